@@ -1,0 +1,79 @@
+// What a rank counts, and the table from which the counters are exported by name.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <span>
+
+namespace roceway {
+
+// One thread at a time writes, under the lock of the stack that it counts for; any thread reads.
+// So an update is a plain load and store, and not a locked instruction.
+class Counter {
+ public:
+  [[nodiscard]] std::uint64_t value() const noexcept {
+    return value_.load(std::memory_order_relaxed);
+  }
+  void set(std::uint64_t value) noexcept { value_.store(value, std::memory_order_relaxed); }
+  void operator+=(std::uint64_t amount) noexcept { set(value() + amount); }
+  void operator-=(std::uint64_t amount) noexcept { set(value() - amount); }
+  void operator++() noexcept { *this += 1; }
+
+ private:
+  std::atomic<std::uint64_t> value_{0};
+};
+
+// The table gives each one's meaning.
+struct Counters {
+  Counter sends_network;
+  Counter sends_shared_memory;
+  Counter sends_eager;
+  Counter sends_pipeline;
+  Counter sends_read;
+  Counter sends_batched;
+  Counter credit_stalls;
+  Counter single_copy_refusals;
+  Counter unexpected_messages;
+  Counter unexpected_bytes;
+  Counter unexpected_bytes_peak;
+
+  Counter connections;
+  Counter peers_stopped;
+
+  Counter packets_sent;
+  Counter packets_received;
+  Counter bytes_sent;
+  Counter bytes_received;
+  Counter segmented_sends;
+  Counter send_errors;
+  Counter retransmissions;
+  Counter timeouts;
+  Counter acks_sent;
+  Counter naks_sent;
+  Counter rnr_naks_sent;
+  Counter cnps_received;
+  Counter budget_stalls;
+  Counter socket_overflows;
+  Counter dropped_malformed;
+  Counter dropped_icrc;
+  Counter dropped_stray;
+  Counter dropped_duplicate;
+  Counter dropped_out_of_order;
+};
+
+enum class CounterKind : std::uint8_t {
+  kTotal,  // Only grows.
+  kLevel,  // What holds now.
+  kPeak,   // The highest value of a level so far.
+};
+
+struct CounterInfo {
+  const char* name;
+  Counter Counters::*member;
+  CounterKind kind;
+  const char* help;
+};
+
+[[nodiscard]] std::span<const CounterInfo> counter_table() noexcept;
+
+}  // namespace roceway

@@ -1,0 +1,65 @@
+// Every setting, and the one table that parsing, MCA registration and the reference come from.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/time.h"
+
+namespace roceway {
+
+enum class LogLevel : std::uint8_t { kError, kWarning, kInfo };
+
+// Both ends included.
+struct PortRange {
+  std::uint16_t first = 0;
+  std::uint16_t last = 0;
+  bool operator==(const PortRange&) const = default;
+};
+
+// The table gives each field's meaning, default and range.
+struct Settings {
+  // The table's defaults.
+  Settings();
+  // The defaults, overridden by the ROCEWAY_* variables. Throws Error for a bad value, and for a
+  // ROCEWAY_* variable that names no setting.
+  [[nodiscard]] static Settings from_environment();
+
+  std::vector<std::string> rails;  // Empty means all.
+  PortRange ports;
+  std::size_t socket_buffer = 0;
+  bool offload = false;
+  Duration peer_timeout{};
+  std::size_t eager_limit = 0;
+  std::size_t eager_memory = 0;
+  std::size_t read_budget = 0;
+  bool batching = false;
+  bool single_copy = false;
+  LogLevel log_level = LogLevel::kError;
+};
+
+// One row of the table. The texts end in a NUL, because Open MPI takes them as C strings.
+struct Setting {
+  const char* name;           // "eager_limit": ROCEWAY_EAGER_LIMIT and pml_roceway_eager_limit.
+  const char* default_value;  // As a user would type it.
+  const char* allowed;        // Completes "allowed: ...".
+  const char* help;
+  // Stores `text` in its field. Returns false, and stores nothing, if it is not allowed.
+  bool (*parse)(Settings& settings, std::string_view text);
+};
+
+[[nodiscard]] std::span<const Setting> setting_table() noexcept;
+
+// "ROCEWAY_EAGER_LIMIT".
+[[nodiscard]] std::string variable_name(const Setting& setting);
+
+// Stores `text`, or throws an Error that gives `typed_name` (the name as the user spelled it), the
+// value and what is allowed.
+void apply_setting(Settings& settings, const Setting& setting, std::string_view typed_name,
+                   std::string_view text);
+
+}  // namespace roceway

@@ -1,0 +1,22 @@
+// Time as the state machines take it: an argument, never read from a clock of their own.
+#pragma once
+
+#include <chrono>
+
+namespace roceway {
+
+using Duration = std::chrono::nanoseconds;
+using Instant = std::chrono::time_point<std::chrono::steady_clock, Duration>;
+using namespace std::chrono_literals;
+
+// The deadline of something that is not due at all.
+inline constexpr Instant kNever = Instant::max();
+
+// The source of time for code that drives state machines. A simulation brings its own.
+class Clock {
+ public:
+  virtual ~Clock() = default;
+  [[nodiscard]] virtual Instant now() const noexcept = 0;
+};
+
+}  // namespace roceway
