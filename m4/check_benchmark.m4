@@ -1,0 +1,3 @@
+AC_DEFUN([ROCEWAY_CHECK_BENCHMARK], [
+  ROCEWAY_PACKAGE([BENCHMARK], [benchmark], [Google Benchmark], [libbenchmark-dev])
+])

@@ -1,0 +1,3 @@
+AC_DEFUN([ROCEWAY_CHECK_CLI11], [
+  ROCEWAY_HEADER([CLI/CLI.hpp], [], [CLI11], [libcli11-dev])
+])

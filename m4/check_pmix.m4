@@ -1,0 +1,3 @@
+AC_DEFUN([ROCEWAY_CHECK_PMIX], [
+  ROCEWAY_PACKAGE([PMIX], [pmix], [PMIx], [libpmix-dev])
+])

@@ -1,0 +1,3 @@
+AC_DEFUN([ROCEWAY_CHECK_RDMA_CORE], [
+  ROCEWAY_PACKAGE([VERBS], [libibverbs], [rdma-core], [libibverbs-dev])
+])

@@ -1,0 +1,52 @@
+dnl The compilers, and the flags that every file is built with.
+
+AC_DEFUN([ROCEWAY_COMPILERS], [
+  AC_REQUIRE([ROCEWAY_DEFAULT_OPTIMIZATION])
+  AC_REQUIRE([AC_PROG_CC])
+  AC_REQUIRE([AC_PROG_CXX])
+  AC_REQUIRE([AM_PROG_AR])
+  CXX="$CXX -std=c++20"
+  AC_LANG_PUSH([C++])
+  AC_MSG_CHECKING([whether $CXX compiles C++20])
+  AC_COMPILE_IFELSE([AC_LANG_PROGRAM([[#include <span>]], [[std::span<int> none;]])],
+    [AC_MSG_RESULT([yes])],
+    [AC_MSG_RESULT([no])
+     ROCEWAY_MISSING([A C++20 compiler], [g++])])
+  AC_LANG_POP([C++])
+])
+
+dnl Runs before AC_PROG_CC, which would fill in a default of its own.
+AC_DEFUN([ROCEWAY_DEFAULT_OPTIMIZATION], [
+  AC_ARG_ENABLE([sanitizer],
+    [AS_HELP_STRING([--enable-sanitizer=address|thread],
+      [build everything with AddressSanitizer and UBSan, or with ThreadSanitizer])],
+    [], [enable_sanitizer=no])
+  AS_CASE([$enable_sanitizer],
+    [no], [roceway_optimization="-O2 -g"],
+    [address|thread], [roceway_optimization="-O1 -g1"],
+    [AC_MSG_ERROR([--enable-sanitizer=$enable_sanitizer: allowed: address, thread])])
+  : ${CFLAGS=$roceway_optimization}
+  : ${CXXFLAGS=$roceway_optimization}
+  : ${AR_FLAGS=cr}
+  AC_SUBST([ARFLAGS], [cr])
+])
+
+AC_DEFUN([ROCEWAY_WARNINGS], [
+  AC_ARG_ENABLE([werror],
+    [AS_HELP_STRING([--disable-werror], [do not treat compiler warnings as errors])])
+  WARNING_FLAGS="-Wall -Wextra"
+  AS_IF([test "x$enable_werror" != xno], [WARNING_FLAGS="$WARNING_FLAGS -Werror"])
+  AC_SUBST([WARNING_FLAGS])
+])
+
+dnl The flags go into CFLAGS and CXXFLAGS, which no target can override and every link sees.
+AC_DEFUN([ROCEWAY_SANITIZER], [
+  AS_CASE([$enable_sanitizer],
+    [address], [roceway_sanitize="-fsanitize=address,undefined -fno-sanitize-recover=all"],
+    [thread], [roceway_sanitize="-fsanitize=thread"],
+    [roceway_sanitize=])
+  AS_IF([test -n "$roceway_sanitize"], [
+    CFLAGS="$CFLAGS $roceway_sanitize -fno-omit-frame-pointer"
+    CXXFLAGS="$CXXFLAGS $roceway_sanitize -fno-omit-frame-pointer"
+  ])
+])

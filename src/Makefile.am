@@ -1,0 +1,4 @@
+# The stack, which the components, the command and the tests each link in.
+noinst_LTLIBRARIES += src/libroceway.la
+src_libroceway_la_SOURCES = \
+  src/base/counters.cc

@@ -1,0 +1,1 @@
+# The MPI test programs.
