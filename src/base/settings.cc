@@ -1,0 +1,144 @@
+#include "base/settings.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <optional>
+#include <utility>
+
+#include "base/error.h"
+#include "base/setting_values.h"
+
+namespace roceway {
+namespace {
+
+constexpr std::string_view kPrefix = "ROCEWAY_";
+constexpr std::uint64_t kKiB = 1024;
+constexpr std::uint64_t kMiB = 1024 * kKiB;
+constexpr std::uint64_t kGiB = 1024 * kMiB;
+
+template <auto kField, auto kParse>
+bool store(Settings& settings, std::string_view text) {
+  auto value = kParse(text);
+  if (value) settings.*kField = *std::move(value);
+  return value.has_value();
+}
+
+template <std::uint64_t kLowest, std::uint64_t kHighest>
+std::optional<std::uint64_t> size_within(std::string_view text) {
+  const auto size = parse_size(text);
+  return size && *size >= kLowest && *size <= kHighest ? size : std::nullopt;
+}
+
+std::optional<PortRange> unprivileged_ports(std::string_view text) {
+  const auto ports = parse_port_range(text);
+  return ports && ports->first >= 1024 ? ports : std::nullopt;
+}
+
+std::optional<Duration> timeout(std::string_view text) {
+  const auto time = parse_duration(text);
+  return time && *time >= 2s && *time <= 24h ? time : std::nullopt;
+}
+
+constexpr auto kTable = std::to_array<Setting>({
+    {"rails", "all",
+     "all, or a list of interface names (eth0), shell patterns (ens*) and subnets (10.1.0.0/16), "
+     "separated by commas or spaces",
+     "The network interfaces that may carry traffic", store<&Settings::rails, parse_names>},
+    {"ports", "24791-25814", "one port or a range FIRST-LAST, from 1024 to 65535",
+     "The ports to choose from. Each rank binds one for UDP, and the same number for TCP",
+     store<&Settings::ports, unprivileged_ports>},
+    {"socket_buffer", "4MiB", "a size from 64KiB to 256MiB",
+     "The socket buffer that a rank asks for. The kernel caps it at net.core.rmem_max",
+     store<&Settings::socket_buffer, size_within<64 * kKiB, 256 * kMiB>>},
+    {"offload", "on", "on or off",
+     "Whether packets pass through the kernel in batches, with UDP_SEGMENT and UDP_GRO",
+     store<&Settings::offload, parse_switch>},
+    {"peer_timeout", "20s", "a time from 2s to 24h, in ms, s, min or h",
+     "How long a peer may be unreachable before the job ends",
+     store<&Settings::peer_timeout, timeout>},
+    {"eager_limit", "32KiB", "a size from 0 to 32KiB",
+     "The largest message that is sent without waiting for its receive",
+     store<&Settings::eager_limit, size_within<0, 32 * kKiB>>},
+    {"eager_memory", "48MiB", "a size from 64KiB to 16GiB",
+     "The most that a rank holds of messages that wait for a receive",
+     store<&Settings::eager_memory, size_within<64 * kKiB, 16 * kGiB>>},
+    {"read_budget", "4MiB", "a size from 64KiB to 1GiB",
+     "The bytes of rendezvous reads that a rank has in flight, over all its peers",
+     store<&Settings::read_budget, size_within<64 * kKiB, kGiB>>},
+    {"batching", "on", "on or off", "Whether small messages to one peer share packets",
+     store<&Settings::batching, parse_switch>},
+    {"single_copy", "on", "on or off",
+     "Whether ranks of one host read large messages from each other's memory, through cma",
+     store<&Settings::single_copy, parse_switch>},
+    {"log_level", "warning", "error, warning or info", "What a rank reports on standard error",
+     store<&Settings::log_level, parse_log_level>},
+});
+
+std::string upper(std::string_view text) {
+  std::string result{text};
+  for (char& c : result) {
+    if (c >= 'a' && c <= 'z') c = static_cast<char>(c - 'a' + 'A');
+  }
+  return result;
+}
+
+// The fewest insertions, deletions and replacements that turn `typed` into some part of `name`.
+// A part, so that TIMEOUT is nearer to PEER_TIMEOUT than to PORTS.
+std::size_t edits_to_part(std::string_view typed, std::string_view name) {
+  std::vector<std::size_t> row(name.size() + 1, 0);
+  for (const char c : typed) {
+    std::size_t diagonal = row[0]++;
+    for (std::size_t i = 1; i < row.size(); ++i) {
+      const std::size_t replaced = diagonal + (c == name[i - 1] ? 0 : 1);
+      diagonal = std::exchange(row[i], std::min({replaced, row[i] + 1, row[i - 1] + 1}));
+    }
+  }
+  return *std::ranges::min_element(row);
+}
+
+const Setting& setting_of(std::string_view variable) {
+  const auto* found = std::ranges::find(kTable, variable, variable_name);
+  if (found != kTable.end()) return *found;
+  const std::string typed = upper(variable.substr(kPrefix.size()));
+  const auto* nearest = std::ranges::min_element(kTable, {}, [&typed](const Setting& setting) {
+    return edits_to_part(typed, upper(setting.name));
+  });
+  throw Error{"the variable " + quote(variable) + " names no setting; the nearest is " +
+              variable_name(*nearest) + ", and `roceway info --settings` lists all"};
+}
+
+}  // namespace
+
+Settings::Settings() {
+  for (const Setting& setting : kTable) apply_setting(*this, setting, setting.name, "");
+}
+
+Settings Settings::from_environment() {
+  Settings settings;
+  for (char** entry = environ; entry != nullptr && *entry != nullptr; ++entry) {
+    const std::string_view text{*entry};
+    const std::size_t equals = text.find('=');
+    if (!text.starts_with(kPrefix) || equals == std::string_view::npos) continue;
+    const std::string_view variable = text.substr(0, equals);
+    apply_setting(settings, setting_of(variable), variable, text.substr(equals + 1));
+  }
+  return settings;
+}
+
+std::span<const Setting> setting_table() noexcept { return kTable; }
+
+std::string variable_name(const Setting& setting) {
+  return std::string{kPrefix} + upper(setting.name);
+}
+
+void apply_setting(Settings& settings, const Setting& setting, std::string_view typed_name,
+                   std::string_view text) {
+  const std::string_view value = bare_value(text);
+  if (setting.parse(settings, value.empty() ? setting.default_value : value)) return;
+  throw Error{std::string{typed_name} + "=" + quote(text) +
+              " is not allowed; allowed: " + setting.allowed};
+}
+
+}  // namespace roceway
