@@ -170,8 +170,9 @@ std::optional<std::vector<std::string>> parse_names(std::string_view text) {
     const std::size_t end = std::min(text.find_first_of(", \t\r\n"), text.size());
     const std::string_view name = bare_value(text.substr(0, end));
     text.remove_prefix(std::min(end + 1, text.size()));
+    // These are what is left of a comment, an unexpanded variable or a stray quote.
     if (is_one_of(name, {"all"}) || std::ranges::any_of(name, is_control) ||
-        name.find_first_of("\"'`$;") != std::string_view::npos) {
+        name.find_first_of("\"'`$;#=") != std::string_view::npos) {
       return std::nullopt;
     }
     if (!name.empty()) names.emplace_back(name);

@@ -21,8 +21,9 @@ constexpr std::uint64_t kGiB = 1024 * kMiB;
 template <auto kField, auto kParse>
 bool store(Settings& settings, std::string_view text) {
   auto value = kParse(text);
-  if (value) settings.*kField = *std::move(value);
-  return value.has_value();
+  if (!value) return false;
+  settings.*kField = *std::move(value);
+  return true;
 }
 
 template <std::uint64_t kLowest, std::uint64_t kHighest>
@@ -98,6 +99,13 @@ std::size_t edits_to_part(std::string_view typed, std::string_view name) {
   return *std::ranges::min_element(row);
 }
 
+// roceway_ports is a slip, whereas roceway_root may be some script's own.
+bool is_meant_for_us(std::string_view variable) {
+  if (variable.starts_with(kPrefix)) return true;
+  const std::string name = upper(variable);
+  return name.starts_with(kPrefix) && std::ranges::count(kTable, name, variable_name) != 0;
+}
+
 const Setting& setting_of(std::string_view variable) {
   const auto* found = std::ranges::find(kTable, variable, variable_name);
   if (found != kTable.end()) return *found;
@@ -120,8 +128,9 @@ Settings Settings::from_environment() {
   for (char** entry = environ; entry != nullptr && *entry != nullptr; ++entry) {
     const std::string_view text{*entry};
     const std::size_t equals = text.find('=');
-    if (!text.starts_with(kPrefix) || equals == std::string_view::npos) continue;
+    if (equals == std::string_view::npos) continue;
     const std::string_view variable = text.substr(0, equals);
+    if (!is_meant_for_us(variable)) continue;
     apply_setting(settings, setting_of(variable), variable, text.substr(equals + 1));
   }
   return settings;

@@ -34,7 +34,7 @@ std::string refusal_of(const std::string& variable) {
 }
 
 TEST(Settings, DefaultsHoldWithoutVariables) {
-  const Settings settings = settings_from({"PATH=/bin", "MY_ROCEWAY_PORTS=1"});
+  const Settings settings = settings_from({"PATH=/bin", "MY_ROCEWAY_PORTS=1", "roceway_root=/"});
   EXPECT_TRUE(settings.rails.empty());
   EXPECT_EQ(settings.ports, (PortRange{24791, 25814}));
   EXPECT_EQ(settings.socket_buffer, 4U << 20);
@@ -105,6 +105,7 @@ TEST(Settings, ARefusedValueChangesNothingAndAnEmptyOneRestoresTheDefault) {
 TEST(Settings, AnUnknownVariableIsRefusedWithTheNearestName) {
   for (const auto& [typed, meant] : {std::pair{"ROCEWAY_EAGER_LIMT", "ROCEWAY_EAGER_LIMIT"},
                                      std::pair{"ROCEWAY_TIMEOUT", "ROCEWAY_PEER_TIMEOUT"},
+                                     std::pair{"roceway_ports", "ROCEWAY_PORTS"},
                                      std::pair{"ROCEWAY_OFFLOADS", "ROCEWAY_OFFLOAD"},
                                      std::pair{"ROCEWAY_log_level", "ROCEWAY_LOG_LEVEL"}}) {
     EXPECT_EQ(refusal_of(std::string{typed} + "="),
