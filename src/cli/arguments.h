@@ -1,0 +1,36 @@
+// The command line of `roceway`.
+#pragma once
+
+#include <span>
+#include <variant>
+
+#include "cli/info.h"
+#include "cli/launch.h"
+
+namespace roceway::cli {
+
+struct RunRequest {
+  Route route = Route::kPml;
+  std::span<char*> command;  // The end of argv, so a null pointer follows it.
+};
+
+struct EnvRequest {
+  Route route = Route::kPml;
+  bool module_file = false;
+};
+
+struct InfoRequest {
+  Topic topic = Topic::kOverview;
+  Format format = Format::kText;
+};
+
+// The help, the version or a complaint has been printed, and nothing is left to do.
+struct Exit {
+  int status = 0;
+};
+
+using Request = std::variant<RunRequest, EnvRequest, InfoRequest, Exit>;
+
+[[nodiscard]] Request parse_arguments(std::span<char*> argv);
+
+}  // namespace roceway::cli

@@ -1,0 +1,221 @@
+#include "cli/launch.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <string_view>
+#include <utility>
+
+#include "base/error.h"
+#include "base/setting_values.h"
+#include "cli/environment.h"
+
+namespace roceway::cli {
+namespace {
+
+bool lists(const std::string& list, char separator, const std::string& item) {
+  return (separator + list + separator).find(separator + item + separator) != std::string::npos;
+}
+
+// `list` with `item` in front, unless it is there already.
+std::string prepend(const std::string& item, char separator, const std::string& list) {
+  if (list.empty()) return item;
+  return (list + separator).starts_with(item + separator) ? list : item + separator + list;
+}
+
+std::string append(const std::string& list, char separator, const std::string& item) {
+  if (list.empty()) return item;
+  return lists(list, separator, item) ? list : list + separator + item;
+}
+
+void require_library(const std::string& path) {
+  if (access(path.c_str(), R_OK) != 0) {
+    const std::string cause = describe_errno();
+    throw Error{"cannot read " + quote(path) + ": " + cause +
+                ". Run `make install`, and use the roceway in the prefix's bin folder"};
+  }
+  // Search paths split at the first two, and mpirun lets a remote shell read the others.
+  if (const std::size_t at = path.find_first_of(":;\"$`\\"); at != std::string::npos) {
+    throw Error{"a search path cannot hold " + quote(path) + ". Move Roceway to a folder without " +
+                quote(path.substr(at, 1)) + " in its name"};
+  }
+}
+
+// What decides the transport: a variable, the value that we give it, and those that we leave.
+struct Selector {
+  std::string name;
+  std::string value;
+  bool (*accepts)(const Selector& selector, const std::string& value);
+};
+
+Selector pml_selector(const char* pml) {
+  return {"OMPI_MCA_pml", pml, [](const Selector& selector, const std::string& value) {
+            return value == selector.value;
+          }};
+}
+
+Selector ucx_selector() {
+  return {"UCX_TLS", "roceway,sm,self", [](const Selector&, const std::string& value) {
+            return !value.starts_with('^') && lists(value, ',', "roceway");
+          }};
+}
+
+// What the command's words set the variable `name` to, as NAME=VALUE or as --mca PARAMETER VALUE.
+std::vector<std::string> values_in(std::span<char* const> command, const std::string& name) {
+  std::vector<std::string> values;
+  for (std::size_t i = 0; i < command.size(); ++i) {
+    const std::string_view word{command[i]};
+    if (word.starts_with(name + "=")) values.emplace_back(word.substr(name.size() + 1));
+    const bool is_mca = word == "--mca" || word == "-mca" || word == "--gmca" || word == "-gmca";
+    if (is_mca && i + 2 < command.size() && std::string{"OMPI_MCA_"} + command[i + 1] == name) {
+      values.emplace_back(command[i + 2]);
+    }
+  }
+  return values;
+}
+
+class Planner {
+ public:
+  Planner(const Installation& installation, std::span<char* const> command)
+      : installation_{installation}, command_{command} {}
+
+  Launch for_pml() && {
+    pass_settings_as_parameters();
+    require_library(installation_.pml);
+    select(pml_selector("roceway"));
+    set("OMPI_MCA_mca_base_component_path",
+        prepend(installation_.component_folder, ':', other_component_folders()));
+    // pt2pt turns one-sided calls into messages. Debian's default, rdma, would take them over TCP.
+    keep_or_set("OMPI_MCA_osc", "sm,pt2pt");
+    return std::move(launch_);
+  }
+
+  Launch for_ucx() && {
+    pass_settings_as_variables();
+    require_library(installation_.ucx_transport);
+    preload_transport();
+    select(ucx_selector());
+    // The preload brings UCX into the launcher and every script too, where it would take SIGHUP.
+    keep_or_set("UCX_DEBUG_SIGNO", "0");
+    forward_through_mpirun();
+    select(pml_selector("ucx"));
+    set("OMPI_MCA_pml_ucx_tls", "roceway");
+    set("OMPI_MCA_pml_ucx_devices", "any");
+    keep_or_set("OMPI_MCA_osc", "ucx,sm");
+    return std::move(launch_);
+  }
+
+ private:
+  void set(const std::string& name, const std::string& value) {
+    launch_.variables.push_back({name, value});
+  }
+
+  void keep_or_set(const std::string& name, const std::string& value) {
+    const std::string current = variable(name);
+    set(name, current.empty() ? value : current);
+  }
+
+  // The environment may be a site's default, which we replace. The command line would beat us.
+  void select(const Selector& selector) {
+    const std::string start = selector.name + "=";
+    for (const std::string& value : values_in(command_, selector.name)) {
+      if (selector.accepts(selector, value)) continue;
+      throw Error{"the command sets " + quote(start + value) + ", but Roceway needs " + start +
+                  selector.value + ". Take that out, or run the command without `roceway run`"};
+    }
+    const std::string current = variable(selector.name);
+    const bool accepted = selector.accepts(selector, current);
+    if (!accepted && !current.empty()) {
+      launch_.warnings.push_back(start + quote(current) + " is replaced by " + selector.value);
+    }
+    set(selector.name, accepted ? current : selector.value);
+  }
+
+  // Setting the path replaces Open MPI's default, so that has to be spelled out.
+  [[nodiscard]] std::string other_component_folders() const {
+    for (const char* name : {"OMPI_MCA_mca_base_component_path", "OMPI_MCA_mca_component_path"}) {
+      if (std::string folders = variable(name); !folders.empty()) return folders;
+    }
+    const std::string personal = variable("HOME") + "/.openmpi/components";
+    if (access(personal.c_str(), X_OK) != 0) return installation_.open_mpi_component_folder;
+    return installation_.open_mpi_component_folder + ':' + personal;
+  }
+
+  // mpirun hands OMPI_* variables to other hosts, and no others.
+  void pass_settings_as_parameters() {
+    for (const auto& [setting, value, source] : settings_in_force()) {
+      if (source.empty()) continue;
+      // Only a list can hold quotes or line ends, which the remote shell would act on.
+      std::string plain = value;
+      std::ranges::replace_if(
+          plain, [](char c) { return c == '"' || c == '\r' || c == '\n'; }, ' ');
+      set(parameter_variable(*setting), plain);
+
+      const std::string name = variable_name(*setting);
+      const std::string text = variable(name);
+      if (!bare_value(text).empty() && bare_value(text) != value) {
+        launch_.warnings.push_back(name + "=" + quote(text) + " gives way to " + source + "=" +
+                                   quote(value));
+      }
+    }
+  }
+
+  // The transport alone knows nothing of MCA parameters.
+  void pass_settings_as_variables() {
+    for (const auto& [setting, value, source] : settings_in_force()) {
+      const std::string name = variable_name(*setting);
+      if (!source.empty()) set(name, bare_value(variable(name)).empty() ? value : variable(name));
+    }
+  }
+
+  void preload_transport() {
+    std::string library = installation_.ucx_transport;
+    // LD_PRELOAD splits at spaces, and LD_LIBRARY_PATH does not.
+    if (library.find(' ') != std::string::npos) {
+      library.erase(0, library.rfind('/') + 1);
+      set("LD_LIBRARY_PATH",
+          prepend(installation_.library_folder, ':', variable("LD_LIBRARY_PATH")));
+    }
+    // Last, because a sanitizer's runtime insists on being first.
+    set("LD_PRELOAD", append(variable("LD_PRELOAD"), ':', library));
+  }
+
+  // Has mpirun hand the variables that are set so far to other hosts. It refuses -x beside
+  // mca_base_env_list, but not beside the internal list, which it fills from --tune files. It
+  // also refuses both lists at once, so we join the user's if there is one.
+  void forward_through_mpirun() {
+    std::string list_name = "OMPI_MCA_mca_base_env_list";
+    if (!values_in(command_, list_name).empty()) {
+      throw Error{"with --ucx, mca_base_env_list cannot be set in the command. Use -x, or set " +
+                  list_name + " before `roceway run`"};
+    }
+    char separator = ';';
+    if (variable(list_name).empty()) {
+      list_name += "_internal";
+    } else if (const std::string chosen = variable(list_name + "_delimiter"); !chosen.empty()) {
+      separator = chosen.front();
+    }
+    std::string list = variable(list_name);
+    for (const Variable& each : launch_.variables) list = append(list, separator, each.name);
+    set(list_name, list);
+
+    if (std::ranges::any_of(
+            command_, [](std::string_view word) { return word == "--tune" || word == "-tune"; })) {
+      launch_.warnings.emplace_back(
+          "with --ucx, mpirun ignores -x in a --tune file; give -x on the command line");
+    }
+  }
+
+  const Installation& installation_;
+  std::span<char* const> command_;
+  Launch launch_;
+};
+
+}  // namespace
+
+Launch plan_launch(const Installation& installation, Route route, std::span<char* const> command) {
+  Planner planner{installation, command};
+  return route == Route::kUcx ? std::move(planner).for_ucx() : std::move(planner).for_pml();
+}
+
+}  // namespace roceway::cli

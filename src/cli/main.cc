@@ -1,0 +1,67 @@
+// The roceway command.
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdio>
+#include <cstdlib>
+
+#include "base/error.h"
+#include "base/setting_values.h"
+#include "cli/arguments.h"
+#include "cli/scripts.h"
+
+namespace roceway::cli {
+namespace {
+
+// As a shell reports them.
+constexpr int kCannotExecute = 126;
+constexpr int kNotFound = 127;
+
+void report(const std::string& text) { std::fprintf(stderr, "roceway: %s\n", text.c_str()); }
+
+int print(const std::string& text) {
+  if (std::fputs(text.c_str(), stdout) < 0 || std::fflush(stdout) != 0) {
+    throw Error{"cannot write the output: " + describe_errno()};
+  }
+  return EXIT_SUCCESS;
+}
+
+std::vector<Variable> variables_for(Route route, std::span<char* const> command) {
+  const Launch launch = plan_launch(Installation::locate(), route, command);
+  for (const std::string& warning : launch.warnings) report("warning: " + warning);
+  return launch.variables;
+}
+
+// Becomes the command, so that signals and the exit status need no relaying.
+int serve(const RunRequest& request) {
+  for (const auto& [name, value] : variables_for(request.route, request.command)) {
+    if (setenv(name.c_str(), value.c_str(), 1) != 0) throw Error{"cannot set " + name};
+  }
+  execvp(request.command.front(), request.command.data());
+  const int cause = errno;
+  report("cannot run " + quote(request.command.front()) + ": " + describe_errno(cause));
+  return cause == ENOENT ? kNotFound : kCannotExecute;
+}
+
+int serve(const EnvRequest& request) {
+  const std::vector<Variable> variables = variables_for(request.route, {});
+  return print(request.module_file ? module_file(variables) : shell_script(variables));
+}
+
+int serve(const InfoRequest& request) { return print(describe(request.topic, request.format)); }
+
+int serve(const Exit& exit) { return exit.status; }
+
+}  // namespace
+}  // namespace roceway::cli
+
+int main(int argc, char** argv) {
+  namespace cli = roceway::cli;
+  try {
+    return std::visit([](const auto& request) { return cli::serve(request); },
+                      cli::parse_arguments({argv, static_cast<std::size_t>(argc)}));
+  } catch (const std::exception& error) {
+    cli::report(error.what());
+    return EXIT_FAILURE;
+  }
+}
