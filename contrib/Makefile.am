@@ -1,1 +1,6 @@
 # The programs that contrib/race runs.
+noinst_PROGRAMS += contrib/bench/floor contrib/bench/pair
+contrib_bench_floor_SOURCES = contrib/bench/floor.cc
+contrib_bench_pair_SOURCES = contrib/bench/pair.cc
+contrib_bench_pair_CPPFLAGS = $(AM_CPPFLAGS) $(MPI_CPPFLAGS)
+contrib_bench_pair_LDADD = $(MPI_LIBS)

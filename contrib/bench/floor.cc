@@ -1,0 +1,176 @@
+// What bare UDP allows between two hosts: the floor under any transport that is built on it.
+//   floor server|client LOCAL_IP PEER_IP SECONDS MTU SOCKET_BUFFER
+// The server prints "ready", after which the client may start. The client prints "latency" (one
+// way, in microseconds) and "bandwidth" (MB/s), each measured for SECONDS. Nothing is sent twice,
+// so a lost datagram stalls both: run them under a time limit.
+#include <arpa/inet.h>
+#include <netinet/udp.h>
+#include <sys/socket.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <chrono>
+#include <cstdint>
+#include <cstdio>
+#include <cstdlib>
+#include <string_view>
+#include <vector>
+
+namespace {
+
+constexpr std::uint16_t kPort = 47910;
+constexpr std::size_t kPingBytes = 40;  // An 8 B message with its headers.
+constexpr std::size_t kEndBytes = 1;    // A datagram of this size ends a measurement.
+constexpr std::size_t kLargestDatagram = 65536;
+constexpr std::size_t kMessageBytes = 1 << 20;
+
+void require(bool done, const char* what) {
+  if (done) return;
+  std::perror(what);
+  std::exit(EXIT_FAILURE);
+}
+
+double now() {
+  return std::chrono::duration<double>{std::chrono::steady_clock::now().time_since_epoch()}.count();
+}
+
+sockaddr_in address_of(const char* ip) {
+  sockaddr_in address{.sin_family = AF_INET, .sin_port = htons(kPort), .sin_addr{}, .sin_zero{}};
+  errno = EINVAL;
+  require(inet_pton(AF_INET, ip, &address.sin_addr) == 1, ip);
+  return address;
+}
+
+// The largest RoCE packet that fits: a power of two up to 4096, with the BTH and the ICRC.
+std::size_t packet_bytes(std::size_t mtu) {
+  constexpr std::size_t kAllHeaders = 20 + 8 + 12 + 16 + 4;  // IP, UDP, BTH, RETH, ICRC.
+  std::size_t payload = 4096;
+  while (payload > 256 && payload + kAllHeaders > mtu) payload /= 2;
+  return payload + 12 + 4;
+}
+
+// One end. Its socket is not connected, like that of a transport which serves many peers.
+class Link {
+ public:
+  Link(const sockaddr_in& local, const sockaddr_in& peer, std::size_t packet, int socket_buffer)
+      : socket_{socket(AF_INET, SOCK_DGRAM, 0)}, peer_{peer}, packet_{packet} {
+    require(bind(socket_, reinterpret_cast<const sockaddr*>(&local), sizeof local) == 0, "bind");
+    set_option(SOL_SOCKET, SO_RCVBUF, socket_buffer);
+    set_option(SOL_SOCKET, SO_SNDBUF, socket_buffer);
+    int granted = 0;
+    socklen_t size = sizeof granted;
+    require(getsockopt(socket_, SOL_SOCKET, SO_RCVBUF, &granted, &size) == 0, "getsockopt");
+    // The kernel charges up to 1 KiB a packet beyond its bytes, and may be a quarter of the
+    // buffer behind in releasing what was read. Both ends get the same answer.
+    const std::size_t packets = static_cast<std::size_t>(granted) * 3 / 4 / (packet + 1024);
+    window_ = std::min(packets * packet, kMessageBytes);
+  }
+
+  void echo() {
+    while (receive(data_.data()) != kEndBytes) send(data_.data(), kPingBytes);
+  }
+
+  // Seconds one way.
+  double ping(double seconds) {
+    ping_for(seconds / 10);
+    const double one_way = ping_for(seconds);
+    send(data_.data(), kEndBytes);
+    return one_way;
+  }
+
+  // Tells the sender what has arrived, four times a window.
+  void sink() {
+    set_option(SOL_UDP, UDP_GRO, 1);
+    std::uint64_t received = 0;
+    for (std::uint64_t told = 0;;) {
+      const std::size_t bytes = receive(place(received));
+      if (bytes == kEndBytes) break;
+      received += bytes;
+      if (received - told < window_ / 4) continue;
+      send(&received, sizeof received);
+      told = received;
+    }
+    send(&received, sizeof received);
+  }
+
+  // Bytes a second.
+  double stream(double seconds) {
+    set_option(SOL_UDP, UDP_SEGMENT, static_cast<int>(packet_));
+    constexpr std::size_t kMostSegments = 64;
+    const std::size_t burst =
+        std::min({kMostSegments, 65000 / packet_, window_ / 3 / packet_}) * packet_;
+    std::uint64_t sent = 0;
+    std::uint64_t arrived = 0;
+    const double start = now();
+    for (; now() - start < seconds; sent += burst) {
+      while (sent + burst - arrived > window_) receive(&arrived, sizeof arrived);
+      send(place(sent), burst);
+    }
+    send(data_.data(), kEndBytes);
+    while (arrived < sent) receive(&arrived, sizeof arrived);
+    return static_cast<double>(sent) / (now() - start);
+  }
+
+ private:
+  double ping_for(double seconds) {
+    constexpr int kPingsPerClockReading = 100;
+    const double start = now();
+    double pings = 0;
+    do {
+      for (int i = 0; i < kPingsPerClockReading; ++i) {
+        send(data_.data(), kPingBytes);
+        receive(data_.data());
+      }
+      pings += kPingsPerClockReading;
+    } while (now() - start < seconds);
+    return (now() - start) / pings / 2;
+  }
+
+  // The stream walks through as much memory as a 1 MiB message does.
+  char* place(std::uint64_t offset) { return &data_[offset % kMessageBytes / 64 * 64]; }
+
+  void set_option(int level, int name, int value) const {
+    require(setsockopt(socket_, level, name, &value, sizeof value) == 0, "setsockopt");
+  }
+
+  void send(const void* data, std::size_t bytes) const {
+    const auto* peer = reinterpret_cast<const sockaddr*>(&peer_);
+    require(sendto(socket_, data, bytes, 0, peer, sizeof peer_) >= 0, "sendto");
+  }
+
+  std::size_t receive(void* data, std::size_t room = kLargestDatagram) const {
+    for (;;) {
+      const ssize_t bytes = recv(socket_, data, room, MSG_DONTWAIT);
+      if (bytes >= 0) return static_cast<std::size_t>(bytes);
+      require(errno == EAGAIN, "recv");
+    }
+  }
+
+  int socket_;
+  sockaddr_in peer_;
+  std::size_t packet_;
+  std::size_t window_ = 0;  // Bytes in flight that the receiver's socket can hold.
+  std::vector<char> data_ = std::vector<char>(kMessageBytes + kLargestDatagram, 1);
+};
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  const std::string_view role = argc == 7 ? argv[1] : "";
+  if (role != "server" && role != "client") {
+    std::fputs("usage: floor server|client LOCAL_IP PEER_IP SECONDS MTU SOCKET_BUFFER\n", stderr);
+    return 2;
+  }
+  Link link{address_of(argv[2]), address_of(argv[3]), packet_bytes(std::atoi(argv[5])),
+            std::atoi(argv[6])};
+  if (role == "server") {
+    std::puts("ready");
+    std::fflush(stdout);
+    link.echo();
+    link.sink();
+  } else {
+    const double seconds = std::atof(argv[4]);
+    std::printf("latency %.3f\n", link.ping(seconds) * 1e6);
+    std::printf("bandwidth %.1f\n", link.stream(seconds) / 1e6);
+  }
+}

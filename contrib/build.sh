@@ -1,0 +1,62 @@
+# Installs packages and builds, for the scripts that start from a fresh clone. They set `root` to
+# the top of the clone, and source this.
+# shellcheck shell=bash disable=SC2034,SC2154
+
+readonly build_packages=(
+  autoconf automake libtool make g++ pkg-config libucx-dev libopenmpi-dev openmpi-bin libevent-dev
+  libpmix-dev libhwloc-dev libibverbs-dev libisal-dev libcli11-dev nlohmann-json3-dev libgtest-dev
+  libgmock-dev libbenchmark-dev
+)
+readonly lab_packages=(iproute2 ethtool nftables hostname mount)
+
+install_packages() { # PACKAGE...
+  local package missing=() sudo=()
+  if ! command -v dpkg-query >/dev/null; then
+    echo "This is not Debian, so nothing is installed. Debian 12 would need: $*" >&2
+    return 0
+  fi
+  for package in "$@"; do
+    dpkg-query -W -f '${db:Status-Status}\n' "$package" 2>/dev/null | grep -qx installed ||
+      missing+=("$package")
+  done
+  ((${#missing[@]} > 0)) || return 0
+
+  if ((EUID == 0)); then
+    echo "Installing with apt-get: ${missing[*]}"
+  elif command -v sudo >/dev/null; then
+    echo "Installing with apt-get, through sudo: ${missing[*]}"
+    sudo=(sudo)
+  else
+    echo "There is no sudo here. As root, run: apt-get install ${missing[*]}" >&2
+    return 1
+  fi
+  local apt=("${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=120)
+  # One source that is out of reach fails the update, though the others may have all we need.
+  "${apt[@]}" update || true
+  "${apt[@]}" install -y --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+logged() { # LOG COMMAND...
+  "${@:2}" >>"$1" 2>&1 && return
+  tail -n 40 "$1" >&2
+  echo "Failed: ${*:2}. The whole output is in $1" >&2
+  return 1
+}
+
+# Builds in build/FLAVOUR and installs to build/FLAVOUR/prefix.
+build_flavour() ( # plain|address|thread [MAKE_TARGET]
+  local folder=$root/build/$1
+  local log=$folder/build.log options=("--prefix=$folder/prefix")
+  [[ $1 == plain ]] || options+=("--enable-sanitizer=$1")
+  if [[ $root == *[[:space:]]* ]]; then
+    echo "libtool cannot build under \"$root\": move it to a path without spaces" >&2
+    return 1
+  fi
+  echo "Building in $folder"
+  mkdir -p "$folder" && cd "$folder" && : >"$log" || return
+  [[ -x $root/configure ]] || logged "$log" "$root/autogen.sh" || return
+  # Once there is a Makefile it keeps itself up to date, unless the clone has moved.
+  grep -qsxF "prefix = $folder/prefix" Makefile ||
+    logged "$log" ../../configure "${options[@]}" || return
+  logged "$log" make -j"$(nproc)" "${2:-all}" && logged "$log" make install
+)
