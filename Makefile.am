@@ -20,3 +20,16 @@ include src/cli/Makefile.am
 include mca/Makefile.am
 include contrib/Makefile.am
 include test/Makefile.am
+
+# The lists above leave out headers, scripts and docs. A release is made from a clone, which knows.
+dist-hook:
+	cd $(srcdir) && git ls-files -z | xargs -0 cp -f --parents -t $(abs_builddir)/$(distdir)
+
+# For clang-tidy, which reads every source with the flags of all targets together.
+.PHONY: print-sources print-lint-flags
+print-sources:
+	$(info $(sort $(filter %.c %.cc,$(SOURCES))))
+print-lint-flags:
+	$(info $(DEFS) -I$(abs_top_builddir) -I$(abs_top_srcdir)/src -I$(abs_top_srcdir) \
+	  $(OMPI_CPPFLAGS) $(UCX_CFLAGS) $(ISAL_CFLAGS) $(VERBS_CFLAGS) $(CPPFLAGS) \
+	  $(sort $(filter -D%,$(foreach list,$(filter %_CPPFLAGS,$(.VARIABLES)),$($(list))))))
