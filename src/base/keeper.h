@@ -1,0 +1,96 @@
+// The thread that does what is due while the program computes, and the lock that both take.
+#pragma once
+
+#include <poll.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cstdint>
+#include <mutex>
+#include <thread>
+#include <vector>
+
+#include "base/descriptor.h"
+#include "base/time.h"
+
+namespace roceway {
+
+// What a stack that has nothing to do waits for.
+struct Wakeups {
+  std::vector<pollfd> descriptors;
+  Instant deadline = kNever;
+
+  void when_readable(int descriptor) { descriptors.push_back({descriptor, POLLIN, 0}); }
+  void at(Instant when) noexcept { deadline = std::min(deadline, when); }
+  void at_once() noexcept { deadline = Instant{}; }
+};
+
+// A wake-up for each packet would ruin latency. So while the program polls, the keeper only looks
+// at a count of its polls, once a millisecond. When that stops moving, the keeper takes over and
+// blocks on the stack's descriptors, with no tick, until the program comes back.
+class Keeper {
+ public:
+  // The stack that is looked after. Both calls come with the lock held.
+  class Ward {
+   public:
+    virtual ~Ward() = default;
+    // Does what is due. Returns whether there was anything.
+    virtual bool tend() noexcept = 0;
+    virtual void add_wakeups(Wakeups& wakeups) noexcept = 0;
+  };
+
+  explicit Keeper(Ward& ward) noexcept : ward_{ward} {}
+  Keeper(const Keeper&) = delete;
+  Keeper& operator=(const Keeper&) = delete;
+  ~Keeper() { stop(); }
+
+  // Without start() the keeper is only a lock, which is how a simulation uses it.
+  void start();
+  void stop() noexcept;
+
+  // The lock of the program's calls. A thread that holds it may take it again.
+  void lock() noexcept {
+    if (!mutex_.try_lock()) [[unlikely]] {
+      wait_for_lock();
+    }
+  }
+  void unlock() noexcept {
+    // The call may have set a timer of which a blocked keeper knows nothing.
+    const bool wake = blocked_;
+    blocked_ = false;
+    mutex_.unlock();
+    if (wake) [[unlikely]] {
+      ring();
+    }
+  }
+  // lock() for a poll. A thread that polls in a loop would starve the others, so it lets them in.
+  void lock_to_poll() noexcept {
+    if (waiting_.load(std::memory_order_relaxed) != 0) [[unlikely]] {
+      std::this_thread::yield();
+    }
+    lock();
+    count_poll();
+  }
+  // For a poll within another call, under the lock.
+  void count_poll() noexcept {
+    polls_.store(polls_.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
+  }
+
+ private:
+  void wait_for_lock() noexcept;
+  void ring() noexcept;
+  void run() noexcept;
+  void take_turn(Wakeups& wakeups) noexcept;
+  static void wait(Wakeups& wakeups) noexcept;
+
+  Ward& ward_;
+  std::recursive_mutex mutex_;
+  bool blocked_ = false;  // On the ward's descriptors, or about to be. Under the lock.
+  std::atomic<std::uint64_t> polls_{0};
+  std::atomic<unsigned> waiting_{0};  // Threads of the program that wait for the lock.
+  std::atomic<bool> stopping_{false};
+  Descriptor bell_;
+  std::thread thread_;
+};
+
+}  // namespace roceway

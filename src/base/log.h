@@ -1,0 +1,40 @@
+// Messages to the user.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "base/settings.h"
+
+namespace roceway {
+
+// `text` as one line that starts with "roceway: ". Control characters become '?', because host and
+// interface names come from outside.
+[[nodiscard]] std::string log_line(LogLevel level, std::string_view text);
+
+// Writes to the standard error stream. A test overrides write() to collect the lines.
+class Log {
+ public:
+  explicit Log(LogLevel level) noexcept : level_{level} {}
+  virtual ~Log() = default;
+
+  void error(std::string_view text) { say(LogLevel::kError, text); }
+  void warning(std::string_view text) { say(LogLevel::kWarning, text); }
+  void info(std::string_view text) { say(LogLevel::kInfo, text); }
+
+ private:
+  void say(LogLevel level, std::string_view text) {
+    if (level <= level_) write(log_line(level, text));
+  }
+  virtual void write(const std::string& line);
+
+  LogLevel level_;
+};
+
+// For a state from which going on could give a wrong result.
+[[noreturn]] void panic(std::string_view text) noexcept;
+
+// This host's name.
+[[nodiscard]] std::string host_name();
+
+}  // namespace roceway
