@@ -1,0 +1,129 @@
+#include "wire/icrc.h"
+
+#include <isa-l/crc.h>
+#include <netinet/in.h>
+
+#include <array>
+#include <bit>
+
+namespace roceway::wire {
+namespace {
+
+constexpr std::size_t kUdpSize = 8;
+constexpr std::size_t kIpv4Size = 20;
+constexpr std::size_t kIpv4IdOffset = 4;
+constexpr std::size_t kBthCongestionByte = 4;
+// A packet up to this size is copied behind the masked headers, so that it takes one pass.
+constexpr std::size_t kShortPacket = 128;
+
+std::uint32_t crc(std::uint32_t so_far, Bytes bytes) noexcept {
+  if (bytes.empty()) return so_far;
+  return crc32_gzip_refl(so_far, reinterpret_cast<const unsigned char*>(bytes.data()),
+                         bytes.size());
+}
+
+// The headers below the BTH as the ICRC sees them: what a router may change is all ones.
+void write_masked_headers(const Flow& flow, std::uint16_t ip_id, std::size_t udp_length,
+                          Writer& out) noexcept {
+  out.big_endian<8>(~0ULL);  // In place of InfiniBand's local route header.
+  if (flow.source.ip.is_v4()) {
+    out.big_endian<2>(0x45ff);
+    out.big_endian<2>(kIpv4Size + udp_length);
+    out.big_endian<2>(ip_id);
+    out.big_endian<2>(0x4000);
+    out.big_endian<4>(0xff00'ffffU | IPPROTO_UDP << 16);
+    out.bytes(flow.source.ip.gid().last<4>());
+    out.bytes(flow.destination.ip.gid().last<4>());
+  } else {
+    out.big_endian<4>(0x6fff'ffff);
+    out.big_endian<2>(udp_length);
+    out.big_endian<2>(IPPROTO_UDP << 8 | 0xff);
+    out.bytes(flow.source.ip.gid());
+    out.bytes(flow.destination.ip.gid());
+  }
+  out.big_endian<2>(flow.source.port);
+  out.big_endian<2>(flow.destination.port);
+  out.big_endian<2>(udp_length);
+  out.big_endian<2>(0xffff);
+}
+
+// Polynomials modulo that of CRC-32, in the CRC's bit order: bit 31 is the coefficient of x^0.
+constexpr std::uint32_t kPolynomial = 0xedb8'8320;
+constexpr std::uint32_t kOne = 0x8000'0000;
+
+constexpr std::uint32_t multiply(std::uint32_t a, std::uint32_t b) noexcept {
+  std::uint32_t product = 0;
+  for (; a != 0; a <<= 1) {
+    product ^= (a >> 31) * b;
+    b = (b >> 1) ^ ((b & 1) * kPolynomial);
+  }
+  return product;
+}
+
+// Element n is x^(-32 n): multiplying by it takes a CRC register n words back.
+constexpr auto kWordsBack = [] {
+  std::array<std::uint32_t, (kIpv4Size + kUdpSize + kMaxHeaderSize + kMaxMtu) / 4 + 1> table{};
+  std::uint32_t power = kOne;
+  for (std::uint32_t& element : table) {
+    element = power;
+    for (int i = 0; i < 32; ++i) {
+      power = (power & kOne) != 0 ? (power ^ kPolynomial) << 1 | 1 : power << 1;
+    }
+  }
+  return table;
+}();
+
+// The change to the IP ID that changes the ICRC by `difference`, if there is one.
+[[gnu::noinline]] std::optional<std::uint16_t> solve_for_id(std::uint32_t difference,
+                                                            std::size_t covered) noexcept {
+  const std::size_t words = (kIpv4Size - kIpv4IdOffset + kUdpSize + covered) / 4;
+  // The four bytes from the ID on that explain the difference, the first in the lowest bits.
+  const std::uint32_t change = multiply(difference, kWordsBack[words]);
+  if (change > 0xffff) return std::nullopt;
+  return static_cast<std::uint16_t>(change << 8 | change >> 8);
+}
+
+}  // namespace
+
+std::uint32_t icrc(const Flow& flow, std::uint16_t ip_id, Bytes head, Bytes tail,
+                   std::size_t pad) noexcept {
+  const std::size_t size = head.size() + tail.size() + pad;
+  std::array<std::byte, 8 + 40 + kUdpSize + kShortPacket> masked;  // NOLINT(*-member-init)
+  Writer out{masked.data()};
+  write_masked_headers(flow, ip_id, kUdpSize + size + kIcrcSize, out);
+  std::byte* const bth = out.position();
+  const std::size_t copied = head.size() <= kShortPacket ? head.size() : kBthSize;
+  out.bytes(head.first(copied));
+  bth[kBthCongestionByte] = std::byte{0xff};
+  constexpr std::array<std::byte, 3> kZeros{};
+  const std::uint32_t of_head = crc(crc(0, {masked.data(), out.size()}), head.subspan(copied));
+  return crc(crc(of_head, tail), Bytes{kZeros}.first(pad));
+}
+
+void encode_trailer(std::size_t pad, std::uint32_t icrc, Writer& out) noexcept {
+  static_assert(std::endian::native == std::endian::little, "the ICRC goes lowest byte first");
+  for (std::size_t i = 0; i < pad; ++i) out.big_endian<1>(0);
+  out.raw(icrc);
+}
+
+void encode(const Flow& flow, std::uint16_t ip_id, const Packet& packet, Writer& out) noexcept {
+  const std::byte* const start = out.position();
+  encode_headers(packet, out);
+  out.bytes(packet.payload);
+  for (std::size_t i = 0; i < padding(packet.payload.size()); ++i) out.big_endian<1>(0);
+  encode_trailer(0, icrc(flow, ip_id, {start, out.position()}), out);
+}
+
+std::optional<std::uint16_t> verify_icrc(const Flow& flow, std::uint16_t likely_id,
+                                         Bytes datagram) noexcept {
+  const Bytes covered = datagram.first(datagram.size() - kIcrcSize);
+  const std::uint32_t difference =
+      icrc(flow, likely_id, covered) ^ Reader { datagram.last(kIcrcSize) }.raw<std::uint32_t>();
+  const bool v4 = flow.source.ip.is_v4();
+  if (difference == 0) return v4 ? likely_id : 0;
+  const auto change = v4 ? solve_for_id(difference, covered.size()) : std::nullopt;
+  if (!change) return std::nullopt;
+  return *change ^ likely_id;
+}
+
+}  // namespace roceway::wire
