@@ -1,0 +1,38 @@
+// How many packets a flow may have in flight, by additive increase and multiplicative decrease.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+
+namespace roceway::congestion {
+
+// Starts wide open, so a flow that loses nothing is never slowed. Under go-back-N a loss costs all
+// that was in flight behind it, so this also keeps a lossy path from being filled with waste.
+class LossWindow {
+ public:
+  [[nodiscard]] std::uint32_t packets() const noexcept { return packets_; }
+
+  void on_delivered(std::uint32_t packets) noexcept {
+    if (packets_ == kMost) return;
+    delivered_ += packets;
+    if (delivered_ >= packets_) {
+      delivered_ = 0;
+      packets_ = std::min(kMost, packets_ + kIncrease);
+    }
+  }
+  // For a loss or a congestion notification, at most once a round trip.
+  void on_congestion() noexcept {
+    packets_ = std::max(kLeast, packets_ / 2);
+    delivered_ = 0;
+  }
+
+ private:
+  static constexpr std::uint32_t kLeast = 8;
+  static constexpr std::uint32_t kMost = 2048;
+  static constexpr std::uint32_t kIncrease = 4;  // Each round trip.
+
+  std::uint32_t packets_ = kMost;
+  std::uint32_t delivered_ = 0;  // Since the window last changed.
+};
+
+}  // namespace roceway::congestion

@@ -1,0 +1,97 @@
+// One RoCE device, shaped after libibverbs: a context with one completion queue and one shared
+// receive queue. Code above asks what a device can do, never which provider it has. One thread at
+// a time calls into a device, its queue pairs and its domain.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+
+#include "base/keeper.h"
+#include "base/time.h"
+#include "device/memory.h"
+#include "device/work.h"
+
+namespace roceway::device {
+
+struct Capabilities {
+  std::size_t max_message = 0;
+  bool atomics = false;
+  bool datagrams = false;
+};
+
+// What one end of a connection must learn of the other.
+struct QueuePairInfo {
+  Qpn qpn{};
+  Psn first_psn{};
+  std::uint8_t max_reads = 1;   // Reads and atomics that it serves at once.
+  std::uint8_t extensions = 0;  // A provider's own bits; those that both ends have are used.
+};
+
+struct RcParameters {
+  Path path;
+  std::uint32_t mtu = 0;
+  QueuePairInfo remote;
+  // How long requests may go unanswered before they fail. A receiver that answers "not ready" is
+  // waited for without limit.
+  Duration patience = Duration::max();
+};
+
+// Destroying a queue pair drops its sends without completions, and it touches no buffer afterwards.
+class RcQueuePair {
+ public:
+  virtual ~RcQueuePair() = default;
+  [[nodiscard]] virtual QueuePairInfo info() const noexcept = 0;
+  // Once, before the first post. Throws Error.
+  virtual void connect(const RcParameters& parameters) = 0;
+  // Returns how many of the requests the send queue had room for. They complete in order.
+  [[nodiscard]] virtual std::size_t post_send(std::span<const SendRequest> requests) noexcept = 0;
+  // Somebody waits for what is posted, so its acknowledgement should not be delayed.
+  virtual void hurry() noexcept = 0;
+  // Enters the error state: all that is posted completes as flushed, and no request is served.
+  virtual void abort() noexcept = 0;
+};
+
+struct DatagramTarget {
+  Path path;
+  Qpn qpn{};
+  Qkey qkey{};
+};
+
+class UdQueuePair {
+ public:
+  virtual ~UdQueuePair() = default;
+  [[nodiscard]] virtual Qpn qpn() const noexcept = 0;
+  // The buffer gets the payload alone: a provider keeps the GRH to itself.
+  [[nodiscard]] virtual bool post_receive(const ReceiveRequest& request) noexcept = 0;
+  // `request` is a send of at most the path's MTU. Returns false if the send queue is full.
+  [[nodiscard]] virtual bool post_send(const DatagramTarget& target,
+                                       const SendRequest& request) noexcept = 0;
+};
+
+// It outlives its queue pairs.
+class Device {
+ public:
+  virtual ~Device() = default;
+  [[nodiscard]] virtual Capabilities capabilities() const noexcept = 0;
+  [[nodiscard]] virtual Domain& domain() noexcept = 0;
+  // The UDP port to which peers send.
+  [[nodiscard]] virtual std::uint16_t port() const noexcept = 0;
+
+  // Both throw Error.
+  [[nodiscard]] virtual std::unique_ptr<RcQueuePair> create_rc(std::size_t send_depth) = 0;
+  [[nodiscard]] virtual std::unique_ptr<UdQueuePair> create_ud(Qkey qkey) = 0;
+
+  // To the queue that all RC queue pairs share. Buffers are used in no particular order. Returns
+  // false for a buffer that is not registered for writing.
+  [[nodiscard]] virtual bool post_receive(const ReceiveRequest& request) noexcept = 0;
+
+  // Does what is due, fills the front of `completions` and returns the count.
+  [[nodiscard]] virtual std::size_t poll(Instant now,
+                                         std::span<Completion> completions) noexcept = 0;
+  // Adds what to wait for before poll() has more to do.
+  virtual void add_wakeups(Wakeups& wakeups) noexcept = 0;
+};
+
+}  // namespace roceway::device

@@ -1,0 +1,54 @@
+// What the queue pairs of one engine share.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "base/counters.h"
+#include "base/ring.h"
+#include "base/time.h"
+#include "device/engine/budget.h"
+#include "device/engine/key_table.h"
+#include "device/work.h"
+
+namespace roceway::engine {
+
+// The bit of QueuePairInfo::extensions that stands for wire::AckExtension and all that rests on it.
+inline constexpr std::uint8_t kExtendedAcks = 1;
+// An acknowledgement that was not asked for goes this late at most, so that it covers many messages
+// and none is sent on a ping-pong's path.
+inline constexpr Duration kAckDelay = 250us;
+inline constexpr std::uint8_t kMaxReads = 16;
+inline constexpr std::size_t kMaxMessage = std::size_t{1} << 30;
+
+struct Context {
+  // Of a socket's buffer, the kernel frees up to a quarter late. An eighth is left for packets that
+  // need no grant: acknowledgements, read requests, datagrams and a peer's one small packet.
+  Context(KeyTable& key_table, Counters& all_counters, std::size_t socket_capacity) noexcept
+      : keys{key_table},
+        counters{all_counters},
+        send_budget{socket_capacity / 4},
+        read_budget{socket_capacity / 8 * 3} {}
+
+  KeyTable& keys;
+  Counters& counters;
+  SendBudget send_budget;
+  ReadBudget read_budget;
+  std::vector<device::ReceiveRequest> receives;  // Taken from the back, which is still in cache.
+  Ring<device::Completion> completions;
+};
+
+// What both halves of a connected queue pair go by.
+struct Terms {
+  Qpn local{};
+  Qpn remote{};
+  std::uint32_t mtu = 0;
+  bool extended = false;  // The peer is an engine.
+};
+
+// An empty message takes a packet too.
+constexpr std::uint32_t packet_count(std::size_t length, std::uint32_t mtu) noexcept {
+  return length <= mtu ? 1 : static_cast<std::uint32_t>((length + mtu - 1) / mtu);
+}
+
+}  // namespace roceway::engine

@@ -1,0 +1,187 @@
+#include "device/engine/engine.h"
+
+#include <algorithm>
+
+#include "wire/icrc.h"
+
+namespace roceway::engine {
+namespace {
+
+// Queue pairs 0 and 1 are InfiniBand's own, and the highest number means multicast.
+constexpr std::uint32_t kLowestQpn = 2;
+constexpr unsigned kArrivalsPerPoll = 16;
+// While packets keep arriving, timers wait for a pause, but no longer than this.
+constexpr Duration kTimerSlack = 100us;
+
+}  // namespace
+
+Engine::Engine(Socket& socket, KeyTable& keys, const Clock& clock, Random& random,
+               Counters& counters)
+    : socket_{socket},
+      clock_{clock},
+      random_{random},
+      context_{keys, counters, socket.capacity()},
+      transmitter_{socket, counters},
+      port_{socket.port()} {}
+
+Qpn Engine::unused_qpn() noexcept {
+  for (;;) {
+    const Qpn qpn{static_cast<std::uint32_t>(kLowestQpn + random_.next() % (kMask24 - kLowestQpn))};
+    if (!connected_.contains(qpn) && !unconnected_.contains(qpn)) return qpn;
+  }
+}
+
+std::unique_ptr<device::RcQueuePair> Engine::create_rc(std::size_t send_depth) {
+  const Qpn qpn = unused_qpn();
+  auto queue_pair = std::make_unique<RcQueuePair>(*this, qpn, Psn{random_.next()}, send_depth);
+  connected_[qpn] = queue_pair.get();
+  return queue_pair;
+}
+
+std::unique_ptr<device::UdQueuePair> Engine::create_ud(Qkey qkey) {
+  auto queue_pair = std::make_unique<UdQueuePair>(*this, unused_qpn(), qkey);
+  unconnected_[queue_pair->qpn()] = queue_pair.get();
+  return queue_pair;
+}
+
+void Engine::forget(Qpn qpn) noexcept {
+  connected_.erase(qpn);
+  unconnected_.erase(qpn);
+}
+
+bool Engine::post_receive(const device::ReceiveRequest& request) noexcept {
+  if (!context_.keys.covers(request.lkey, request.buffer, device::Access::kLocalWrite)) {
+    return false;
+  }
+  context_.receives.push_back(request);
+  return true;
+}
+
+std::size_t Engine::poll(Instant now, std::span<device::Completion> completions) noexcept {
+  now_ = std::max(now_, now);
+  Ring<device::Completion>& done = context_.completions;
+  if (done.empty()) {
+    transmit(true);
+    // A message goes up the moment that it is here. Its acknowledgement waits for the next poll,
+    // by when the reply has usually gone.
+    Arrival arrival;
+    unsigned arrivals = 0;
+    for (; arrivals < kArrivalsPerPoll && done.empty() && socket_.receive(arrival); ++arrivals) {
+      on_arrival(arrival);
+      transmit(done.empty());
+    }
+    // An answer that lies unread in the socket is not overdue.
+    const bool drained = done.empty() && arrivals < kArrivalsPerPoll;
+    if (!timers_.empty() && now_ >= timers_.top().first + (drained ? 0ns : kTimerSlack)) {
+      run_timers();
+    }
+  }
+  const std::size_t count = std::min(completions.size(), done.size());
+  for (device::Completion& completion : completions.first(count)) {
+    completion = done.front();
+    done.pop_front();
+  }
+  return count;
+}
+
+void Engine::on_arrival(const Arrival& arrival) noexcept {
+  context_.counters.bytes_received += arrival.data.size();
+  // A batch that was not taken apart on its way starts at ID 0.
+  if (arrival.data.size() > arrival.segment_size) likely_ip_id_ = 0;
+  Bytes rest = arrival.data;
+  do {
+    const std::size_t size = std::min(rest.size(), arrival.segment_size);
+    on_packet(arrival.source, rest.first(size));
+    rest = rest.subspan(size);
+  } while (!rest.empty());
+}
+
+void Engine::on_packet(const SocketAddress& source, Bytes datagram) noexcept {
+  Counters& counters = context_.counters;
+  ++counters.packets_received;
+  wire::Packet packet;
+  if (!wire::decode(datagram, packet)) [[unlikely]] {
+    return ++counters.dropped_malformed;
+  }
+  if (wire::traits(packet.opcode).operation == wire::Operation::kDatagram) {
+    return on_datagram(source, datagram, packet);
+  }
+  const auto found = connected_.find(packet.destination);
+  if (found == connected_.end() || !found->second->accepts(source)) [[unlikely]] {
+    return ++counters.dropped_stray;
+  }
+  RcQueuePair& queue_pair = *found->second;
+  if (!intact(source, queue_pair.path().local, datagram, queue_pair.extended())) [[unlikely]] {
+    return ++counters.dropped_icrc;
+  }
+  // Only a packet that is not the last of its message is usually followed by more of its batch.
+  if (wire::traits(packet.opcode).has(wire::OpcodeTraits::kLast)) likely_ip_id_ = 0;
+  queue_pair.on_packet(now_, packet);
+  activate(queue_pair);
+}
+
+void Engine::on_datagram(const SocketAddress& source, Bytes datagram,
+                         const wire::Packet& packet) noexcept {
+  const auto found = unconnected_.find(packet.destination);
+  if (found == unconnected_.end()) return ++context_.counters.dropped_stray;
+  // The ICRC tells which of our addresses it went to. Asking the kernel would cost every packet a
+  // route look-up. An engine's ID is tried for all addresses first, since it is the better check.
+  for (const bool from_engine : {true, false}) {
+    for (const IpAddress& local : socket_.addresses()) {
+      if (local.is_v4() == source.ip.is_v4() && intact(source, local, datagram, from_engine)) {
+        likely_ip_id_ = 0;
+        return found->second->on_packet({local, source}, packet);
+      }
+    }
+  }
+  ++context_.counters.dropped_icrc;
+}
+
+bool Engine::intact(const SocketAddress& source, const IpAddress& local, Bytes datagram,
+                    bool from_engine) noexcept {
+  const auto ip_id = wire::verify_icrc({source, {local, port_}}, likely_ip_id_, datagram);
+  if (!ip_id || (from_engine && *ip_id >= Socket::kMaxSegments)) return false;
+  likely_ip_id_ = static_cast<std::uint16_t>(*ip_id + 1);
+  return true;
+}
+
+void Engine::run_timers() noexcept {
+  while (!timers_.empty() && timers_.top().first <= now_) {
+    const auto [due, qpn] = timers_.top();
+    timers_.pop();
+    if (const auto found = connected_.find(qpn); found != connected_.end()) {
+      found->second->on_timer(now_, due);
+    }
+  }
+  transmit(true);
+}
+
+void Engine::transmit(bool with_acks) noexcept {
+  if (now_ >= context_.send_budget.deadline()) [[unlikely]] {
+    while (SendBudget::Share* const share = context_.send_budget.poll_change(now_)) {
+      auto& queue_pair = static_cast<RcQueuePair&>(*share);
+      queue_pair.on_window_change();
+      activate(queue_pair);
+    }
+  }
+  if (!socket_.writable()) [[unlikely]] {
+    return;
+  }
+  List<RcQueuePair, Active> due;
+  due.append(active_);
+  while (RcQueuePair* const queue_pair = due.pop_front()) queue_pair->transmit(now_, with_acks);
+  while (context_.read_budget.has_turn() && socket_.writable()) {
+    static_cast<RcQueuePair&>(context_.read_budget.next_turn()).transmit(now_, false);
+  }
+}
+
+void Engine::add_wakeups(Wakeups& wakeups) noexcept {
+  const bool writable = socket_.writable();
+  socket_.add_wakeups(wakeups);
+  const bool has_output = !active_.empty() || context_.read_budget.has_turn();
+  if (!context_.completions.empty() || (has_output && writable)) wakeups.at_once();
+  if (!timers_.empty()) wakeups.at(timers_.top().first);
+  wakeups.at(context_.send_budget.deadline());
+}
+
+}  // namespace roceway::engine

@@ -1,0 +1,76 @@
+// The device that speaks RoCEv2 through a UDP socket.
+#pragma once
+
+#include <functional>
+#include <queue>
+#include <unordered_map>
+#include <utility>
+#include <vector>
+
+#include "base/random.h"
+#include "device/device.h"
+#include "device/engine/context.h"
+#include "device/engine/rc_queue_pair.h"
+#include "device/engine/socket.h"
+#include "device/engine/transmitter.h"
+#include "device/engine/ud_queue_pair.h"
+
+namespace roceway::engine {
+
+class Engine final : public device::Device {
+ public:
+  // Borrows all of its arguments. Several engines may share `keys`.
+  Engine(Socket& socket, KeyTable& keys, const Clock& clock, Random& random, Counters& counters);
+
+  [[nodiscard]] device::Capabilities capabilities() const noexcept override {
+    return {.max_message = kMaxMessage, .atomics = true, .datagrams = true};
+  }
+  [[nodiscard]] device::Domain& domain() noexcept override { return context_.keys; }
+  [[nodiscard]] std::uint16_t port() const noexcept override { return socket_.port(); }
+  [[nodiscard]] std::unique_ptr<device::RcQueuePair> create_rc(std::size_t send_depth) override;
+  [[nodiscard]] std::unique_ptr<device::UdQueuePair> create_ud(Qkey qkey) override;
+  [[nodiscard]] bool post_receive(const device::ReceiveRequest& request) noexcept override;
+  [[nodiscard]] std::size_t poll(Instant now,
+                                 std::span<device::Completion> completions) noexcept override;
+  void add_wakeups(Wakeups& wakeups) noexcept override;
+
+  // For its queue pairs.
+  [[nodiscard]] Context& context() noexcept { return context_; }
+  [[nodiscard]] Socket& socket() noexcept { return socket_; }
+  [[nodiscard]] Transmitter& transmitter() noexcept { return transmitter_; }
+  [[nodiscard]] Instant read_clock() noexcept { return now_ = clock_.now(); }
+  // It is to transmit at the next chance.
+  void activate(RcQueuePair& queue_pair) noexcept { active_.enlist(queue_pair); }
+  void set_timer(Qpn qpn, Instant due) { timers_.emplace(due, qpn); }
+  void forget(Qpn qpn) noexcept;
+
+ private:
+  using Timer = std::pair<Instant, Qpn>;
+
+  [[nodiscard]] Qpn unused_qpn() noexcept;
+  void on_arrival(const Arrival& arrival) noexcept;
+  void on_packet(const SocketAddress& source, Bytes datagram) noexcept;
+  void on_datagram(const SocketAddress& source, Bytes datagram,
+                   const wire::Packet& packet) noexcept;
+  [[nodiscard]] bool intact(const SocketAddress& source, const IpAddress& local, Bytes datagram,
+                            bool from_engine) noexcept;
+  void run_timers() noexcept;
+  void transmit(bool with_acks) noexcept;
+
+  Socket& socket_;
+  const Clock& clock_;
+  Random& random_;
+  Context context_;
+  Transmitter transmitter_;
+  std::uint16_t port_;
+  Instant now_{};
+  std::uint16_t likely_ip_id_ = 0;
+  std::unordered_map<Qpn, RcQueuePair*> connected_;
+  std::unordered_map<Qpn, UdQueuePair*> unconnected_;
+  List<RcQueuePair, Active> active_;
+  // A queue pair's deadline moves all the time. It sets a timer only for an earlier one, and sets
+  // the next when that fires.
+  std::priority_queue<Timer, std::vector<Timer>, std::greater<>> timers_;
+};
+
+}  // namespace roceway::engine

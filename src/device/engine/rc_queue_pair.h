@@ -1,0 +1,63 @@
+// An engine's RC queue pair: it hands packets to its two halves, and sends what they give back.
+#pragma once
+
+#include <optional>
+
+#include "device/device.h"
+#include "device/engine/requester.h"
+#include "device/engine/responder.h"
+
+namespace roceway::engine {
+
+class Engine;
+struct Active;
+
+class RcQueuePair final : public device::RcQueuePair,
+                          public SendBudget::Share,
+                          public ReadBudget::Reader,
+                          public Link<Active> {
+ public:
+  RcQueuePair(Engine& engine, Qpn qpn, Psn first_psn, std::size_t send_depth) noexcept
+      : engine_{engine}, qpn_{qpn}, first_psn_{first_psn}, send_depth_{send_depth} {}
+  ~RcQueuePair() override;
+
+  [[nodiscard]] device::QueuePairInfo info() const noexcept override {
+    return {qpn_, first_psn_, kMaxReads, kExtendedAcks};
+  }
+  void connect(const device::RcParameters& parameters) override;
+  [[nodiscard]] std::size_t post_send(
+      std::span<const device::SendRequest> requests) noexcept override;
+  void hurry() noexcept override;
+  void abort() noexcept override;
+
+  // Whether packets from `source` are this queue pair's. A NIC sends from any port.
+  [[nodiscard]] bool accepts(const SocketAddress& source) const noexcept {
+    return requester_ && source.ip == path_.remote.ip &&
+           (!extended_ || source.port == path_.remote.port);
+  }
+  [[nodiscard]] const device::Path& path() const noexcept { return path_; }
+  [[nodiscard]] bool extended() const noexcept { return extended_; }
+
+  void on_packet(Instant now, const wire::Packet& packet) noexcept;
+  // For the timer that was set for `due`.
+  void on_timer(Instant now, Instant due) noexcept;
+  void on_window_change() noexcept { responder_->acknowledge_now(); }
+  // Sends a burst of what there is, and sees to it that it is called again for the rest.
+  void transmit(Instant now, bool with_ack) noexcept;
+
+ private:
+  void on_acknowledge(Instant now, const wire::Packet& packet) noexcept;
+
+  Engine& engine_;
+  Qpn qpn_;
+  Psn first_psn_;
+  std::size_t send_depth_;
+  device::Path path_;
+  bool extended_ = false;
+  Instant timer_ = kNever;  // The earliest that the engine has for it.
+  // Both are there from connect() on.
+  std::optional<Requester> requester_;
+  std::optional<Responder> responder_;
+};
+
+}  // namespace roceway::engine

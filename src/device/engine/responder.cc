@@ -1,0 +1,289 @@
+#include "device/engine/responder.h"
+
+#include <algorithm>
+#include <atomic>
+
+namespace roceway::engine {
+namespace {
+
+using device::Access;
+using device::Outcome;
+using device::WorkKind;
+using wire::Operation;
+using wire::Syndrome;
+using Traits = wire::OpcodeTraits;
+
+constexpr Syndrome kNotReady = wire::rnr_nak(8);  // Try again in 160 microseconds.
+// Twice what a peer may have in flight, as it may repeat requests that are not yet answered.
+constexpr std::size_t kMaxResponses = 2 * std::size_t{kMaxReads};
+
+}  // namespace
+
+void Responder::on_request(Instant now, const wire::Packet& request) noexcept {
+  const std::int32_t ahead = request.psn.since(expected_);
+  if (stopped_) [[unlikely]] {
+    ++context_.counters.dropped_stray;
+    if (refusal_) owe_nak(refusal_->syndrome, refusal_->psn);
+    return;
+  }
+  if (ahead != 0) [[unlikely]] {
+    return ahead < 0 ? on_duplicate(now, request) : on_gap();
+  }
+
+  const Traits kind = wire::traits(request.opcode);
+  const bool data = kind.operation == Operation::kSend || kind.operation == Operation::kWrite;
+  const Verdict verdict = !in_sequence(request)                 ? Syndrome::kInvalidRequest
+                          : kind.operation == Operation::kSend  ? on_send(request)
+                          : kind.operation == Operation::kWrite ? on_write(request)
+                          : kind.operation == Operation::kRead  ? on_read(request)
+                                                                : on_atomic(request);
+  if (verdict != Syndrome::kAck) [[unlikely]] {
+    return refuse(verdict);
+  }
+  gap_reported_ = false;
+  if (nak_ && nak_->psn == expected_) nak_.reset();
+  operation_ = kind.has(Traits::kLast) ? Operation::kUnknown : kind.operation;
+  if (kind.has(Traits::kLast)) msn_ = (msn_ + 1) & kMask24;
+  expected_ = expected_ + (data ? 1 : responses_.back().packets);
+  if (data) {
+    if (terms_.extended) {
+      context_.send_budget.on_packet(share_, charge(request.payload.size()), now);
+    }
+    owe_ack(now, request.ack_request);
+  }
+}
+
+// Whether the opcode may follow the one before, and the payload has a size that it may have.
+bool Responder::in_sequence(const wire::Packet& request) const noexcept {
+  const Traits kind = wire::traits(request.opcode);
+  const std::size_t size = request.payload.size();
+  return operation_ == (kind.has(Traits::kFirst) ? Operation::kUnknown : kind.operation) &&
+         (kind.has(Traits::kLast) ? size <= terms_.mtu : size == terms_.mtu);
+}
+
+Responder::Verdict Responder::on_send(const wire::Packet& request) noexcept {
+  if (!receive_) {
+    if (context_.receives.empty()) return kNotReady;
+    receive_ = context_.receives.back();
+    context_.receives.pop_back();
+    received_ = 0;
+  }
+  if (request.payload.size() > receive_->buffer.size() - received_) [[unlikely]] {
+    complete_receive(WorkKind::kReceive, Outcome::kLocalLength);
+    return Syndrome::kInvalidRequest;
+  }
+  copy_bytes(receive_->buffer.data() + received_, request.payload);
+  received_ += static_cast<std::uint32_t>(request.payload.size());
+  if (wire::traits(request.opcode).has(Traits::kLast)) {
+    complete_receive(WorkKind::kReceive, Outcome::kOk, &request);
+  }
+  return Syndrome::kAck;
+}
+
+Responder::Verdict Responder::on_write(const wire::Packet& request) noexcept {
+  const Traits kind = wire::traits(request.opcode);
+  if (kind.has(Traits::kFirst)) {
+    write_key_ = request.rkey;
+    write_address_ = request.address;
+    write_length_ = request.length;
+    received_ = 0;
+  }
+  const std::uint32_t left = write_length_ - received_;
+  const std::size_t size = request.payload.size();
+  if (kind.has(Traits::kLast) ? size != left : size >= left) return Syndrome::kInvalidRequest;
+  // All that is left is checked at every packet: at the first so that a refused write changes
+  // nothing, and at the others because the region may have gone since.
+  std::byte* const target =
+      context_.keys.find(write_key_, write_address_ + received_, left, Access::kRemoteWrite);
+  if (target == nullptr && left != 0) return Syndrome::kRemoteAccessError;
+  if (kind.has(Traits::kImmediate) && context_.receives.empty()) return kNotReady;
+
+  copy_bytes(target, request.payload);
+  received_ += static_cast<std::uint32_t>(size);
+  if (kind.has(Traits::kImmediate)) {
+    receive_ = context_.receives.back();
+    context_.receives.pop_back();
+    complete_receive(WorkKind::kReceiveOfWrite, Outcome::kOk, &request);
+  }
+  return Syndrome::kAck;
+}
+
+Responder::Verdict Responder::on_read(const wire::Packet& request) noexcept {
+  if (request.length > kMaxMessage || responses_.size() >= kMaxResponses) {
+    return Syndrome::kInvalidRequest;
+  }
+  if (request.length != 0 && context_.keys.find(request.rkey, request.address, request.length,
+                                                Access::kRemoteRead) == nullptr) {
+    return Syndrome::kRemoteAccessError;
+  }
+  responses_.push_back({request.psn, packet_count(request.length, terms_.mtu), request.length,
+                        request.rkey, request.address});
+  return Syndrome::kAck;
+}
+
+Responder::Verdict Responder::on_atomic(const wire::Packet& request) noexcept {
+  if (request.address % 8 != 0 || responses_.size() >= kMaxResponses) {
+    return Syndrome::kInvalidRequest;
+  }
+  std::byte* const target =
+      context_.keys.find(request.rkey, request.address, 8, Access::kRemoteAtomic);
+  if (target == nullptr) return Syndrome::kRemoteAccessError;
+  const std::atomic_ref word{*reinterpret_cast<std::uint64_t*>(target)};
+  std::uint64_t original = request.compare;
+  if (request.opcode == wire::Opcode::kFetchAdd) {
+    original = word.fetch_add(request.swap_or_add);
+  } else {
+    word.compare_exchange_strong(original, request.swap_or_add);
+  }
+  atomic_results_[atomic_count_++ % kMaxReads] = {request.psn, original};
+  responses_.push_back({.psn = request.psn, .original = original});
+  return Syndrome::kAck;
+}
+
+void Responder::on_duplicate(Instant now, const wire::Packet& request) noexcept {
+  const Operation operation = wire::traits(request.opcode).operation;
+  if (operation == Operation::kSend || operation == Operation::kWrite) {
+    ++context_.counters.dropped_duplicate;
+    return owe_ack(now, request.ack_request);
+  }
+  // The peer has gone back, and will ask again for all from here on.
+  while (!responses_.empty() &&
+         (responses_.back().psn + responses_.back().packets).since(request.psn) > 0) {
+    responses_.pop_back();
+  }
+  if (responses_.size() >= kMaxReads) return ++context_.counters.dropped_duplicate;
+  if (operation == Operation::kAtomic) {
+    // The latest first: a result from before the PSN last wrapped may have the same number.
+    for (std::size_t age = 1; age <= kMaxReads; ++age) {
+      const AtomicResult& result = atomic_results_[(atomic_count_ - age) % kMaxReads];
+      if (result.psn == request.psn) {
+        return responses_.push_back({.psn = request.psn, .original = result.original});
+      }
+    }
+    return ++context_.counters.dropped_duplicate;
+  }
+  // The network may repeat a request long after its memory has gone. So this NAK is not fatal
+  // here, and the peer ignores it unless it really waits for the data.
+  if (const Verdict verdict = on_read(request); verdict != Syndrome::kAck) {
+    return owe_nak(verdict, request.psn);
+  }
+  // An engine may cut a read at other places the second time.
+  if (const Psn end = request.psn + responses_.back().packets; end.since(expected_) > 0) {
+    if (operation_ != Operation::kUnknown) return responses_.pop_back();
+    expected_ = end;
+    gap_reported_ = false;
+    nak_.reset();
+  }
+}
+
+void Responder::on_gap() noexcept {
+  ++context_.counters.dropped_out_of_order;
+  if (!std::exchange(gap_reported_, true)) owe_nak(Syndrome::kSequenceError, expected_);
+}
+
+void Responder::on_query(Instant now, Psn sent_up_to, const wire::AckExtension& query) noexcept {
+  if (stopped_) {
+    if (refusal_) owe_nak(refusal_->syndrome, refusal_->psn);
+    return;
+  }
+  const bool hungry = query.kind == wire::AckExtension::Kind::kHungryQuery;
+  context_.send_budget.on_query(share_, query.serial, hungry, now);
+  if (sent_up_to.since(expected_) > 0 && !nak_) {
+    gap_reported_ = true;
+    owe_nak(Syndrome::kSequenceError, expected_);
+  }
+  acknowledge_now();
+}
+
+void Responder::refuse(Verdict verdict) noexcept {
+  if (wire::is_rnr_nak(verdict)) {
+    gap_reported_ = true;  // The packets behind this one call for no NAK of their own.
+  } else {
+    stop();
+    refusal_ = Nak{verdict, expected_};
+    const bool access = verdict == Syndrome::kRemoteAccessError;
+    context_.completions.push_back(
+        {.kind = WorkKind::kFailure,
+         .outcome = access ? Outcome::kRemoteAccess : Outcome::kInvalidRequest,
+         .qpn = terms_.local});
+  }
+  owe_nak(verdict, expected_);
+}
+
+void Responder::owe_ack(Instant now, bool asked) noexcept {
+  last_arrival_ = now;
+  ack_due_ = std::min(ack_due_, asked ? Instant{} : now + kAckDelay);
+}
+
+void Responder::owe_nak(Syndrome syndrome, Psn psn) noexcept {
+  nak_ = Nak{syndrome, psn};
+  acknowledge_now();
+}
+
+void Responder::complete_receive(WorkKind kind, Outcome outcome, const wire::Packet* last) {
+  const bool immediate = last != nullptr && wire::traits(last->opcode).has(Traits::kImmediate);
+  context_.completions.push_back({receive_->context, kind, outcome, terms_.local, received_,
+                                  immediate ? std::optional{last->immediate} : std::nullopt});
+  receive_.reset();
+}
+
+bool Responder::poll_response(wire::Packet& packet) noexcept {
+  if (responses_.empty()) return false;
+  Response& response = responses_.front();
+  packet = {.destination = terms_.remote, .psn = response.psn, .msn = msn_};
+  const std::uint32_t size = std::min(response.length, terms_.mtu);
+  if (response.original) {
+    packet.opcode = wire::Opcode::kAtomicAcknowledge;
+    packet.original = *response.original;
+  } else {
+    const std::byte* const source =
+        context_.keys.find(response.rkey, response.address, size, Access::kRemoteRead);
+    if (source == nullptr && size != 0) [[unlikely]] {
+      owe_nak(Syndrome::kRemoteAccessError, response.psn);
+      responses_.clear();
+      return false;
+    }
+    packet.opcode = wire::read_response_opcode(!response.started, response.packets == 1);
+    packet.payload = {source, size};
+  }
+  response.started = true;
+  response.psn = response.psn + 1;
+  response.address += size;
+  response.length -= size;
+  if (--response.packets == 0) responses_.pop_front();
+  return true;
+}
+
+bool Responder::poll_ack(Instant now, wire::Packet& packet) noexcept {
+  if (now < ack_due_ || !responses_.empty()) return false;
+  const Nak answer = nak_.value_or(Nak{Syndrome::kAck, expected_ - 1});
+  packet = {.opcode = wire::Opcode::kAcknowledge,
+            .destination = terms_.remote,
+            .psn = answer.psn,
+            .syndrome = answer.syndrome,
+            .msn = msn_};
+  if (terms_.extended) {
+    using Kind = wire::AckExtension::Kind;
+    if (!stopped_) context_.send_budget.renew(share_, now);
+    const wire::AckExtension extension{share_.recalled() ? Kind::kRecall : Kind::kAnswer,
+                                       share_.serial, share_.window, now - last_arrival_};
+    packet.payload = extension.encode(extension_);
+  }
+  Counters& counters = context_.counters;
+  ++(!nak_                               ? counters.acks_sent
+     : wire::is_rnr_nak(answer.syndrome) ? counters.rnr_naks_sent
+                                         : counters.naks_sent);
+  // A NAK for an old request leaves the later ones to be acknowledged.
+  ack_due_ = nak_ && nak_->psn != expected_ ? now + kAckDelay : kNever;
+  nak_.reset();
+  return true;
+}
+
+void Responder::stop() noexcept {
+  stopped_ = true;
+  if (receive_) complete_receive(WorkKind::kReceive, Outcome::kFlushed);
+  context_.send_budget.close(share_);
+  ack_due_ = kNever;
+}
+
+}  // namespace roceway::engine

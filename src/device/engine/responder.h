@@ -1,0 +1,106 @@
+// The receiving half of an RC queue pair. It does no I/O, and `now` never goes backwards.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+
+#include "base/ring.h"
+#include "device/engine/context.h"
+#include "wire/ack_extension.h"
+#include "wire/packet.h"
+
+namespace roceway::engine {
+
+class Responder {
+ public:
+  Responder(Context& context, SendBudget::Share& share, const Terms& terms, Psn first) noexcept
+      : context_{context}, share_{share}, terms_{terms}, expected_{first} {}
+  Responder(const Responder&) = delete;
+  Responder& operator=(const Responder&) = delete;
+  ~Responder() { stop(); }
+
+  void on_request(Instant now, const wire::Packet& request) noexcept;
+  void on_query(Instant now, Psn sent_up_to, const wire::AckExtension& query) noexcept;
+  // The next acknowledgement is due now: its delay is over, or the peer's window has changed.
+  void acknowledge_now() noexcept { ack_due_ = Instant{}; }
+
+  // The next response to a read or an atomic. Its payload is borrowed from registered memory.
+  [[nodiscard]] bool poll_response(wire::Packet& packet) noexcept;
+  // The ACK or NAK that is due by `now`. It waits for the responses, since it would tell the peer
+  // that those were lost. Its payload is valid until the next call.
+  [[nodiscard]] bool poll_ack(Instant now, wire::Packet& packet) noexcept;
+  [[nodiscard]] bool has_responses() const noexcept { return !responses_.empty(); }
+  // When poll_ack() will have something.
+  [[nodiscard]] Instant deadline() const noexcept { return ack_due_; }
+
+  // Serves no more requests, and completes a receive that was in progress as flushed.
+  void stop() noexcept;
+  // Also leaves the reads unanswered that it took before it stopped.
+  void drop_responses() noexcept { responses_.clear(); }
+  [[nodiscard]] bool stopped() const noexcept { return stopped_; }
+
+ private:
+  // What is left to send for one read or atomic.
+  struct Response {
+    Psn psn;
+    std::uint32_t packets = 1;
+    std::uint32_t length = 0;
+    Rkey rkey{};
+    std::uint64_t address = 0;
+    std::optional<std::uint64_t> original{};  // An atomic's.
+    bool started = false;
+  };
+  struct AtomicResult {
+    std::optional<Psn> psn;
+    std::uint64_t original = 0;
+  };
+  struct Nak {
+    wire::Syndrome syndrome;
+    Psn psn;
+  };
+  // kAck for a packet that was taken, and otherwise the NAK for it.
+  using Verdict = wire::Syndrome;
+
+  [[nodiscard]] bool in_sequence(const wire::Packet& request) const noexcept;
+  [[nodiscard]] Verdict on_send(const wire::Packet& request) noexcept;
+  [[nodiscard]] Verdict on_write(const wire::Packet& request) noexcept;
+  [[nodiscard]] Verdict on_read(const wire::Packet& request) noexcept;
+  [[nodiscard]] Verdict on_atomic(const wire::Packet& request) noexcept;
+  [[gnu::cold]] void on_duplicate(Instant now, const wire::Packet& request) noexcept;
+  [[gnu::cold]] void on_gap() noexcept;
+  [[gnu::cold]] void refuse(Verdict verdict) noexcept;
+  void owe_ack(Instant now, bool asked) noexcept;
+  void owe_nak(wire::Syndrome syndrome, Psn psn) noexcept;
+  void complete_receive(device::WorkKind kind, device::Outcome outcome,
+                        const wire::Packet* last = nullptr);
+
+  Context& context_;
+  SendBudget::Share& share_;
+  Terms terms_;
+  Psn expected_;
+  std::uint32_t msn_ = 0;
+
+  // The send or write that is in progress.
+  wire::Operation operation_ = wire::Operation::kUnknown;
+  std::optional<device::ReceiveRequest> receive_;
+  std::uint32_t received_ = 0;
+  std::uint32_t write_length_ = 0;
+  Rkey write_key_{};
+  std::uint64_t write_address_ = 0;
+
+  Ring<Response> responses_;
+  // An atomic that is sent again must get its first result, and not be applied twice.
+  std::array<AtomicResult, kMaxReads> atomic_results_{};
+  std::size_t atomic_count_ = 0;
+
+  Instant ack_due_ = kNever;
+  Instant last_arrival_{};
+  std::optional<Nak> nak_;      // In place of the next ACK.
+  std::optional<Nak> refusal_;  // The NAK that stopped it, which is repeated in case it was lost.
+  bool gap_reported_ = false;
+  bool stopped_ = false;
+  wire::AckExtension::Encoded extension_{};
+};
+
+}  // namespace roceway::engine

@@ -1,0 +1,34 @@
+// An engine's UD queue pair.
+#pragma once
+
+#include <vector>
+
+#include "device/device.h"
+#include "wire/packet.h"
+
+namespace roceway::engine {
+
+class Engine;
+
+class UdQueuePair final : public device::UdQueuePair {
+ public:
+  UdQueuePair(Engine& engine, Qpn qpn, Qkey qkey) noexcept
+      : engine_{engine}, qpn_{qpn}, qkey_{qkey} {}
+  ~UdQueuePair() override;
+
+  [[nodiscard]] Qpn qpn() const noexcept override { return qpn_; }
+  [[nodiscard]] bool post_receive(const device::ReceiveRequest& request) noexcept override;
+  [[nodiscard]] bool post_send(const device::DatagramTarget& target,
+                               const device::SendRequest& request) noexcept override;
+
+  void on_packet(const device::Path& path, const wire::Packet& packet) noexcept;
+
+ private:
+  Engine& engine_;
+  Qpn qpn_;
+  Qkey qkey_;
+  Psn next_psn_;
+  std::vector<device::ReceiveRequest> receives_;
+};
+
+}  // namespace roceway::engine

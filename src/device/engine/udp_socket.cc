@@ -1,0 +1,175 @@
+#include "device/engine/udp_socket.h"
+
+#include <netinet/udp.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "base/error.h"
+#include "base/wildcard_socket.h"
+
+namespace roceway::engine {
+namespace {
+
+// The control messages of one send or receive.
+class Control {
+ public:
+  explicit Control(msghdr& message, bool to_receive = false) noexcept : message_{message} {
+    message.msg_control = space_.data();
+    message.msg_controllen = to_receive ? space_.size() : 0;
+  }
+  template <typename T>
+  void add(int level, int type, const T& value) noexcept {
+    auto* const header = reinterpret_cast<cmsghdr*>(&space_[message_.msg_controllen]);
+    header->cmsg_len = CMSG_LEN(sizeof value);
+    header->cmsg_level = level;
+    header->cmsg_type = type;
+    std::memcpy(CMSG_DATA(header), &value, sizeof value);
+    message_.msg_controllen += CMSG_SPACE(sizeof value);
+  }
+  // The ICRC covers the source address, so the kernel must not be left to choose it.
+  void add_source(const IpAddress& source) noexcept {
+    if (source.is_v4()) {
+      in_pktinfo info{};
+      std::memcpy(&info.ipi_spec_dst, source.gid().last<4>().data(), 4);
+      add(IPPROTO_IP, IP_PKTINFO, info);
+    } else {
+      in6_pktinfo info{};
+      std::memcpy(&info.ipi6_addr, source.gid().data(), 16);
+      add(IPPROTO_IPV6, IPV6_PKTINFO, info);
+    }
+  }
+
+ private:
+  msghdr& message_;
+  alignas(cmsghdr) std::array<std::byte, CMSG_SPACE(sizeof(in6_pktinfo)) + CMSG_SPACE(4)> space_{};
+};
+
+}  // namespace
+
+std::unique_ptr<UdpSocket> UdpSocket::open(const Options& options, Counters& counters) {
+  Descriptor descriptor = bind_wildcard(SOCK_DGRAM, options.addresses, options.port);
+  if (!descriptor) return nullptr;
+  return std::unique_ptr<UdpSocket>{new UdpSocket{std::move(descriptor), options, counters}};
+}
+
+UdpSocket::UdpSocket(Descriptor descriptor, const Options& options, Counters& counters)
+    : descriptor_{std::move(descriptor)}, addresses_{options.addresses}, counters_{counters} {
+  RawSocketAddress bound{.v6 = {}};
+  socklen_t size = sizeof bound;
+  getsockname(descriptor_.get(), &bound.any, &size);
+  port_ = SocketAddress::from(bound.any).port;
+
+  if (!set_option(descriptor_, IPPROTO_IP, IP_MTU_DISCOVER, IP_PMTUDISC_DO)) {
+    throw Error{"cannot forbid fragments on a UDP socket: " + describe_errno()};
+  }
+  if (bound.any.sa_family == AF_INET6) {
+    set_option(descriptor_, IPPROTO_IPV6, IPV6_MTU_DISCOVER, IPV6_PMTUDISC_DO);
+    set_option(descriptor_, SOL_UDP, UDP_NO_CHECK6_RX, 1);  // RoCE peers send a checksum of 0.
+  }
+  set_option(descriptor_, SOL_SOCKET, SO_RXQ_OVFL, 1);
+  set_option(descriptor_, SOL_SOCKET, SO_SNDBUF, static_cast<int>(options.buffer_size));
+  set_option(descriptor_, SOL_SOCKET, SO_RCVBUF, static_cast<int>(options.buffer_size));
+  int granted = 0;
+  size = sizeof granted;
+  getsockopt(descriptor_.get(), SOL_SOCKET, SO_RCVBUF, &granted, &size);
+  capacity_ = static_cast<std::size_t>(granted);
+
+  if (options.offload) {
+    can_segment_ = set_option(descriptor_, SOL_UDP, UDP_SEGMENT, 0);
+    set_option(descriptor_, SOL_UDP, UDP_GRO, 1);
+  }
+}
+
+void UdpSocket::send(const device::Path& path, std::span<const iovec> pieces,
+                     std::size_t segment_size) noexcept {
+  if (!stalled_.empty() || !try_send(path, pieces, segment_size)) [[unlikely]] {
+    stall(path, pieces, segment_size);
+  }
+}
+
+bool UdpSocket::try_send(const device::Path& path, std::span<const iovec> pieces,
+                         std::size_t segment_size) noexcept {
+  RawSocketAddress target = path.remote.raw();
+  msghdr message{};
+  message.msg_name = &target;
+  message.msg_namelen = target.size();
+  message.msg_iov = const_cast<iovec*>(pieces.data());
+  message.msg_iovlen = pieces.size();
+  Control control{message};
+  control.add_source(path.local);
+  if (segment_size != 0) {
+    control.add(SOL_UDP, UDP_SEGMENT, static_cast<std::uint16_t>(segment_size));
+  }
+  if (sendmsg(descriptor_.get(), &message, 0) >= 0) [[likely]] {
+    return true;
+  }
+  if (errno == EAGAIN || errno == EINTR) return false;
+  ++counters_.send_errors;
+  // The kernel refuses a batch on a route that has no checksum offload, or uses IPsec. The batch
+  // is lost, and is sent again packet by packet, with the ICRCs of IP ID 0.
+  if (segment_size != 0 && (errno == EIO || errno == EINVAL || errno == EOPNOTSUPP)) {
+    can_segment_ = false;
+  }
+  return true;
+}
+
+void UdpSocket::stall(const device::Path& path, std::span<const iovec> pieces,
+                      std::size_t segment_size) {
+  // Timers go on sending while a link is stuck. What they send is repeated, so it may be lost.
+  constexpr std::size_t kMostStalled = 256;
+  if (stalled_.size() == kMostStalled) {
+    ++counters_.send_errors;
+    return;
+  }
+  Stalled& copy = stalled_.emplace_back(Stalled{path, {}, segment_size});
+  for (const iovec& piece : pieces) {
+    const auto* const start = static_cast<const std::byte*>(piece.iov_base);
+    copy.data.insert(copy.data.end(), start, start + piece.iov_len);
+  }
+}
+
+bool UdpSocket::send_stalled() noexcept {
+  for (; !stalled_.empty(); stalled_.pop_front()) {
+    Stalled& first = stalled_.front();
+    const iovec whole{first.data.data(), first.data.size()};
+    if (!try_send(first.path, {&whole, 1}, first.segment_size)) return false;
+  }
+  return true;
+}
+
+bool UdpSocket::receive(Arrival& arrival) noexcept {
+  RawSocketAddress source{.v6 = {}};
+  iovec piece{bounce_.data(), bounce_.size()};
+  msghdr message{};
+  message.msg_name = &source;
+  message.msg_namelen = sizeof source;
+  message.msg_iov = &piece;
+  message.msg_iovlen = 1;
+  const Control control{message, true};
+  const ssize_t size = recvmsg(descriptor_.get(), &message, 0);
+  if (size < 0) return false;
+
+  arrival.source = SocketAddress::from(source.any);
+  arrival.data = Bytes{bounce_}.first(static_cast<std::size_t>(size));
+  arrival.segment_size = arrival.data.size();
+  for (cmsghdr* header = CMSG_FIRSTHDR(&message); header != nullptr;
+       header = CMSG_NXTHDR(&message, header)) {
+    std::uint32_t value = 0;
+    std::memcpy(&value, CMSG_DATA(header), sizeof value);
+    if (header->cmsg_level == SOL_UDP && header->cmsg_type == UDP_GRO && value != 0) {
+      arrival.segment_size = value;
+    } else if (header->cmsg_level == SOL_SOCKET && header->cmsg_type == SO_RXQ_OVFL) {
+      counters_.socket_overflows += value - overflows_;
+      overflows_ = value;
+    }
+  }
+  return true;
+}
+
+void UdpSocket::add_wakeups(Wakeups& wakeups) noexcept {
+  const int events = stalled_.empty() ? POLLIN : POLLIN | POLLOUT;
+  wakeups.descriptors.push_back({descriptor_.get(), static_cast<std::int16_t>(events), 0});
+}
+
+}  // namespace roceway::engine

@@ -1,0 +1,100 @@
+// What is posted to a device, and what comes back.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "base/bytes.h"
+#include "base/ip_address.h"
+#include "device/memory.h"
+#include "wire/numbers.h"
+
+namespace roceway::device {
+
+// The two ends of a route. A NIC's port is always 4791.
+struct Path {
+  IpAddress local;
+  SocketAddress remote;
+  bool operator==(const Path&) const = default;
+};
+
+enum class WorkKind : std::uint8_t {
+  kSend,
+  kWrite,
+  kRead,
+  kCompareSwap,
+  kFetchAdd,
+  // Only in completions:
+  kReceive,
+  kReceiveOfWrite,  // A write with immediate data used up a receive, and left its buffer alone.
+  kFailure,         // A queue pair refused a peer's request, and is now in its error state.
+};
+
+// The device borrows `buffer` until this request, or a later one of its queue pair, completes.
+struct SendRequest {
+  void* context = nullptr;  // Comes back in the completion.
+  WorkKind kind = WorkKind::kSend;
+  bool signalled = true;  // A request that fails completes either way.
+  bool fenced = false;    // Starts only when the earlier reads and atomics have completed.
+  // The source of a send or write; where a read's data, or an atomic's 8 old bytes, land.
+  MutableBytes buffer{};
+  Lkey lkey{};
+  Rkey rkey{};
+  std::uint64_t remote_address = 0;
+  std::uint64_t operand = 0;  // What is added or swapped in.
+  std::uint64_t compare = 0;
+  std::optional<std::uint32_t> immediate{};
+};
+
+struct ReceiveRequest {
+  void* context = nullptr;
+  MutableBytes buffer{};
+  Lkey lkey{};
+};
+
+enum class Outcome : std::uint8_t {
+  kOk,
+  kFlushed,  // The queue pair was in its error state.
+  kLocalLength,
+  kLocalProtection,
+  kRemoteAccess,
+  kInvalidRequest,
+  kRemoteOperation,
+  kRetryExceeded,
+};
+
+[[nodiscard]] constexpr const char* describe(Outcome outcome) noexcept {
+  switch (outcome) {
+    case Outcome::kOk:
+      return "success";
+    case Outcome::kFlushed:
+      return "the queue pair had failed before";
+    case Outcome::kLocalLength:
+      return "a message did not fit its buffer";
+    case Outcome::kLocalProtection:
+      return "a local buffer was not registered for its use";
+    case Outcome::kRemoteAccess:
+      return "a remote access had a wrong key or range, as when its memory was freed too early";
+    case Outcome::kInvalidRequest:
+      return "a request was not valid";
+    case Outcome::kRemoteOperation:
+      return "the peer could not carry out a request";
+    case Outcome::kRetryExceeded:
+      break;
+  }
+  return "no acknowledgement came";
+}
+
+struct Completion {
+  void* context = nullptr;
+  WorkKind kind = WorkKind::kSend;
+  Outcome outcome = Outcome::kOk;
+  Qpn qpn{};  // The local queue pair.
+  std::uint32_t length = 0;
+  std::optional<std::uint32_t> immediate{};
+  // Where a datagram came from.
+  Qpn source{};
+  Path path{};
+};
+
+}  // namespace roceway::device
