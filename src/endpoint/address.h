@@ -1,0 +1,55 @@
+// What a process publishes so that others can connect to it.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "base/bytes.h"
+#include "base/ip_address.h"
+#include "base/random.h"
+#include "wire/numbers.h"
+
+namespace roceway::endpoint {
+
+// Covers all that ranks exchange: addresses, the handshake, the engines' extensions, and the
+// records of the protocols above.
+inline constexpr std::uint8_t kWireVersion = 1;
+// Throws Error if what `host` published is of another version.
+void check_wire_version(unsigned version, const std::string& host);
+
+// Random, and known only to those who were given the address. It names a transport, and a
+// handshake must quote it.
+enum class Token : std::uint64_t {};
+
+// What a sentry tells anyone who asks: too little to find the token from.
+constexpr std::uint32_t identity_of(Token token) noexcept {
+  return static_cast<std::uint32_t>(mix(static_cast<std::uint64_t>(token)));
+}
+
+struct Contact {
+  IpAddress ip;
+  std::uint32_t mtu = 0;
+  bool operator==(const Contact&) const = default;
+};
+
+struct Address {
+  // The most that UCP carries for an interface, and for a device.
+  static constexpr std::size_t kSize = 63;
+  static constexpr std::size_t kHostSize = 31;
+
+  Token token{};
+  std::uint16_t port = 0;
+  Qpn control_qpn{};
+  std::vector<Contact> contacts;  // The best first. Those that do not fit are not published.
+  std::string host;               // Only for messages. Cut to fit.
+
+  void encode(std::span<std::byte, kSize> out) const noexcept;
+  void encode_host(std::span<std::byte, kHostSize> out) const noexcept;
+  // Throws Error for another wire version, and for bytes that are no address.
+  [[nodiscard]] static Address decode(Bytes encoded, Bytes encoded_host);
+};
+
+}  // namespace roceway::endpoint

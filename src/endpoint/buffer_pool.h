@@ -1,0 +1,58 @@
+// Registered buffers of one size.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "endpoint/memory.h"
+
+namespace roceway::endpoint {
+
+class BufferPool;
+
+struct Buffer {
+  MutableBytes memory;
+  const Registration* registration = nullptr;
+  BufferPool* pool = nullptr;
+};
+
+class BufferPool {
+ public:
+  BufferPool(Memory& memory, std::size_t buffer_size) noexcept
+      : memory_{memory}, buffer_size_{buffer_size} {}
+  BufferPool(const BufferPool&) = delete;
+  BufferPool& operator=(const BufferPool&) = delete;
+  ~BufferPool();
+
+  [[nodiscard]] std::size_t buffer_size() const noexcept { return buffer_size_; }
+  [[nodiscard]] std::size_t in_use() const noexcept { return count_ - free_.size(); }
+
+  // Grows by a slab when it must. Returns null if that cannot be registered.
+  [[nodiscard]] Buffer* take() noexcept {
+    if (free_.empty() && !grow()) [[unlikely]] {
+      return nullptr;
+    }
+    Buffer* const buffer = free_.back();
+    free_.pop_back();
+    return buffer;
+  }
+  static void give_back(Buffer& buffer) noexcept { buffer.pool->free_.push_back(&buffer); }
+
+ private:
+  struct Slab {
+    // Not a vector, which would touch every page of buffers that may never be used.
+    std::unique_ptr<std::byte[]> storage;  // NOLINT(*-avoid-c-arrays)
+    Registration* registration = nullptr;
+    std::vector<Buffer> buffers;
+  };
+
+  [[gnu::cold]] bool grow() noexcept;
+
+  Memory& memory_;
+  std::size_t buffer_size_;
+  std::size_t count_ = 0;
+  std::vector<Slab> slabs_;
+  std::vector<Buffer*> free_;
+};
+
+}  // namespace roceway::endpoint

@@ -1,0 +1,224 @@
+#include "endpoint/session.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/error.h"
+
+namespace roceway::endpoint {
+namespace {
+
+using Kind = ControlMessage::Kind;
+
+// Longer than a keeper takes to notice a packet while its program computes.
+constexpr Duration kFirstRetry = 4ms;
+
+}  // namespace
+
+void Session::start() {
+  if (state_ != State::kNew) return;
+  routes_ = candidate_routes(shared_.host, peer_);
+  if (routes_.empty()) return fail(Fault::kNoRoute);
+  enter(State::kProbing);
+}
+
+void Session::enter(State state) noexcept {
+  state_ = state;
+  attempts_ = 0;
+  next_attempt_ = {};
+  shared_.handshaking.enlist(*this);
+  keep_watch();
+  on_handshake_timer(shared_.host.now());
+}
+
+void Session::on_handshake_timer(Instant now) noexcept {
+  if (now >= next_attempt_) {
+    if (state_ == State::kRequesting) {
+      send(routes_.front(), Kind::kRequest, routes_.front().mtu);
+    } else {
+      // The best route has a head start, so that a slower network does not win by chance.
+      const std::size_t count = attempts_ < 2 ? 1 : routes_.size();
+      for (const Route& route : std::span{routes_}.first(count))
+        send(route, Kind::kPing, route.mtu);
+    }
+    next_attempt_ = now + kFirstRetry * (1 << std::min(attempts_++, 6U));
+  }
+  shared_.next_handshake = std::min(shared_.next_handshake, next_attempt_);
+}
+
+void Session::send(const Route& route, Kind kind, std::uint32_t mtu) noexcept {
+  ControlMessage message{.kind = kind, .to = peer_.token, .mtu = mtu};
+  if (kind == Kind::kRequest || kind == Kind::kAccept) message.queue_pair = queue_pair_->info();
+  if (kind == Kind::kRequest) {
+    shared_.address.encode(message.address);
+    shared_.address.encode_host(message.host);
+  }
+  shared_.send_control(route.path, peer_.control_qpn, message);
+}
+
+void Session::on_control(const ControlMessage& message, const device::Path& path) noexcept {
+  if (message.kind == Kind::kPong) {
+    on_pong(message, path);
+  } else if (message.kind == Kind::kRequest) {
+    on_request(message, path);
+  } else if (message.kind == Kind::kAccept && state_ == State::kRequesting) {
+    establish(message.queue_pair, false);
+  } else if (message.kind == Kind::kReset) {
+    fail(Fault::kReset);
+  }
+}
+
+void Session::on_pong(const ControlMessage& pong, const device::Path& path) noexcept {
+  const auto route = std::find_if(routes_.begin(), routes_.end(),
+                                  [&](const Route& candidate) { return candidate.path == path; });
+  if (route == routes_.end()) return;
+  heard_ = true;
+  if (pong.mtu != route->mtu) return watch_.on_small_pong();
+  // A request is smaller than a ping, so a path that answers pings is no excuse for it.
+  progressed_ = state_ != State::kRequesting;
+  if (state_ == State::kProbing && create_queue_pair()) {
+    routes_ = {Route{*route}};
+    enter(State::kRequesting);
+  }
+}
+
+void Session::on_request(const ControlMessage& request, const device::Path& path) noexcept {
+  if (state_ == State::kRequesting && shared_.address.token < peer_.token) {
+    return send(routes_.front(), Kind::kRequest, routes_.front().mtu);
+  }
+  if (!ready()) {
+    if (!create_queue_pair()) return;
+    routes_ = {{path, request.mtu}};
+    establish(request.queue_pair, true);
+  } else {
+    send(routes_.front(), Kind::kAccept);  // The first may have been lost.
+  }
+}
+
+bool Session::create_queue_pair() noexcept {
+  try {
+    if (!queue_pair_) queue_pair_ = shared_.device->create_rc(kSendDepth);
+    shared_.by_queue_pair[queue_pair_->info().qpn] = this;
+    return true;
+  } catch (const Error& error) {
+    fail(Fault::kDevice, error.what());
+    return false;
+  }
+}
+
+void Session::establish(const device::QueuePairInfo& remote, bool accept) noexcept {
+  const Route& route = routes_.front();
+  try {
+    queue_pair_->connect({route.path, route.mtu, remote});
+  } catch (const Error& error) {
+    return fail(Fault::kDevice, error.what());
+  }
+  if (accept) send(route, Kind::kAccept);  // Before the first data, which would be dropped.
+  state_ = State::kReady;
+  List<Session, Handshaking>::remove(*this);
+  progressed_ = heard_ = true;
+  ++shared_.counters.connections;
+  shared_.log.info(shared_.host.name() + " is connected to " + peer_.host + " over " +
+                   describe_routes() + " with an MTU of " + std::to_string(route.mtu));
+  on_ready();
+}
+
+void Session::check() noexcept {
+  if (!ready() || std::exchange(heard_, false) || checking_) return;
+  checking_ = true;
+  keep_watch();
+  send(routes_.front(), Kind::kPing);
+}
+
+void Session::on_tick(Duration elapsed) noexcept {
+  if (checking_ && heard_) checking_ = heard_ = false;
+  // Small packets that arrive say nothing of whether ours, which may be large, get through.
+  const bool concerned = !ready() || has_work() || checking_;
+  if (std::exchange(progressed_, false) || !concerned) {
+    watch_.on_progress();
+    inquiries_.clear();
+    if (!concerned) List<Session, Watched>::remove(*this);
+    return;
+  }
+  const Watch::Orders orders =
+      watch_.on_tick(elapsed, poll_inquiries(), shared_.settings.peer_timeout);
+  if (orders.fault != Fault::kNone) return fail(orders.fault);
+  if (orders.ask) inquiries_.clear();
+  for (const Route& route : routes_) {
+    if (orders.ping) send(route, Kind::kPing);
+    if (orders.ping && ready()) send(route, Kind::kPing, route.mtu);
+    if (orders.ask)
+      inquiries_.push_back(shared_.port.sentry->ask(route.path, identity_of(peer_.token)));
+  }
+  if (orders.warn) {
+    ++shared_.counters.peers_stopped;
+    shared_.log.warning(shared_.host.name() + " waits for a process on " + peer_.host + " over " +
+                        describe_routes() + " that is stopped, as by a debugger or the scheduler");
+  }
+}
+
+fabric::Presence Session::poll_inquiries() noexcept {
+  auto best = inquiries_.empty() ? fabric::Presence::kAsking : fabric::Presence::kGone;
+  for (const auto& inquiry : inquiries_) best = std::max(best, inquiry->poll());
+  return best;
+}
+
+void Session::fail(Fault fault, std::string_view detail) noexcept {
+  if (failed()) return;
+  failure_ = explain(fault, detail);
+  fault_ = fault;
+  state_ = State::kFailed;
+  if (queue_pair_) queue_pair_->abort();
+  inquiries_.clear();
+  List<Session, Watched>::remove(*this);
+  List<Session, Handshaking>::remove(*this);
+  shared_.failed.push_back(*this);
+}
+
+std::string Session::describe_routes() const {
+  std::string text;
+  for (const Route& route : routes_) {
+    text += (text.empty() ? "" : " or ") + describe(shared_.host, route);
+  }
+  return text;
+}
+
+std::string Session::explain(Fault fault, std::string_view detail) const {
+  const std::string& here = shared_.host.name();
+  const std::string port = std::to_string(peer_.port);
+  const std::string seconds = std::to_string(shared_.settings.peer_timeout / 1s) + " s";
+  const std::string opening = here + (ready() ? " has lost " : " cannot reach ") + peer_.host +
+                              " over " + describe_routes() + ": ";
+  switch (fault) {
+    case Fault::kDead:
+      return opening + "the process there has died, or ended early; look for its own error " +
+             "message, or for the out-of-memory killer in that host's log" +
+             (ready() ? "" : ", or for a firewall that rejects port " + port);
+    case Fault::kUnreachable:
+      return opening + "the host has not answered for " + seconds + "; likely it or a link is " +
+             "down, or a firewall drops UDP and TCP port " + port;
+    case Fault::kUdpBlocked:
+      return opening + "the process answers by TCP, but has not by UDP for " + seconds +
+             "; likely a firewall drops UDP, so open port " + port +
+             " and the rest of ROCEWAY_PORTS";
+    case Fault::kLargePacketsLost:
+      return opening + "small packets pass, but large ones have not for " + seconds +
+             "; likely a switch or router has a smaller MTU than the interfaces, so make them "
+             "agree";
+    case Fault::kReset:
+      return opening + "the process there has given up the connection; see its own message";
+    case Fault::kNoRoute:
+      break;
+    default:
+      return opening + std::string{detail};
+  }
+  std::string text = here + " cannot reach " + peer_.host + ": there is no route to";
+  for (const Contact& contact : peer_.contacts) text += ' ' + contact.ip.text();
+  text += " from";
+  for (const fabric::Rail& rail : shared_.host.rails()) {
+    text += ' ' + rail.interface + " (" + rail.address.text() + ')';
+  }
+  return text + "; likely the hosts share no network, or ROCEWAY_RAILS leaves it out";
+}
+
+}  // namespace roceway::endpoint

@@ -1,0 +1,43 @@
+// All that the layers above need of the machine. The tests have a simulated one.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+
+#include "base/counters.h"
+#include "base/random.h"
+#include "base/time.h"
+#include "device/engine/socket.h"
+#include "fabric/rail.h"
+#include "fabric/sentry.h"
+
+namespace roceway::fabric {
+
+// One port number, held for both UDP and TCP.
+struct Port {
+  std::unique_ptr<engine::Socket> socket;
+  std::unique_ptr<Sentry> sentry;
+};
+
+class Host : public Clock {
+ public:
+  [[nodiscard]] virtual const std::string& name() const noexcept = 0;
+  [[nodiscard]] virtual Random& random() noexcept = 0;
+  // Those that may be used, the most promising first. Never empty.
+  [[nodiscard]] virtual std::span<const Rail> rails() const noexcept = 0;
+  // The address from which this host's routes send to `remote`, if there is a route.
+  [[nodiscard]] virtual std::optional<IpAddress> source_for(const IpAddress& remote) const = 0;
+  // Throws Error.
+  [[nodiscard]] virtual Port open_port(std::uint32_t identity, Counters& counters) = 0;
+
+  [[nodiscard]] const Rail* find_rail(const IpAddress& address) const noexcept {
+    for (const Rail& rail : rails()) {
+      if (rail.address == address) return &rail;
+    }
+    return nullptr;
+  }
+};
+
+}  // namespace roceway::fabric

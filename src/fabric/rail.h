@@ -1,0 +1,30 @@
+// The interfaces of this host over which peers may be reached.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "base/ip_address.h"
+
+namespace roceway::fabric {
+
+// One address of one interface.
+struct Rail {
+  std::string interface;
+  IpAddress address;
+  unsigned prefix = 0;
+  std::uint32_t mtu = 0;  // RoCE's, not the interface's.
+};
+
+// Every address of every interface that is up. Throws Error.
+[[nodiscard]] std::vector<Rail> list_rails();
+
+// Those of `all` that `wanted` names, by interface name, shell pattern or subnet, the most
+// promising first. With none named, loopback is taken only where there is nothing else. Throws
+// Error if an entry names nothing, or nothing is left.
+[[nodiscard]] std::vector<Rail> select_rails(std::span<const Rail> all,
+                                             std::span<const std::string> wanted);
+
+}  // namespace roceway::fabric

@@ -1,0 +1,49 @@
+#include "fabric/system_host.h"
+
+#include "base/error.h"
+#include "base/log.h"
+#include "base/wildcard_socket.h"
+#include "device/engine/udp_socket.h"
+#include "fabric/tcp_sentry.h"
+#include "wire/packet.h"
+
+namespace roceway::fabric {
+
+SystemHost::SystemHost(const Settings& settings)
+    : settings_{settings}, name_{host_name()}, rails_{select_rails(list_rails(), settings.rails)} {}
+
+std::optional<IpAddress> SystemHost::source_for(const IpAddress& remote) const {
+  // Connecting a UDP socket looks up the route and sends nothing.
+  const RawSocketAddress target = SocketAddress{remote, wire::kRocePort}.raw();
+  const Descriptor probe{socket(target.any.sa_family, SOCK_DGRAM | SOCK_CLOEXEC, 0)};
+  RawSocketAddress source{.v6 = {}};
+  socklen_t size = sizeof source;
+  if (connect(probe.get(), &target.any, target.size()) != 0 ||
+      getsockname(probe.get(), &source.any, &size) != 0) {
+    return std::nullopt;
+  }
+  return SocketAddress::from(source.any).ip;
+}
+
+Port SystemHost::open_port(std::uint32_t identity, Counters& counters) {
+  engine::UdpSocket::Options options{{}, 0, settings_.socket_buffer, settings_.offload};
+  for (const Rail& rail : rails_) options.addresses.push_back(rail.address);
+  const PortRange range = settings_.ports;
+  const unsigned count = range.last - range.first + 1U;
+  // From a random place, so that ranks that start together do not all try the same ports.
+  const auto start = static_cast<unsigned>(random_.next() % count);
+  for (unsigned i = 0; i < count; ++i) {
+    options.port = static_cast<std::uint16_t>(range.first + (start + i) % count);
+    auto socket = engine::UdpSocket::open(options, counters);
+    if (!socket) continue;
+    Descriptor listener = bind_wildcard(SOCK_STREAM, options.addresses, options.port);
+    if (listener) {
+      return {std::move(socket), std::make_unique<TcpSentry>(std::move(listener), identity)};
+    }
+  }
+  throw Error{"all ports from " + std::to_string(range.first) + " to " +
+              std::to_string(range.last) + " are in use on " + name_ +
+              "; each rank needs one, so give ROCEWAY_PORTS a wider range"};
+}
+
+}  // namespace roceway::fabric

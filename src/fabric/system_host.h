@@ -1,0 +1,30 @@
+// The machine that the process runs on.
+#pragma once
+
+#include <vector>
+
+#include "base/settings.h"
+#include "fabric/host.h"
+
+namespace roceway::fabric {
+
+class SystemHost final : public Host {
+ public:
+  // Borrows `settings`. Throws Error.
+  explicit SystemHost(const Settings& settings);
+
+  [[nodiscard]] Instant now() const noexcept override { return std::chrono::steady_clock::now(); }
+  [[nodiscard]] const std::string& name() const noexcept override { return name_; }
+  [[nodiscard]] Random& random() noexcept override { return random_; }
+  [[nodiscard]] std::span<const Rail> rails() const noexcept override { return rails_; }
+  [[nodiscard]] std::optional<IpAddress> source_for(const IpAddress& remote) const override;
+  [[nodiscard]] Port open_port(std::uint32_t identity, Counters& counters) override;
+
+ private:
+  const Settings& settings_;
+  std::string name_;
+  std::vector<Rail> rails_;
+  SystemRandom random_;
+};
+
+}  // namespace roceway::fabric

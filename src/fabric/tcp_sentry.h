@@ -1,0 +1,26 @@
+// The sentry on a real network: a TCP port, to which the kernel accepts connections even while the
+// process is stopped, and refuses them once it is dead.
+#pragma once
+
+#include "base/descriptor.h"
+#include "fabric/sentry.h"
+
+namespace roceway::fabric {
+
+class TcpSentry final : public Sentry {
+ public:
+  TcpSentry(Descriptor listener, std::uint32_t identity) noexcept
+      : listener_{std::move(listener)}, identity_{identity} {}
+
+  void serve() noexcept override;
+  [[nodiscard]] std::unique_ptr<Inquiry> ask(const device::Path& path,
+                                             std::uint32_t identity) override;
+  void add_wakeups(Wakeups& wakeups) noexcept override;
+
+ private:
+  Descriptor listener_;
+  std::uint32_t identity_;
+  bool out_of_descriptors_ = false;
+};
+
+}  // namespace roceway::fabric
