@@ -1,0 +1,38 @@
+// The UCX component `roceway`, and what its owner may ask of it beyond UCT's own calls.
+#pragma once
+
+#include <uct/api/uct.h>
+
+#include <string>
+
+#include "base/keeper.h"
+#include "endpoint/shared.h"
+
+namespace roceway::uct {
+
+inline constexpr const char* kTransportName = "roceway";
+// One device stands for all rails.
+inline constexpr const char* kDeviceName = "roceway0";
+
+[[nodiscard]] uct_component_h component() noexcept;
+
+// Puts the component on UCX's list, where stock programs find it. A memory domain that they open
+// takes its settings from the environment, and has its own lock and keeper. Throws Error.
+void register_component();
+
+// A memory domain for an owner who has the lock and the keeper: it calls into the domain from one
+// thread at a time, and sees to progress. Throws Error.
+[[nodiscard]] uct_md_h open_owned_domain(const endpoint::Environment& environment);
+
+// In an owned domain nothing is logged as an error. This is why a call into it last failed, or why
+// its error handler was last called.
+struct Failure {
+  std::string text;
+  bool peer_is_gone = false;
+};
+[[nodiscard]] const Failure& last_failure(uct_md_h domain) noexcept;
+
+// What the owner's keeper must wait for.
+void add_wakeups(uct_md_h domain, Wakeups& wakeups) noexcept;
+
+}  // namespace roceway::uct

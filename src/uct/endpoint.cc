@@ -1,0 +1,62 @@
+#include "uct/endpoint.h"
+
+#include "uct/interface.h"
+
+namespace roceway::uct {
+namespace {
+
+void complete(void* argument, bool succeeded) noexcept {
+  auto* const completion = static_cast<uct_completion_t*>(argument);
+  uct_completion_update_status(completion, succeeded ? UCS_OK : Endpoint::kFailed);
+  if (--completion->count == 0) completion->func(completion);
+}
+
+}  // namespace
+
+Endpoint::Endpoint(Interface& interface, endpoint::Connection& connection) noexcept
+    : uct_ep_t{&interface.handle}, interface_{interface}, connection_{connection} {}
+
+endpoint::Callback Endpoint::callback_for(uct_completion_t* completion) const noexcept {
+  return {.done = completion != nullptr ? complete : nullptr,
+          .done_argument = completion,
+          .owner = this};
+}
+
+ucs_status_t Endpoint::flush(uct_completion_t* completion) noexcept {
+  if (!may_start()) return refusal();
+  if (connection_.idle()) return UCS_OK;
+  completion != nullptr ? connection_.flush(callback_for(completion)) : connection_.hurry();
+  return UCS_INPROGRESS;
+}
+
+ucs_status_t Endpoint::add_pending(uct_pending_req_t* request) noexcept {
+  if (may_start() && connection_.has_room()) return UCS_ERR_BUSY;
+  pending_.push_back(request);
+  interface_.add_blocked(*this);
+  return UCS_OK;
+}
+
+void Endpoint::purge_pending(uct_pending_purge_callback_t function, void* argument) noexcept {
+  while (!pending_.empty()) {
+    uct_pending_req_t* const request = pending_.front();
+    pending_.pop_front();
+    if (function != nullptr) function(request, argument);
+  }
+}
+
+unsigned Endpoint::resume() noexcept {
+  unsigned count = 0;
+  resuming_ = true;
+  while (!pending_.empty() && connection_.has_room() && !connection_.failed()) {
+    uct_pending_req_t* const request = pending_.front();
+    const ucs_status_t status = request->func(request);
+    if (status != UCS_OK && status != UCS_INPROGRESS) break;
+    ++count;
+    if (status == UCS_OK && !pending_.empty() && pending_.front() == request) pending_.pop_front();
+  }
+  resuming_ = false;
+  if (!pending_.empty() && !connection_.failed()) interface_.add_blocked(*this);
+  return count;
+}
+
+}  // namespace roceway::uct

@@ -1,0 +1,63 @@
+// UCT's endpoint: a program's handle on a connection, of which it may have several.
+#pragma once
+
+#include <uct/api/uct.h>
+
+#include "base/list.h"
+#include "base/ring.h"
+#include "endpoint/connection.h"
+
+namespace roceway::uct {
+
+class Interface;
+struct Blocked;
+struct Unreported;
+
+class Endpoint final : public uct_ep_t,
+                       public Link<Endpoint>,
+                       public Link<Blocked>,
+                       public Link<Unreported> {
+ public:
+  static constexpr std::size_t kMaxShort = 248;
+  static constexpr std::size_t kMaxZeroCopy = std::size_t{8} << 20;
+  // What calls and completions give once the connection has failed.
+  static constexpr ucs_status_t kFailed = UCS_ERR_ENDPOINT_TIMEOUT;
+
+  Endpoint(Interface& interface, endpoint::Connection& connection) noexcept;
+  ~Endpoint() { connection_.disown(this); }
+
+  // Sets the entries of `table` that take an endpoint.
+  static void fill_in(uct_iface_ops_t& table) noexcept;
+
+  [[nodiscard]] Interface& interface() const noexcept { return interface_; }
+  [[nodiscard]] endpoint::Connection& connection() const noexcept { return connection_; }
+
+  // Connection::prepare(), unless an earlier request is pending.
+  template <typename... Arguments>
+  [[nodiscard]] endpoint::Operation* prepare(Arguments... arguments) noexcept {
+    return may_start() ? connection_.prepare(arguments...) : nullptr;
+  }
+  // Why prepare() gave nothing.
+  [[nodiscard]] ucs_status_t refusal() const noexcept {
+    return connection_.failed() ? kFailed : UCS_ERR_NO_RESOURCE;
+  }
+  [[nodiscard]] endpoint::Callback callback_for(uct_completion_t* completion) const noexcept;
+  [[nodiscard]] ucs_status_t flush(uct_completion_t* completion) noexcept;
+
+  [[nodiscard]] ucs_status_t add_pending(uct_pending_req_t* request) noexcept;
+  void purge_pending(uct_pending_purge_callback_t function, void* argument) noexcept;
+  // Runs pending requests while there is room. Returns how many got on.
+  unsigned resume() noexcept;
+
+ private:
+  [[nodiscard]] bool may_start() const noexcept {
+    return !connection_.failed() && (pending_.empty() || resuming_);
+  }
+
+  Interface& interface_;
+  endpoint::Connection& connection_;
+  Ring<uct_pending_req_t*> pending_;
+  bool resuming_ = false;
+};
+
+}  // namespace roceway::uct

@@ -1,0 +1,227 @@
+// UCT's calls on an endpoint, translated to operations of its connection.
+#include <cstring>
+
+#include "uct/endpoint.h"
+#include "uct/interface.h"
+#include "uct/remote_key.h"
+
+namespace roceway::uct {
+namespace {
+
+using endpoint::Operation;
+using Kind = Operation::Kind;
+
+// An endpoint, with its domain's lock held.
+class Call {
+ public:
+  explicit Call(uct_ep_h handle) noexcept
+      : endpoint_{static_cast<Endpoint&>(*handle)}, guard_{endpoint_.interface().memory_domain()} {}
+  Endpoint* operator->() const noexcept { return &endpoint_; }
+
+  void submit_remote(Operation& operation, std::uint64_t address, uct_rkey_t key) const noexcept {
+    operation.remote_address = address;
+    operation.key = key_from(key);
+    endpoint_.connection().submit(operation);
+  }
+
+ private:
+  Endpoint& endpoint_;
+  MemoryDomain::Guard guard_;
+};
+
+Bytes bytes_at(const void* data, std::size_t size) noexcept {
+  return {static_cast<const std::byte*>(data), size};
+}
+
+ucs_status_t send_short(uct_ep_h handle, std::uint8_t id, Bytes first, Bytes second) noexcept {
+  if (first.size() + second.size() > Endpoint::kMaxShort) return UCS_ERR_INVALID_PARAM;
+  const Call call{handle};
+  Operation* const operation = call->prepare(Kind::kMessage, first.size() + second.size());
+  if (operation == nullptr) return call->refusal();
+  Writer out{operation->local.data()};
+  out.bytes(first);
+  out.bytes(second);
+  call->connection().submit(*operation, id);
+  return UCS_OK;
+}
+
+ucs_status_t am_short(uct_ep_h handle, std::uint8_t id, std::uint64_t header, const void* payload,
+                      unsigned size) noexcept {
+  return send_short(handle, id, bytes_at(&header, sizeof header), bytes_at(payload, size));
+}
+
+// UCP passes a header and a payload, whatever max_iov says.
+ucs_status_t am_short_iov(uct_ep_h handle, std::uint8_t id, const uct_iov_t* pieces,
+                          std::size_t count) noexcept {
+  if (count > 2) return UCS_ERR_INVALID_PARAM;
+  const auto piece = [&](std::size_t index) {
+    return index < count ? bytes_at(pieces[index].buffer, pieces[index].length) : Bytes{};
+  };
+  return send_short(handle, id, piece(0), piece(1));
+}
+
+// Prepares an operation with what `pack` writes.
+Operation* prepare_packed(const Call& call, Kind kind, uct_pack_callback_t pack,
+                          void* argument) noexcept {
+  Operation* const operation = call->prepare(kind, endpoint::kMaxMessage);
+  if (operation != nullptr) {
+    operation->local = operation->local.first(pack(operation->local.data(), argument));
+  }
+  return operation;
+}
+
+ssize_t am_bcopy(uct_ep_h handle, std::uint8_t id, uct_pack_callback_t pack, void* argument,
+                 unsigned /*flags*/) noexcept {
+  const Call call{handle};
+  Operation* const operation = prepare_packed(call, Kind::kMessage, pack, argument);
+  if (operation == nullptr) return call->refusal();
+  const auto size = static_cast<ssize_t>(operation->local.size());
+  call->connection().submit(*operation, id);
+  return size;
+}
+
+ucs_status_t put_short(uct_ep_h handle, const void* data, unsigned size, std::uint64_t address,
+                       uct_rkey_t key) noexcept {
+  if (size > Endpoint::kMaxShort) return UCS_ERR_INVALID_PARAM;
+  const Call call{handle};
+  Operation* const operation = call->prepare(Kind::kWrite, size);
+  if (operation == nullptr) return call->refusal();
+  copy_bytes(operation->local.data(), bytes_at(data, size));
+  call.submit_remote(*operation, address, key);
+  return UCS_OK;
+}
+
+ssize_t put_bcopy(uct_ep_h handle, uct_pack_callback_t pack, void* argument, std::uint64_t address,
+                  uct_rkey_t key) noexcept {
+  const Call call{handle};
+  Operation* const operation = prepare_packed(call, Kind::kWrite, pack, argument);
+  if (operation == nullptr) return call->refusal();
+  const auto size = static_cast<ssize_t>(operation->local.size());
+  call.submit_remote(*operation, address, key);
+  return size;
+}
+
+ucs_status_t get_bcopy(uct_ep_h handle, uct_unpack_callback_t unpack, void* argument,
+                       std::size_t size, std::uint64_t address, uct_rkey_t key,
+                       uct_completion_t* completion) noexcept {
+  if (size > endpoint::kMaxMessage) return UCS_ERR_INVALID_PARAM;
+  const Call call{handle};
+  Operation* const operation = call->prepare(Kind::kRead, size);
+  if (operation == nullptr) return call->refusal();
+  operation->callback = call->callback_for(completion);
+  operation->callback.unpack = unpack;
+  operation->callback.unpack_argument = argument;
+  call.submit_remote(*operation, address, key);
+  return UCS_INPROGRESS;
+}
+
+template <Kind Direction>
+ucs_status_t zero_copy(uct_ep_h handle, const uct_iov_t* pieces, std::size_t count,
+                       std::uint64_t address, uct_rkey_t key,
+                       uct_completion_t* completion) noexcept {
+  if (count == 0) return UCS_OK;
+  const MutableBytes memory{static_cast<std::byte*>(pieces->buffer),
+                            pieces->length * pieces->count};
+  if (count > 1 || memory.size() > Endpoint::kMaxZeroCopy) return UCS_ERR_INVALID_PARAM;
+  const Call call{handle};
+  Operation* const operation =
+      call->prepare(Direction, memory, static_cast<const endpoint::Registration*>(pieces->memh));
+  if (operation == nullptr) return call->refusal();
+  operation->callback = call->callback_for(completion);
+  call.submit_remote(*operation, address, key);
+  return UCS_INPROGRESS;
+}
+
+// With no `result`, nobody waits for it.
+ucs_status_t atomic(uct_ep_h handle, Kind kind, std::uint64_t operand, std::uint64_t compare,
+                    std::uint64_t address, uct_rkey_t key, std::uint64_t* result,
+                    uct_completion_t* completion) noexcept {
+  const Call call{handle};
+  Operation* const operation = call->prepare(kind, sizeof *result);
+  if (operation == nullptr) return call->refusal();
+  operation->operand = operand;
+  operation->compare = compare;
+  if (result != nullptr) {
+    operation->callback = call->callback_for(completion);
+    operation->callback.unpack = [](void* to, const void* from, std::size_t size) {
+      std::memcpy(to, from, size);
+    };
+    operation->callback.unpack_argument = result;
+  }
+  call.submit_remote(*operation, address, key);
+  return result != nullptr ? UCS_INPROGRESS : UCS_OK;
+}
+
+ucs_status_t fetch_add(uct_ep_h handle, unsigned opcode, std::uint64_t value, std::uint64_t* result,
+                       std::uint64_t address, uct_rkey_t key,
+                       uct_completion_t* completion) noexcept {
+  if (opcode != UCT_ATOMIC_OP_ADD) return UCS_ERR_UNSUPPORTED;
+  return atomic(handle, Kind::kFetchAdd, value, 0, address, key, result, completion);
+}
+
+void fill_in_unsupported(uct_iface_ops_t& table) noexcept {
+  table.ep_get_short = abi::kUnsupported;
+  table.ep_am_zcopy = abi::kUnsupported;
+  table.ep_atomic_cswap32 = abi::kUnsupported;
+  table.ep_atomic32_post = abi::kUnsupported;
+  table.ep_atomic32_fetch = abi::kUnsupported;
+  table.ep_connect = abi::kUnsupported;
+  table.ep_disconnect = abi::kUnsupported;
+  table.cm_ep_conn_notify = abi::kUnsupported;
+  table.ep_get_address = abi::kUnsupported;
+  table.ep_connect_to_ep = abi::kUnsupported;
+}
+
+}  // namespace
+
+void Endpoint::fill_in(uct_iface_ops_t& table) noexcept {
+  fill_in_unsupported(table);
+  table.ep_am_short = am_short;
+  table.ep_am_short_iov = am_short_iov;
+  table.ep_am_bcopy = am_bcopy;
+  table.ep_put_short = put_short;
+  table.ep_put_bcopy = put_bcopy;
+  table.ep_put_zcopy = zero_copy<Kind::kWrite>;
+  table.ep_get_bcopy = get_bcopy;
+  table.ep_get_zcopy = zero_copy<Kind::kRead>;
+  table.ep_atomic64_fetch = fetch_add;
+  table.ep_atomic64_post = [](uct_ep_h handle, unsigned opcode, std::uint64_t value,
+                              std::uint64_t address, uct_rkey_t key) noexcept {
+    return fetch_add(handle, opcode, value, nullptr, address, key, nullptr);
+  };
+  table.ep_atomic_cswap64 = [](uct_ep_h handle, std::uint64_t compare, std::uint64_t swap,
+                               std::uint64_t address, uct_rkey_t key, std::uint64_t* result,
+                               uct_completion_t* completion) noexcept {
+    return atomic(handle, Kind::kCompareSwap, swap, compare, address, key, result, completion);
+  };
+  table.ep_pending_add = [](uct_ep_h handle, uct_pending_req_t* request, unsigned) noexcept {
+    const Call call{handle};
+    return call->add_pending(request);
+  };
+  table.ep_pending_purge = [](uct_ep_h handle, uct_pending_purge_callback_t function,
+                              void* argument) noexcept {
+    const Call call{handle};
+    call->purge_pending(function, argument);
+  };
+  table.ep_flush = [](uct_ep_h handle, unsigned, uct_completion_t* completion) noexcept {
+    const Call call{handle};
+    return call->flush(completion);
+  };
+  table.ep_fence = [](uct_ep_h handle, unsigned) noexcept {
+    const Call call{handle};
+    call->connection().fence();
+    return UCS_OK;
+  };
+  table.ep_check = [](uct_ep_h handle, unsigned, uct_completion_t* completion) noexcept {
+    if (completion != nullptr) return UCS_ERR_UNSUPPORTED;
+    const Call call{handle};
+    call->connection().check();
+    return UCS_OK;
+  };
+  table.ep_destroy = [](uct_ep_h handle) noexcept {
+    const Call call{handle};
+    delete static_cast<Endpoint*>(handle);
+  };
+}
+
+}  // namespace roceway::uct

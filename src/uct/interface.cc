@@ -1,0 +1,176 @@
+#include "uct/interface.h"
+
+#include <limits>
+
+namespace roceway::uct {
+namespace {
+
+using endpoint::Address;
+using Guard = MemoryDomain::Guard;
+
+ucs_status_t query(uct_iface_h /*interface*/, uct_iface_attr_t* attributes) noexcept {
+  *attributes = {};
+  auto& can = attributes->cap;
+  can.flags = UCT_IFACE_FLAG_CONNECT_TO_IFACE | UCT_IFACE_FLAG_CB_SYNC | UCT_IFACE_FLAG_PENDING |
+              UCT_IFACE_FLAG_AM_SHORT | UCT_IFACE_FLAG_AM_BCOPY | UCT_IFACE_FLAG_PUT_SHORT |
+              UCT_IFACE_FLAG_PUT_BCOPY | UCT_IFACE_FLAG_PUT_ZCOPY | UCT_IFACE_FLAG_GET_BCOPY |
+              UCT_IFACE_FLAG_GET_ZCOPY | UCT_IFACE_FLAG_ATOMIC_DEVICE | UCT_IFACE_FLAG_EP_CHECK;
+  can.am.max_short = can.put.max_short = Endpoint::kMaxShort;
+  can.am.max_bcopy = can.put.max_bcopy = can.get.max_bcopy = endpoint::kMaxMessage;
+  can.put.max_zcopy = can.get.max_zcopy = Endpoint::kMaxZeroCopy;
+  can.am.max_iov = can.put.max_iov = can.get.max_iov = 1;
+  can.am.opt_zcopy_align = can.put.opt_zcopy_align = can.get.opt_zcopy_align = 1;
+  can.am.align_mtu = can.put.align_mtu = can.get.align_mtu = 1;
+  can.atomic64.op_flags = UCS_BIT(UCT_ATOMIC_OP_ADD);
+  can.atomic64.fop_flags = UCS_BIT(UCT_ATOMIC_OP_ADD) | UCS_BIT(UCT_ATOMIC_OP_CSWAP);
+  attributes->device_addr_len = Address::kHostSize;
+  attributes->iface_addr_len = Address::kSize;
+  // Estimates by which UCP chooses between transports and protocols.
+  attributes->overhead = 2e-6;
+  attributes->latency = {3e-6, 0};
+  attributes->bandwidth = {0, 3e9};
+  attributes->max_num_eps = std::numeric_limits<std::size_t>::max();
+  attributes->dev_num_paths = 1;
+  return UCS_OK;
+}
+
+uct_iface_ops_t make_operations() noexcept {
+  uct_iface_ops_t table{};
+  Endpoint::fill_in(table);
+  table.ep_create = [](const uct_ep_params_t* parameters, uct_ep_h* created) noexcept {
+    return Interface::from(parameters->iface).create_endpoint(*parameters, created);
+  };
+  table.iface_accept = abi::kUnsupported;
+  table.iface_reject = abi::kUnsupported;
+  table.iface_tag_recv_zcopy = abi::kUnsupported;
+  table.iface_tag_recv_cancel = abi::kUnsupported;
+  table.iface_event_fd_get = abi::kUnsupported;
+  table.iface_event_arm = abi::kUnsupported;
+  table.iface_flush = [](uct_iface_h handle, unsigned, uct_completion_t* completion) noexcept {
+    return completion != nullptr ? UCS_ERR_UNSUPPORTED : Interface::from(handle).flush();
+  };
+  table.iface_fence = [](uct_iface_h handle, unsigned) noexcept {
+    Interface::from(handle).fence();
+    return UCS_OK;
+  };
+  table.iface_progress_enable = abi::uct_base_iface_progress_enable;
+  table.iface_progress_disable = abi::uct_base_iface_progress_disable;
+  table.iface_progress = [](uct_iface_h handle) noexcept {
+    return Interface::from(handle).progress();
+  };
+  table.iface_close = [](uct_iface_h handle) noexcept {
+    abi::uct_base_iface_progress_disable(handle, UCT_PROGRESS_SEND | UCT_PROGRESS_RECV);
+    const Guard guard{Interface::from(handle).memory_domain()};
+    delete &Interface::from(handle);
+  };
+  table.iface_query = query;
+  table.iface_get_device_address = [](uct_iface_h handle, uct_device_addr_t* out) noexcept {
+    Interface::from(handle).transport().address().encode_host(
+        std::span<std::byte, Address::kHostSize>{reinterpret_cast<std::byte*>(out),
+                                                 Address::kHostSize});
+    return UCS_OK;
+  };
+  table.iface_get_address = [](uct_iface_h handle, uct_iface_addr_t* out) noexcept {
+    Interface::from(handle).transport().address().encode(
+        std::span<std::byte, Address::kSize>{reinterpret_cast<std::byte*>(out), Address::kSize});
+    return UCS_OK;
+  };
+  // Saying no would make UCP take another transport in silence. An endpoint finds out, and says
+  // why.
+  table.iface_is_reachable = Returning<1>{};
+  return table;
+}
+
+}  // namespace
+
+Interface::Interface(MemoryDomain& memory_domain, uct_worker_h uct_worker,
+                     const uct_iface_params_t& parameters)
+    : abi::Interface{},
+      memory_domain_{memory_domain},
+      transport_{memory_domain.environment(), memory_domain.memory(), *this} {
+  handle.ops = make_operations();
+  abi::initialise(*this, memory_domain.handle(), uct_worker, parameters);
+  memory_domain.add(*this);
+}
+
+Interface::~Interface() {
+  while (!endpoints_.empty()) delete endpoints_.pop_front();
+}
+
+ucs_status_t Interface::create_endpoint(const uct_ep_params_t& parameters,
+                                        uct_ep_h* created) noexcept {
+  constexpr std::uint64_t kNeeded = UCT_EP_PARAM_FIELD_DEV_ADDR | UCT_EP_PARAM_FIELD_IFACE_ADDR;
+  if ((parameters.field_mask & kNeeded) != kNeeded) return UCS_ERR_INVALID_PARAM;
+  const Guard guard{memory_domain_};
+  try {
+    const Address peer = Address::decode(
+        {reinterpret_cast<const std::byte*>(parameters.iface_addr), Address::kSize},
+        {reinterpret_cast<const std::byte*>(parameters.dev_addr), Address::kHostSize});
+    endpoint::Connection& connection = transport_.connect(peer);
+    if (connection.failed()) {
+      memory_domain_.report({connection.failure(), connection.fault() == endpoint::Fault::kDead});
+      return UCS_ERR_UNREACHABLE;
+    }
+    auto* const endpoint = new Endpoint{*this, connection};
+    endpoints_.push_back(*endpoint);
+    *created = endpoint;
+    return UCS_OK;
+  } catch (const std::exception& error) {
+    memory_domain_.report({error.what()});
+    return UCS_ERR_INVALID_ADDR;
+  }
+}
+
+unsigned Interface::progress() noexcept {
+  const Guard guard{memory_domain_, true};
+  unsigned events = transport_.progress();
+  if (!unreported_.empty()) [[unlikely]] {
+    report_failures();
+  }
+  if (!blocked_.empty()) {
+    List<Endpoint, Blocked> turn;
+    turn.append(blocked_);
+    while (Endpoint* const endpoint = turn.pop_front()) events += endpoint->resume();
+  }
+  return events;
+}
+
+ucs_status_t Interface::flush() noexcept {
+  const Guard guard{memory_domain_};
+  ucs_status_t status = UCS_OK;
+  for (Endpoint& endpoint : endpoints_) {
+    const ucs_status_t own = endpoint.flush(nullptr);
+    if (own == UCS_INPROGRESS || own == UCS_ERR_NO_RESOURCE) status = UCS_INPROGRESS;
+  }
+  return status;
+}
+
+void Interface::fence() noexcept {
+  const Guard guard{memory_domain_};
+  for (Endpoint& endpoint : endpoints_) endpoint.connection().fence();
+}
+
+void Interface::on_message(std::uint8_t id, MutableBytes data) noexcept {
+  if (id >= handlers.size() || handlers[id].function == nullptr) [[unlikely]] {
+    return ++memory_domain_.environment().counters.dropped_stray;
+  }
+  // Without UCT_CB_PARAM_FLAG_DESC the handler cannot keep the buffer, so its result says nothing.
+  handlers[id].function(handlers[id].argument, data.data(), data.size(), 0);
+}
+
+void Interface::on_failure(endpoint::Connection& connection) noexcept {
+  for (Endpoint& endpoint : endpoints_) {
+    if (&endpoint.connection() == &connection) unreported_.push_back(endpoint);
+  }
+}
+
+// Apart from on_failure(), because a handler may destroy any endpoint.
+void Interface::report_failures() noexcept {
+  while (Endpoint* const endpoint = unreported_.pop_front()) {
+    const endpoint::Connection& connection = endpoint->connection();
+    memory_domain_.report({connection.failure(), connection.fault() == endpoint::Fault::kDead});
+    if (error_handler != nullptr) error_handler(error_argument, endpoint, Endpoint::kFailed);
+  }
+}
+
+}  // namespace roceway::uct

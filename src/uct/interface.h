@@ -1,0 +1,47 @@
+// UCT's interface: one transport, and the endpoints that a program has made on it.
+#pragma once
+
+#include "base/list.h"
+#include "endpoint/transport.h"
+#include "uct/abi.h"
+#include "uct/endpoint.h"
+#include "uct/memory_domain.h"
+
+namespace roceway::uct {
+
+class Interface final : public abi::Interface,
+                        public Link<Interface>,
+                        private endpoint::Transport::Listener {
+ public:
+  // Throws Error.
+  Interface(MemoryDomain& memory_domain, uct_worker_h uct_worker,
+            const uct_iface_params_t& parameters);
+  ~Interface() override;
+
+  [[nodiscard]] static Interface& from(uct_iface_h handle) noexcept {
+    return static_cast<Interface&>(*reinterpret_cast<abi::Interface*>(handle));
+  }
+  [[nodiscard]] MemoryDomain& memory_domain() const noexcept { return memory_domain_; }
+  [[nodiscard]] endpoint::Transport& transport() noexcept { return transport_; }
+
+  [[nodiscard]] ucs_status_t create_endpoint(const uct_ep_params_t& parameters,
+                                             uct_ep_h* created) noexcept;
+  // The endpoint has requests that wait for room.
+  void add_blocked(Endpoint& endpoint) noexcept { blocked_.enlist(endpoint); }
+  unsigned progress() noexcept;
+  [[nodiscard]] ucs_status_t flush() noexcept;
+  void fence() noexcept;
+
+ private:
+  void on_message(std::uint8_t id, MutableBytes data) noexcept override;
+  void on_failure(endpoint::Connection& connection) noexcept override;
+  [[gnu::cold]] void report_failures() noexcept;
+
+  MemoryDomain& memory_domain_;
+  endpoint::Transport transport_;
+  List<Endpoint> endpoints_;
+  List<Endpoint, Blocked> blocked_;
+  List<Endpoint, Unreported> unreported_;
+};
+
+}  // namespace roceway::uct

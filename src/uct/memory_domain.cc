@@ -1,0 +1,120 @@
+#include "uct/memory_domain.h"
+
+#include <cstring>
+#include <limits>
+
+#include "fabric/system_host.h"
+#include "uct/interface.h"
+
+namespace roceway::uct {
+namespace {
+
+using device::Access;
+
+ucs_status_t query(uct_md_h /*domain*/, uct_md_attr_t* attributes) noexcept {
+  *attributes = {};
+  attributes->cap.flags = UCT_MD_FLAG_REG | UCT_MD_FLAG_NEED_MEMH | UCT_MD_FLAG_NEED_RKEY;
+  attributes->cap.max_reg = std::numeric_limits<std::size_t>::max();
+  attributes->cap.reg_mem_types = UCS_BIT(UCS_MEMORY_TYPE_HOST);
+  attributes->cap.access_mem_types = UCS_BIT(UCS_MEMORY_TYPE_HOST);
+  attributes->reg_cost = {50e-9, 0};  // An entry in a table.
+  attributes->rkey_packed_size = sizeof(endpoint::PackedKey);
+  std::memset(&attributes->local_cpus, 0xff, sizeof attributes->local_cpus);
+  return UCS_OK;
+}
+
+Access access_from(unsigned flags) noexcept {
+  const auto when = [flags](unsigned flag, Access access) {
+    return (flags & flag) != 0 ? access : Access::kNone;
+  };
+  return when(UCT_MD_MEM_ACCESS_LOCAL_WRITE, Access::kLocalWrite) |
+         when(UCT_MD_MEM_ACCESS_REMOTE_PUT, Access::kLocalWrite | Access::kRemoteWrite) |
+         when(UCT_MD_MEM_ACCESS_REMOTE_GET, Access::kRemoteRead) |
+         when(UCT_MD_MEM_ACCESS_REMOTE_ATOMIC, Access::kLocalWrite | Access::kRemoteAtomic);
+}
+
+ucs_status_t register_memory(uct_md_h handle, void* address, std::size_t size, unsigned flags,
+                             uct_mem_h* registration) noexcept {
+  MemoryDomain& domain = MemoryDomain::from(handle);
+  const MemoryDomain::Guard guard{domain};
+  *registration = domain.memory().add({static_cast<std::byte*>(address), size}, access_from(flags));
+  return *registration != nullptr ? UCS_OK : UCS_ERR_EXCEEDS_LIMIT;
+}
+
+ucs_status_t deregister_memory(uct_md_h handle, const abi::Deregistration* which) noexcept {
+  MemoryDomain& domain = MemoryDomain::from(handle);
+  const MemoryDomain::Guard guard{domain};
+  domain.memory().remove(*static_cast<endpoint::Registration*>(which->handle));
+  return UCS_OK;
+}
+
+ucs_status_t pack_key(uct_md_h /*domain*/, uct_mem_h registration, const void* /*parameters*/,
+                      void* out) noexcept {
+  const endpoint::PackedKey key = static_cast<endpoint::Registration*>(registration)->pack();
+  std::memcpy(out, key.data(), sizeof key);
+  return UCS_OK;
+}
+
+constexpr abi::DomainOperations kOperations{
+    .close = [](uct_md_h domain) noexcept { delete &MemoryDomain::from(domain); },
+    .query = query,
+    .allocate = abi::kUnsupported,
+    .free = abi::kUnsupported,
+    .advise = abi::kUnsupported,
+    .register_memory = register_memory,
+    .deregister_memory = deregister_memory,
+    .query_memory = abi::kUnsupported,
+    .pack_key = pack_key,
+    .accepts_address = Returning<0>{},
+    .detect_memory_type = abi::kUnsupported,
+};
+
+}  // namespace
+
+struct MemoryDomain::Own {
+  Settings settings = Settings::from_environment();
+  Counters counters;
+  Log log{settings.log_level};
+  fabric::SystemHost host{settings};
+};
+
+MemoryDomain::MemoryDomain()
+    : abi::Domain{&kOperations, uct::component()},
+      own_{std::make_unique<Own>()},
+      environment_{own_->settings, own_->counters, own_->log, own_->host},
+      memory_{environment_.host.random()},
+      keeper_{std::make_unique<Keeper>(*this)} {}
+
+MemoryDomain::MemoryDomain(const endpoint::Environment& environment)
+    : abi::Domain{&kOperations, uct::component()},
+      environment_{environment},
+      memory_{environment_.host.random()} {}
+
+MemoryDomain::~MemoryDomain() {
+  if (keeper_) keeper_->stop();
+}
+
+void MemoryDomain::add(Interface& interface) {
+  if (keeper_) keeper_->start();
+  interfaces_.push_back(interface);
+}
+
+void MemoryDomain::report(Failure failure) noexcept {
+  if (own_) own_->log.error(failure.text);
+  last_failure_ = std::move(failure);
+}
+
+bool MemoryDomain::tend() noexcept {
+  unsigned events = 0;
+  for (Interface& interface : interfaces_) events += interface.transport().maintain();
+  return events != 0;
+}
+
+void MemoryDomain::add_wakeups(Wakeups& wakeups) noexcept {
+  for (Interface& interface : interfaces_) {
+    interface.transport().add_wakeups(wakeups);
+    if (!own_ && interface.transport().has_news()) wakeups.at_once();
+  }
+}
+
+}  // namespace roceway::uct

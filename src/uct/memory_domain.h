@@ -1,0 +1,71 @@
+// UCT's memory domain: registered memory, and what the interfaces that are opened on it share.
+#pragma once
+
+#include <memory>
+
+#include "base/keeper.h"
+#include "base/list.h"
+#include "endpoint/memory.h"
+#include "endpoint/shared.h"
+#include "uct/abi.h"
+#include "uct/component.h"
+
+namespace roceway::uct {
+
+class Interface;
+
+class MemoryDomain final : public abi::Domain, public Keeper::Ward {
+ public:
+  // Holds the domain's lock, if it has one of its own.
+  class Guard {
+   public:
+    explicit Guard(MemoryDomain& domain, bool to_poll = false) noexcept
+        : keeper_{domain.keeper_.get()} {
+      if (keeper_ != nullptr) to_poll ? keeper_->lock_to_poll() : keeper_->lock();
+    }
+    Guard(const Guard&) = delete;
+    Guard& operator=(const Guard&) = delete;
+    ~Guard() {
+      if (keeper_ != nullptr) keeper_->unlock();
+    }
+
+   private:
+    Keeper* keeper_;
+  };
+
+  // For a stock program. Throws Error.
+  MemoryDomain();
+  // For an owner.
+  explicit MemoryDomain(const endpoint::Environment& environment);
+  ~MemoryDomain() override;
+
+  [[nodiscard]] static MemoryDomain& from(uct_md_h handle) noexcept {
+    return static_cast<MemoryDomain&>(*reinterpret_cast<abi::Domain*>(handle));
+  }
+  [[nodiscard]] uct_md_h handle() noexcept {
+    return reinterpret_cast<uct_md_h>(static_cast<abi::Domain*>(this));
+  }
+  [[nodiscard]] const endpoint::Environment& environment() const noexcept { return environment_; }
+  [[nodiscard]] endpoint::Memory& memory() noexcept { return memory_; }
+
+  // The interface leaves again when it is destroyed. Throws Error.
+  void add(Interface& interface);
+  void report(Failure failure) noexcept;
+  [[nodiscard]] const Failure& last_failure() const noexcept { return last_failure_; }
+
+  // UCP's callbacks must come from the program's own calls, so this only acknowledges and queues.
+  bool tend() noexcept override;
+  void add_wakeups(Wakeups& wakeups) noexcept override;
+
+ private:
+  struct Own;
+
+  std::unique_ptr<Own> own_;
+  endpoint::Environment environment_;
+  endpoint::Memory memory_;
+  List<Interface> interfaces_;
+  Failure last_failure_;
+  std::unique_ptr<Keeper> keeper_;
+};
+
+}  // namespace roceway::uct
