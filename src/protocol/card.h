@@ -1,0 +1,43 @@
+// What a rank publishes about itself.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "base/bytes.h"
+
+namespace roceway::protocol {
+
+// Unique among all processes that may meet: the job in the upper half, the rank in the lower.
+enum class Name : std::uint64_t {};
+
+constexpr std::uint32_t job_of(Name name) noexcept {
+  return static_cast<std::uint32_t>(static_cast<std::uint64_t>(name) >> 32);
+}
+constexpr std::uint32_t rank_of(Name name) noexcept { return static_cast<std::uint32_t>(name); }
+constexpr Name make_name(std::uint32_t job, std::uint32_t rank) noexcept {
+  return Name{std::uint64_t{job} << 32 | rank};
+}
+
+// Of one UCT interface. The transport's name is empty if the rank has no such interface.
+struct LaneAddress {
+  std::string transport;
+  std::vector<std::byte> device;
+  std::vector<std::byte> interface;
+};
+
+struct Card {
+  Name name{};
+  std::string host;
+  std::uint64_t first_credit = 0;  // What each rank of its job may send it unasked.
+  LaneAddress network;
+  LaneAddress shared_memory;
+  LaneAddress single_copy;
+
+  [[nodiscard]] std::vector<std::byte> encode() const;
+  // Throws Error for another wire version, and for bytes that are no card.
+  [[nodiscard]] static Card decode(Bytes encoded);
+};
+
+}  // namespace roceway::protocol

@@ -1,0 +1,66 @@
+// Bytes that are kept for a while, in blocks of one size. With several sizes, memory that was freed
+// in one could not serve another, and a limit on what is kept would not limit the memory.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <cstdint>
+
+#include "base/bytes.h"
+#include "base/pool.h"
+
+namespace roceway::protocol {
+
+struct Block {
+  Block* next;
+  std::array<std::byte, 504> data;
+};
+using BlockPool = Pool<Block, 256>;
+
+// Plain data, so that it can lie in a union. Its holder must read or clear it to the end.
+struct Chain {
+  Block* first;
+  std::uint32_t start;  // Of what is unread in the first block.
+  std::uint32_t size;   // Unread.
+
+  // The memory that `size` bytes take.
+  static constexpr std::size_t footprint(std::size_t size) noexcept {
+    return (size + sizeof Block::data - 1) / sizeof Block::data * sizeof(Block);
+  }
+
+  [[nodiscard]] static Chain store(BlockPool& pool, Bytes bytes) {
+    Chain chain{nullptr, 0, static_cast<std::uint32_t>(bytes.size())};
+    for (Block** link = &chain.first; !bytes.empty(); link = &(*link)->next) {
+      const std::size_t count = std::min(bytes.size(), sizeof Block::data);
+      *link = pool.make();
+      (*link)->next = nullptr;
+      copy_bytes((*link)->data.data(), bytes.first(count));
+      bytes = bytes.subspan(count);
+    }
+    return chain;
+  }
+
+  // Hands the next `count` bytes to `take`, piece by piece, and frees the blocks that are done
+  // with.
+  template <typename Take>
+  void read(BlockPool& pool, std::size_t count, Take take) noexcept {
+    while (count != 0) {
+      const auto piece = static_cast<std::uint32_t>(std::min(count, sizeof Block::data - start));
+      take(Bytes{first->data}.subspan(start, piece));
+      count -= piece;
+      size -= piece;
+      start += piece;
+      if (start == sizeof Block::data || size == 0) {
+        pool.destroy(std::exchange(first, first->next));
+        start = 0;
+      }
+    }
+  }
+
+  void clear(BlockPool& pool) noexcept {
+    read(pool, size, [](Bytes /*piece*/) {});
+  }
+};
+
+}  // namespace roceway::protocol

@@ -1,0 +1,59 @@
+// One UCT interface with its memory domain.
+#pragma once
+
+#include <uct/api/uct.h>
+
+#include <memory>
+#include <string>
+
+#include "protocol/card.h"
+
+namespace roceway::protocol {
+
+// The owner of a C handle.
+template <typename Handle, auto Close>
+using Owned =
+    std::unique_ptr<std::remove_pointer_t<Handle>, std::integral_constant<decltype(Close), Close>>;
+
+using OwnedDomain = Owned<uct_md_h, uct_md_close>;
+struct EndpointDeleter {
+  void operator()(uct_ep_h endpoint) const noexcept { uct_ep_destroy(endpoint); }
+};
+using OwnedEndpoint = std::unique_ptr<uct_ep_t, EndpointDeleter>;
+
+// What a lane calls back.
+struct LaneHandlers {
+  uct_am_callback_t on_message = nullptr;  // Null for a lane that carries none.
+  uct_error_handler_t on_error = nullptr;
+  void* argument = nullptr;
+};
+
+class Lane {
+ public:
+  // One of UCX's own transports, which has the name of its component. Null if it is not to be had.
+  [[nodiscard]] static std::unique_ptr<Lane> open_stock(uct_worker_h worker, const char* transport,
+                                                        const LaneHandlers& handlers);
+
+  Lane(uct_component_h component, OwnedDomain domain) noexcept
+      : component_{component}, domain_{std::move(domain)} {}
+  [[nodiscard]] bool open(uct_worker_h worker, const char* transport, const LaneHandlers& handlers);
+
+  [[nodiscard]] uct_component_h component() const noexcept { return component_; }
+  [[nodiscard]] uct_md_h domain() const noexcept { return domain_.get(); }
+  [[nodiscard]] uct_iface_h interface() const noexcept { return interface_.get(); }
+  [[nodiscard]] const uct_iface_attr_t& attributes() const noexcept { return attributes_; }
+  [[nodiscard]] const LaneAddress& address() const noexcept { return address_; }
+
+  [[nodiscard]] bool reaches(const LaneAddress& peer) const noexcept;
+  // Null if that fails.
+  [[nodiscard]] OwnedEndpoint connect(const LaneAddress& peer) const noexcept;
+
+ private:
+  uct_component_h component_;
+  OwnedDomain domain_;
+  Owned<uct_iface_h, uct_iface_close> interface_;
+  uct_iface_attr_t attributes_{};
+  LaneAddress address_;
+};
+
+}  // namespace roceway::protocol

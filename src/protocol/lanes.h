@@ -1,0 +1,52 @@
+// The UCT transports of a rank: Roceway's between hosts, and UCX's shared memory within one.
+#pragma once
+
+#include <ucs/async/async_fwd.h>
+
+#include <memory>
+
+#include "base/keeper.h"
+#include "endpoint/shared.h"
+#include "protocol/lane.h"
+
+namespace roceway::protocol {
+
+// The endpoints to one peer.
+struct Channel {
+  OwnedEndpoint messages;
+  OwnedEndpoint single_copy;  // Within a host, where the kernel allows it.
+  bool local = false;
+  std::size_t max_short = 0;
+  std::size_t max_message = 0;
+
+  // Through which the peer's memory can be read, if any.
+  [[nodiscard]] uct_ep_h reads() const noexcept {
+    return local ? single_copy.get() : messages.get();
+  }
+};
+
+class Lanes {
+ public:
+  // Throws Error.
+  Lanes(const endpoint::Environment& environment, bool with_shared_memory,
+        const LaneHandlers& handlers);
+
+  [[nodiscard]] const Lane& network() const noexcept { return *network_; }
+  // Sets the card's addresses.
+  void fill_in(Card& card) const;
+  // Has no `messages` if that fails. Ranks of one host that cannot share memory, as in separate
+  // containers, use the network.
+  [[nodiscard]] Channel connect(const Card& peer, bool same_host) const noexcept;
+
+  unsigned progress() noexcept { return uct_worker_progress(worker_.get()); }
+  void add_wakeups(Wakeups& wakeups) noexcept;
+
+ private:
+  Owned<ucs_async_context_t*, ucs_async_context_destroy> async_;
+  Owned<uct_worker_h, uct_worker_destroy> worker_;
+  std::unique_ptr<Lane> network_;
+  std::unique_ptr<Lane> shared_memory_;
+  std::unique_ptr<Lane> single_copy_;
+};
+
+}  // namespace roceway::protocol

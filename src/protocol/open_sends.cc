@@ -1,0 +1,81 @@
+#include "protocol/open_sends.h"
+
+namespace roceway::protocol {
+namespace {
+
+// Past this, a send that has no credit waits for its receive. Half is kept for blocking sends:
+// those are the ones that would deadlock.
+constexpr std::size_t kMostCopied = std::size_t{32} << 20;
+// Sends that wait must leave keys for those that are being received, and for buffers.
+constexpr std::size_t kMostRegistered = 16'384;
+
+}  // namespace
+
+Send* OpenSends::make_copy(Send& send) {
+  if (copied_bytes_ + copy_cost(send) > (send.blocking ? kMostCopied : kMostCopied / 2)) {
+    return nullptr;
+  }
+  copied_bytes_ += copy_cost(send);
+  Bytes payload{send.payload.data, send.payload.packer != nullptr ? 0 : send.payload.size};
+  if (send.payload.packer != nullptr) {
+    packed_.resize(send.payload.size);
+    payload = Bytes{packed_}.first(read_payload(send, packed_));
+  }
+  Send& copy = *copies_.make();
+  copy.is_copy = true;
+  copy.envelope = send.envelope;
+  copy.peer = send.peer;
+  copy.payload.size = payload.size();
+  copy.eager = send.eager;
+  copy.flags = send.flags;
+  copy.copy = Chain::store(ledger_.blocks, payload);
+  ledger_.finish(send);
+  return &copy;
+}
+
+void OpenSends::open(Send& send, bool offer_read) {
+  if (!is_answered(send)) return;
+  Peer& peer = *send.peer;
+  send.handle = handles_.add(send);
+  ++peer.open_sends;
+  ledger_.peers.await(peer);
+  if (!offer_read || send.payload.packer != nullptr) return;
+  if (peer.channel.local) {
+    if (peer.channel.single_copy) send.flags |= record::kReadLocal;
+  } else if (registered_ < kMostRegistered &&
+             ledger_.register_payload(send, send.payload.size, UCT_MD_MEM_ACCESS_REMOTE_GET)) {
+    ++registered_;
+    send.flags |= record::kReadNetwork;
+  }
+}
+
+std::size_t OpenSends::read_payload(Send& send, MutableBytes out) noexcept {
+  std::size_t count = out.size();
+  if (send.is_copy) {
+    Writer writer{out.data()};
+    send.copy.read(ledger_.blocks, count, [&writer](Bytes piece) { writer.bytes(piece); });
+  } else if (send.payload.packer != nullptr) {
+    count = send.payload.packer->pack(out);
+  } else {
+    copy_bytes(out.data(), {send.payload.data + send.moved, count});
+  }
+  send.moved += count;
+  return count;
+}
+
+void OpenSends::close(Send& send) noexcept {
+  if (is_answered(send)) {
+    handles_.remove(send.handle);
+    --send.peer->open_sends;
+  }
+  if (send.registration != nullptr) {
+    ledger_.deregister_payload(send);
+    --registered_;
+  }
+  if (!send.is_copy) return ledger_.finish(send);
+  copied_bytes_ -= copy_cost(send);
+  send.copy.clear(ledger_.blocks);
+  copies_.destroy(&send);
+}
+
+}  // namespace roceway::protocol

@@ -1,0 +1,46 @@
+// What a send holds between its post and its end: a handle, a key, or a copy of its payload.
+#pragma once
+
+#include <vector>
+
+#include "base/pool.h"
+#include "protocol/ledger.h"
+
+namespace roceway::protocol {
+
+class OpenSends {
+ public:
+  explicit OpenSends(Ledger& ledger) noexcept : ledger_{ledger} {}
+
+  // Whether the peer will answer the send by its handle.
+  [[nodiscard]] static bool is_answered(const Send& send) noexcept {
+    return !send.eager || (send.flags & record::kWantsDone) != 0;
+  }
+
+  // A send of the worker's own with the same payload, if there is room. The original is then done.
+  [[nodiscard]] Send* make_copy(Send& send);
+  // Gives a send that is answered its handle, and lets the peer read its payload if that pays.
+  void open(Send& send, bool offer_read);
+  // The send of `peer` with that handle, if there is one.
+  [[nodiscard]] Send* find(const Peer& peer, std::uint32_t handle) const noexcept {
+    Send* const send = handles_.find(handle);
+    return send != nullptr && send->peer == &peer ? send : nullptr;
+  }
+  // Copies the next bytes of the payload, and returns how many.
+  std::size_t read_payload(Send& send, MutableBytes out) noexcept;
+  void close(Send& send) noexcept;
+
+ private:
+  [[nodiscard]] static std::size_t copy_cost(const Send& send) noexcept {
+    return sizeof(Send) + Chain::footprint(send.payload.size);
+  }
+
+  Ledger& ledger_;
+  Handles<Send> handles_;
+  Pool<Send> copies_;
+  std::size_t copied_bytes_ = 0;
+  std::size_t registered_ = 0;
+  std::vector<std::byte> packed_;  // A packer's output on its way into a copy.
+};
+
+}  // namespace roceway::protocol

@@ -1,0 +1,172 @@
+#include "protocol/outbox.h"
+
+#include <algorithm>
+
+namespace roceway::protocol {
+namespace {
+
+using record::Kind;
+
+constexpr std::uint8_t kReadable = record::kReadNetwork | record::kReadLocal;
+// After this many to one peer, the others and the receiving side get their turn.
+constexpr unsigned kMessagesPerFlush = 16;
+// Room for any one element of a datatype, which a packer does not split.
+constexpr std::size_t kSmallestFragment = 256;
+constexpr std::size_t kLargestShort = 256;
+
+std::size_t header_size(const Send& send) noexcept {
+  const std::size_t handle = OpenSends::is_answered(send) ? sizeof send.handle : 0;
+  const std::size_t source = (send.flags & kReadable) != 0 ? sizeof(RemoteBuffer) : 0;
+  return sizeof(record::Header) + handle + (send.eager ? send.payload.size : 8 + source);
+}
+
+record::Header header_of(const Send& send) noexcept {
+  return {send.eager ? Kind::kEager : Kind::kAnnounce, send.flags,
+          static_cast<std::uint16_t>(send.eager ? send.payload.size : 0), send.envelope};
+}
+
+}  // namespace
+
+bool Outbox::try_short(Send& send) noexcept {
+  const Peer& peer = *send.peer;
+  const std::size_t size = sizeof(record::Header) + send.payload.size;
+  if (!peer.greeted || !peer.headers.empty() || send.payload.packer != nullptr ||
+      sizeof(Name) + size > std::min(peer.channel.max_short, kLargestShort)) {
+    return false;
+  }
+  std::array<std::byte, kLargestShort> record;  // NOLINT(*-member-init)
+  Writer out{record.data()};
+  out.raw(header_of(send));
+  out.bytes({send.payload.data, send.payload.size});
+  return uct_ep_am_short(peer.channel.messages.get(), record::kMessageId,
+                         static_cast<std::uint64_t>(ledger_.peers.own_card().name), record.data(),
+                         static_cast<unsigned>(size)) == UCS_OK;
+}
+
+void Outbox::add_header(Send& send) noexcept {
+  send.peer->headers.push_back(send);
+  send.peer->header_bytes += header_size(send);
+  unsent_.enlist(*send.peer);
+  messages_queued_ = true;
+}
+
+void Outbox::add_stream(Send& send) noexcept {
+  send.peer->streams.push_back(send);
+  unsent_.enlist(*send.peer);
+}
+
+void Outbox::add_control(Peer& peer, const record::Control& control) {
+  if (peer.failed()) return;
+  peer.controls.push_back(control);
+  unsent_.enlist(peer);
+}
+
+struct Outbox::Batch {
+  Outbox& outbox;
+  Peer& peer;
+};
+
+unsigned Outbox::flush(Peer& peer) noexcept {
+  Batch batch{*this, peer};
+  const uct_pack_callback_t pack_batch = [](void* start, void* argument) noexcept {
+    const Batch& self = *static_cast<Batch*>(argument);
+    return self.outbox.pack(self.peer, static_cast<std::byte*>(start));
+  };
+  unsigned sent = 0;
+  for (; peer.has_output() && !peer.failed(); ++sent) {
+    const ssize_t result = sent == kMessagesPerFlush
+                               ? ssize_t{UCS_ERR_NO_RESOURCE}
+                               : uct_ep_am_bcopy(peer.channel.messages.get(), record::kMessageId,
+                                                 pack_batch, &batch, 0);
+    if (result < 0) {
+      // The network reports its failures through its error handler. Shared memory does not.
+      if (result != UCS_ERR_NO_RESOURCE && peer.channel.local) {
+        ledger_.peers.on_error(peer.channel.messages.get());
+      }
+      unsent_.enlist(peer);
+      ledger_.peers.await(peer);
+      return sent;
+    }
+  }
+  unsent_.remove(peer);
+  return sent;
+}
+
+unsigned Outbox::flush_each() noexcept {
+  unsigned sent = 0;
+  for (Peer& peer : unsent_) sent += flush(peer);
+  messages_queued_ = false;
+  return sent;
+}
+
+bool Outbox::waits_for_local() noexcept {
+  for (const Peer& peer : unsent_) {
+    if (peer.channel.local) return true;
+  }
+  return false;
+}
+
+std::size_t Outbox::pack(Peer& peer, std::byte* start) noexcept {
+  Writer out{start};
+  const auto room = [&] { return peer.channel.max_message - out.size(); };
+  out.raw(ledger_.peers.own_card().name);
+  if (!std::exchange(peer.greeted, true)) {
+    // The peer can then answer with no need to look us up, which its keeper could not do.
+    const Bytes card = ledger_.peers.encoded_card();
+    out.raw(
+        record::Control{.kind = Kind::kHello, .first = peer.channel.local, .size = card.size()});
+    out.bytes(card);
+  }
+  for (; !peer.controls.empty() && room() >= sizeof(record::Control); peer.controls.pop_front()) {
+    out.raw(peer.controls.front());
+  }
+  while (auto* const send = static_cast<Send*>(peer.headers.front())) {
+    if (header_size(*send) > room()) return out.size();
+    pack_header(*send, out);
+  }
+  while (!peer.streams.empty() &&
+         pack_stream(static_cast<Send&>(*peer.streams.front()), out, room())) {
+  }
+  return out.size();
+}
+
+void Outbox::pack_header(Send& send, Writer& out) noexcept {
+  send.peer->headers.remove(send);
+  send.peer->header_bytes -= header_size(send);
+  out.raw(header_of(send));
+  if (OpenSends::is_answered(send)) out.raw(send.handle);
+  if (send.eager) {
+    if (sends_.read_payload(send, out.take(send.payload.size)) != send.payload.size) [[unlikely]] {
+      ledger_.peers.fatal(*send.peer, "a datatype gave fewer bytes than its size");
+    }
+    if (!OpenSends::is_answered(send)) sends_.close(send);
+    return;
+  }
+  out.raw(std::uint64_t{send.payload.size});
+  if ((send.flags & kReadable) == 0) return;
+  RemoteBuffer source{address_of(send.payload.data), {}};
+  static_assert(sizeof source.key >= sizeof(endpoint::PackedKey));
+  if (send.registration != nullptr) {
+    uct_md_mkey_pack(ledger_.lanes.network().domain(), send.registration, source.key.data());
+  }
+  out.raw(source);
+}
+
+// Returns whether the send's last fragment is packed.
+bool Outbox::pack_stream(Send& send, Writer& out, std::size_t room) noexcept {
+  if (room < sizeof(record::Control) + kSmallestFragment) return false;
+  Writer header{out.take(sizeof(record::Control)).data()};
+  // A packer is asked for more than a short receive takes, lest it stop before an element's end.
+  const std::size_t left = send.to_move - send.moved;
+  const std::size_t asked = std::min(
+      {room - sizeof(record::Control), left + kSmallestFragment, send.payload.size - send.moved});
+  const std::size_t size = std::min(left, sends_.read_payload(send, {out.position(), asked}));
+  out.take(size);
+  header.raw(record::Control{.kind = Kind::kData, .second = send.peer_handle, .size = size});
+  if (size != left) return false;
+  send.peer->streams.remove(send);
+  sends_.close(send);
+  return true;
+}
+
+}  // namespace roceway::protocol

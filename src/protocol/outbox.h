@@ -1,0 +1,46 @@
+// Packs what waits for a peer into active messages, as many records in each as fit.
+#pragma once
+
+#include "protocol/ledger.h"
+#include "protocol/open_sends.h"
+
+namespace roceway::protocol {
+
+class Outbox {
+ public:
+  Outbox(Ledger& ledger, OpenSends& sends) noexcept : ledger_{ledger}, sends_{sends} {}
+
+  // Sends a small eager message without queueing it, if nothing is in its way.
+  [[nodiscard]] bool try_short(Send& send) noexcept;
+
+  // These only queue. What is queued goes at the next flush.
+  void add_header(Send& send) noexcept;
+  void add_stream(Send& send) noexcept;
+  void add_control(Peer& peer, const record::Control& control);
+
+  // Sends what the transport takes, and leaves the rest for flush_all(). Returns how many it took.
+  unsigned flush(Peer& peer) noexcept;
+  unsigned flush_all() noexcept { return unsent_.empty() ? 0 : flush_each(); }
+  // Only where a message of the program's waits, and not just an answer that is in no hurry.
+  void flush_messages() noexcept {
+    if (std::exchange(messages_queued_, false)) flush_all();
+  }
+  [[nodiscard]] bool empty() const noexcept { return unsent_.empty(); }
+  // Whether it waits for room in shared memory, of which no descriptor tells.
+  [[nodiscard]] bool waits_for_local() noexcept;
+
+ private:
+  struct Batch;
+
+  unsigned flush_each() noexcept;
+  std::size_t pack(Peer& peer, std::byte* start) noexcept;
+  void pack_header(Send& send, Writer& out) noexcept;
+  [[nodiscard]] bool pack_stream(Send& send, Writer& out, std::size_t room) noexcept;
+
+  Ledger& ledger_;
+  OpenSends& sends_;
+  List<Peer, Unsent> unsent_;
+  bool messages_queued_ = false;
+};
+
+}  // namespace roceway::protocol

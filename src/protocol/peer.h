@@ -1,0 +1,61 @@
+// All that a rank keeps about another one that it deals with.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "base/list.h"
+#include "base/ring.h"
+#include "base/time.h"
+#include "protocol/card.h"
+#include "protocol/credit.h"
+#include "protocol/lanes.h"
+#include "protocol/records.h"
+#include "protocol/request.h"
+
+namespace roceway::protocol {
+
+struct Unsent;
+struct Pulling;
+struct Awaited;
+
+struct Peer : Link<Unsent>, Link<Pulling>, Link<Awaited> {
+  Card card;
+  bool same_host = false;
+  Channel channel;  // Opened on first use.
+  bool greeted = false;
+  bool said_goodbye = false;
+  std::string failure;  // Why nothing more can be sent, if so.
+
+  // What waits to go out, in this order.
+  Ring<record::Control> controls;
+  List<Request> headers;
+  List<Request> streams;
+  std::size_t header_bytes = 0;
+
+  std::size_t credit = 0;  // Ours, with the peer.
+  Account account;         // The peer's, with us.
+  std::uint32_t unexpected = 0;
+
+  // The burst of sends that is going on.
+  std::uint64_t burst_poll = ~std::uint64_t{0};
+  Instant burst_time{};
+  std::uint32_t burst_length = 0;
+
+  List<Request> pulls;         // Receives with parts that are not yet asked for.
+  std::size_t pull_bytes = 0;  // In flight, and counted against the budget.
+  bool pull_moved = false;     // Since the last sweep.
+  bool pull_stalled = false;
+  bool unreadable = false;  // The kernel does not let us read its memory.
+
+  // Sends and receives that will not finish without the peer.
+  std::uint32_t open_sends = 0;
+  std::uint32_t open_receives = 0;
+
+  [[nodiscard]] bool failed() const noexcept { return !failure.empty(); }
+  [[nodiscard]] bool has_output() const noexcept {
+    return !headers.empty() || !controls.empty() || !streams.empty();
+  }
+};
+
+}  // namespace roceway::protocol

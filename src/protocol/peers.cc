@@ -1,0 +1,85 @@
+#include "protocol/peers.h"
+
+#include "uct/component.h"
+
+namespace roceway::protocol {
+
+Peers::Peers(Lanes& lanes, Card own, FatalHandler on_fatal)
+    : lanes_{lanes}, own_{std::move(own)}, on_fatal_{std::move(on_fatal)} {
+  lanes_.fill_in(own_);
+  encoded_ = own_.encode();
+}
+
+Peer& Peers::add(Card card, bool same_host) {
+  const auto [place, is_new] = peers_.try_emplace(card.name);
+  Peer& peer = place->second;
+  if (!is_new) return peer;
+  peer.card = std::move(card);
+  peer.same_host = same_host && peer.card.host == own_.host;
+  if (in_own_job(peer)) {
+    peer.credit = peer.card.first_credit;
+    peer.account.window = own_.first_credit;
+  }
+  return peer;
+}
+
+bool Peers::connect_slowly(Peer& peer) noexcept {
+  if (peer.failed()) {
+    if (!closing_) fatal(peer, peer.failure);
+    return false;
+  }
+  peer.channel = lanes_.connect(peer.card, peer.same_host);
+  if (!peer.channel.messages) lose(peer);
+  return !peer.failed();
+}
+
+void Peers::sweep(bool any_source) noexcept {
+  for (Peer& peer : awaited_) {
+    check(peer);
+    if (peer.open_sends + peer.open_receives == 0 && !peer.has_output()) awaited_.remove(peer);
+  }
+  if (!any_source) return;
+  for (auto& [name, peer] : peers_) {
+    if (peer.channel.messages && in_own_job(peer) && !awaited_.holds(peer)) check(peer);
+  }
+}
+
+void Peers::check(Peer& peer) noexcept {
+  // A peer that has left is no loss until something is asked of it again.
+  const bool needed = peer.open_sends + peer.open_receives != 0;
+  if (peer.card.name == own_.name || (peer.said_goodbye && !needed)) return;
+  if (connect(peer)) uct_ep_check(peer.channel.messages.get(), 0, nullptr);
+}
+
+void Peers::on_error(uct_ep_h endpoint) noexcept {
+  for (auto& [name, peer] : peers_) {
+    if (peer.channel.messages.get() == endpoint && !peer.failed()) return lose(peer);
+  }
+}
+
+void Peers::lose(Peer& peer) noexcept {
+  uct::Failure failure = uct::last_failure(lanes_.network().domain());
+  if (peer.channel.local) {
+    failure = {own_.host + " has lost a process on " + peer.card.host +
+                   " over shared memory: it has died, or ended early; look for its own error " +
+                   "message, or for the out-of-memory killer in the host's log",
+               true};
+  } else if (failure.text.empty()) {
+    failure.text = "the address that " + peer.card.host + " published is damaged";
+  }
+  peer.failure = failure.text;
+  const bool has_left = peer.said_goodbye && peer.open_sends + peer.open_receives == 0;
+  if (!has_left && !(closing_ && failure.peer_is_gone)) fatal(peer, failure.text);
+}
+
+void Peers::fatal(const Peer& peer, const std::string& text) noexcept {
+  on_fatal_("rank " + std::to_string(rank_of(own_.name)) + " and rank " +
+            std::to_string(rank_of(peer.card.name)) + (in_own_job(peer) ? "" : " of another job") +
+            ": " + text);
+}
+
+void Peers::fatal(const std::string& text) noexcept {
+  on_fatal_("rank " + std::to_string(rank_of(own_.name)) + " on " + own_.host + ": " + text);
+}
+
+}  // namespace roceway::protocol

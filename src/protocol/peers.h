@@ -1,0 +1,73 @@
+// The ranks that this one deals with: connecting to them, and noticing when one is lost.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <unordered_map>
+
+#include "protocol/peer.h"
+
+namespace roceway::protocol {
+
+class Peers {
+ public:
+  // Gets a sentence for the user, under the worker's lock, on any thread. The job cannot go on.
+  using FatalHandler = std::function<void(const std::string&)>;
+
+  Peers(Lanes& lanes, Card own, FatalHandler on_fatal);
+
+  [[nodiscard]] const Card& own_card() const noexcept { return own_; }
+  [[nodiscard]] Bytes encoded_card() const noexcept { return encoded_; }
+  [[nodiscard]] bool in_own_job(const Peer& peer) const noexcept {
+    return job_of(peer.card.name) == job_of(own_.name);
+  }
+
+  // A peer that is known already stays as it is. It lives as long as this does.
+  Peer& add(Card card, bool same_host);
+  [[nodiscard]] Peer* find(Name name) noexcept {
+    if (last_found_ == nullptr || last_found_->card.name != name) [[unlikely]] {
+      const auto found = peers_.find(name);
+      last_found_ = found != peers_.end() ? &found->second : nullptr;
+    }
+    return last_found_;
+  }
+  template <typename Visit>
+  void for_each(Visit visit) {
+    for (auto& [name, peer] : peers_) visit(peer);
+  }
+
+  // Returns whether the peer's channel is there to be used. If not, the job has been ended.
+  [[nodiscard]] bool connect(Peer& peer) noexcept {
+    return (peer.channel.messages && !peer.failed()) || connect_slowly(peer);
+  }
+
+  // The program may be waiting for `peer`. While it has open requests, it is checked on.
+  void await(Peer& peer) noexcept { awaited_.enlist(peer); }
+  [[nodiscard]] bool any_awaited() const noexcept { return !awaited_.empty(); }
+  // Checks on those that are awaited, and on all of the job if a message from any would do.
+  void sweep(bool any_source) noexcept;
+
+  // UCT has given up on `endpoint`.
+  void on_error(uct_ep_h endpoint) noexcept;
+  // From now on a peer that has ended is no failure.
+  void start_closing() noexcept { closing_ = true; }
+  // Ends the job over something that concerns `peer`.
+  [[gnu::cold]] void fatal(const Peer& peer, const std::string& text) noexcept;
+  [[gnu::cold]] void fatal(const std::string& text) noexcept;
+
+ private:
+  [[gnu::cold]] bool connect_slowly(Peer& peer) noexcept;
+  [[gnu::cold]] void lose(Peer& peer) noexcept;
+  void check(Peer& peer) noexcept;
+
+  Lanes& lanes_;
+  Card own_;
+  std::vector<std::byte> encoded_;
+  FatalHandler on_fatal_;
+  std::unordered_map<Name, Peer> peers_;
+  Peer* last_found_ = nullptr;
+  List<Peer, Awaited> awaited_;
+  bool closing_ = false;
+};
+
+}  // namespace roceway::protocol

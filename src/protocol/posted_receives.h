@@ -1,0 +1,49 @@
+// The receives that wait for a message.
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+#include "protocol/keyed_queues.h"
+#include "protocol/request.h"
+
+namespace roceway::protocol {
+
+// Receives queue by their pattern, wildcards and all. A message can match only four patterns, and
+// takes the oldest of the receives at the front of those queues.
+class PostedReceives {
+ public:
+  void add(Receive& receive) {
+    receive.order = next_order_++;
+    receive.posted = true;
+    queues_[shape_of(receive.envelope)].push_back(&receive);
+  }
+  void remove(Receive& receive) noexcept {
+    receive.posted = false;
+    queues_[shape_of(receive.envelope)].remove(&receive);
+  }
+  // The receive that `message` matches, if any.
+  [[nodiscard]] Receive* find(const Envelope& message) const noexcept {
+    Receive* oldest = nullptr;
+    for (unsigned shape = 0; shape < shapes_for(message); ++shape) {
+      Receive* const first = queues_[shape].front(pattern_for(message, shape));
+      if (first != nullptr && (oldest == nullptr || first->order < oldest->order)) oldest = first;
+    }
+    return oldest;
+  }
+  [[nodiscard]] bool has_any_source() const noexcept {
+    return !queues_[1].empty() || !queues_[3].empty();
+  }
+
+ private:
+  struct Nodes {
+    using Ref = Receive*;
+    static QueueLinks<Ref>& links(Ref receive) noexcept { return receive->links; }
+    static const Envelope& key(Ref receive) noexcept { return receive->envelope; }
+  };
+
+  std::array<KeyedQueues<Nodes>, kShapes> queues_;
+  std::uint64_t next_order_ = 0;
+};
+
+}  // namespace roceway::protocol

@@ -1,0 +1,183 @@
+#include "protocol/receiver.h"
+
+#include <algorithm>
+
+namespace roceway::protocol {
+
+using record::Kind;
+
+MessageId Receiver::match_or_post(Receive& receive) {
+  const MessageId id = unexpected_.find(receive.envelope);
+  if (id != MessageId::kNone) {
+    unexpected_.claim(id);
+    return id;
+  }
+  posted_.add(receive);
+  if (receive.peer != nullptr) {
+    ++receive.peer->open_receives;
+    ledger_.peers.await(*receive.peer);
+  }
+  return id;
+}
+
+bool Receiver::cancel(Receive& receive) noexcept {
+  if (!receive.posted) return false;
+  posted_.remove(receive);
+  if (receive.peer != nullptr) --receive.peer->open_receives;
+  return true;
+}
+
+void Receiver::on_message(Message& message, Bytes payload) {
+  if ((message.flags & record::kStarved) != 0) [[unlikely]] {
+    grant(*message.peer, credits_.on_starved(message.peer->account));
+  }
+  Receive* const receive = posted_.find(message.envelope);
+  if (receive == nullptr || !cancel(*receive)) return keep(message, payload);
+  bind(*receive, message);
+  if (!message.eager) return start_rendezvous(*receive, message);
+  store(*receive, payload);
+  finish_eager(*receive, message);
+}
+
+void Receiver::keep(Message& message, Bytes payload) {
+  Counters& counters = ledger_.counters;
+  if (payload.size() > Message::kInlineSize) {
+    message.chain = Chain::store(ledger_.blocks, payload);
+    counters.unexpected_bytes += payload_footprint(payload.size());
+    counters.unexpected_bytes_peak.set(
+        std::max(counters.unexpected_bytes_peak.value(), counters.unexpected_bytes.value()));
+  } else if (message.eager) {
+    message.bytes = {};
+    copy_bytes(message.bytes.data(), payload);
+  }
+  unexpected_.add(message);
+  ++counters.unexpected_messages;
+  ++message.peer->unexpected;
+}
+
+void Receiver::receive(Receive& receive, MessageId claimed) {
+  Message& message = unexpected_[claimed];
+  Peer& peer = *message.peer;
+  bind(receive, message);
+  if (!message.eager) {
+    start_rendezvous(receive, message);
+  } else {
+    if (message.size <= Message::kInlineSize) {
+      store(receive, Bytes{message.bytes}.first(message.size));
+    } else {
+      message.chain.read(ledger_.blocks, message.size, [&](Bytes piece) { store(receive, piece); });
+      ledger_.counters.unexpected_bytes -= payload_footprint(message.size);
+    }
+    finish_eager(receive, message);
+  }
+  // An answer that only frees a copy at the sender can wait for company.
+  const bool in_no_hurry = message.eager && (message.flags & record::kStarved) != 0;
+  unexpected_.release(claimed);
+  ledger_.counters.unexpected_messages -= 1;
+  if (--peer.unexpected == 0 && peer.said_goodbye) credits_.close(peer.account);
+  if (!in_no_hurry && !peer.controls.empty()) outbox_.flush(peer);
+  puller_.run();
+}
+
+void Receiver::drop_context(std::uint32_t context) {
+  for (MessageId id{}; (id = unexpected_.find({context, kAny, kAny})) != MessageId::kNone;) {
+    unexpected_.claim(id);
+    Receive nowhere;  // With no room, it finishes at once.
+    receive(nowhere, id);
+  }
+}
+
+void Receiver::bind(Receive& receive, const Message& message) noexcept {
+  receive.envelope = message.envelope;
+  receive.peer = message.peer;
+  receive.peer_handle = message.handle;
+  receive.message_size = message.size;
+  receive.to_move = std::min<std::size_t>(message.size, receive.payload.size);
+  receive.moved = 0;
+}
+
+// Drops what does not fit.
+void Receiver::store(Receive& receive, Bytes data) noexcept {
+  data = data.first(std::min(data.size(), receive.to_move - receive.moved));
+  if (data.empty()) return;
+  if (receive.payload.packer != nullptr) {
+    receive.payload.packer->unpack(data);
+  } else {
+    copy_bytes(receive.payload.data + receive.moved, data);
+  }
+  receive.moved += data.size();
+}
+
+void Receiver::finish_eager(Receive& receive, const Message& message) {
+  Peer& peer = *message.peer;
+  if ((message.flags & record::kStarved) == 0) {
+    grant(peer, CreditPool::on_freed(peer.account, eager_cost(message.size)));
+  }
+  if ((message.flags & record::kWantsDone) != 0) {
+    outbox_.add_control(peer, {.kind = Kind::kDone, .first = message.handle});
+  }
+  ledger_.finish(receive);
+}
+
+void Receiver::grant(Peer& peer, std::size_t credit) {
+  if (credit != 0 && !peer.said_goodbye) {
+    outbox_.add_control(peer, {.kind = Kind::kCredit, .size = credit});
+  }
+}
+
+void Receiver::start_rendezvous(Receive& receive, const Message& message) {
+  ++receive.peer->open_receives;
+  ledger_.peers.await(*receive.peer);
+  if (receive.to_move == 0) return finish_rendezvous(receive, true);
+  if (!Puller::can_pull(receive, static_cast<std::uint8_t>(message.flags))) {
+    return ask_for_stream(receive);
+  }
+  receive.source = message.source;
+  puller_.add(receive);
+}
+
+void Receiver::ask_for_stream(Receive& receive) {
+  receive.moved = 0;
+  receive.handle = streaming_.add(receive);
+  outbox_.add_control(*receive.peer, {.kind = Kind::kClear,
+                                      .first = receive.peer_handle,
+                                      .second = receive.handle,
+                                      .size = receive.to_move});
+}
+
+bool Receiver::on_data(Peer& peer, std::uint32_t handle, Bytes data) noexcept {
+  Receive* const receive = streaming_.find(handle);
+  if (receive == nullptr || receive->peer != &peer ||
+      data.size() > receive->to_move - receive->moved) {
+    return false;
+  }
+  store(*receive, data);
+  if (receive->moved == receive->to_move) {
+    streaming_.remove(handle);
+    finish_rendezvous(*receive, false);
+  }
+  return true;
+}
+
+void Receiver::finish_rendezvous(Receive& receive, bool tell_sender) {
+  if (tell_sender) {
+    outbox_.add_control(*receive.peer, {.kind = Kind::kDone, .first = receive.peer_handle});
+  }
+  --receive.peer->open_receives;
+  ledger_.finish(receive);
+}
+
+void Receiver::on_goodbye(Peer& peer) noexcept {
+  peer.said_goodbye = true;
+  if (peer.unexpected == 0) credits_.close(peer.account);
+}
+
+unsigned Receiver::progress() {
+  unsigned events = puller_.run();
+  for (; Receive* const receive = puller_.poll_ended(); ++events) {
+    receive->read_failed ? ask_for_stream(*receive) : finish_rendezvous(*receive, true);
+  }
+  return events;
+}
+
+}  // namespace roceway::protocol

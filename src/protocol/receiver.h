@@ -1,0 +1,59 @@
+// The receiving side: matching, and getting a matched message's data into its buffer.
+#pragma once
+
+#include "protocol/credit.h"
+#include "protocol/ledger.h"
+#include "protocol/outbox.h"
+#include "protocol/posted_receives.h"
+#include "protocol/puller.h"
+#include "protocol/unexpected_messages.h"
+
+namespace roceway::protocol {
+
+using MessageId = UnexpectedMessages::Id;
+
+class Receiver {
+ public:
+  Receiver(Ledger& ledger, Outbox& outbox, CreditPool& credits) noexcept
+      : ledger_{ledger}, outbox_{outbox}, credits_{credits}, puller_{ledger} {}
+
+  // Returns the claimed message that it matches, for receive(), or else keeps it.
+  [[nodiscard]] MessageId match_or_post(Receive& receive);
+  void receive(Receive& receive, MessageId claimed);
+  // Returns false if it has matched already.
+  [[nodiscard]] bool cancel(Receive& receive) noexcept;
+  [[nodiscard]] UnexpectedMessages& unexpected() noexcept { return unexpected_; }
+  // Drops the program's messages of a communicator that is gone.
+  void drop_context(std::uint32_t context);
+
+  // `payload` is that of an eager message.
+  void on_message(Message& message, Bytes payload);
+  // Returns false if the record names no receive that waits for so much.
+  [[nodiscard]] bool on_data(Peer& peer, std::uint32_t handle, Bytes data) noexcept;
+  void on_goodbye(Peer& peer) noexcept;
+
+  // Moves reads on. Returns how much there was to do.
+  unsigned progress();
+  [[nodiscard]] Puller& puller() noexcept { return puller_; }
+  [[nodiscard]] bool awaits_any_source() const noexcept { return posted_.has_any_source(); }
+
+ private:
+  void keep(Message& message, Bytes payload);
+  void bind(Receive& receive, const Message& message) noexcept;
+  static void store(Receive& receive, Bytes data) noexcept;
+  void finish_eager(Receive& receive, const Message& message);
+  void start_rendezvous(Receive& receive, const Message& message);
+  void ask_for_stream(Receive& receive);
+  void finish_rendezvous(Receive& receive, bool tell_sender);
+  void grant(Peer& peer, std::size_t credit);
+
+  Ledger& ledger_;
+  Outbox& outbox_;
+  CreditPool& credits_;
+  PostedReceives posted_;
+  UnexpectedMessages unexpected_;
+  Handles<Receive> streaming_;
+  Puller puller_;
+};
+
+}  // namespace roceway::protocol

@@ -1,0 +1,56 @@
+// What ranks say to each other. An active message is the sender's name and then any number of
+// records, unaligned and little-endian. Each starts with its kind. A change here changes
+// endpoint::kWireVersion.
+#pragma once
+
+#include <bit>
+#include <cstdint>
+
+#include "protocol/envelope.h"
+
+namespace roceway::protocol::record {
+
+static_assert(std::endian::native == std::endian::little);
+
+inline constexpr std::uint8_t kMessageId = 0;  // UCT's, for all of them.
+
+enum class Kind : std::uint8_t {
+  kEager,     // Header, a handle if kWantsDone, the payload.
+  kAnnounce,  // Header, a handle, a 64-bit size, a RemoteBuffer if either kRead flag is set.
+  kDone,      // Control: the send `first` is over.
+  kClear,     // Control: stream `size` bytes of the send `first` to the receive `second`.
+  kData,      // Control, and the next `size` bytes for the receive `second`.
+  kCredit,    // Control: `size` more bytes of credit.
+  kHello,     // Control, and the sender's card of `size` bytes. The first record to every peer.
+  kGoodbye,   // Control: the sender will post no more receives, and may be gone at any time.
+};
+
+// The flags of a header.
+inline constexpr std::uint8_t kWantsDone = 1;
+inline constexpr std::uint8_t kStarved = 2;  // It had no credit, and is not charged.
+inline constexpr std::uint8_t kReadNetwork = 4;
+inline constexpr std::uint8_t kReadLocal = 8;
+// Kept for a 16-byte extended communicator ID behind the header, which MPI sessions need.
+inline constexpr std::uint8_t kExtendedContext = 16;
+
+struct Header {
+  Kind kind;
+  std::uint8_t flags;
+  std::uint16_t eager_size;
+  Envelope envelope;
+};
+
+struct Control {
+  Kind kind;
+  std::uint8_t zero_8 = 0;
+  std::uint16_t zero_16 = 0;
+  std::uint32_t zero_32 = 0;
+  std::uint32_t first = 0;
+  std::uint32_t second = 0;
+  std::uint64_t size = 0;
+};
+
+// The most that an active message spends on anything but the payload of one eager message.
+inline constexpr std::size_t kEagerOverhead = 8 + sizeof(Header) + 4;
+
+}  // namespace roceway::protocol::record

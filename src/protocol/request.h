@@ -1,0 +1,89 @@
+// Sends and receives, as the layer above hands them in and gets them back.
+#pragma once
+
+#include <uct/api/uct.h>
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+
+#include "base/bytes.h"
+#include "base/list.h"
+#include "protocol/chain.h"
+#include "protocol/envelope.h"
+#include "protocol/keyed_queues.h"
+
+namespace roceway::protocol {
+
+struct Peer;
+
+// Data that is not contiguous. It is gone through once, from the start, and any thread may do that
+// under the worker's lock.
+class Packer {
+ public:
+  virtual ~Packer() = default;
+  // Returns the bytes written. They may be a few less than `out` holds, unless it holds the rest.
+  [[nodiscard]] virtual std::size_t pack(MutableBytes out) noexcept = 0;
+  virtual void unpack(Bytes in) noexcept = 0;
+};
+
+struct Payload {
+  std::byte* data = nullptr;  // Unless there is a packer.
+  std::size_t size = 0;
+  Packer* packer = nullptr;
+};
+
+// From where a receiver may read a message.
+struct RemoteBuffer {
+  std::uint64_t address;
+  std::array<std::byte, 16> key;
+};
+
+// The worker borrows it, and its payload, from its post until it is given back as finished.
+struct Request : Link<Request> {
+  explicit Request(bool send) noexcept : is_send{send} {}
+
+  const bool is_send;
+  bool blocking = false;  // The program waits for it at once.
+  Envelope envelope;
+  Payload payload;
+  Peer* peer = nullptr;  // Null for a receive from any source.
+
+  // The worker's own.
+  bool finished = false;
+  std::uint32_t handle = 0;       // By which the peer names it.
+  std::uint32_t peer_handle = 0;  // Of its counterpart.
+  std::size_t moved = 0;          // Bytes of the payload dealt with.
+  std::size_t to_move = 0;        // What both the message and the receive's buffer hold.
+  uct_mem_h registration = nullptr;
+};
+
+struct Send : Request {
+  Send() noexcept : Request{true} {}
+
+  bool synchronous = false;  // Finishes only once a receive has matched.
+
+  // The worker's own.
+  bool eager = false;
+  bool is_copy = false;    // Of a send that was given back early. It lives in the worker's pool.
+  std::uint8_t flags = 0;  // Of its header.
+  Chain copy{};
+};
+
+struct Receive : Request {
+  Receive() noexcept : Request{false} {}
+
+  // When it has finished, `envelope` is that of the message, and `to_move` what was stored of it.
+  std::size_t message_size = 0;
+
+  // The worker's own.
+  bool posted = false;  // And not yet matched.
+  bool read_failed = false;
+  std::uint32_t reads_in_flight = 0;
+  std::uint64_t order = 0;  // Of posting.
+  QueueLinks<Receive*> links;
+  RemoteBuffer source{};
+  uct_rkey_bundle_t key{};
+};
+
+}  // namespace roceway::protocol

@@ -1,0 +1,101 @@
+#include "protocol/sender.h"
+
+namespace roceway::protocol {
+namespace {
+
+// Sends to one peer are a burst if they are no further apart than this, with no poll in between.
+constexpr Duration kBurstGap = 20us;
+// A program need not call again after a blocking send, which would leave a held one to the keeper.
+// So those are held only where many in a row show that more are likely to come.
+constexpr std::uint32_t kLongBurst = 8;
+constexpr std::size_t kLargestHeldCopy = 1024;
+
+}  // namespace
+
+void Sender::post(Send& send) {
+  Peer& peer = *send.peer;
+  Counters& counters = ledger_.counters;
+  ++(peer.channel.local ? counters.sends_shared_memory : counters.sends_network);
+  const bool small = is_small(send);
+  choose_protocol(send);
+  const bool batching = small && !peer.channel.local && ledger_.settings.batching;
+  const bool hold = batching && should_hold(send);
+
+  if (!hold && send.eager && send.flags == 0 && outbox_.try_short(send)) {
+    ledger_.finish(send);
+  } else {
+    // A small send is not to wait for its receive, or two ranks that both send first would hang.
+    const bool starved = (send.flags & record::kStarved) != 0;
+    const bool let_go = !send.synchronous && (starved || (hold && send.blocking));
+    Send* const copy = let_go ? sends_.make_copy(send) : nullptr;
+    Send& queued = copy != nullptr ? *copy : send;
+    sends_.open(queued, !small);
+    outbox_.add_header(queued);
+    if (hold) ++counters.sends_batched;
+    if (!hold || peer.header_bytes >= peer.channel.max_message) outbox_.flush(peer);
+  }
+  if (send.blocking && !hold) outbox_.flush_messages();
+  if (batching && !hold) {
+    peer.burst_poll = ledger_.polls;
+    peer.burst_time = ledger_.host.now();
+  }
+}
+
+void Sender::choose_protocol(Send& send) noexcept {
+  send.eager = is_small(send);
+  send.flags = send.synchronous ? record::kWantsDone : 0;
+  if (lacks_credit(send)) [[unlikely]] {
+    ++ledger_.counters.credit_stalls;
+    // The header goes all the same, or a receive that waits for it might never match. A payload
+    // that fits in what the receiver keeps of any header goes with it.
+    send.flags = record::kStarved | record::kWantsDone;
+    send.eager = send.payload.size <= Message::kInlineSize;
+  } else if (send.eager) {
+    send.peer->credit -= eager_cost(send.payload.size);
+  }
+  if (send.eager) ++ledger_.counters.sends_eager;
+}
+
+bool Sender::should_hold(const Send& send) noexcept {
+  Peer& peer = *send.peer;
+  if (peer.burst_poll != ledger_.polls) {
+    peer.burst_length = 0;
+    return false;
+  }
+  const Instant now = ledger_.host.now();
+  const bool goes_on = now - std::exchange(peer.burst_time, now) <= kBurstGap;
+  peer.burst_length = goes_on ? peer.burst_length + 1 : 0;
+  if (!send.blocking) return goes_on;
+  return peer.burst_length >= kLongBurst && !send.synchronous &&
+         send.payload.size <= kLargestHeldCopy;
+}
+
+Send* Sender::awaiting_answer(Peer& peer, std::uint32_t handle) const noexcept {
+  Send* const send = sends_.find(peer, handle);
+  return send != nullptr && !List<Request>::holds(*send) ? send : nullptr;
+}
+
+bool Sender::on_done(Peer& peer, const record::Control& done) noexcept {
+  Send* const send = awaiting_answer(peer, done.first);
+  if (send == nullptr) return false;
+  if (!send->eager) {
+    const bool read = (send->flags & (record::kReadNetwork | record::kReadLocal)) != 0;
+    ++(read ? ledger_.counters.sends_read : ledger_.counters.sends_pipeline);
+  }
+  sends_.close(*send);
+  return true;
+}
+
+bool Sender::on_clear(Peer& peer, const record::Control& clear) noexcept {
+  Send* const send = awaiting_answer(peer, clear.first);
+  if (send == nullptr || send->eager || clear.size == 0 || clear.size > send->payload.size) {
+    return false;
+  }
+  ++ledger_.counters.sends_pipeline;
+  send->peer_handle = clear.second;
+  send->to_move = clear.size;
+  outbox_.add_stream(*send);
+  return true;
+}
+
+}  // namespace roceway::protocol

@@ -1,0 +1,40 @@
+// The sending side: which protocol a message takes, and when it goes.
+#pragma once
+
+#include "protocol/ledger.h"
+#include "protocol/open_sends.h"
+#include "protocol/outbox.h"
+
+namespace roceway::protocol {
+
+class Sender {
+ public:
+  Sender(Ledger& ledger, OpenSends& sends, Outbox& outbox) noexcept
+      : ledger_{ledger}, sends_{sends}, outbox_{outbox} {}
+
+  // Whether `send` is small and its peer has no credit for it.
+  [[nodiscard]] bool lacks_credit(const Send& send) const noexcept {
+    return is_small(send) && send.peer->credit < eager_cost(send.payload.size);
+  }
+  // The peer's channel is open.
+  void post(Send& send);
+
+  // These return false if the record names no send that waits for it.
+  [[nodiscard]] bool on_done(Peer& peer, const record::Control& done) noexcept;
+  [[nodiscard]] bool on_clear(Peer& peer, const record::Control& clear) noexcept;
+
+ private:
+  [[nodiscard]] bool is_small(const Send& send) const noexcept {
+    return send.payload.size <= ledger_.settings.eager_limit &&
+           send.payload.size + record::kEagerOverhead <= send.peer->channel.max_message;
+  }
+  void choose_protocol(Send& send) noexcept;
+  [[nodiscard]] bool should_hold(const Send& send) noexcept;
+  [[nodiscard]] Send* awaiting_answer(Peer& peer, std::uint32_t handle) const noexcept;
+
+  Ledger& ledger_;
+  OpenSends& sends_;
+  Outbox& outbox_;
+};
+
+}  // namespace roceway::protocol

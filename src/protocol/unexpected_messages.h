@@ -1,0 +1,112 @@
+// The messages that wait for a receive.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "protocol/keyed_queues.h"
+#include "protocol/request.h"
+
+namespace roceway::protocol {
+
+// What a header says about its message.
+struct Message {
+  // An eager payload up to this size is kept in the message itself.
+  static constexpr std::size_t kInlineSize = sizeof(RemoteBuffer);
+
+  Envelope envelope;
+  std::uint32_t handle = 0;  // Of the send.
+  Peer* peer = nullptr;
+  std::uint64_t size : 55 = 0;
+  std::uint64_t eager : 1 = 0;
+  std::uint64_t flags : 8 = 0;
+  union {
+    RemoteBuffer source{};
+    std::array<std::byte, kInlineSize> bytes;
+    Chain chain;
+  };
+};
+
+// A message is in the queue of each of the four patterns that can match it, so any receive finds
+// its message at the front of one queue. Links are 32-bit numbers, which keeps a message with its
+// share of the tables within 128 bytes.
+class UnexpectedMessages {
+ public:
+  enum class Id : std::uint32_t { kNone = 0 };
+
+  UnexpectedMessages()
+      : queues_{Queues{{this, 0}}, Queues{{this, 1}}, Queues{{this, 2}}, Queues{{this, 3}}} {}
+  UnexpectedMessages(const UnexpectedMessages&) = delete;
+  UnexpectedMessages& operator=(const UnexpectedMessages&) = delete;
+
+  [[nodiscard]] Message& operator[](Id id) const noexcept { return entry(id).message; }
+
+  void add(const Message& message) {
+    if (free_ == Id::kNone) [[unlikely]] {
+      grow();
+    }
+    const Id id = std::exchange(free_, entry(free_).links[0].next);
+    entry(id).message = message;
+    for (unsigned shape = 0; shape < shapes_for(message.envelope); ++shape) {
+      queues_[shape].push_back(id);
+    }
+  }
+  // The oldest that `pattern` matches.
+  [[nodiscard]] Id find(const Envelope& pattern) const noexcept {
+    return queues_[shape_of(pattern)].front(pattern);
+  }
+  // No pattern finds it any more. It stays in place until release().
+  void claim(Id id) noexcept {
+    for (unsigned shape = 0; shape < shapes_for((*this)[id].envelope); ++shape) {
+      queues_[shape].remove(id);
+    }
+  }
+  void release(Id id) noexcept { entry(id).links[0].next = std::exchange(free_, id); }
+
+  [[nodiscard]] std::size_t memory() const noexcept {
+    std::size_t bytes = slabs_.size() * sizeof(Slab);
+    for (const Queues& queues : queues_) bytes += queues.memory();
+    return bytes;
+  }
+
+ private:
+  static constexpr std::uint32_t kSlabSize = 512;
+
+  struct Entry {
+    Message message;
+    std::array<QueueLinks<Id>, kShapes> links;
+  };
+  static_assert(sizeof(Entry) == 88);
+  using Slab = std::array<Entry, kSlabSize>;
+
+  struct Nodes {
+    using Ref = Id;
+    [[nodiscard]] QueueLinks<Id>& links(Id id) const noexcept {
+      return all->entry(id).links[shape];
+    }
+    [[nodiscard]] Envelope key(Id id) const noexcept {
+      return pattern_for((*all)[id].envelope, shape);
+    }
+    const UnexpectedMessages* all;
+    unsigned shape;
+  };
+  using Queues = KeyedQueues<Nodes>;
+
+  [[nodiscard]] Entry& entry(Id id) const noexcept {
+    const std::uint32_t index = static_cast<std::uint32_t>(id) - 1;
+    return (*slabs_[index / kSlabSize])[index % kSlabSize];
+  }
+  [[gnu::cold, gnu::noinline]] void grow() {
+    slabs_.push_back(std::make_unique<Slab>());
+    const auto last = static_cast<std::uint32_t>(slabs_.size() * kSlabSize);
+    for (std::uint32_t i = 0; i < kSlabSize; ++i) release(Id{last - i});
+  }
+
+  std::vector<std::unique_ptr<Slab>> slabs_;
+  Id free_ = Id::kNone;
+  std::array<Queues, kShapes> queues_;
+};
+
+}  // namespace roceway::protocol

@@ -1,0 +1,191 @@
+#include "protocol/worker.h"
+
+#include <algorithm>
+#include <mutex>
+
+namespace roceway::protocol {
+namespace {
+
+// A program that only ever posts must still hear of acknowledgements and credit.
+constexpr unsigned kPostsPerPoll = 128;
+constexpr unsigned kPostsPerPollWhenStarved = 32;
+constexpr unsigned kPollsPerClockReading = 16;
+
+// Soon enough to name a dead peer before the launcher ends the job. In a large job less often,
+// since all ranks may be checking on one.
+Duration sweep_interval(std::size_t job_size) noexcept {
+  return std::clamp<Duration>(job_size * 2ms, 200ms, 2s);
+}
+
+Card make_card(Name name, const std::string& host, std::size_t first_credit) {
+  Card card;
+  card.name = name;
+  card.host = host;
+  card.first_credit = first_credit;
+  return card;
+}
+
+}  // namespace
+
+Worker::Worker(const endpoint::Environment& environment, WorkerOptions options)
+    : credits_{environment.settings.eager_memory, options.job_size},
+      lanes_{environment, options.shared_memory, make_handlers()},
+      peers_{lanes_, make_card(options.name, environment.host.name(), credits_.first_credit()),
+             std::move(options.on_fatal)},
+      ledger_{environment, lanes_, peers_},
+      sweep_interval_{sweep_interval(options.job_size)} {}
+
+LaneHandlers Worker::make_handlers() noexcept {
+  return {
+      .on_message =
+          [](void* self, void* data, std::size_t size, unsigned /*flags*/) noexcept {
+            static_cast<Worker*>(self)->inbox_.on_message({static_cast<std::byte*>(data), size});
+            return UCS_OK;
+          },
+      .on_error =
+          [](void* self, uct_ep_h endpoint, ucs_status_t /*status*/) noexcept {
+            static_cast<Worker*>(self)->peers_.on_error(endpoint);
+            return UCS_OK;
+          },
+      .argument = this};
+}
+
+Peer& Worker::add_peer(Bytes card, bool same_host) {
+  Card decoded = Card::decode(card);
+  const std::lock_guard hold{keeper_};
+  return peers_.add(std::move(decoded), same_host);
+}
+
+void Worker::begin(Request& request) noexcept {
+  request.finished = false;
+  request.moved = 0;
+  if (++posts_since_poll_ >= kPostsPerPoll) [[unlikely]] {
+    keeper_.count_poll();
+    poll();
+  }
+}
+
+bool Worker::take_if_finished(Request& request) noexcept {
+  if (request.finished) List<Request>::remove(request);
+  return request.finished;
+}
+
+bool Worker::post(Send& send) noexcept {
+  const std::lock_guard hold{keeper_};
+  begin(send);
+  if (!peers_.connect(*send.peer)) [[unlikely]] {
+    return false;
+  }
+  if (posts_since_poll_ >= kPostsPerPollWhenStarved && sender_.lacks_credit(send)) poll();
+  sender_.post(send);
+  return take_if_finished(send);
+}
+
+bool Worker::post(Receive& receive) noexcept {
+  const std::lock_guard hold{keeper_};
+  begin(receive);
+  const MessageId id = receiver_.match_or_post(receive);
+  if (id == MessageId::kNone) return false;
+  receiver_.receive(receive, id);
+  if (receive.blocking) outbox_.flush_messages();
+  return take_if_finished(receive);
+}
+
+bool Worker::receive_claimed(Receive& receive, MessageId id) noexcept {
+  const std::lock_guard hold{keeper_};
+  begin(receive);
+  receiver_.receive(receive, id);
+  return take_if_finished(receive);
+}
+
+bool Worker::cancel(Receive& receive) noexcept {
+  const std::lock_guard hold{keeper_};
+  return receiver_.cancel(receive);
+}
+
+std::optional<Found> Worker::probe(const Envelope& pattern, Peer* peer, bool claim) noexcept {
+  const std::lock_guard hold{keeper_};
+  UnexpectedMessages& unexpected = receiver_.unexpected();
+  const MessageId id = unexpected.find(pattern);
+  if (id == MessageId::kNone) {
+    if (peer != nullptr) peers_.await(*peer);
+    probed_any_source_ |= peer == nullptr;
+    return std::nullopt;
+  }
+  if (claim) unexpected.claim(id);
+  return Found{unexpected[id].envelope, unexpected[id].size, claim ? id : MessageId::kNone};
+}
+
+void Worker::drop_context(std::uint32_t context) noexcept {
+  const std::lock_guard hold{keeper_};
+  receiver_.drop_context(context);
+}
+
+unsigned Worker::progress(List<Request>& finished) noexcept {
+  keeper_.lock_to_poll();
+  const std::lock_guard hold{keeper_, std::adopt_lock};
+  const unsigned events = poll();
+  finished.append(ledger_.finished);
+  return events;
+}
+
+unsigned Worker::poll() noexcept {
+  posts_since_poll_ = 0;
+  unsigned events = outbox_.flush_all();
+  events += lanes_.progress();
+  events += receiver_.progress();
+  events += outbox_.flush_all();
+  if (++ledger_.polls % kPollsPerClockReading == 0) sweep_if_due();
+  return events;
+}
+
+void Worker::sweep_if_due() noexcept {
+  const Instant now = ledger_.host.now();
+  if (now < next_sweep_) return;
+  next_sweep_ = now + sweep_interval_;
+  peers_.sweep(std::exchange(probed_any_source_, false) || receiver_.awaits_any_source());
+  receiver_.puller().sweep();
+  receiver_.puller().run();
+}
+
+bool Worker::tend() noexcept {
+  const unsigned events = poll();
+  sweep_if_due();
+  return events != 0;
+}
+
+void Worker::add_wakeups(Wakeups& wakeups) noexcept {
+  lanes_.add_wakeups(wakeups);
+  if (receiver_.puller().needs_polling()) wakeups.at_once();
+  if (outbox_.waits_for_local()) wakeups.at(ledger_.host.now() + 200us);
+  if (peers_.any_awaited() || receiver_.awaits_any_source()) wakeups.at(next_sweep_);
+}
+
+void Worker::start_closing() noexcept {
+  const std::lock_guard hold{keeper_};
+  peers_.start_closing();
+  poll();
+  // Ranks of other jobs go on without us, and must not take our end for a failure.
+  peers_.for_each([this](Peer& peer) {
+    if (!peers_.in_own_job(peer) && peer.channel.messages && !peer.said_goodbye) {
+      outbox_.add_control(peer, {.kind = record::Kind::kGoodbye});
+    }
+  });
+  outbox_.flush_all();
+}
+
+bool Worker::drained() noexcept {
+  const std::lock_guard hold{keeper_};
+  bool drained = true;
+  peers_.for_each([&](Peer& peer) {
+    if (!peer.channel.messages || peer.failed()) return;
+    // A peer that has said goodbye needs no more data, but may wait to hear that its sends are
+    // done.
+    const bool may_receive = !peers_.in_own_job(peer) && !peer.said_goodbye;
+    const bool flushed = uct_ep_flush(peer.channel.messages.get(), 0, nullptr) == UCS_OK;
+    if (peer.has_output() || (may_receive && peer.open_sends != 0) || !flushed) drained = false;
+  });
+  return drained;
+}
+
+}  // namespace roceway::protocol

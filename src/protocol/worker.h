@@ -1,0 +1,95 @@
+// A rank's messaging: MPI's point-to-point semantics over UCT, with no knowledge of any MPI
+// library.
+#pragma once
+
+#include <optional>
+
+#include "base/keeper.h"
+#include "protocol/inbox.h"
+#include "protocol/receiver.h"
+#include "protocol/sender.h"
+
+namespace roceway::protocol {
+
+struct WorkerOptions {
+  Name name{};
+  std::size_t job_size = 1;
+  Peers::FatalHandler on_fatal;
+  bool shared_memory = true;  // A simulation has none.
+};
+
+// What a probe has found.
+struct Found {
+  Envelope envelope;
+  std::size_t size = 0;
+  MessageId id = MessageId::kNone;  // For receive_claimed(), if it was claimed.
+};
+
+// Any thread may call it. It never calls back but for a fatal failure: a finished request is handed
+// back by the call that posted it, or else by progress(), so that its completion runs outside the
+// lock.
+class Worker final : private Keeper::Ward {
+ public:
+  // Throws Error.
+  Worker(const endpoint::Environment& environment, WorkerOptions options);
+  ~Worker() override { keeper_.stop(); }
+
+  // From now on, what is due gets done while the program computes. Throws Error.
+  void start_keeper() { keeper_.start(); }
+
+  // What other ranks need for add_peer().
+  [[nodiscard]] Bytes card() const noexcept { return peers_.encoded_card(); }
+  // Sends nothing. `same_host` is the launcher's word for it. Throws Error.
+  [[nodiscard]] Peer& add_peer(Bytes card, bool same_host);
+
+  // These three return whether the request has finished already.
+  [[nodiscard]] bool post(Send& send) noexcept;
+  [[nodiscard]] bool post(Receive& receive) noexcept;
+  [[nodiscard]] bool receive_claimed(Receive& receive, MessageId id) noexcept;
+  // Returns whether the receive was taken back unmatched.
+  [[nodiscard]] bool cancel(Receive& receive) noexcept;
+  // `peer` is the source, unless that is kAny. A message that is claimed matches nothing else.
+  [[nodiscard]] std::optional<Found> probe(const Envelope& pattern, Peer* peer,
+                                           bool claim) noexcept;
+  void drop_context(std::uint32_t context) noexcept;
+
+  // Does what is due, and moves the requests that have finished to `finished`. Returns how much
+  // there was to do.
+  unsigned progress(List<Request>& finished) noexcept;
+
+  // The program will post nothing more. progress() is to be called until drained(). Ranks of one
+  // job must then wait for each other before they end, as the keeper may still serve their
+  // receives.
+  void start_closing() noexcept;
+  [[nodiscard]] bool drained() noexcept;
+
+  // For a simulation, which takes the keeper's turns itself.
+  [[nodiscard]] Keeper::Ward& ward() noexcept { return *this; }
+
+ private:
+  bool tend() noexcept override;
+  void add_wakeups(Wakeups& wakeups) noexcept override;
+
+  [[nodiscard]] LaneHandlers make_handlers() noexcept;
+  unsigned poll() noexcept;
+  void begin(Request& request) noexcept;
+  [[nodiscard]] static bool take_if_finished(Request& request) noexcept;
+  void sweep_if_due() noexcept;
+
+  Keeper keeper_{*this};
+  CreditPool credits_;
+  Lanes lanes_;
+  Peers peers_;
+  Ledger ledger_;
+  OpenSends open_sends_{ledger_};
+  Outbox outbox_{ledger_, open_sends_};
+  Sender sender_{ledger_, open_sends_, outbox_};
+  Receiver receiver_{ledger_, outbox_, credits_};
+  Inbox inbox_{peers_, sender_, receiver_};
+  unsigned posts_since_poll_ = 0;
+  Duration sweep_interval_;
+  Instant next_sweep_{};
+  bool probed_any_source_ = false;
+};
+
+}  // namespace roceway::protocol
