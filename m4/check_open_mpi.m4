@@ -4,6 +4,9 @@ AC_DEFUN([ROCEWAY_CHECK_OPEN_MPI], [
   ROCEWAY_PACKAGE([MPI], [ompi-c], [Open MPI], [libopenmpi-dev])
   AC_SUBST([MPI_CPPFLAGS], ["$MPI_CFLAGS -DOMPI_SKIP_MPICXX"])
   AC_SUBST([OMPI_CPPFLAGS], ["$MPI_CPPFLAGS $LIBEVENT_CFLAGS $HWLOC_CFLAGS $PMIX_CFLAGS"])
+  dnl Its headers cast between unrelated types, and its free lists swap 16 bytes at once.
+  AC_SUBST([OMPI_CXXFLAGS], [-fno-strict-aliasing])
+  AS_CASE([$host_cpu], [x86_64], [OMPI_CXXFLAGS="$OMPI_CXXFLAGS -mcx16"])
   AC_SUBST([OMPI_LIBS], ["$MPI_LIBS -lopen-rte -lopen-pal"])
   ROCEWAY_HEADER([ompi/mca/pml/pml.h], [$OMPI_CPPFLAGS],
     [Open MPI built with its component headers (--with-devel-headers)], [libopenmpi-dev])

@@ -1,1 +1,23 @@
 # The Open MPI components.
+componentdir = $(libdir)/openmpi
+component_LTLIBRARIES = mca/mca_pml_roceway.la
+mca_mca_pml_roceway_la_CPPFLAGS = $(AM_CPPFLAGS) $(OMPI_CPPFLAGS) $(UCX_CFLAGS)
+mca_mca_pml_roceway_la_CXXFLAGS = $(AM_CXXFLAGS) $(OMPI_CXXFLAGS)
+mca_mca_pml_roceway_la_LDFLAGS = -module -avoid-version $(COMPONENT_LDFLAGS)
+mca_mca_pml_roceway_la_LIBADD = src/libstack.la $(OMPI_LIBS)
+mca_mca_pml_roceway_la_SOURCES = \
+  mca/common/buffer.cc \
+  mca/common/buffer.h \
+  mca/common/open_mpi.cc \
+  mca/common/open_mpi.h \
+  mca/common/parameters.cc \
+  mca/common/parameters.h \
+  mca/common/prelude.h \
+  mca/common/stack.cc \
+  mca/common/stack.h \
+  mca/pml/component.cc \
+  mca/pml/receive.cc \
+  mca/pml/receive.h \
+  mca/pml/request.h \
+  mca/pml/send.cc \
+  mca/pml/send.h

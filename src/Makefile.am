@@ -1,6 +1,147 @@
-# The stack, which the components, the command and the tests each link in.
+# What the command needs too.
 noinst_LTLIBRARIES += src/libroceway.la
 src_libroceway_la_SOURCES = \
+  src/base/bytes.h \
   src/base/counters.cc \
+  src/base/counters.h \
+  src/base/descriptor.h \
+  src/base/error.h \
+  src/base/ip_address.cc \
+  src/base/ip_address.h \
+  src/base/keeper.cc \
+  src/base/keeper.h \
+  src/base/list.h \
+  src/base/log.cc \
+  src/base/log.h \
+  src/base/pool.h \
+  src/base/random.cc \
+  src/base/random.h \
+  src/base/returning.h \
+  src/base/ring.h \
   src/base/setting_values.cc \
-  src/base/settings.cc
+  src/base/setting_values.h \
+  src/base/settings.cc \
+  src/base/settings.h \
+  src/base/time.h \
+  src/base/wildcard_socket.cc \
+  src/base/wildcard_socket.h
+
+# The rest of the stack, which the components and the tests each link in.
+noinst_LTLIBRARIES += src/libstack.la
+src_libstack_la_CPPFLAGS = $(AM_CPPFLAGS) $(UCX_CFLAGS) $(ISAL_CFLAGS)
+src_libstack_la_LIBADD = src/libroceway.la $(UCX_LIBS) $(ISAL_LIBS)
+src_libstack_la_SOURCES = \
+  src/congestion/loss_window.h \
+  src/congestion/round_trip.h \
+  src/device/device.h \
+  src/device/engine/budget.cc \
+  src/device/engine/budget.h \
+  src/device/engine/context.h \
+  src/device/engine/engine.cc \
+  src/device/engine/engine.h \
+  src/device/engine/key_table.cc \
+  src/device/engine/key_table.h \
+  src/device/engine/rc_queue_pair.cc \
+  src/device/engine/rc_queue_pair.h \
+  src/device/engine/requester.cc \
+  src/device/engine/requester.h \
+  src/device/engine/responder.cc \
+  src/device/engine/responder.h \
+  src/device/engine/socket.h \
+  src/device/engine/transmitter.cc \
+  src/device/engine/transmitter.h \
+  src/device/engine/ud_queue_pair.cc \
+  src/device/engine/ud_queue_pair.h \
+  src/device/engine/udp_socket.cc \
+  src/device/engine/udp_socket.h \
+  src/device/memory.h \
+  src/device/work.h \
+  src/endpoint/address.cc \
+  src/endpoint/address.h \
+  src/endpoint/buffer_pool.cc \
+  src/endpoint/buffer_pool.h \
+  src/endpoint/connection.cc \
+  src/endpoint/connection.h \
+  src/endpoint/control.cc \
+  src/endpoint/control.h \
+  src/endpoint/memory.h \
+  src/endpoint/operation.h \
+  src/endpoint/routes.cc \
+  src/endpoint/routes.h \
+  src/endpoint/session.cc \
+  src/endpoint/session.h \
+  src/endpoint/shared.cc \
+  src/endpoint/shared.h \
+  src/endpoint/transport.cc \
+  src/endpoint/transport.h \
+  src/endpoint/watch.h \
+  src/fabric/host.h \
+  src/fabric/rail.cc \
+  src/fabric/rail.h \
+  src/fabric/sentry.h \
+  src/fabric/system_host.cc \
+  src/fabric/system_host.h \
+  src/fabric/tcp_sentry.cc \
+  src/fabric/tcp_sentry.h \
+  src/protocol/card.cc \
+  src/protocol/card.h \
+  src/protocol/chain.h \
+  src/protocol/credit.h \
+  src/protocol/envelope.h \
+  src/protocol/inbox.cc \
+  src/protocol/inbox.h \
+  src/protocol/keyed_queues.h \
+  src/protocol/lane.cc \
+  src/protocol/lane.h \
+  src/protocol/lanes.cc \
+  src/protocol/lanes.h \
+  src/protocol/ledger.h \
+  src/protocol/open_sends.cc \
+  src/protocol/open_sends.h \
+  src/protocol/outbox.cc \
+  src/protocol/outbox.h \
+  src/protocol/peer.h \
+  src/protocol/peers.cc \
+  src/protocol/peers.h \
+  src/protocol/posted_receives.h \
+  src/protocol/puller.cc \
+  src/protocol/puller.h \
+  src/protocol/receiver.cc \
+  src/protocol/receiver.h \
+  src/protocol/records.h \
+  src/protocol/request.h \
+  src/protocol/sender.cc \
+  src/protocol/sender.h \
+  src/protocol/unexpected_messages.h \
+  src/protocol/worker.cc \
+  src/protocol/worker.h \
+  src/uct/abi.cc \
+  src/uct/abi.h \
+  src/uct/component.cc \
+  src/uct/component.h \
+  src/uct/endpoint.cc \
+  src/uct/endpoint.h \
+  src/uct/endpoint_calls.cc \
+  src/uct/interface.cc \
+  src/uct/interface.h \
+  src/uct/memory_domain.cc \
+  src/uct/memory_domain.h \
+  src/uct/release_1_13.h \
+  src/uct/remote_key.h \
+  src/wire/ack_extension.h \
+  src/wire/icrc.cc \
+  src/wire/icrc.h \
+  src/wire/numbers.h \
+  src/wire/opcode.h \
+  src/wire/packet.cc \
+  src/wire/packet.h
+
+# A component is never unloaded: UCX keeps pointers into it, and the keeper may outlive its user.
+COMPONENT_LDFLAGS = -pthread -Wl,-z,nodelete -Wl,--as-needed -Wl,--no-undefined
+
+# The transport for stock UCX programs.
+lib_LTLIBRARIES += src/libuct_roceway.la
+src_libuct_roceway_la_CPPFLAGS = $(src_libstack_la_CPPFLAGS)
+src_libuct_roceway_la_LDFLAGS = $(COMPONENT_LDFLAGS)
+src_libuct_roceway_la_LIBADD = src/libstack.la
+src_libuct_roceway_la_SOURCES = src/uct/plugin.cc

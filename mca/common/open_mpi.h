@@ -1,0 +1,33 @@
+// What Roceway's components need of Open MPI's runtime. All that differs between its releases is
+// behind these functions.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "mca/common/prelude.h"
+
+#include "base/bytes.h"
+#include "ompi/proc/proc.h"
+#include "protocol/card.h"
+
+namespace roceway::mca {
+
+[[nodiscard]] protocol::Name own_name() noexcept;
+[[nodiscard]] std::size_t job_size() noexcept;
+
+// Through Open MPI's modex, since a site's build may embed a PMIx of its own. Both throw Error.
+void publish_card(Bytes card);
+[[nodiscard]] std::vector<std::byte> fetch_card(const ompi_proc_t& process);
+
+// Returns when all ranks of the job have called it. It does not poll.
+void wait_for_job() noexcept;
+
+// Shows `text` and ends the job. Any thread may call it. Under mpirun, the user sees only the first
+// of the messages that ranks give at about the same time.
+[[noreturn]] void end_job(const std::string& text) noexcept;
+
+// Loading UCX takes over SIGHUP and the signals of crashes. This gives them back to the program.
+void restore_signal_handlers() noexcept;
+
+}  // namespace roceway::mca

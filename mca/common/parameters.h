@@ -1,0 +1,20 @@
+// The settings as MCA parameters, and the counters as MPI_T performance variables.
+#pragma once
+
+#include "mca/common/prelude.h"
+
+#include "base/counters.h"
+#include "base/settings.h"
+#include "opal/mca/mca.h"
+
+namespace roceway::mca {
+
+// Of this process.
+[[nodiscard]] Counters& counters() noexcept;
+
+void register_parameters(const mca_base_component_t& component);
+
+// An MCA parameter that is set prevails over the ROCEWAY_* variable. Throws Error.
+[[nodiscard]] Settings read_settings();
+
+}  // namespace roceway::mca

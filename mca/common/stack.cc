@@ -1,0 +1,39 @@
+#include "mca/common/stack.h"
+
+#include "mca/common/open_mpi.h"
+#include "mca/common/parameters.h"
+
+namespace roceway::mca {
+
+Stack::Stack()
+    : settings_{read_settings()},
+      log_{settings_.log_level},
+      host_{settings_},
+      worker_{{settings_, counters(), log_, host_}, {own_name(), job_size(), end_job}} {
+  publish_card(worker_.card());
+  worker_.start_keeper();
+}
+
+void Stack::open() noexcept {
+  try {
+    instance = new Stack;
+  } catch (const std::exception& error) {
+    end_job(error.what());
+  }
+}
+
+void Stack::close() noexcept { delete std::exchange(instance, nullptr); }
+
+protocol::Peer& Stack::meet(ompi_proc_t& process) noexcept {
+  try {
+    // Open MPI says who shares a host: to UCX, all who share a kernel do.
+    protocol::Peer& peer =
+        worker().add_peer(fetch_card(process), OPAL_PROC_ON_LOCAL_NODE(process.super.proc_flags));
+    slot(process).store(&peer, std::memory_order_release);
+    return peer;
+  } catch (const std::exception& error) {
+    end_job(error.what());
+  }
+}
+
+}  // namespace roceway::mca

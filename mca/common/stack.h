@@ -1,0 +1,47 @@
+// The one Roceway stack of this process, between MPI_Init and MPI_Finalize.
+#pragma once
+
+#include <atomic>
+
+#include "mca/common/prelude.h"
+
+#include "base/log.h"
+#include "fabric/system_host.h"
+#include "ompi/communicator/communicator.h"
+#include "protocol/worker.h"
+
+namespace roceway::mca {
+
+class Stack {
+ public:
+  // Opens it and publishes its address. Ends the job if that fails.
+  static void open() noexcept;
+  static void close() noexcept;
+  [[nodiscard]] static bool is_open() noexcept { return instance != nullptr; }
+  [[nodiscard]] static protocol::Worker& worker() noexcept { return instance->worker_; }
+
+  // A peer's address is fetched when it is first needed. Ends the job if there is none.
+  [[nodiscard]] static protocol::Peer& peer(ompi_communicator_t* communicator, int rank) noexcept {
+    ompi_proc_t& process = *ompi_comm_peer_lookup(communicator, rank);
+    void* const known = slot(process).load(std::memory_order_acquire);
+    return known != nullptr ? *static_cast<protocol::Peer*>(known) : meet(process);
+  }
+
+ private:
+  Stack();
+
+  static std::atomic_ref<void*> slot(ompi_proc_t& process) noexcept {
+    return std::atomic_ref{process.proc_endpoints[OMPI_PROC_ENDPOINT_TAG_PML]};
+  }
+  [[gnu::cold]] static protocol::Peer& meet(ompi_proc_t& process) noexcept;
+
+  // A plain pointer, as a program that exits without MPI_Finalize leaves the keeper running.
+  static inline Stack* instance = nullptr;
+
+  Settings settings_;
+  Log log_;
+  fabric::SystemHost host_;
+  protocol::Worker worker_;
+};
+
+}  // namespace roceway::mca

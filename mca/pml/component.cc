@@ -1,0 +1,123 @@
+// pml/roceway: how Open MPI finds, starts, polls and ends it.
+#include <climits>
+#include <cstring>
+
+#include "base/returning.h"
+#include "mca/common/open_mpi.h"
+#include "mca/common/parameters.h"
+#include "mca/common/stack.h"
+#include "mca/pml/receive.h"
+#include "mca/pml/send.h"
+#include "ompi/mca/pml/base/base.h"
+
+extern "C" [[gnu::visibility("default")]] mca_pml_base_component_t mca_pml_roceway_component;
+
+namespace roceway::mca {
+namespace {
+
+constexpr const char* kName = "roceway";
+
+int progress() noexcept {
+  List<protocol::Request> finished;
+  unsigned events = Stack::worker().progress(finished);
+  for (; protocol::Request* const request = finished.pop_front(); ++events) {
+    if (request->is_send) {
+      static_cast<SendRequest*>(static_cast<protocol::Send*>(request))->on_finished(false);
+    } else {
+      static_cast<ReceiveRequest*>(static_cast<protocol::Receive*>(request))->on_finished(false);
+    }
+  }
+  return static_cast<int>(events);
+}
+
+int dump(ompi_communicator_t* /*communicator*/, int /*verbose*/) noexcept {
+  for (const CounterInfo& counter : counter_table()) {
+    opal_output(0, "roceway: %s %ju", counter.name, (counters().*counter.member).value());
+  }
+  return OMPI_SUCCESS;
+}
+
+mca_pml_base_module_t make_module() noexcept {
+  constexpr Returning<int{OMPI_SUCCESS}> kNothingToDo;
+  mca_pml_base_module_t module{};
+  // Peers are looked up on first use, and matching needs no state for a communicator.
+  module.pml_add_procs = [](ompi_proc_t** processes, std::size_t count) noexcept {
+    return mca_pml_base_pml_check_selected(kName, processes, count);
+  };
+  module.pml_del_procs = kNothingToDo;
+  module.pml_enable = kNothingToDo;
+  module.pml_add_comm = kNothingToDo;
+  module.pml_del_comm = [](ompi_communicator_t* communicator) noexcept {
+    if (Stack::is_open()) Stack::worker().drop_context(ompi_comm_get_cid(communicator));
+    return int{OMPI_SUCCESS};
+  };
+  module.pml_progress = progress;
+  module.pml_start = [](std::size_t count, ompi_request_t** requests) noexcept {
+    int result = OMPI_SUCCESS;
+    for (std::size_t i = 0; i < count && result == OMPI_SUCCESS; ++i) {
+      if (requests[i] != nullptr && requests[i]->req_type == OMPI_REQUEST_PML) {
+        result = requests[i]->req_start(1, &requests[i]);
+      }
+    }
+    return result;
+  };
+  module.pml_dump = dump;
+  SendRequest::fill_in(module);
+  ReceiveRequest::fill_in(module);
+  module.pml_max_contextid = 1U << 24;
+  module.pml_max_tag = INT_MAX;
+  return module;
+}
+
+// Open MPI calls this only if it was asked for this PML by name. So a failure ends the job, and
+// does not leave it to another transport.
+mca_pml_base_module_t* initialise(int* priority, bool /*progress_threads*/,
+                                  bool /*mpi_threads*/) noexcept {
+  static mca_pml_base_module_t module = make_module();
+  Stack::open();
+  *priority = 100;
+  return &module;
+}
+
+int finalise() noexcept {
+  if (!Stack::is_open()) return OMPI_SUCCESS;
+  Stack::worker().start_closing();
+  while (!Stack::worker().drained()) opal_progress();
+  wait_for_job();  // Meanwhile the keeper answers those who are not yet drained.
+  opal_progress_unregister(progress);
+  Stack::close();
+  SendRequest::free_spares();
+  ReceiveRequest::free_spares();
+  return OMPI_SUCCESS;
+}
+
+int register_component() noexcept {
+  restore_signal_handlers();
+  register_parameters(mca_pml_roceway_component.pmlm_version);
+  return OMPI_SUCCESS;
+}
+
+mca_pml_base_component_t make_component() noexcept {
+  mca_pml_base_component_t component{};
+  mca_base_component_t& base = component.pmlm_version;
+  base.mca_major_version = MCA_BASE_VERSION_MAJOR;
+  base.mca_minor_version = MCA_BASE_VERSION_MINOR;
+  base.mca_release_version = MCA_BASE_VERSION_RELEASE;
+  std::strncpy(base.mca_project_name, "ompi", sizeof base.mca_project_name - 1);
+  base.mca_project_major_version = OMPI_MAJOR_VERSION;
+  base.mca_project_minor_version = OMPI_MINOR_VERSION;
+  base.mca_project_release_version = OMPI_RELEASE_VERSION;
+  std::strncpy(base.mca_type_name, "pml", sizeof base.mca_type_name - 1);
+  base.mca_type_major_version = 2;
+  std::strncpy(base.mca_component_name, kName, sizeof base.mca_component_name - 1);
+  base.mca_component_major_version = endpoint::kWireVersion;  // What must agree between hosts.
+  base.mca_register_component_params = register_component;
+  component.pmlm_init = initialise;
+  component.pmlm_finalize = finalise;
+  return component;
+}
+
+}  // namespace
+}  // namespace roceway::mca
+
+mca_pml_base_component_t mca_pml_roceway_component = roceway::mca::make_component();

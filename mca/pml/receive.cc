@@ -1,0 +1,147 @@
+#include "mca/pml/receive.h"
+
+#include "mca/common/stack.h"
+#include "ompi/message/message.h"
+
+namespace roceway::mca {
+namespace {
+
+using protocol::MessageId;
+
+static_assert(MPI_ANY_SOURCE == protocol::kAny && MPI_ANY_TAG == protocol::kAny);
+
+template <bool Persistent>
+int irecv(void* base, std::size_t count, ompi_datatype_t* datatype, int source, int tag,
+          ompi_communicator_t* communicator, ompi_request_t** out) noexcept {
+  ReceiveRequest& request = ReceiveRequest::make(base, count, datatype, communicator, Persistent);
+  request.address(Pattern::of(source, tag, communicator), false);
+  *out = &request;
+  return Persistent ? OMPI_SUCCESS : request.start();
+}
+
+int recv(void* base, std::size_t count, ompi_datatype_t* datatype, int source, int tag,
+         ompi_communicator_t* communicator, ompi_status_public_t* status) noexcept {
+  ReceiveRequest& request = ReceiveRequest::make(base, count, datatype, communicator, false);
+  request.address(Pattern::of(source, tag, communicator), true);
+  request.start();
+  return request.wait_and_release(status);
+}
+
+int imrecv(void* base, std::size_t count, ompi_datatype_t* datatype, ompi_message_t** message,
+           ompi_request_t** out) noexcept {
+  ompi_message_t* const claimed = std::exchange(*message, MPI_MESSAGE_NULL);
+  const auto id = static_cast<MessageId>(address_of(claimed->req_ptr));
+  ReceiveRequest& request = ReceiveRequest::make(base, count, datatype, claimed->comm, false);
+  OBJ_RELEASE(claimed->comm);
+  ompi_message_return(claimed);
+  request.address({}, false);
+  *out = &request;
+  return request.start(id);
+}
+
+int mrecv(void* base, std::size_t count, ompi_datatype_t* datatype, ompi_message_t** message,
+          ompi_status_public_t* status) noexcept {
+  ompi_request_t* request = nullptr;
+  imrecv(base, count, datatype, message, &request);
+  return static_cast<ReceiveRequest*>(request)->wait_and_release(status);
+}
+
+// With `message`, it claims what it finds.
+int improbe(int source, int tag, ompi_communicator_t* communicator, int* matched,
+            ompi_message_t** message, ompi_status_public_t* status) noexcept {
+  const Pattern pattern = Pattern::of(source, tag, communicator);
+  const auto look = [&] {
+    return Stack::worker().probe(pattern.envelope, pattern.peer, message != nullptr);
+  };
+  auto found = look();
+  if (!found) {
+    opal_progress();
+    found = look();
+  }
+  *matched = found ? 1 : 0;
+  if (message != nullptr) *message = MPI_MESSAGE_NULL;
+  if (!found) return OMPI_SUCCESS;
+  if (status != MPI_STATUS_IGNORE) {
+    status->MPI_SOURCE = found->envelope.source;
+    status->MPI_TAG = found->envelope.tag;
+    status->_ucount = found->size;
+    status->_cancelled = 0;
+  }
+  if (message == nullptr) return OMPI_SUCCESS;
+  ompi_message_t* const claimed = ompi_message_alloc();
+  if (claimed == nullptr) return OMPI_ERR_OUT_OF_RESOURCE;
+  OBJ_RETAIN(communicator);
+  claimed->comm = communicator;
+  claimed->req_ptr = reinterpret_cast<void*>(static_cast<std::uintptr_t>(found->id));
+  claimed->peer = found->envelope.source;
+  claimed->count = found->size;
+  *message = claimed;
+  return OMPI_SUCCESS;
+}
+
+int mprobe(int source, int tag, ompi_communicator_t* communicator, ompi_message_t** message,
+           ompi_status_public_t* status) noexcept {
+  int result = OMPI_SUCCESS;
+  for (int matched = 0; matched == 0;) {
+    result = improbe(source, tag, communicator, &matched, message, status);
+  }
+  return result;
+}
+
+}  // namespace
+
+Pattern Pattern::of(int source, int tag, ompi_communicator_t* communicator) noexcept {
+  return {{ompi_comm_get_cid(communicator), source, tag},
+          source != MPI_ANY_SOURCE ? &Stack::peer(communicator, source) : nullptr};
+}
+
+void ReceiveRequest::fill_in(mca_pml_base_module_t& module) noexcept {
+  module.pml_irecv_init = irecv<true>;
+  module.pml_irecv = irecv<false>;
+  module.pml_recv = recv;
+  module.pml_imrecv = imrecv;
+  module.pml_mrecv = mrecv;
+  module.pml_improbe = improbe;
+  module.pml_mprobe = mprobe;
+  module.pml_iprobe = [](int source, int tag, ompi_communicator_t* communicator, int* matched,
+                         ompi_status_public_t* status) noexcept {
+    return improbe(source, tag, communicator, matched, nullptr, status);
+  };
+  module.pml_probe = [](int source, int tag, ompi_communicator_t* communicator,
+                        ompi_status_public_t* status) noexcept {
+    return mprobe(source, tag, communicator, nullptr, status);
+  };
+}
+
+int ReceiveRequest::start(MessageId claimed) noexcept {
+  activate();
+  envelope = pattern_.envelope;
+  peer = pattern_.peer;
+  payload = buffer().payload(false);
+  protocol::Receive& receive = *this;
+  protocol::Worker& worker = Stack::worker();
+  if (claimed == MessageId::kNone ? worker.post(receive)
+                                  : worker.receive_claimed(receive, claimed)) {
+    on_finished(true);
+  }
+  return OMPI_SUCCESS;
+}
+
+void ReceiveRequest::cancel() noexcept {
+  if (!Stack::worker().cancel(*this)) return;
+  req_status.MPI_SOURCE = MPI_ANY_SOURCE;
+  req_status.MPI_TAG = MPI_ANY_TAG;
+  req_status._ucount = 0;
+  req_status._cancelled = 1;
+  complete(false);
+}
+
+void ReceiveRequest::on_finished(bool at_once) noexcept {
+  req_status.MPI_SOURCE = envelope.source;
+  req_status.MPI_TAG = envelope.tag;
+  req_status._ucount = to_move;
+  if (message_size > to_move) req_status.MPI_ERROR = MPI_ERR_TRUNCATE;
+  complete(at_once);
+}
+
+}  // namespace roceway::mca

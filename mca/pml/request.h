@@ -1,0 +1,122 @@
+// What the PML's sends and receives have in common as Open MPI requests.
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include "mca/common/prelude.h"
+
+#include "mca/common/buffer.h"
+#include "ompi/communicator/communicator.h"
+#include "ompi/request/request.h"
+
+namespace roceway::mca {
+
+// `Self` is the class that derives from this. Requests are made once and then reused, since
+// constructing an Open MPI object takes longer than the rest of a small send.
+template <typename Self>
+class Request : public ompi_request_t {
+ public:
+  Request() noexcept : ompi_request_t{} {
+    ompi_request_t* const base = this;
+    OBJ_CONSTRUCT(base, ompi_request_t);
+    req_type = OMPI_REQUEST_PML;
+    req_start = [](std::size_t count, ompi_request_t** requests) noexcept {
+      return start_requests(count, requests);
+    };
+    req_free = [](ompi_request_t** request) noexcept {
+      static_cast<Request*>(std::exchange(*request, MPI_REQUEST_NULL))->release();
+      return int{OMPI_SUCCESS};
+    };
+    req_cancel = [](ompi_request_t* request, int /*flag*/) noexcept {
+      static_cast<Self*>(request)->cancel();
+      return int{OMPI_SUCCESS};
+    };
+  }
+
+  [[nodiscard]] static Self& make(const void* base, std::size_t count, ompi_datatype_t* datatype,
+                                  ompi_communicator_t* communicator, bool persistent) {
+    Self& request = take_spare();
+    OMPI_REQUEST_INIT(&request, persistent);
+    OBJ_RETAIN(communicator);
+    request.req_mpi_object.comm = communicator;
+    request.buffer_.assign(base, count, datatype);
+    request.holders_.store(1, std::memory_order_relaxed);
+    return request;
+  }
+
+  // Lets go of it for the program, or for the worker.
+  void release() noexcept {
+    if (add_holders(-1) != 0) return;
+    OMPI_REQUEST_FINI(this);
+    buffer_.clear();
+    OBJ_RELEASE(req_mpi_object.comm);
+    const std::unique_lock hold = lock_spares();
+    next_spare_ = std::exchange(spares, static_cast<Self*>(this));
+  }
+
+  // For a blocking call. Returns the request's error code.
+  int wait_and_release(ompi_status_public_t* status) noexcept {
+    ompi_request_wait_completion(this);
+    if (status != MPI_STATUS_IGNORE) OMPI_COPY_STATUS(status, req_status, false);
+    const int result = req_status.MPI_ERROR;
+    release();
+    return result;
+  }
+
+  static void free_spares() noexcept {
+    while (spares != nullptr) delete std::exchange(spares, spares->next_spare_);
+  }
+
+ protected:
+  [[nodiscard]] Buffer& buffer() noexcept { return buffer_; }
+
+  // The worker holds it from here to complete(). It may be started again, or freed, by a callback
+  // or by another thread before complete() has returned, hence a count and not a flag.
+  void activate() noexcept {
+    add_holders(1);
+    req_complete = REQUEST_PENDING;
+    req_state = OMPI_REQUEST_ACTIVE;
+    req_status.MPI_ERROR = OMPI_SUCCESS;
+    req_status._cancelled = 0;
+  }
+  // `at_once` means that the call that started it is still going on, so that nobody can be waiting.
+  void complete(bool at_once) noexcept {
+    ompi_request_complete(this, !at_once);
+    release();
+  }
+
+ private:
+  int add_holders(int change) noexcept {
+    if (opal_using_threads()) return holders_.fetch_add(change) + change;
+    const int holders = holders_.load(std::memory_order_relaxed) + change;
+    holders_.store(holders, std::memory_order_relaxed);
+    return holders;
+  }
+  static std::unique_lock<std::mutex> lock_spares() noexcept {
+    return opal_using_threads() ? std::unique_lock{spares_mutex} : std::unique_lock<std::mutex>{};
+  }
+  static Self& take_spare() {
+    const std::unique_lock hold = lock_spares();
+    return spares != nullptr ? *std::exchange(spares, spares->next_spare_) : *new Self;
+  }
+  static int start_requests(std::size_t count, ompi_request_t** requests) noexcept {
+    for (std::size_t i = 0; i < count; ++i) {
+      if (const int result = static_cast<Self*>(requests[i])->start(); result != OMPI_SUCCESS) {
+        return result;
+      }
+    }
+    return OMPI_SUCCESS;
+  }
+
+  static inline std::mutex spares_mutex;
+  static inline Self* spares = nullptr;
+
+  Buffer buffer_;
+  std::atomic<int> holders_{0};
+  Self* next_spare_ = nullptr;
+};
+
+}  // namespace roceway::mca
