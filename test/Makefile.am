@@ -3,15 +3,19 @@
 check_PROGRAMS += test/unit
 test_unit_CPPFLAGS = $(AM_CPPFLAGS) $(UCX_CFLAGS) $(GTEST_CFLAGS) \
   -DROCEWAY_SOURCE_DIR='"$(abs_top_srcdir)"'
-test_unit_LDADD = src/libroceway.la $(GTEST_LIBS)
+test_unit_LDADD = src/libstack.la $(GTEST_LIBS)
 test_unit_SOURCES = \
   test/base/setting_values_test.cc \
-  test/base/settings_test.cc
+  test/base/settings_test.cc \
+  test/sim/network.cc \
+  test/sim/network.h
 
 check_PROGRAMS += test/bench
 test_bench_CPPFLAGS = $(AM_CPPFLAGS) $(UCX_CFLAGS) $(BENCHMARK_CFLAGS)
-test_bench_LDADD = src/libroceway.la $(BENCHMARK_LIBS)
+test_bench_LDADD = src/libstack.la $(BENCHMARK_LIBS)
 test_bench_SOURCES = \
   test/bench_main.cc
 
+include test/lower_layers.am
+include test/upper_layers.am
 include test/mpi/Makefile.am

@@ -1,0 +1,215 @@
+#include "test/sim/network.h"
+
+#include <algorithm>
+
+#include "device/engine/budget.h"
+
+namespace roceway::sim {
+namespace {
+
+bool is_on_network(const Host& host) noexcept {
+  return host.state == Host::State::kRunning || host.state == Host::State::kStopped;
+}
+
+class Inquiry final : public fabric::Inquiry {
+ public:
+  Inquiry(const Host& asker, const Host* peer) noexcept : asker_{asker}, peer_{peer} {}
+
+  [[nodiscard]] fabric::Presence poll() noexcept override {
+    using fabric::Presence;
+    if (presence_ != Presence::kAsking && presence_ != Presence::kStopped) return presence_;
+    if (peer_ == nullptr || peer_->state == Host::State::kCutOff || !is_on_network(asker_)) {
+      return presence_ = Presence::kUnreachable;
+    }
+    if (peer_->state == Host::State::kDead) return presence_ = Presence::kGone;
+    return presence_ =
+               peer_->state == Host::State::kStopped ? Presence::kStopped : Presence::kRunning;
+  }
+
+ private:
+  const Host& asker_;
+  const Host* peer_;
+  fabric::Presence presence_ = fabric::Presence::kAsking;
+};
+
+}  // namespace
+
+class Network::Sentry final : public fabric::Sentry {
+ public:
+  Sentry(Network& network, const Host& host) noexcept : network_{network}, host_{host} {}
+  void serve() noexcept override {}
+  [[nodiscard]] std::unique_ptr<fabric::Inquiry> ask(const device::Path& path,
+                                                     std::uint32_t /*identity*/) override {
+    return std::make_unique<Inquiry>(host_, network_.find_host(path.remote.ip));
+  }
+  void add_wakeups(Wakeups& /*wakeups*/) noexcept override {}
+
+ private:
+  Network& network_;
+  const Host& host_;
+};
+
+// Its buffer overflows as the kernel's does.
+class Network::Socket final : public engine::Socket {
+ public:
+  Socket(Network& network, Host& host, std::uint16_t port, Counters& counters)
+      : network_{network}, host_{host}, port_{port}, counters_{counters} {
+    for (const fabric::Rail& rail : host.rails()) addresses_.push_back(rail.address);
+    network_.sockets_[{&host_, port_}] = this;
+  }
+  ~Socket() override { network_.sockets_.erase({&host_, port_}); }
+
+  [[nodiscard]] std::uint16_t port() const noexcept override { return port_; }
+  [[nodiscard]] std::span<const IpAddress> addresses() const noexcept override {
+    return addresses_;
+  }
+  [[nodiscard]] std::size_t capacity() const noexcept override {
+    return network_.options.socket_capacity;
+  }
+  [[nodiscard]] bool can_segment() const noexcept override { return network_.options.segmentation; }
+  [[nodiscard]] bool writable() noexcept override { return true; }
+
+  void send(const device::Path& path, std::span<const iovec> pieces,
+            std::size_t segment_size) noexcept override {
+    std::vector<std::byte> whole;
+    for (const iovec& piece : pieces) {
+      const auto* const start = static_cast<const std::byte*>(piece.iov_base);
+      whole.insert(whole.end(), start, start + piece.iov_len);
+    }
+    for (Bytes rest = whole; !rest.empty() && is_on_network(host_);) {
+      const Bytes packet =
+          segment_size == 0 ? rest : rest.first(std::min(segment_size, rest.size()));
+      network_.send({{path.local, port_}, path.remote, {packet.begin(), packet.end()}});
+      rest = rest.subspan(packet.size());
+    }
+  }
+  [[nodiscard]] bool receive(engine::Arrival& arrival) noexcept override {
+    if (queue_.empty()) return false;
+    current_ = std::move(queue_.front());
+    queue_.pop_front();
+    queued_ -= charge(current_);
+    arrival = {current_.source, current_.data, current_.data.size()};
+    return true;
+  }
+  void add_wakeups(Wakeups& wakeups) noexcept override {
+    if (!queue_.empty()) wakeups.at_once();
+  }
+
+  void take(Frame frame) {
+    if (queued_ + charge(frame) > capacity()) return ++counters_.socket_overflows;
+    queued_ += charge(frame);
+    queue_.push_back(std::move(frame));
+  }
+
+ private:
+  static std::size_t charge(const Frame& frame) noexcept {
+    return engine::charge(frame.data.size() - std::min(frame.data.size(), wire::kMaxHeaderSize));
+  }
+
+  Network& network_;
+  Host& host_;
+  std::uint16_t port_;
+  Counters& counters_;
+  std::vector<IpAddress> addresses_;
+  std::deque<Frame> queue_;
+  std::size_t queued_ = 0;
+  Frame current_;
+};
+
+Host::Host(Network& network, unsigned number)
+    : network_{network}, name_{'h' + std::to_string(number)} {
+  const std::string high = std::to_string(number / 250);
+  const std::string low = std::to_string(number % 250);
+  const bool v6 = network.options.ipv6;
+  own_rails.push_back(
+      {"e0", *IpAddress::parse(v6 ? "fd77::" + high + ':' + low : "10.77." + high + '.' + low),
+       v6 ? 64U : 16U, network.options.mtu});
+}
+
+Instant Host::now() const noexcept { return network_.now(); }
+
+std::uint64_t Host::next() noexcept {
+  if (next_random.empty()) return network_.generator()();
+  const std::uint64_t value = next_random.front();
+  next_random.pop_front();
+  return value;
+}
+
+std::optional<IpAddress> Host::source_for(const IpAddress& remote) const {
+  for (const fabric::Rail& rail : own_rails) {
+    if (remote.within(rail.address, rail.prefix)) return rail.address;
+  }
+  return std::nullopt;
+}
+
+fabric::Port Host::open_port(std::uint32_t /*identity*/, Counters& port_counters) {
+  return network_.open_port(*this, next_port_++, port_counters);
+}
+
+fabric::Port Network::open_port(Host& host, std::uint16_t port, Counters& counters) {
+  return {std::make_unique<Socket>(*this, host, port, counters),
+          std::make_unique<Sentry>(*this, host)};
+}
+
+Host* Network::find_host(const IpAddress& address) noexcept {
+  for (Host& host : hosts_) {
+    if (host.find_rail(address) != nullptr) return &host;
+  }
+  return nullptr;
+}
+
+bool Network::chance(double probability) noexcept {
+  return probability > 0 && std::uniform_real_distribution{}(generator_) < probability;
+}
+
+void Network::send(Frame frame) {
+  const Faults& faults = options.faults;
+  if ((filter && !filter(frame)) || chance(faults.loss)) return;
+  if (chance(faults.corruption)) {
+    frame.data[generator_() % frame.data.size()] ^= std::byte{1} << (generator_() % 8);
+  }
+  const auto late = [this] {
+    return now_ + options.latency * static_cast<int>(2 + generator_() % 20);
+  };
+  if (chance(faults.duplication)) wire_.emplace(late(), frame);
+  wire_.emplace(chance(faults.reordering) ? late() : now_ + options.latency, std::move(frame));
+}
+
+void Network::deliver_due() {
+  while (!wire_.empty() && wire_.begin()->first <= now_) {
+    Frame frame = std::move(wire_.extract(wire_.begin()).mapped());
+    const Host* const host = find_host(frame.destination.ip);
+    const auto socket = sockets_.find({host, frame.destination.port});
+    if (socket != sockets_.end() && is_on_network(*host)) socket->second->take(std::move(frame));
+  }
+}
+
+Instant Network::next_event() {
+  Wakeups wakeups;
+  if (!wire_.empty()) wakeups.at(wire_.begin()->first);
+  for (Host& host : hosts_) {
+    if (!host.step || host.state == Host::State::kStopped || host.state == Host::State::kDead) {
+      continue;
+    }
+    host.add_wakeups ? host.add_wakeups(wakeups) : wakeups.at(now_ + 50us);
+  }
+  return wakeups.deadline;
+}
+
+bool Network::run_until(const std::function<bool()>& done, Duration limit) {
+  constexpr Duration kStep = 200ns;  // So that a stack that spins still reaches the limit.
+  const Instant end = now_ + limit;
+  while (!done()) {
+    if (now_ >= end) return false;
+    deliver_due();
+    bool busy = false;
+    for (Host& host : hosts_) {
+      const bool runs = host.state == Host::State::kRunning || host.state == Host::State::kCutOff;
+      if (runs && host.step && host.step()) busy = true;
+    }
+    now_ = std::max(now_ + kStep, busy || done() ? now_ : std::min(end, next_event()));
+  }
+  return true;
+}
+
+}  // namespace roceway::sim

@@ -1,0 +1,140 @@
+// A seeded network on virtual time, over which the real stack runs from the engine up.
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <functional>
+#include <map>
+#include <memory>
+#include <random>
+#include <string>
+#include <vector>
+
+#include "base/log.h"
+#include "base/settings.h"
+#include "endpoint/shared.h"
+#include "fabric/host.h"
+
+namespace roceway::sim {
+
+// Each is the chance for one packet.
+struct Faults {
+  double loss = 0;
+  double duplication = 0;
+  double reordering = 0;  // It is late by up to twenty latencies.
+  double corruption = 0;  // One of its bits is flipped.
+};
+
+struct NetworkOptions {
+  std::uint64_t seed = 1;
+  Faults faults{};
+  Duration latency = 5us;
+  std::uint32_t mtu = 1024;  // RoCE's.
+  std::size_t socket_capacity = std::size_t{8} << 20;
+  bool ipv6 = false;
+  bool segmentation = true;
+};
+
+struct Frame {
+  SocketAddress source;
+  SocketAddress destination;
+  std::vector<std::byte> data;
+};
+
+class Network;
+
+// A machine with one process on it, and all that a stack needs to run there.
+class Host final : public fabric::Host, private Random {
+ public:
+  // What its sentry is found to be.
+  enum class State : std::uint8_t { kRunning, kStopped, kDead, kCutOff };
+
+  class Lines final : public Log {
+   public:
+    Lines() : Log{LogLevel::kWarning} {}
+    std::vector<std::string> lines;
+
+   private:
+    void write(const std::string& line) override { lines.push_back(line); }
+  };
+
+  Host(Network& network, unsigned number);
+
+  [[nodiscard]] Instant now() const noexcept override;
+  [[nodiscard]] const std::string& name() const noexcept override { return name_; }
+  [[nodiscard]] Random& random() noexcept override { return *this; }
+  [[nodiscard]] std::span<const fabric::Rail> rails() const noexcept override { return own_rails; }
+  [[nodiscard]] std::optional<IpAddress> source_for(const IpAddress& remote) const override;
+  [[nodiscard]] fabric::Port open_port(std::uint32_t identity, Counters& counters) override;
+
+  [[nodiscard]] const IpAddress& ip() const noexcept { return own_rails.front().address; }
+  [[nodiscard]] endpoint::Environment environment() noexcept {
+    return {settings, counters, log, *this};
+  }
+
+  Settings settings;
+  Counters counters;
+  Lines log;
+  std::vector<fabric::Rail> own_rails;  // At first one, e0, on the subnet that all hosts share.
+  // A host that is dead or cut off loses all of its packets. One that is stopped or dead is not
+  // stepped.
+  State state = State::kRunning;
+  // One poll of its process. Returns whether there was anything to do.
+  std::function<bool()> step;
+  // What its process waits for. Without it, the host is stepped every 50 microseconds.
+  std::function<void(Wakeups&)> add_wakeups;
+  // Values that random() gives before any of its own, as for a first PSN just below the wrap.
+  std::deque<std::uint64_t> next_random;
+
+ private:
+  [[nodiscard]] std::uint64_t next() noexcept override;
+
+  Network& network_;
+  std::string name_;
+  std::uint16_t next_port_ = 24'791;
+};
+
+// It outlives the sockets that were opened on it.
+class Network {
+ public:
+  explicit Network(const NetworkOptions& network_options)
+      : options{network_options}, generator_{network_options.seed} {}
+
+  // Named h1, h2 and so on.
+  Host& add_host() { return hosts_.emplace_back(*this, static_cast<unsigned>(hosts_.size() + 1)); }
+  [[nodiscard]] Instant now() const noexcept { return now_; }
+  [[nodiscard]] std::mt19937_64& generator() noexcept { return generator_; }
+
+  // Steps the hosts, and jumps the clock whenever all are idle. Returns whether `done` came true
+  // within `limit`.
+  bool run_until(const std::function<bool()>& done, Duration limit);
+  void run_for(Duration duration) {
+    run_until([] { return false; }, duration);
+  }
+  // Puts a frame on the wire, past the filter and the faults.
+  void inject(Frame frame) { wire_.emplace(now_ + options.latency, std::move(frame)); }
+
+  NetworkOptions options;  // The faults and the latency may be changed at any time.
+  // Sees every frame that is sent, and may change it. Returns whether it is to go on.
+  std::function<bool(Frame&)> filter;
+
+ private:
+  friend class Host;
+  class Socket;
+  class Sentry;
+
+  [[nodiscard]] fabric::Port open_port(Host& host, std::uint16_t port, Counters& counters);
+  [[nodiscard]] Host* find_host(const IpAddress& address) noexcept;
+  [[nodiscard]] bool chance(double probability) noexcept;
+  void send(Frame frame);
+  void deliver_due();
+  [[nodiscard]] Instant next_event();
+
+  std::mt19937_64 generator_;
+  Instant now_{1s};
+  std::deque<Host> hosts_;
+  std::map<std::pair<const Host*, std::uint16_t>, Socket*> sockets_;
+  std::multimap<Instant, Frame> wire_;
+};
+
+}  // namespace roceway::sim
