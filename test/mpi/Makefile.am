@@ -1,1 +1,71 @@
-# The MPI test programs.
+# The MPI test programs. test/mpi/run starts them.
+
+check_PROGRAMS += test/mpi/mpi_cases
+test_mpi_mpi_cases_CPPFLAGS = $(AM_CPPFLAGS) $(MPI_CPPFLAGS)
+# The program replaces sched_yield and dlclose for the components that Open MPI loads.
+test_mpi_mpi_cases_LDFLAGS = $(AM_LDFLAGS) -export-dynamic
+test_mpi_mpi_cases_LDADD = $(MPI_LIBS) -lz
+test_mpi_mpi_cases_SOURCES = \
+  test/mpi/cases/absence.cc \
+  test/mpi/cases/cancel.cc \
+  test/mpi/cases/collectives.cc \
+  test/mpi/cases/communicators.cc \
+  test/mpi/cases/datatypes.cc \
+  test/mpi/cases/doomed.cc \
+  test/mpi/cases/huge.cc \
+  test/mpi/cases/incast.cc \
+  test/mpi/cases/matching.cc \
+  test/mpi/cases/modes.cc \
+  test/mpi/cases/one_sided.cc \
+  test/mpi/cases/persistent.cc \
+  test/mpi/cases/pressure.cc \
+  test/mpi/cases/probe.cc \
+  test/mpi/cases/protocols.cc \
+  test/mpi/cases/self.cc \
+  test/mpi/cases/signals.cc \
+  test/mpi/cases/sizes.cc \
+  test/mpi/cases/spawn.cc \
+  test/mpi/cases/strays.cc \
+  test/mpi/cases/stress.cc \
+  test/mpi/cases/threads.cc \
+  test/mpi/cases/truncation.cc \
+  test/mpi/cases/yield.cc \
+  test/mpi/harness/buffer.cc \
+  test/mpi/harness/buffer.h \
+  test/mpi/harness/case.h \
+  test/mpi/harness/check.cc \
+  test/mpi/harness/check.h \
+  test/mpi/harness/counters.cc \
+  test/mpi/harness/counters.h \
+  test/mpi/harness/cues.cc \
+  test/mpi/harness/cues.h \
+  test/mpi/harness/group.cc \
+  test/mpi/harness/group.h \
+  test/mpi/harness/main.cc \
+  test/mpi/harness/options.cc \
+  test/mpi/harness/options.h \
+  test/mpi/harness/process.cc \
+  test/mpi/harness/process.h \
+  test/mpi/harness/random.cc \
+  test/mpi/harness/random.h \
+  test/mpi/harness/sanitizers.cc \
+  test/mpi/harness/sanitizers.h \
+  test/mpi/icrc.h
+
+check_PROGRAMS += test/mpi/check_icrc
+test_mpi_check_icrc_LDADD = -lz
+test_mpi_check_icrc_SOURCES = test/mpi/check_icrc.cc test/mpi/icrc.h
+
+EXTRA_DIST += \
+  test/mpi/launch.sh \
+  test/mpi/leaks.supp \
+  test/mpi/plan.sh \
+  test/mpi/races.supp \
+  test/mpi/run \
+  test/mpi/scenario \
+  test/mpi/scenarios/capture.sh \
+  test/mpi/scenarios/common.sh \
+  test/mpi/scenarios/failures.sh \
+  test/mpi/scenarios/jobs.sh \
+  test/mpi/scenarios/programs.sh \
+  test/mpi/scenarios/settings.sh

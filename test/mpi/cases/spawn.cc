@@ -1,0 +1,83 @@
+// Spawning. The children run the same command line, so this is a job's only case.
+#include <string>
+#include <vector>
+
+#include "test/mpi/harness/case.h"
+#include "test/mpi/harness/sanitizers.h"
+
+namespace roceway::mpi_test {
+namespace {
+
+constexpr int kChildren = 2;
+
+// Returns how many of the remote ranks are on this host.
+int talk_to_all(MPI_Comm inter) {
+  int remote_size = 0;
+  MPI_Comm_remote_size(inter, &remote_size);
+  int neighbours = 0;
+  for (int remote = 0; remote < remote_size; ++remote) {
+    const Group other = Group{inter}.with(remote);
+    neighbours += other.peer_is_local() ? 1 : 0;
+    for (const int size : kSizes) {
+      other.exchange(size, size);
+    }
+  }
+  return neighbours;
+}
+
+void meet_and_part(MPI_Comm inter, bool is_child) {
+  check_equal(talk_to_all(inter), 1, "parents and children have one rank on each host");
+  MPI_Comm merged = MPI_COMM_NULL;
+  MPI_Intercomm_merge(inter, is_child ? 1 : 0, &merged);
+  int children = is_child ? 1 : 0;
+  MPI_Allreduce(MPI_IN_PLACE, &children, 1, MPI_INT, MPI_SUM, merged);
+  CHECK_EQ(children, kChildren);
+  MPI_Comm_free(&merged);
+  MPI_Comm_disconnect(&inter);
+}
+
+MPI_Info on_host(const std::string& host) {
+  MPI_Info info = MPI_INFO_NULL;
+  MPI_Info_create(&info);
+  MPI_Info_set(info, "host", host.c_str());
+  return info;
+}
+
+// Each child is a program of its own, placed by name: when Open MPI 4.1 spreads one spawned program
+// over hosts, its daemons disagree about the ranks.
+void spawn_and_meet(const Group& world) {
+  std::vector<char*> command = options().command;
+  std::array programs{command[0], command[0]};
+  std::array arguments{&command[1], &command[1]};
+  const std::array counts{1, 1};
+  std::array placements{on_host(host_name()), on_host(world.peer_host())};
+  MPI_Comm inter = MPI_COMM_NULL;
+  MPI_Comm_spawn_multiple(kChildren, programs.data(), arguments.data(), counts.data(),
+                          placements.data(), 0, world.comm, &inter, MPI_ERRCODES_IGNORE);
+  for (MPI_Info& placement : placements) {
+    MPI_Info_free(&placement);
+  }
+  meet_and_part(inter, false);
+}
+
+WORLD_CASE(spawn, parents_outlive_their_children) {
+  const IgnoredLeaks ignored;  // Open MPI keeps much of what it learns of another job.
+  MPI_Comm parent = MPI_COMM_NULL;
+  MPI_Comm_get_parent(&parent);
+  if (parent != MPI_COMM_NULL) {
+    meet_and_part(parent, true);
+    world.exchange(kLarge, 1);
+    return;
+  }
+  spawn_and_meet(world);
+  // Long enough to mistake children that have left for peers that died.
+  for (int tenth = 0; tenth < 10 * options().pause; ++tenth) {
+    world.exchange(kMedium, tenth);
+    sleep_seconds(0.1);
+  }
+  // These may get the ports of the first.
+  spawn_and_meet(world);
+}
+
+}  // namespace
+}  // namespace roceway::mpi_test

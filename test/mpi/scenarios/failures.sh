@@ -1,0 +1,96 @@
+# Jobs that Roceway must end. They need RAILS=2: the faults hit e0, and mpirun keeps to e1.
+# shellcheck shell=bash disable=SC2154 # See common.sh.
+
+readonly promised_seconds=30
+
+drop_on_arrival() { # NFT_MATCH
+  local host
+  for host in h1 h2; do
+    on "$host" nft -f - <<NFT
+table inet fault { chain arrival { type filter hook prerouting priority -400; iif e0 $1 drop; }; }
+NFT
+  done
+}
+
+# Each fault sets `cause`, the words of which the message must have one.
+readonly unreachable='reach|no answer|link|cable|route'
+
+fault_silence() {
+  cause=$unreachable
+  drop_on_arrival ''
+}
+
+fault_link_down() {
+  cause=$unreachable
+  on h2 ip link set e0 down
+}
+
+fault_no_udp() {
+  cause='UDP|firewall'
+  drop_on_arrival 'meta l4proto udp'
+}
+
+# With NO_OFFLOAD, or batches of small packets would be dropped too.
+fault_no_large_frames() {
+  cause=MTU
+  drop_on_arrival 'meta length > 1500'
+}
+
+fault_death() {
+  cause='dead|died|exited|ended|killed|gone|crash'
+  kill -KILL "$(<ready1)"
+}
+
+start_doomed_job() { # CASE [WRAPPER]...
+  needs_roceway
+  ROCEWAY_RAILS=e0 start_job 1+1 --mca oob_tcp_if_include e1 --mca mpi_yield_when_idle 1 \
+    "${@:2}" "${mpi_cases[@]}" "doomed.$1"
+}
+
+expect_prompt_failure() {
+  local since=$SECONDS
+  finish_job
+  ((job_status != 0)) || fail "the job succeeded"
+  ((SECONDS - since <= promised_seconds)) || fail "the job ended after $((SECONDS - since)) s"
+}
+
+expect_diagnosis() {
+  expect_prompt_failure
+  expect_messages 1
+  expect_message_with '\bh1\b' '\bh2\b' '\be0\b' "$cause"
+}
+
+strike_when_ready() { # FAULT
+  await_cue ready0
+  await_cue ready1
+  "fault_$1"
+  touch go
+}
+
+broken_from_the_start() { # FAULT
+  "fault_$1"
+  start_doomed_job first_contact
+  expect_diagnosis
+}
+
+broken_mid_job() { # FAULT CASE
+  start_doomed_job "$2"
+  strike_when_ready "$1"
+  expect_diagnosis
+}
+
+# mpirun ends a job itself when a child of its own dies, so here the child is a shell that lives on.
+killed_unnoticed() { # CASE
+  # shellcheck disable=SC2016 # The inner shell expands them.
+  start_doomed_job "$1" sh -c '"$@" || { [ $? = 137 ] && sleep 600; }' sh
+  strike_when_ready death
+  expect_diagnosis
+}
+
+killed_in_sight_of_mpirun() { # CASE
+  start_doomed_job "$1"
+  strike_when_ready death
+  expect_prompt_failure
+  # Whichever of mpirun and Roceway is first says why.
+  grep -q '^roceway:' output || grep -q 'exited on signal 9' output || fail "nothing says why"
+}

@@ -1,0 +1,50 @@
+# Jobs that must succeed.
+# shellcheck shell=bash disable=SC2154 # See common.sh.
+
+# Roceway has nothing to say about a healthy job.
+cases() { # PLACEMENT ARGUMENT...
+  start_job "$1" "${mpi_cases[@]}" "${@:2}"
+  expect_success
+  expect_messages 0
+}
+
+# Where the kernel refuses single copies, each rank may say so.
+cases_in_container() { # As cases.
+  start_job "$1" "${mpi_cases[@]}" "${@:2}"
+  expect_success
+}
+
+cases_with_memory() { # GIB PLACEMENT ARGUMENT...
+  local available
+  available=$(awk '/^MemAvailable:/ { print int($2 / 1048576) }' /proc/meminfo)
+  ((available >= $1)) || skip "needs $1 GiB of memory, and $available are available"
+  cases "${@:2}"
+}
+
+# The children share the slots of their parents.
+spawning() { # ARGUMENT...
+  OMPI_MCA_rmaps_base_oversubscribe=1 OMPI_MCA_mpi_yield_when_idle=1 cases 1+1 "$@" spawn
+}
+
+stopped_for() { # SECONDS one|all
+  local stopped=() expected=()
+  [[ $2 == all ]] || expected=(--nonzero=peers_stopped)
+  start_job 1+1 "${mpi_cases[@]}" "${expected[@]}" absence.traffic_resumes_after_a_stop
+  await_cue ready
+  stopped=("$(<ready)")
+  kill -STOP "${stopped[0]}"
+  touch go
+  await_cue sent
+  if [[ $2 == all ]]; then
+    stopped=("$(<sent)" "${stopped[0]}")
+    kill -STOP "${stopped[0]}"
+  fi
+  sleep "$1"
+  kill -CONT "${stopped[@]}"
+  expect_success
+  if [[ $2 == all || -n $stock ]]; then
+    expect_messages 0
+  else
+    expect_message_with '\bh2\b' stopped
+  fi
+}

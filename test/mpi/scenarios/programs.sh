@@ -1,0 +1,108 @@
+# Programs that others wrote, across two hosts.
+# shellcheck shell=bash disable=SC2154 # See common.sh.
+
+# hpcc reads its input by position, and ignores the rest of each line.
+write_hpcc_input() {
+  cat >hpccinf.txt <<'TEXT'
+A small problem
+on a grid of one by two
+HPL.out
+8 output goes to a file
+1
+600 the order of the matrix
+1
+40 the block size
+0 rows first
+1
+1 rows of ranks
+2 columns of ranks
+16.0 the highest residual that passes
+1
+2 panel factorization
+1
+4 where recursion stops
+1
+2 panels in recursion
+1
+1 recursive factorization
+1
+1 broadcast
+1
+1 lookahead
+2 swap
+64 swap threshold
+0 L1 transposed
+0 U transposed
+1 equilibration
+8 alignment
+PTRANS:
+0 more orders
+0
+0 more block sizes
+0
+TEXT
+}
+
+hpcc_verifies() {
+  local verdict
+  needs_program hpcc hpcc
+  write_hpcc_input
+  OMP_NUM_THREADS=1 start_job 1+1 hpcc
+  expect_success
+  for verdict in Success=1 CommWorldProcs=2 MPIRandomAccess{,_LCG}_Errors=0; do
+    grep -x "$verdict" hpccoutf.txt || fail "hpcc does not report $verdict"
+  done
+  ! grep FAILED hpccoutf.txt || fail "hpcc found a wrong result"
+}
+
+netpipe_verifies() { # OPTION...
+  needs_program NPopenmpi netpipe-openmpi
+  start_job 1+1 NPopenmpi -i -n 10 -u 4194304 "$@"
+  expect_success
+  ! grep -qi 'integrity check failed' output || fail "NetPIPE got wrong data"
+  grep -qE ' 3[0-9]{6} bytes .*Integrity check passed' output || fail "NetPIPE did not finish"
+}
+
+osu_verifies() { # PLACEMENT PROGRAM
+  local validation=() threads=()
+  [[ $2 != *_mt ]] || threads=(-t 2:2) # It validates only with as many senders as receivers.
+  [[ $(mpi 1+1 "$2" --help 2>&1) != *"-c, --validation"* ]] || validation=(-c -u 0)
+  # Open MPI 4.1's AVX sum of chars saturates, and so fails validation over any transport.
+  OMPI_MCA_op=^avx start_job "$1" "$2" -i 2 -x 1 "${threads[@]}" "${validation[@]}"
+  expect_success
+  ! grep -q Fail output || fail "validation failed"
+  ((${#validation[@]} == 0)) || grep -q Pass output || fail "nothing was validated"
+}
+
+ucx_lists_transport() {
+  needs_roceway
+  needs_program ucx_info ucx-utils
+  "$roceway" run --ucx ucx_info -d >listing
+  grep -A 1 'Transport: roceway$' listing | grep 'Device: roceway0$' ||
+    fail "ucx_info lists no transport roceway with the device roceway0"
+}
+
+is_listening() { # HOST PORT
+  [[ -n $(on "$1" ss -Hltn "sport = $2") ]]
+}
+
+udp_datagrams_sent() {
+  awk '$1 == "Udp:" && $5 ~ /^[0-9]/ { print $5 }' /proc/net/snmp
+}
+
+# UCX's own transports between hosts use TCP, so datagrams show that ours carried the traffic.
+perftest() { # OPTION...
+  local server command=("$roceway" run --ucx ucx_perftest -p 13337 -n 200 -w 10 -f "$@")
+  needs_roceway
+  needs_program ucx_perftest ucx-utils
+  on h2 "${command[@]}" &
+  server=$!
+  await "the server" is_listening h2 13337
+  "${command[@]}" h2
+  wait "$server"
+  (($(udp_datagrams_sent) >= 10)) || fail "the traffic did not go over RoCE"
+}
+
+uct_perftest() { # TEST LAYOUT BYTES
+  perftest -x roceway -d roceway0 -t "$1" -D "$2" -s "$3"
+}
