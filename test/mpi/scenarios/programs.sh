@@ -65,7 +65,11 @@ netpipe_verifies() { # OPTION...
 
 osu_verifies() { # PLACEMENT PROGRAM
   local validation=() threads=()
-  [[ $2 != *_mt ]] || threads=(-t 2:2) # It validates only with as many senders as receivers.
+  if [[ $2 == *_mt ]]; then
+    # It validates only with as many senders as receivers, and exits without MPI_Finalize.
+    threads=(-t 2:2)
+    export OMPI_MCA_orte_allowed_exit_without_sync=1
+  fi
   [[ $(mpi 1+1 "$2" --help 2>&1) != *"-c, --validation"* ]] || validation=(-c -u 0)
   # Open MPI 4.1's AVX sum of chars saturates, and so fails validation over any transport.
   OMPI_MCA_op=^avx start_job "$1" "$2" -i 2 -x 1 "${threads[@]}" "${validation[@]}"
