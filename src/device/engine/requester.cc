@@ -20,6 +20,11 @@ constexpr Duration kLongestTimeout = 250ms;
 // A peer that has been silent for this long must not keep others from the read budget.
 constexpr Duration kReadsForfeited = 100ms;
 
+// Whether a NAK is one that sending again does not cure.
+constexpr bool is_refusal(wire::Syndrome nak) noexcept {
+  return !wire::is_rnr_nak(nak) && nak != wire::Syndrome::kSequenceError;
+}
+
 }  // namespace
 
 Requester::Requester(Context& context, ReadBudget::Reader& reader, const Terms& terms, Psn first,
@@ -139,7 +144,9 @@ bool Requester::next_data(const Work& work, wire::Packet& packet) noexcept {
 }
 
 bool Requester::next_fetch(const Work& work, wire::Packet& packet) noexcept {
-  if (fetch_ends_.size() >= max_reads_) return false;
+  // A silent peer is asked for one piece, outside the budget, which it would only sit on.
+  const bool silent = unanswered_ >= kReadsForfeited;
+  if (fetch_ends_.size() >= (silent ? 1U : max_reads_)) return false;
   const device::SendRequest& request = work.request;
   // A verbs peer takes a repeated read only if it ends where it ended the first time. So a long
   // read is cut at fixed places, and only an engine is asked for less.
@@ -150,8 +157,10 @@ bool Requester::next_fetch(const Work& work, wire::Packet& packet) noexcept {
   const std::size_t last_size = part(work, next_ + count - 1).size();
   const auto needed =
       static_cast<std::uint32_t>((count - 1) * charge(terms_.mtu) + charge(last_size));
-  if (!context_.read_budget.reserve(reader_, needed)) return false;
-  reserved_reads_ += needed;
+  if (!silent) {
+    if (!context_.read_budget.reserve(reader_, needed)) return false;
+    reserved_reads_ += needed;
+  }
 
   packet.opcode = request.kind == WorkKind::kRead       ? Opcode::kReadRequest
                   : request.kind == WorkKind::kFetchAdd ? Opcode::kFetchAdd
@@ -206,10 +215,13 @@ void Requester::on_ack(Instant now, const wire::Packet& ack,
     window_ = extension->window;
     if (extension->kind == wire::AckExtension::Kind::kRecall) query_wanted_ = true;
   }
-  if (!acknowledge(now, end, extension != nullptr ? extension->delay : 0ns)) {
-    on_loss();
-  } else if (!positive && named < highest_) {
+  const bool complete = acknowledge(now, end, extension != nullptr ? extension->delay : 0ns);
+  const bool nak = !positive && named < highest_;
+  // A responder that has refused a request serves no more, so its lost responses stay lost.
+  if (nak && (complete || is_refusal(ack.syndrome))) {
     on_nak(now, ack.syndrome);
+  } else if (!complete) {
+    on_loss();
   }
 }
 
@@ -319,7 +331,7 @@ void Requester::on_timeout(Instant now) noexcept {
     if (terms_.extended) {
       query_wanted_ = true;
     } else {
-      on_loss();
+      go_back();
     }
   }
   restart_timer(now);
@@ -328,10 +340,14 @@ void Requester::on_timeout(Instant now) noexcept {
 void Requester::on_loss() noexcept {
   // Every packet behind a lost one tells of the same loss.
   if (recovering_ || unacked_ == next_) return;
+  backoff_ = 0;  // The peer is there and answers.
+  go_back();
+}
+
+void Requester::go_back() noexcept {
   loss_window_.on_congestion();
   rewind();
   recovering_ = true;
-  backoff_ = 0;  // The peer is there and answers.
   deadline_ = kNever;
 }
 

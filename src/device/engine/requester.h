@@ -77,6 +77,7 @@ class Requester {
   [[nodiscard]] Duration timeout() const noexcept;
   [[gnu::cold]] void on_nak(Instant now, wire::Syndrome syndrome) noexcept;
   [[gnu::cold]] void on_loss() noexcept;
+  void go_back() noexcept;
   void rewind() noexcept;
   void release_reads() noexcept;
 

@@ -1,0 +1,206 @@
+// What the engine sends and when, what it drops, and how it gets along with its socket.
+#include "test/device/engine/simulated.h"
+#include "test/device/posting.h"
+
+namespace roceway::test {
+namespace {
+
+using wire::Opcode;
+using enum device::Outcome;
+using enum device::WorkKind;
+
+class Engine : public testing::Test, protected SimulatedPair {
+ protected:
+  // As the engine of `a` would send it.
+  sim::Frame frame_of(const wire::Packet& packet, SocketAddress source, std::uint16_t ip_id = 0) {
+    sim::Frame frame{source, a.path_to(b).remote, Data(wire::encoded_size(packet))};
+    Writer out{frame.data.data()};
+    wire::encode({frame.source, frame.destination}, ip_id, packet, out);
+    return frame;
+  }
+  void deliver(sim::Frame frame) {
+    network.inject(std::move(frame));
+    network.run_for(1ms);
+  }
+  // The request that `b` would take next.
+  wire::Packet next_write(const Buffer& target, Bytes payload) {
+    return {.opcode = Opcode::kWriteOnly,
+            .destination = link.b->info().qpn,
+            .psn = link.a->info().first_psn,
+            .rkey = target.rkey,
+            .address = address_of(target.data.data()),
+            .length = static_cast<std::uint32_t>(payload.size()),
+            .payload = payload};
+  }
+
+  Connection link = connect(a, b);
+  SocketAddress peer = b.path_to(a).remote;
+  Duration round_trip = 2 * network.options.latency + 2us;  // With the hosts' steps.
+};
+
+TEST_F(Engine, PingPongIsNotAcknowledgedMessageByMessage) {
+  constexpr std::size_t kRounds = 500;
+  for (std::size_t round = 1; round <= kRounds; ++round) {
+    post_receive(a, 8);
+    post_receive(b, 8);
+    post(link.a, a.add(pattern(8)).request(kSend));
+    ASSERT_TRUE(await(b.received, round));
+    post(link.b, b.add(pattern(8)).request(kSend));
+    ASSERT_TRUE(await(a.received, round));
+  }
+  for (const SimulatedNode* const node : {&node_a, &node_b}) {
+    EXPECT_LT(node->counters.packets_sent.value(), kRounds + kRounds / 10);
+    EXPECT_EQ(node->counters.timeouts.value(), 0U);
+  }
+}
+
+TEST_F(Engine, LoneSendIsAcknowledgedLateButWithinTheBound) {
+  for (int i = 0; i < 2; ++i) post_receive(b, 8);
+  post(link.a, a.add(pattern(8)).request(kSend));
+  ASSERT_TRUE(await(a.sent, 1, round_trip));  // The first asks for a window.
+  post(link.a, a.add(pattern(8)).request(kSend));
+  EXPECT_FALSE(await(a.sent, 2, engine::kAckDelay));
+  EXPECT_TRUE(await(a.sent, 2, round_trip));
+  network.run_for(1s);
+  EXPECT_EQ(node_a.counters.packets_sent.value(), 2U);
+  EXPECT_EQ(node_b.counters.packets_sent.value(), 2U);
+}
+
+TEST_F(Engine, WriteAndHurriedSendAreAcknowledgedAtOnce) {
+  for (const std::size_t count : {1, 2}) {
+    post(link.a, a.add(pattern(8)).request(kWrite, b.add(Data(8))));
+    EXPECT_TRUE(await(a.sent, count, round_trip));
+  }
+  post_receive(b, 8);
+  post(link.a, a.add(pattern(8)).request(kSend));
+  link.a->hurry();
+  EXPECT_TRUE(await(a.sent, 3, round_trip));
+}
+
+TEST_F(Engine, DyingQueuePairSendsTheAcknowledgementThatItOwes) {
+  post_receive(b, 8);
+  post(link.a, a.add(pattern(8)).request(kSend));
+  ASSERT_TRUE(await(b.received, 1));
+  ASSERT_EQ(node_b.counters.packets_sent.value(), 0U);
+  b.destroy(*link.b);
+  ASSERT_TRUE(await(a.sent, 1, round_trip));
+  EXPECT_EQ(outcomes(a.sent), Outcomes{kOk});
+}
+
+TEST_F(Engine, VerbsPeerIsSentNoExtension) {
+  std::size_t acks = 0;
+  network.filter = [&](const sim::Frame& frame) {
+    if (const wire::Packet packet = packet_of(frame); packet.opcode == Opcode::kAcknowledge) {
+      ++acks;
+      EXPECT_TRUE(packet.payload.empty());
+    }
+    return true;
+  };
+  network.options.faults.loss = 0.1;
+  device::RcQueuePair* const plain = connect(a, b, {.extensions = false}).a;
+  post(plain, a.add(pattern(100'000)).request(kWrite, b.add(Data(100'000))));
+  plain->hurry();
+  ASSERT_TRUE(await(a.sent, 1));
+  EXPECT_GT(acks, 0U);
+}
+
+TEST_F(Engine, ForeignAndDamagedDatagramsAreCountedAndTouchNothing) {
+  const Buffer& target = b.add(Data(16));
+  const Data payload = pattern(16);
+  const wire::Packet write = next_write(target, payload);
+  const Counters& counters = node_b.counters;
+  const auto expect_drop = [&](const char* what, const sim::Frame& frame, const Counter& counter) {
+    const std::uint64_t before = counter.value();
+    deliver(frame);
+    EXPECT_EQ(counter.value(), before + 1) << what;
+    EXPECT_EQ(target.data, Data(16)) << what;
+    EXPECT_EQ(counters.packets_sent.value(), 0U) << what;
+  };
+  const SimulatedNode stranger{network};
+  expect_drop("other host", frame_of(write, {stranger.host.ip(), peer.port}),
+              counters.dropped_stray);
+  expect_drop("other port", frame_of(write, {peer.ip, 9}), counters.dropped_stray);
+  wire::Packet other = write;
+  other.destination = Qpn{1};
+  expect_drop("no such queue pair", frame_of(other, peer), counters.dropped_stray);
+  other.destination = b.create_rc(1).info().qpn;
+  expect_drop("not connected", frame_of(other, peer), counters.dropped_stray);
+  other = {.opcode = Opcode::kDatagram, .destination = write.destination};
+  expect_drop("datagram to an RC queue pair", frame_of(other, peer), counters.dropped_stray);
+  other = {.opcode = Opcode::kAcknowledge, .destination = write.destination};
+  expect_drop("ACK without the extension", frame_of(other, peer), counters.dropped_malformed);
+  other.opcode = Opcode::kReadResponseOnly;
+  other.psn = link.b->info().first_psn;
+  expect_drop("response to nothing", frame_of(other, peer), counters.dropped_stray);
+  expect_drop("an IP ID that no engine sends", frame_of(write, peer, 64), counters.dropped_icrc);
+
+  sim::Frame frame = frame_of(write, peer);
+  frame.data[30] ^= std::byte{1};
+  expect_drop("flipped bit", frame, counters.dropped_icrc);
+  for (const std::size_t size : {28, 15, 0}) {
+    frame.data.resize(size);
+    expect_drop("cut short", frame, counters.dropped_malformed);
+  }
+
+  deliver(frame_of(write, peer));
+  EXPECT_EQ(target.data, payload);
+  EXPECT_TRUE(b.failures.empty());
+}
+
+TEST_F(Engine, RequestThatContradictsItselfIsRefusedAndTouchesNothing) {
+  const Buffer& target = b.add(Data(4 * b.mtu));
+  const Data payload = pattern(2 * b.mtu);
+  const struct {
+    Opcode opcode;
+    std::uint32_t size;
+    std::uint32_t length;
+  } cases[] = {{Opcode::kWriteOnly, 16, 8},
+               {Opcode::kWriteOnly, 8, 16},
+               {Opcode::kWriteFirst, 8, 2 * b.mtu},
+               {Opcode::kWriteFirst, b.mtu, 8},
+               {Opcode::kWriteMiddle, b.mtu, 0},
+               {Opcode::kSendLast, 8, 0},
+               {Opcode::kWriteOnly, 2 * b.mtu, 2 * b.mtu}};
+  for (const auto& [opcode, size, length] : cases) {
+    SCOPED_TRACE(testing::Message() << static_cast<int>(opcode) << ' ' << size << ' ' << length);
+    link = connect(a, b);
+    b.failures.clear();
+    wire::Packet packet = next_write(target, Bytes{payload}.first(size));
+    packet.opcode = opcode;
+    packet.length = length;
+    deliver(frame_of(packet, peer));
+    EXPECT_EQ(outcomes(b.failures), Outcomes{kInvalidRequest});
+    EXPECT_TRUE(target.data == Data(4 * b.mtu));
+  }
+}
+
+TEST_F(Engine, GoesOnPacketByPacketWhenTheSocketRefusesABatch) {
+  node_a.socket.batches_left = 3;
+  const Buffer& target = b.add(Data(1 << 20));
+  post(link.a, a.add(pattern(1 << 20)).request(kWrite, target));
+  ASSERT_TRUE(await(a.sent, 1));
+  EXPECT_TRUE(target.data == pattern(1 << 20));
+  EXPECT_EQ(node_a.socket.batches_left, -1);
+  EXPECT_EQ(node_b.counters.dropped_icrc.value(), 0U);
+}
+
+TEST_F(Engine, NeitherSendsNorSpinsWhileItsSocketIsFull) {
+  const Buffer& written = b.add(Data(1 << 20));
+  Buffer& read = b.add(Data(1 << 20));
+  post(link.a, a.add(pattern(1 << 20)).request(kWrite, written));
+  post(link.b, read.request(kRead, a.add(pattern(1 << 20, 2))));
+  network.run_until([&] { return node_a.counters.packets_sent.value() > 100; }, 1s);
+  ASSERT_TRUE(a.sent.empty() && b.sent.empty());
+  node_a.socket.blocked = true;
+  const std::uint64_t before = node_a.counters.packets_sent.value();
+  network.run_for(20ms);
+  EXPECT_EQ(node_a.counters.packets_sent.value(), before);
+  EXPECT_FALSE(node_a.is_due());
+  node_a.socket.blocked = false;
+  ASSERT_TRUE(await(a.sent, 1, 5ms) && await(b.sent, 1, 5ms));
+  EXPECT_TRUE(written.data == pattern(1 << 20));
+  EXPECT_TRUE(read.data == pattern(1 << 20, 2));
+}
+
+}  // namespace
+}  // namespace roceway::test

@@ -1,0 +1,100 @@
+// Engines on the simulated network.
+#pragma once
+
+#include <gtest/gtest.h>
+
+#include "device/engine/engine.h"
+#include "test/device/station.h"
+#include "test/sim/network.h"
+
+namespace roceway::test {
+
+// A simulated socket that can be made to misbehave as a real one may.
+class FickleSocket final : public engine::Socket {
+ public:
+  explicit FickleSocket(engine::Socket& inner) noexcept : inner_{inner} {}
+
+  [[nodiscard]] std::uint16_t port() const noexcept override { return inner_.port(); }
+  [[nodiscard]] std::span<const IpAddress> addresses() const noexcept override {
+    return inner_.addresses();
+  }
+  [[nodiscard]] std::size_t capacity() const noexcept override { return inner_.capacity(); }
+  [[nodiscard]] bool can_segment() const noexcept override {
+    return batches_left >= 0 && inner_.can_segment();
+  }
+  void send(const device::Path& path, std::span<const iovec> pieces,
+            std::size_t segment_size) noexcept override {
+    if (segment_size == 0 || --batches_left >= 0) inner_.send(path, pieces, segment_size);
+  }
+  [[nodiscard]] bool writable() noexcept override { return !blocked; }
+  [[nodiscard]] bool receive(engine::Arrival& arrival) noexcept override {
+    return inner_.receive(arrival);
+  }
+  void add_wakeups(Wakeups& wakeups) noexcept override { inner_.add_wakeups(wakeups); }
+
+  // The batch after these is refused and lost. Each batch from then on takes it further below 0.
+  std::int64_t batches_left = INT64_MAX;
+  bool blocked = false;
+
+ private:
+  engine::Socket& inner_;
+};
+
+// A host with one engine. It is polled only when the engine has asked to be, so that a missing
+// wake-up is a hang.
+struct SimulatedNode {
+  explicit SimulatedNode(sim::Network& network)
+      : host{network.add_host()},
+        counters{host.counters},
+        port{host.open_port(0, counters)},
+        socket{*port.socket},
+        keys{host.random()},
+        engine{socket, keys, host, host.random(), counters},
+        station{engine, host.ip(), network.options.mtu} {
+    host.step = [this] { return is_due() && station.poll(host.now()); };
+    host.add_wakeups = [this](Wakeups& wakeups) { engine.add_wakeups(wakeups); };
+  }
+
+  [[nodiscard]] bool is_due() {
+    Wakeups wakeups;
+    engine.add_wakeups(wakeups);
+    return wakeups.deadline <= host.now();
+  }
+
+  sim::Host& host;
+  Counters& counters;
+  fabric::Port port;
+  FickleSocket socket;
+  engine::KeyTable keys;
+  engine::Engine engine;
+  Station station;
+};
+
+struct SimulatedPair {
+  explicit SimulatedPair(const sim::NetworkOptions& options = {}) : network{options} {}
+  SimulatedPair(const SimulatedPair&) = delete;
+  SimulatedPair& operator=(const SimulatedPair&) = delete;
+  // A queue pair sends its last acknowledgement as it dies, when what the filter uses is gone.
+  ~SimulatedPair() { network.filter = nullptr; }
+
+  // Runs until there are `count` completions or more.
+  [[nodiscard]] bool await(const std::vector<device::Completion>& completions, std::size_t count,
+                           Duration limit = 10s) {
+    return network.run_until([&] { return completions.size() >= count; }, limit);
+  }
+
+  sim::Network network;
+  SimulatedNode node_a{network};
+  SimulatedNode node_b{network};
+  Station& a = node_a.station;
+  Station& b = node_b.station;
+};
+
+// Its payload is borrowed from `frame`.
+inline wire::Packet packet_of(const sim::Frame& frame) {
+  wire::Packet packet;
+  EXPECT_TRUE(wire::decode(frame.data, packet));
+  return packet;
+}
+
+}  // namespace roceway::test

@@ -1,0 +1,43 @@
+// Posts that a test expects to be taken, and readable names in its failures.
+#pragma once
+
+#include <gtest/gtest.h>
+
+#include <ostream>
+
+#include "test/device/station.h"
+
+namespace roceway::device {
+
+inline void PrintTo(Outcome outcome, std::ostream* out) { *out << describe(outcome); }
+
+}  // namespace roceway::device
+
+namespace roceway::test {
+
+using Outcomes = std::vector<device::Outcome>;
+
+inline void post(device::RcQueuePair* queue_pair, const device::SendRequest& request) {
+  EXPECT_EQ(queue_pair->post_send({&request, 1}), 1U);
+}
+
+inline Buffer& post_receive(Station& station, std::size_t size) {
+  Buffer& buffer = station.add(Data(size));
+  EXPECT_TRUE(station.device.post_receive(buffer.receive()));
+  return buffer;
+}
+
+// What a receive brought.
+inline Data message_of(const device::Completion& completion) {
+  const Data& data = buffer_of(completion).data;
+  return {data.begin(), data.begin() + completion.length};
+}
+
+inline Outcomes outcomes(const std::vector<device::Completion>& completions) {
+  Outcomes result;
+  result.reserve(completions.size());
+  for (const device::Completion& completion : completions) result.push_back(completion.outcome);
+  return result;
+}
+
+}  // namespace roceway::test
