@@ -1,0 +1,183 @@
+// What a transport makes of a peer's silence.
+#include <gtest/gtest.h>
+
+#include "test/endpoint/node.h"
+
+namespace roceway::endpoint {
+namespace {
+
+using sim::one_line_mentions;
+using sim::pattern;
+using State = sim::Host::State;
+
+// The parameter: whether the connection is made before the trouble starts.
+class Silence : public testing::TestWithParam<bool>, protected Pair {
+ protected:
+  void SetUp() override {
+    if (GetParam()) {
+      ASSERT_TRUE(exchange());
+    }
+    a.outcomes.clear();
+    b.messages.clear();
+  }
+  void send() { ASSERT_TRUE(a.send(a.to(b), message)); }
+  void expect_failure(Fault fault, Duration earliest, Duration latest, std::string_view cause) {
+    const Instant start = net.now();
+    ASSERT_TRUE(net.run_until([&] { return !a.failures.empty(); }, latest));
+    EXPECT_GE(net.now() - start, earliest);
+    EXPECT_EQ(a.to(b).fault(), fault);
+    net.run_for(1min);
+    EXPECT_TRUE(one_line_mentions(a.failures, {"h1", "h2", "e0", cause}));
+    EXPECT_TRUE(a.outcomes == std::vector{false});
+  }
+  void expect_failure_at_the_limit(Fault fault, std::string_view cause) {
+    const Duration limit = a.host.settings.peer_timeout;
+    expect_failure(fault, limit - 1s, limit + 1s, cause);
+  }
+  void expect_delivery() {
+    ASSERT_TRUE(net.run_until([&] { return !a.outcomes.empty(); }, 2s));
+    net.run_for(1min);
+    EXPECT_TRUE(b.messages == std::vector(1, message));
+    EXPECT_TRUE(a.failures.empty() && b.failures.empty());
+  }
+
+  const sim::Data message = pattern(5000, 1);
+};
+
+INSTANTIATE_TEST_SUITE_P(Watch, Silence, testing::Bool(), [](const auto& instance) {
+  return instance.param ? "Connected" : "InTheHandshake";
+});
+
+TEST_P(Silence, OfADeadPeerIsAFailureWithinASecond) {
+  b.host.state = State::kDead;
+  send();
+  expect_failure(Fault::kDead, 0s, 1s, "has died");
+}
+
+TEST_P(Silence, OfAHostThatIsCutOffIsAFailureAtTheLimit) {
+  b.host.state = State::kCutOff;
+  send();
+  expect_failure_at_the_limit(Fault::kUnreachable, "link is down");
+}
+
+TEST_P(Silence, IsBlamedOnAFirewallWhereOnlyTcpPasses) {
+  a.host.settings.peer_timeout = 5s;
+  net.filter = [](sim::Frame&) { return false; };
+  send();
+  expect_failure_at_the_limit(Fault::kUdpBlocked, "firewall drops UDP");
+}
+
+TEST_P(Silence, IsBlamedOnAFirewallWhereOnlyTheAnswersAreDropped) {
+  net.filter = [&](sim::Frame& frame) { return frame.source.ip == a.host.ip(); };
+  send();
+  expect_failure_at_the_limit(Fault::kUdpBlocked, "firewall drops UDP");
+}
+
+TEST_P(Silence, IsBlamedOnTheMtuWhereOnlySmallPacketsPass) {
+  net.filter = [](sim::Frame& frame) { return frame.data.size() < 600; };
+  send();
+  expect_failure_at_the_limit(Fault::kLargePacketsLost, "smaller MTU");
+}
+
+TEST_P(Silence, ThatEndsBeforeTheLimitIsNoFailure) {
+  b.host.state = State::kCutOff;
+  send();
+  net.run_for(a.host.settings.peer_timeout - 3s);
+  b.host.state = State::kRunning;
+  expect_delivery();
+}
+
+TEST_P(Silence, OfAPeerThatIsStoppedForAMinuteIsOneWarning) {
+  b.host.state = State::kStopped;
+  send();
+  net.run_for(1min);
+  b.host.state = State::kRunning;
+  expect_delivery();
+  EXPECT_TRUE(one_line_mentions(a.host.log.lines, {"h1", "h2", "e0", "stopped"}));
+  EXPECT_EQ(a.host.counters.peers_stopped.value(), 1U);
+}
+
+TEST_P(Silence, WhileAllAreStoppedDoesNotCount) {
+  b.host.state = State::kCutOff;  // So that the minute would count against it.
+  send();
+  net.run_for(1s);
+  a.host.state = b.host.state = State::kStopped;
+  net.run_for(1min);
+  a.host.state = b.host.state = State::kRunning;
+  expect_delivery();
+  EXPECT_TRUE(a.host.log.lines.empty());
+}
+
+TEST_P(Silence, OfAStoppedPeerThatIsKilledIsAFailureWithinASecond) {
+  b.host.state = State::kStopped;
+  send();
+  net.run_for(1min);
+  b.host.state = State::kDead;
+  expect_failure(Fault::kDead, 0s, 1s, "has died");
+}
+
+TEST_P(Silence, OfAStoppedPeerThatIsCutOffIsAFailureAtTheLimit) {
+  b.host.state = State::kStopped;
+  send();
+  net.run_for(1min);
+  b.host.state = State::kCutOff;
+  expect_failure_at_the_limit(Fault::kUnreachable, "link is down");
+}
+
+TEST(Watch, APeerThatComputesForAMinuteWithItsBuffersUsedUpIsNoFailure) {
+  Pair pair;
+  sim::Network& net = pair.net;
+  Node& a = pair.a;
+  Node& b = pair.b;
+  b.computing = true;
+  Connection& connection = a.to(b);
+  std::vector<sim::Data> sent;
+  while (net.run_until([&] { return connection.has_room(); }, 1min)) {
+    ASSERT_TRUE(a.send(connection, sent.emplace_back(pattern(100, sent.size()))));
+    ASSERT_LT(sent.size(), 10'000U);
+  }
+  EXPECT_GT(b.host.counters.rnr_naks_sent.value(), 0U);
+  EXPECT_TRUE(b.messages.empty());
+  b.computing = false;
+  ASSERT_TRUE(net.run_until([&] { return connection.idle(); }, 1s));
+  EXPECT_TRUE(b.messages == sent);
+  EXPECT_TRUE(a.failures.empty() && a.host.log.lines.empty());
+}
+
+TEST(Watch, AHostWithNoRouteFailsAtOnceWithTheAddressesOfBoth) {
+  sim::Network net{{}};
+  Node a{net.add_host()};
+  sim::Host& far = net.add_host();
+  far.own_rails.front().address = IpAddress::parse("192.168.9.2").value();
+  const Node b{far};
+  EXPECT_EQ(a.to(b).fault(), Fault::kNoRoute);
+  net.run_for(1ms);
+  EXPECT_TRUE(one_line_mentions(a.failures, {"h1", "h2", "e0 (10.77.0.1)", "192.168.9.2"}));
+}
+
+TEST(Watch, AnIdleConnectionIsSilentUntilItIsChecked) {
+  Pair pair;
+  ASSERT_TRUE(pair.exchange());
+  pair.net.run_for(1s);
+  const std::uint64_t sent = pair.a.host.counters.packets_sent.value();
+  pair.b.host.state = State::kDead;
+  pair.net.run_for(1min);
+  EXPECT_EQ(pair.a.host.counters.packets_sent.value(), sent);
+  for (int i = 0; i < 5; ++i) {
+    pair.a.to(pair.b).check();
+    pair.net.run_for(200ms);
+  }
+  EXPECT_TRUE(one_line_mentions(pair.a.failures, {"h1 has lost h2", "has died"}));
+}
+
+TEST(Watch, APeerThatHasGivenUpSaysSo) {
+  Pair pair;
+  ASSERT_TRUE(pair.exchange());
+  pair.b.to(pair.a).fail(Fault::kDevice, "on purpose");
+  ASSERT_TRUE(pair.a.send(pair.a.to(pair.b), pattern(8, 1)));
+  pair.net.run_for(1s);
+  EXPECT_TRUE(one_line_mentions(pair.a.failures, {"h1", "h2", "e0", "given up"}));
+}
+
+}  // namespace
+}  // namespace roceway::endpoint
