@@ -73,12 +73,14 @@ void Peers::lose(Peer& peer) noexcept {
 }
 
 void Peers::fatal(const Peer& peer, const std::string& text) noexcept {
+  if (std::exchange(ended_, true)) return;
   on_fatal_("rank " + std::to_string(rank_of(own_.name)) + " and rank " +
             std::to_string(rank_of(peer.card.name)) + (in_own_job(peer) ? "" : " of another job") +
             ": " + text);
 }
 
 void Peers::fatal(const std::string& text) noexcept {
+  if (std::exchange(ended_, true)) return;
   on_fatal_("rank " + std::to_string(rank_of(own_.name)) + " on " + own_.host + ": " + text);
 }
 

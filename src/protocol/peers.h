@@ -68,6 +68,7 @@ class Peers {
   Peer* last_found_ = nullptr;
   List<Peer, Awaited> awaited_;
   bool closing_ = false;
+  bool ended_ = false;  // The fatal handler has been called, which happens once.
 };
 
 }  // namespace roceway::protocol

@@ -35,6 +35,15 @@ Worker::Worker(const endpoint::Environment& environment, WorkerOptions options)
       ledger_{environment, lanes_, peers_},
       sweep_interval_{sweep_interval(options.job_size)} {}
 
+Worker::~Worker() {
+  keeper_.stop();
+  // Copies that never went out are on the peers' lists, and their pool dies before the peers.
+  peers_.for_each([](Peer& peer) {
+    peer.headers.append(peer.streams);
+    while (!peer.headers.empty()) peer.headers.pop_front();
+  });
+}
+
 LaneHandlers Worker::make_handlers() noexcept {
   return {
       .on_message =

@@ -32,7 +32,7 @@ class Worker final : private Keeper::Ward {
  public:
   // Throws Error.
   Worker(const endpoint::Environment& environment, WorkerOptions options);
-  ~Worker() override { keeper_.stop(); }
+  ~Worker() override;
 
   // From now on, what is due gets done while the program computes. Throws Error.
   void start_keeper() { keeper_.start(); }
