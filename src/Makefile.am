@@ -13,6 +13,7 @@ src_libroceway_la_SOURCES = \
   src/base/list.h \
   src/base/log.cc \
   src/base/log.h \
+  src/base/owned.h \
   src/base/pool.h \
   src/base/random.cc \
   src/base/random.h \
@@ -28,8 +29,8 @@ src_libroceway_la_SOURCES = \
 
 # The rest of the stack, which the components and the tests each link in.
 noinst_LTLIBRARIES += src/libstack.la
-src_libstack_la_CPPFLAGS = $(AM_CPPFLAGS) $(UCX_CFLAGS) $(ISAL_CFLAGS)
-src_libstack_la_LIBADD = src/libroceway.la $(UCX_LIBS) $(ISAL_LIBS)
+src_libstack_la_CPPFLAGS = $(AM_CPPFLAGS) $(UCX_CFLAGS) $(ISAL_CFLAGS) $(HWLOC_CFLAGS) $(VERBS_CFLAGS)
+src_libstack_la_LIBADD = src/libroceway.la $(UCX_LIBS) $(ISAL_LIBS) $(HWLOC_LIBS) $(VERBS_LIBS)
 src_libstack_la_SOURCES = \
   src/congestion/loss_window.h \
   src/congestion/round_trip.h \
@@ -54,7 +55,27 @@ src_libstack_la_SOURCES = \
   src/device/engine/ud_queue_pair.h \
   src/device/engine/udp_socket.cc \
   src/device/engine/udp_socket.h \
+  src/device/locked_memory.cc \
+  src/device/locked_memory.h \
   src/device/memory.h \
+  src/device/nic.h \
+  src/device/registration_cache.cc \
+  src/device/registration_cache.h \
+  src/device/unmap_log.h \
+  src/device/verbs/device.cc \
+  src/device/verbs/device.h \
+  src/device/verbs/handles.h \
+  src/device/verbs/nic.cc \
+  src/device/verbs/nic.h \
+  src/device/verbs/queue_pair.cc \
+  src/device/verbs/queue_pair.h \
+  src/device/verbs/rc_queue_pair.cc \
+  src/device/verbs/rc_queue_pair.h \
+  src/device/verbs/receives.cc \
+  src/device/verbs/receives.h \
+  src/device/verbs/survey.cc \
+  src/device/verbs/ud_queue_pair.cc \
+  src/device/verbs/ud_queue_pair.h \
   src/device/work.h \
   src/endpoint/address.cc \
   src/endpoint/address.h \
@@ -66,6 +87,7 @@ src_libstack_la_SOURCES = \
   src/endpoint/control.h \
   src/endpoint/memory.h \
   src/endpoint/operation.h \
+  src/endpoint/rail_device.h \
   src/endpoint/routes.cc \
   src/endpoint/routes.h \
   src/endpoint/session.cc \
@@ -76,6 +98,12 @@ src_libstack_la_SOURCES = \
   src/endpoint/transport.h \
   src/endpoint/watch.h \
   src/fabric/host.h \
+  src/fabric/nic_choice.cc \
+  src/fabric/nic_choice.h \
+  src/fabric/nic_distance.cc \
+  src/fabric/nic_distance.h \
+  src/fabric/open_nics.cc \
+  src/fabric/open_nics.h \
   src/fabric/rail.cc \
   src/fabric/rail.h \
   src/fabric/sentry.h \

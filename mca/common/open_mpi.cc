@@ -19,6 +19,11 @@ namespace {
 
 constexpr const char* kCardKey = "roceway.card";
 
+// mpirun shows one message of a file and topic, and only counts the others.
+void show_once(const char* topic, const std::string& line) noexcept {
+  orte_show_help_norender("roceway", topic, false, line.c_str());
+}
+
 }  // namespace
 
 protocol::Name own_name() noexcept {
@@ -55,10 +60,10 @@ std::vector<std::byte> fetch_card(const ompi_proc_t& process) {
 
 void wait_for_job() noexcept { opal_pmix.fence(nullptr, 0); }
 
+void JobLog::write_once(const char* topic, const std::string& line) { show_once(topic, line); }
+
 void end_job(const std::string& text) noexcept {
-  const std::string line = log_line(LogLevel::kError, text);
-  // mpirun shows one message of a file and topic, and only counts the others.
-  orte_show_help_norender("roceway", "fatal", false, line.c_str());
+  show_once("fatal", log_line(LogLevel::kError, text));
   ompi_rte_abort(1, nullptr);
   _exit(1);
 }

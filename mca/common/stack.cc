@@ -1,6 +1,6 @@
 #include "mca/common/stack.h"
 
-#include "mca/common/open_mpi.h"
+#include "mca/common/memory_hooks.h"
 #include "mca/common/parameters.h"
 
 namespace roceway::mca {
@@ -9,9 +9,14 @@ Stack::Stack()
     : settings_{read_settings()},
       log_{settings_.log_level},
       host_{settings_},
-      worker_{{settings_, counters(), log_, host_}, {own_name(), job_size(), end_job}} {
+      worker_{open_environment(), {own_name(), job_size(), end_job, settings_.shared_memory}} {
   publish_card(worker_.card());
   worker_.start_keeper();
+}
+
+endpoint::Environment Stack::open_environment() {
+  host_.open_nics(counters(), log_, watch_memory);
+  return {settings_, counters(), log_, host_};
 }
 
 void Stack::open() noexcept {
@@ -22,7 +27,10 @@ void Stack::open() noexcept {
   }
 }
 
-void Stack::close() noexcept { delete std::exchange(instance, nullptr); }
+void Stack::close() noexcept {
+  delete std::exchange(instance, nullptr);
+  stop_watching_memory();
+}
 
 protocol::Peer& Stack::meet(ompi_proc_t& process) noexcept {
   try {

@@ -5,8 +5,8 @@
 
 #include "mca/common/prelude.h"
 
-#include "base/log.h"
 #include "fabric/system_host.h"
+#include "mca/common/open_mpi.h"
 #include "ompi/communicator/communicator.h"
 #include "protocol/worker.h"
 
@@ -29,6 +29,7 @@ class Stack {
 
  private:
   Stack();
+  [[nodiscard]] endpoint::Environment open_environment();
 
   static std::atomic_ref<void*> slot(ompi_proc_t& process) noexcept {
     return std::atomic_ref{process.proc_endpoints[OMPI_PROC_ENDPOINT_TAG_PML]};
@@ -39,7 +40,7 @@ class Stack {
   static inline Stack* instance = nullptr;
 
   Settings settings_;
-  Log log_;
+  JobLog log_;
   fabric::SystemHost host_;
   protocol::Worker worker_;
 };

@@ -40,6 +40,15 @@ struct Counters {
   Counter connections;
   Counter peers_stopped;
 
+  Counter nic_connections;
+  Counter nic_bytes_sent;
+  Counter nic_bytes_received;
+  Counter nic_events;
+  Counter registrations;
+  Counter registration_hits;
+  Counter registration_evictions;
+  Counter registration_failures;
+
   Counter packets_sent;
   Counter packets_received;
   Counter bytes_sent;

@@ -11,8 +11,6 @@
 namespace roceway {
 namespace {
 
-constexpr Duration kLookInterval = 1ms;
-
 // While it lives, the calling thread takes no signal, and nor will a thread that it starts.
 class SignalsBlocked {
  public:
@@ -31,7 +29,7 @@ class SignalsBlocked {
 
 }  // namespace
 
-void Keeper::start() {
+void Keeper::start(Duration look_interval) {
   if (thread_.joinable()) return;
   bell_ = Descriptor{eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)};
   if (!bell_) {
@@ -40,7 +38,7 @@ void Keeper::start() {
   stopping_ = false;
   try {
     const SignalsBlocked blocked;
-    thread_ = std::thread{[this] { run(); }};
+    thread_ = std::thread{[this, look_interval] { run(look_interval); }};
   } catch (const std::system_error& error) {
     throw Error{"cannot start the keeper thread: " + error.code().message() + "; see ulimit -u"};
   }
@@ -61,7 +59,7 @@ void Keeper::wait_for_lock() noexcept {
 
 void Keeper::ring() noexcept { eventfd_write(bell_.get(), 1); }
 
-void Keeper::run() noexcept {
+void Keeper::run(Duration look_interval) noexcept {
   pthread_setname_np(pthread_self(), "roceway-keeper");
   Wakeups wakeups;
   std::uint64_t seen = polls_;
@@ -73,7 +71,7 @@ void Keeper::run() noexcept {
     const std::uint64_t polls = polls_.load(std::memory_order_relaxed);
     if (rung || polls != seen || waiting_ != 0) {
       seen = polls;
-      wakeups.at(std::chrono::steady_clock::now() + kLookInterval);
+      wakeups.at(std::chrono::steady_clock::now() + look_interval);
     } else {
       take_turn(wakeups);
     }

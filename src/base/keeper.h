@@ -26,7 +26,7 @@ struct Wakeups {
 };
 
 // A wake-up for each packet would ruin latency. So while the program polls, the keeper only looks
-// at a count of its polls, once a millisecond. When that stops moving, the keeper takes over and
+// at a count of its polls, at long intervals. When that stops moving, the keeper takes over and
 // blocks on the stack's descriptors, with no tick, until the program comes back.
 class Keeper {
  public:
@@ -45,7 +45,7 @@ class Keeper {
   ~Keeper() { stop(); }
 
   // Without start() the keeper is only a lock, which is how a simulation uses it.
-  void start();
+  void start(Duration look_interval = 1ms);
   void stop() noexcept;
 
   // The lock of the program's calls. A thread that holds it may take it again.
@@ -79,7 +79,7 @@ class Keeper {
  private:
   void wait_for_lock() noexcept;
   void ring() noexcept;
-  void run() noexcept;
+  void run(Duration look_interval) noexcept;
   void take_turn(Wakeups& wakeups) noexcept;
   static void wait(Wakeups& wakeups) noexcept;
 

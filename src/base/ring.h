@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <span>
 #include <utility>
 #include <vector>
 
@@ -32,6 +33,15 @@ class Ring {
   }
   void pop_back() noexcept { --size_; }
   void clear() noexcept { size_ = 0; }
+  // Moves elements from the front into `out`, and returns how many.
+  std::size_t take(std::span<T> out) noexcept {
+    const std::size_t count = std::min(out.size(), size_);
+    for (T& element : out.first(count)) {
+      element = std::move(front());
+      pop_front();
+    }
+    return count;
+  }
 
  private:
   [[gnu::cold, gnu::noinline]] void grow() {

@@ -40,10 +40,10 @@ bool is_one_of(std::string_view text, std::initializer_list<std::string_view> wo
 }
 
 template <typename Number>
-std::optional<Number> parse_digits(std::string_view text) noexcept {
+std::optional<Number> parse_digits(std::string_view text, int base = 10) noexcept {
   Number value = 0;
   const char* end = text.data() + text.size();
-  const auto [stop, error] = std::from_chars(text.data(), end, value);
+  const auto [stop, error] = std::from_chars(text.data(), end, value, base);
   if (error != std::errc{} || stop != end) return std::nullopt;
   return value;
 }
@@ -146,6 +146,45 @@ std::optional<LogLevel> parse_log_level(std::string_view text) {
   if (is_one_of(text, {"warning", "warnings", "warn"})) return LogLevel::kWarning;
   if (is_one_of(text, {"info"})) return LogLevel::kInfo;
   return std::nullopt;
+}
+
+std::optional<NicUse> parse_nic_use(std::string_view text) {
+  if (is_one_of(text, {"auto", "automatic"})) return NicUse::kAuto;
+  if (is_one_of(text, {"required", "require"})) return NicUse::kRequired;
+  const auto on = parse_switch(text);
+  if (!on) return std::nullopt;
+  return *on ? NicUse::kRequired : NicUse::kOff;
+}
+
+std::optional<NicLimits> parse_nic_limits(std::string_view text) {
+  constexpr auto kNames = std::to_array<std::pair<std::string_view, bool NicLimits::*>>(
+      {{"no_srq", &NicLimits::no_srq},
+       {"no_inline", &NicLimits::no_inline},
+       {"no_atomics", &NicLimits::no_atomics},
+       {"no_ud", &NicLimits::no_ud},
+       {"one_read", &NicLimits::one_read},
+       {"small_messages", &NicLimits::small_messages}});
+  NicLimits limits;
+  if (is_one_of(text, {"none"})) return limits;
+  auto names = parse_names(text);
+  if (!names) return std::nullopt;
+  for (std::string& name : *names) {
+    std::ranges::replace(name, '-', '_');
+    const auto* const known = std::ranges::find_if(
+        kNames, [&name](const auto& entry) { return is_one_of(name, {entry.first}); });
+    if (known == kNames.end()) return std::nullopt;
+    limits.*known->second = true;
+  }
+  if (names->empty()) {
+    for (const auto& [name, limit] : kNames) limits.*limit = true;
+  }
+  return limits;
+}
+
+std::optional<std::uint8_t> parse_byte(std::string_view text) {
+  const bool hexadecimal = is_one_of(text.substr(0, 2), {"0x"});
+  return hexadecimal ? parse_digits<std::uint8_t>(text.substr(2), 16)
+                     : parse_digits<std::uint8_t>(text);
 }
 
 std::optional<PortRange> parse_port_range(std::string_view text) {

@@ -28,6 +28,13 @@ namespace roceway {
 [[nodiscard]] std::optional<bool> parse_switch(std::string_view text);
 [[nodiscard]] std::optional<LogLevel> parse_log_level(std::string_view text);
 
+[[nodiscard]] std::optional<NicUse> parse_nic_use(std::string_view text);
+// "none", or names such as "no_srq, one-read".
+[[nodiscard]] std::optional<NicLimits> parse_nic_limits(std::string_view text);
+
+// "106" or "0x6a".
+[[nodiscard]] std::optional<std::uint8_t> parse_byte(std::string_view text);
+
 // "5000", "5000-5100", "5000:5100" or "5000..5100".
 [[nodiscard]] std::optional<PortRange> parse_port_range(std::string_view text);
 

@@ -42,11 +42,38 @@ std::optional<Duration> timeout(std::string_view text) {
   return time && *time >= 2s && *time <= 24h ? time : std::nullopt;
 }
 
+std::optional<Duration> delay(std::string_view text) {
+  const auto time = parse_duration(text);
+  return time && *time >= 1ms && *time <= 1s ? time : std::nullopt;
+}
+
+std::optional<std::uint8_t> service_level(std::string_view text) {
+  const auto level = parse_byte(text);
+  return level && *level <= 7 ? level : std::nullopt;
+}
+
 constexpr auto kTable = std::to_array<Setting>({
     {"rails", "all",
      "all, or a list of interface names (eth0), shell patterns (ens*) and subnets (10.1.0.0/16), "
      "separated by commas or spaces",
      "The network interfaces that may carry traffic", store<&Settings::rails, parse_names>},
+    {"nic", "auto", "auto, off or required",
+     "Whether an RDMA NIC is used. With auto, the engine takes over where none can be; with "
+     "required, that is an error",
+     store<&Settings::nic, parse_nic_use>},
+    {"nic_limits", "none",
+     "none, all, or a list of no_srq, no_inline, no_atomics, no_ud, one_read and small_messages",
+     "What a NIC is to be treated as lacking, to work round a fault or to test",
+     store<&Settings::nic_limits, parse_nic_limits>},
+    {"traffic_class", "0", "a number from 0 to 255",
+     "The traffic class of every packet, which is the DSCP times 4 plus the ECN bits",
+     store<&Settings::traffic_class, parse_byte>},
+    {"service_level", "0", "a number from 0 to 7",
+     "The service level on a NIC, which is the Ethernet priority",
+     store<&Settings::service_level, service_level>},
+    {"registration_cache", "1GiB", "a size from 0 to 1024GiB",
+     "The most memory that stays registered with a NIC between transfers",
+     store<&Settings::registration_cache, size_within<0, 1024 * kGiB>>},
     {"ports", "24791-25814", "one port or a range FIRST-LAST, from 1024 to 65535",
      "The ports to choose from. Each rank binds one for UDP, and the same number for TCP",
      store<&Settings::ports, unprivileged_ports>},
@@ -70,9 +97,15 @@ constexpr auto kTable = std::to_array<Setting>({
      store<&Settings::read_budget, size_within<64 * kKiB, kGiB>>},
     {"batching", "on", "on or off", "Whether small messages to one peer share packets",
      store<&Settings::batching, parse_switch>},
+    {"shared_memory", "on", "on or off",
+     "Whether ranks of one host talk through shared memory, and not over RoCE",
+     store<&Settings::shared_memory, parse_switch>},
     {"single_copy", "on", "on or off",
      "Whether ranks of one host read large messages from each other's memory, through cma",
      store<&Settings::single_copy, parse_switch>},
+    {"keeper_delay", "1ms", "a time from 1ms to 1s",
+     "How long the program may go without polling before the keeper thread takes over",
+     store<&Settings::keeper_delay, delay>},
     {"log_level", "warning", "error, warning or info", "What a rank reports on standard error",
      store<&Settings::log_level, parse_log_level>},
 });

@@ -14,6 +14,19 @@ namespace roceway {
 
 enum class LogLevel : std::uint8_t { kError, kWarning, kInfo };
 
+enum class NicUse : std::uint8_t { kAuto, kOff, kRequired };
+
+// What a NIC is to be treated as lacking.
+struct NicLimits {
+  bool no_srq = false;
+  bool no_inline = false;
+  bool no_atomics = false;
+  bool no_ud = false;
+  bool one_read = false;
+  bool small_messages = false;
+  bool operator==(const NicLimits&) const = default;
+};
+
 // Both ends included.
 struct PortRange {
   std::uint16_t first = 0;
@@ -30,6 +43,11 @@ struct Settings {
   [[nodiscard]] static Settings from_environment();
 
   std::vector<std::string> rails;  // Empty means all.
+  NicUse nic = NicUse::kAuto;
+  NicLimits nic_limits;
+  std::uint8_t traffic_class = 0;
+  std::uint8_t service_level = 0;
+  std::size_t registration_cache = 0;
   PortRange ports;
   std::size_t socket_buffer = 0;
   bool offload = false;
@@ -38,7 +56,9 @@ struct Settings {
   std::size_t eager_memory = 0;
   std::size_t read_budget = 0;
   bool batching = false;
+  bool shared_memory = false;
   bool single_copy = false;
+  Duration keeper_delay{};
   LogLevel log_level = LogLevel::kError;
 };
 

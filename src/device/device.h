@@ -19,6 +19,8 @@ struct Capabilities {
   std::size_t max_message = 0;
   bool atomics = false;
   bool datagrams = false;
+  // Without a shared receive queue, each RC queue pair keeps this many of the posted buffers.
+  std::size_t own_receives = 0;
 };
 
 // What one end of a connection must learn of the other.
@@ -36,6 +38,7 @@ struct RcParameters {
   // How long requests may go unanswered before they fail. A receiver that answers "not ready" is
   // waited for without limit.
   Duration patience = Duration::max();
+  RoceVersion version = RoceVersion::kV2;
 };
 
 // Destroying a queue pair drops its sends without completions, and it touches no buffer afterwards.
@@ -47,7 +50,7 @@ class RcQueuePair {
   virtual void connect(const RcParameters& parameters) = 0;
   // Returns how many of the requests the send queue had room for. They complete in order.
   [[nodiscard]] virtual std::size_t post_send(std::span<const SendRequest> requests) noexcept = 0;
-  // Somebody waits for what is posted, so its acknowledgement should not be delayed.
+  // A send may complete some milliseconds after it was delivered, unless this is called.
   virtual void hurry() noexcept = 0;
   // Enters the error state: all that is posted completes as flushed, and no request is served.
   virtual void abort() noexcept = 0;
@@ -57,6 +60,7 @@ struct DatagramTarget {
   Path path;
   Qpn qpn{};
   Qkey qkey{};
+  RoceVersion version = RoceVersion::kV2;
 };
 
 class UdQueuePair {
@@ -83,8 +87,8 @@ class Device {
   [[nodiscard]] virtual std::unique_ptr<RcQueuePair> create_rc(std::size_t send_depth) = 0;
   [[nodiscard]] virtual std::unique_ptr<UdQueuePair> create_ud(Qkey qkey) = 0;
 
-  // To the queue that all RC queue pairs share. Buffers are used in no particular order. Returns
-  // false for a buffer that is not registered for writing.
+  // To the queue that all RC queue pairs share. Buffers are used in no particular order. A buffer
+  // that is not registered for writing is refused here, or fails when it is used.
   [[nodiscard]] virtual bool post_receive(const ReceiveRequest& request) noexcept = 0;
 
   // Does what is due, fills the front of `completions` and returns the count.

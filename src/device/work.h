@@ -18,6 +18,9 @@ struct Path {
   bool operator==(const Path&) const = default;
 };
 
+// RoCE v1 has no IP header, so it stays within a subnet. The engine speaks only v2.
+enum class RoceVersion : std::uint8_t { kV1 = 1, kV2 = 2 };
+
 enum class WorkKind : std::uint8_t {
   kSend,
   kWrite,
@@ -27,7 +30,7 @@ enum class WorkKind : std::uint8_t {
   // Only in completions:
   kReceive,
   kReceiveOfWrite,  // A write with immediate data used up a receive, and left its buffer alone.
-  kFailure,         // A queue pair refused a peer's request, and is now in its error state.
+  kFailure,         // A queue pair is now in its error state, mostly for a peer's bad request.
 };
 
 // The device borrows `buffer` until this request, or a later one of its queue pair, completes.
@@ -61,6 +64,7 @@ enum class Outcome : std::uint8_t {
   kInvalidRequest,
   kRemoteOperation,
   kRetryExceeded,
+  kDeviceError,
 };
 
 [[nodiscard]] constexpr const char* describe(Outcome outcome) noexcept {
@@ -72,17 +76,21 @@ enum class Outcome : std::uint8_t {
     case Outcome::kLocalLength:
       return "a message did not fit its buffer";
     case Outcome::kLocalProtection:
-      return "a local buffer was not registered for its use";
+      return "a local buffer was not registered for its use, as when it was freed too early";
     case Outcome::kRemoteAccess:
       return "a remote access had a wrong key or range, as when its memory was freed too early";
     case Outcome::kInvalidRequest:
-      return "a request was not valid";
+      return "a request was not valid, as when the two ends disagree on the MTU";
     case Outcome::kRemoteOperation:
-      return "the peer could not carry out a request";
+      return "the peer could not carry out a request, as when its NIC cannot reach the memory";
     case Outcome::kRetryExceeded:
+      return "no acknowledgement came (retry count exceeded); the usual causes are a peer that has "
+             "died, a firewall or router that does not pass UDP port 4791, a VLAN, priority or MTU "
+             "that differs along the path, and heavy loss";
+    case Outcome::kDeviceError:
       break;
   }
-  return "no acknowledgement came";
+  return "the device has failed; see the kernel's log (dmesg)";
 }
 
 struct Completion {

@@ -10,9 +10,11 @@
 namespace roceway::endpoint {
 namespace {
 
-// A contact starts with a byte that has this bit and the logarithm of its MTU. A zero ends the
+// A contact starts with a byte that has these bits and the logarithm of its MTU. A zero ends the
 // list.
 constexpr unsigned kV6 = 0x80;
+constexpr unsigned kNicV2 = 0x40;
+constexpr unsigned kNicV1 = 0x20;
 
 }  // namespace
 
@@ -32,7 +34,8 @@ void Address::encode(std::span<std::byte, kSize> out) const noexcept {
   writer.big_endian<3>(static_cast<std::uint32_t>(control_qpn));
   for (const Contact& contact : contacts) {
     if (writer.size() + 1 + contact.ip.bytes().size() > kSize) continue;
-    writer.big_endian<1>((contact.ip.is_v4() ? 0 : kV6) |
+    writer.big_endian<1>((contact.ip.is_v4() ? 0 : kV6) | (contact.nic.v2 ? kNicV2 : 0) |
+                         (contact.nic.v1 ? kNicV1 : 0) |
                          static_cast<unsigned>(std::countr_zero(contact.mtu)));
     writer.bytes(contact.ip.bytes());
   }
@@ -62,7 +65,9 @@ Address Address::decode(Bytes encoded, Bytes encoded_host) {
     if (kind == 0) break;
     const std::uint32_t mtu = 1U << (kind & 0x1f);
     valid = mtu >= wire::kMinMtu && mtu <= wire::kMaxMtu;
-    address.contacts.push_back({IpAddress{in.bytes((kind & kV6) != 0 ? 16 : 4)}, mtu});
+    address.contacts.push_back({IpAddress{in.bytes((kind & kV6) != 0 ? 16 : 4)},
+                                mtu,
+                                {(kind & kNicV1) != 0, (kind & kNicV2) != 0}});
   }
   if (!valid || !in.ok()) throw Error{"the address that " + address.host + " published is damaged"};
   return address;

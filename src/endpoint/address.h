@@ -10,6 +10,7 @@
 #include "base/bytes.h"
 #include "base/ip_address.h"
 #include "base/random.h"
+#include "fabric/rail.h"
 #include "wire/numbers.h"
 
 namespace roceway::endpoint {
@@ -32,6 +33,7 @@ constexpr std::uint32_t identity_of(Token token) noexcept {
 struct Contact {
   IpAddress ip;
   std::uint32_t mtu = 0;
+  fabric::RoceVersions nic{};  // Neither, where only the engine listens.
   bool operator==(const Contact&) const = default;
 };
 

@@ -9,13 +9,14 @@ BufferPool::~BufferPool() {
 }
 
 bool BufferPool::grow() noexcept {
+  if (std::exchange(stuck_, true)) return false;
   constexpr std::size_t kSlabSize = std::size_t{256} << 10;
   const std::size_t count = std::max<std::size_t>(8, kSlabSize / buffer_size_);
   Slab slab;
   slab.storage.reset(new (std::nothrow) std::byte[count * buffer_size_]);
   if (!slab.storage) return false;
   const MutableBytes whole{slab.storage.get(), count * buffer_size_};
-  slab.registration = memory_.add(whole, device::Access::kLocalWrite);
+  slab.registration = memory_.add(whole, device::Access::kLocalWrite, rails_);
   if (slab.registration == nullptr) return false;
 
   for (std::size_t i = 0; i < count; ++i) {
@@ -23,6 +24,7 @@ bool BufferPool::grow() noexcept {
         {whole.subspan(i * buffer_size_, buffer_size_), slab.registration, this});
   }
   count_ += count;
+  stuck_ = false;
   free_.reserve(count_);
   for (Buffer& buffer : slabs_.emplace_back(std::move(slab)).buffers) free_.push_back(&buffer);
   return true;

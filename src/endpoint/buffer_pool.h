@@ -14,18 +14,25 @@ struct Buffer {
   MutableBytes memory;
   const Registration* registration = nullptr;
   BufferPool* pool = nullptr;
+
+  [[nodiscard]] device::ReceiveRequest as_receive(std::size_t rail) noexcept {
+    return {this, memory, registration->regions[rail].lkey};
+  }
 };
 
 class BufferPool {
  public:
-  BufferPool(Memory& memory, std::size_t buffer_size) noexcept
-      : memory_{memory}, buffer_size_{buffer_size} {}
+  BufferPool(Memory& memory, std::size_t buffer_size, unsigned rails = Memory::kAllRails) noexcept
+      : memory_{memory}, buffer_size_{buffer_size}, rails_{rails} {}
   BufferPool(const BufferPool&) = delete;
   BufferPool& operator=(const BufferPool&) = delete;
   ~BufferPool();
 
   [[nodiscard]] std::size_t buffer_size() const noexcept { return buffer_size_; }
   [[nodiscard]] std::size_t in_use() const noexcept { return count_ - free_.size(); }
+
+  // Whether take() is known to fail.
+  [[nodiscard]] bool exhausted() const noexcept { return stuck_ && free_.empty(); }
 
   // Grows by a slab when it must. Returns null if that cannot be registered.
   [[nodiscard]] Buffer* take() noexcept {
@@ -50,7 +57,10 @@ class BufferPool {
 
   Memory& memory_;
   std::size_t buffer_size_;
+  unsigned rails_;
   std::size_t count_ = 0;
+  bool stuck_ =
+      false;  // It once could not grow, and a NIC takes too long to refuse for it to try again.
   std::vector<Slab> slabs_;
   std::vector<Buffer*> free_;
 };

@@ -8,6 +8,7 @@ namespace {
 // Of the largest buffers. A peer that is stopped must not take them all, and each may have one.
 constexpr std::uint32_t kMostLargePerPeer = 64;
 constexpr std::size_t kMostLargeInAll = 512;
+constexpr std::size_t kLongestChain = 16;
 
 constexpr device::WorkKind work_kind(Operation::Kind kind) noexcept {
   static_assert(static_cast<int>(Operation::Kind::kFetchAdd) ==
@@ -18,7 +19,7 @@ constexpr device::WorkKind work_kind(Operation::Kind kind) noexcept {
 }  // namespace
 
 bool Connection::has_room() const noexcept {
-  return operations_ < kSendDepth &&
+  return operations_ < kSendDepth && !shared().large.exhausted() &&
          (large_buffers_ == 0 ||
           (large_buffers_ < kMostLargePerPeer && shared().large.in_use() < kMostLargeInAll));
 }
@@ -33,13 +34,11 @@ Operation& Connection::make_operation(Operation::Kind kind) noexcept {
 
 Operation* Connection::prepare(Operation::Kind kind, std::size_t size) noexcept {
   if (!has_room()) return nullptr;
-  BufferPool& pool = shared().pool_for(kMessageHeaderSize + size);
-  Buffer* const buffer = pool.take();
-  if (buffer == nullptr) [[unlikely]] {
-    fail(Fault::kDevice, "there is no memory left for send buffers");
-    return nullptr;
+  Buffer* buffer = shared().pool_for(kMessageHeaderSize + size).take();
+  if (buffer == nullptr && (buffer = shared().large.take()) == nullptr) [[unlikely]] {
+    return nullptr;  // They are all in use, and come back with acknowledgements.
   }
-  if (&pool == &shared().large) ++large_buffers_;
+  if (buffer->pool == &shared().large) ++large_buffers_;
   Operation& operation = make_operation(kind);
   operation.buffer = buffer;
   operation.local = buffer->memory.subspan(kMessageHeaderSize, size);
@@ -107,25 +106,43 @@ void Connection::post_waiting() noexcept {
   if (!ready()) return;
   while (Operation* const operation = waiting_.front()) {
     if (operation->fenced && !started_.empty()) return queue_pair().hurry();
-    if (operation->kind != Operation::Kind::kFlush && !post(*operation)) return;
-    started_.push_back(*operation);
+    if (operation->kind == Operation::Kind::kFlush) {
+      started_.push_back(*operation);
+    } else if (!post_chain()) {
+      return;
+    }
   }
   if (std::exchange(hurry_wanted_, false)) queue_pair().hurry();
 }
 
-bool Connection::post(Operation& operation) noexcept {
+// Posts the first that waits and those that may follow it, in one call. Returns whether all fit.
+bool Connection::post_chain() noexcept {
+  std::vector<device::SendRequest>& chain = shared().chain;
+  chain.clear();
+  const Operation* next = waiting_.front();
+  do {
+    chain.push_back(request_for(*next));
+    next = waiting_.after(*next);
+  } while (next != nullptr && !next->fenced && next->kind != Operation::Kind::kFlush &&
+           chain.size() < kLongestChain);
+  const std::size_t taken = queue_pair().post_send(chain);
+  for (std::size_t i = 0; i < taken; ++i) {
+    waiting_.front()->posted = true;
+    started_.push_back(*waiting_.front());
+  }
+  return taken == chain.size();
+}
+
+device::SendRequest Connection::request_for(const Operation& operation) const noexcept {
   const Registration* const registration = operation.registration;
-  const device::SendRequest request{
-      .context = &operation,
-      .kind = work_kind(operation.kind),
-      .buffer = operation.local,
-      .lkey = registration != nullptr ? registration->regions[rail()].lkey : device::Lkey{},
-      .rkey = operation.key[rail()],
-      .remote_address = operation.remote_address,
-      .operand = operation.operand,
-      .compare = operation.compare};
-  operation.posted = queue_pair().post_send({&request, 1}) == 1;
-  return operation.posted;
+  return {.context = const_cast<Operation*>(&operation),
+          .kind = work_kind(operation.kind),
+          .buffer = operation.local,
+          .lkey = registration != nullptr ? registration->regions[rail()].lkey : device::Lkey{},
+          .rkey = operation.key[peer_rail()],
+          .remote_address = operation.remote_address,
+          .operand = operation.operand,
+          .compare = operation.compare};
 }
 
 void Connection::on_completion(Operation& operation, device::Outcome outcome) noexcept {

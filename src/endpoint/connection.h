@@ -52,7 +52,8 @@ class Connection final : public Session {
   void shrink_buffer(Operation& operation) noexcept;
   void release_buffer(Operation& operation) noexcept;
   void post_waiting() noexcept;
-  [[nodiscard]] bool post(Operation& operation) noexcept;
+  [[nodiscard]] bool post_chain() noexcept;
+  [[nodiscard]] device::SendRequest request_for(const Operation& operation) const noexcept;
   void retire(Operation& operation, bool succeeded) noexcept;
   void retire_unposted() noexcept;
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "endpoint/memory.h"
 #include "wire/packet.h"
 
 namespace roceway::endpoint {
@@ -18,6 +19,8 @@ std::size_t ControlMessage::encode(std::byte* out) const noexcept {
   writer.big_endian<3>(queue_pair.first_psn.value());
   writer.big_endian<1>(queue_pair.max_reads);
   writer.big_endian<1>(queue_pair.extensions);
+  writer.big_endian<1>(rail);
+  writer.big_endian<1>(static_cast<std::uint8_t>(version));
   if (kind == Kind::kRequest) {
     writer.bytes(address);
     writer.bytes(host);
@@ -40,6 +43,12 @@ std::optional<ControlMessage> ControlMessage::decode(Bytes datagram) noexcept {
   message.queue_pair.first_psn = Psn{in.big_endian<3>()};
   message.queue_pair.max_reads = in.big_endian<1>();
   message.queue_pair.extensions = in.big_endian<1>();
+  message.rail = in.big_endian<1>();
+  message.version = device::RoceVersion{in.big_endian<1>()};
+  if (message.rail >= kMaxRails || (message.version != device::RoceVersion::kV1 &&
+                                    message.version != device::RoceVersion::kV2)) {
+    return std::nullopt;
+  }
   const bool is_mtu = std::has_single_bit(message.mtu) && message.mtu >= wire::kMinMtu &&
                       message.mtu <= wire::kMaxMtu;
   bool valid = message.mtu == 0 && message.kind <= Kind::kReset;

@@ -18,7 +18,8 @@ struct ControlMessage {
     kPong,     // As large as its ping, so it proves the path for that size in both directions.
     kRequest,  // To connect over the path that it came on.
     kAccept,
-    kReset,  // The sender has given the connection up.
+    kConfirm,  // Both queue pairs are connected. A NIC would drop what is sent before that.
+    kReset,    // The sender has given the connection up.
   };
 
   Kind kind = Kind::kPing;
@@ -26,7 +27,11 @@ struct ControlMessage {
   Token from{};
   // A ping or a pong is padded to this size, unless it is 0. A request gives the path's MTU.
   std::uint32_t mtu = 0;
-  device::QueuePairInfo queue_pair{};  // In a request and an accept.
+  // In a request and an accept: the sender's queue pair, the entry of its keys that goes with it,
+  // and the version that its NIC is to speak, unless it is the engine's.
+  device::QueuePairInfo queue_pair{};
+  std::uint8_t rail = 0;
+  device::RoceVersion version = device::RoceVersion::kV2;
   // In a request: the sender's published address.
   std::array<std::byte, Address::kSize> address{};
   std::array<std::byte, Address::kHostSize> host{};

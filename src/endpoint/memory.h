@@ -3,14 +3,16 @@
 
 #include <array>
 #include <cstdint>
+#include <vector>
 
 #include "base/pool.h"
 #include "device/engine/key_table.h"
+#include "fabric/host.h"
 
 namespace roceway::endpoint {
 
 inline constexpr std::size_t kMaxRails = 4;
-// The engine serves all of its interfaces with one key, which comes first.
+// The engine serves all of its interfaces with one key, which comes first. The NICs follow.
 inline constexpr std::size_t kEngineRail = 0;
 
 // An entry for each rail, so that an operation can move to another one.
@@ -18,6 +20,7 @@ using PackedKey = std::array<Rkey, kMaxRails>;
 
 struct Registration {
   std::array<device::Region, kMaxRails> regions{};
+  std::uint8_t rails = 0;  // A bit for each that has a region.
 
   [[nodiscard]] PackedKey pack() const noexcept {
     PackedKey key{};
@@ -29,24 +32,40 @@ struct Registration {
 // Several transports may share it.
 class Memory {
  public:
-  explicit Memory(Random& random) noexcept : keys_{random} {}
+  static constexpr unsigned kAllRails = (1U << kMaxRails) - 1;
 
-  // Returns null if no more can be registered.
-  [[nodiscard]] Registration* add(MutableBytes memory, device::Access access) {
-    const auto region = keys_.register_memory(memory, access);
-    if (!region) return nullptr;
-    Registration* const registration = registrations_.make();
-    registration->regions[kEngineRail] = *region;
-    return registration;
+  explicit Memory(fabric::Host& host) : keys_{host.random()}, domains_{&keys_} {
+    for (const fabric::OpenNic& nic : host.nics()) domains_.push_back(&nic.domain());
+  }
+
+  // `rails` has a bit for each that is to know the memory. Returns null if one of them refuses.
+  [[nodiscard]] Registration* add(MutableBytes memory, device::Access access,
+                                  unsigned rails = kAllRails) {
+    Registration& registration = *registrations_.make();
+    for (std::size_t rail = 0; rail < domains_.size(); ++rail) {
+      if ((rails >> rail & 1) == 0) continue;
+      const auto region = domains_[rail]->register_memory(memory, access);
+      if (!region) {
+        remove(registration);
+        return nullptr;
+      }
+      registration.regions[rail] = *region;
+      registration.rails |= 1U << rail;
+    }
+    return &registration;
   }
   void remove(Registration& registration) noexcept {
-    keys_.deregister(registration.regions[kEngineRail]);
+    for (std::size_t rail = 0; rail < domains_.size(); ++rail) {
+      if ((registration.rails >> rail & 1) != 0)
+        domains_[rail]->deregister(registration.regions[rail]);
+    }
     registrations_.destroy(&registration);
   }
   [[nodiscard]] engine::KeyTable& engine_keys() noexcept { return keys_; }
 
  private:
   engine::KeyTable keys_;
+  std::vector<device::Domain*> domains_;
   Pool<Registration> registrations_;
 };
 

@@ -16,6 +16,7 @@ class Connection;
 inline constexpr std::size_t kMessageHeaderSize = 8;
 // The largest message, and the most that an operation copies: 32 KiB and a header from above.
 inline constexpr std::size_t kMaxMessage = (std::size_t{32} << 10) + 120;
+inline constexpr std::size_t kLargestBuffer = kMessageHeaderSize + kMaxMessage;
 
 // Who wants to hear that an operation has ended. Both functions are optional.
 struct Callback {

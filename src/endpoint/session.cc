@@ -35,9 +35,13 @@ void Session::on_handshake_timer(Instant now) noexcept {
   if (now >= next_attempt_) {
     if (state_ == State::kRequesting) {
       send(routes_.front(), Kind::kRequest, routes_.front().mtu);
+    } else if (state_ == State::kAccepting) {
+      send(routes_.front(), Kind::kAccept);
     } else {
-      // The best route has a head start, so that a slower network does not win by chance.
-      const std::size_t count = attempts_ < 2 ? 1 : routes_.size();
+      // The best route has a head start, so that a slower network does not win by chance. A NIC's
+      // is about half a second.
+      const unsigned head_start = routes_.front().rail != kEngineRail ? 7 : 2;
+      const std::size_t count = attempts_ < head_start ? 1 : routes_.size();
       for (const Route& route : std::span{routes_}.first(count))
         send(route, Kind::kPing, route.mtu);
     }
@@ -48,7 +52,11 @@ void Session::on_handshake_timer(Instant now) noexcept {
 
 void Session::send(const Route& route, Kind kind, std::uint32_t mtu) noexcept {
   ControlMessage message{.kind = kind, .to = peer_.token, .mtu = mtu};
-  if (kind == Kind::kRequest || kind == Kind::kAccept) message.queue_pair = queue_pair_->info();
+  if (kind == Kind::kRequest || kind == Kind::kAccept) {
+    message.queue_pair = queue_pair_->info();
+    message.rail = route.rail;
+    message.version = route.version;
+  }
   if (kind == Kind::kRequest) {
     shared_.address.encode(message.address);
     shared_.address.encode_host(message.host);
@@ -61,8 +69,10 @@ void Session::on_control(const ControlMessage& message, const device::Path& path
     on_pong(message, path);
   } else if (message.kind == Kind::kRequest) {
     on_request(message, path);
-  } else if (message.kind == Kind::kAccept && state_ == State::kRequesting) {
-    establish(message.queue_pair, false);
+  } else if (message.kind == Kind::kAccept) {
+    on_accept(message);
+  } else if (message.kind == Kind::kConfirm && state_ == State::kAccepting) {
+    establish();
   } else if (message.kind == Kind::kReset) {
     fail(Fault::kReset);
   }
@@ -74,52 +84,82 @@ void Session::on_pong(const ControlMessage& pong, const device::Path& path) noex
   if (route == routes_.end()) return;
   heard_ = true;
   if (pong.mtu != route->mtu) return watch_.on_small_pong();
-  // A request is smaller than a ping, so a path that answers pings is no excuse for it.
-  progressed_ = state_ != State::kRequesting;
-  if (state_ == State::kProbing && create_queue_pair()) {
-    routes_ = {Route{*route}};
-    enter(State::kRequesting);
-  }
+  // The handshake is smaller than a ping, so a path that answers pings is no excuse for it.
+  progressed_ = state_ == State::kProbing || ready();
+  if (state_ == State::kProbing && create_queue_pair(*route)) enter(State::kRequesting);
 }
 
 void Session::on_request(const ControlMessage& request, const device::Path& path) noexcept {
   if (state_ == State::kRequesting && shared_.address.token < peer_.token) {
     return send(routes_.front(), Kind::kRequest, routes_.front().mtu);
   }
-  if (!ready()) {
-    if (!create_queue_pair()) return;
-    routes_ = {{path, request.mtu}};
-    establish(request.queue_pair, true);
-  } else {
-    send(routes_.front(), Kind::kAccept);  // The first may have been lost.
+  if (state_ >= State::kAccepting) return;
+  const fabric::Rail* const rail = shared_.host.find_rail(path.local);
+  const std::uint8_t nic = request.rail != kEngineRail && rail != nullptr ? rail->nic : 0;
+  if (request.rail != kEngineRail && nic == 0) return ++shared_.counters.dropped_malformed;
+  if (create_queue_pair({path, request.mtu, nic, request.version}) && connect_queue_pair(request)) {
+    enter(State::kAccepting);
   }
 }
 
-bool Session::create_queue_pair() noexcept {
+void Session::on_accept(const ControlMessage& accept) noexcept {
+  if (state_ < State::kRequesting ||
+      (state_ == State::kRequesting && !connect_queue_pair(accept))) {
+    return;
+  }
+  // Also when ready, as the first may have been lost. It is accepting if it connects to itself.
+  send(routes_.front(), Kind::kConfirm);
+  if (!ready()) establish();
+}
+
+bool Session::create_queue_pair(Route route) noexcept {
+  routes_ = {route};
+  if (queue_pair_ && rail_ == route.rail) return true;
+  if (queue_pair_) shared_.rails[rail_]->remove(queue_pair_->info().qpn);
+  queue_pair_.reset();
+  rail_ = route.rail;
+  RailDevice& rail = *shared_.rails[rail_];
   try {
-    if (!queue_pair_) queue_pair_ = shared_.device->create_rc(kSendDepth);
-    shared_.by_queue_pair[queue_pair_->info().qpn] = this;
-    return true;
+    if (!rail.stock(rail.device().capabilities().own_receives))
+      throw Error{shared_.explain_shortage()};
+    queue_pair_ = rail.device().create_rc(kSendDepth);
+    rail.add(queue_pair_->info().qpn, *this);
   } catch (const Error& error) {
     fail(Fault::kDevice, error.what());
-    return false;
   }
+  return !failed();
 }
 
-void Session::establish(const device::QueuePairInfo& remote, bool accept) noexcept {
+bool Session::connect_queue_pair(const ControlMessage& from_peer) noexcept {
   const Route& route = routes_.front();
+  // A stopped peer's engine is silent, so the watch decides there. A NIC answers for a stopped
+  // process, and the watch's pings do not go through it.
+  const Duration patience = rail_ == kEngineRail ? Duration::max() : shared_.settings.peer_timeout;
+  peer_rail_ = from_peer.rail;
   try {
-    queue_pair_->connect({route.path, route.mtu, remote});
+    queue_pair_->connect({route.path, route.mtu, from_peer.queue_pair, patience, route.version});
   } catch (const Error& error) {
-    return fail(Fault::kDevice, error.what());
+    fail(Fault::kDevice, error.what());
   }
-  if (accept) send(route, Kind::kAccept);  // Before the first data, which would be dropped.
+  return !failed();
+}
+
+void Session::establish() noexcept {
   state_ = State::kReady;
   List<Session, Handshaking>::remove(*this);
   progressed_ = heard_ = true;
   ++shared_.counters.connections;
+  if (rail_ != kEngineRail) ++shared_.counters.nic_connections;
   shared_.log.info(shared_.host.name() + " is connected to " + peer_.host + " over " +
-                   describe_routes() + " with an MTU of " + std::to_string(route.mtu));
+                   describe_routes() + " with an MTU of " + std::to_string(routes_.front().mtu));
+  const auto has_nic = [](const Contact& contact) { return contact.nic.v1 || contact.nic.v2; };
+  if (rail_ == kEngineRail && !shared_.host.nics().empty() &&
+      std::any_of(peer_.contacts.begin(), peer_.contacts.end(), has_nic)) {
+    shared_.log.warn_job("nic-path", shared_.host.name() + " and " + peer_.host +
+                                         " have NICs, but no path between those was found, so "
+                                         "their engines talk over " +
+                                         describe_routes());
+  }
   on_ready();
 }
 

@@ -42,15 +42,17 @@ class Session : public Link<Watched>, public Link<Handshaking>, public Link<Fail
 
  protected:
   [[nodiscard]] Shared& shared() const noexcept { return shared_; }
-  // Once ready: where operations are posted, and which entry of a key goes with it.
+  // Once ready: where operations are posted, and which entries of our keys and the peer's go with
+  // it.
   [[nodiscard]] device::RcQueuePair& queue_pair() const noexcept { return *queue_pair_; }
-  [[nodiscard]] static std::size_t rail() noexcept { return kEngineRail; }
+  [[nodiscard]] std::size_t rail() const noexcept { return rail_; }
+  [[nodiscard]] std::size_t peer_rail() const noexcept { return peer_rail_; }
   void keep_watch() noexcept { shared_.watched.enlist(*this); }
   void note_progress() noexcept { progressed_ = true; }
   void note_message() noexcept { heard_ = true; }
 
  private:
-  enum class State : std::uint8_t { kNew, kProbing, kRequesting, kReady, kFailed };
+  enum class State : std::uint8_t { kNew, kProbing, kRequesting, kAccepting, kReady, kFailed };
 
   virtual void on_ready() noexcept = 0;
   [[nodiscard]] virtual bool has_work() const noexcept = 0;
@@ -59,8 +61,11 @@ class Session : public Link<Watched>, public Link<Handshaking>, public Link<Fail
   void enter(State state) noexcept;
   void on_pong(const ControlMessage& pong, const device::Path& path) noexcept;
   void on_request(const ControlMessage& request, const device::Path& path) noexcept;
-  [[nodiscard]] bool create_queue_pair() noexcept;
-  void establish(const device::QueuePairInfo& remote, bool accept) noexcept;
+  void on_accept(const ControlMessage& accept) noexcept;
+  // These go on with `route` alone, and return false if the session has failed over it.
+  [[nodiscard]] bool create_queue_pair(Route route) noexcept;
+  [[nodiscard]] bool connect_queue_pair(const ControlMessage& from_peer) noexcept;
+  void establish() noexcept;
   [[nodiscard]] fabric::Presence poll_inquiries() noexcept;
   [[nodiscard]] std::string describe_routes() const;
   [[nodiscard]] std::string explain(Fault fault, std::string_view detail) const;
@@ -70,6 +75,8 @@ class Session : public Link<Watched>, public Link<Handshaking>, public Link<Fail
   State state_ = State::kNew;
   std::vector<Route> routes_;  // The candidates, and from the first answer on that one alone.
   std::unique_ptr<device::RcQueuePair> queue_pair_;
+  std::uint8_t rail_ = kEngineRail;
+  std::uint8_t peer_rail_ = kEngineRail;
   Instant next_attempt_{};
   unsigned attempts_ = 0;
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <memory>
-#include <unordered_map>
+#include <vector>
 
 #include "base/counters.h"
 #include "base/list.h"
@@ -14,6 +14,7 @@
 #include "endpoint/buffer_pool.h"
 #include "endpoint/control.h"
 #include "endpoint/operation.h"
+#include "endpoint/rail_device.h"
 #include "fabric/host.h"
 
 namespace roceway::endpoint {
@@ -32,29 +33,29 @@ struct Handshaking;
 struct Failed;
 
 struct Shared : Environment {
-  static constexpr std::size_t kLargeSize = kMessageHeaderSize + kMaxMessage;
-
   // Throws Error.
   Shared(const Environment& environment, Memory& memory);
 
   [[nodiscard]] BufferPool& pool_for(std::size_t size) noexcept {
     return size <= small.buffer_size() ? small : size <= medium.buffer_size() ? medium : large;
   }
+  // Why buffers could not be had.
+  [[nodiscard]] std::string explain_shortage() const;
   // Fills in who it is from. It may be lost.
   void send_control(const device::Path& path, Qpn qpn, ControlMessage message) noexcept;
 
   Address address;
-  // The pools outlive the device, which may still hold their buffers.
+  // The pools outlive the devices, which may still hold their buffers.
   BufferPool small;
   BufferPool medium;
   BufferPool large;
-  BufferPool receives;
+  BufferPool datagrams;
   Pool<Operation> operations;
+  std::vector<device::SendRequest> chain;  // Room for those that one call posts.
   fabric::Port port;
-  std::unique_ptr<device::Device> device;
+  std::vector<std::unique_ptr<RailDevice>> rails;  // The engine, and then the NICs.
   std::unique_ptr<device::UdQueuePair> control;
 
-  std::unordered_map<Qpn, Session*> by_queue_pair;
   List<Session, Watched> watched;
   List<Session, Handshaking> handshaking;
   List<Session, Failed> failed;  // And not yet reported.

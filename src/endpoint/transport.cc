@@ -8,48 +8,34 @@
 namespace roceway::endpoint {
 namespace {
 
-// A message of several packets holds one while it arrives. When none is left, senders are told to
-// try again, so this bounds memory and not the number of peers.
-constexpr std::size_t kReceiveBuffers = 256;
-constexpr std::size_t kControlBuffers = 32;
-// A process with no connection, as in a job on one host, spares itself most of the system calls.
-constexpr Duration kIdlePollInterval = 50us;
-
-device::ReceiveRequest receive_into(Buffer& buffer) noexcept {
-  return {&buffer, buffer.memory, buffer.registration->regions[kEngineRail].lkey};
-}
-
-template <typename Queue>
-void stock(Queue& queue, BufferPool& pool, std::size_t count) {
-  for (std::size_t i = 0; i < count; ++i) {
-    Buffer* const buffer = pool.take();
-    if (buffer == nullptr || !queue.post_receive(receive_into(*buffer))) {
-      throw Error{"cannot set up receive buffers: out of memory"};
-    }
-  }
-}
-
-template <typename Queue>
-void repost(Queue& queue, Buffer& buffer) noexcept {
-  if (!queue.post_receive(receive_into(buffer))) panic("a receive buffer cannot be posted again");
-}
+// While the engine has only to listen for handshakes, as with NICs or in a job on one host, it is
+// looked at only now and then: that spares most polls a system call and a reading of the clock.
+constexpr unsigned kPollsPerIdleLook = 16;
+constexpr Duration kIdleLookInterval = 100us;
 
 }  // namespace
 
 Transport::Transport(const Environment& environment, Memory& memory, Listener& listener)
-    : shared_{environment, memory}, listener_{listener}, last_tick_{environment.host.now()} {
-  stock(*shared_.device, shared_.receives, kReceiveBuffers);
-  stock(*shared_.control, shared_.medium, kControlBuffers);
+    : shared_{environment, memory},
+      listener_{listener},
+      now_{environment.host.now()},
+      last_tick_{now_} {}
+
+device::Capabilities Transport::capabilities() const noexcept {
+  device::Capabilities common = shared_.rails.front()->device().capabilities();
+  for (const auto& rail : shared_.rails) {
+    const device::Capabilities own = rail->device().capabilities();
+    common.max_message = std::min(common.max_message, own.max_message);
+    common.atomics = common.atomics && own.atomics;
+    common.datagrams = common.datagrams && own.datagrams;
+  }
+  return common;
 }
 
 Connection& Transport::connection_to(const Address& peer) {
   std::unique_ptr<Connection>& connection = connections_[peer.token];
   if (!connection) connection = std::make_unique<Connection>(shared_, peer);
   return *connection;
-}
-
-Connection& Transport::connection_of(Qpn qpn) noexcept {
-  return static_cast<Connection&>(*shared_.by_queue_pair.find(qpn)->second);
 }
 
 Connection& Transport::connect(const Address& peer) {
@@ -61,9 +47,9 @@ Connection& Transport::connect(const Address& peer) {
 unsigned Transport::progress() noexcept {
   unsigned events = 0;
   for (; !deferred_.empty(); ++events) {
-    const device::Completion completion = deferred_.front();
+    const auto [rail, completion] = deferred_.front();
     deferred_.pop_front();
-    dispatch(completion);
+    dispatch(*rail, completion);
   }
   events += poll(true);
   for (; !shared_.failed.empty(); ++events) {
@@ -77,45 +63,55 @@ unsigned Transport::progress() noexcept {
 unsigned Transport::maintain() noexcept { return poll(false); }
 
 unsigned Transport::poll(bool deliver) noexcept {
-  const Instant now = shared_.host.now();
-  if (connections_.empty() && !woken_) {
-    if (now < next_idle_poll_) return 0;
-    next_idle_poll_ = now + kIdlePollInterval;
+  RailDevice& engine = *shared_.rails[kEngineRail];
+  const bool engine_busy = engine.in_use() || !shared_.handshaking.empty() || woken_;
+  const bool look = engine_busy || ++polls_ % kPollsPerIdleLook == 0;
+  if (look) now_ = shared_.host.now();
+  unsigned events = 0;
+  for (const auto& nic : std::span{shared_.rails}.subspan(1)) {
+    if (nic->in_use() || look) events += poll_rail(*nic, deliver);
   }
-  const std::size_t count = shared_.device->poll(now, completions_);
+  if (!look || (!engine_busy && now_ < next_idle_poll_)) return events;
+  const unsigned of_engine = poll_rail(engine, deliver);
+  next_idle_poll_ = of_engine != 0 ? now_ : now_ + kIdleLookInterval;
+  if (woken_ || now_ >= std::min(last_tick_ + Watch::kTick, shared_.next_handshake)) [[unlikely]] {
+    run_timers(now_);
+  }
+  return events + of_engine;
+}
+
+unsigned Transport::poll_rail(RailDevice& rail, bool deliver) noexcept {
+  const std::size_t count = rail.device().poll(now_, completions_);
   for (const device::Completion& completion : std::span{completions_}.first(count)) {
-    if (completion.qpn == shared_.address.control_qpn) [[unlikely]] {
+    if (completion.qpn == shared_.address.control_qpn && &rail == shared_.rails[kEngineRail].get())
+        [[unlikely]] {
       on_control_completion(completion);
     } else if (deliver) [[likely]] {
-      dispatch(completion);
+      dispatch(rail, completion);
     } else {
-      deferred_.push_back(completion);
+      deferred_.push_back({&rail, completion});
     }
-  }
-  if (woken_ || now >= std::min(last_tick_ + Watch::kTick, shared_.next_handshake)) [[unlikely]] {
-    run_timers(now);
   }
   return static_cast<unsigned>(count);
 }
 
-void Transport::dispatch(const device::Completion& completion) noexcept {
-  switch (completion.kind) {
-    case device::WorkKind::kReceive:
-    case device::WorkKind::kReceiveOfWrite:
-      return on_receive(completion);
-    case device::WorkKind::kFailure:
-      return connection_of(completion.qpn)
-          .fail(Fault::kDevice, std::string{"a request from there was refused: "} +
-                                    device::describe(completion.outcome));
-    default: {
-      auto& operation = *static_cast<Operation*>(completion.context);
-      return operation.connection->on_completion(operation, completion.outcome);
-    }
+void Transport::dispatch(RailDevice& rail, const device::Completion& completion) noexcept {
+  if (completion.kind < device::WorkKind::kReceive) {
+    auto& operation = *static_cast<Operation*>(completion.context);
+    operation.connection->on_completion(operation, completion.outcome);
+  } else if (completion.kind != device::WorkKind::kFailure) {
+    on_receive(rail, completion);
+  } else if (Session* const session = rail.find(completion.qpn)) {
+    session->fail(Fault::kDevice, device::describe(completion.outcome));
   }
 }
 
-void Transport::on_receive(const device::Completion& completion) noexcept {
+void Transport::on_receive(RailDevice& rail, const device::Completion& completion) noexcept {
   auto& buffer = *static_cast<Buffer*>(completion.context);
+  auto* const connection = static_cast<Connection*>(rail.find(completion.qpn));
+  if (connection == nullptr) [[unlikely]] {
+    return rail.repost(buffer);
+  }
   if (completion.outcome == device::Outcome::kOk) [[likely]] {
     const bool has_data = completion.kind == device::WorkKind::kReceive;
     const MutableBytes message = buffer.memory.first(has_data ? completion.length : 0);
@@ -124,18 +120,22 @@ void Transport::on_receive(const device::Completion& completion) noexcept {
     const std::uint32_t number = header.big_endian<4>();
     if (!header.ok()) [[unlikely]] {
       ++shared_.counters.dropped_malformed;
-    } else if (connection_of(completion.qpn).admit(number)) {
+    } else if (connection->admit(number)) {
       listener_.on_message(id, message.subspan(kMessageHeaderSize));
     }
+  } else if (completion.outcome != device::Outcome::kFlushed) {
+    connection->fail(Fault::kDevice, device::describe(completion.outcome));
   }
-  repost(*shared_.device, buffer);
+  rail.repost(buffer);
 }
 
 void Transport::on_control_completion(const device::Completion& completion) noexcept {
   auto& buffer = *static_cast<Buffer*>(completion.context);
   if (completion.kind != device::WorkKind::kReceive) return BufferPool::give_back(buffer);
   const auto message = ControlMessage::decode(buffer.memory.first(completion.length));
-  repost(*shared_.control, buffer);
+  if (!shared_.control->post_receive(buffer.as_receive(kEngineRail))) {
+    panic("a receive buffer was refused");
+  }
   if (!message) {
     ++shared_.counters.dropped_malformed;
   } else if (message->to != shared_.address.token) {
@@ -150,7 +150,8 @@ void Transport::on_control(const ControlMessage& message, const device::Completi
   const auto found = connections_.find(message.from);
   Connection* const known = found != connections_.end() ? found->second.get() : nullptr;
   if (known != nullptr && known->failed()) {
-    if (message.kind == Kind::kPing || message.kind == Kind::kRequest) {
+    if (message.kind == Kind::kPing || message.kind == Kind::kRequest ||
+        message.kind == Kind::kAccept) {
       shared_.send_control(from.path, from.source, {.kind = Kind::kReset, .to = message.from});
     }
   } else if (message.kind == Kind::kPing) {
@@ -184,7 +185,7 @@ void Transport::run_timers(Instant now) noexcept {
 
 void Transport::add_wakeups(Wakeups& wakeups) noexcept {
   woken_ = true;
-  shared_.device->add_wakeups(wakeups);
+  for (const auto& rail : shared_.rails) rail->device().add_wakeups(wakeups);
   shared_.port.sentry->add_wakeups(wakeups);
   if (!shared_.handshaking.empty()) wakeups.at(shared_.next_handshake);
   if (!shared_.watched.empty()) wakeups.at(last_tick_ + Watch::kTick);

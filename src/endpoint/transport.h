@@ -28,6 +28,8 @@ class Transport {
   Transport(const Environment& environment, Memory& memory, Listener& listener);
 
   [[nodiscard]] const Address& address() const noexcept { return shared_.address; }
+  // What all of its devices can do.
+  [[nodiscard]] device::Capabilities capabilities() const noexcept;
   // The one connection to `peer`, which lives as long as the transport. The handshake goes on in
   // the background.
   [[nodiscard]] Connection& connect(const Address& peer);
@@ -45,19 +47,22 @@ class Transport {
 
  private:
   unsigned poll(bool deliver) noexcept;
-  void dispatch(const device::Completion& completion) noexcept;
-  void on_receive(const device::Completion& completion) noexcept;
+  unsigned poll_rail(RailDevice& rail, bool deliver) noexcept;
+  void dispatch(RailDevice& rail, const device::Completion& completion) noexcept;
+  void on_receive(RailDevice& rail, const device::Completion& completion) noexcept;
   void on_control_completion(const device::Completion& completion) noexcept;
   void on_control(const ControlMessage& message, const device::Completion& from) noexcept;
   [[nodiscard]] Connection& connection_to(const Address& peer);
-  [[nodiscard]] Connection& connection_of(Qpn qpn) noexcept;
+
   void run_timers(Instant now) noexcept;
 
   Shared shared_;
   Listener& listener_;
   std::unordered_map<Token, std::unique_ptr<Connection>> connections_;
   std::array<device::Completion, 16> completions_{};
-  Ring<device::Completion> deferred_;
+  Ring<std::pair<RailDevice*, device::Completion>> deferred_;
+  Instant now_;  // As last read.
+  unsigned polls_ = 0;
   Instant last_tick_;
   Instant next_idle_poll_{};
   bool woken_ = false;  // A descriptor that is not polled every time may be readable.

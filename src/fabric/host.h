@@ -10,6 +10,8 @@
 #include "base/random.h"
 #include "base/time.h"
 #include "device/engine/socket.h"
+#include "device/nic.h"
+#include "device/registration_cache.h"
 #include "fabric/rail.h"
 #include "fabric/sentry.h"
 
@@ -21,12 +23,24 @@ struct Port {
   std::unique_ptr<Sentry> sentry;
 };
 
+struct OpenNic {
+  std::unique_ptr<device::Nic> nic;
+  std::unique_ptr<device::RegistrationCache> cache;  // May be null.
+
+  // Through which memory is registered.
+  [[nodiscard]] device::Domain& domain() const noexcept {
+    return cache ? static_cast<device::Domain&>(*cache) : *nic;
+  }
+};
+
 class Host : public Clock {
  public:
   [[nodiscard]] virtual const std::string& name() const noexcept = 0;
   [[nodiscard]] virtual Random& random() noexcept = 0;
   // Those that may be used, the most promising first. Never empty.
   [[nodiscard]] virtual std::span<const Rail> rails() const noexcept = 0;
+  // Those that Rail::nic counts.
+  [[nodiscard]] virtual std::span<const OpenNic> nics() const noexcept { return {}; }
   // The address from which this host's routes send to `remote`, if there is a route.
   [[nodiscard]] virtual std::optional<IpAddress> source_for(const IpAddress& remote) const = 0;
   // Throws Error.

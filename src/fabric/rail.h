@@ -10,12 +10,22 @@
 
 namespace roceway::fabric {
 
+// Those that a NIC speaks at an address.
+struct RoceVersions {
+  bool v1 = false;
+  bool v2 = false;
+  bool operator==(const RoceVersions&) const = default;
+};
+
 // One address of one interface.
 struct Rail {
   std::string interface;
   IpAddress address;
   unsigned prefix = 0;
   std::uint32_t mtu = 0;  // RoCE's, not the interface's.
+  std::uint8_t nic =
+      0;  // Which of the host's NICs serves it, from 1. With 0, only the engine does.
+  RoceVersions versions{};
 };
 
 // Every address of every interface that is up. Throws Error.

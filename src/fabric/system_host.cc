@@ -12,6 +12,10 @@ namespace roceway::fabric {
 SystemHost::SystemHost(const Settings& settings)
     : settings_{settings}, name_{host_name()}, rails_{select_rails(list_rails(), settings.rails)} {}
 
+void SystemHost::open_nics(Counters& counters, Log& log, const WatchMemory& watch_memory) {
+  nics_ = fabric::open_nics(rails_, {settings_, counters, log, random_}, watch_memory);
+}
+
 std::optional<IpAddress> SystemHost::source_for(const IpAddress& remote) const {
   // Connecting a UDP socket looks up the route and sends nothing.
   const RawSocketAddress target = SocketAddress{remote, wire::kRocePort}.raw();
@@ -26,7 +30,8 @@ std::optional<IpAddress> SystemHost::source_for(const IpAddress& remote) const {
 }
 
 Port SystemHost::open_port(std::uint32_t identity, Counters& counters) {
-  engine::UdpSocket::Options options{{}, 0, settings_.socket_buffer, settings_.offload};
+  engine::UdpSocket::Options options{
+      {}, 0, settings_.socket_buffer, settings_.offload, settings_.traffic_class};
   for (const Rail& rail : rails_) options.addresses.push_back(rail.address);
   const PortRange range = settings_.ports;
   const unsigned count = range.last - range.first + 1U;

@@ -5,6 +5,7 @@
 
 #include "base/settings.h"
 #include "fabric/host.h"
+#include "fabric/open_nics.h"
 
 namespace roceway::fabric {
 
@@ -12,11 +13,14 @@ class SystemHost final : public Host {
  public:
   // Borrows `settings`. Throws Error.
   explicit SystemHost(const Settings& settings);
+  // Until this is called it has none. It borrows the arguments. Throws Error.
+  void open_nics(Counters& counters, Log& log, const WatchMemory& watch_memory = {});
 
   [[nodiscard]] Instant now() const noexcept override { return std::chrono::steady_clock::now(); }
   [[nodiscard]] const std::string& name() const noexcept override { return name_; }
   [[nodiscard]] Random& random() noexcept override { return random_; }
   [[nodiscard]] std::span<const Rail> rails() const noexcept override { return rails_; }
+  [[nodiscard]] std::span<const OpenNic> nics() const noexcept override { return nics_; }
   [[nodiscard]] std::optional<IpAddress> source_for(const IpAddress& remote) const override;
   [[nodiscard]] Port open_port(std::uint32_t identity, Counters& counters) override;
 
@@ -25,6 +29,7 @@ class SystemHost final : public Host {
   std::string name_;
   std::vector<Rail> rails_;
   SystemRandom random_;
+  std::vector<OpenNic> nics_;
 };
 
 }  // namespace roceway::fabric

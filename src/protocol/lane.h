@@ -6,20 +6,13 @@
 #include <memory>
 #include <string>
 
+#include "base/owned.h"
 #include "protocol/card.h"
 
 namespace roceway::protocol {
 
-// The owner of a C handle.
-template <typename Handle, auto Close>
-using Owned =
-    std::unique_ptr<std::remove_pointer_t<Handle>, std::integral_constant<decltype(Close), Close>>;
-
 using OwnedDomain = Owned<uct_md_h, uct_md_close>;
-struct EndpointDeleter {
-  void operator()(uct_ep_h endpoint) const noexcept { uct_ep_destroy(endpoint); }
-};
-using OwnedEndpoint = std::unique_ptr<uct_ep_t, EndpointDeleter>;
+using OwnedEndpoint = Owned<uct_ep_h, uct_ep_destroy>;
 
 // What a lane calls back.
 struct LaneHandlers {

@@ -10,7 +10,9 @@ namespace roceway::protocol {
 class Puller {
  public:
   explicit Puller(Ledger& ledger) noexcept
-      : ledger_{ledger}, chunk_size_{std::min(kLargestChunk, ledger.settings.read_budget / 4)} {}
+      : ledger_{ledger},
+        chunk_size_{std::min({kLargestChunk, ledger.settings.read_budget / 4,
+                              ledger.lanes.network().attributes().cap.get.max_zcopy})} {}
 
   // Whether a message that was announced with `flags` can be read into `receive`.
   [[nodiscard]] static bool can_pull(const Receive& receive, std::uint8_t flags) noexcept;

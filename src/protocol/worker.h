@@ -35,7 +35,7 @@ class Worker final : private Keeper::Ward {
   ~Worker() override;
 
   // From now on, what is due gets done while the program computes. Throws Error.
-  void start_keeper() { keeper_.start(); }
+  void start_keeper() { keeper_.start(ledger_.settings.keeper_delay); }
 
   // What other ranks need for add_peer().
   [[nodiscard]] Bytes card() const noexcept { return peers_.encoded_card(); }

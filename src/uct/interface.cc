@@ -1,5 +1,6 @@
 #include "uct/interface.h"
 
+#include <algorithm>
 #include <limits>
 
 namespace roceway::uct {
@@ -8,21 +9,25 @@ namespace {
 using endpoint::Address;
 using Guard = MemoryDomain::Guard;
 
-ucs_status_t query(uct_iface_h /*interface*/, uct_iface_attr_t* attributes) noexcept {
+ucs_status_t query(uct_iface_h interface, uct_iface_attr_t* attributes) noexcept {
+  const device::Capabilities devices = Interface::from(interface).transport().capabilities();
   *attributes = {};
   auto& can = attributes->cap;
   can.flags = UCT_IFACE_FLAG_CONNECT_TO_IFACE | UCT_IFACE_FLAG_CB_SYNC | UCT_IFACE_FLAG_PENDING |
               UCT_IFACE_FLAG_AM_SHORT | UCT_IFACE_FLAG_AM_BCOPY | UCT_IFACE_FLAG_PUT_SHORT |
               UCT_IFACE_FLAG_PUT_BCOPY | UCT_IFACE_FLAG_PUT_ZCOPY | UCT_IFACE_FLAG_GET_BCOPY |
-              UCT_IFACE_FLAG_GET_ZCOPY | UCT_IFACE_FLAG_ATOMIC_DEVICE | UCT_IFACE_FLAG_EP_CHECK;
+              UCT_IFACE_FLAG_GET_ZCOPY | UCT_IFACE_FLAG_EP_CHECK;
   can.am.max_short = can.put.max_short = Endpoint::kMaxShort;
   can.am.max_bcopy = can.put.max_bcopy = can.get.max_bcopy = endpoint::kMaxMessage;
-  can.put.max_zcopy = can.get.max_zcopy = Endpoint::kMaxZeroCopy;
+  can.put.max_zcopy = can.get.max_zcopy = std::min(Endpoint::kMaxZeroCopy, devices.max_message);
   can.am.max_iov = can.put.max_iov = can.get.max_iov = 1;
   can.am.opt_zcopy_align = can.put.opt_zcopy_align = can.get.opt_zcopy_align = 1;
   can.am.align_mtu = can.put.align_mtu = can.get.align_mtu = 1;
-  can.atomic64.op_flags = UCS_BIT(UCT_ATOMIC_OP_ADD);
-  can.atomic64.fop_flags = UCS_BIT(UCT_ATOMIC_OP_ADD) | UCS_BIT(UCT_ATOMIC_OP_CSWAP);
+  if (devices.atomics) {
+    can.flags |= UCT_IFACE_FLAG_ATOMIC_DEVICE;
+    can.atomic64.op_flags = UCS_BIT(UCT_ATOMIC_OP_ADD);
+    can.atomic64.fop_flags = UCS_BIT(UCT_ATOMIC_OP_ADD) | UCS_BIT(UCT_ATOMIC_OP_CSWAP);
+  }
   attributes->device_addr_len = Address::kHostSize;
   attributes->iface_addr_len = Address::kSize;
   // Estimates by which UCP chooses between transports and protocols.

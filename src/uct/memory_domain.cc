@@ -3,6 +3,7 @@
 #include <cstring>
 #include <limits>
 
+#include "device/locked_memory.h"
 #include "fabric/system_host.h"
 #include "uct/interface.h"
 
@@ -11,13 +12,15 @@ namespace {
 
 using device::Access;
 
-ucs_status_t query(uct_md_h /*domain*/, uct_md_attr_t* attributes) noexcept {
+ucs_status_t query(uct_md_h domain, uct_md_attr_t* attributes) noexcept {
   *attributes = {};
   attributes->cap.flags = UCT_MD_FLAG_REG | UCT_MD_FLAG_NEED_MEMH | UCT_MD_FLAG_NEED_RKEY;
   attributes->cap.max_reg = std::numeric_limits<std::size_t>::max();
   attributes->cap.reg_mem_types = UCS_BIT(UCS_MEMORY_TYPE_HOST);
   attributes->cap.access_mem_types = UCS_BIT(UCS_MEMORY_TYPE_HOST);
-  attributes->reg_cost = {50e-9, 0};  // An entry in a table.
+  // Estimates: a NIC pins the pages, and the engine only makes an entry in a table.
+  const bool pins = !MemoryDomain::from(domain).environment().host.nics().empty();
+  attributes->reg_cost = {pins ? 20e-6 : 50e-9, pins ? 0.1e-9 : 0};
   attributes->rkey_packed_size = sizeof(endpoint::PackedKey);
   std::memset(&attributes->local_cpus, 0xff, sizeof attributes->local_cpus);
   return UCS_OK;
@@ -38,7 +41,17 @@ ucs_status_t register_memory(uct_md_h handle, void* address, std::size_t size, u
   MemoryDomain& domain = MemoryDomain::from(handle);
   const MemoryDomain::Guard guard{domain};
   *registration = domain.memory().add({static_cast<std::byte*>(address), size}, access_from(flags));
-  return *registration != nullptr ? UCS_OK : UCS_ERR_EXCEEDS_LIMIT;
+  if (*registration != nullptr) return UCS_OK;
+  const endpoint::Environment& environment = domain.environment();
+  ++environment.counters.registration_failures;
+  if (environment.counters.registration_failures.value() == 1 && !environment.host.nics().empty()) {
+    environment.log.warn_job("registration",
+                             environment.host.name() +
+                                 " cannot register a buffer with its NIC, so such "
+                                 "messages are copied: " +
+                                 device::explain_locked_memory(size + fabric::kPinnedAtStart));
+  }
+  return UCS_ERR_EXCEEDS_LIMIT;
 }
 
 ucs_status_t deregister_memory(uct_md_h handle, const abi::Deregistration* which) noexcept {
@@ -76,26 +89,29 @@ struct MemoryDomain::Own {
   Counters counters;
   Log log{settings.log_level};
   fabric::SystemHost host{settings};
+
+  // UCP has a registration cache of its own, so ours is not asked for.
+  Own() { host.open_nics(counters, log); }
 };
 
 MemoryDomain::MemoryDomain()
     : abi::Domain{&kOperations, uct::component()},
       own_{std::make_unique<Own>()},
       environment_{own_->settings, own_->counters, own_->log, own_->host},
-      memory_{environment_.host.random()},
+      memory_{environment_.host},
       keeper_{std::make_unique<Keeper>(*this)} {}
 
 MemoryDomain::MemoryDomain(const endpoint::Environment& environment)
     : abi::Domain{&kOperations, uct::component()},
       environment_{environment},
-      memory_{environment_.host.random()} {}
+      memory_{environment_.host} {}
 
 MemoryDomain::~MemoryDomain() {
   if (keeper_) keeper_->stop();
 }
 
 void MemoryDomain::add(Interface& interface) {
-  if (keeper_) keeper_->start();
+  if (keeper_) keeper_->start(environment_.settings.keeper_delay);
   interfaces_.push_back(interface);
 }
 

@@ -4,14 +4,25 @@
 #include <uct/api/uct.h>
 
 #include <cstring>
-#include <new>
+#include <mutex>
 
 #include "endpoint/memory.h"
 
 namespace roceway::uct {
 
-// A key with only its first entry lies in the word itself, marked by the lowest bit, and costs no
-// allocation. For any other, the word points to a copy.
+// The copies of keys that do not fit. UCT unpacks keys outside any memory domain and its lock.
+struct KeyCopies {
+  std::mutex mutex;
+  Pool<endpoint::PackedKey> pool;
+
+  static KeyCopies& all() {
+    static auto* const instance = new KeyCopies;  // The keeper may outlive static objects.
+    return *instance;
+  }
+};
+
+// A key with only its first entry lies in the word itself, marked by the lowest bit. For any other,
+// the word points to a copy.
 inline ucs_status_t unpack_key(uct_component_h /*component*/, const void* packed, uct_rkey_t* word,
                                void** handle) noexcept {
   endpoint::PackedKey key{};
@@ -19,16 +30,20 @@ inline ucs_status_t unpack_key(uct_component_h /*component*/, const void* packed
   if (key == endpoint::PackedKey{key.front()}) {
     *handle = nullptr;
     *word = static_cast<uct_rkey_t>(key.front()) << 1 | 1;
-    return UCS_OK;
+  } else {
+    const std::lock_guard hold{KeyCopies::all().mutex};
+    *handle = KeyCopies::all().pool.make(key);
+    *word = address_of(*handle);
   }
-  *handle = new (std::nothrow) endpoint::PackedKey{key};
-  *word = address_of(*handle);
-  return *handle != nullptr ? UCS_OK : UCS_ERR_NO_MEMORY;
+  return UCS_OK;
 }
 
 inline ucs_status_t release_key(uct_component_h /*component*/, uct_rkey_t /*word*/,
                                 void* handle) noexcept {
-  delete static_cast<endpoint::PackedKey*>(handle);
+  if (handle != nullptr) {
+    const std::lock_guard hold{KeyCopies::all().mutex};
+    KeyCopies::all().pool.destroy(static_cast<endpoint::PackedKey*>(handle));
+  }
   return UCS_OK;
 }
 

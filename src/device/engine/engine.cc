@@ -76,12 +76,7 @@ std::size_t Engine::poll(Instant now, std::span<device::Completion> completions)
       run_timers();
     }
   }
-  const std::size_t count = std::min(completions.size(), done.size());
-  for (device::Completion& completion : completions.first(count)) {
-    completion = done.front();
-    done.pop_front();
-  }
-  return count;
+  return done.take(completions);
 }
 
 void Engine::on_arrival(const Arrival& arrival) noexcept {

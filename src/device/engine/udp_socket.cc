@@ -63,7 +63,9 @@ UdpSocket::UdpSocket(Descriptor descriptor, const Options& options, Counters& co
   if (!set_option(descriptor_, IPPROTO_IP, IP_MTU_DISCOVER, IP_PMTUDISC_DO)) {
     throw Error{"cannot forbid fragments on a UDP socket: " + describe_errno()};
   }
+  set_option(descriptor_, IPPROTO_IP, IP_TOS, options.traffic_class);
   if (bound.any.sa_family == AF_INET6) {
+    set_option(descriptor_, IPPROTO_IPV6, IPV6_TCLASS, options.traffic_class);
     set_option(descriptor_, IPPROTO_IPV6, IPV6_MTU_DISCOVER, IPV6_PMTUDISC_DO);
     set_option(descriptor_, SOL_UDP, UDP_NO_CHECK6_RX, 1);  // RoCE peers send a checksum of 0.
   }

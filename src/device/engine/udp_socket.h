@@ -21,6 +21,7 @@ class UdpSocket final : public Socket {
     std::uint16_t port = 0;  // 0 takes any.
     std::size_t buffer_size = 0;
     bool offload = true;
+    std::uint8_t traffic_class = 0;
   };
 
   // Returns null if the port is taken. Throws Error for anything else.

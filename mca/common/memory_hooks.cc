@@ -1,0 +1,63 @@
+#include "mca/common/memory_hooks.h"
+
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <utility>
+
+#include "mca/common/prelude.h"
+
+#include "base/bytes.h"
+
+extern "C" {  // These headers do not say so themselves.
+#include "opal/mca/base/mca_base_framework.h"
+#include "opal/mca/memory/base/base.h"
+#include "opal/mca/patcher/patcher.h"
+#include "opal/memoryhooks/memory.h"
+#include "opal/memoryhooks/memory_internal.h"
+}
+
+namespace roceway::mca {
+namespace {
+
+device::UnmapLog unmapped;
+bool watching = false;
+using Remap = void*(void*, std::size_t, std::size_t, int, void*);
+Remap* next_remap = nullptr;  // Null where a patch replaces the function outright.
+
+void on_release(void* start, std::size_t size, void* /*argument*/, bool /*in_allocator*/) noexcept {
+  unmapped.record(address_of(start), size);
+}
+
+// Open MPI's own hook tells of the range that moves, but not of the one that MREMAP_FIXED replaces.
+void* remap(void* start, std::size_t size, std::size_t new_size, int flags, void* target) noexcept {
+  const bool fixed = (flags & MREMAP_FIXED) != 0;
+  if (fixed) opal_mem_hooks_release_hook(target, new_size, true);
+  if (next_remap != nullptr) return next_remap(start, size, new_size, flags, target);
+  opal_mem_hooks_release_hook(start, size, true);
+  return reinterpret_cast<void*>(
+      syscall(SYS_mremap, start, size, new_size, flags, fixed ? target : nullptr));
+}
+
+}  // namespace
+
+const device::UnmapLog* watch_memory() noexcept {
+  if (mca_base_framework_open(&opal_memory_base_framework, MCA_BASE_OPEN_DEFAULT) != OPAL_SUCCESS) {
+    return nullptr;
+  }
+  constexpr int kNeeded = OPAL_MEMORY_FREE_SUPPORT | OPAL_MEMORY_MUNMAP_SUPPORT;
+  // The framework is never closed: other threads may be running the code that it would patch back.
+  watching =
+      (opal_mem_hooks_support_level() & kNeeded) == kNeeded && opal_patcher != nullptr &&
+      opal_patcher->patch_symbol("mremap", reinterpret_cast<std::uintptr_t>(remap),
+                                 reinterpret_cast<std::uintptr_t*>(&next_remap)) == OPAL_SUCCESS &&
+      opal_mem_hooks_register_release(on_release, nullptr) == OPAL_SUCCESS;
+  return watching ? &unmapped : nullptr;
+}
+
+void stop_watching_memory() noexcept {
+  if (std::exchange(watching, false)) opal_mem_hooks_unregister_release(on_release);
+}
+
+}  // namespace roceway::mca

@@ -1,0 +1,72 @@
+// RDMA NICs: what a host has, as plain data, and one that is opened.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "base/counters.h"
+#include "base/log.h"
+#include "base/random.h"
+#include "base/settings.h"
+#include "device/device.h"
+
+namespace roceway::device {
+
+struct Gid {
+  unsigned index = 0;
+  IpAddress address;
+  RoceVersion version = RoceVersion::kV2;
+  std::string interface;  // Empty if it is in another network namespace.
+};
+
+// A table has holes, differs from host to host, and changes when a link flaps. So an index is never
+// kept or sent, but looked up by the address each time that it is needed.
+inline std::optional<unsigned> find_gid(std::span<const Gid> table, const IpAddress& address,
+                                        RoceVersion version) noexcept {
+  for (const Gid& gid : table) {
+    if (gid.address == address && gid.version == version && !gid.interface.empty())
+      return gid.index;
+  }
+  return std::nullopt;
+}
+
+struct NicPort {
+  std::string device;
+  unsigned port = 1;
+  std::string
+      problem;  // Why it cannot be used, with the remedy. Empty if nothing is known against it.
+  std::uint32_t mtu = 0;
+  std::vector<Gid> gids;
+
+  [[nodiscard]] std::string name() const { return device + " port " + std::to_string(port); }
+};
+
+// One port of a NIC with a protection domain. Its devices share that, and it outlives them.
+class Nic : public Domain {
+ public:
+  [[nodiscard]] virtual Capabilities capabilities() const noexcept = 0;
+  // Throws Error.
+  [[nodiscard]] virtual std::unique_ptr<Device> create_device() = 0;
+  // "mlx5_0 port 1, GID 3, RoCE v2".
+  [[nodiscard]] virtual std::string describe(const IpAddress& address,
+                                             RoceVersion version) const = 0;
+};
+
+// All of it is borrowed.
+struct NicOptions {
+  const Settings& settings;
+  Counters& counters;
+  Log& log;
+  Random& random;
+};
+
+// Every port of every RDMA device, also those that cannot be used.
+[[nodiscard]] std::vector<NicPort> list_nics();
+// Throws Error, which gives the cause and the remedy, and does not name the port.
+[[nodiscard]] std::unique_ptr<Nic> open_nic(const NicPort& port, const NicOptions& options);
+
+}  // namespace roceway::device

@@ -1,0 +1,68 @@
+// Keeps registrations for the next transfer, since a NIC takes far longer to pin a buffer than to
+// send it.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <map>
+
+#include "base/counters.h"
+#include "base/list.h"
+#include "base/pool.h"
+#include "device/memory.h"
+#include "device/unmap_log.h"
+
+namespace roceway::device {
+
+// Only the sources and targets of reads are kept. What peers may write is registered each time, so
+// that its key stops working when it is deregistered.
+class RegistrationCache final : public Domain {
+ public:
+  static constexpr std::size_t kMostEntries = 1024;
+
+  // It keeps at most `capacity` bytes that are not in use. `unmapped` must get every range whose
+  // pages the process gives up: a registration holds on to pages, not to addresses.
+  RegistrationCache(Domain& domain, const UnmapLog& unmapped, std::size_t capacity,
+                    Counters& counters) noexcept
+      : domain_{domain}, unmapped_{unmapped}, capacity_{capacity}, counters_{counters} {}
+  ~RegistrationCache() override;
+
+  [[nodiscard]] std::optional<Region> register_memory(MutableBytes memory,
+                                                      Access access) noexcept override;
+  void deregister(const Region& region) noexcept override;
+
+ private:
+  struct Entry;
+  // By the end of their ranges, which do not overlap.
+  using Index = std::map<std::uint64_t, Entry*>;
+
+  struct Entry : Link<Entry> {
+    MutableBytes memory;
+    Region region;
+    Index* index = nullptr;  // Null once it is not to be used again.
+    std::size_t users = 0;
+
+    [[nodiscard]] std::uint64_t start() const noexcept { return address_of(memory.data()); }
+    [[nodiscard]] std::uint64_t end() const noexcept { return start() + memory.size(); }
+  };
+
+  [[nodiscard]] Entry* find_or_add(Index& index, MutableBytes memory, Access access);
+  [[nodiscard]] Entry* add(MutableBytes memory, Access access);
+  void forget_unmapped() noexcept;
+  void forget(Index& index, std::uint64_t start, std::uint64_t end) noexcept;
+  void forget(Entry& entry) noexcept;
+  void destroy(Entry& entry) noexcept;
+
+  Domain& domain_;
+  const UnmapLog& unmapped_;
+  std::uint64_t unmaps_seen_ = 0;
+  std::size_t capacity_;
+  Counters& counters_;
+  Pool<Entry> entries_;
+  Index sources_;
+  Index targets_;
+  List<Entry> idle_;  // The longest unused first.
+  std::size_t idle_bytes_ = 0;
+};
+
+}  // namespace roceway::device

@@ -1,0 +1,75 @@
+// A device on a NIC: one completion queue, and the receives that its RC queue pairs share.
+#pragma once
+
+#include <array>
+#include <unordered_map>
+
+#include "base/ring.h"
+#include "device/verbs/nic.h"
+#include "device/verbs/queue_pair.h"
+#include "device/verbs/receives.h"
+
+namespace roceway::verbs {
+
+class Device final : public device::Device, public Link<Device> {
+ public:
+  // Throws Error.
+  explicit Device(Nic& nic);
+
+  [[nodiscard]] device::Capabilities capabilities() const noexcept override {
+    return nic_.capabilities();
+  }
+  [[nodiscard]] device::Domain& domain() noexcept override { return nic_; }
+  [[nodiscard]] std::uint16_t port() const noexcept override;
+  [[nodiscard]] std::unique_ptr<device::RcQueuePair> create_rc(std::size_t send_depth) override;
+  [[nodiscard]] std::unique_ptr<device::UdQueuePair> create_ud(Qkey qkey) override;
+  [[nodiscard]] bool post_receive(const device::ReceiveRequest& request) noexcept override {
+    receives_.add(request);
+    return true;
+  }
+  [[nodiscard]] std::size_t poll(Instant now,
+                                 std::span<device::Completion> completions) noexcept override;
+  void add_wakeups(Wakeups& wakeups) noexcept override;
+
+  // For its queue pairs.
+  [[nodiscard]] Nic& nic() const noexcept { return nic_; }
+  [[nodiscard]] ibv_cq* completion_queue() const noexcept { return queue_.get(); }
+  [[nodiscard]] Receives& receives() noexcept { return receives_; }
+  void report(const device::Completion& completion) { done_.push_back(completion); }
+  // Keeps `entries` of the completion queue for the queue pair alone. Throws Error.
+  void add(QueuePair& queue_pair, std::uint32_t entries);
+  // Once its handle is destroyed.
+  void remove(QueuePair& queue_pair, std::uint32_t entries) noexcept;
+  // A failure completes every request, so each must have its place in the completion queue. These
+  // are for a queue pair's requests beyond its own entries.
+  [[nodiscard]] bool take_entry() noexcept {
+    if (spare_entries_ == 0) return false;
+    --spare_entries_;
+    return true;
+  }
+  void return_entry() noexcept { ++spare_entries_; }
+  // Its latest requests will bring no completion unless more follow.
+  void watch_tail(QueuePair& queue_pair) noexcept { tails_.enlist(queue_pair); }
+  void fail_all() noexcept;
+
+ private:
+  // Returns how many there were.
+  std::size_t collect() noexcept;
+  [[nodiscard]] QueuePair* find(std::uint32_t number) noexcept;
+  [[gnu::cold]] void do_chores(Instant now) noexcept;
+
+  Nic& nic_;
+  Channel channel_;
+  CompletionQueue queue_;
+  std::uint32_t spare_entries_ = 0;
+  Receives receives_;
+  std::unordered_map<std::uint32_t, QueuePair*> queue_pairs_;
+  QueuePair* last_found_ = nullptr;
+  List<QueuePair> tails_;
+  std::array<ibv_wc, 16> collected_{};
+  Ring<device::Completion> done_;
+  Instant next_chores_{};
+  bool woken_ = false;
+};
+
+}  // namespace roceway::verbs

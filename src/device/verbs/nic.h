@@ -1,0 +1,74 @@
+// One port of a NIC through libibverbs: its context, its protection domain and its limits.
+#pragma once
+
+#include <cstdint>
+
+#include "base/list.h"
+#include "device/nic.h"
+#include "device/verbs/handles.h"
+
+namespace roceway::verbs {
+
+class Device;
+
+// As the device gives them, less what the setting nic_limits takes away.
+struct Limits {
+  bool shared_queue = false;
+  bool atomics = false;
+  bool datagrams = false;
+  std::uint32_t max_inline = 0;
+  std::uint32_t max_work = 0;         // In one queue of a queue pair.
+  std::uint32_t max_shared_work = 0;  // In the shared receive queue.
+  std::uint32_t max_completions = 0;
+  std::uint8_t reads_served = 1;
+  std::uint8_t reads_started = 1;
+  std::size_t max_message = 0;
+};
+
+class Nic final : public device::Nic {
+ public:
+  // Without a shared receive queue, each queue pair has this many receives posted.
+  static constexpr std::uint32_t kOwnReceives = 8;
+
+  // Throws Error.
+  Nic(const device::NicPort& port, const device::NicOptions& options);
+
+  [[nodiscard]] std::optional<device::Region> register_memory(
+      MutableBytes memory, device::Access access) noexcept override;
+  void deregister(const device::Region& region) noexcept override;
+  [[nodiscard]] device::Capabilities capabilities() const noexcept override;
+  [[nodiscard]] std::unique_ptr<device::Device> create_device() override;
+  [[nodiscard]] std::string describe(const IpAddress& address,
+                                     device::RoceVersion version) const override;
+
+  // For its devices and their queue pairs.
+  [[nodiscard]] ibv_context* context() const noexcept { return context_.get(); }
+  [[nodiscard]] ibv_pd* protection() const noexcept { return protection_.get(); }
+  [[nodiscard]] std::uint8_t port() const noexcept { return port_; }
+  [[nodiscard]] const Limits& limits() const noexcept { return limits_; }
+  [[nodiscard]] const device::NicOptions& options() const noexcept { return options_; }
+  // With a flow label of its own, so that ECMP spreads connections. Throws Error.
+  [[nodiscard]] ibv_ah_attr address(const device::Path& path, device::RoceVersion version) const;
+  // Throws the Error for a call of libibverbs that has failed with `error`.
+  [[noreturn]] void refuse(const std::string& what, int error) const;
+  // Only one reader gets each event, so this hands them to the devices that they concern.
+  void read_events() noexcept;
+
+ private:
+  void read_limits();
+  void probe_queue_pairs();
+  void on_event(const ibv_async_event& event) noexcept;
+
+  device::NicOptions options_;
+  std::string name_;
+  std::uint8_t port_;
+  Context context_;
+  ProtectionDomain protection_;
+  Limits limits_;
+  List<Device> devices_;
+};
+
+// Reading it is then never a wait.
+void make_non_blocking(int descriptor) noexcept;
+
+}  // namespace roceway::verbs

@@ -1,0 +1,100 @@
+// What a NIC's RC and UD queue pairs have in common: the handle, and the send queue.
+#pragma once
+
+#include <endian.h>
+
+#include <array>
+#include <cstdint>
+#include <span>
+
+#include "base/list.h"
+#include "base/ring.h"
+#include "device/verbs/nic.h"
+
+namespace roceway::verbs {
+
+class Device;
+
+[[nodiscard]] device::Outcome outcome_of(ibv_wc_status status) noexcept;
+
+// The completion of a receive.
+inline device::Completion received(const ibv_wc& work, void* context) noexcept {
+  device::Completion completion{context, device::WorkKind::kReceive, device::Outcome::kOk,
+                                Qpn{work.qp_num}};
+  if (work.status != IBV_WC_SUCCESS) [[unlikely]] {
+    completion.outcome = outcome_of(work.status);
+    return completion;
+  }
+  completion.length = work.byte_len;
+  if ((work.wc_flags & IBV_WC_WITH_IMM) != 0) [[unlikely]] {
+    completion.immediate = be32toh(work.imm_data);
+    if (work.opcode == IBV_WC_RECV_RDMA_WITH_IMM)
+      completion.kind = device::WorkKind::kReceiveOfWrite;
+  }
+  return completion;
+}
+
+// The NIC is asked for a completion of only some requests, since each costs it a write to memory
+// and us a poll. One stands for all requests before it, and those are then reported too.
+class QueuePair : public Link<QueuePair> {
+ public:
+  virtual ~QueuePair() = default;
+
+  [[nodiscard]] std::uint32_t number() const noexcept { return number_; }
+  // A completion whose ID has its lowest bit set.
+  virtual void on_completion(const ibv_wc& work) noexcept;
+  // An event says that it is in its error state.
+  void on_failure(device::Outcome outcome) noexcept;
+  void on_tail_timer() noexcept;
+
+ protected:
+  // `receive_depth` is 0 for one that takes from the shared receive queue. Throws Error.
+  QueuePair(Device& device, ibv_qp_type type, std::uint32_t send_depth,
+            std::uint32_t receive_depth);
+  // A derived class calls it first in its destructor.
+  void destroy() noexcept;
+
+  [[nodiscard]] Device& owner() const noexcept { return device_; }
+  [[nodiscard]] ibv_qp* handle() const noexcept { return handle_.get(); }
+  // Throws Error.
+  void modify(ibv_qp_attr attributes, int mask, const char* what);
+
+  // `datagram` is where sends go on a UD queue pair. Returns how many were taken.
+  std::size_t post(std::span<const device::SendRequest> requests,
+                   const decltype(ibv_send_wr::wr.ud)* datagram = nullptr) noexcept;
+  // Brings the completions of requests that did not ask the NIC for one.
+  void signal_tail() noexcept;
+  void enter_error_state() noexcept;
+
+ private:
+  // A request that the NIC has. That of signal_tail() is of the kind kFailure.
+  struct Posted {
+    void* context = nullptr;
+    std::uint32_t length = 0;
+    device::WorkKind kind = device::WorkKind::kSend;
+    bool reported = false;
+    bool shares_entry = false;
+  };
+  static constexpr std::size_t kChain = 16;
+
+  void describe(const device::SendRequest& request, ibv_send_wr& work, ibv_sge& piece) noexcept;
+  void hand_over(ibv_send_wr& first) noexcept;
+  void retire(device::Outcome outcome) noexcept;
+
+  Device& device_;
+  QueuePairHandle handle_;
+  std::uint32_t number_ = 0;
+  std::uint32_t depth_ = 0;
+  std::uint32_t max_inline_ = 0;
+  std::uint32_t own_entries_ = 0;  // In the completion queue.
+  std::uint32_t shared_entries_ = 0;
+  Ring<Posted> posted_;
+  std::uint64_t retired_ = 0;      // The number of the first in `posted_`.
+  std::uint32_t unsignalled_ = 0;  // Since the last that asked for a completion.
+  std::uint32_t signal_every_ = 0;
+  bool tail_seen_ = false;  // By the timer, and nothing was signalled since.
+  bool failed_ = false;
+  bool failure_reported_ = false;
+};
+
+}  // namespace roceway::verbs

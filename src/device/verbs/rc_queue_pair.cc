@@ -1,0 +1,81 @@
+#include "device/verbs/rc_queue_pair.h"
+
+#include <algorithm>
+#include <bit>
+
+#include "device/verbs/device.h"
+
+namespace roceway::verbs {
+namespace {
+
+// Seven would make Soft-RoCE try for ever, and a path that carries no RoCE would be a silent hang.
+constexpr std::uint8_t kRetries = 6;
+constexpr std::uint8_t kRetryUnreadyForEver = 7;
+constexpr std::uint8_t kUnreadyDelay = 8;  // 160 microseconds.
+
+// The timeout is 4.096 microseconds times two to this power. It is the longest with which all
+// retries fit the patience, up to about a second, which is what a lost last packet then costs.
+std::uint8_t timeout_code(Duration patience) noexcept {
+  const auto units = static_cast<std::uint64_t>(patience / (kRetries + 1) / 4096ns);
+  return static_cast<std::uint8_t>(std::clamp<std::uint64_t>(std::bit_width(units), 9, 19) - 1);
+}
+
+}  // namespace
+
+RcQueuePair::RcQueuePair(Device& on, std::uint32_t send_depth)
+    : QueuePair{on, IBV_QPT_RC, send_depth,
+                static_cast<std::uint32_t>(on.capabilities().own_receives)},
+      first_psn_{on.nic().options().random.next()} {}
+
+RcQueuePair::~RcQueuePair() {
+  Receives::stop(own_receives_);
+  destroy();
+  owner().receives().take_back(own_receives_);
+}
+
+device::QueuePairInfo RcQueuePair::info() const noexcept {
+  return {Qpn{number()}, first_psn_, owner().nic().limits().reads_served, 0};
+}
+
+void RcQueuePair::connect(const device::RcParameters& parameters) {
+  const Nic& nic = owner().nic();
+  ibv_qp_attr attributes{};
+  attributes.qp_state = IBV_QPS_INIT;
+  attributes.port_num = nic.port();
+  attributes.qp_access_flags = IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_WRITE |
+                               (nic.limits().atomics ? IBV_ACCESS_REMOTE_ATOMIC : 0);
+  modify(attributes, IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_ACCESS_FLAGS, "start a queue pair");
+  if (!nic.limits().shared_queue) owner().receives().open(own_receives_, handle());
+  owner().receives().post_all();
+
+  attributes.qp_state = IBV_QPS_RTR;
+  attributes.ah_attr = nic.address(parameters.path, parameters.version);
+  attributes.path_mtu = static_cast<ibv_mtu>(std::countr_zero(parameters.mtu) - 7);
+  attributes.dest_qp_num = static_cast<std::uint32_t>(parameters.remote.qpn);
+  attributes.rq_psn = parameters.remote.first_psn.value();
+  attributes.max_dest_rd_atomic = nic.limits().reads_served;
+  attributes.min_rnr_timer = kUnreadyDelay;
+  modify(attributes,
+         IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN | IBV_QP_MAX_DEST_RD_ATOMIC |
+             IBV_QP_MIN_RNR_TIMER,
+         "find the peer's address on its link (is there a route through this interface?)");
+
+  attributes.qp_state = IBV_QPS_RTS;
+  attributes.sq_psn = first_psn_.value();
+  attributes.timeout = timeout_code(parameters.patience);
+  attributes.retry_cnt = kRetries;
+  attributes.rnr_retry = kRetryUnreadyForEver;
+  attributes.max_rd_atomic =
+      std::clamp<std::uint8_t>(parameters.remote.max_reads, 1, nic.limits().reads_started);
+  modify(attributes,
+         IBV_QP_SQ_PSN | IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY |
+             IBV_QP_MAX_QP_RD_ATOMIC,
+         "make a queue pair ready to send");
+}
+
+void RcQueuePair::abort() noexcept {
+  Receives::stop(own_receives_);
+  enter_error_state();
+}
+
+}  // namespace roceway::verbs

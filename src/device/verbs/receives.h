@@ -1,0 +1,77 @@
+// The receive buffers that a device's RC queue pairs share. On a NIC without a shared receive
+// queue, they are dealt out to the queue pairs' own queues.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <vector>
+
+#include "base/list.h"
+#include "base/pool.h"
+#include "device/verbs/nic.h"
+
+namespace roceway::verbs {
+
+class Receives {
+ public:
+  struct Slot;
+  // A receive queue that is kept filled.
+  struct Queue : Link<Queue> {
+    ibv_qp* queue_pair = nullptr;  // Null for the shared one.
+    std::uint32_t room = 0;
+    List<Slot> posted;
+  };
+  struct Slot : Link<Slot> {
+    void* context = nullptr;
+    ibv_sge piece{};
+    Queue* queue = nullptr;
+  };
+
+  // Throws Error.
+  explicit Receives(Nic& nic);
+
+  // Null if there is none.
+  [[nodiscard]] ibv_srq* shared_queue() const noexcept { return shared_handle_.get(); }
+  [[nodiscard]] std::uint32_t shared_depth() const noexcept { return shared_depth_; }
+
+  // Buffers are posted several at a time. A queue of a queue pair's own is too short to wait.
+  void add(const device::ReceiveRequest& request) {
+    Slot& slot = *slots_.make();
+    slot.context = request.context;
+    slot.piece = {address_of(request.buffer.data()),
+                  static_cast<std::uint32_t>(request.buffer.size()),
+                  static_cast<std::uint32_t>(request.lkey)};
+    stock_.push_back(slot);
+    if (++added_ >= kBatch || !shared_handle_) post_all();
+  }
+  void post_all() noexcept {
+    if (!stock_.empty() && !hungry_.empty()) post_stock();
+  }
+
+  // The queue of `queue_pair` is to be kept filled.
+  void open(Queue& queue, ibv_qp* queue_pair) noexcept;
+  // Its queue pair has failed or is going: it gets no more.
+  static void stop(Queue& queue) noexcept;
+  // Its queue pair is destroyed, and its completions are collected.
+  void take_back(Queue& queue) noexcept;
+
+  [[nodiscard]] static bool is_one(std::uint64_t work_id) noexcept { return (work_id & 1) == 0; }
+  [[nodiscard]] device::Completion complete(const ibv_wc& work) noexcept;
+
+ private:
+  static constexpr std::uint32_t kBatch = 16;
+
+  void post_stock() noexcept;
+
+  Nic& nic_;
+  Pool<Slot> slots_;
+  List<Slot> stock_;
+  std::uint32_t added_ = 0;  // Since the stock was last posted.
+  List<Queue> hungry_;
+  Queue shared_;
+  std::uint32_t shared_depth_ = 0;
+  SharedQueue shared_handle_;
+  std::array<ibv_recv_wr, kBatch> chain_{};
+};
+
+}  // namespace roceway::verbs

@@ -1,0 +1,112 @@
+// Finds the host's RDMA devices, and what stands in the way of each.
+#include <net/if.h>
+
+#include <algorithm>
+#include <array>
+#include <filesystem>
+
+#include "base/error.h"
+#include "device/verbs/handles.h"
+
+namespace roceway::verbs {
+namespace {
+
+device::NicPort survey_port(ibv_context* context, unsigned number) {
+  device::NicPort port;
+  port.device = ibv_get_device_name(context->device);
+  port.port = number;
+  ibv_port_attr attributes{};
+  if (const int error = ibv_query_port(context, static_cast<std::uint8_t>(number), &attributes)) {
+    port.problem = "it cannot be queried: " + describe_errno(error);
+  } else if (context->device->transport_type != IBV_TRANSPORT_IB) {
+    port.problem = "it is not in RoCE mode; an iWARP NIC may have a setting for that";
+  } else if (attributes.link_layer != IBV_LINK_LAYER_ETHERNET) {
+    port.problem = "it is an InfiniBand port, and Roceway speaks RoCE only";
+  } else if (attributes.state != IBV_PORT_ACTIVE) {
+    port.problem = "the port is down; check its cable, and that its interface is up";
+  } else {
+    port.mtu = mtu_bytes(attributes.active_mtu);
+    port.gids = read_gids(context, number);
+  }
+  return port;
+}
+
+void survey_device(ibv_device* device, std::vector<device::NicPort>& ports) {
+  try {
+    const Context context = open_context(device);
+    ibv_device_attr attributes{};
+    if (const int error = ibv_query_device(context.get(), &attributes)) {
+      throw Error{"it cannot be queried: " + describe_errno(error)};
+    }
+    for (unsigned number = 1; number <= attributes.phys_port_cnt; ++number) {
+      ports.push_back(survey_port(context.get(), number));
+    }
+  } catch (const Error& error) {
+    ports.push_back({ibv_get_device_name(device), 1, error.what(), 0, {}});
+  }
+}
+
+}  // namespace
+
+Context open_context(ibv_device* device) {
+  Context context{ibv_open_device(device)};
+  if (context) return context;
+  throw Error{std::string{"/dev/infiniband/"} + device->dev_name + " cannot be opened: " +
+              describe_errno() + "; give this user, or this container, access to it"};
+}
+
+std::vector<device::Gid> read_gids(ibv_context* context, unsigned port) {
+  ibv_port_attr attributes{};
+  std::vector<device::Gid> gids;
+  if (ibv_query_port(context, static_cast<std::uint8_t>(port), &attributes) != 0) return gids;
+  // The call gives the entries of all ports, and fails if they do not fit.
+  std::vector<ibv_gid_entry> entries(64);
+  ssize_t count = 0;
+  while ((count = ibv_query_gid_table(context, entries.data(), entries.size(), 0)) < 0 &&
+         entries.size() < 65'536) {
+    entries.resize(4 * entries.size());
+  }
+  entries.resize(static_cast<std::size_t>(std::max<ssize_t>(count, 0)));
+  for (const ibv_gid_entry& entry : entries) {
+    if (entry.port_num != port || entry.gid_type == IBV_GID_TYPE_IB) continue;
+    std::array<char, IF_NAMESIZE> name{};
+    const bool v2 = entry.gid_type == IBV_GID_TYPE_ROCE_V2;
+    gids.push_back({entry.gid_index, IpAddress{std::as_bytes(std::span{entry.gid.raw})},
+                    v2 ? device::RoceVersion::kV2 : device::RoceVersion::kV1,
+                    if_indextoname(entry.ndev_ifindex, name.data()) != nullptr ? name.data() : ""});
+  }
+  return gids;
+}
+
+}  // namespace roceway::verbs
+
+namespace roceway::device {
+
+std::vector<NicPort> list_nics() {
+  std::vector<std::string> known;
+  std::error_code none;
+  for (const auto& entry : std::filesystem::directory_iterator{"/sys/class/infiniband", none}) {
+    known.push_back(entry.path().filename());
+  }
+  std::vector<NicPort> ports;
+  if (known.empty()) return ports;  // Spares a host with no NIC the loading of every driver.
+
+  const verbs::DeviceList list;
+  for (ibv_device* const device : list.devices()) {
+    verbs::survey_device(device, ports);
+    std::erase(known, ibv_get_device_name(device));
+  }
+  for (const std::string& name : known) {
+    ports.push_back({name,
+                     1,
+                     "the kernel has it, but libibverbs does not; install ibverbs-providers, load "
+                     "the module ib_uverbs, and give a container /dev/infiniband",
+                     0,
+                     {}});
+  }
+  std::stable_sort(ports.begin(), ports.end(),
+                   [](const NicPort& a, const NicPort& b) { return a.device < b.device; });
+  return ports;
+}
+
+}  // namespace roceway::device

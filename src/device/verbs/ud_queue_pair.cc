@@ -1,0 +1,110 @@
+#include "device/verbs/ud_queue_pair.h"
+
+#include <numeric>
+
+#include "base/error.h"
+#include "device/verbs/device.h"
+#include "wire/packet.h"
+
+namespace roceway::verbs {
+namespace {
+
+constexpr std::uint64_t kReceiveTag = 3;  // The low bits of an ID. A send has 1.
+
+// An IPv4 header lies in the last 20 bytes, behind bytes of no meaning, and only its checksum tells
+// it from the second half of an IPv6 header.
+device::Path path_from(Bytes header) noexcept {
+  const Bytes v4 = header.last(20);
+  std::uint32_t sum = 0;
+  for (Reader in{v4}; !in.rest().empty();) sum += in.big_endian<2>();
+  if (v4[0] == std::byte{0x45} && sum % 0xffff == 0) {
+    return {IpAddress{v4.subspan(16, 4)}, {IpAddress{v4.subspan(12, 4)}, wire::kRocePort}};
+  }
+  return {IpAddress{header.subspan(24, 16)}, {IpAddress{header.subspan(8, 16)}, wire::kRocePort}};
+}
+
+}  // namespace
+
+UdQueuePair::UdQueuePair(Device& on, Qkey qkey)
+    : QueuePair{on, IBV_QPT_UD, kDepth, kDepth}, free_(kDepth) {
+  std::iota(free_.begin(), free_.end(), 0);
+  try {
+    start(qkey);
+  } catch (const Error&) {
+    destroy();
+    throw;
+  }
+}
+
+void UdQueuePair::start(Qkey qkey) {
+  const Nic& nic = owner().nic();
+  headers_region_.reset(
+      ibv_reg_mr(nic.protection(), headers_.data(), sizeof headers_, IBV_ACCESS_LOCAL_WRITE));
+  if (!headers_region_) nic.refuse("register memory", errno);
+  ibv_qp_attr attributes{};
+  attributes.qp_state = IBV_QPS_INIT;
+  attributes.port_num = nic.port();
+  attributes.qkey = static_cast<std::uint32_t>(qkey);
+  modify(attributes, IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_QKEY, "start a queue pair");
+  attributes.qp_state = IBV_QPS_RTR;
+  modify(attributes, 0, "make a queue pair ready to receive");
+  attributes.qp_state = IBV_QPS_RTS;
+  modify(attributes, IBV_QP_SQ_PSN, "make a queue pair ready to send");
+}
+
+bool UdQueuePair::post_receive(const device::ReceiveRequest& request) noexcept {
+  if (free_.empty()) return false;
+  const std::uint32_t slot = free_.back();
+  std::array<ibv_sge, 2> pieces{
+      {{address_of(&headers_[slot]), sizeof(RouteHeader), headers_region_->lkey},
+       {address_of(request.buffer.data()), static_cast<std::uint32_t>(request.buffer.size()),
+        static_cast<std::uint32_t>(request.lkey)}}};
+  ibv_recv_wr work{std::uint64_t{slot} << 2 | kReceiveTag, nullptr, pieces.data(),
+                   request.buffer.empty() ? 1 : 2};
+  if (ibv_recv_wr* refused = nullptr; ibv_post_recv(handle(), &work, &refused) != 0) return false;
+  contexts_[slot] = request.context;
+  free_.pop_back();
+  return true;
+}
+
+ibv_ah* UdQueuePair::address_handle(const device::DatagramTarget& target) noexcept {
+  RouteKey key{};
+  Writer out{key.data()};
+  out.bytes(target.path.local.gid());
+  out.bytes(target.path.remote.ip.gid());
+  out.raw(target.version);
+  AddressHandle& known = addresses_[key];
+  if (known) return known.get();
+  try {
+    ibv_ah_attr address = owner().nic().address(target.path, target.version);
+    known.reset(ibv_create_ah(owner().nic().protection(), &address));
+  } catch (const Error&) {
+    return nullptr;
+  }
+  return known.get();
+}
+
+bool UdQueuePair::post_send(const device::DatagramTarget& target,
+                            const device::SendRequest& request) noexcept {
+  const decltype(ibv_send_wr::wr.ud) datagram{address_handle(target),
+                                              static_cast<std::uint32_t>(target.qpn),
+                                              static_cast<std::uint32_t>(target.qkey)};
+  if (datagram.ah != nullptr) return post({&request, 1}, &datagram) == 1;
+  owner().report({request.context, request.kind, device::Outcome::kRetryExceeded, qpn()});
+  return true;
+}
+
+void UdQueuePair::on_completion(const ibv_wc& work) noexcept {
+  if ((work.wr_id & kReceiveTag) != kReceiveTag) return QueuePair::on_completion(work);
+  const auto slot = static_cast<std::uint32_t>(work.wr_id >> 2);
+  device::Completion completion = received(work, contexts_[slot]);
+  if (completion.outcome == device::Outcome::kOk) {
+    completion.length -= sizeof(RouteHeader);
+    completion.source = Qpn{work.src_qp};
+    completion.path = path_from(headers_[slot]);
+  }
+  free_.push_back(slot);
+  owner().report(completion);
+}
+
+}  // namespace roceway::verbs

@@ -1,0 +1,41 @@
+// A NIC's UD queue pair.
+#pragma once
+
+#include <array>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "device/verbs/queue_pair.h"
+
+namespace roceway::verbs {
+
+class UdQueuePair final : public device::UdQueuePair, public QueuePair {
+ public:
+  // Throws Error.
+  UdQueuePair(Device& on, Qkey qkey);
+  ~UdQueuePair() override { destroy(); }
+
+  [[nodiscard]] Qpn qpn() const noexcept override { return Qpn{number()}; }
+  [[nodiscard]] bool post_receive(const device::ReceiveRequest& request) noexcept override;
+  [[nodiscard]] bool post_send(const device::DatagramTarget& target,
+                               const device::SendRequest& request) noexcept override;
+
+ private:
+  static constexpr std::uint32_t kDepth = 128;
+  // The NIC puts the packet's IP header before the payload.
+  using RouteHeader = std::array<std::byte, 40>;
+  using RouteKey = std::array<std::byte, 33>;
+
+  void start(Qkey qkey);
+  void on_completion(const ibv_wc& work) noexcept override;
+  [[nodiscard]] ibv_ah* address_handle(const device::DatagramTarget& target) noexcept;
+
+  std::array<RouteHeader, kDepth> headers_{};
+  MemoryRegion headers_region_;
+  std::array<void*, kDepth> contexts_{};
+  std::vector<std::uint32_t> free_;
+  std::map<RouteKey, AddressHandle> addresses_;
+};
+
+}  // namespace roceway::verbs

@@ -1,0 +1,35 @@
+// Which of a host's NICs a rank uses, and for which addresses. It looks only at what it is given.
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "device/nic.h"
+#include "fabric/rail.h"
+
+namespace roceway::fabric {
+
+struct NicCandidates {
+  std::vector<device::NicPort> usable;
+  // Those that the user would expect to be used, each with its `problem`.
+  std::vector<device::NicPort> unusable;
+};
+
+// A port is usable if it has a GID for one of the `chosen` rails. One that has GIDs only for others
+// of `all` was left out on purpose, and is neither.
+[[nodiscard]] NicCandidates sort_out_nics(std::vector<device::NicPort> ports,
+                                          std::span<const Rail> chosen, std::span<const Rail> all);
+
+// Ranks may be near NICs in different subnets, with no route between them. So a rank whose NIC is
+// not in the subnet that sorts first also takes one that is. Returns its index in `ports`, which
+// are in the order of preference, or 0 if the first will do.
+[[nodiscard]] std::size_t meeting_nic(std::span<const device::NicPort> ports,
+                                      std::span<const Rail> rails);
+
+// Marks the rails that `port` serves as those of NIC `number`, and moves them before all that have
+// no NIC.
+void attach_nic(std::vector<Rail>& rails, const device::NicPort& port, std::uint8_t number);
+
+}  // namespace roceway::fabric

@@ -1,0 +1,100 @@
+#include "fabric/open_nics.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "device/locked_memory.h"
+#include "fabric/nic_choice.h"
+#include "fabric/nic_distance.h"
+
+namespace roceway::fabric {
+namespace {
+
+using device::NicPort;
+
+constexpr std::size_t kSmallestLargestMessage = std::size_t{33} << 10;
+
+// A limit is tried and not compared, since a process may have the right to exceed it.
+void try_locked_memory(device::Nic& nic, std::size_t needed) {
+  const auto limit = device::raise_locked_memory_limit();
+  if (!limit || *limit >= needed) return;
+  std::vector<std::byte> trial(needed);
+  const auto region = nic.register_memory(trial, device::Access::kLocalWrite);
+  if (!region) throw Error{device::explain_locked_memory(needed)};
+  nic.deregister(*region);
+}
+
+// `count` NICs are then open. Sets the port's problem if that fails.
+std::unique_ptr<device::Nic> try_to_open(NicPort& port, const device::NicOptions& options,
+                                         std::size_t count) {
+  try {
+    static_cast<void>(device::raise_locked_memory_limit());
+    auto nic = device::open_nic(port, options);
+    if (nic->capabilities().max_message < kSmallestLargestMessage) {
+      throw Error{"its largest message is under 33 KiB"};
+    }
+    try_locked_memory(*nic, count * kPinnedAtStart);
+    return nic;
+  } catch (const Error& error) {
+    port.problem = error.what();
+    return nullptr;
+  }
+}
+
+void explain_absence(std::span<const NicPort> unusable, const device::NicOptions& options) {
+  std::string causes;
+  for (const NicPort& port : unusable) {
+    causes += (causes.empty() ? "" : ". ") + port.name() + ": " + port.problem;
+  }
+  if (options.settings.nic == NicUse::kRequired) {
+    throw Error{host_name() + " has no NIC that it can use, and the setting nic is required. " +
+                (causes.empty() ? "It has no RDMA device on the rails that it may use" : causes)};
+  }
+  if (causes.empty()) return;
+  options.log.warn_job("nic", host_name() + " cannot use its NIC, so the engine takes over " +
+                                  "(ROCEWAY_NIC=required makes this an error). " + causes);
+}
+
+void add_caches(std::vector<OpenNic>& nics, const device::NicOptions& options,
+                const WatchMemory& watch_memory) {
+  // What is only kept must leave room under the limit for what is in use, and for queue pairs.
+  const std::size_t capacity = std::min(options.settings.registration_cache,
+                                        device::raise_locked_memory_limit().value_or(SIZE_MAX) / 4);
+  const device::UnmapLog* const unmapped = capacity != 0 && watch_memory ? watch_memory() : nullptr;
+  if (unmapped == nullptr) return;
+  for (OpenNic& open : nics) {
+    open.cache = std::make_unique<device::RegistrationCache>(
+        *open.nic, *unmapped, capacity / nics.size(), options.counters);
+  }
+}
+
+}  // namespace
+
+std::vector<OpenNic> open_nics(std::vector<Rail>& rails, const device::NicOptions& options,
+                               const WatchMemory& watch_memory) {
+  std::vector<OpenNic> nics;
+  if (options.settings.nic == NicUse::kOff) return nics;
+  auto [usable, unusable] = sort_out_nics(device::list_nics(), rails, list_rails());
+  order_by_distance(usable);
+  const auto open = [&](NicPort& port) {
+    auto nic = try_to_open(port, options, nics.size() + 1);
+    if (!nic) return false;
+    nics.push_back({std::move(nic), nullptr});
+    attach_nic(rails, port, static_cast<std::uint8_t>(nics.size()));
+    return true;
+  };
+  while (!usable.empty() && !open(usable.front())) {
+    unusable.push_back(std::move(usable.front()));
+    usable.erase(usable.begin());
+  }
+  if (nics.empty()) {
+    explain_absence(unusable, options);
+    return nics;
+  }
+  // If this one fails, a pair of ranks that would have needed it says so.
+  if (const std::size_t second = meeting_nic(usable, rails); second != 0) open(usable[second]);
+  add_caches(nics, options, watch_memory);
+  return nics;
+}
+
+}  // namespace roceway::fabric
