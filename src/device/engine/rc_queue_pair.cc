@@ -61,7 +61,7 @@ void RcQueuePair::on_packet(Instant now, const wire::Packet& packet) noexcept {
       return on_acknowledge(now, packet);
     case Operation::kCongestionNotification:
       ++engine_.context().counters.cnps_received;
-      return requester_->on_congestion();
+      return requester_->on_congestion(now);
     default:
       return responder_->on_request(now, packet);
   }

@@ -20,6 +20,9 @@ constexpr Duration kLongestTimeout = 250ms;
 // A peer that has been silent for this long must not keep others from the read budget.
 constexpr Duration kReadsForfeited = 100ms;
 
+// After so many failures of one packet, more of the same would only be waste.
+constexpr std::uint8_t kManySetbacks = 3;
+
 // Whether a NAK is one that sending again does not cure.
 constexpr bool is_refusal(wire::Syndrome nak) noexcept {
   return !wire::is_rnr_nak(nak) && nak != wire::Syndrome::kSequenceError;
@@ -88,7 +91,7 @@ bool Requester::next_request(Instant now, wire::Packet& packet) noexcept {
     return false;
   }
   const bool fenced = work.request.fenced && next_ == work.first && !fetch_ends_.empty();
-  if (waiting_rnr_ || fenced || next_ - unacked_ >= loss_window_.packets()) return false;
+  if (waiting_rnr_ || fenced || next_ - unacked_ >= packets_allowed()) return false;
 
   const bool again = next_ < highest_;
   packet = {.destination = terms_.remote, .psn = Psn{next_}, .rkey = work.request.rkey};
@@ -137,7 +140,7 @@ bool Requester::next_data(const Work& work, wire::Packet& packet) noexcept {
 
   // A write has no reply to wait for but its acknowledgement.
   const bool awaited = last && (write || !terms_.extended || next_ == hurry_up_to_);
-  const bool many = next_ - asked_up_to_ >= std::min(kPacketsPerAck, loss_window_.packets() / 2);
+  const bool many = next_ - asked_up_to_ >= std::min(kPacketsPerAck, packets_allowed() / 2);
   const bool filling = terms_.extended && (charged - charge_asked_up_to_ >= window_ / 2);
   packet.ack_request = awaited || many || filling;
   return true;
@@ -229,6 +232,7 @@ void Requester::on_nak(Instant now, wire::Syndrome syndrome) noexcept {
   if (wire::is_rnr_nak(syndrome)) {
     rewind();
     waiting_rnr_ = true;
+    setbacks_ = kManySetbacks;
     // A receiver that stays unready is computing, and is asked less and less often.
     deadline_ = now + std::min(kLongestTimeout, wire::rnr_delay(syndrome) * (1 << backoff_ / 2));
   } else if (syndrome == wire::Syndrome::kSequenceError) {
@@ -286,6 +290,7 @@ void Requester::advance(Instant now, Number unacked) noexcept {
   loss_window_.on_delivered(static_cast<std::uint32_t>(unacked - unacked_));
   unacked_ = unacked;
   next_ = std::max(next_, unacked);  // What was taken for lost may only have been late.
+  hungry_ = hungry_ && queue_.front().fetches();  // Else it was hungry to repeat what has come.
   if (unacked == queue_.front().end) complete_oldest(Outcome::kOk);
   if (asked_up_to_ < unacked) {
     asked_up_to_ = unacked;
@@ -295,8 +300,8 @@ void Requester::advance(Instant now, Number unacked) noexcept {
     fetch_ends_.pop_front();
     if (fetch_ends_.empty()) release_reads();
   }
-  recovering_ = waiting_rnr_ = hungry_ = false;
-  backoff_ = 0;
+  recovering_ = waiting_rnr_ = false;
+  backoff_ = setbacks_ = 0;
   restart_timer(now);
 }
 
@@ -317,6 +322,16 @@ void Requester::restart_timer(Instant now) noexcept {
 Duration Requester::timeout() const noexcept {
   const Duration first = round_trip_.bound() + (terms_.extended ? kEngineSlack : kVerbsSlack);
   return std::max(first, std::min(kLongestTimeout, first * (1 << backoff_)));
+}
+
+std::uint32_t Requester::packets_allowed() const noexcept {
+  return setbacks_ < kManySetbacks ? loss_window_.packets() : 1;
+}
+
+void Requester::on_congestion(Instant now) noexcept {
+  if (now < next_slowdown_) return;
+  next_slowdown_ = now + round_trip_.bound();
+  loss_window_.on_congestion();
 }
 
 void Requester::on_timeout(Instant now) noexcept {
@@ -340,7 +355,8 @@ void Requester::on_timeout(Instant now) noexcept {
 void Requester::on_loss() noexcept {
   // Every packet behind a lost one tells of the same loss.
   if (recovering_ || unacked_ == next_) return;
-  backoff_ = 0;  // The peer is there and answers.
+  // The peer is there and answers, but the path may not carry this packet at all.
+  if (setbacks_ < kManySetbacks) backoff_ = 0;
   go_back();
 }
 
@@ -348,6 +364,7 @@ void Requester::go_back() noexcept {
   loss_window_.on_congestion();
   rewind();
   recovering_ = true;
+  setbacks_ = std::min<std::uint8_t>(setbacks_ + 1, kManySetbacks);
   deadline_ = kNever;
 }
 

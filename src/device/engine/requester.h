@@ -31,7 +31,7 @@ class Requester {
   void on_ack(Instant now, const wire::Packet& ack, const wire::AckExtension* extension) noexcept;
   // A read response or an atomic acknowledgement.
   void on_response(Instant now, const wire::Packet& response) noexcept;
-  void on_congestion() noexcept { loss_window_.on_congestion(); }
+  void on_congestion(Instant now) noexcept;
   void on_timeout(Instant now) noexcept;
 
   // The next packet that the windows allow. Its payload is borrowed from the request, or, if it is
@@ -75,6 +75,7 @@ class Requester {
   void complete_oldest(device::Outcome outcome);
   void restart_timer(Instant now) noexcept;
   [[nodiscard]] Duration timeout() const noexcept;
+  [[nodiscard]] std::uint32_t packets_allowed() const noexcept;
   [[gnu::cold]] void on_nak(Instant now, wire::Syndrome syndrome) noexcept;
   [[gnu::cold]] void on_loss() noexcept;
   void go_back() noexcept;
@@ -111,11 +112,13 @@ class Requester {
   Instant deadline_ = kNever;
   Duration unanswered_{};
   std::uint8_t backoff_ = 0;
-  bool recovering_ = false;   // Went back for a loss, and has had no news of the packet since.
-  bool waiting_rnr_ = false;  // Until `deadline_`.
-  bool hungry_ = false;       // Has asked for a window.
+  std::uint8_t setbacks_ = 0;  // Times that it has gone back to `unacked_`, up to a limit.
+  bool recovering_ = false;    // Went back for a loss, and has had no news of the packet since.
+  bool waiting_rnr_ = false;   // Until `deadline_`.
+  bool hungry_ = false;        // Has asked for a window.
   bool query_wanted_ = false;
   bool failed_ = false;
+  Instant next_slowdown_{};  // Notifications before this are about the same congestion.
   wire::AckExtension::Encoded query_{};
 };
 
