@@ -1,10 +1,11 @@
 #include "wire/icrc.h"
 
-#include <isa-l/crc.h>
 #include <netinet/in.h>
 
 #include <array>
 #include <bit>
+
+#include "wire/crc32.h"
 
 namespace roceway::wire {
 namespace {
@@ -15,12 +16,6 @@ constexpr std::size_t kIpv4IdOffset = 4;
 constexpr std::size_t kBthCongestionByte = 4;
 // A packet up to this size is copied behind the masked headers, so that it takes one pass.
 constexpr std::size_t kShortPacket = 128;
-
-std::uint32_t crc(std::uint32_t so_far, Bytes bytes) noexcept {
-  if (bytes.empty()) return so_far;
-  return crc32_gzip_refl(so_far, reinterpret_cast<const unsigned char*>(bytes.data()),
-                         bytes.size());
-}
 
 // The headers below the BTH as the ICRC sees them: what a router may change is all ones.
 void write_masked_headers(const Flow& flow, std::uint16_t ip_id, std::size_t udp_length,
@@ -47,28 +42,13 @@ void write_masked_headers(const Flow& flow, std::uint16_t ip_id, std::size_t udp
   out.big_endian<2>(0xffff);
 }
 
-// Polynomials modulo that of CRC-32, in the CRC's bit order: bit 31 is the coefficient of x^0.
-constexpr std::uint32_t kPolynomial = 0xedb8'8320;
-constexpr std::uint32_t kOne = 0x8000'0000;
-
-constexpr std::uint32_t multiply(std::uint32_t a, std::uint32_t b) noexcept {
-  std::uint32_t product = 0;
-  for (; a != 0; a <<= 1) {
-    product ^= (a >> 31) * b;
-    b = (b >> 1) ^ ((b & 1) * kPolynomial);
-  }
-  return product;
-}
-
 // Element n is x^(-32 n): multiplying by it takes a CRC register n words back.
 constexpr auto kWordsBack = [] {
   std::array<std::uint32_t, (kIpv4Size + kUdpSize + kMaxHeaderSize + kMaxMtu) / 4 + 1> table{};
-  std::uint32_t power = kOne;
+  std::uint32_t power = polynomial::kOne;
   for (std::uint32_t& element : table) {
     element = power;
-    for (int i = 0; i < 32; ++i) {
-      power = (power & kOne) != 0 ? (power ^ kPolynomial) << 1 | 1 : power << 1;
-    }
+    for (int i = 0; i < 32; ++i) power = polynomial::over_x(power);
   }
   return table;
 }();
@@ -78,7 +58,7 @@ constexpr auto kWordsBack = [] {
                                                             std::size_t covered) noexcept {
   const std::size_t words = (kIpv4Size - kIpv4IdOffset + kUdpSize + covered) / 4;
   // The four bytes from the ID on that explain the difference, the first in the lowest bits.
-  const std::uint32_t change = multiply(difference, kWordsBack[words]);
+  const std::uint32_t change = polynomial::multiply(difference, kWordsBack[words]);
   if (change > 0xffff) return std::nullopt;
   return static_cast<std::uint16_t>(change << 8 | change >> 8);
 }
@@ -96,8 +76,8 @@ std::uint32_t icrc(const Flow& flow, std::uint16_t ip_id, Bytes head, Bytes tail
   out.bytes(head.first(copied));
   bth[kBthCongestionByte] = std::byte{0xff};
   constexpr std::array<std::byte, 3> kZeros{};
-  const std::uint32_t of_head = crc(crc(0, {masked.data(), out.size()}), head.subspan(copied));
-  return crc(crc(of_head, tail), Bytes{kZeros}.first(pad));
+  const std::uint32_t of_head = crc32(crc32(0, {masked.data(), out.size()}), head.subspan(copied));
+  return crc32(crc32(of_head, tail), Bytes{kZeros}.first(pad));
 }
 
 void encode_trailer(std::size_t pad, std::uint32_t icrc, Writer& out) noexcept {

@@ -1,0 +1,33 @@
+#include "wire/crc32.h"
+
+#include <gtest/gtest.h>
+
+#include "test/device/station.h"
+
+namespace roceway::wire {
+namespace {
+
+std::uint32_t bit_by_bit(std::uint32_t so_far, Bytes bytes) {
+  std::uint32_t state = ~so_far;
+  for (const std::byte byte : bytes) {
+    state ^= std::to_integer<std::uint32_t>(byte);
+    for (int bit = 0; bit < 8; ++bit) state = (state >> 1) ^ ((state & 1) != 0 ? 0xedb8'8320 : 0);
+  }
+  return ~state;
+}
+
+TEST(Crc32, GivesTheStandardCheckValue) {
+  EXPECT_EQ(crc32(0, std::as_bytes(std::span{"123456789", 9})), 0xcbf4'3926);
+}
+
+TEST(Crc32, AgreesWithTheDefinitionAtEveryLengthAndAlignment) {
+  const test::Data data = test::pattern(4200 + 64);
+  for (std::size_t size = 0; size <= 4200; size += size < 1100 ? 1 : 13) {
+    const Bytes bytes = Bytes{data}.subspan(size % 61, size);
+    const auto so_far = static_cast<std::uint32_t>(mix(size));
+    ASSERT_EQ(crc32(so_far, bytes), bit_by_bit(so_far, bytes)) << size << " bytes";
+  }
+}
+
+}  // namespace
+}  // namespace roceway::wire
