@@ -10,6 +10,8 @@ mca_mca_pml_roceway_la_SOURCES = \
   mca/common/buffer.h \
   mca/common/memory_hooks.cc \
   mca/common/memory_hooks.h \
+  mca/common/messages.cc \
+  mca/common/messages.h \
   mca/common/open_mpi.cc \
   mca/common/open_mpi.h \
   mca/common/parameters.cc \
@@ -17,6 +19,7 @@ mca_mca_pml_roceway_la_SOURCES = \
   mca/common/prelude.h \
   mca/common/stack.cc \
   mca/common/stack.h \
+  mca/pml/bare.h \
   mca/pml/component.cc \
   mca/pml/receive.cc \
   mca/pml/receive.h \

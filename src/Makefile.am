@@ -11,6 +11,8 @@ src_libroceway_la_SOURCES = \
   src/base/keeper.cc \
   src/base/keeper.h \
   src/base/list.h \
+  src/base/lock.cc \
+  src/base/lock.h \
   src/base/log.cc \
   src/base/log.h \
   src/base/owned.h \
@@ -157,6 +159,8 @@ src_libstack_la_SOURCES = \
   src/uct/release_1_13.h \
   src/uct/remote_key.h \
   src/wire/ack_extension.h \
+  src/wire/crc32.cc \
+  src/wire/crc32.h \
   src/wire/icrc.cc \
   src/wire/icrc.h \
   src/wire/numbers.h \

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 
 #include "mca/common/prelude.h"
 
@@ -28,6 +29,20 @@ class Convertor final : public protocol::Packer {
   opal_convertor_t convertor_{};
 };
 
+// The data as one range, if it is one.
+inline std::optional<protocol::Payload> contiguous(const void* base, std::size_t count,
+                                                   const ompi_datatype_t* datatype) noexcept {
+  const std::size_t size = count * datatype->super.size;
+  if (size != 0 &&
+      opal_datatype_is_contiguous_memory_layout(&datatype->super, count > 1 ? 2 : 1) == 0) {
+    return std::nullopt;
+  }
+  // Through integers: the base may be MPI_BOTTOM, which is null.
+  const std::uint64_t start =
+      address_of(base) + static_cast<std::uint64_t>(datatype->super.true_lb);
+  return protocol::Payload{reinterpret_cast<std::byte*>(start), size};
+}
+
 class Buffer {
  public:
   // Holds on to the datatype until clear(), as the program may free it at any time.
@@ -35,11 +50,8 @@ class Buffer {
     base_ = static_cast<std::byte*>(const_cast<void*>(base));
     count_ = count;
     size_ = count * datatype->super.size;
-    if (size_ == 0) return;
-    if (ompi_datatype_is_contiguous_memory_layout(datatype, count > 1 ? 2 : 1) != 0) [[likely]] {
-      // Through integers: the base may be MPI_BOTTOM, which is null.
-      base_ = reinterpret_cast<std::byte*>(address_of(base) +
-                                           static_cast<std::uint64_t>(datatype->super.true_lb));
+    if (const auto range = contiguous(base, count, datatype)) [[likely]] {
+      base_ = range->data;
     } else {
       OBJ_RETAIN(datatype);
       scattered_ = datatype;

@@ -2,7 +2,6 @@
 
 #include <dlfcn.h>
 #include <ucs/debug/debug.h>
-#include <unistd.h>
 
 #include <csignal>
 #include <cstdlib>
@@ -12,17 +11,11 @@
 #include "base/log.h"
 #include "ompi/mca/rte/rte.h"
 #include "opal/mca/pmix/pmix.h"
-#include "orte/util/show_help.h"
 
 namespace roceway::mca {
 namespace {
 
 constexpr const char* kCardKey = "roceway.card";
-
-// mpirun shows one message of a file and topic, and only counts the others.
-void show_once(const char* topic, const std::string& line) noexcept {
-  orte_show_help_norender("roceway", topic, false, line.c_str());
-}
 
 }  // namespace
 
@@ -59,14 +52,6 @@ std::vector<std::byte> fetch_card(const ompi_proc_t& process) {
 }
 
 void wait_for_job() noexcept { opal_pmix.fence(nullptr, 0); }
-
-void JobLog::write_once(const char* topic, const std::string& line) { show_once(topic, line); }
-
-void end_job(const std::string& text) noexcept {
-  show_once("fatal", log_line(LogLevel::kError, text));
-  ompi_rte_abort(1, nullptr);
-  _exit(1);
-}
 
 void restore_signal_handlers() noexcept {
   Dl_info ucx{};

@@ -8,7 +8,7 @@
 #include "mca/common/prelude.h"
 
 #include "base/bytes.h"
-#include "base/log.h"
+
 #include "ompi/proc/proc.h"
 #include "protocol/card.h"
 
@@ -23,18 +23,6 @@ void publish_card(Bytes card);
 
 // Returns when all ranks of the job have called it. It does not poll.
 void wait_for_job() noexcept;
-
-// Shows `text` and ends the job. Any thread may call it. Under mpirun, the user sees only the first
-// of the messages that ranks give at about the same time.
-[[noreturn]] void end_job(const std::string& text) noexcept;
-
-class JobLog final : public Log {
- public:
-  using Log::Log;
-
- private:
-  void write_once(const char* topic, const std::string& line) override;
-};
 
 // Loading UCX takes over SIGHUP and the signals of crashes. This gives them back to the program.
 void restore_signal_handlers() noexcept;

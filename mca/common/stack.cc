@@ -1,6 +1,7 @@
 #include "mca/common/stack.h"
 
 #include "mca/common/memory_hooks.h"
+#include "mca/common/open_mpi.h"
 #include "mca/common/parameters.h"
 
 namespace roceway::mca {

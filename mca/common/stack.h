@@ -6,7 +6,7 @@
 #include "mca/common/prelude.h"
 
 #include "fabric/system_host.h"
-#include "mca/common/open_mpi.h"
+#include "mca/common/messages.h"
 #include "ompi/communicator/communicator.h"
 #include "protocol/worker.h"
 

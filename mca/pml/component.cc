@@ -6,6 +6,7 @@
 #include "mca/common/open_mpi.h"
 #include "mca/common/parameters.h"
 #include "mca/common/stack.h"
+#include "mca/pml/bare.h"
 #include "mca/pml/receive.h"
 #include "mca/pml/send.h"
 #include "ompi/mca/pml/base/base.h"
@@ -21,6 +22,7 @@ int progress() noexcept {
   List<protocol::Request> finished;
   unsigned events = Stack::worker().progress(finished);
   for (; protocol::Request* const request = finished.pop_front(); ++events) {
+    if (end_if_bare(*request)) continue;
     if (request->is_send) {
       static_cast<SendRequest*>(static_cast<protocol::Send*>(request))->on_finished(false);
     } else {

@@ -1,6 +1,7 @@
 #include "mca/pml/receive.h"
 
 #include "mca/common/stack.h"
+#include "mca/pml/bare.h"
 #include "ompi/message/message.h"
 
 namespace roceway::mca {
@@ -9,6 +10,18 @@ namespace {
 using protocol::MessageId;
 
 static_assert(MPI_ANY_SOURCE == protocol::kAny && MPI_ANY_TAG == protocol::kAny);
+
+void describe(ompi_status_public_t& status, const protocol::Envelope& message,
+              std::size_t size) noexcept {
+  status.MPI_SOURCE = message.source;
+  status.MPI_TAG = message.tag;
+  status._ucount = size;
+  status._cancelled = 0;
+}
+
+int result_of(const protocol::Receive& receive) noexcept {
+  return receive.message_size > receive.to_move ? MPI_ERR_TRUNCATE : MPI_SUCCESS;
+}
 
 template <bool Persistent>
 int irecv(void* base, std::size_t count, ompi_datatype_t* datatype, int source, int tag,
@@ -21,8 +34,19 @@ int irecv(void* base, std::size_t count, ompi_datatype_t* datatype, int source, 
 
 int recv(void* base, std::size_t count, ompi_datatype_t* datatype, int source, int tag,
          ompi_communicator_t* communicator, ompi_status_public_t* status) noexcept {
+  const Pattern pattern = Pattern::of(source, tag, communicator);
+  if (const auto range = contiguous(base, count, datatype); range && !opal_using_threads())
+      [[likely]] {
+    protocol::Receive bare;
+    bare.envelope = pattern.envelope;
+    bare.peer = pattern.peer;
+    bare.payload = *range;
+    run_bare(bare);
+    if (status != MPI_STATUS_IGNORE) describe(*status, bare.envelope, bare.to_move);
+    return result_of(bare);
+  }
   ReceiveRequest& request = ReceiveRequest::make(base, count, datatype, communicator, false);
-  request.address(Pattern::of(source, tag, communicator), true);
+  request.address(pattern, true);
   request.start();
   return request.wait_and_release(status);
 }
@@ -61,12 +85,7 @@ int improbe(int source, int tag, ompi_communicator_t* communicator, int* matched
   *matched = found ? 1 : 0;
   if (message != nullptr) *message = MPI_MESSAGE_NULL;
   if (!found) return OMPI_SUCCESS;
-  if (status != MPI_STATUS_IGNORE) {
-    status->MPI_SOURCE = found->envelope.source;
-    status->MPI_TAG = found->envelope.tag;
-    status->_ucount = found->size;
-    status->_cancelled = 0;
-  }
+  if (status != MPI_STATUS_IGNORE) describe(*status, found->envelope, found->size);
   if (message == nullptr) return OMPI_SUCCESS;
   ompi_message_t* const claimed = ompi_message_alloc();
   if (claimed == nullptr) return OMPI_ERR_OUT_OF_RESOURCE;
@@ -129,18 +148,14 @@ int ReceiveRequest::start(MessageId claimed) noexcept {
 
 void ReceiveRequest::cancel() noexcept {
   if (!Stack::worker().cancel(*this)) return;
-  req_status.MPI_SOURCE = MPI_ANY_SOURCE;
-  req_status.MPI_TAG = MPI_ANY_TAG;
-  req_status._ucount = 0;
+  describe(req_status, {0, MPI_ANY_SOURCE, MPI_ANY_TAG}, 0);
   req_status._cancelled = 1;
   complete(false);
 }
 
 void ReceiveRequest::on_finished(bool at_once) noexcept {
-  req_status.MPI_SOURCE = envelope.source;
-  req_status.MPI_TAG = envelope.tag;
-  req_status._ucount = to_move;
-  if (message_size > to_move) req_status.MPI_ERROR = MPI_ERR_TRUNCATE;
+  describe(req_status, envelope, to_move);
+  req_status.MPI_ERROR = result_of(*this);
   complete(at_once);
 }
 

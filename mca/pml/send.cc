@@ -1,10 +1,18 @@
 #include "mca/pml/send.h"
 
 #include "mca/common/stack.h"
+#include "mca/pml/bare.h"
 #include "ompi/mca/pml/base/pml_base_bsend.h"
 
 namespace roceway::mca {
 namespace {
+
+void address(protocol::Send& send, int rank, int tag, mca_pml_base_send_mode_t mode,
+             ompi_communicator_t* communicator) noexcept {
+  send.envelope = {ompi_comm_get_cid(communicator), ompi_comm_rank(communicator), tag};
+  send.peer = &Stack::peer(communicator, rank);
+  send.synchronous = mode == MCA_PML_BASE_SEND_SYNCHRONOUS;
+}
 
 template <bool Persistent>
 int isend(const void* base, std::size_t count, ompi_datatype_t* datatype, int rank, int tag,
@@ -23,6 +31,14 @@ int isend(const void* base, std::size_t count, ompi_datatype_t* datatype, int ra
 
 int send(const void* base, std::size_t count, ompi_datatype_t* datatype, int rank, int tag,
          mca_pml_base_send_mode_t mode, ompi_communicator_t* communicator) noexcept {
+  const auto range = contiguous(base, count, datatype);
+  if (range && mode != MCA_PML_BASE_SEND_BUFFERED && !opal_using_threads()) [[likely]] {
+    protocol::Send bare;
+    address(bare, rank, tag, mode, communicator);
+    bare.payload = *range;
+    run_bare(bare);
+    return OMPI_SUCCESS;
+  }
   SendRequest& request = SendRequest::make(base, count, datatype, communicator, false);
   request.address(rank, tag, mode, true);
   static_cast<void>(request.start());
@@ -38,11 +54,8 @@ void SendRequest::fill_in(mca_pml_base_module_t& module) noexcept {
 }
 
 void SendRequest::address(int rank, int tag, mca_pml_base_send_mode_t mode, bool blocks) noexcept {
-  ompi_communicator_t* const communicator = req_mpi_object.comm;
-  envelope = {ompi_comm_get_cid(communicator), ompi_comm_rank(communicator), tag};
-  peer = &Stack::peer(communicator, rank);
+  mca::address(*this, rank, tag, mode, req_mpi_object.comm);
   blocking = blocks;
-  synchronous = mode == MCA_PML_BASE_SEND_SYNCHRONOUS;
   buffered_ = mode == MCA_PML_BASE_SEND_BUFFERED;
 }
 

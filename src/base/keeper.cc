@@ -4,6 +4,7 @@
 #include <sys/eventfd.h>
 
 #include <csignal>
+#include <mutex>
 #include <system_error>
 
 #include "base/error.h"

@@ -6,11 +6,12 @@
 #include <algorithm>
 #include <atomic>
 #include <cstdint>
-#include <mutex>
+
 #include <thread>
 #include <vector>
 
 #include "base/descriptor.h"
+#include "base/lock.h"
 #include "base/time.h"
 
 namespace roceway {
@@ -84,7 +85,7 @@ class Keeper {
   static void wait(Wakeups& wakeups) noexcept;
 
   Ward& ward_;
-  std::recursive_mutex mutex_;
+  Lock mutex_;
   bool blocked_ = false;  // On the ward's descriptors, or about to be. Under the lock.
   std::atomic<std::uint64_t> polls_{0};
   std::atomic<unsigned> waiting_{0};  // Threads of the program that wait for the lock.

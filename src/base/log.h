@@ -21,9 +21,9 @@ class Log {
   void error(std::string_view text) { say(LogLevel::kError, text); }
   void warning(std::string_view text) { say(LogLevel::kWarning, text); }
   void info(std::string_view text) { say(LogLevel::kInfo, text); }
-  // A warning that many ranks may have. Where the launcher can, it shows one for each `topic`.
+  // A warning that many ranks may have. Where they can agree, one gives it for each `topic`.
   void warn_job(const char* topic, std::string_view text) {
-    if (level_ >= LogLevel::kWarning) write_once(topic, log_line(LogLevel::kWarning, text));
+    if (level_ >= LogLevel::kWarning && is_first_with(topic)) warning(text);
   }
 
  private:
@@ -31,7 +31,7 @@ class Log {
     if (level <= level_) write(log_line(level, text));
   }
   virtual void write(const std::string& line);
-  virtual void write_once(const char* /*topic*/, const std::string& line) { write(line); }
+  [[nodiscard]] virtual bool is_first_with(const char* /*topic*/) { return true; }
 
   LogLevel level_;
 };

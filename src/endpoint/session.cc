@@ -154,7 +154,8 @@ void Session::establish() noexcept {
                    describe_routes() + " with an MTU of " + std::to_string(routes_.front().mtu));
   const auto has_nic = [](const Contact& contact) { return contact.nic.v1 || contact.nic.v2; };
   if (rail_ == kEngineRail && !shared_.host.nics().empty() &&
-      std::any_of(peer_.contacts.begin(), peer_.contacts.end(), has_nic)) {
+      std::any_of(peer_.contacts.begin(), peer_.contacts.end(), has_nic) &&
+      !std::exchange(shared_.warned_of_nic_path, true)) {
     shared_.log.warn_job("nic-path", shared_.host.name() + " and " + peer_.host +
                                          " have NICs, but no path between those was found, so "
                                          "their engines talk over " +
@@ -232,8 +233,9 @@ std::string Session::explain(Fault fault, std::string_view detail) const {
   switch (fault) {
     case Fault::kDead:
       return opening + "the process there has died, or ended early; look for its own error " +
-             "message, or for the out-of-memory killer in that host's log" +
-             (ready() ? "" : ", or for a firewall that rejects port " + port);
+             "message, or for the out-of-memory killer in that host's log, or for a firewall that "
+             "rejects TCP port " +
+             port;
     case Fault::kUnreachable:
       return opening + "the host has not answered for " + seconds + "; likely it or a link is " +
              "down, or a firewall drops UDP and TCP port " + port;

@@ -60,6 +60,7 @@ struct Shared : Environment {
   List<Session, Handshaking> handshaking;
   List<Session, Failed> failed;  // And not yet reported.
   Instant next_handshake = kNever;
+  bool warned_of_nic_path = false;
 };
 
 }  // namespace roceway::endpoint

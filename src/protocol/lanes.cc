@@ -1,7 +1,10 @@
 #include "protocol/lanes.h"
 
+#include <bit>
+
 #include "base/error.h"
 #include "base/returning.h"
+#include "protocol/records.h"
 #include "uct/component.h"
 
 namespace roceway::protocol {
@@ -52,6 +55,7 @@ Channel Lanes::connect(const Card& peer, bool same_host) const noexcept {
   if (lane.reaches(address)) channel.messages = lane.connect(address);
   channel.max_short = lane.attributes().cap.am.max_short;
   channel.max_message = lane.attributes().cap.am.max_bcopy;
+  channel.max_eager = std::bit_floor(channel.max_message - record::kEagerOverhead);
   if (channel.local && single_copy_ && single_copy_->reaches(peer.single_copy)) {
     channel.single_copy = single_copy_->connect(peer.single_copy);
   }

@@ -18,6 +18,7 @@ struct Channel {
   bool local = false;
   std::size_t max_short = 0;
   std::size_t max_message = 0;
+  std::size_t max_eager = 0;
 
   // Through which the peer's memory can be read, if any.
   [[nodiscard]] uct_ep_h reads() const noexcept {

@@ -16,14 +16,27 @@ class PostedReceives {
   void add(Receive& receive) {
     receive.order = next_order_++;
     receive.posted = true;
-    queues_[shape_of(receive.envelope)].push_back(&receive);
+    if (count_++ == 0) {
+      alone_ = &receive;
+      return;
+    }
+    if (alone_ != nullptr) enqueue(*std::exchange(alone_, nullptr));
+    enqueue(receive);
   }
   void remove(Receive& receive) noexcept {
     receive.posted = false;
-    queues_[shape_of(receive.envelope)].remove(&receive);
+    --count_;
+    if (std::exchange(alone_, nullptr) == nullptr)
+      queues_[shape_of(receive.envelope)].remove(&receive);
   }
   // The receive that `message` matches, if any.
   [[nodiscard]] Receive* find(const Envelope& message) const noexcept {
+    if (alone_ != nullptr) {
+      const unsigned shape = shape_of(alone_->envelope);
+      const bool matches =
+          shape < shapes_for(message) && pattern_for(message, shape) == alone_->envelope;
+      return matches ? alone_ : nullptr;
+    }
     Receive* oldest = nullptr;
     for (unsigned shape = 0; shape < shapes_for(message); ++shape) {
       Receive* const first = queues_[shape].front(pattern_for(message, shape));
@@ -32,7 +45,8 @@ class PostedReceives {
     return oldest;
   }
   [[nodiscard]] bool has_any_source() const noexcept {
-    return !queues_[1].empty() || !queues_[3].empty();
+    return alone_ != nullptr ? alone_->envelope.source == kAny
+                             : !queues_[1].empty() || !queues_[3].empty();
   }
 
  private:
@@ -42,6 +56,10 @@ class PostedReceives {
     static const Envelope& key(Ref receive) noexcept { return receive->envelope; }
   };
 
+  void enqueue(Receive& receive) { queues_[shape_of(receive.envelope)].push_back(&receive); }
+
+  Receive* alone_ = nullptr;  // The only one, as in a blocking receive, is in no queue.
+  std::size_t count_ = 0;
   std::array<KeyedQueues<Nodes>, kShapes> queues_;
   std::uint64_t next_order_ = 0;
 };

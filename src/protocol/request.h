@@ -45,6 +45,7 @@ struct Request : Link<Request> {
 
   const bool is_send;
   bool blocking = false;  // The program waits for it at once.
+  bool bare = false;      // For the layer above: it is no part of a larger object.
   Envelope envelope;
   Payload payload;
   Peer* peer = nullptr;  // Null for a receive from any source.

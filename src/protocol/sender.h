@@ -25,8 +25,8 @@ class Sender {
 
  private:
   [[nodiscard]] bool is_small(const Send& send) const noexcept {
-    return send.payload.size <= ledger_.settings.eager_limit &&
-           send.payload.size + record::kEagerOverhead <= send.peer->channel.max_message;
+    return send.payload.size <=
+           std::min(ledger_.settings.eager_limit, send.peer->channel.max_eager);
   }
   void choose_protocol(Send& send) noexcept;
   [[nodiscard]] bool should_hold(const Send& send) noexcept;

@@ -13,7 +13,7 @@ class Node final : private Transport::Listener {
  public:
   // The host's rails are as they are to stay.
   explicit Node(sim::Host& own_host)
-      : host{own_host}, memory{host.random()}, transport{host.environment(), memory, *this} {
+      : host{own_host}, memory{host}, transport{host.environment(), memory, *this} {
     host.step = [this] { return (computing ? transport.maintain() : transport.progress()) != 0; };
     host.add_wakeups = [this](Wakeups& wakeups) {
       transport.add_wakeups(wakeups);

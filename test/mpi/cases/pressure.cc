@@ -54,13 +54,13 @@ class Flood {
   Bytes source_;
 };
 
-void expect_bounded(long long sends, long long growth) {
+void expect_bounded(long long sends, int size, long long growth) {
   if (options().stock) {
     return;
   }
   const long long bound = kPayloadBound + kBoundPerSend * sends;
   CHECK_LE(sends, counter("unexpected_messages"));
-  CHECK_LE(1, counter("unexpected_bytes_peak"));
+  CHECK_EQ(counter("unexpected_bytes_peak") > 0, size <= kNetworkEagerLimit);
   CHECK_LE(counter("unexpected_bytes_peak"), bound);
   if (!is_sanitized()) {
     CHECK_LE(growth, bound);
@@ -90,7 +90,7 @@ void run_ahead(const Group& world, int count, int size) {
   for (int sender = 1; sender < world.size; ++sender) {
     world.with(sender).take(kLarge, sender);
   }
-  expect_bounded(static_cast<long long>(count) * (world.size - 1), resident_bytes() - before);
+  expect_bounded(static_cast<long long>(count) * (world.size - 1), size, resident_bytes() - before);
   for (int sender = 1; sender < world.size; ++sender) {
     Flood{count, size, sender}.drain(world.with(sender));
   }
@@ -115,7 +115,8 @@ PAIR_CASE(pressure, small_sends_head_to_head_complete_without_credit) {
   const int eager_limit = pair.peer_is_local() ? kLocalEagerLimit : kNetworkEagerLimit;
   // More than any receiver may hold, and then crumbs for the credit that is left.
   const Flood bulk{9000, kLocalEagerLimit, 1};
-  const Flood crumbs{2000, 8, 2};
+  constexpr int kCrumbs = 2000;
+  const Flood crumbs{kCrumbs, 8, 2};
   const Tally start;
   Requests sends;
   bulk.start(pair, sends);
@@ -135,7 +136,9 @@ PAIR_CASE(pressure, small_sends_head_to_head_complete_without_credit) {
   wait_all(sends);
   pair.barrier();
   if (!options().stock) {
-    CHECK_EQ(start.rise("sends_pipeline"), start.rise("credit_stalls"));
+    // Of those without credit, only a few bytes go with their header.
+    CHECK_LE(start.rise("sends_pipeline"), start.rise("credit_stalls"));
+    CHECK_LE(start.rise("credit_stalls"), start.rise("sends_pipeline") + kCrumbs + 4);
   }
 }
 

@@ -99,6 +99,7 @@ perftest() { # OPTION...
   local server command=("$roceway" run --ucx ucx_perftest -p 13337 -n 200 -w 10 -f "$@")
   needs_roceway
   needs_program ucx_perftest ucx-utils
+  export UCX_TLS=roceway,self # To UCX, test hosts share memory.
   on h2 "${command[@]}" &
   server=$!
   await "the server" is_listening h2 13337
