@@ -2,6 +2,7 @@
 
 #include <sys/mman.h>
 #include <sys/syscall.h>
+#include <ucm/api/ucm.h>
 #include <unistd.h>
 
 #include <utility>
@@ -30,6 +31,11 @@ void on_release(void* start, std::size_t size, void* /*argument*/, bool /*in_all
   unmapped.record(address_of(start), size);
 }
 
+// Once some library has had UCX patch the same functions, brk() no longer reaches Open MPI's hook.
+void on_ucx_release(ucm_event_type_t /*type*/, ucm_event_t* event, void* /*argument*/) noexcept {
+  unmapped.record(address_of(event->vm_unmapped.address), event->vm_unmapped.size);
+}
+
 // Open MPI's own hook tells of the range that moves, but not of the one that MREMAP_FIXED replaces.
 void* remap(void* start, std::size_t size, std::size_t new_size, int flags, void* target) noexcept {
   const bool fixed = (flags & MREMAP_FIXED) != 0;
@@ -52,12 +58,16 @@ const device::UnmapLog* watch_memory() noexcept {
       (opal_mem_hooks_support_level() & kNeeded) == kNeeded && opal_patcher != nullptr &&
       opal_patcher->patch_symbol("mremap", reinterpret_cast<std::uintptr_t>(remap),
                                  reinterpret_cast<std::uintptr_t*>(&next_remap)) == OPAL_SUCCESS &&
-      opal_mem_hooks_register_release(on_release, nullptr) == OPAL_SUCCESS;
+      opal_mem_hooks_register_release(on_release, nullptr) == OPAL_SUCCESS &&
+      ucm_set_event_handler(UCM_EVENT_VM_UNMAPPED | UCM_EVENT_FLAG_NO_INSTALL, 0, on_ucx_release,
+                            nullptr) == UCS_OK;
   return watching ? &unmapped : nullptr;
 }
 
 void stop_watching_memory() noexcept {
-  if (std::exchange(watching, false)) opal_mem_hooks_unregister_release(on_release);
+  if (!std::exchange(watching, false)) return;
+  opal_mem_hooks_unregister_release(on_release);
+  ucm_unset_event_handler(UCM_EVENT_VM_UNMAPPED, on_ucx_release, nullptr);
 }
 
 }  // namespace roceway::mca

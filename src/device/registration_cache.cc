@@ -1,8 +1,15 @@
 #include "device/registration_cache.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 
 namespace roceway::device {
+namespace {
+
+std::uint64_t page_size() noexcept { return static_cast<std::uint64_t>(getpagesize()); }
+
+}  // namespace
 
 RegistrationCache::~RegistrationCache() {
   while (!idle_.empty()) forget(*idle_.front());
@@ -82,6 +89,9 @@ void RegistrationCache::deregister(const Region& region) noexcept {
 
 void RegistrationCache::forget_unmapped() noexcept {
   unmapped_.read(unmaps_seen_, [this](std::uint64_t start, std::uint64_t end) {
+    // The kernel takes whole pages, whatever length it was given.
+    start &= ~(page_size() - 1);
+    end = std::max(end, (end + page_size() - 1) & ~(page_size() - 1));
     forget(sources_, start, end);
     forget(targets_, start, end);
   });
