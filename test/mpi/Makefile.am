@@ -21,6 +21,7 @@ test_mpi_mpi_cases_SOURCES = \
   test/mpi/cases/pressure.cc \
   test/mpi/cases/probe.cc \
   test/mpi/cases/protocols.cc \
+  test/mpi/cases/registration.cc \
   test/mpi/cases/self.cc \
   test/mpi/cases/signals.cc \
   test/mpi/cases/sizes.cc \

@@ -1,5 +1,5 @@
 # Starts each test on test hosts of its own, under a time limit, and reports it.
-# shellcheck shell=bash disable=SC2154 # run sets here, pattern, list and verbose.
+# shellcheck shell=bash disable=SC2154 # Its user sets scenario, pattern, list and verbose.
 
 readonly skip_status=77
 passed=0 failed=0 skipped=0
@@ -34,8 +34,8 @@ start() { # NAME SECONDS [VARIABLE=VALUE]... SCENARIO [ARGUMENT]...
   done
   folder=$(mktemp -d -p "$scratch") || exit
   touch "$folder/started"
-  timeout -k 2 "$limit" env -C "$folder" "${variables[@]}" "$here/../../contrib/lab/hosts" \
-    "$here/scenario" "$@" </dev/null >"$folder/log" 2>&1 &
+  timeout -k 2 "$limit" env -C "$folder" "${variables[@]}" "${scenario[@]}" "$@" \
+    </dev/null >"$folder/log" 2>&1 &
   names[$!]=$name folders[$!]=$folder limits[$!]=$limit
 }
 
@@ -66,7 +66,7 @@ report() { # PROCESS_ID
   esac
 }
 
-# The variables reach contrib/lab/hosts, and through it the scenario and its ranks.
+# The variables reach the script that makes the hosts, and through it the scenario and its ranks.
 check() { # As start.
   if start "$@"; then report $!; fi
 }

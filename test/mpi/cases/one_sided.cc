@@ -12,6 +12,7 @@ MPI_Win expose(const Group& group, void* memory, int size) {
 
 PAIR_CASE(one_sided, put_and_get_between_fences) {
   const bool local = pair.peer_is_local();
+  const bool nic = has_used_a_nic();
   for (const int size : {kSmall, kMedium, kLarge}) {
     const Buffer exposed{size};
     MPI_Win window = expose(pair, exposed.data(), size);
@@ -26,7 +27,7 @@ PAIR_CASE(one_sided, put_and_get_between_fences) {
     MPI_Win_fence(0, window);
     in.expect(size, pair.rank);
     if (!local) {
-      before.expect_rise_of_at_least("bytes_received", 2LL * size);
+      before.expect_rise_of_at_least(nic ? "nic_bytes_received" : "bytes_received", 2LL * size);
     }
     MPI_Win_free(&window);
   }

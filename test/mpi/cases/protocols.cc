@@ -61,6 +61,9 @@ PAIR_CASE(protocols, only_the_network_carries_packets) {
   // A job of four has just used the network, whose late acknowledgements may still leave.
   if (local && pair.comm == MPI_COMM_WORLD) {
     before.expect_rise("packets_sent", 0);
+  } else if (!local && has_used_a_nic()) {
+    before.expect_rise_of_at_least("nic_bytes_received", kMiB);
+    CHECK_LE(before.rise("bytes_sent"), kMiB / 8);
   } else if (!local) {
     before.expect_rise_of_at_least("bytes_sent", kMiB);
     before.expect_rise_of_at_least("bytes_received", kMiB);

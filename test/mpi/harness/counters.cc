@@ -99,6 +99,8 @@ long long counter(const char* name, Place place) {
   return value_of(variables[index_of(name, place)]);
 }
 
+bool has_used_a_nic() { return !options().stock && counter("nic_connections") > 0; }
+
 Tally::Tally() {
   for (const Variable& variable : variables) {
     values_.push_back(value_of(variable));

@@ -14,6 +14,8 @@ void close_counters();
 // Not under --stock.
 long long counter(const char* name, Place place = Place{});
 
+bool has_used_a_nic();
+
 // The counters at one moment.
 class Tally {
  public:
