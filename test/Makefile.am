@@ -1,7 +1,7 @@
 # `make check` builds the test programs, and test/run runs them.
 
 check_PROGRAMS += test/unit
-test_unit_CPPFLAGS = $(AM_CPPFLAGS) $(UCX_CFLAGS) $(GTEST_CFLAGS) \
+test_unit_CPPFLAGS = $(AM_CPPFLAGS) $(UCX_CFLAGS) $(HWLOC_CFLAGS) $(GTEST_CFLAGS) \
   -DROCEWAY_SOURCE_DIR='"$(abs_top_srcdir)"'
 test_unit_LDADD = src/libstack.la $(GTEST_LIBS)
 test_unit_SOURCES = \
@@ -18,4 +18,5 @@ test_bench_SOURCES = \
 
 include test/lower_layers.am
 include test/upper_layers.am
+include test/nic_choice.am
 include test/mpi/Makefile.am
