@@ -16,6 +16,8 @@ using Traits = wire::OpcodeTraits;
 constexpr Syndrome kNotReady = wire::rnr_nak(8);  // Try again in 160 microseconds.
 // Twice what a peer may have in flight, as it may repeat requests that are not yet answered.
 constexpr std::size_t kMaxResponses = 2 * std::size_t{kMaxReads};
+// A PSN that is much further behind would seem to be ahead.
+constexpr std::uint32_t kMostFetched = 1 << 22;
 
 }  // namespace
 
@@ -46,10 +48,13 @@ void Responder::on_request(Instant now, const wire::Packet& request) noexcept {
   if (kind.has(Traits::kLast)) msn_ = (msn_ + 1) & kMask24;
   expected_ = expected_ + (data ? 1 : responses_.back().packets);
   if (data) {
+    fetched_ = 0;
     if (terms_.extended) {
       context_.send_budget.on_packet(share_, charge(request.payload.size()), now);
     }
     owe_ack(now, request.ack_request);
+  } else if (!terms_.extended) {
+    fetched_ = std::min(fetched_ + responses_.back().packets, kMostFetched);
   }
 }
 
@@ -256,7 +261,7 @@ bool Responder::poll_response(wire::Packet& packet) noexcept {
 
 bool Responder::poll_ack(Instant now, wire::Packet& packet) noexcept {
   if (now < ack_due_ || !responses_.empty()) return false;
-  const Nak answer = nak_.value_or(Nak{Syndrome::kAck, expected_ - 1});
+  const Nak answer = nak_.value_or(Nak{Syndrome::kAck, expected_ - (fetched_ + 1)});
   packet = {.opcode = wire::Opcode::kAcknowledge,
             .destination = terms_.remote,
             .psn = answer.psn,

@@ -80,6 +80,9 @@ class Responder {
   Terms terms_;
   Psn expected_;
   std::uint32_t msn_ = 0;
+  // Opposite a verbs peer, the PSNs of reads and atomics since the last send or write. An ACK stops
+  // short of them: Soft-RoCE would take it for their response, and complete them with no data.
+  std::uint32_t fetched_ = 0;
 
   // The send or write that is in progress.
   wire::Operation operation_ = wire::Operation::kUnknown;

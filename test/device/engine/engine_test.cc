@@ -104,6 +104,27 @@ TEST_F(Engine, VerbsPeerIsSentNoExtension) {
   EXPECT_GT(acks, 0U);
 }
 
+TEST_F(Engine, AcknowledgementToAVerbsPeerNeverNamesARead) {
+  device::RcQueuePair* const plain = connect(a, b, {.extensions = false}).a;
+  const Psn of_the_write = plain->info().first_psn;
+  unsigned answers = 0;
+  std::vector<std::uint32_t> acknowledged;
+  network.filter = [&](sim::Frame& frame) {
+    if (frame.source.ip != b.ip) return true;
+    const wire::Packet packet = packet_of(frame);
+    if (packet.opcode == wire::Opcode::kAcknowledge) acknowledged.push_back(packet.psn.value());
+    return ++answers > 2;  // So both requests come again.
+  };
+  const Buffer& remote = b.add(Data(8));
+  Buffer& copy = a.add(Data(8));
+  post(plain, a.add(pattern(8)).request(kWrite, remote));
+  post(plain, copy.request(kRead, remote));
+  ASSERT_TRUE(await(a.sent, 2));
+  EXPECT_EQ(copy.data, pattern(8));
+  ASSERT_GE(acknowledged.size(), 2U);
+  EXPECT_EQ(acknowledged, std::vector(acknowledged.size(), of_the_write.value()));
+}
+
 TEST_F(Engine, ForeignAndDamagedDatagramsAreCountedAndTouchNothing) {
   const Buffer& target = b.add(Data(16));
   const Data payload = pattern(16);
