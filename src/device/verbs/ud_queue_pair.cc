@@ -11,13 +11,14 @@ namespace {
 
 constexpr std::uint64_t kReceiveTag = 3;  // The low bits of an ID. A send has 1.
 
-// An IPv4 header lies in the last 20 bytes, behind bytes of no meaning, and only its checksum tells
-// it from the second half of an IPv6 header.
+// An IPv4 header lies in the last 20 bytes, behind bytes of no meaning. Where those look like IPv6,
+// its checksum decides. It cannot always: Soft-RoCE leaves it out of a packet to its own host.
 device::Path path_from(Bytes header) noexcept {
   const Bytes v4 = header.last(20);
   std::uint32_t sum = 0;
   for (Reader in{v4}; !in.rest().empty();) sum += in.big_endian<2>();
-  if (v4[0] == std::byte{0x45} && sum % 0xffff == 0) {
+  const bool maybe_v6 = header[0] >> 4 == std::byte{6};
+  if (!maybe_v6 || (v4[0] == std::byte{0x45} && sum % 0xffff == 0)) {
     return {IpAddress{v4.subspan(16, 4)}, {IpAddress{v4.subspan(12, 4)}, wire::kRocePort}};
   }
   return {IpAddress{header.subspan(24, 16)}, {IpAddress{header.subspan(8, 16)}, wire::kRocePort}};
