@@ -147,7 +147,8 @@ void QueuePair::describe(const device::SendRequest& request, ibv_send_wr& work,
   Counters& counters = device_.nic().options().counters;
   const bool outbound = request.kind <= WorkKind::kWrite;
   (outbound ? counters.nic_bytes_sent : counters.nic_bytes_received) += size;
-  if (outbound && size - 1 < max_inline_) work.send_flags |= IBV_SEND_INLINE;
+  // Inline data is copied now, before the read that a fence waits for has brought it.
+  if (outbound && size - 1 < max_inline_ && !request.fenced) work.send_flags |= IBV_SEND_INLINE;
 
   // Nothing but its completion tells that a write or a read is over.
   const bool awaited = request.signalled && (!send || size > kLargestUnsignalled);
