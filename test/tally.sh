@@ -43,6 +43,18 @@ suite() { # NAME COMMAND...
   passed=$((passed + counts[0])) failed=$((failed + counts[1])) skipped=$((skipped + counts[2]))
 }
 
+# Runs a GoogleTest program, and ends with a summary if it got as far as its own.
+google_tests() { # COMMAND...
+  "$@" --gtest_brief=1 --gtest_color=no | awk '
+    { print; fflush() }
+    /^\[==========\] [0-9]+ tests? from .* ran/ { total = $2 }
+    /^\[  PASSED  \] [0-9]+ test/ { passed = $4 }
+    /^\[  SKIPPED \] [0-9]+ test/ { skipped = $4 }
+    END {
+      if (total) printf "%d passed, %d failed, %d skipped\n", passed, total - passed - skipped, skipped
+    }'
+}
+
 # Prints the summary, and fails if any test did.
 summarize() {
   local rest=

@@ -11,6 +11,13 @@
 
 namespace roceway::test {
 
+// What the specification asks, and some device is known not to do.
+enum class Rule : std::uint8_t {
+  kLongMessageIsALengthError,
+  kBadSourceKeyIsAProtectionError,
+  kResponderReportsItsFailure,
+};
+
 // Two devices that reach each other.
 class Rig {
  public:
@@ -21,6 +28,12 @@ class Rig {
   virtual bool run_until(const std::function<bool()>& done, Duration limit) = 0;
   // Whether a datagram may be lost although there is room for it.
   [[nodiscard]] virtual bool lossy() const { return false; }
+  // Whether b's refusal of a request may be lost for good. A NIC sends it once, and falls silent.
+  [[nodiscard]] virtual bool loses_refusals() const { return false; }
+  // How the station's device departs from the rule, or null. A test checks all else, then skips.
+  [[nodiscard]] virtual const char* departure(const Station& /*station*/, Rule /*rule*/) const {
+    return nullptr;
+  }
 };
 
 struct RigKind {
@@ -41,8 +54,9 @@ class DeviceContract : public testing::TestWithParam<RigKind> {
   [[nodiscard]] bool await(const std::vector<device::Completion>& completions, std::size_t count);
   // Gives time to what must not happen.
   void linger();
-  // Expects the peer to refuse `request`, and both `request`'s buffer and `target` to stay as they
-  // are. It has a connection of its own.
+  // Expects `request` to fail, and both its buffer and `target` to stay as they are. It has a
+  // connection of its own.
+  void expect_failure(const device::SendRequest& request, const Buffer& target);
   void expect_refusal(const device::SendRequest& request, const Buffer& target,
                       device::Outcome outcome);
 

@@ -1,5 +1,9 @@
 #include "test/device/contract.h"
 
+#include <algorithm>
+#include <iterator>
+#include <map>
+
 #include "test/device/posting.h"
 
 namespace roceway::test {
@@ -24,26 +28,35 @@ void DeviceContract::linger() {
   rig->run_until([] { return false; }, 5ms);
 }
 
-void DeviceContract::expect_refusal(const SendRequest& request, const Buffer& target,
-                                    device::Outcome outcome) {
+void DeviceContract::expect_failure(const SendRequest& request, const Buffer& target) {
   const Data target_before = target.data;
   const Data local_before{request.buffer.begin(), request.buffer.end()};
   a().sent.clear();
   post(connect(a(), b()).a, request);
   ASSERT_TRUE(await(a().sent, 1));
-  EXPECT_EQ(outcomes(a().sent), Outcomes{outcome});
+  EXPECT_NE(a().sent[0].outcome, kOk);
   EXPECT_EQ(target.data, target_before);
   EXPECT_EQ(Data(request.buffer.begin(), request.buffer.end()), local_before);
 }
 
+void DeviceContract::expect_refusal(const SendRequest& request, const Buffer& target,
+                                    device::Outcome outcome) {
+  expect_failure(request, target);
+  EXPECT_EQ(outcomes(a().sent), Outcomes{outcome});
+}
+
 namespace {
 
-std::vector<std::size_t> sizes_around(std::size_t mtu) {
-  return {0, 1, 2, 3, 4, 5, mtu - 1, mtu, mtu + 1, 2 * mtu, 2 * mtu + 1, 3 * mtu - 1, 300'001};
+constexpr const char* kRefusalLost = "the network may lose the only NAK";
+
+std::vector<std::size_t> sizes_for(const Station& station) {
+  const std::size_t mtu = station.mtu;
+  const auto large = std::min<std::size_t>(300'001, station.device.capabilities().max_message);
+  return {0, 1, 2, 3, 4, 5, mtu - 1, mtu, mtu + 1, 2 * mtu, 2 * mtu + 1, 3 * mtu - 1, large};
 }
 
 TEST_P(DeviceContract, SendsOfEverySizeArriveWholeAndInOrder) {
-  const auto sizes = sizes_around(a().mtu);
+  const auto sizes = sizes_for(a());
   for (std::size_t i = 0; i < sizes.size(); ++i) post_receive(b(), sizes.back());
   for (const std::size_t size : sizes) post(link.a, a().add(pattern(size, size)).request(kSend));
   ASSERT_TRUE(await(a().sent, sizes.size()) && await(b().received, sizes.size()));
@@ -60,6 +73,33 @@ TEST_P(DeviceContract, SendsOfEverySizeArriveWholeAndInOrder) {
   }
 }
 
+TEST_P(DeviceContract, ConnectionsShareTheReceivesAndEachKeepsItsOrder) {
+  constexpr std::size_t kSends = 2 * 70;
+  const std::array links{link, connect(a(), b())};
+  const std::size_t receives = kSends + links.size() * b().device.capabilities().own_receives;
+  Buffer& pool = b().add(Data(8 * receives));
+  for (std::size_t i = 0; i < receives; ++i) {
+    const MutableBytes slot = std::span{pool.data}.subspan(8 * i, 8);
+    ASSERT_TRUE(b().device.post_receive({slot.data(), slot, pool.lkey}));
+  }
+  Buffer& source = a().add(pattern(8 * kSends));
+  std::map<Qpn, Data> expected;
+  for (std::size_t i = 0; i < kSends; ++i) {
+    SendRequest request = source.request(kSend);
+    request.buffer = request.buffer.subspan(8 * i, 8);
+    post(links[i % 2].a, request);
+    std::ranges::copy(request.buffer, std::back_inserter(expected[links[i % 2].b->info().qpn]));
+  }
+  ASSERT_TRUE(await(a().sent, kSends) && await(b().received, kSends));
+  EXPECT_EQ(outcomes(a().sent), Outcomes(kSends, kOk));
+  std::map<Qpn, Data> arrived;
+  for (const device::Completion& receive : b().received) {
+    std::copy_n(static_cast<const std::byte*>(receive.context), receive.length,
+                std::back_inserter(arrived[receive.qpn]));
+  }
+  EXPECT_EQ(arrived, expected);
+}
+
 TEST_P(DeviceContract, ImmediateDataComesWithASend) {
   for (const std::uint32_t size : {0U, 9U, 2 * a().mtu + 1}) {
     b().received.clear();
@@ -74,7 +114,7 @@ TEST_P(DeviceContract, ImmediateDataComesWithASend) {
 }
 
 TEST_P(DeviceContract, WritesChangeTheirRangeAndNothingElse) {
-  for (const std::size_t size : sizes_around(a().mtu)) {
+  for (const std::size_t size : sizes_for(a())) {
     SCOPED_TRACE(size);
     a().sent.clear();
     Buffer& target = b().add(pattern(size + 10, 2));
@@ -106,7 +146,7 @@ TEST_P(DeviceContract, WriteWithImmediateUsesAReceiveAndLeavesItsBufferAlone) {
 }
 
 TEST_P(DeviceContract, ReadsOfEverySizeBringTheirRange) {
-  const auto sizes = sizes_around(a().mtu);
+  const auto sizes = sizes_for(a());
   const Buffer& source = b().add(pattern(sizes.back() + 3));
   for (const std::size_t size : sizes) post(link.a, a().add(Data(size)).request(kRead, source, 3));
   ASSERT_TRUE(await(a().sent, sizes.size()));
@@ -115,6 +155,26 @@ TEST_P(DeviceContract, ReadsOfEverySizeBringTheirRange) {
     const auto start = source.data.begin() + 3;
     EXPECT_EQ(buffer_of(a().sent[i]).data, Data(start, start + sizes[i])) << sizes[i];
   }
+}
+
+TEST_P(DeviceContract, EachReadSeesTheWriteBeforeIt) {
+  constexpr std::size_t kPairs = 100;
+  constexpr std::size_t kSize = 8 * kPairs;
+  const Buffer& remote = b().add(Data(kSize));
+  Buffer& source = a().add(pattern(kSize));
+  Buffer& copy = a().add(Data(kSize));
+  std::vector<SendRequest> chain;
+  for (std::size_t offset = 0; offset < kSize; offset += 8) {
+    for (SendRequest request :
+         {source.request(kWrite, remote, offset), copy.request(kRead, remote, offset)}) {
+      request.buffer = request.buffer.subspan(offset, 8);
+      chain.push_back(request);
+    }
+  }
+  ASSERT_EQ(link.a->post_send(chain), chain.size());
+  ASSERT_TRUE(await(a().sent, chain.size()));
+  EXPECT_EQ(outcomes(a().sent), Outcomes(chain.size(), kOk));
+  EXPECT_EQ(copy.data, source.data);
 }
 
 TEST_P(DeviceContract, AtomicsApplyInOrderAndReturnTheOldValue) {
@@ -140,14 +200,18 @@ TEST_P(DeviceContract, AtomicsApplyInOrderAndReturnTheOldValue) {
 }
 
 TEST_P(DeviceContract, FencedSendCarriesWhatTheReadBeforeItBrought) {
-  const Buffer& source = b().add(pattern(50 * a().mtu));
-  post_receive(b(), source.data.size());
-  Buffer& relay = a().add(Data(source.data.size()));
-  std::array chain{relay.request(kRead, source), relay.request(kSend)};
-  chain[1].fenced = true;
-  ASSERT_EQ(link.a->post_send(chain), 2U);
-  ASSERT_TRUE(await(b().received, 1));
-  EXPECT_EQ(message_of(b().received[0]), source.data);
+  for (const std::size_t size : {std::size_t{8}, sizes_for(a()).back()}) {
+    SCOPED_TRACE(size);
+    b().received.clear();
+    const Buffer& source = b().add(pattern(size));
+    post_receive(b(), size);
+    Buffer& relay = a().add(Data(size));
+    std::array chain{relay.request(kRead, source), relay.request(kSend)};
+    chain[1].fenced = true;
+    ASSERT_EQ(link.a->post_send(chain), 2U);
+    ASSERT_TRUE(await(b().received, 1));
+    EXPECT_EQ(message_of(b().received[0]), source.data);
+  }
 }
 
 TEST_P(DeviceContract, UnsignalledRequestsOfAChainTakeEffectWithoutCompletions) {
@@ -195,17 +259,24 @@ TEST_P(DeviceContract, SendWaitsForAReceiveToBePosted) {
 }
 
 TEST_P(DeviceContract, MessageLongerThanItsReceiveFailsAtBothEnds) {
+  if (rig->loses_refusals()) GTEST_SKIP() << kRefusalLost;
   const std::size_t room = a().mtu + 8;
   Buffer& buffer = b().add(Data(2 * room));
   ASSERT_TRUE(b().device.post_receive({&buffer, std::span{buffer.data}.first(room), buffer.lkey}));
   post(link.a, a().add(pattern(room + 1)).request(kSend));
   ASSERT_TRUE(await(a().sent, 1) && await(b().received, 1));
+  EXPECT_EQ(Data(buffer.data.begin() + room, buffer.data.end()), Data(room));
+  if (const char* const how = rig->departure(b(), Rule::kLongMessageIsALengthError)) {
+    EXPECT_NE(a().sent[0].outcome, kOk);
+    EXPECT_NE(b().received[0].outcome, kOk);
+    GTEST_SKIP() << how;
+  }
   EXPECT_EQ(outcomes(a().sent), Outcomes{kInvalidRequest});
   EXPECT_EQ(outcomes(b().received), Outcomes{kLocalLength});
-  EXPECT_EQ(Data(buffer.data.begin() + room, buffer.data.end()), Data(room));
 }
 
 TEST_P(DeviceContract, WrongKeyRangeOrRightIsRefusedAndTouchesNothing) {
+  if (rig->loses_refusals()) GTEST_SKIP() << kRefusalLost;
   for (const device::WorkKind kind : {kWrite, kRead, kFetchAdd, kCompareSwap}) {
     const bool atomic = kind > kRead;
     if (atomic && !b().device.capabilities().atomics) continue;
@@ -240,6 +311,7 @@ TEST_P(DeviceContract, WrongKeyRangeOrRightIsRefusedAndTouchesNothing) {
 }
 
 TEST_P(DeviceContract, MisalignedAtomicIsRefused) {
+  if (rig->loses_refusals()) GTEST_SKIP() << kRefusalLost;
   if (!b().device.capabilities().atomics) GTEST_SKIP() << "the device has no atomics";
   const Buffer& target = b().add(Data(16));
   SendRequest request = a().add(pattern(8)).request(kFetchAdd, target, 4);
@@ -248,14 +320,20 @@ TEST_P(DeviceContract, MisalignedAtomicIsRefused) {
 }
 
 TEST_P(DeviceContract, BufferThatIsNotRegisteredForItsUseFailsLocally) {
-  const Buffer& target = b().add(pattern(64, 2));
-  Buffer& read_only = a().add(pattern(64), Access::kNone);
+  constexpr std::size_t kSize = 500;  // Too long to go inline, which needs no key.
+  const Buffer& target = b().add(pattern(kSize, 2));
+  Buffer& read_only = a().add(pattern(kSize), Access::kNone);
   expect_refusal(read_only.request(kRead, target), target, kLocalProtection);
   a().deregister(read_only);
-  expect_refusal(read_only.request(kWrite, target), target, kLocalProtection);
+  expect_failure(read_only.request(kWrite, target), target);
+  if (const char* const how = rig->departure(a(), Rule::kBadSourceKeyIsAProtectionError)) {
+    GTEST_SKIP() << how;
+  }
+  EXPECT_EQ(outcomes(a().sent), Outcomes{kLocalProtection});
 }
 
 TEST_P(DeviceContract, RequestsBehindAFailedOneAreFlushed) {
+  if (rig->loses_refusals()) GTEST_SKIP() << kRefusalLost;
   const Buffer& before = b().add(Data(8));
   const Buffer& behind = b().add(Data(8));
   Buffer& source = a().add(pattern(8));
@@ -263,16 +341,20 @@ TEST_P(DeviceContract, RequestsBehindAFailedOneAreFlushed) {
                    source.request(kWrite, behind)};
   chain[1].signalled = chain[2].signalled = false;
   ASSERT_EQ(link.a->post_send(chain), 3U);
-  ASSERT_TRUE(await(a().sent, 3) && await(b().failures, 1));
+  ASSERT_TRUE(await(a().sent, 3));
   post(link.a, chain[2]);
   post(link.b, b().add(Data(8)).request(kSend));
   ASSERT_TRUE(await(a().sent, 4) && await(b().sent, 1));
   EXPECT_EQ(outcomes(a().sent), (Outcomes{kOk, kRemoteAccess, kFlushed, kFlushed}));
   EXPECT_EQ(outcomes(b().sent), Outcomes{kFlushed});
-  EXPECT_EQ(outcomes(b().failures), Outcomes{kRemoteAccess});
-  EXPECT_EQ(b().failures[0].qpn, link.b->info().qpn);
   EXPECT_EQ(before.data, source.data);
   EXPECT_EQ(behind.data, Data(8));
+  if (const char* const how = rig->departure(b(), Rule::kResponderReportsItsFailure)) {
+    GTEST_SKIP() << how;
+  }
+  ASSERT_TRUE(await(b().failures, 1));
+  EXPECT_EQ(outcomes(b().failures), Outcomes{kRemoteAccess});
+  EXPECT_EQ(b().failures[0].qpn, link.b->info().qpn);
 }
 
 TEST_P(DeviceContract, AbortFlushesWhatIsPosted) {

@@ -1,6 +1,7 @@
 // A device as a test uses it, whatever its provider: memory, connections and what has completed.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <deque>
 #include <memory>
@@ -100,6 +101,7 @@ class Station {
   device::Device& device;
   IpAddress ip;
   std::uint32_t mtu;
+  Duration patience = Duration::max();   // The most that its connections have.
   std::vector<device::Completion> sent;  // Of all that went through a send queue.
   std::vector<device::Completion> received;
   std::vector<device::Completion> failures;
@@ -126,7 +128,8 @@ inline Connection connect(Station& a, Station& b, const LinkOptions& options = {
   const Connection ends{&a.create_rc(options.depth), &b.create_rc(options.depth)};
   const auto parameters = [&](const Station& from, const Station& to, device::QueuePairInfo info) {
     if (!options.extensions) info.extensions = 0;
-    return device::RcParameters{from.path_to(to), from.mtu, info, options.patience};
+    return device::RcParameters{from.path_to(to), from.mtu, info,
+                                std::min(options.patience, from.patience)};
   };
   ends.a->connect(parameters(a, b, ends.b->info()));
   ends.b->connect(parameters(b, a, ends.a->info()));

@@ -41,6 +41,7 @@ class QueuePair : public Link<QueuePair> {
   virtual ~QueuePair() = default;
 
   [[nodiscard]] std::uint32_t number() const noexcept { return number_; }
+  [[nodiscard]] ibv_qp* handle() const noexcept { return handle_.get(); }
   // A completion whose ID has its lowest bit set.
   virtual void on_completion(const ibv_wc& work) noexcept;
   // An event says that it is in its error state.
@@ -55,7 +56,6 @@ class QueuePair : public Link<QueuePair> {
   void destroy() noexcept;
 
   [[nodiscard]] Device& owner() const noexcept { return device_; }
-  [[nodiscard]] ibv_qp* handle() const noexcept { return handle_.get(); }
   // Throws Error.
   void modify(ibv_qp_attr attributes, int mask, const char* what);
 

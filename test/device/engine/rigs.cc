@@ -3,6 +3,7 @@
 #include "device/engine/udp_socket.h"
 #include "test/device/contract.h"
 #include "test/device/engine/simulated.h"
+#include "test/device/real_time.h"
 
 namespace roceway::test {
 namespace {
@@ -22,28 +23,21 @@ class SimulatedRig final : public Rig {
   SimulatedPair pair_;
 };
 
-class LoopbackRig final : public Rig, private Clock {
+class LoopbackRig final : public Rig {
  public:
-  LoopbackRig(const IpAddress& ip, bool offload) : a_{*this, ip, offload}, b_{*this, ip, offload} {}
+  LoopbackRig(const IpAddress& ip, bool offload) : a_{ip, offload}, b_{ip, offload} {}
 
   Station& a() override { return a_.station; }
   Station& b() override { return b_.station; }
   bool run_until(const std::function<bool()>& done, Duration limit) override {
-    for (const Instant end = now() + limit; !done();) {
-      // Time during which this thread did not run must not count as the devices' failure.
-      const bool late = now() >= end;
-      a().poll(now());
-      b().poll(now());
-      if (late) return done();
-    }
-    return true;
+    return poll_until(a(), b(), done, limit);
   }
 
  private:
   struct Node {
-    Node(const Clock& clock, const IpAddress& ip, bool offload)
+    Node(const IpAddress& ip, bool offload)
         : socket{engine::UdpSocket::open({{ip}, 0, 212'992, offload}, counters)},
-          engine{*socket, keys, clock, random, counters},
+          engine{*socket, keys, kRealClock, random, counters},
           station{engine, ip, wire::kMaxMtu} {}
 
     Counters counters;
@@ -53,8 +47,6 @@ class LoopbackRig final : public Rig, private Clock {
     engine::Engine engine;
     Station station;
   };
-
-  [[nodiscard]] Instant now() const noexcept override { return std::chrono::steady_clock::now(); }
 
   Node a_;
   Node b_;
