@@ -15,6 +15,7 @@ constexpr std::uint32_t kSignalEvery = 32;
 constexpr std::size_t kLargestUnsignalled = 256;
 // So that a queue pair can always send, and ask for a completion, whatever the others hold.
 constexpr std::uint32_t kOwnSends = 2;
+constexpr int kAddressTries = 3;
 
 constexpr std::uint64_t work_id(std::uint64_t number) noexcept { return number << 2 | 1; }
 
@@ -75,9 +76,12 @@ void QueuePair::destroy() noexcept {
 }
 
 void QueuePair::modify(ibv_qp_attr attributes, int mask, const char* what) {
-  if (const int error = ibv_modify_qp(handle(), &attributes, IBV_QP_STATE | mask)) {
-    device_.nic().refuse(what, error);
+  // The kernel waits a second for the peer's link address, so one lost ARP packet is a timeout.
+  int error = ETIMEDOUT;
+  for (int tries = 0; tries < kAddressTries && error == ETIMEDOUT; ++tries) {
+    error = ibv_modify_qp(handle(), &attributes, IBV_QP_STATE | mask);
   }
+  if (error != 0) device_.nic().refuse(what, error);
 }
 
 void QueuePair::enter_error_state() noexcept {

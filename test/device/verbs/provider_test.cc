@@ -168,7 +168,7 @@ TEST_F(VerbsProvider, LimitsShowInTheCapabilitiesAndBindThePeer) {
 
 class ChangingPort : public testing::Test {
  protected:
-  void TearDown() override { run("ip -4 address flush dev spare && ip link set spare up"); }
+  void TearDown() override { run("ip -4 address flush dev spare && ip link set spare up arp off"); }
 
   static void run(const std::string& command) {
     EXPECT_EQ(std::system(command.c_str()), 0) << command;
@@ -206,6 +206,17 @@ TEST_F(ChangingPort, GidIsFoundAfterItsIndexHasMoved) {
   post(link.a, station.add(pattern(8)).request(kWrite, target));
   ASSERT_TRUE(tend_until(station, [&] { return !station.sent.empty(); }));
   EXPECT_EQ(target.data, pattern(8));
+}
+
+TEST_F(ChangingPort, PeerThatAnswersOnlyTheSecondArpRequestIsConnected) {
+  change_address("add", 1);
+  run("ip route add 10.78.4.2 dev spare && ip link set spare arp on");
+  const std::jthread answer{[] {
+    std::this_thread::sleep_for(1200ms);
+    run("ip neighbour replace 10.78.4.2 dev spare lladdr 02:00:00:00:00:02");
+  }};
+  const device::Path path{kSpare.host(1), {kSpare.host(2), wire::kRocePort}};
+  EXPECT_NO_THROW(station.create_rc(1).connect({path, 1024, {Qpn{2}}}));
 }
 
 TEST_F(ChangingPort, GoingDownAndUpWakesTheDeviceAndIsReported) {

@@ -1,6 +1,7 @@
 // Soft-RoCE's rigs for the contract suite, and the proof that their traffic goes where they claim.
 #include <fstream>
 #include <map>
+#include <thread>
 
 #include "test/device/contract.h"
 #include "test/device/posting.h"
@@ -64,6 +65,7 @@ class SoftRoceRig final : public Rig {
   }
 
   [[nodiscard]] std::uint64_t device_counter(const char* name) const {
+    std::this_thread::sleep_for(10ms);  // The kernel repeats its last reading within a tick.
     return read_number(std::string{"/sys/class/infiniband/"} + subnet.device +
                        "/ports/1/hw_counters/" + name);
   }
