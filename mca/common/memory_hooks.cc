@@ -14,6 +14,7 @@
 extern "C" {  // These headers do not say so themselves.
 #include "opal/mca/base/mca_base_framework.h"
 #include "opal/mca/memory/base/base.h"
+#include "opal/mca/patcher/base/base.h"
 #include "opal/mca/patcher/patcher.h"
 #include "opal/memoryhooks/memory.h"
 #include "opal/memoryhooks/memory_internal.h"
@@ -31,22 +32,39 @@ void on_release(void* start, std::size_t size, void* /*argument*/, bool /*in_all
   unmapped.record(address_of(start), size);
 }
 
-// Once some library has had UCX patch the same functions, brk() no longer reaches Open MPI's hook.
+// UCX patches sbrk() when it is loaded, so a heap that shrinks does not reach Open MPI's hook.
 void on_ucx_release(ucm_event_type_t /*type*/, ucm_event_t* event, void* /*argument*/) noexcept {
   unmapped.record(address_of(event->vm_unmapped.address), event->vm_unmapped.size);
 }
 
+void announce_release(void* start, std::size_t size) noexcept {
+  opal_mem_hooks_release_hook(start, size, true);
+  ucm_vm_munmap(start, size);
+}
+
 // Open MPI's own hook tells of the range that moves, but not of the one that MREMAP_FIXED replaces.
+// That of UCX 1.13 loses the target, and makes the call fail.
 void* remap(void* start, std::size_t size, std::size_t new_size, int flags, void* target) noexcept {
   const bool fixed = (flags & MREMAP_FIXED) != 0;
-  if (fixed) opal_mem_hooks_release_hook(target, new_size, true);
+  if (fixed) announce_release(target, new_size);
   if (next_remap != nullptr) return next_remap(start, size, new_size, flags, target);
-  opal_mem_hooks_release_hook(start, size, true);
+  announce_release(start, size);
   return reinterpret_cast<void*>(
       syscall(SYS_mremap, start, size, new_size, flags, fixed ? target : nullptr));
 }
 
 }  // namespace
+
+bool take_over_mremap() noexcept {
+  static const bool patched =
+      mca_base_framework_open(&opal_patcher_base_framework, MCA_BASE_OPEN_DEFAULT) ==
+          OPAL_SUCCESS &&
+      (opal_patcher->patch_symbol != nullptr || opal_patcher_base_select() == OPAL_SUCCESS) &&
+      opal_patcher->patch_symbol != nullptr &&
+      opal_patcher->patch_symbol("mremap", reinterpret_cast<std::uintptr_t>(remap),
+                                 reinterpret_cast<std::uintptr_t*>(&next_remap)) == OPAL_SUCCESS;
+  return patched;
+}
 
 const device::UnmapLog* watch_memory() noexcept {
   if (mca_base_framework_open(&opal_memory_base_framework, MCA_BASE_OPEN_DEFAULT) != OPAL_SUCCESS) {
@@ -54,13 +72,10 @@ const device::UnmapLog* watch_memory() noexcept {
   }
   constexpr int kNeeded = OPAL_MEMORY_FREE_SUPPORT | OPAL_MEMORY_MUNMAP_SUPPORT;
   // The framework is never closed: other threads may be running the code that it would patch back.
-  watching =
-      (opal_mem_hooks_support_level() & kNeeded) == kNeeded && opal_patcher != nullptr &&
-      opal_patcher->patch_symbol("mremap", reinterpret_cast<std::uintptr_t>(remap),
-                                 reinterpret_cast<std::uintptr_t*>(&next_remap)) == OPAL_SUCCESS &&
-      opal_mem_hooks_register_release(on_release, nullptr) == OPAL_SUCCESS &&
-      ucm_set_event_handler(UCM_EVENT_VM_UNMAPPED | UCM_EVENT_FLAG_NO_INSTALL, 0, on_ucx_release,
-                            nullptr) == UCS_OK;
+  watching = (opal_mem_hooks_support_level() & kNeeded) == kNeeded && take_over_mremap() &&
+             opal_mem_hooks_register_release(on_release, nullptr) == OPAL_SUCCESS &&
+             ucm_set_event_handler(UCM_EVENT_VM_UNMAPPED | UCM_EVENT_FLAG_NO_INSTALL, 0,
+                                   on_ucx_release, nullptr) == UCS_OK;
   return watching ? &unmapped : nullptr;
 }
 

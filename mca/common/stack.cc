@@ -17,6 +17,7 @@ Stack::Stack()
 
 endpoint::Environment Stack::open_environment() {
   host_.open_nics(counters(), log_, watch_memory);
+  take_over_mremap();
   return {settings_, counters(), log_, host_};
 }
 
