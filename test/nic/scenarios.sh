@@ -18,7 +18,7 @@ carried() { # MIB COMMAND...
 }
 
 on_nic() { # MIB PLACEMENT ARGUMENT...
-  carried "$1" cases "$2" --light --nonzero=nic_connections "${@:3}"
+  carried "$1" cases "$2" --light --nonzero=nic_bytes_sent "${@:3}"
 }
 
 expect_connection() { # HOST PEER REGULAR_EXPRESSION
@@ -71,7 +71,7 @@ start_limited_job() { # KIB ARGUMENT...
 }
 
 with_too_little_locked_memory() {
-  start_limited_job 64 --zero=nic_connections $brief
+  start_limited_job 64 --zero=nic_bytes_sent $brief
   expect_success
   expect_messages 1
   expect_message_with 'engine takes over' 'is 64 KiB' 'at least [0-9]{4,} KiB' limits.conf \
@@ -104,7 +104,7 @@ spoil_permission() {
 
 unusable_nic_is_named() { # port|gids|permission
   "spoil_$1"
-  start_job 1+1 "${mpi_cases[@]}" --zero=nic_connections $brief
+  start_job 1+1 "${mpi_cases[@]}" --zero=nic_bytes_sent $brief
   expect_success
   expect_messages 1
   expect_message_with 'warning: h[12] .*engine takes over' 'rxe0 port 1' "$cause"

@@ -99,7 +99,7 @@ long long counter(const char* name, Place place) {
   return value_of(variables[index_of(name, place)]);
 }
 
-bool has_used_a_nic() { return !options().stock && counter("nic_connections") > 0; }
+bool has_used_a_nic() { return !options().stock && counter("nic_bytes_received") > 0; }
 
 Tally::Tally() {
   for (const Variable& variable : variables) {
