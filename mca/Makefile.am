@@ -19,8 +19,9 @@ mca_mca_pml_roceway_la_SOURCES = \
   mca/common/prelude.h \
   mca/common/stack.cc \
   mca/common/stack.h \
-  mca/pml/bare.h \
   mca/pml/component.cc \
+  mca/pml/progress.cc \
+  mca/pml/progress.h \
   mca/pml/receive.cc \
   mca/pml/receive.h \
   mca/pml/request.h \

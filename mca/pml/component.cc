@@ -6,7 +6,7 @@
 #include "mca/common/open_mpi.h"
 #include "mca/common/parameters.h"
 #include "mca/common/stack.h"
-#include "mca/pml/bare.h"
+#include "mca/pml/progress.h"
 #include "mca/pml/receive.h"
 #include "mca/pml/send.h"
 #include "ompi/mca/pml/base/base.h"
@@ -17,20 +17,6 @@ namespace roceway::mca {
 namespace {
 
 constexpr const char* kName = "roceway";
-
-int progress() noexcept {
-  List<protocol::Request> finished;
-  unsigned events = Stack::worker().progress(finished);
-  for (; protocol::Request* const request = finished.pop_front(); ++events) {
-    if (end_if_bare(*request)) continue;
-    if (request->is_send) {
-      static_cast<SendRequest*>(static_cast<protocol::Send*>(request))->on_finished(false);
-    } else {
-      static_cast<ReceiveRequest*>(static_cast<protocol::Receive*>(request))->on_finished(false);
-    }
-  }
-  return static_cast<int>(events);
-}
 
 int dump(ompi_communicator_t* /*communicator*/, int /*verbose*/) noexcept {
   for (const CounterInfo& counter : counter_table()) {

@@ -1,7 +1,7 @@
 #include "mca/pml/receive.h"
 
 #include "mca/common/stack.h"
-#include "mca/pml/bare.h"
+#include "mca/pml/progress.h"
 #include "ompi/message/message.h"
 
 namespace roceway::mca {
@@ -35,15 +35,19 @@ int irecv(void* base, std::size_t count, ompi_datatype_t* datatype, int source, 
 int recv(void* base, std::size_t count, ompi_datatype_t* datatype, int source, int tag,
          ompi_communicator_t* communicator, ompi_status_public_t* status) noexcept {
   const Pattern pattern = Pattern::of(source, tag, communicator);
+  // It needs no Open MPI request, unless other threads must be able to wait beside it.
   if (const auto range = contiguous(base, count, datatype); range && !opal_using_threads())
       [[likely]] {
-    protocol::Receive bare;
-    bare.envelope = pattern.envelope;
-    bare.peer = pattern.peer;
-    bare.payload = *range;
-    run_bare(bare);
-    if (status != MPI_STATUS_IGNORE) describe(*status, bare.envelope, bare.to_move);
-    return result_of(bare);
+    protocol::Receive receive;
+    receive.envelope = pattern.envelope;
+    receive.peer = pattern.peer;
+    receive.payload = *range;
+    receive.blocking = receive.bare = true;
+    if (!Stack::worker().post(receive)) {
+      for (progress(); receive.bare;) opal_progress();
+    }
+    if (status != MPI_STATUS_IGNORE) describe(*status, receive.envelope, receive.to_move);
+    return result_of(receive);
   }
   ReceiveRequest& request = ReceiveRequest::make(base, count, datatype, communicator, false);
   request.address(pattern, true);

@@ -1,17 +1,14 @@
 #include "mca/pml/send.h"
 
 #include "mca/common/stack.h"
-#include "mca/pml/bare.h"
+
 #include "ompi/mca/pml/base/pml_base_bsend.h"
 
 namespace roceway::mca {
 namespace {
 
-void address(protocol::Send& send, int rank, int tag, mca_pml_base_send_mode_t mode,
-             ompi_communicator_t* communicator) noexcept {
-  send.envelope = {ompi_comm_get_cid(communicator), ompi_comm_rank(communicator), tag};
-  send.peer = &Stack::peer(communicator, rank);
-  send.synchronous = mode == MCA_PML_BASE_SEND_SYNCHRONOUS;
+protocol::Envelope envelope_for(ompi_communicator_t* communicator, int tag) noexcept {
+  return {ompi_comm_get_cid(communicator), ompi_comm_rank(communicator), tag};
 }
 
 template <bool Persistent>
@@ -29,20 +26,27 @@ int isend(const void* base, std::size_t count, ompi_datatype_t* datatype, int ra
   return result;
 }
 
-int send(const void* base, std::size_t count, ompi_datatype_t* datatype, int rank, int tag,
-         mca_pml_base_send_mode_t mode, ompi_communicator_t* communicator) noexcept {
-  const auto range = contiguous(base, count, datatype);
-  if (range && mode != MCA_PML_BASE_SEND_BUFFERED && !opal_using_threads()) [[likely]] {
-    protocol::Send bare;
-    address(bare, rank, tag, mode, communicator);
-    bare.payload = *range;
-    run_bare(bare);
-    return OMPI_SUCCESS;
-  }
+[[gnu::noinline]] int send_by_request(const void* base, std::size_t count,
+                                      ompi_datatype_t* datatype, int rank, int tag,
+                                      mca_pml_base_send_mode_t mode,
+                                      ompi_communicator_t* communicator) noexcept {
   SendRequest& request = SendRequest::make(base, count, datatype, communicator, false);
   request.address(rank, tag, mode, true);
   static_cast<void>(request.start());
   return request.wait_and_release(MPI_STATUS_IGNORE);
+}
+
+int send(const void* base, std::size_t count, ompi_datatype_t* datatype, int rank, int tag,
+         mca_pml_base_send_mode_t mode, ompi_communicator_t* communicator) noexcept {
+  if (mode == MCA_PML_BASE_SEND_STANDARD) [[likely]] {
+    const auto range = contiguous(base, count, datatype);
+    if (range &&
+        Stack::worker().try_send(Stack::peer(communicator, rank), envelope_for(communicator, tag),
+                                 {range->data, range->size})) {
+      return OMPI_SUCCESS;
+    }
+  }
+  return send_by_request(base, count, datatype, rank, tag, mode, communicator);
 }
 
 }  // namespace
@@ -54,7 +58,9 @@ void SendRequest::fill_in(mca_pml_base_module_t& module) noexcept {
 }
 
 void SendRequest::address(int rank, int tag, mca_pml_base_send_mode_t mode, bool blocks) noexcept {
-  mca::address(*this, rank, tag, mode, req_mpi_object.comm);
+  envelope = envelope_for(req_mpi_object.comm, tag);
+  peer = &Stack::peer(req_mpi_object.comm, rank);
+  synchronous = mode == MCA_PML_BASE_SEND_SYNCHRONOUS;
   blocking = blocks;
   buffered_ = mode == MCA_PML_BASE_SEND_BUFFERED;
 }

@@ -83,8 +83,14 @@ void Connection::submit(Operation& operation, std::uint8_t id) noexcept {
     header.big_endian<4>(messages_sent_++);
   }
   operation.fenced = std::exchange(fence_next_, false);
-  waiting_.push_back(operation);
-  post_waiting();
+  if (ready() && waiting_.empty() && !operation.fenced) [[likely]] {
+    const device::SendRequest request = request_for(operation);
+    operation.posted = queue_pair().post_send({&request, 1}) == 1;
+    (operation.posted ? started_ : waiting_).push_back(operation);
+  } else {
+    waiting_.push_back(operation);
+    post_waiting();
+  }
   keep_watch();
 }
 
@@ -102,7 +108,7 @@ void Connection::hurry() noexcept {
 
 void Connection::on_ready() noexcept { post_waiting(); }
 
-void Connection::post_waiting() noexcept {
+[[gnu::noinline]] void Connection::post_waiting() noexcept {
   if (!ready()) return;
   while (Operation* const operation = waiting_.front()) {
     if (operation->fenced && !started_.empty()) return queue_pair().hurry();

@@ -27,17 +27,16 @@ record::Header header_of(const Send& send) noexcept {
 
 }  // namespace
 
-bool Outbox::try_short(Send& send) noexcept {
-  const Peer& peer = *send.peer;
-  const std::size_t size = sizeof(record::Header) + send.payload.size;
-  if (!peer.greeted || !peer.headers.empty() || send.payload.packer != nullptr ||
+bool Outbox::try_short(const Peer& peer, const Envelope& envelope, Bytes payload) noexcept {
+  const std::size_t size = sizeof(record::Header) + payload.size();
+  if (!peer.greeted || !peer.headers.empty() ||
       sizeof(Name) + size > std::min(peer.channel.max_short, kLargestShort)) {
     return false;
   }
   std::array<std::byte, kLargestShort> record;  // NOLINT(*-member-init)
   Writer out{record.data()};
-  out.raw(header_of(send));
-  out.bytes({send.payload.data, send.payload.size});
+  out.raw(record::Header{Kind::kEager, 0, static_cast<std::uint16_t>(payload.size()), envelope});
+  out.bytes(payload);
   return uct_ep_am_short(peer.channel.messages.get(), record::kMessageId,
                          static_cast<std::uint64_t>(ledger_.peers.own_card().name), record.data(),
                          static_cast<unsigned>(size)) == UCS_OK;

@@ -12,6 +12,26 @@ constexpr std::size_t kLargestHeldCopy = 1024;
 
 }  // namespace
 
+bool Sender::try_send(Peer& peer, const Envelope& envelope, Bytes payload) noexcept {
+  const std::size_t cost = eager_cost(payload.size());
+  if (peer.burst_poll == ledger_.polls || peer.credit < cost ||
+      payload.size() > ledger_.settings.eager_limit || peer.failed() ||
+      !outbox_.try_short(peer, envelope, payload)) {
+    return false;
+  }
+  peer.credit -= cost;
+  ++ledger_.counters.sends_eager;
+  if (peer.channel.local) {
+    ++ledger_.counters.sends_shared_memory;
+  } else {
+    ++ledger_.counters.sends_network;
+    // With the time left as it was, which spares the clock: a burst starts at the next send.
+    peer.burst_poll = ledger_.polls;
+  }
+  outbox_.flush_messages();
+  return true;
+}
+
 void Sender::post(Send& send) {
   Peer& peer = *send.peer;
   Counters& counters = ledger_.counters;
@@ -21,7 +41,8 @@ void Sender::post(Send& send) {
   const bool batching = small && !peer.channel.local && ledger_.settings.batching;
   const bool hold = batching && should_hold(send);
 
-  if (!hold && send.eager && send.flags == 0 && outbox_.try_short(send)) {
+  if (!hold && send.eager && send.flags == 0 && send.payload.packer == nullptr &&
+      outbox_.try_short(peer, send.envelope, {send.payload.data, send.payload.size})) {
     ledger_.finish(send);
   } else {
     // A small send is not to wait for its receive, or two ranks that both send first would hang.

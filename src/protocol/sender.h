@@ -16,6 +16,8 @@ class Sender {
   [[nodiscard]] bool lacks_credit(const Send& send) const noexcept {
     return is_small(send) && send.peer->credit < eager_cost(send.payload.size);
   }
+  // A blocking standard send that goes at once in a short message. Else it does nothing.
+  [[nodiscard]] bool try_send(Peer& peer, const Envelope& envelope, Bytes payload) noexcept;
   // The peer's channel is open.
   void post(Send& send);
 

@@ -79,6 +79,11 @@ bool Worker::take_if_finished(Request& request) noexcept {
   return request.finished;
 }
 
+bool Worker::try_send(Peer& peer, const Envelope& envelope, Bytes payload) noexcept {
+  const std::lock_guard hold{keeper_};
+  return ++posts_since_poll_ < kPostsPerPoll && sender_.try_send(peer, envelope, payload);
+}
+
 bool Worker::post(Send& send) noexcept {
   const std::lock_guard hold{keeper_};
   begin(send);

@@ -42,6 +42,9 @@ class Worker final : private Keeper::Ward {
   // Sends nothing. `same_host` is the launcher's word for it. Throws Error.
   [[nodiscard]] Peer& add_peer(Bytes card, bool same_host);
 
+  // A blocking standard send that needs no request, as most small ones do not. If it returns false,
+  // it has done nothing.
+  [[nodiscard]] bool try_send(Peer& peer, const Envelope& envelope, Bytes payload) noexcept;
   // These three return whether the request has finished already.
   [[nodiscard]] bool post(Send& send) noexcept;
   [[nodiscard]] bool post(Receive& receive) noexcept;
