@@ -4,3 +4,9 @@ contrib_bench_floor_SOURCES = contrib/bench/floor.cc
 contrib_bench_pair_SOURCES = contrib/bench/pair.cc
 contrib_bench_pair_CPPFLAGS = $(AM_CPPFLAGS) $(MPI_CPPFLAGS)
 contrib_bench_pair_LDADD = $(MPI_LIBS)
+
+# The program that contrib/cost runs.
+noinst_PROGRAMS += contrib/bench/cost
+contrib_bench_cost_SOURCES = contrib/bench/cost.cc
+contrib_bench_cost_CPPFLAGS = $(contrib_bench_pair_CPPFLAGS)
+contrib_bench_cost_LDADD = $(MPI_LIBS)

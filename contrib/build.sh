@@ -8,6 +8,7 @@ readonly build_packages=(
   libgmock-dev libbenchmark-dev
 )
 readonly lab_packages=(iproute2 ethtool nftables hostname mount)
+readonly guest_packages=(qemu-system-x86 busybox-static cpio kmod iproute2 ibverbs-providers)
 
 install_packages() { # PACKAGE...
   local package missing=() sudo=()
@@ -44,7 +45,7 @@ logged() { # LOG COMMAND...
 }
 
 # Builds in build/FLAVOUR and installs to build/FLAVOUR/prefix.
-build_flavour() ( # plain|address|thread [MAKE_TARGET]
+build_flavour() ( # plain|address|thread [MAKE_TARGET]...
   local folder=$root/build/$1
   local log=$folder/build.log options=("--prefix=$folder/prefix")
   [[ $1 == plain ]] || options+=("--enable-sanitizer=$1")
@@ -58,5 +59,5 @@ build_flavour() ( # plain|address|thread [MAKE_TARGET]
   # Once there is a Makefile it keeps itself up to date, unless the clone has moved.
   grep -qsxF "prefix = $folder/prefix" Makefile ||
     logged "$log" ../../configure "${options[@]}" || return
-  logged "$log" make -j"$(nproc)" "${2:-all}" && logged "$log" make install
+  logged "$log" make -j"$(nproc)" all "${@:2}" && logged "$log" make install
 )
