@@ -20,3 +20,6 @@ include test/lower_layers.am
 include test/upper_layers.am
 include test/nic_choice.am
 include test/mpi/Makefile.am
+
+# Optimizing the tests' own code would take far longer than running it.
+$(test_unit_OBJECTS) $(test_verbs_OBJECTS): override CXXFLAGS += -O0 -g1
