@@ -1,10 +1,12 @@
 // Finds the host's RDMA devices, and what stands in the way of each.
+#include <fcntl.h>
 #include <net/if.h>
 
 #include <algorithm>
 #include <array>
 #include <filesystem>
 
+#include "base/descriptor.h"
 #include "base/error.h"
 #include "device/verbs/handles.h"
 
@@ -51,8 +53,13 @@ void survey_device(ibv_device* device, std::vector<device::NicPort>& ports) {
 Context open_context(ibv_device* device) {
   Context context{ibv_open_device(device)};
   if (context) return context;
-  throw Error{std::string{"/dev/infiniband/"} + device->dev_name + " cannot be opened: " +
-              describe_errno() + "; give this user, or this container, access to it"};
+  // libibverbs goes on to look under /dev/char, so its errno may be of that.
+  const int reported = errno;
+  const std::string path = std::string{"/dev/infiniband/"} + device->dev_name;
+  const Descriptor file{open(path.c_str(), O_RDWR | O_CLOEXEC)};
+  const int error = file.get() < 0 ? errno : reported;
+  throw Error{path + " cannot be opened: " + describe_errno(error) +
+              "; give this user, or this container, access to it"};
 }
 
 std::vector<device::Gid> read_gids(ibv_context* context, unsigned port) {
