@@ -1,6 +1,8 @@
 # What the command needs too.
 noinst_LTLIBRARIES += src/libroceway.la
 src_libroceway_la_SOURCES = \
+  src/base/bound_socket.cc \
+  src/base/bound_socket.h \
   src/base/bytes.h \
   src/base/counters.cc \
   src/base/counters.h \
@@ -25,9 +27,7 @@ src_libroceway_la_SOURCES = \
   src/base/setting_values.h \
   src/base/settings.cc \
   src/base/settings.h \
-  src/base/time.h \
-  src/base/wildcard_socket.cc \
-  src/base/wildcard_socket.h
+  src/base/time.h
 
 # The rest of the stack, which the components and the tests each link in.
 noinst_LTLIBRARIES += src/libstack.la

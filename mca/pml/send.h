@@ -13,7 +13,7 @@ class SendRequest final : public Request<SendRequest>, public protocol::Send {
 
   void address(int rank, int tag, mca_pml_base_send_mode_t mode, bool blocks) noexcept;
   [[nodiscard]] int start() noexcept;
-  // MPI lets a send complete instead, and this one always does.
+  // A send is never taken back: it completes as it would have.
   void cancel() noexcept {}
   void on_finished(bool at_once) noexcept;
 

@@ -12,12 +12,13 @@ std::optional<std::size_t> raise_locked_memory_limit() noexcept {
   return limit.rlim_cur == RLIM_INFINITY ? std::nullopt : std::optional{limit.rlim_cur};
 }
 
-std::string explain_locked_memory(std::size_t needed) {
+std::string explain_locked_memory(std::size_t more) {
+  const std::size_t needed = kPinnedAtStart + more;
   const std::string wanted = std::to_string((needed + 1023) / 1024) + " KiB";
   const auto limit = raise_locked_memory_limit();
   if (!limit) return "it refuses to register " + wanted + ", though locked memory is not limited";
-  return "the locked-memory limit (ulimit -l) is " + std::to_string(*limit / 1024) +
-         " KiB, and at least " + wanted +
+  return "the locked-memory limit (ulimit -l) is " + std::to_string(*limit / 1024) + " KiB, and " +
+         (needed > *limit ? "at least " + wanted : "more than that") +
          " are needed; set memlock to unlimited in /etc/security/limits.conf, and under Slurm "
          "LimitMEMLOCK=infinity for slurmd and PropagateResourceLimitsExcept=MEMLOCK in slurm.conf";
 }

@@ -7,10 +7,14 @@
 
 namespace roceway::device {
 
+// What a transport pins for one NIC before its first message, and a little for its queues. It fits
+// the 8 MiB that Linux allows by default.
+inline constexpr std::size_t kPinnedAtStart = std::size_t{6} << 20;
+
 // Raises the soft limit to the hard one. Returns it, or nothing if there is none.
 [[nodiscard]] std::optional<std::size_t> raise_locked_memory_limit() noexcept;
 
-// The limit, that `needed` bytes do not fit it, and how to raise it.
-[[nodiscard]] std::string explain_locked_memory(std::size_t needed);
+// The limit, that kPinnedAtStart and `more` bytes do not fit it, and how to raise it.
+[[nodiscard]] std::string explain_locked_memory(std::size_t more);
 
 }  // namespace roceway::device

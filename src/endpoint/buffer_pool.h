@@ -34,6 +34,9 @@ class BufferPool {
   // Whether take() is known to fail.
   [[nodiscard]] bool exhausted() const noexcept { return stuck_ && free_.empty(); }
 
+  // Memory may have been freed since it last could not grow.
+  void try_again() noexcept { stuck_ = false; }
+
   // Grows by a slab when it must. Returns null if that cannot be registered.
   [[nodiscard]] Buffer* take() noexcept {
     if (free_.empty() && !grow()) [[unlikely]] {

@@ -23,6 +23,7 @@ class RailDevice {
 
   // Posts more receive buffers. Returns false if they cannot all be had.
   [[nodiscard]] bool stock(std::size_t count) noexcept {
+    receives_.try_again();
     for (std::size_t i = 0; i < count; ++i) {
       Buffer* const buffer = receives_.take();
       if (buffer == nullptr) return false;

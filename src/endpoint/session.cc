@@ -145,6 +145,22 @@ bool Session::connect_queue_pair(const ControlMessage& from_peer) noexcept {
 }
 
 void Session::establish() noexcept {
+  const auto has_nic = [](const Contact& contact) { return contact.nic.v1 || contact.nic.v2; };
+  if (rail_ == kEngineRail && !shared_.host.nics().empty() &&
+      std::any_of(peer_.contacts.begin(), peer_.contacts.end(), has_nic)) {
+    if (shared_.settings.nic == NicUse::kRequired) {
+      return fail(Fault::kDevice,
+                  "both have NICs, but no path between those was found, and the setting nic is "
+                  "required; put their addresses in one subnet, or route between them");
+    }
+    if (!std::exchange(shared_.warned_of_nic_path, true)) {
+      shared_.log.warn_job(
+          "nic-path",
+          shared_.host.name() + " and " + peer_.host +
+              " have NICs, but no path between those was found, so their engines talk over " +
+              describe_routes());
+    }
+  }
   state_ = State::kReady;
   List<Session, Handshaking>::remove(*this);
   progressed_ = heard_ = true;
@@ -152,15 +168,6 @@ void Session::establish() noexcept {
   if (rail_ != kEngineRail) ++shared_.counters.nic_connections;
   shared_.log.info(shared_.host.name() + " is connected to " + peer_.host + " over " +
                    describe_routes() + " with an MTU of " + std::to_string(routes_.front().mtu));
-  const auto has_nic = [](const Contact& contact) { return contact.nic.v1 || contact.nic.v2; };
-  if (rail_ == kEngineRail && !shared_.host.nics().empty() &&
-      std::any_of(peer_.contacts.begin(), peer_.contacts.end(), has_nic) &&
-      !std::exchange(shared_.warned_of_nic_path, true)) {
-    shared_.log.warn_job("nic-path", shared_.host.name() + " and " + peer_.host +
-                                         " have NICs, but no path between those was found, so "
-                                         "their engines talk over " +
-                                         describe_routes());
-  }
   on_ready();
 }
 

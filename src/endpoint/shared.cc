@@ -66,7 +66,7 @@ Shared::Shared(const Environment& environment, Memory& memory)
 std::string Shared::explain_shortage() const {
   const auto limit = device::raise_locked_memory_limit();
   if (host.nics().empty() || !limit) return "there is no memory for its buffers";
-  return "its buffers cannot be pinned: " + device::explain_locked_memory(2 * *limit);
+  return "its buffers cannot be pinned: " + device::explain_locked_memory(0);
 }
 
 void Shared::send_control(const device::Path& path, Qpn qpn, ControlMessage message) noexcept {

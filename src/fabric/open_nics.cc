@@ -20,7 +20,7 @@ void try_locked_memory(device::Nic& nic, std::size_t needed) {
   if (!limit || *limit >= needed) return;
   std::vector<std::byte> trial(needed);
   const auto region = nic.register_memory(trial, device::Access::kLocalWrite);
-  if (!region) throw Error{device::explain_locked_memory(needed)};
+  if (!region) throw Error{device::explain_locked_memory(needed - device::kPinnedAtStart)};
   nic.deregister(*region);
 }
 
@@ -33,7 +33,7 @@ std::unique_ptr<device::Nic> try_to_open(NicPort& port, const device::NicOptions
     if (nic->capabilities().max_message < kSmallestLargestMessage) {
       throw Error{"its largest message is under 33 KiB"};
     }
-    try_locked_memory(*nic, count * kPinnedAtStart);
+    try_locked_memory(*nic, count * device::kPinnedAtStart);
     return nic;
   } catch (const Error& error) {
     port.problem = error.what();

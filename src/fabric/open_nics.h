@@ -10,10 +10,6 @@
 
 namespace roceway::fabric {
 
-// What a transport pins for one NIC before its first message, and a little for its queues. It fits
-// the 8 MiB that Linux allows by default.
-inline constexpr std::size_t kPinnedAtStart = std::size_t{6} << 20;
-
 // Starts to record what the process unmaps, and gives the log, or null if that cannot be done.
 // Without one, no registration is cached.
 using WatchMemory = std::function<const device::UnmapLog*()>;

@@ -1,8 +1,8 @@
 #include "fabric/system_host.h"
 
+#include "base/bound_socket.h"
 #include "base/error.h"
 #include "base/log.h"
-#include "base/wildcard_socket.h"
 #include "device/engine/udp_socket.h"
 #include "fabric/tcp_sentry.h"
 #include "wire/packet.h"
@@ -41,7 +41,7 @@ Port SystemHost::open_port(std::uint32_t identity, Counters& counters) {
     options.port = static_cast<std::uint16_t>(range.first + (start + i) % count);
     auto socket = engine::UdpSocket::open(options, counters);
     if (!socket) continue;
-    Descriptor listener = bind_wildcard(SOCK_STREAM, options.addresses, options.port);
+    Descriptor listener = bind_socket(SOCK_STREAM, options.addresses, options.port);
     if (listener) {
       return {std::move(socket), std::make_unique<TcpSentry>(std::move(listener), identity)};
     }

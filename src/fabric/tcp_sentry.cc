@@ -4,7 +4,7 @@
 
 #include <cerrno>
 
-#include "base/wildcard_socket.h"
+#include "base/bound_socket.h"
 
 namespace roceway::fabric {
 namespace {

@@ -68,7 +68,10 @@ void Peers::lose(Peer& peer) noexcept {
     failure.text = "the address that " + peer.card.host + " published is damaged";
   }
   peer.failure = failure.text;
-  const bool has_left = peer.said_goodbye && peer.open_sends + peer.open_receives == 0;
+  // A rank of another job says no goodbye to one that it has never heard from.
+  const bool is_stranger = !in_own_job(peer) && !peer.greeted && !peer.has_output();
+  const bool has_left = (peer.said_goodbye || (is_stranger && failure.peer_is_gone)) &&
+                        peer.open_sends + peer.open_receives == 0;
   if (!has_left && !(closing_ && failure.peer_is_gone)) fatal(peer, failure.text);
 }
 

@@ -45,11 +45,10 @@ ucs_status_t register_memory(uct_md_h handle, void* address, std::size_t size, u
   const endpoint::Environment& environment = domain.environment();
   ++environment.counters.registration_failures;
   if (environment.counters.registration_failures.value() == 1 && !environment.host.nics().empty()) {
-    environment.log.warn_job("registration",
-                             environment.host.name() +
-                                 " cannot register a buffer with its NIC, so such "
-                                 "messages are copied: " +
-                                 device::explain_locked_memory(size + fabric::kPinnedAtStart));
+    environment.log.warn_job("registration", environment.host.name() +
+                                                 " cannot register a buffer with its NIC, so such "
+                                                 "messages are copied: " +
+                                                 device::explain_locked_memory(size));
   }
   return UCS_ERR_EXCEEDS_LIMIT;
 }

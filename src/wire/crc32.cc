@@ -21,7 +21,7 @@ std::uint32_t by_isal(std::uint32_t so_far, Bytes bytes) noexcept {
 // ISA-L 2.30 multiplies several blocks at once only with AVX-512. Zen 3 and Intel's desktop cores
 // do it in 256 bits without that, which halves the largest cost that a sender has outside the
 // kernel.
-#define ROCEWAY_WIDE [[gnu::target("avx2,pclmul,vpclmulqdq")]]
+#define ROCEWAY_WIDE __attribute__((target("avx2,pclmul,vpclmulqdq")))
 
 const bool kHasOnly256Bits = [] {
   __builtin_cpu_init();
@@ -30,6 +30,7 @@ const bool kHasOnly256Bits = [] {
 }();
 constexpr std::size_t kLane = 32;
 constexpr std::size_t kStride = 4 * kLane;
+constexpr std::size_t kLookAhead = 2048;
 
 // x^power as a factor. A carry-less product of reflected numbers lands one bit too low.
 constexpr long long factor(std::size_t power) noexcept {
@@ -48,41 +49,62 @@ ROCEWAY_WIDE __m256i fold(__m256i earlier, __m256i later) noexcept {
          _mm256_clmulepi64_epi128(earlier, factors, 0x11) ^ later;
 }
 
-ROCEWAY_WIDE __m256i load(const std::byte* from) noexcept {
-  return _mm256_loadu_si256(reinterpret_cast<const __m256i*>(from));
-}
-
-// Folds all whole lanes into one with the same CRC, and leaves that and the rest to ISA-L.
-ROCEWAY_WIDE std::uint32_t by_folding(std::uint32_t so_far, Bytes bytes) noexcept {
-  const std::byte* next = bytes.data();
-  const std::byte* const end = next + bytes.size();
-  __m256i a = load(next) ^ _mm256_set_epi64x(0, 0, 0, ~so_far);
-  __m256i b = load(next + kLane);
-  __m256i c = load(next + 2 * kLane);
-  __m256i d = load(next + 3 * kLane);
-  for (next += kStride; static_cast<std::size_t>(end - next) >= kStride; next += kStride) {
-    a = fold<kStride>(a, load(next));
-    b = fold<kStride>(b, load(next + kLane));
-    c = fold<kStride>(c, load(next + 2 * kLane));
-    d = fold<kStride>(d, load(next + 3 * kLane));
+// Folds all whole lanes into one with the same CRC, and leaves that and the rest to ISA-L. The
+// multiplier is the limit, so storing what was loaded costs nothing.
+template <bool Copy>
+ROCEWAY_WIDE std::uint32_t by_folding(std::uint32_t so_far, Bytes bytes, std::byte* to) noexcept {
+  std::size_t done = 0;
+  const auto next = [&]() ROCEWAY_WIDE {
+    const __m256i lane = _mm256_loadu_si256(reinterpret_cast<const __m256i*>(bytes.data() + done));
+    if (Copy) _mm256_storeu_si256(reinterpret_cast<__m256i*>(to + done), lane);
+    done += kLane;
+    return lane;
+  };
+  __m256i a = next() ^ _mm256_set_epi64x(0, 0, 0, ~so_far);
+  __m256i b = next();
+  __m256i c = next();
+  __m256i d = next();
+  while (bytes.size() - done >= kStride) {
+    // The processor's own prefetching stops at every page, and a packet is one.
+    __builtin_prefetch(reinterpret_cast<const void*>(address_of(bytes.data()) + done + kLookAhead));
+    __builtin_prefetch(
+        reinterpret_cast<const void*>(address_of(bytes.data()) + done + kLookAhead + 64));
+    a = fold<kStride>(a, next());
+    b = fold<kStride>(b, next());
+    c = fold<kStride>(c, next());
+    d = fold<kStride>(d, next());
   }
   __m256i all = fold<3 * kLane>(a, fold<2 * kLane>(b, fold<kLane>(c, d)));
-  for (; static_cast<std::size_t>(end - next) >= kLane; next += kLane) {
-    all = fold<kLane>(all, load(next));
-  }
+  while (bytes.size() - done >= kLane) all = fold<kLane>(all, next());
   std::array<std::byte, kLane> folded;  // NOLINT(*-member-init)
   _mm256_storeu_si256(reinterpret_cast<__m256i*>(folded.data()), all);
-  return by_isal(by_isal(~0U, folded), {next, end});  // `so_far` is in the data already.
+  if (Copy) copy_bytes(to + done, bytes.subspan(done));
+  return by_isal(by_isal(~0U, folded), bytes.subspan(done));  // `so_far` is in the data already.
 }
 #endif
 
 }  // namespace
 
+#if defined(__x86_64__)
+bool copying_is_free() noexcept { return kHasOnly256Bits; }
+#else
+bool copying_is_free() noexcept { return false; }
+#endif
+
 std::uint32_t crc32(std::uint32_t so_far, Bytes bytes) noexcept {
 #if defined(__x86_64__)
-  if (bytes.size() >= 4 * kStride && kHasOnly256Bits) return by_folding(so_far, bytes);
+  if (bytes.size() >= 4 * kStride && kHasOnly256Bits)
+    return by_folding<false>(so_far, bytes, nullptr);
 #endif
   return by_isal(so_far, bytes);
+}
+
+std::uint32_t crc32_and_copy(std::uint32_t so_far, Bytes bytes, std::byte* to) noexcept {
+#if defined(__x86_64__)
+  if (bytes.size() >= 4 * kStride && kHasOnly256Bits) return by_folding<true>(so_far, bytes, to);
+#endif
+  copy_bytes(to, bytes);
+  return by_isal(so_far, {to, bytes.size()});
 }
 
 }  // namespace roceway::wire

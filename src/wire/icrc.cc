@@ -42,6 +42,24 @@ void write_masked_headers(const Flow& flow, std::uint16_t ip_id, std::size_t udp
   out.big_endian<2>(0xffff);
 }
 
+// `rest` more bytes follow before the ICRC.
+std::uint32_t crc_of_head(const Flow& flow, std::uint16_t ip_id, Bytes head,
+                          std::size_t rest) noexcept {
+  std::array<std::byte, 8 + 40 + kUdpSize + kShortPacket> masked;  // NOLINT(*-member-init)
+  Writer out{masked.data()};
+  write_masked_headers(flow, ip_id, kUdpSize + head.size() + rest + kIcrcSize, out);
+  std::byte* const bth = out.position();
+  const std::size_t copied = head.size() <= kShortPacket ? head.size() : kBthSize;
+  out.bytes(head.first(copied));
+  bth[kBthCongestionByte] = std::byte{0xff};
+  return crc32(crc32(0, {masked.data(), out.size()}), head.subspan(copied));
+}
+
+std::uint32_t with_padding(std::uint32_t so_far, std::size_t pad) noexcept {
+  constexpr std::array<std::byte, 3> kZeros{};
+  return pad == 0 ? so_far : crc32(so_far, Bytes{kZeros}.first(pad));
+}
+
 // Element n is x^(-32 n): multiplying by it takes a CRC register n words back.
 constexpr auto kWordsBack = [] {
   std::array<std::uint32_t, (kIpv4Size + kUdpSize + kMaxHeaderSize + kMaxMtu) / 4 + 1> table{};
@@ -67,17 +85,7 @@ constexpr auto kWordsBack = [] {
 
 std::uint32_t icrc(const Flow& flow, std::uint16_t ip_id, Bytes head, Bytes tail,
                    std::size_t pad) noexcept {
-  const std::size_t size = head.size() + tail.size() + pad;
-  std::array<std::byte, 8 + 40 + kUdpSize + kShortPacket> masked;  // NOLINT(*-member-init)
-  Writer out{masked.data()};
-  write_masked_headers(flow, ip_id, kUdpSize + size + kIcrcSize, out);
-  std::byte* const bth = out.position();
-  const std::size_t copied = head.size() <= kShortPacket ? head.size() : kBthSize;
-  out.bytes(head.first(copied));
-  bth[kBthCongestionByte] = std::byte{0xff};
-  constexpr std::array<std::byte, 3> kZeros{};
-  const std::uint32_t of_head = crc32(crc32(0, {masked.data(), out.size()}), head.subspan(copied));
-  return crc32(crc32(of_head, tail), Bytes{kZeros}.first(pad));
+  return with_padding(crc32(crc_of_head(flow, ip_id, head, tail.size() + pad), tail), pad);
 }
 
 void encode_trailer(std::size_t pad, std::uint32_t icrc, Writer& out) noexcept {
@@ -89,6 +97,13 @@ void encode_trailer(std::size_t pad, std::uint32_t icrc, Writer& out) noexcept {
 void encode(const Flow& flow, std::uint16_t ip_id, const Packet& packet, Writer& out) noexcept {
   const std::byte* const start = out.position();
   encode_headers(packet, out);
+  if (const Bytes payload = packet.payload; payload.size() > kShortPacket) {
+    const std::size_t pad = padding(payload.size());
+    const std::uint32_t of_head =
+        crc_of_head(flow, ip_id, {start, out.position()}, payload.size() + pad);
+    const std::uint32_t crc = crc32_and_copy(of_head, payload, out.take(payload.size()).data());
+    return encode_trailer(pad, with_padding(crc, pad), out);
+  }
   out.bytes(packet.payload);
   for (std::size_t i = 0; i < padding(packet.payload.size()); ++i) out.big_endian<1>(0);
   encode_trailer(0, icrc(flow, ip_id, {start, out.position()}), out);

@@ -2,6 +2,8 @@
 
 #include <gtest/gtest.h>
 
+#include <algorithm>
+
 #include "test/device/station.h"
 
 namespace roceway::wire {
@@ -26,6 +28,10 @@ TEST(Crc32, AgreesWithTheDefinitionAtEveryLengthAndAlignment) {
     const Bytes bytes = Bytes{data}.subspan(size % 61, size);
     const auto so_far = static_cast<std::uint32_t>(mix(size));
     ASSERT_EQ(crc32(so_far, bytes), bit_by_bit(so_far, bytes)) << size << " bytes";
+    test::Data copy(size + 2);
+    ASSERT_EQ(crc32_and_copy(so_far, bytes, &copy[1]), crc32(so_far, bytes)) << size << " bytes";
+    ASSERT_TRUE(std::ranges::equal(Bytes{copy}.subspan(1, size), bytes)) << size << " bytes";
+    ASSERT_EQ(copy.front() | copy.back(), std::byte{0}) << size << " bytes";
   }
 }
 

@@ -86,9 +86,10 @@ class ReadBudget {
 
   explicit ReadBudget(std::size_t total) noexcept
       : free_{static_cast<std::uint32_t>(std::clamp<std::size_t>(total, 2 * kFullCharge, kMost))},
-        most_at_once_{free_ / 2} {}
+        most_at_once_{std::clamp(free_ - std::min(free_, kAhead), free_ / 2, kLongest)} {}
 
-  // Half of the total, so that one request is answered while the next is on its way.
+  // Less than the total, so that one request is answered while the next is on its way. But as much
+  // as that allows: the first and last response of each cannot share a batch with the others.
   [[nodiscard]] std::uint32_t most_at_once() const noexcept { return most_at_once_; }
 
   // If this fails, the reader is in line, and next_turn() names it when there is room.
@@ -106,7 +107,9 @@ class ReadBudget {
   [[nodiscard]] Reader& next_turn() noexcept { return *(turn_ = line_.pop_front()); }
 
  private:
-  static constexpr std::size_t kMost = 256 * kFullCharge;
+  static constexpr std::uint32_t kLongest = 256 * kFullCharge;
+  static constexpr std::uint32_t kAhead = 96 * kFullCharge;
+  static constexpr std::size_t kMost = 2 * std::size_t{kLongest};
 
   std::uint32_t free_;
   std::uint32_t most_at_once_;

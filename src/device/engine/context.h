@@ -15,9 +15,10 @@ namespace roceway::engine {
 
 // The bit of QueuePairInfo::extensions that stands for wire::AckExtension and all that rests on it.
 inline constexpr std::uint8_t kExtendedAcks = 1;
-// An acknowledgement that was not asked for goes this late at most, so that it covers many messages
-// and none is sent on a ping-pong's path.
+// An acknowledgement that was not asked for waits for a pause in the packets, but not for ever. So
+// it covers many messages, and hardly any is sent on a ping-pong's path.
 inline constexpr Duration kAckDelay = 250us;
+inline constexpr Duration kLongestAckDelay = 1ms;
 inline constexpr std::uint8_t kMaxReads = 16;
 inline constexpr std::size_t kMaxMessage = std::size_t{1} << 30;
 

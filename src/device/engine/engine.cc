@@ -68,7 +68,7 @@ std::size_t Engine::poll(Instant now, std::span<device::Completion> completions)
     unsigned arrivals = 0;
     for (; arrivals < kArrivalsPerPoll && done.empty() && socket_.receive(arrival); ++arrivals) {
       on_arrival(arrival);
-      transmit(done.empty());
+      if (done.empty() || done.front().kind != device::WorkKind::kReceive) transmit(done.empty());
     }
     // An answer that lies unread in the socket is not overdue.
     const bool drained = done.empty() && arrivals < kArrivalsPerPoll;

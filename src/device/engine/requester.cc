@@ -11,7 +11,7 @@ using device::WorkKind;
 using wire::Opcode;
 
 // Asking this often keeps the requests that wait for an acknowledgement few.
-constexpr std::uint32_t kPacketsPerAck = 32;
+constexpr std::uint32_t kPacketsPerAck = 64;
 // Between engines a timeout costs one small query, so it may be early. Opposite a verbs peer it
 // sends the window again.
 constexpr Duration kEngineSlack = kAckDelay + 250us;
@@ -76,9 +76,13 @@ void Requester::hurry() noexcept {
 }
 
 bool Requester::poll_packet(Instant now, wire::Packet& packet) noexcept {
+  if (unacked_ == next_) waiting_since_ = now;
   if (cursor_ == queue_.size() || !next_request(now, packet)) {
     if (!query_wanted_) return false;
     make_query(packet);
+  } else if (terms_.extended && backoff_ == 0 && now < waiting_since_ + kLongestAckDelay) {
+    // The peer waits for a pause before it acknowledges, and a later packet shows it a gap.
+    deadline_ = kNever;
   }
   if (deadline_ == kNever) restart_timer(now);
   return true;
@@ -155,7 +159,7 @@ bool Requester::next_fetch(const Work& work, wire::Packet& packet) noexcept {
   // read is cut at fixed places, and only an engine is asked for less.
   const std::uint32_t stride = context_.read_budget.most_at_once() / charge(terms_.mtu);
   Number count = std::min(work.end - next_, stride - (next_ - work.first) % stride);
-  if (terms_.extended) count = std::min<Number>(count, loss_window_.packets() / 2);
+  if (terms_.extended) count = std::min<Number>(count, std::max(1U, packets_allowed() / 2));
   const std::size_t offset = (next_ - work.first) * terms_.mtu;
   const std::size_t last_size = part(work, next_ + count - 1).size();
   const auto needed =
@@ -302,6 +306,7 @@ void Requester::advance(Instant now, Number unacked) noexcept {
   }
   recovering_ = waiting_rnr_ = false;
   backoff_ = setbacks_ = 0;
+  waiting_since_ = now;
   restart_timer(now);
 }
 

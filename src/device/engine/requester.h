@@ -110,6 +110,7 @@ class Requester {
   Number hurry_up_to_ = 0;
 
   Instant deadline_ = kNever;
+  Instant waiting_since_{};  // For news of the packet `unacked_`.
   Duration unanswered_{};
   std::uint8_t backoff_ = 0;
   std::uint8_t setbacks_ = 0;  // Times that it has gone back to `unacked_`, up to a limit.

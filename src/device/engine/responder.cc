@@ -217,7 +217,8 @@ void Responder::refuse(Verdict verdict) noexcept {
 
 void Responder::owe_ack(Instant now, bool asked) noexcept {
   last_arrival_ = now;
-  ack_due_ = std::min(ack_due_, asked ? Instant{} : now + kAckDelay);
+  if (ack_due_ == kNever) ack_limit_ = now + kLongestAckDelay;
+  if (ack_due_ != Instant{}) ack_due_ = asked ? Instant{} : std::min(ack_limit_, now + kAckDelay);
 }
 
 void Responder::owe_nak(Syndrome syndrome, Psn psn) noexcept {

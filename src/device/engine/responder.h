@@ -98,6 +98,7 @@ class Responder {
   std::size_t atomic_count_ = 0;
 
   Instant ack_due_ = kNever;
+  Instant ack_limit_{};
   Instant last_arrival_{};
   std::optional<Nak> nak_;      // In place of the next ACK.
   std::optional<Nak> refusal_;  // The NAK that stopped it, which is repeated in case it was lost.

@@ -8,7 +8,7 @@ void Transmitter::add(const wire::Packet& packet) noexcept {
   if (packets_ == 0) segment_size_ = size;
   const auto ip_id = static_cast<std::uint16_t>(packets_);
 
-  if (packet.payload.size() <= kMostCopied) {
+  if (packet.payload.size() <= kMostCopied || copy_all_) {
     wire::encode(flow_, ip_id, packet, out_);
   } else {
     const std::byte* const headers = out_.position();

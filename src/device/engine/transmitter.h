@@ -5,6 +5,7 @@
 
 #include "base/counters.h"
 #include "device/engine/socket.h"
+#include "wire/crc32.h"
 #include "wire/icrc.h"
 #include "wire/packet.h"
 
@@ -41,6 +42,7 @@ class Transmitter {
 
   Socket& socket_;
   Counters& counters_;
+  const bool copy_all_ = wire::copying_is_free();
   const device::Path* path_ = nullptr;
   wire::Flow flow_;
   // The batch: all of its packets but the last have one size.

@@ -1,12 +1,13 @@
 #include "device/engine/udp_socket.h"
 
 #include <netinet/udp.h>
+#include <sys/syscall.h>
 
 #include <algorithm>
 #include <cstring>
 
+#include "base/bound_socket.h"
 #include "base/error.h"
-#include "base/wildcard_socket.h"
 
 namespace roceway::engine {
 namespace {
@@ -48,7 +49,7 @@ class Control {
 }  // namespace
 
 std::unique_ptr<UdpSocket> UdpSocket::open(const Options& options, Counters& counters) {
-  Descriptor descriptor = bind_wildcard(SOCK_DGRAM, options.addresses, options.port);
+  Descriptor descriptor = bind_socket(SOCK_DGRAM, options.addresses, options.port);
   if (!descriptor) return nullptr;
   return std::unique_ptr<UdpSocket>{new UdpSocket{std::move(descriptor), options, counters}};
 }
@@ -79,7 +80,7 @@ UdpSocket::UdpSocket(Descriptor descriptor, const Options& options, Counters& co
 
   if (options.offload) {
     can_segment_ = set_option(descriptor_, SOL_UDP, UDP_SEGMENT, 0);
-    set_option(descriptor_, SOL_UDP, UDP_GRO, 1);
+    can_merge_ = merging_ = set_option(descriptor_, SOL_UDP, UDP_GRO, 1);
   }
 }
 
@@ -93,17 +94,26 @@ void UdpSocket::send(const device::Path& path, std::span<const iovec> pieces,
 bool UdpSocket::try_send(const device::Path& path, std::span<const iovec> pieces,
                          std::size_t segment_size) noexcept {
   RawSocketAddress target = path.remote.raw();
-  msghdr message{};
-  message.msg_name = &target;
-  message.msg_namelen = target.size();
-  message.msg_iov = const_cast<iovec*>(pieces.data());
-  message.msg_iovlen = pieces.size();
-  Control control{message};
-  control.add_source(path.local);
-  if (segment_size != 0) {
-    control.add(SOL_UDP, UDP_SEGMENT, static_cast<std::uint16_t>(segment_size));
+  const bool source_is_bound = addresses_.size() == 1;
+  long result = 0;
+  // The C library's calls can be cancelled, which costs them atomic instructions, and would leave
+  // our lock held.
+  if (source_is_bound && pieces.size() == 1 && segment_size == 0) {
+    result = syscall(SYS_sendto, descriptor_.get(), pieces[0].iov_base, pieces[0].iov_len, 0,
+                     &target, target.size());
+  } else {
+    msghdr message{};
+    message.msg_name = &target;
+    message.msg_namelen = target.size();
+    message.msg_iov = const_cast<iovec*>(pieces.data());
+    message.msg_iovlen = pieces.size();
+    Control control{message};
+    if (!source_is_bound) control.add_source(path.local);
+    if (segment_size != 0)
+      control.add(SOL_UDP, UDP_SEGMENT, static_cast<std::uint16_t>(segment_size));
+    result = syscall(SYS_sendmsg, descriptor_.get(), &message, 0);
   }
-  if (sendmsg(descriptor_.get(), &message, 0) >= 0) [[likely]] {
+  if (result >= 0) [[likely]] {
     return true;
   }
   if (errno == EAGAIN || errno == EINTR) return false;
@@ -140,7 +150,38 @@ bool UdpSocket::send_stalled() noexcept {
   return true;
 }
 
+// recvmsg() takes twice as long as recvfrom(), but only it tells where merged packets end. So while
+// nothing but small packets comes, the kernel is told not to merge.
 bool UdpSocket::receive(Arrival& arrival) noexcept {
+  constexpr std::size_t kSmall = 1024;
+  constexpr unsigned kQuietAfter = 256;
+  // Now and then all the same, for the kernel's count of what it has dropped.
+  const bool plain = !merging_ && !merged_left_ && small_in_a_row_ % kQuietAfter != 0;
+  if (!(plain ? receive_plain(arrival) : receive_with_notes(arrival))) {
+    merged_left_ = false;
+    return false;
+  }
+  small_in_a_row_ = arrival.data.size() <= kSmall ? small_in_a_row_ + 1 : 0;
+  const bool merge = can_merge_ && small_in_a_row_ < kQuietAfter;
+  if (merge != merging_) [[unlikely]] {
+    set_option(descriptor_, SOL_UDP, UDP_GRO, merge ? 1 : 0);
+    merged_left_ = std::exchange(merging_, merge);
+  }
+  return true;
+}
+
+bool UdpSocket::receive_plain(Arrival& arrival) noexcept {
+  RawSocketAddress source{.v6 = {}};
+  socklen_t source_size = sizeof source;
+  const long size = syscall(SYS_recvfrom, descriptor_.get(), bounce_.data(), bounce_.size(), 0,
+                            &source, &source_size);
+  if (size < 0) return false;
+  const Bytes data = Bytes{bounce_}.first(static_cast<std::size_t>(size));
+  arrival = {SocketAddress::from(source.any), data, data.size()};
+  return true;
+}
+
+bool UdpSocket::receive_with_notes(Arrival& arrival) noexcept {
   RawSocketAddress source{.v6 = {}};
   iovec piece{bounce_.data(), bounce_.size()};
   msghdr message{};
@@ -149,7 +190,7 @@ bool UdpSocket::receive(Arrival& arrival) noexcept {
   message.msg_iov = &piece;
   message.msg_iovlen = 1;
   const Control control{message, true};
-  const ssize_t size = recvmsg(descriptor_.get(), &message, 0);
+  const ssize_t size = syscall(SYS_recvmsg, descriptor_.get(), &message, 0);
   if (size < 0) return false;
 
   arrival.source = SocketAddress::from(source.any);

@@ -55,12 +55,19 @@ class UdpSocket final : public Socket {
                            std::size_t segment_size);
   [[gnu::cold]] bool send_stalled() noexcept;
 
+  [[nodiscard]] bool receive_plain(Arrival& arrival) noexcept;
+  [[nodiscard]] bool receive_with_notes(Arrival& arrival) noexcept;
+
   Descriptor descriptor_;
   std::vector<IpAddress> addresses_;
   Counters& counters_;
   std::uint16_t port_ = 0;
   std::size_t capacity_ = 0;
   bool can_segment_ = false;
+  bool can_merge_ = false;
+  bool merging_ = false;
+  bool merged_left_ = false;  // It has stopped merging, and has not been empty since.
+  std::uint64_t small_in_a_row_ = 0;
   std::uint32_t overflows_ = 0;  // The kernel's count, as last seen.
   std::deque<Stalled> stalled_;
   alignas(64) std::array<std::byte, 65'536> bounce_{};

@@ -89,7 +89,7 @@ void Nic::probe_queue_pairs() {
 void Nic::refuse(const std::string& what, int error) const {
   std::string text = "it cannot " + what + ": " + describe_errno(error);
   if (const auto limit = device::raise_locked_memory_limit(); limit && error == ENOMEM) {
-    text += "; likely " + device::explain_locked_memory(*limit + (std::size_t{1} << 20));
+    text += "; likely " + device::explain_locked_memory(0);
   }
   throw Error{text};
 }

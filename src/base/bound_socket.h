@@ -1,4 +1,4 @@
-// Sockets that take traffic for all of a host's addresses.
+// Sockets that take traffic for a host's addresses.
 #pragma once
 
 #include <cstdint>
@@ -13,10 +13,12 @@ inline bool set_option(const Descriptor& socket, int level, int name, int value)
   return setsockopt(socket.get(), level, name, &value, sizeof value) == 0;
 }
 
-// A non-blocking socket of `type`, bound to `port`, and dual-stack if `addresses` has an IPv6 one.
+// A non-blocking socket of `type`, bound to `port`. With one address it is bound to that, and sends
+// from it unasked. With more it takes all, and is dual-stack if one is of IPv6.
+//
 // A stream socket listens. Returns no descriptor if the port is taken, and throws Error for
 // anything else.
-[[nodiscard]] Descriptor bind_wildcard(int type, std::span<const IpAddress> addresses,
-                                       std::uint16_t port);
+[[nodiscard]] Descriptor bind_socket(int type, std::span<const IpAddress> addresses,
+                                     std::uint16_t port);
 
 }  // namespace roceway

@@ -1,4 +1,4 @@
-#include "base/wildcard_socket.h"
+#include "base/bound_socket.h"
 
 #include <algorithm>
 #include <array>
@@ -7,7 +7,7 @@
 
 namespace roceway {
 
-Descriptor bind_wildcard(int type, std::span<const IpAddress> addresses, std::uint16_t port) {
+Descriptor bind_socket(int type, std::span<const IpAddress> addresses, std::uint16_t port) {
   const bool v4 = std::all_of(addresses.begin(), addresses.end(),
                               [](const IpAddress& address) { return address.is_v4(); });
   const bool stream = type == SOCK_STREAM;
@@ -21,7 +21,9 @@ Descriptor bind_wildcard(int type, std::span<const IpAddress> addresses, std::ui
   if (stream) set_option(descriptor, SOL_SOCKET, SO_REUSEADDR, 1);
 
   constexpr std::array<std::byte, 16> kAny{};
-  const RawSocketAddress any = SocketAddress{IpAddress{Bytes{kAny}.first(v4 ? 4 : 16)}, port}.raw();
+  const IpAddress ip =
+      addresses.size() == 1 ? addresses[0] : IpAddress{Bytes{kAny}.first(v4 ? 4 : 16)};
+  const RawSocketAddress any = SocketAddress{ip, port}.raw();
   constexpr int kBacklog = 65'535;  // The kernel lowers it to net.core.somaxconn.
   if (bind(descriptor.get(), &any.any, any.size()) == 0 &&
       (!stream || listen(descriptor.get(), kBacklog) == 0)) {
