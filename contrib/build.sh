@@ -59,5 +59,6 @@ build_flavour() ( # plain|address|thread [MAKE_TARGET]...
   # Once there is a Makefile it keeps itself up to date, unless the clone has moved.
   grep -qsxF "prefix = $folder/prefix" Makefile ||
     logged "$log" ../../configure "${options[@]}" || return
-  logged "$log" make -j"$(nproc)" all "${@:2}" && logged "$log" make install
+  logged "$log" make -j"$(nproc)" install || return
+  (($# < 2)) || logged "$log" make -j"$(nproc)" "${@:2}"
 )

@@ -22,7 +22,8 @@ AC_DEFUN([ROCEWAY_DEFAULT_OPTIMIZATION], [
       [build everything with AddressSanitizer and UBSan, or with ThreadSanitizer])],
     [], [enable_sanitizer=no])
   AS_CASE([$enable_sanitizer],
-    [no], [roceway_optimization="-O2 -g"],
+    dnl A message passes through five layers, and the calls between them are a tenth of its cost.
+    [no], [roceway_optimization="-O2 -g -flto=auto"],
     [address|thread], [roceway_optimization="-O1 -g1"],
     [AC_MSG_ERROR([--enable-sanitizer=$enable_sanitizer: allowed: address, thread])])
   : ${CFLAGS=$roceway_optimization}

@@ -22,4 +22,4 @@ include test/nic_choice.am
 include test/mpi/Makefile.am
 
 # Optimizing the tests' own code would take far longer than running it.
-$(test_unit_OBJECTS) $(test_verbs_OBJECTS): override CXXFLAGS += -O0 -g1
+$(test_unit_OBJECTS) $(test_verbs_OBJECTS): override CXXFLAGS += -O0 -g1 -fno-lto

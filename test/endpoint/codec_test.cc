@@ -96,6 +96,8 @@ ControlMessage sample_message(Kind kind, std::uint32_t mtu) {
           Token{~0ULL},
           mtu,
           {Qpn{0x12'3456}, Psn{0xff'fffe}, 16, 3},
+          2,
+          device::RoceVersion::kV1,
           published.address,
           published.host};
 }
@@ -104,7 +106,8 @@ TEST(ControlMessage, SurvivesTheRoundTripAndNoCut) {
   for (const ControlMessage& before :
        {sample_message(Kind::kPing, 0), sample_message(Kind::kPing, 4096),
         sample_message(Kind::kPong, 256), sample_message(Kind::kRequest, 1024),
-        sample_message(Kind::kAccept, 0), sample_message(Kind::kReset, 0)}) {
+        sample_message(Kind::kAccept, 0), sample_message(Kind::kConfirm, 0),
+        sample_message(Kind::kReset, 0)}) {
     SCOPED_TRACE(static_cast<int>(before.kind));
     const Data bytes = encode(before);
     const ControlMessage after = ControlMessage::decode(bytes).value();
@@ -112,6 +115,8 @@ TEST(ControlMessage, SurvivesTheRoundTripAndNoCut) {
     EXPECT_EQ(after.to, before.to);
     EXPECT_EQ(after.from, before.from);
     EXPECT_EQ(after.mtu, before.mtu);
+    EXPECT_EQ(after.rail, before.rail);
+    EXPECT_EQ(after.version, before.version);
     EXPECT_EQ(after.queue_pair.qpn, before.queue_pair.qpn);
     EXPECT_EQ(after.queue_pair.first_psn.value(), before.queue_pair.first_psn.value());
     EXPECT_EQ(after.queue_pair.max_reads, before.queue_pair.max_reads);
@@ -132,7 +137,7 @@ TEST(ControlMessage, OfAnotherVersionKindOrMtuIsRefused) {
   Data bytes = encode(sample_message(Kind::kAccept, 0));
   bytes[0] = std::byte{kWireVersion + 1};
   EXPECT_FALSE(ControlMessage::decode(bytes));
-  EXPECT_FALSE(ControlMessage::decode(encode(sample_message(Kind{5}, 0))));
+  EXPECT_FALSE(ControlMessage::decode(encode(sample_message(Kind{6}, 0))));
   for (const std::uint32_t mtu : {0U, 128U, 1500U, 8192U}) {
     EXPECT_FALSE(ControlMessage::decode(encode(sample_message(Kind::kRequest, mtu)))) << mtu;
   }
@@ -146,6 +151,10 @@ TEST(ControlMessage, OfRandomBytesNeverAsksForALargerAnswer) {
     bytes[1] &= std::byte{7};
     bytes[2] &= std::byte{7};
     bytes[3] = {};
+    if (bytes.size() > 29) {
+      bytes[28] &= std::byte{7};  // The rail and the RoCE version.
+      bytes[29] &= std::byte{3};
+    }
     if (const auto message = ControlMessage::decode(bytes)) {
       ++accepted;
       EXPECT_LE(encode(*message).size(), bytes.size());

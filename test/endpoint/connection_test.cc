@@ -47,7 +47,8 @@ TEST(Handshake, NeedsOnlyOneEndToKnowTheOther) {
     ASSERT_TRUE(pair.a.send(pair.a.to(pair.b), pattern(100, 1)));
     ASSERT_TRUE(pair.net.run_until([&] { return !pair.a.outcomes.empty(); }, 15s));
     EXPECT_TRUE(pair.b.messages == std::vector(1, pattern(100, 1)));
-    EXPECT_TRUE(pair.b.to(pair.a).ready());
+    // The confirmation may be lost, and the data still arrive.
+    EXPECT_TRUE(pair.net.run_until([&] { return pair.b.to(pair.a).ready(); }, 15s));
   });
 }
 

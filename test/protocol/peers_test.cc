@@ -92,6 +92,18 @@ TEST(Peers, OneThatDiesBeforeItsFirstMessageEndsTheJobOfARankThatProbes) {
   EXPECT_TRUE(one_line_mentions(job[0].fatal, {"rank 0 and rank 1", "h1 cannot reach h2"}));
 }
 
+TEST(Peers, ARankOfAnotherJobThatWasOnlyProbedForMayEnd) {
+  Cluster cluster{1};
+  Rank& other = cluster.add_job();
+  EXPECT_FALSE(cluster[0].probe(&other, 1, false));
+  other.host.state = State::kDead;
+  cluster.net.run_for(5s);
+  EXPECT_TRUE(cluster[0].fatal.empty()) << cluster[0].fatal.front();
+  cluster[0].receive(&other, 1, 8);
+  cluster.net.run_for(2s);
+  EXPECT_TRUE(one_line_mentions(cluster[0].fatal, {"of another job", "h1", "h2"}));
+}
+
 TEST(Peers, AWorkerMayEndWithCopiesQueuedForAPeerThatIsGone) {
   Cluster cluster{1};
   Rank& other = cluster.add_job();

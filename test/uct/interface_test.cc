@@ -12,7 +12,6 @@
 namespace roceway::uct {
 namespace {
 
-using protocol::Owned;
 using sim::Data;
 using sim::pattern;
 

@@ -41,6 +41,13 @@ fault_death() {
   kill -KILL "$(<ready1)"
 }
 
+# veth carries a batch as one frame, so this passes every packet that is sent alone.
+cases_without_batches() { # As cases.
+  needs_roceway
+  drop_on_arrival 'meta l4proto udp meta length > 4500'
+  cases "$@"
+}
+
 start_doomed_job() { # CASE [WRAPPER]...
   needs_roceway
   ROCEWAY_RAILS=e0 start_job 1+1 --mca oob_tcp_if_include e1 --mca mpi_yield_when_idle 1 \
