@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cstring>
 #include <future>
@@ -13,9 +14,9 @@
 #include "ompi/mca/rte/rte.h"
 #include "opal/mca/pmix/pmix.h"
 
-// Ranks draw lots through PMIx's name service: each publishes under one key, and the first whose
-// entry is stored speaks. Open MPI's own show_help would merge the messages too, but with PMIx 4.2
-// it now and then loses them.
+// Ranks draw lots through PMIx's name service: each publishes under one key, and the one whose
+// entry it then shows speaks. Open MPI's own show_help would merge the messages too, but with
+// PMIx 4.2 it now and then loses them.
 namespace roceway::mca {
 namespace {
 
@@ -41,7 +42,7 @@ void answer(void* promise, Result result) noexcept {
 
 constexpr std::uint32_t kNobody = ~std::uint32_t{0};
 
-std::optional<std::uint32_t> first_publisher(std::string key) {
+std::optional<std::uint32_t> look_up(std::string key) {
   return ask<std::uint32_t>([&key](void* promise) {
     std::array<char*, 2> keys{key.data(), nullptr};
     const auto on_found = [](int status, opal_list_t* found, void* argument) noexcept {
@@ -76,10 +77,16 @@ bool wins_the_lot(const char* topic) {
   }
   const std::uint32_t rank = rank_of(own_name());
   const std::string key = "roceway." + std::to_string(job_of(own_name())) + '.' + topic;
-  auto first = first_publisher(key);
-  if (first && *first != kNobody) return false;
-  if (first && publish(key, rank)) first = first_publisher(key);
-  return !first || *first == kNobody || *first == rank;
+  const Instant start = std::chrono::steady_clock::now();
+  auto winner = look_up(key);
+  if (winner && *winner != kNobody) return false;
+  if (winner && publish(key, rank)) {
+    // Of several entries PMIx 4.2 shows the last. So all who found none must have published first.
+    const Duration taken = std::chrono::steady_clock::now() - start;
+    std::this_thread::sleep_for(std::min<Duration>(200ms + 4 * taken, kAnswerLimit));
+    winner = look_up(key);
+  }
+  return !winner || *winner == kNobody || *winner == rank;
 }
 
 }  // namespace

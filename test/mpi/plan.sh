@@ -140,6 +140,7 @@ plan_settings() {
   check settings/bad-variable 30 bad_variable ROCEWAY_EAGER_LIMIT plenty
   check settings/variable-out-of-range 30 bad_variable ROCEWAY_PORTS 70000
   check settings/bad-parameter 30 bad_parameter pml_roceway_peer_timeout soon
+  check settings/one-message-from-many-ranks 60 bad_parameter_on_many_ranks
   check settings/unknown-variable 30 unknown_variable ROCEWAY_EAGER_LIMT
   check settings/missing-rail 60 missing_rail
   check settings/parameter-takes-effect 60 parameter_takes_effect

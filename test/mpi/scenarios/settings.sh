@@ -21,6 +21,13 @@ bad_parameter() { # NAME VALUE
   expect_refusal "$1" "$2" allowed
 }
 
+bad_parameter_on_many_ranks() {
+  needs_roceway
+  start_job 4+4 --mca pml_roceway_eager_limit plenty "${mpi_cases[@]}" modes
+  expect_refusal plenty
+  expect_messages 1
+}
+
 unknown_variable() { # NAME
   needs_roceway
   start_job 1+1 -x "$1=1" "${mpi_cases[@]}" modes
