@@ -43,10 +43,14 @@ AC_DEFUN([ROCEWAY_WARNINGS], [
 dnl The flags go into CFLAGS and CXXFLAGS, which no target can override and every link sees.
 AC_DEFUN([ROCEWAY_SANITIZER], [
   AS_CASE([$enable_sanitizer],
-    [address], [roceway_sanitize="-fsanitize=address,undefined -fno-sanitize-recover=all"],
-    [thread], [roceway_sanitize="-fsanitize=thread"],
+    dnl GCC 12's check of a bool reads a volatile one only once, and Open MPI's waits spin on one.
+    [address], [roceway_sanitize="-fsanitize=address,undefined -fno-sanitize=bool -fno-sanitize-recover=all"],
+    [thread], [roceway_sanitize="-fsanitize=thread -Wno-tsan"],
     [roceway_sanitize=])
+  dnl A sanitizer's runtime is the program's to bring. -Wno-tsan is for the fences in Open MPI's headers.
+  AC_SUBST([NO_UNDEFINED_LDFLAGS], [-Wl,--no-undefined])
   AS_IF([test -n "$roceway_sanitize"], [
+    NO_UNDEFINED_LDFLAGS=
     CFLAGS="$CFLAGS $roceway_sanitize -fno-omit-frame-pointer"
     CXXFLAGS="$CXXFLAGS $roceway_sanitize -fno-omit-frame-pointer"
   ])

@@ -169,7 +169,7 @@ src_libstack_la_SOURCES = \
   src/wire/packet.h
 
 # A component is never unloaded: UCX keeps pointers into it, and the keeper may outlive its user.
-COMPONENT_LDFLAGS = -pthread -Wl,-z,nodelete -Wl,--as-needed -Wl,--no-undefined
+COMPONENT_LDFLAGS = -pthread -Wl,-z,nodelete -Wl,--as-needed $(NO_UNDEFINED_LDFLAGS)
 
 # The transport for stock UCX programs.
 lib_LTLIBRARIES += src/libuct_roceway.la

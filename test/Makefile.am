@@ -16,10 +16,18 @@ test_bench_LDADD = src/libstack.la $(BENCHMARK_LIBS)
 test_bench_SOURCES = \
   test/bench_main.cc
 
+# Those of the unit tests that start a thread. ThreadSanitizer has nothing to find in the others.
+EXTRA_PROGRAMS = test/threaded
+CLEANFILES += test/threaded
+test_threaded_CPPFLAGS = $(test_unit_CPPFLAGS)
+test_threaded_LDADD = $(test_unit_LDADD)
+test_threaded_SOURCES = test/base/keeper_test.cc test/sim/network.cc test/uct/interface_test.cc
+
 include test/lower_layers.am
 include test/upper_layers.am
 include test/nic_choice.am
 include test/mpi/Makefile.am
 
 # Optimizing the tests' own code would take far longer than running it.
-$(test_unit_OBJECTS) $(test_verbs_OBJECTS): override CXXFLAGS += -O0 -g1 -fno-lto
+$(test_unit_OBJECTS) $(test_threaded_OBJECTS) $(test_verbs_OBJECTS): \
+  override CXXFLAGS += -O0 -g1 -fno-lto

@@ -161,7 +161,9 @@ bool Receiver::on_data(Peer& peer, std::uint32_t handle, Bytes data) noexcept {
 
 void Receiver::finish_rendezvous(Receive& receive, bool tell_sender) {
   if (tell_sender) {
-    outbox_.add_control(*receive.peer, {.kind = Kind::kDone, .first = receive.peer_handle});
+    outbox_.add_control(
+        *receive.peer,
+        {.kind = Kind::kDone, .first = receive.peer_handle, .size = receive.to_move});
   }
   --receive.peer->open_receives;
   ledger_.finish(receive);

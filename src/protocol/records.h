@@ -17,7 +17,7 @@ inline constexpr std::uint8_t kMessageId = 0;  // UCT's, for all of them.
 enum class Kind : std::uint8_t {
   kEager,     // Header, a handle if kWantsDone, the payload.
   kAnnounce,  // Header, a handle, a 64-bit size, a RemoteBuffer if either kRead flag is set.
-  kDone,      // Control: the send `first` is over.
+  kDone,      // Control: the send `first` is over, and `size` bytes of it were read.
   kClear,     // Control: stream `size` bytes of the send `first` to the receive `second`.
   kData,      // Control, and the next `size` bytes for the receive `second`.
   kCredit,    // Control: `size` more bytes of credit.

@@ -99,10 +99,9 @@ Send* Sender::awaiting_answer(Peer& peer, std::uint32_t handle) const noexcept {
 bool Sender::on_done(Peer& peer, const record::Control& done) noexcept {
   Send* const send = awaiting_answer(peer, done.first);
   if (send == nullptr) return false;
-  if (!send->eager) {
-    const bool read = (send->flags & (record::kReadNetwork | record::kReadLocal)) != 0;
-    ++(read ? ledger_.counters.sends_read : ledger_.counters.sends_pipeline);
-  }
+  // One that a receive had no room for at all is a pipeline of no fragments.
+  if (!send->eager)
+    ++(done.size != 0 ? ledger_.counters.sends_read : ledger_.counters.sends_pipeline);
   sends_.close(*send);
   return true;
 }
