@@ -11,6 +11,19 @@ using protocol::MessageId;
 
 static_assert(MPI_ANY_SOURCE == protocol::kAny && MPI_ANY_TAG == protocol::kAny);
 
+// Open MPI's free list hands messages between threads in a way that ThreadSanitizer cannot see.
+std::mutex messages_mutex;
+
+ompi_message_t* make_message() noexcept {
+  const std::lock_guard hold{messages_mutex};
+  return ompi_message_alloc();
+}
+
+void free_message(ompi_message_t* message) noexcept {
+  const std::lock_guard hold{messages_mutex};
+  ompi_message_return(message);
+}
+
 void describe(ompi_status_public_t& status, const protocol::Envelope& message,
               std::size_t size) noexcept {
   status.MPI_SOURCE = message.source;
@@ -61,7 +74,7 @@ int imrecv(void* base, std::size_t count, ompi_datatype_t* datatype, ompi_messag
   const auto id = static_cast<MessageId>(address_of(claimed->req_ptr));
   ReceiveRequest& request = ReceiveRequest::make(base, count, datatype, claimed->comm, false);
   OBJ_RELEASE(claimed->comm);
-  ompi_message_return(claimed);
+  free_message(claimed);
   request.address({}, false);
   *out = &request;
   return request.start(id);
@@ -91,7 +104,7 @@ int improbe(int source, int tag, ompi_communicator_t* communicator, int* matched
   if (!found) return OMPI_SUCCESS;
   if (status != MPI_STATUS_IGNORE) describe(*status, found->envelope, found->size);
   if (message == nullptr) return OMPI_SUCCESS;
-  ompi_message_t* const claimed = ompi_message_alloc();
+  ompi_message_t* const claimed = make_message();
   if (claimed == nullptr) return OMPI_ERR_OUT_OF_RESOURCE;
   OBJ_RETAIN(communicator);
   claimed->comm = communicator;
