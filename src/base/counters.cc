@@ -69,7 +69,8 @@ constexpr auto kTable = std::to_array<CounterInfo>({
     {"dropped_out_of_order", &C::dropped_out_of_order, kTotal,
      "Packets dropped because an earlier one was missing"},
 });
-static_assert(kTable.size() * sizeof(Counter) == sizeof(Counters), "every counter has a row");
+static_assert(kTable.size() * sizeof(Counter) + sizeof(RailTable) == sizeof(Counters),
+              "every counter has a row");
 
 }  // namespace
 

@@ -1,30 +1,18 @@
 // What a rank counts, and the table from which the counters are exported by name.
 #pragma once
 
-#include <atomic>
 #include <cstdint>
 #include <span>
 
+#include "base/counter.h"
+#include "base/rail_table.h"
+
 namespace roceway {
-
-// One thread at a time writes, under the lock of the stack that it counts for; any thread reads.
-// So an update is a plain load and store, and not a locked instruction.
-class Counter {
- public:
-  [[nodiscard]] std::uint64_t value() const noexcept {
-    return value_.load(std::memory_order_relaxed);
-  }
-  void set(std::uint64_t value) noexcept { value_.store(value, std::memory_order_relaxed); }
-  void operator+=(std::uint64_t amount) noexcept { set(value() + amount); }
-  void operator-=(std::uint64_t amount) noexcept { set(value() - amount); }
-  void operator++() noexcept { *this += 1; }
-
- private:
-  std::atomic<std::uint64_t> value_{0};
-};
 
 // The table gives each one's meaning.
 struct Counters {
+  RailTable rails;
+
   Counter sends_network;
   Counter sends_shared_memory;
   Counter sends_eager;
