@@ -34,29 +34,7 @@ noinst_LTLIBRARIES += src/libstack.la
 src_libstack_la_CPPFLAGS = $(AM_CPPFLAGS) $(UCX_CFLAGS) $(ISAL_CFLAGS) $(HWLOC_CFLAGS) $(VERBS_CFLAGS)
 src_libstack_la_LIBADD = src/libroceway.la $(UCX_LIBS) $(ISAL_LIBS) $(HWLOC_LIBS) $(VERBS_LIBS)
 src_libstack_la_SOURCES = \
-  src/congestion/loss_window.h \
-  src/congestion/round_trip.h \
   src/device/device.h \
-  src/device/engine/budget.cc \
-  src/device/engine/budget.h \
-  src/device/engine/context.h \
-  src/device/engine/engine.cc \
-  src/device/engine/engine.h \
-  src/device/engine/key_table.cc \
-  src/device/engine/key_table.h \
-  src/device/engine/rc_queue_pair.cc \
-  src/device/engine/rc_queue_pair.h \
-  src/device/engine/requester.cc \
-  src/device/engine/requester.h \
-  src/device/engine/responder.cc \
-  src/device/engine/responder.h \
-  src/device/engine/socket.h \
-  src/device/engine/transmitter.cc \
-  src/device/engine/transmitter.h \
-  src/device/engine/ud_queue_pair.cc \
-  src/device/engine/ud_queue_pair.h \
-  src/device/engine/udp_socket.cc \
-  src/device/engine/udp_socket.h \
   src/device/locked_memory.cc \
   src/device/locked_memory.h \
   src/device/memory.h \
@@ -157,16 +135,8 @@ src_libstack_la_SOURCES = \
   src/uct/memory_domain.cc \
   src/uct/memory_domain.h \
   src/uct/release_1_13.h \
-  src/uct/remote_key.h \
-  src/wire/ack_extension.h \
-  src/wire/crc32.cc \
-  src/wire/crc32.h \
-  src/wire/icrc.cc \
-  src/wire/icrc.h \
-  src/wire/numbers.h \
-  src/wire/opcode.h \
-  src/wire/packet.cc \
-  src/wire/packet.h
+  src/uct/remote_key.h
+include src/engine.am
 
 # A component is never unloaded: UCX keeps pointers into it, and the keeper may outlive its user.
 COMPONENT_LDFLAGS = -pthread -Wl,-z,nodelete -Wl,--as-needed $(NO_UNDEFINED_LDFLAGS)

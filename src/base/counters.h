@@ -48,6 +48,9 @@ struct Counters {
   Counter acks_sent;
   Counter naks_sent;
   Counter rnr_naks_sent;
+  Counter packets_held;
+  Counter ecn_marks;
+  Counter cnps_sent;
   Counter cnps_received;
   Counter budget_stalls;
   Counter socket_overflows;
