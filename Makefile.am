@@ -16,6 +16,7 @@ CLEANFILES =
 EXTRA_DIST = LICENSE autogen.sh
 
 include src/Makefile.am
+include src/statistics/Makefile.am
 include src/cli/Makefile.am
 include mca/Makefile.am
 include contrib/Makefile.am

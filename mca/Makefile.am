@@ -19,6 +19,7 @@ mca_mca_pml_roceway_la_SOURCES = \
   mca/common/prelude.h \
   mca/common/stack.cc \
   mca/common/stack.h \
+  mca/common/summary.cc \
   mca/pml/component.cc \
   mca/pml/progress.cc \
   mca/pml/progress.h \

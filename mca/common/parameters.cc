@@ -54,9 +54,9 @@ void refuse_unknown_parameters() {
 
 }  // namespace
 
-Counters& counters() noexcept {
-  static Counters all;
-  return all;
+statistics::Publisher& publisher() {
+  static auto* const only = new statistics::Publisher;  // The keeper may outlive static objects.
+  return *only;
 }
 
 void register_parameters(const mca_base_component_t& component) {

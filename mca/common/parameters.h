@@ -6,11 +6,13 @@
 #include "base/counters.h"
 #include "base/settings.h"
 #include "opal/mca/mca.h"
+#include "statistics/publisher.h"
 
 namespace roceway::mca {
 
 // Of this process.
-[[nodiscard]] Counters& counters() noexcept;
+[[nodiscard]] statistics::Publisher& publisher();
+[[nodiscard]] inline Counters& counters() { return publisher().segment().counters; }
 
 void register_parameters(const mca_base_component_t& component);
 

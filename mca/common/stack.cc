@@ -10,12 +10,15 @@ Stack::Stack()
     : settings_{read_settings()},
       log_{settings_.log_level},
       host_{settings_},
-      worker_{open_environment(), {own_name(), job_size(), end_job, settings_.shared_memory}} {
+      worker_{open_environment(),
+              {own_name(), job_size(), end_job, settings_.shared_memory,
+               &publisher().segment().waits}} {
   publish_card(worker_.card());
   worker_.start_keeper();
 }
 
 endpoint::Environment Stack::open_environment() {
+  publisher().publish(rank_of(own_name()), static_cast<std::uint32_t>(job_size()), log_);
   host_.open_nics(counters(), log_, watch_memory);
   take_over_mremap();
   return {settings_, counters(), log_, host_};
@@ -29,8 +32,18 @@ void Stack::open() noexcept {
   }
 }
 
+void Stack::start_closing() noexcept {
+  if (instance->settings_.summary) {
+    auto* const first = ompi_proc_for_name({job_of(own_name()), 0});
+    instance->summary_.start(worker(), meet(*reinterpret_cast<ompi_proc_t*>(first)));
+  }
+  worker().start_closing();
+}
+
 void Stack::close() noexcept {
+  if (instance->settings_.summary) instance->summary_.finish(worker());
   delete std::exchange(instance, nullptr);
+  publisher().withdraw();
   stop_watching_memory();
 }
 

@@ -7,6 +7,7 @@
 
 #include "fabric/system_host.h"
 #include "mca/common/messages.h"
+#include "mca/common/summary.h"
 #include "ompi/communicator/communicator.h"
 #include "protocol/worker.h"
 
@@ -16,6 +17,8 @@ class Stack {
  public:
   // Opens it and publishes its address. Ends the job if that fails.
   static void open() noexcept;
+  // The program will post nothing more. close() follows when all ranks have drained.
+  static void start_closing() noexcept;
   static void close() noexcept;
   [[nodiscard]] static bool is_open() noexcept { return instance != nullptr; }
   [[nodiscard]] static protocol::Worker& worker() noexcept { return instance->worker_; }
@@ -42,6 +45,7 @@ class Stack {
   Settings settings_;
   JobLog log_;
   fabric::SystemHost host_;
+  Summary summary_;
   protocol::Worker worker_;
 };
 

@@ -69,7 +69,7 @@ mca_pml_base_module_t* initialise(int* priority, bool /*progress_threads*/,
 
 int finalise() noexcept {
   if (!Stack::is_open()) return OMPI_SUCCESS;
-  Stack::worker().start_closing();
+  Stack::start_closing();
   while (!Stack::worker().drained()) opal_progress();
   wait_for_job();  // Meanwhile the keeper answers those who are not yet drained.
   opal_progress_unregister(progress);

@@ -68,6 +68,14 @@ class Handles {
   [[nodiscard]] T* find(std::uint32_t handle) const noexcept {
     return handle < objects_.size() ? objects_[handle] : nullptr;
   }
+  // Until `visit` returns false.
+  template <typename Visit>
+  void visit_while(Visit visit) const {
+    if (free_.size() == objects_.size()) return;
+    for (const T* const object : objects_) {
+      if (object != nullptr && !visit(*object)) return;
+    }
+  }
   void remove(std::uint32_t handle) {
     objects_[handle] = nullptr;
     free_.push_back(handle);

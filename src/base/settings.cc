@@ -106,6 +106,9 @@ constexpr auto kTable = std::to_array<Setting>({
     {"keeper_delay", "1ms", "a time from 1ms to 1s",
      "How long the program may go without polling before the keeper thread takes over",
      store<&Settings::keeper_delay, delay>},
+    {"summary", "off", "on or off",
+     "Whether rank 0 prints the job's counters on standard error in MPI_Finalize",
+     store<&Settings::summary, parse_switch>},
     {"log_level", "warning", "error, warning or info", "What a rank reports on standard error",
      store<&Settings::log_level, parse_log_level>},
 });

@@ -59,6 +59,7 @@ struct Settings {
   bool shared_memory = false;
   bool single_copy = false;
   Duration keeper_delay{};
+  bool summary = false;
   LogLevel log_level = LogLevel::kError;
 };
 

@@ -31,6 +31,18 @@ class KeyedQueues {
   [[nodiscard]] Ref front(const Envelope& key) const noexcept {
     return empty() ? Ref{} : slots_[find(key)];
   }
+  // Returns false as soon as `visit` does.
+  template <typename Visit>
+  bool visit_while(Visit visit) const {
+    for (std::size_t slot = 0; !empty() && slot < slots_.size(); ++slot) {
+      for (Ref element = slots_[slot]; element != Ref{};) {
+        if (!visit(element)) return false;
+        element = nodes_.links(element).next;
+        if (element == slots_[slot]) break;
+      }
+    }
+    return true;
+  }
 
   void push_back(Ref element) {
     Ref& first = slots_[find(nodes_.key(element))];

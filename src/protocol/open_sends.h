@@ -26,6 +26,11 @@ class OpenSends {
     Send* const send = handles_.find(handle);
     return send != nullptr && send->peer == &peer ? send : nullptr;
   }
+  // Those that have a handle, until `visit` returns false.
+  template <typename Visit>
+  void visit_while(Visit visit) const {
+    handles_.visit_while(visit);
+  }
   // Copies the next bytes of the payload, and returns how many.
   std::size_t read_payload(Send& send, MutableBytes out) noexcept;
   void close(Send& send) noexcept;

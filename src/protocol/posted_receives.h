@@ -48,6 +48,15 @@ class PostedReceives {
     return alone_ != nullptr ? alone_->envelope.source == kAny
                              : !queues_[1].empty() || !queues_[3].empty();
   }
+  [[nodiscard]] std::uint64_t ever_added() const noexcept { return next_order_; }
+  // Until `visit` returns false.
+  template <typename Visit>
+  void visit_while(Visit visit) const {
+    if (alone_ != nullptr) visit(*alone_);
+    for (const KeyedQueues<Nodes>& queues : queues_) {
+      if (!queues.visit_while([&visit](const Receive* receive) { return visit(*receive); })) return;
+    }
+  }
 
  private:
   struct Nodes {

@@ -23,6 +23,7 @@ class Receiver {
   // Returns false if it has matched already.
   [[nodiscard]] bool cancel(Receive& receive) noexcept;
   [[nodiscard]] UnexpectedMessages& unexpected() noexcept { return unexpected_; }
+  [[nodiscard]] const PostedReceives& posted() const noexcept { return posted_; }
   // Drops the program's messages of a communicator that is gone.
   void drop_context(std::uint32_t context);
 

@@ -33,7 +33,8 @@ Worker::Worker(const endpoint::Environment& environment, WorkerOptions options)
       peers_{lanes_, make_card(options.name, environment.host.name(), credits_.first_credit()),
              std::move(options.on_fatal)},
       ledger_{environment, lanes_, peers_},
-      sweep_interval_{sweep_interval(options.job_size)} {}
+      sweep_interval_{sweep_interval(options.job_size)},
+      wait_notes_{options.waits} {}
 
 Worker::~Worker() {
   keeper_.stop();
@@ -124,6 +125,7 @@ std::optional<Found> Worker::probe(const Envelope& pattern, Peer* peer, bool cla
   if (id == MessageId::kNone) {
     if (peer != nullptr) peers_.await(*peer);
     probed_any_source_ |= peer == nullptr;
+    wait_notes_.on_vain_probe(pattern, peer);
     return std::nullopt;
   }
   if (claim) unexpected.claim(id);
@@ -158,6 +160,7 @@ void Worker::sweep_if_due() noexcept {
   if (now < next_sweep_) return;
   next_sweep_ = now + sweep_interval_;
   peers_.sweep(std::exchange(probed_any_source_, false) || receiver_.awaits_any_source());
+  wait_notes_.write(now, ledger_, receiver_.posted(), open_sends_);
   receiver_.puller().sweep();
   receiver_.puller().run();
 }
@@ -172,7 +175,9 @@ void Worker::add_wakeups(Wakeups& wakeups) noexcept {
   lanes_.add_wakeups(wakeups);
   if (receiver_.puller().needs_polling()) wakeups.at_once();
   if (outbox_.waits_for_local()) wakeups.at(ledger_.host.now() + 200us);
-  if (peers_.any_awaited() || receiver_.awaits_any_source()) wakeups.at(next_sweep_);
+  if (peers_.any_awaited() || receiver_.awaits_any_source() || wait_notes_.lists_any()) {
+    wakeups.at(next_sweep_);
+  }
 }
 
 void Worker::start_closing() noexcept {

@@ -8,6 +8,7 @@
 #include "protocol/inbox.h"
 #include "protocol/receiver.h"
 #include "protocol/sender.h"
+#include "protocol/wait_notes.h"
 
 namespace roceway::protocol {
 
@@ -16,6 +17,7 @@ struct WorkerOptions {
   std::size_t job_size = 1;
   Peers::FatalHandler on_fatal;
   bool shared_memory = true;  // A simulation has none.
+  statistics::WaitTable* waits = nullptr;
 };
 
 // What a probe has found.
@@ -91,6 +93,7 @@ class Worker final : private Keeper::Ward {
   Inbox inbox_{peers_, sender_, receiver_};
   unsigned posts_since_poll_ = 0;
   Duration sweep_interval_;
+  WaitNotes wait_notes_;
   Instant next_sweep_{};
   bool probed_any_source_ = false;
 };

@@ -5,6 +5,7 @@
 
 #include "device/locked_memory.h"
 #include "fabric/system_host.h"
+#include "statistics/publisher.h"
 #include "uct/interface.h"
 
 namespace roceway::uct {
@@ -85,12 +86,16 @@ constexpr abi::DomainOperations kOperations{
 
 struct MemoryDomain::Own {
   Settings settings = Settings::from_environment();
-  Counters counters;
+  statistics::Publisher publisher;
+  Counters& counters = publisher.segment().counters;
   Log log{settings.log_level};
   fabric::SystemHost host{settings};
 
   // UCP has a registration cache of its own, so ours is not asked for.
-  Own() { host.open_nics(counters, log); }
+  Own() {
+    publisher.publish(log);
+    host.open_nics(counters, log);
+  }
 };
 
 MemoryDomain::MemoryDomain()

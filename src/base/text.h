@@ -1,0 +1,39 @@
+// Numbers, names and tables for people to read.
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace roceway {
+
+// Text from outside as valid UTF-8 with no control characters, so that it cannot steer a terminal
+// or start a line. What is neither becomes '?'.
+[[nodiscard]] std::string printable(std::string_view text);
+
+// "12.5" for (12.49, 1).
+[[nodiscard]] std::string fixed(double value, int decimals);
+// Three digits and a decimal prefix: "950", "1.20k", "34.5M".
+[[nodiscard]] std::string scaled(double value);
+// "1 rank", "2 ranks".
+[[nodiscard]] std::string counted(std::size_t count, const std::string& noun);
+// "a, b and c". Past `most` words, "a, b and 7 more".
+[[nodiscard]] std::string listed(std::span<const std::string> words, std::size_t most = 8);
+
+// Columns as wide as their widest cells, indented by two spaces. Cells are made printable.
+class Table {
+ public:
+  // A heading that starts with '>' is that of a column of numbers, which is set flush right.
+  explicit Table(std::vector<std::string> headings);
+  void add(std::vector<std::string> cells);
+  [[nodiscard]] bool empty() const noexcept { return rows_.size() == 1; }
+  [[nodiscard]] std::string text() const;
+
+ private:
+  std::vector<bool> flush_right_;
+  std::vector<std::vector<std::string>> rows_;
+};
+
+}  // namespace roceway

@@ -1,0 +1,10 @@
+src_libroceway_la_SOURCES += \
+  src/base/files.cc \
+  src/base/text.cc \
+  src/statistics/publisher.cc \
+  src/statistics/reader.cc \
+  src/statistics/segment.cc \
+  src/statistics/summary.cc \
+  src/statistics/values.cc
+
+src_libstack_la_SOURCES += src/protocol/wait_notes.cc

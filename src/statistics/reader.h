@@ -1,0 +1,58 @@
+// Finds the running ranks, and reads their statistics without their knowing.
+#pragma once
+
+#include <sys/types.h>
+
+#include <string>
+#include <vector>
+
+#include "statistics/values.h"
+#include "statistics/wait_table.h"
+
+namespace roceway::statistics {
+
+struct RailSample {
+  std::string name;
+  RailProvider provider = RailProvider::kEngine;
+  RailState state = RailState::kIdle;
+  std::uint64_t bytes_sent = 0;
+  std::uint64_t failovers = 0;
+};
+
+struct RankSample {
+  std::uint64_t id = 0;  // Of its segment. No other rank has it.
+  pid_t pid = 0;
+  std::uint32_t rank = 0;
+  bool stopped = false;  // By a signal or a debugger.
+  Values values;
+  std::vector<RailSample> rails;
+  Waits waits;
+};
+
+// The ranks of one job that run here.
+struct JobSample {
+  std::string name;
+  std::string batch_job;
+  std::string program;
+  std::string host;
+  uid_t owner = 0;
+  std::string user;
+  std::uint32_t size = 0;
+  Instant start{};
+  std::vector<RankSample> ranks;  // By rank.
+
+  [[nodiscard]] Values values() const;
+};
+
+struct Sample {
+  Instant time{};
+  std::vector<JobSample> jobs;  // The oldest first.
+  // A sentence for each process whose statistics are of another version.
+  std::vector<std::string> refusals;
+};
+
+// Of the processes that this user may inspect, those that run under this host's name, or with
+// `containers` under any. A segment is trusted with nothing: it may be another user's making.
+[[nodiscard]] Sample take_sample(bool containers);
+
+}  // namespace roceway::statistics

@@ -1,0 +1,19 @@
+// The summary that a job prints at its end, on request.
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "statistics/values.h"
+
+namespace roceway::statistics {
+
+struct RankValues {
+  std::uint32_t rank = 0;
+  Values values;
+};
+
+// A line for each total and peak that is not zero: the job's, and the rank that has the highest.
+[[nodiscard]] std::string summarize(std::span<const RankValues> ranks, std::size_t job_size);
+
+}  // namespace roceway::statistics

@@ -1,0 +1,24 @@
+// A copy of a rank's counters, or those of several ranks together.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "base/counters.h"
+
+namespace roceway::statistics {
+
+struct Values {
+  Values() : numbers(counter_table().size()) {}
+  explicit Values(const Counters& counters);
+
+  [[nodiscard]] std::uint64_t operator[](Counter Counters::*member) const noexcept;
+  // Adds totals and levels, and takes the higher of two peaks.
+  void operator+=(const Values& other) noexcept;
+  // The same with no levels, as for a rank that has ended.
+  [[nodiscard]] Values without_levels() const;
+
+  std::vector<std::uint64_t> numbers;  // In the order of counter_table().
+};
+
+}  // namespace roceway::statistics
