@@ -5,7 +5,7 @@
 readonly build_packages=(
   autoconf automake libtool make g++ pkg-config libucx-dev libopenmpi-dev openmpi-bin libevent-dev
   libpmix-dev libhwloc-dev libibverbs-dev libisal-dev libcli11-dev nlohmann-json3-dev libgtest-dev
-  libgmock-dev libbenchmark-dev
+  libgmock-dev libbenchmark-dev libmnl-dev libmicrohttpd-dev
 )
 readonly lab_packages=(iproute2 ethtool nftables hostname mount)
 readonly guest_packages=(qemu-system-x86 busybox-static cpio kmod iproute2 ibverbs-providers)

@@ -1,0 +1,3 @@
+AC_DEFUN([ROCEWAY_CHECK_MNL], [
+  ROCEWAY_PACKAGE([MNL], [libmnl], [libmnl], [libmnl-dev])
+])
