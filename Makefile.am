@@ -16,9 +16,11 @@ CLEANFILES =
 EXTRA_DIST = LICENSE autogen.sh
 
 include src/Makefile.am
+include src/protocol/rma/Makefile.am
 include src/statistics/Makefile.am
 include src/cli/Makefile.am
 include mca/Makefile.am
+include mca/osc/Makefile.am
 include contrib/Makefile.am
 include test/Makefile.am
 

@@ -25,6 +25,14 @@ struct Counters {
   Counter unexpected_bytes;
   Counter unexpected_bytes_peak;
 
+  Counter windows;
+  Counter rma_writes;
+  Counter rma_reads;
+  Counter rma_direct;
+  Counter rma_in_messages;
+  Counter rma_batched;
+  Counter rma_signals;
+
   Counter connections;
   Counter peers_stopped;
 

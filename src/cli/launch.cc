@@ -85,8 +85,8 @@ class Planner {
     select(pml_selector("roceway"));
     set("OMPI_MCA_mca_base_component_path",
         prepend(installation_.component_folder, ':', other_component_folders()));
-    // pt2pt turns one-sided calls into messages. Debian's default, rdma, would take them over TCP.
-    keep_or_set("OMPI_MCA_osc", "sm,pt2pt");
+    // sm is for shared windows. Naming both spares each rank the start of the others.
+    keep_or_set("OMPI_MCA_osc", "roceway,sm");
     return std::move(launch_);
   }
 

@@ -2,6 +2,8 @@
 
 #include <exception>
 
+#include "protocol/rma/service.h"
+
 namespace roceway::protocol {
 
 using record::Kind;
@@ -17,7 +19,12 @@ void Inbox::on_message(Bytes message) noexcept {
       return peers_.fatal("a message came from a process that has not said who it is");
     }
     while (!in.rest().empty()) {
-      if (!(next_kind() <= Kind::kAnnounce ? on_header(*peer, in) : on_control(*peer, in))) {
+      const Kind kind = next_kind();
+      const bool understood = kind <= Kind::kAnnounce ? on_header(*peer, in)
+                              : kind >= Kind::kStep && kind <= Kind::kSignal
+                                  ? one_sided_.on_record(*peer, in)
+                                  : on_control(*peer, in);
+      if (!understood) {
         return peers_.fatal(*peer,
                             "a message from " + peer->card.host +
                                 " makes no sense; likely a program overwrote memory of MPI's");

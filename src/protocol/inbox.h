@@ -6,10 +6,14 @@
 
 namespace roceway::protocol {
 
+namespace rma {
+class Service;
+}
+
 class Inbox {
  public:
-  Inbox(Peers& peers, Sender& sender, Receiver& receiver) noexcept
-      : peers_{peers}, sender_{sender}, receiver_{receiver} {}
+  Inbox(Peers& peers, Sender& sender, Receiver& receiver, rma::Service& one_sided) noexcept
+      : peers_{peers}, sender_{sender}, receiver_{receiver}, one_sided_{one_sided} {}
 
   // What arrives here has passed the transport's checks and comes from a rank of ours. So a record
   // that makes no sense ends the job: to drop it would be to lose a message.
@@ -23,6 +27,7 @@ class Inbox {
   Peers& peers_;
   Sender& sender_;
   Receiver& receiver_;
+  rma::Service& one_sided_;
 };
 
 }  // namespace roceway::protocol

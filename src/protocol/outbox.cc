@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "protocol/rma/circuit.h"
+
 namespace roceway::protocol {
 namespace {
 
@@ -119,6 +121,7 @@ std::size_t Outbox::pack(Peer& peer, std::byte* start) noexcept {
   for (; !peer.controls.empty() && room() >= sizeof(record::Control); peer.controls.pop_front()) {
     out.raw(peer.controls.front());
   }
+  if (peer.circuit_has_output) peer.circuit->pack(out);
   while (auto* const send = static_cast<Send*>(peer.headers.front())) {
     if (header_size(*send) > room()) return out.size();
     pack_header(*send, out);

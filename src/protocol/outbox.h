@@ -17,6 +17,10 @@ class Outbox {
   void add_header(Send& send) noexcept;
   void add_stream(Send& send) noexcept;
   void add_control(Peer& peer, const record::Control& control);
+  void add_circuit(Peer& peer) noexcept {
+    peer.circuit_has_output = true;
+    unsent_.enlist(peer);
+  }
 
   // Sends what the transport takes, and leaves the rest for flush_all(). Returns how many it took.
   unsigned flush(Peer& peer) noexcept;

@@ -15,6 +15,10 @@
 
 namespace roceway::protocol {
 
+namespace rma {
+class Circuit;
+}
+
 struct Unsent;
 struct Pulling;
 struct Awaited;
@@ -29,6 +33,8 @@ struct Peer : Link<Unsent>, Link<Pulling>, Link<Awaited> {
 
   // What waits to go out, in this order.
   Ring<record::Control> controls;
+  rma::Circuit* circuit = nullptr;  // From its first one-sided record.
+  bool circuit_has_output = false;
   List<Request> headers;
   List<Request> streams;
   std::size_t header_bytes = 0;
@@ -48,13 +54,13 @@ struct Peer : Link<Unsent>, Link<Pulling>, Link<Awaited> {
   bool pull_stalled = false;
   bool unreadable = false;  // The kernel does not let us read its memory.
 
-  // Sends and receives that will not finish without the peer.
+  // Sends and receives that will not finish without the peer. One-sided accesses count as receives.
   std::uint32_t open_sends = 0;
   std::uint32_t open_receives = 0;
 
   [[nodiscard]] bool failed() const noexcept { return !failure.empty(); }
   [[nodiscard]] bool has_output() const noexcept {
-    return !headers.empty() || !controls.empty() || !streams.empty();
+    return !headers.empty() || !controls.empty() || !streams.empty() || circuit_has_output;
   }
 };
 

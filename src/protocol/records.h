@@ -23,6 +23,10 @@ enum class Kind : std::uint8_t {
   kCredit,    // Control: `size` more bytes of credit.
   kHello,     // Control, and the sender's card of `size` bytes. The first record to every peer.
   kGoodbye,   // Control: the sender will post no more receives, and may be gone at any time.
+  // See rma/records.h.
+  kStep,
+  kReply,
+  kSignal,
 };
 
 // The flags of a header.

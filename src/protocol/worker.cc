@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <mutex>
 
+#include "protocol/rma/service.h"
+
 namespace roceway::protocol {
 namespace {
 
@@ -33,6 +35,7 @@ Worker::Worker(const endpoint::Environment& environment, WorkerOptions options)
       peers_{lanes_, make_card(options.name, environment.host.name(), credits_.first_credit()),
              std::move(options.on_fatal)},
       ledger_{environment, lanes_, peers_},
+      one_sided_{std::make_unique<rma::Service>(keeper_, ledger_, outbox_)},
       sweep_interval_{sweep_interval(options.job_size)},
       wait_notes_{options.waits} {}
 
@@ -150,6 +153,7 @@ unsigned Worker::poll() noexcept {
   unsigned events = outbox_.flush_all();
   events += lanes_.progress();
   events += receiver_.progress();
+  events += one_sided_->rdma.progress();
   events += outbox_.flush_all();
   if (++ledger_.polls % kPollsPerClockReading == 0) sweep_if_due();
   return events;
@@ -173,7 +177,7 @@ bool Worker::tend() noexcept {
 
 void Worker::add_wakeups(Wakeups& wakeups) noexcept {
   lanes_.add_wakeups(wakeups);
-  if (receiver_.puller().needs_polling()) wakeups.at_once();
+  if (receiver_.puller().needs_polling() || one_sided_->rdma.needs_polling()) wakeups.at_once();
   if (outbox_.waits_for_local()) wakeups.at(ledger_.host.now() + 200us);
   if (peers_.any_awaited() || receiver_.awaits_any_source() || wait_notes_.lists_any()) {
     wakeups.at(next_sweep_);
@@ -195,7 +199,7 @@ void Worker::start_closing() noexcept {
 
 bool Worker::drained() noexcept {
   const std::lock_guard hold{keeper_};
-  bool drained = true;
+  bool drained = one_sided_->rdma.idle();
   peers_.for_each([&](Peer& peer) {
     if (!peer.channel.messages || peer.failed()) return;
     // A peer that has said goodbye needs no more data, but may wait to hear that its sends are

@@ -2,6 +2,7 @@
 // library.
 #pragma once
 
+#include <memory>
 #include <optional>
 
 #include "base/keeper.h"
@@ -58,6 +59,8 @@ class Worker final : private Keeper::Ward {
                                            bool claim) noexcept;
   void drop_context(std::uint32_t context) noexcept;
 
+  [[nodiscard]] rma::Service& one_sided() noexcept { return *one_sided_; }
+
   // Does what is due, and moves the requests that have finished to `finished`. Returns how much
   // there was to do.
   unsigned progress(List<Request>& finished) noexcept;
@@ -90,7 +93,8 @@ class Worker final : private Keeper::Ward {
   Outbox outbox_{ledger_, open_sends_};
   Sender sender_{ledger_, open_sends_, outbox_};
   Receiver receiver_{ledger_, outbox_, credits_};
-  Inbox inbox_{peers_, sender_, receiver_};
+  std::unique_ptr<rma::Service> one_sided_;
+  Inbox inbox_{peers_, sender_, receiver_, *one_sided_};
   unsigned posts_since_poll_ = 0;
   Duration sweep_interval_;
   WaitNotes wait_notes_;

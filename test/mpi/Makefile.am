@@ -17,6 +17,9 @@ test_mpi_mpi_cases_SOURCES = \
   test/mpi/cases/matching.cc \
   test/mpi/cases/modes.cc \
   test/mpi/cases/one_sided.cc \
+  test/mpi/cases/one_sided_accumulates.cc \
+  test/mpi/cases/one_sided_epochs.cc \
+  test/mpi/cases/one_sided_errors.cc \
   test/mpi/cases/persistent.cc \
   test/mpi/cases/pressure.cc \
   test/mpi/cases/probe.cc \
@@ -51,6 +54,7 @@ test_mpi_mpi_cases_SOURCES = \
   test/mpi/harness/random.h \
   test/mpi/harness/sanitizers.cc \
   test/mpi/harness/sanitizers.h \
+  test/mpi/harness/window.cc \
   test/mpi/icrc.h
 
 check_PROGRAMS += test/mpi/check_icrc

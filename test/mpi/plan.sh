@@ -193,6 +193,7 @@ plan_full() {
   plan_spawn
   plan_each_topic
   plan_threads
+  plan_one_sided
   plan_process
   plan_no_single_copy
   plan_links
@@ -216,6 +217,7 @@ plan_brief() { # SECONDS
   check network/all "$1" cases 1+1 --light "${topics[@]}" one_sided
   check shared-memory/all "$1" cases 2 --light "${topics[@]}" one_sided
   plan_threads --light
+  plan_one_sided_threads
   plan_all_faults_at_once
   plan_strays
 }

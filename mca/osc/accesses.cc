@@ -1,0 +1,189 @@
+// MPI's puts, gets and accumulates, with and without a request.
+#include <mutex>
+
+#include "mca/osc/datatypes.h"
+#include "mca/osc/module.h"
+#include "mca/pml/request.h"
+
+namespace roceway::mca {
+namespace {
+
+namespace rma = protocol::rma;
+
+class WindowRequest final : public Request<WindowRequest>, public rma::Ticket {
+ public:
+  // Returns the access's error code.
+  static int issue(ompi_win_t* window, int rank, std::ptrdiff_t displacement, rma::Order&& order,
+                   ompi_request_t** out) noexcept {
+    std::call_once(polled, [] { opal_progress_register(complete_finished); });
+    const Module& module = Module::of(window);
+    WindowRequest& request = make(nullptr, 0, MPI_BYTE, module.communicator(), false);
+    request.activate();
+    request.req_status = ompi_status_empty;
+    ++pending;
+    const int result =
+        error_code(module.window().access(rank, displacement, std::move(order), &request));
+    if (result == MPI_SUCCESS) {
+      *out = &request;
+    } else {
+      request.finish();
+      request.release();
+    }
+    return result;
+  }
+
+  static int complete_finished() noexcept {
+    if (pending.load(std::memory_order_relaxed) == 0) return 0;
+    List<rma::Ticket> finished;
+    Stack::worker().one_sided().take_tickets(finished);
+    int count = 0;
+    for (; rma::Ticket* const ticket = finished.pop_front(); ++count) {
+      static_cast<WindowRequest*>(ticket)->finish();
+    }
+    return count;
+  }
+
+  static int start() noexcept { return MPI_ERR_REQUEST; }
+  static void cancel() noexcept {}
+
+ private:
+  void finish() noexcept {
+    --pending;
+    complete(false);
+  }
+
+  static inline std::once_flag polled;
+  static inline std::atomic<std::size_t> pending{0};
+};
+
+// `request` is null for the calls that have none.
+int issue(ompi_win_t* window, int rank, std::ptrdiff_t displacement, rma::Order&& order,
+          ompi_request_t** request) noexcept {
+  if (request != nullptr) {
+    return WindowRequest::issue(window, rank, displacement, std::move(order), request);
+  }
+  return error_code(Module::of(window).window().access(rank, displacement, std::move(order)));
+}
+
+// As with a message, the side that receives may have room to spare.
+bool fit(rma::Layout& receiving, const rma::Layout& sending) noexcept {
+  if (receiving.size() < sending.size()) return false;
+  receiving.shorten_to(sending.size());
+  return true;
+}
+
+// Returns an error code.
+int make_atomic(rma::Order& order, std::optional<rma::Op> op, ompi_datatype_t* datatype) noexcept {
+  if (!op) return MPI_ERR_OP;
+  order.op = *op;
+  order.atomic = true;
+  if (order.target.size() == 0) return MPI_SUCCESS;
+  const std::optional<rma::Element> element = element_of(datatype);
+  // Open MPI lets any datatype be replaced or read, and then only bytes are atomic.
+  if (!element && *op != rma::Op::kReplace && *op != rma::Op::kNone) return MPI_ERR_TYPE;
+  order.element = element.value_or(rma::Element::kUint8);
+  if (order.target.size() % size_of(order.element) != 0) return MPI_ERR_TYPE;
+  return rma::Operation{order.op, order.element}.defined() ? MPI_SUCCESS : MPI_ERR_OP;
+}
+
+int put(const void* origin, int count, ompi_datatype_t* datatype, int rank,
+        std::ptrdiff_t displacement, int target_count, ompi_datatype_t* target_datatype,
+        ompi_win_t* window, ompi_request_t** request) noexcept {
+  rma::Order order{.op = rma::Op::kReplace,
+                   .target = flatten(nullptr, target_count, target_datatype),
+                   .operand = flatten(origin, count, datatype)};
+  if (!fit(order.target, order.operand)) return MPI_ERR_TRUNCATE;
+  return issue(window, rank, displacement, std::move(order), request);
+}
+
+int get(void* origin, int count, ompi_datatype_t* datatype, int rank, std::ptrdiff_t displacement,
+        int target_count, ompi_datatype_t* target_datatype, ompi_win_t* window,
+        ompi_request_t** request) noexcept {
+  rma::Order order{.target = flatten(nullptr, target_count, target_datatype),
+                   .result = flatten(origin, count, datatype)};
+  if (!fit(order.result, order.target)) return MPI_ERR_TRUNCATE;
+  return issue(window, rank, displacement, std::move(order), request);
+}
+
+int accumulate(const void* origin, int count, ompi_datatype_t* datatype, int rank,
+               std::ptrdiff_t displacement, int target_count, ompi_datatype_t* target_datatype,
+               ompi_op_t* op, ompi_win_t* window, ompi_request_t** request) noexcept {
+  rma::Order order{.target = flatten(nullptr, target_count, target_datatype),
+                   .operand = flatten(origin, count, datatype)};
+  if (op == MPI_NO_OP) return MPI_ERR_OP;
+  if (!fit(order.target, order.operand)) return MPI_ERR_TRUNCATE;
+  if (const int error = make_atomic(order, op_of(op), target_datatype)) return error;
+  return issue(window, rank, displacement, std::move(order), request);
+}
+
+int get_accumulate(const void* origin, int count, ompi_datatype_t* datatype, void* result,
+                   int result_count, ompi_datatype_t* result_datatype, int rank,
+                   std::ptrdiff_t displacement, int target_count, ompi_datatype_t* target_datatype,
+                   ompi_op_t* op, ompi_win_t* window, ompi_request_t** request) noexcept {
+  // Open MPI does not check the result's arguments.
+  if (result_count < 0) return MPI_ERR_COUNT;
+  if (result_datatype == nullptr || result_datatype == MPI_DATATYPE_NULL ||
+      ompi_datatype_is_committed(result_datatype) == 0) {
+    return MPI_ERR_TYPE;
+  }
+  rma::Order order{.target = flatten(nullptr, target_count, target_datatype),
+                   .operand = flatten(origin, op == MPI_NO_OP ? 0 : count, datatype),
+                   .result = flatten(result, result_count, result_datatype)};
+  if ((op != MPI_NO_OP && order.operand.size() != order.target.size()) ||
+      !fit(order.result, order.target)) {
+    return MPI_ERR_TRUNCATE;
+  }
+  if (const int error = make_atomic(order, op_of(op), target_datatype)) return error;
+  return issue(window, rank, displacement, std::move(order), request);
+}
+
+int fetch_and_op(const void* origin, void* result, ompi_datatype_t* datatype, int rank,
+                 std::ptrdiff_t displacement, ompi_op_t* op, ompi_win_t* window) noexcept {
+  return get_accumulate(origin, 1, datatype, result, 1, datatype, rank, displacement, 1, datatype,
+                        op, window, nullptr);
+}
+
+int compare_and_swap(const void* origin, const void* compare, void* result,
+                     ompi_datatype_t* datatype, int rank, std::ptrdiff_t displacement,
+                     ompi_win_t* window) noexcept {
+  const std::size_t size = datatype->super.size;
+  const auto distance = static_cast<std::int64_t>(address_of(compare) - address_of(origin));
+  const rma::Run both{0, size, 2, distance};
+  rma::Order order{.target = flatten(nullptr, 1, datatype),
+                   .operand = {address_of(origin), {&both, 1}, 1, 0},
+                   .result = {address_of(result), size}};
+  if (const int error = make_atomic(order, rma::Op::kCompareSwap, datatype)) return error;
+  if (size != size_of(order.element) || !order.target.contiguous() || order.target.address() != 0) {
+    return MPI_ERR_TYPE;
+  }
+  return issue(window, rank, displacement, std::move(order), nullptr);
+}
+
+// The parameters are deduced from the pointer that takes its address.
+template <auto Function, typename... Parameters>
+int without_request(Parameters... arguments) noexcept {
+  return Function(arguments..., nullptr);
+}
+
+}  // namespace
+
+void fill_in_accesses(ompi_osc_base_module_t& module) noexcept {
+  module.osc_rput = put;
+  module.osc_rget = get;
+  module.osc_raccumulate = accumulate;
+  module.osc_rget_accumulate = get_accumulate;
+  module.osc_put = without_request<put>;
+  module.osc_get = without_request<get>;
+  module.osc_accumulate = without_request<accumulate>;
+  module.osc_get_accumulate = without_request<get_accumulate>;
+  module.osc_fetch_and_op = fetch_and_op;
+  module.osc_compare_and_swap = compare_and_swap;
+}
+
+void free_window_requests() noexcept {
+  WindowRequest::complete_finished();
+  opal_progress_unregister(WindowRequest::complete_finished);
+  WindowRequest::free_spares();
+}
+
+}  // namespace roceway::mca

@@ -1,0 +1,126 @@
+#include "mca/osc/datatypes.h"
+
+#include <array>
+#include <vector>
+
+#include "ompi/proc/proc.h"
+
+namespace roceway::mca {
+namespace {
+
+using protocol::rma::Element;
+using protocol::rma::Op;
+
+template <typename Value, typename Key, std::size_t Count, typename Matches>
+std::optional<Value> look_up(const std::array<std::pair<Key, Value>, Count>& table,
+                             Matches matches) noexcept {
+  for (const auto& [key, value] : table) {
+    if (matches(key)) return value;
+  }
+  return std::nullopt;
+}
+
+// Those that are not what Open MPI builds them from.
+std::optional<Element> by_name(const ompi_datatype_t* predefined) noexcept {
+  static const auto table = std::to_array<std::pair<MPI_Datatype, Element>>({
+      {MPI_2INT, Element::kIntInt},
+      {MPI_SHORT_INT, Element::kShortInt},
+      {MPI_LONG_INT, Element::kLongInt},
+      {MPI_FLOAT_INT, Element::kFloatInt},
+      {MPI_DOUBLE_INT, Element::kDoubleInt},
+      {MPI_LONG_DOUBLE_INT, Element::kLongDoubleInt},
+      {MPI_2INTEGER, Element::kIntInt},
+      {MPI_2REAL, Element::kFloatFloat},
+      {MPI_2DOUBLE_PRECISION, Element::kDoubleDouble},
+      {MPI_OFFSET, Element::kInt64},
+#ifdef MPI_REAL16
+      {MPI_REAL16, Element::kQuad},
+#endif
+#ifdef MPI_COMPLEX32
+      {MPI_COMPLEX32, Element::kQuadComplex},
+#endif
+  });
+  return look_up(table, [predefined](MPI_Datatype named) { return named == predefined; });
+}
+
+std::optional<Element> by_part(const ompi_datatype_t* predefined) noexcept {
+  static const auto table = std::to_array<std::pair<const opal_datatype_t*, Element>>({
+      {&opal_datatype_int8, Element::kInt64},
+      {&opal_datatype_int4, Element::kInt32},
+      {&opal_datatype_float8, Element::kDouble},
+      {&opal_datatype_long, Element::kInt64},
+      {&opal_datatype_unsigned_long, Element::kUint64},
+      {&opal_datatype_uint8, Element::kUint64},
+      {&opal_datatype_uint4, Element::kUint32},
+      {&opal_datatype_float4, Element::kFloat},
+      {&opal_datatype_int1, Element::kInt8},
+      {&opal_datatype_uint1, Element::kUint8},
+      {&opal_datatype_int2, Element::kInt16},
+      {&opal_datatype_uint2, Element::kUint16},
+      {&opal_datatype_int16, Element::kInt128},
+      {&opal_datatype_uint16, Element::kUint128},
+      {&opal_datatype_float16, Element::kLongDouble},
+      {&opal_datatype_float_complex, Element::kFloatComplex},
+      {&opal_datatype_double_complex, Element::kDoubleComplex},
+      {&opal_datatype_long_double_complex, Element::kLongDoubleComplex},
+      {&opal_datatype_bool, Element::kUint8},
+      {&opal_datatype_wchar, Element::kInt32},
+  });
+  return look_up(table, [predefined](const opal_datatype_t* part) {
+    return part->bdt_used == predefined->super.bdt_used && part->size != 0;
+  });
+}
+
+}  // namespace
+
+protocol::rma::Layout flatten_scattered(const void* base, std::size_t count,
+                                        ompi_datatype_t* datatype) {
+  std::vector<protocol::rma::Run> runs;
+  opal_convertor_t convertor{};
+  OBJ_CONSTRUCT(&convertor, opal_convertor_t);
+  // From the null address, a block's address is its offset.
+  opal_convertor_copy_and_prepare_for_send(ompi_proc_local()->super.proc_convertor,
+                                           &datatype->super, 1, nullptr, 0, &convertor);
+  for (bool done = false; !done;) {
+    std::array<iovec, 64> blocks;  // NOLINT(*-member-init)
+    std::uint32_t filled = blocks.size();
+    std::size_t size = 0;
+    done = opal_convertor_raw(&convertor, blocks.data(), &filled, &size) != 0;
+    for (const iovec& block : std::span{blocks}.first(filled)) {
+      add_block(runs, static_cast<std::int64_t>(address_of(block.iov_base)), block.iov_len);
+    }
+  }
+  OBJ_DESTRUCT(&convertor);
+  return {address_of(base), runs, count, datatype->super.ub - datatype->super.lb};
+}
+
+std::optional<Element> element_of(ompi_datatype_t* datatype) noexcept {
+  const ompi_datatype_t* const predefined =
+      ompi_datatype_get_single_predefined_type_from_args(datatype);
+  if (predefined == nullptr) return std::nullopt;
+  std::optional<Element> element = by_name(predefined);
+  if (!element) element = by_part(predefined);
+  return element && size_of(*element) == predefined->super.size ? element : std::nullopt;
+}
+
+std::optional<Op> op_of(const ompi_op_t* op) noexcept {
+  static const auto table = std::to_array<std::pair<MPI_Op, Op>>({
+      {MPI_SUM, Op::kSum},
+      {MPI_REPLACE, Op::kReplace},
+      {MPI_NO_OP, Op::kNone},
+      {MPI_PROD, Op::kProduct},
+      {MPI_MIN, Op::kMin},
+      {MPI_MAX, Op::kMax},
+      {MPI_LAND, Op::kAnd},
+      {MPI_LOR, Op::kOr},
+      {MPI_LXOR, Op::kXor},
+      {MPI_BAND, Op::kBitAnd},
+      {MPI_BOR, Op::kBitOr},
+      {MPI_BXOR, Op::kBitXor},
+      {MPI_MINLOC, Op::kMinLocation},
+      {MPI_MAXLOC, Op::kMaxLocation},
+  });
+  return look_up(table, [op](MPI_Op named) { return named == op; });
+}
+
+}  // namespace roceway::mca

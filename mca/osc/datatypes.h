@@ -1,0 +1,29 @@
+// Open MPI's datatypes and operations, in the forms that the keeper can work with.
+#pragma once
+
+#include <optional>
+
+#include "mca/common/buffer.h"
+#include "protocol/rma/operation.h"
+
+namespace roceway::mca {
+
+[[nodiscard]] protocol::rma::Layout flatten_scattered(const void* base, std::size_t count,
+                                                      ompi_datatype_t* datatype);
+
+// It does not refer to the datatype, which the program may then free.
+[[nodiscard]] inline protocol::rma::Layout flatten(const void* base, std::size_t count,
+                                                   ompi_datatype_t* datatype) {
+  if (count == 0) return {};
+  if (const auto range = contiguous(base, count, datatype)) [[likely]] {
+    return {address_of(range->data), range->size};
+  }
+  return flatten_scattered(base, count, datatype);
+}
+
+// Nothing if it is not built from one predefined type, or from one that has no operations.
+[[nodiscard]] std::optional<protocol::rma::Element> element_of(ompi_datatype_t* datatype) noexcept;
+// Nothing for one that the program has defined.
+[[nodiscard]] std::optional<protocol::rma::Op> op_of(const ompi_op_t* op) noexcept;
+
+}  // namespace roceway::mca

@@ -1,0 +1,14 @@
+# One-sided communication.
+src_libstack_la_SOURCES += \
+  src/protocol/rma/access.cc \
+  src/protocol/rma/circuit.cc \
+  src/protocol/rma/epochs.cc \
+  src/protocol/rma/exposure.cc \
+  src/protocol/rma/layout.cc \
+  src/protocol/rma/locks.cc \
+  src/protocol/rma/operation.cc \
+  src/protocol/rma/rdma.cc \
+  src/protocol/rma/roster.cc \
+  src/protocol/rma/segment.cc \
+  src/protocol/rma/service.cc \
+  src/protocol/rma/window.cc

@@ -1,0 +1,59 @@
+#include "protocol/rma/access.h"
+
+#include "protocol/rma/circuit.h"
+
+namespace roceway::protocol::rma {
+
+Access& Accesses::open(Order&& order, Backlog& backlog, Ticket* ticket) {
+  Access& access = *pool_.make(std::move(order));
+  access.serial = ++last_serial_;
+  access.backlog = &backlog;
+  access.ticket = ticket;
+  access.borrows = true;
+  const auto enter = [&access](auto& open) {
+    open.list.push_back(access);
+    ++open.count;
+    ++open.borrowing;
+  };
+  enter(backlog);
+  enter(backlog.window);
+  ++backlog.circuit.peer().open_receives;
+
+  if (const std::size_t size = access.operand.size(); size != 0 && size <= Access::kLargestCopy) {
+    access.operand.gather({access.copy.data(), size});
+    access.operand = {address_of(access.copy.data()), size};
+    if (!access.fetches) give_back(access);
+  }
+  return access;
+}
+
+void Accesses::give_back(Access& access) noexcept {
+  if (!std::exchange(access.borrows, false)) return;
+  --access.backlog->borrowing;
+  --access.backlog->window.borrowing;
+  if (access.ticket != nullptr) tickets.push_back(*access.ticket);
+}
+
+void Accesses::close(Access& access) noexcept {
+  give_back(access);
+  Backlog& backlog = *access.backlog;
+  --backlog.count;
+  --backlog.window.count;
+  --backlog.circuit.peer().open_receives;
+  pool_.destroy(&access);
+  send_owed(backlog);
+}
+
+void Accesses::signal_after(Backlog& backlog, const Signal& signal) {
+  backlog.owed.push_back({last_serial_, signal});
+  send_owed(backlog);
+}
+
+void Accesses::send_owed(Backlog& backlog) noexcept {
+  for (Ring<Backlog::Owed>& owed = backlog.owed;
+       !owed.empty() && backlog.done_up_to(owed.front().serial); owed.pop_front()) {
+    backlog.circuit.add(owed.front().signal);
+  }
+}
+
+}  // namespace roceway::protocol::rma

@@ -1,0 +1,61 @@
+// The one-sided records that go to one peer, for all windows, and the replies that come back.
+#pragma once
+
+#include "protocol/outbox.h"
+#include "protocol/rma/access.h"
+#include "protocol/rma/byte_queue.h"
+
+namespace roceway::protocol::rma {
+
+struct Refused;
+
+// What is added goes at the outbox's next flush, in the same messages as all else for the peer.
+class Circuit : public Link<Refused> {
+ public:
+  Circuit(Peer& peer, Ledger& ledger, Outbox& outbox, Accesses& accesses,
+          ByteQueue::Blocks& blocks) noexcept
+      : peer_{peer}, ledger_{ledger}, outbox_{outbox}, accesses_{accesses}, data_{blocks} {}
+
+  [[nodiscard]] Peer& peer() const noexcept { return peer_; }
+
+  void add(const Signal& signal);
+  void add(Access& access) noexcept;
+  void flush() noexcept { outbox_.flush(peer_); }
+  // Whether the accesses that were added since the last message would fill one.
+  [[nodiscard]] bool full() const noexcept { return added_bytes_ >= peer_.channel.max_message; }
+
+  // Applies a step of the peer's, which lies within its window, and answers it.
+  void apply(const Operation& operation, const Run& run, Bytes operand, Step::Answer answer);
+  // Returns false if nothing waits for it.
+  [[nodiscard]] bool on_reply(const Reply& reply, Bytes data) noexcept;
+
+  // For the outbox: fills `out` up to the size of a message.
+  void pack(Writer& out) noexcept;
+
+  List<Access> unposted;  // For RDMA.
+
+ private:
+  [[nodiscard]] bool may_step(const Access* access) const noexcept;
+  void pack_step(Access& access, Writer& out, std::size_t room) noexcept;
+  [[nodiscard]] bool has_output() const noexcept;
+  void announce() noexcept;
+
+  Peer& peer_;
+  Ledger& ledger_;
+  Outbox& outbox_;
+  Accesses& accesses_;
+  Ring<Signal> signals_;
+
+  // As the origin.
+  List<Access> unsent_;  // The first may be partly sent.
+  List<Access> awaiting_data_;
+  List<Access> awaiting_applied_;
+  std::size_t added_bytes_ = 0;
+  std::size_t data_awaited_ = 0;
+
+  // As the target: what it owes.
+  ByteQueue data_;
+  std::uint32_t applied_ = 0;
+};
+
+}  // namespace roceway::protocol::rma

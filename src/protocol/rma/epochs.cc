@@ -1,0 +1,238 @@
+#include "protocol/rma/epochs.h"
+
+#include <atomic>
+#include <mutex>
+
+namespace roceway::protocol::rma {
+namespace {
+
+using What = Signal::What;
+
+// Other ranks of the host, and NICs, reach the window's memory without our lock.
+void order_memory() noexcept { std::atomic_thread_fence(std::memory_order_seq_cst); }
+
+}  // namespace
+
+bool Epochs::admit(Member& target) {
+  if (kind_ == Kind::kAfterFence) kind_ = Kind::kFence;
+  if (kind_ != Kind::kStart) return kind_ == Kind::kFence || has_locked(&target);
+  if (target.in_group) await_post(target);
+  return target.in_group;
+}
+
+bool Epochs::has_locked(const Member* target) const noexcept {
+  return kind_ == Kind::kLockAll || (target != nullptr && target->granted);
+}
+
+// A peer with open accesses is watched for as long.
+template <typename Tag>
+bool Epochs::drain(const OpenAccesses<Tag>& open, bool local) noexcept {
+  const std::uint64_t serial = roster_.service.accesses.last_serial();
+  bool polled = false;
+  for (; !open.done_up_to(serial) && !(local && open.borrowing == 0); polled = true) roster_.poll();
+  order_memory();
+  return polled;
+}
+
+Status Epochs::fence(bool ends, bool begins) {
+  const std::lock_guard hold{roster_.service.lock};
+  if (kind_ > Kind::kFence || exposed_) return Status::kWrongEpoch;
+  drain(roster_.open);
+  if (ends || begins) roster_.barrier();
+  kind_ = begins ? Kind::kAfterFence : Kind::kNone;
+  return Status::kOk;
+}
+
+Status Epochs::post(std::span<const int> group, bool unchecked) {
+  const std::lock_guard hold{roster_.service.lock};
+  if (exposed_ || kind_ == Kind::kFence) return Status::kWrongEpoch;
+  if (kind_ == Kind::kAfterFence) kind_ = Kind::kNone;
+  exposed_ = true;
+  order_memory();
+  for (const int rank : group) {
+    Member& origin = roster_.meet(rank);
+    origins_.push_back(&origin);
+    if (!unchecked) roster_.send(origin, {.what = What::kPosted});
+  }
+  return Status::kOk;
+}
+
+Status Epochs::start(std::span<const int> group, bool unchecked) {
+  const std::lock_guard hold{roster_.service.lock};
+  if (!may_begin()) return Status::kWrongEpoch;
+  kind_ = Kind::kStart;
+  for (const int rank : group) {
+    Member& target = roster_.meet(rank);
+    target.in_group = true;
+    target.awaits_post = !unchecked;
+    targets_.push_back(&target);
+  }
+  return Status::kOk;
+}
+
+void Epochs::await_post(Member& target) {
+  roster_.wait(target, [&] { return !target.awaits_post || target.posts != 0; });
+  if (std::exchange(target.awaits_post, false)) --target.posts;
+}
+
+Status Epochs::complete() {
+  const std::lock_guard hold{roster_.service.lock};
+  if (kind_ != Kind::kStart) return Status::kWrongEpoch;
+  order_memory();
+  // Each target hears as soon as it can, whatever the others do: it may be what they wait for.
+  for (Member* const target : targets_) {
+    target->in_group = false;
+    if (target->awaits_post && target->posts == 0) {
+      ++target->posts_forgone;
+    } else {
+      await_post(*target);
+      roster_.post_after_accesses(*target, {.what = What::kCompleted});
+      target->backlog.circuit.flush();
+    }
+  }
+  targets_.clear();
+  drain(roster_.open);
+  kind_ = Kind::kNone;
+  return Status::kOk;
+}
+
+bool Epochs::exposure_has_ended() noexcept {
+  for (; !origins_.empty() && origins_.back()->completions != 0; origins_.pop_back()) {
+    --origins_.back()->completions;
+  }
+  if (!origins_.empty()) {
+    roster_.service.ledger.peers.await(origins_.back()->backlog.circuit.peer());
+    return false;
+  }
+  exposed_ = false;
+  order_memory();
+  return true;
+}
+
+Status Epochs::wait() {
+  const std::lock_guard hold{roster_.service.lock};
+  if (!exposed_) return Status::kWrongEpoch;
+  while (!exposure_has_ended()) roster_.poll();
+  return Status::kOk;
+}
+
+Status Epochs::test(bool& ended) {
+  const std::lock_guard hold{roster_.service.lock};
+  if (!exposed_) return Status::kWrongEpoch;
+  roster_.poll();
+  ended = exposure_has_ended();
+  return Status::kOk;
+}
+
+Status Epochs::lock(int rank, LockMode mode, bool unchecked) {
+  const std::lock_guard hold{roster_.service.lock};
+  Member& target = roster_.meet(rank);
+  if ((!may_begin() && kind_ != Kind::kLocks) || target.lock != LockMode::kNone) {
+    return Status::kWrongEpoch;
+  }
+  kind_ = Kind::kLocks;
+  ++locked_;
+  target.lock = mode;
+  target.unchecked = target.granted = unchecked;
+  if (!unchecked) locks_.lock(target);
+  order_memory();
+  return Status::kOk;
+}
+
+Status Epochs::unlock(int rank) {
+  const std::lock_guard hold{roster_.service.lock};
+  Member* const target = roster_.find(rank);
+  if (target == nullptr || !target->granted) return Status::kWrongEpoch;
+  release(*target);
+  return Status::kOk;
+}
+
+void Epochs::release(Member& target) {
+  target.granted = false;
+  if (!drain(target.backlog) && target.unchecked) roster_.poll();  // As in flush().
+  if (!target.unchecked) locks_.unlock(target);
+  target.lock = LockMode::kNone;
+  if (--locked_ == 0) kind_ = Kind::kNone;
+}
+
+Status Epochs::lock_all(bool unchecked) {
+  const std::lock_guard hold{roster_.service.lock};
+  if (!may_begin()) return Status::kWrongEpoch;
+  kind_ = Kind::kLockingAll;
+  all_unchecked_ = unchecked;
+  if (!unchecked) locks_.lock_all();
+  kind_ = Kind::kLockAll;
+  order_memory();
+  return Status::kOk;
+}
+
+Status Epochs::unlock_all() {
+  const std::lock_guard hold{roster_.service.lock};
+  if (kind_ != Kind::kLockAll) return Status::kWrongEpoch;
+  release_all();
+  return Status::kOk;
+}
+
+void Epochs::release_all() {
+  kind_ = Kind::kLockingAll;
+  if (!drain(roster_.open)) roster_.poll();  // As in flush(), and to hear of a recall.
+  if (!all_unchecked_) locks_.unlock_all();
+  kind_ = Kind::kNone;
+}
+
+Status Epochs::flush(int rank, bool local) {
+  const std::lock_guard hold{roster_.service.lock};
+  const Member* const target = roster_.find(rank);
+  if (!has_locked(target)) return Status::kWrongEpoch;
+  // A program that spins on its own memory would leave what it waits for to the keeper.
+  if ((target == nullptr || !drain(target->backlog, local)) && !local) roster_.poll();
+  return Status::kOk;
+}
+
+Status Epochs::flush_all(bool local) {
+  const std::lock_guard hold{roster_.service.lock};
+  if (kind_ != Kind::kLocks && kind_ != Kind::kLockAll) return Status::kWrongEpoch;
+  if (!drain(roster_.open, local) && !local) roster_.poll();
+  return Status::kOk;
+}
+
+void Epochs::sync() noexcept {
+  const std::lock_guard hold{roster_.service.lock};
+  roster_.poll();
+  order_memory();
+}
+
+Status Epochs::close() {
+  const std::lock_guard hold{roster_.service.lock};
+  if (kind_ == Kind::kStart || exposed_) return Status::kWrongEpoch;
+  // MPI forbids it, but programs do free a window that they have locked.
+  if (kind_ == Kind::kLockAll) release_all();
+  for (int rank = 0; locked_ != 0 && rank < roster_.size; ++rank) {
+    if (has_locked(roster_.find(rank))) release(*roster_.find(rank));
+  }
+  drain(roster_.open);
+  roster_.barrier();
+  return Status::kOk;
+}
+
+bool Epochs::on_signal(Member& from, const Signal& signal) {
+  switch (signal.what) {
+    case What::kArrived:
+      return roster_.on_arrived(signal.round);
+    case What::kPosted:
+      if (from.posts_forgone == 0) {
+        ++from.posts;
+      } else {
+        --from.posts_forgone;
+        roster_.post(from, {.what = What::kCompleted});
+      }
+      return true;
+    case What::kCompleted:
+      ++from.completions;
+      return true;
+    default:
+      return locks_.on_signal(from, signal);
+  }
+}
+
+}  // namespace roceway::protocol::rma

@@ -1,0 +1,78 @@
+// When a rank may access whom in a window: fences, post and start, locks, and the flushes.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "protocol/rma/locks.h"
+
+namespace roceway::protocol::rma {
+
+// A call that fails has done nothing.
+enum class [[nodiscard]] Status : std::uint8_t{
+    kOk, kWrongEpoch, kOutOfRange, kOverlap, kNoMemory,
+};
+
+// Its calls are MPI's of the same names. Any thread may make them; they take the worker's lock.
+// `unchecked` is the assertion MPI_MODE_NOCHECK.
+class Epochs {
+ public:
+  explicit Epochs(Roster& roster) noexcept : roster_{roster} {}
+
+  // The arguments are false where the program asserts that no accesses precede, or follow.
+  Status fence(bool ends, bool begins);
+
+  Status post(std::span<const int> group, bool unchecked);
+  Status start(std::span<const int> group, bool unchecked);
+  Status complete();
+  Status wait();
+  Status test(bool& ended);
+
+  Status lock(int rank, LockMode mode, bool unchecked);
+  Status unlock(int rank);
+  Status lock_all(bool unchecked);
+  Status unlock_all();
+  // With `local`, only until the program's buffers are its own again.
+  Status flush(int rank, bool local);
+  Status flush_all(bool local);
+  void sync() noexcept;
+
+  // Completes what is open, gives up locks, and waits for all ranks to do the same.
+  Status close();
+
+  // For the window, under the lock. Returns whether an access may go to `target`, once it may.
+  [[nodiscard]] bool admit(Member& target);
+  [[nodiscard]] bool on_signal(Member& from, const Signal& signal);
+
+ private:
+  enum class Kind : std::uint8_t {
+    kNone,
+    kAfterFence,  // With no access so far, so the program may yet choose another kind.
+    kFence,
+    kStart,
+    kLocks,
+    kLockingAll,
+    kLockAll,
+  };
+
+  [[nodiscard]] bool may_begin() const noexcept { return kind_ <= Kind::kAfterFence; }
+  [[nodiscard]] bool has_locked(const Member* target) const noexcept;
+  void await_post(Member& target);
+  // Returns whether it had to poll.
+  template <typename Tag>
+  bool drain(const OpenAccesses<Tag>& open, bool local = false) noexcept;
+  [[nodiscard]] bool exposure_has_ended() noexcept;
+  void release(Member& target);
+  void release_all();
+
+  Roster& roster_;
+  Locks locks_{roster_};
+  Kind kind_ = Kind::kNone;  // Of the access epoch.
+  std::uint32_t locked_ = 0;
+  bool all_unchecked_ = false;
+  std::vector<Member*> targets_;  // Of MPI_Win_start.
+  bool exposed_ = false;
+  std::vector<Member*> origins_;  // Of MPI_Win_post, less some that have completed.
+};
+
+}  // namespace roceway::protocol::rma

@@ -1,0 +1,50 @@
+// The memory that a rank has in a window, and how others come to know what is attached to it.
+#pragma once
+
+#include <set>
+#include <vector>
+
+#include "protocol/rma/roster.h"
+
+namespace roceway::protocol::rma {
+
+// An origin asks about an attached region when it first touches it, and remembers the answer. A
+// stale key would break the connection. So before a region is detached, all who were told of it
+// forget it, and finish the accesses that they had begun.
+class Exposure {
+ public:
+  explicit Exposure(Roster& roster) noexcept : roster_{roster} {}
+  Exposure(const Exposure&) = delete;
+  Exposure& operator=(const Exposure&) = delete;
+  ~Exposure();
+
+  [[nodiscard]] bool overlaps(Bytes memory) const noexcept {
+    return !memory.empty() && own_.overlaps(address_of(memory.data()), memory.size());
+  }
+  Region attach(MutableBytes memory);
+  // Returns whether something was attached there. Once it has, no peer touches that memory.
+  [[nodiscard]] bool detach(std::uint64_t address);
+  [[nodiscard]] bool exposes(const Run& run);
+
+  // Whether all of `layout` is attached at `target`. `holder` is set if it is in one region.
+  [[nodiscard]] bool locate(Member& target, const Layout& layout, const Region*& holder);
+
+  // Returns false if it makes no sense.
+  [[nodiscard]] bool on_signal(Member& from, const Signal& signal);
+
+ private:
+  struct Own : Region {
+    uct_mem_h registration = nullptr;
+    bool leaving = false;
+    std::set<int> told;
+  };
+
+  [[nodiscard]] bool ask(Member& target, std::uint64_t address);
+  void deregister(Own& region) const noexcept;
+
+  Roster& roster_;
+  Regions<Own> own_;
+  std::multiset<std::uint64_t> empty_;  // Addresses at which no bytes are attached.
+};
+
+}  // namespace roceway::protocol::rma

@@ -1,0 +1,100 @@
+#include "protocol/rma/locks.h"
+
+namespace roceway::protocol::rma {
+
+using What = Signal::What;
+
+void Locks::lock(Member& target) {
+  if (target.lock == LockMode::kExclusive) use_lease(LockMode::kSomeExclusive);
+  roster_.send(target, {.what = What::kLock, .mode = target.lock});
+  roster_.wait(target, [&] { return target.granted; });
+  ++held_;
+}
+
+void Locks::unlock(Member& target) {
+  --held_;
+  roster_.send(target, {.what = What::kUnlock});
+  if (target.lock == LockMode::kExclusive) leave_lease();
+}
+
+// A rank that holds a lock must not wait behind one that wants to lock all: that one may be waiting
+// for a third, which waits for the lock that is held. So it uses a recalled lease, or asks
+// urgently.
+void Locks::use_lease(LockMode mode) {
+  Member& lessor = roster_.meet(kLessor);
+  roster_.wait(lessor, [&] {
+    if (lease_ == mode) return true;
+    if (!std::exchange(lease_asked_, true)) {
+      if (lease_ != LockMode::kNone) return_lease();
+      roster_.send(lessor, {.what = What::kAskLease, .mode = mode, .urgent = held_ != 0});
+    }
+    return false;
+  });
+  lease_unused_ = false;
+  ++lease_users_;
+}
+
+void Locks::leave_lease() {
+  --lease_users_;
+  return_lease_if_due();
+  if (lease_ == LockMode::kNone) roster_.find(kLessor)->backlog.circuit.flush();
+}
+
+void Locks::return_lease() {
+  lease_ = LockMode::kNone;
+  lease_recalled_ = false;
+  roster_.post(*roster_.find(kLessor), {.what = What::kReturnLease});
+}
+
+void Locks::return_lease_if_due() {
+  if (lease_recalled_ && !lease_unused_ && lease_users_ == 0) return_lease();
+}
+
+bool Locks::on_signal(Member& from, const Signal& signal) {
+  switch (signal.what) {
+    case What::kLock:
+      if (own_.request(from.rank, signal.mode)) roster_.post(from, {.what = What::kLocked});
+      return true;
+    case What::kLocked:
+      from.granted = true;
+      return true;
+    case What::kUnlock:
+      if (!own_.held()) return false;
+      own_.release([&](int next) { roster_.post(*roster_.find(next), {.what = What::kLocked}); });
+      return true;
+    case What::kAskLease:
+      if (whole_.request(from.rank, signal.mode, signal.urgent != 0)) lease_to(from.rank);
+      recall_if_contended();
+      return true;
+    case What::kLease:
+      lease_ = signal.mode;
+      lease_asked_ = false;
+      lease_unused_ = true;
+      return true;
+    case What::kRecallLease:
+      lease_recalled_ = lease_ != LockMode::kNone;  // It may have crossed our return.
+      return_lease_if_due();
+      return true;
+    case What::kReturnLease:
+      if (!whole_.held()) return false;
+      whole_.release([this](int next) { lease_to(next); });
+      if (!whole_.held()) to_recall_.clear();
+      recall_if_contended();
+      return true;
+    default:
+      return false;
+  }
+}
+
+void Locks::lease_to(int rank) {
+  roster_.post(*roster_.find(rank), {.what = What::kLease, .mode = whole_.mode()});
+  to_recall_.push_back(rank);
+}
+
+void Locks::recall_if_contended() {
+  if (!whole_.contended()) return;
+  for (const int rank : to_recall_) roster_.post(*roster_.find(rank), {.what = What::kRecallLease});
+  to_recall_.clear();
+}
+
+}  // namespace roceway::protocol::rma

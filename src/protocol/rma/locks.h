@@ -1,0 +1,52 @@
+// The locks of one window, as their user and as their keeper.
+#pragma once
+
+#include <vector>
+
+#include "protocol/rma/roster.h"
+
+namespace roceway::protocol::rma {
+
+// Each rank keeps the lock of its own memory. To lock all ranks at once, one takes none of those,
+// but the lock of the whole window, which rank 0 keeps and which exclusive lockers hold in another
+// mode. A rank keeps that one as a lease, until rank 0 recalls it for somebody else. So while a
+// program stays with one kind of lock, rank 0 hears nothing of it.
+class Locks {
+ public:
+  explicit Locks(Roster& roster) noexcept : roster_{roster} {}
+
+  // Takes `target.lock`, and returns when it has it.
+  void lock(Member& target);
+  void unlock(Member& target);
+  void lock_all() { use_lease(LockMode::kAllShared); }
+  void unlock_all() { leave_lease(); }
+
+  // Returns false if it makes no sense.
+  [[nodiscard]] bool on_signal(Member& from, const Signal& signal);
+
+ private:
+  static constexpr int kLessor = 0;
+
+  void use_lease(LockMode mode);
+  void leave_lease();
+  void return_lease();
+  void return_lease_if_due();
+  void lease_to(int rank);
+  void recall_if_contended();
+
+  Roster& roster_;
+  FairLock own_;
+  std::uint32_t held_ = 0;  // Locks of single ranks.
+
+  LockMode lease_ = LockMode::kNone;
+  std::uint32_t lease_users_ = 0;
+  bool lease_asked_ = false;
+  bool lease_unused_ = false;  // Whoever asked gets to use it once, even if it is recalled.
+  bool lease_recalled_ = false;
+
+  // At rank 0.
+  FairLock whole_;
+  std::vector<int> to_recall_;
+};
+
+}  // namespace roceway::protocol::rma

@@ -1,0 +1,39 @@
+// Contiguous puts and gets that need nothing of the target's processor: RDMA writes and reads
+// between hosts, and the kernel's single copy within one.
+#pragma once
+
+#include "protocol/rma/circuit.h"
+
+namespace roceway::protocol::rma {
+
+class Rdma {
+ public:
+  Rdma(Ledger& ledger, Accesses& accesses) noexcept : ledger_{ledger}, accesses_{accesses} {}
+
+  // `region` holds the access's target. Returns false if the access has to go in messages.
+  [[nodiscard]] bool start(Access& access, const Region& region) noexcept;
+  // Returns how much there was to do.
+  unsigned progress() noexcept { return idle() ? 0 : advance(); }
+
+  [[nodiscard]] bool idle() const noexcept { return open_ == 0; }
+  // Copies within a host move on only when polled.
+  [[nodiscard]] bool needs_polling() const noexcept { return open_local_ != 0 || !ended_.empty(); }
+
+ private:
+  [[nodiscard]] bool prepare(Access& access, const Region& region) noexcept;
+  unsigned advance() noexcept;
+  unsigned post_all(Circuit& circuit) noexcept;
+  // Returns false if the transport has no room for all of it.
+  [[nodiscard]] bool post(Access& access) noexcept;
+  [[nodiscard]] ucs_status_t post_piece(Access& access, std::size_t size) const noexcept;
+  void settle(Access& access) noexcept;
+
+  Ledger& ledger_;
+  Accesses& accesses_;
+  List<Circuit, Refused> refused_;
+  List<Access> ended_;
+  std::size_t open_ = 0;
+  std::size_t open_local_ = 0;
+};
+
+}  // namespace roceway::protocol::rma

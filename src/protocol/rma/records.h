@@ -1,0 +1,70 @@
+// What ranks say to each other about windows, among the records of protocol/records.h.
+#pragma once
+
+#include <cstdint>
+
+#include "protocol/records.h"
+#include "protocol/rma/fair_lock.h"
+#include "protocol/rma/operation.h"
+#include "protocol/rma/regions.h"
+
+namespace roceway::protocol::rma {
+
+// A rank's own number for a window. It does not use one twice.
+enum class WindowId : std::uint32_t {};
+
+// Part of an access: one run of the target's memory. It is followed by a 64-bit stride if `count`
+// is more than 1, and by its operand. The channel delivers it once and in order, and the target
+// applies it whole under its lock. That makes accumulates atomic and ordered.
+struct Step {
+  enum class Answer : std::uint8_t { kNone, kApplied, kData };
+
+  record::Kind kind = record::Kind::kStep;
+  Op op{};
+  Element element{};
+  Answer answer{};
+  WindowId window{};
+  std::uint64_t address = 0;
+  std::uint32_t length = 0;
+  std::uint32_t count = 0;
+};
+
+// Answers come in the order of the steps, and so need not name them. `size` bytes of data follow.
+struct Reply {
+  record::Kind kind = record::Kind::kReply;
+  std::uint8_t zero = 0;
+  std::uint16_t size = 0;
+  std::uint32_t applied = 0;
+};
+
+struct Signal {
+  enum class What : std::uint8_t {
+    kArrived,  // At `round` of a barrier.
+    kPosted,
+    kCompleted,
+
+    kLock,
+    kLocked,
+    kUnlock,
+    kAskLease,
+    kLease,
+    kRecallLease,
+    kReturnLease,
+
+    kAskRegion,  // Which one holds the address of `region`?
+    kRegion,     // It is empty if there is none.
+    kForgetRegion,
+    kRegionForgotten,
+  };
+
+  record::Kind kind = record::Kind::kSignal;
+  What what{};
+  LockMode mode{};
+  std::uint8_t urgent = 0;
+  WindowId window{};
+  std::int32_t rank = 0;  // The sender's, in the window.
+  std::uint32_t round = 0;
+  Region region{};
+};
+
+}  // namespace roceway::protocol::rma

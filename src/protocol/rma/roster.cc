@@ -1,0 +1,38 @@
+#include "protocol/rma/roster.h"
+
+namespace roceway::protocol::rma {
+
+Member& Roster::meet(int other) {
+  if (Member* const member = find(other)) [[likely]] {
+    return *member;
+  }
+  service.lock.unlock();
+  Peer& peer = members_.peer(other);
+  service.lock.lock();
+  return meet(other, service.circuit_to(peer));
+}
+
+Member& Roster::meet(int other, Circuit& circuit) {
+  if (!known_[other]) known_[other] = std::make_unique<Member>(other, circuit, open);
+  return *known_[other];
+}
+
+// By dissemination: in each round, a rank hears of twice as many others.
+void Roster::barrier() {
+  for (std::uint32_t round = 0; std::int64_t{1} << round < size; ++round) {
+    const std::int64_t distance = std::int64_t{1} << round;
+    send(meet(static_cast<int>((rank + distance) % size)),
+         {.what = Signal::What::kArrived, .round = round});
+    wait(meet(static_cast<int>((rank - distance + size) % size)),
+         [&] { return arrivals_[round] != 0; });
+    --arrivals_[round];
+  }
+}
+
+bool Roster::on_arrived(std::uint32_t round) noexcept {
+  if (round >= arrivals_.size()) return false;
+  ++arrivals_[round];
+  return true;
+}
+
+}  // namespace roceway::protocol::rma

@@ -1,0 +1,112 @@
+// The ranks of one window: what is known of each, how to tell it something, and how to wait for it.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "protocol/rma/segment.h"
+#include "protocol/rma/service.h"
+
+namespace roceway::protocol::rma {
+
+// What a window needs of the layer above. The calls come from the program's threads, without the
+// worker's lock.
+class Members {
+ public:
+  virtual ~Members() = default;
+  [[nodiscard]] virtual Peer& peer(int rank) noexcept = 0;
+  // Polls the worker once, and whatever else must go on while the program waits.
+  virtual void progress() noexcept = 0;
+};
+
+// What each rank of a window tells all others when it is made.
+struct Entry {
+  WindowId window{};
+  std::uint32_t unit = 1;  // Of displacements. Zero if the rank could not get its memory.
+  Region region;           // Empty in a dynamic window.
+  std::uint64_t host = 0;  // A hash of its name.
+  SegmentName segment;
+};
+
+// A rank that this one has dealt with in the window.
+struct Member {
+  Member(int own_rank, Circuit& circuit, OpenAccesses<InWindow>& window) noexcept
+      : rank{own_rank}, backlog{circuit, window} {}
+
+  const int rank;
+  Backlog backlog;
+
+  bool in_group = false;            // Of our MPI_Win_start.
+  bool awaits_post = false;         // In that epoch.
+  std::uint32_t posts = 0;          // That no epoch has used yet.
+  std::uint32_t posts_forgone = 0;  // Still to come, for epochs that ended with no access to it.
+  std::uint32_t completions = 0;
+
+  LockMode lock = LockMode::kNone;  // Ours on its memory, from the call that asks for it.
+  bool unchecked = false;           // The program has asserted that nobody else wants it.
+  bool granted = false;
+
+  Regions<Region> regions;  // Those of its attached ones that we have asked about.
+  std::uint64_t regions_asked = 0;
+  std::uint64_t regions_answered = 0;
+};
+
+// Its callers hold the worker's lock, and only once.
+class Roster {
+ public:
+  Roster(Service& own_service, Members& members, int own_rank, int ranks)
+      : service{own_service}, rank{own_rank}, size{ranks}, members_{members}, known_(ranks) {}
+
+  // May let go of the lock for a while, since a peer's address may have to be fetched.
+  [[nodiscard]] Member& meet(int other);
+  [[nodiscard]] Member& meet(int other, Circuit& circuit);
+  [[nodiscard]] Member* find(int other) const noexcept { return known_[other].get(); }
+
+  // These only queue it, as what handles a record must.
+  void post(Member& to, Signal signal) { to.backlog.circuit.add(addressed(to, signal)); }
+  void post_after_accesses(Member& to, Signal signal) {
+    service.accesses.signal_after(to.backlog, addressed(to, signal));
+  }
+  void send(Member& to, const Signal& signal) {
+    post(to, signal);
+    to.backlog.circuit.flush();
+  }
+
+  // Lets go of the lock meanwhile.
+  void poll() noexcept {
+    service.lock.unlock();
+    members_.progress();
+    service.lock.lock();
+  }
+  // `on` is watched, so that its death ends the job and not just its answers.
+  template <typename Done>
+  void wait(const Member& on, Done done) {
+    while (!done()) {
+      service.ledger.peers.await(on.backlog.circuit.peer());
+      poll();
+    }
+  }
+
+  // Returns when all ranks have called it.
+  void barrier();
+  [[nodiscard]] bool on_arrived(std::uint32_t round) noexcept;
+
+  Service& service;
+  const int rank;
+  const int size;
+  std::vector<Entry> directory;
+  OpenAccesses<InWindow> open;
+
+ private:
+  [[nodiscard]] Signal addressed(const Member& to, Signal signal) const noexcept {
+    signal.window = directory[to.rank].window;
+    signal.rank = rank;
+    return signal;
+  }
+
+  Members& members_;
+  std::vector<std::unique_ptr<Member>> known_;
+  std::array<std::uint32_t, 32> arrivals_{};  // For each round. A rank may be one barrier ahead.
+};
+
+}  // namespace roceway::protocol::rma

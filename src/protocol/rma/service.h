@@ -1,0 +1,48 @@
+// A rank's one-sided communication: its windows, and what they share.
+#pragma once
+
+#include <memory>
+#include <unordered_map>
+
+#include "base/keeper.h"
+#include "protocol/rma/rdma.h"
+
+namespace roceway::protocol::rma {
+
+class Members;
+class Window;
+struct WindowOptions;
+
+class Service {
+ public:
+  Service(Keeper& worker_lock, Ledger& worker_ledger, Outbox& outbox) noexcept;
+  ~Service();
+
+  // These three take the worker's lock. A window that is never destroyed lives as long as this, and
+  // still answers.
+  [[nodiscard]] Window& make_window(Members& members, const WindowOptions& options);
+  void destroy(Window& window) noexcept;
+  void take_tickets(List<Ticket>& finished) noexcept;
+
+  // The rest needs the lock held.
+  [[nodiscard]] Circuit& circuit_to(Peer& peer);
+  // Returns false if the record makes no sense.
+  [[nodiscard]] bool on_record(Peer& peer, Reader& in);
+
+  Keeper& lock;
+  Ledger& ledger;
+  Accesses accesses;
+  Rdma rdma{ledger, accesses};
+
+ private:
+  [[nodiscard]] Window* find(WindowId id) const noexcept;
+  [[nodiscard]] bool on_step(Circuit& circuit, Reader& in);
+
+  Outbox& outbox_;
+  ByteQueue::Blocks blocks_;
+  std::vector<std::unique_ptr<Circuit>> circuits_;
+  std::unordered_map<WindowId, std::unique_ptr<Window>> windows_;
+  std::uint32_t windows_made_ = 0;
+};
+
+}  // namespace roceway::protocol::rma

@@ -1,0 +1,26 @@
+# The tests of osc/roceway beyond the topic one_sided, which plan.sh runs with the other topics.
+# shellcheck shell=bash disable=SC2154 # See plan.sh.
+
+plan_one_sided_threads() {
+  check one-sided/threads 180 "$yield" cases 2+2 --light --thread-multiple one_sided_threads \
+    one_sided_contention
+}
+
+plan_one_sided() {
+  local all=(--light one_sided one_sided_contention)
+  check one-sided/one-host 120 cases 4 --zero=bytes_sent "${all[@]}"
+  check one-sided/four-hosts-loss 300 HOSTS=4 LOSS=50 cases 1+1+1+1 --nonzero=retransmissions \
+    "${all[@]}"
+  check one-sided/copies-refused 90 cases_in_container 2 --light --forbid-readv \
+    --nonzero=single_copy_refusals one_sided
+  check one-sided/chosen-by-default 60 chosen_by_default
+  plan_one_sided_threads
+}
+
+plan_osu_one_sided() { # FOLDER
+  local program
+  while IFS= read -r program; do
+    check "osu/${program##*/}" 900 osu_one_sided_verifies 1+1 "$program"
+    check "osu/${program##*/}-one-host" 900 osu_one_sided_verifies 2 "$program"
+  done < <(find "$1" -type f -executable -name 'osu_*' -path '*/one-sided/*' | sort)
+}

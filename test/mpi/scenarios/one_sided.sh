@@ -1,0 +1,34 @@
+# Jobs about osc/roceway.
+# shellcheck shell=bash disable=SC2154 # See common.sh.
+
+# With Open MPI's default choice of components, among which osc/rdma and osc/sm want such windows.
+chosen_by_default() {
+  needs_roceway
+  local folders cases=("${mpi_cases[@]}" --light one_sided.fences_separate_rounds)
+  export OMPI_MCA_mpi_yield_when_idle=1
+  folders=$("$roceway" run printenv OMPI_MCA_mca_base_component_path)
+  mpirun -np 2 -H h1:2 --mca pml roceway --mca mca_base_component_path "$folders" \
+    "${cases[@]}" one_sided.post_and_start_separate_rounds
+  # Beside another PML it must stand aside.
+  mpirun -np 2 -H h1:2 --mca pml ob1 --mca osc roceway,sm --mca mca_base_component_path "$folders" \
+    "${cases[@]}" --stock
+}
+
+# With each kind of window and of synchronization that the program offers.
+osu_one_sided_verifies() { # PLACEMENT PROGRAM
+  local help validation=() window sync
+  help=$(mpi 1+1 "$2" --help 2>&1)
+  [[ $help != *"-c, --validation"* ]] || validation=(-c)
+  for window in create allocate dynamic; do
+    for sync in pscw fence lock flush flush_local lock_all; do
+      grep -qE "^\s+$sync\s" <<<"$help" || continue
+      echo "-w $window -s $sync"
+      start_job "$1" "$2" -w $window -s $sync -i 3 -x 1 "${validation[@]}"
+      expect_success
+      expect_messages 0
+      grep -qE '^[0-9]+ +[0-9.]+' output || fail "it gave no figure"
+      ! grep -qi fail output || fail "validation failed"
+    done
+  done
+  [[ -e output ]] || fail "it offers no kind of synchronization"
+}
