@@ -31,3 +31,5 @@ include test/mpi/Makefile.am
 # Optimizing the tests' own code would take far longer than running it.
 $(test_unit_OBJECTS) $(test_threaded_OBJECTS) $(test_verbs_OBJECTS): \
   override CXXFLAGS += -O0 -g1 -fno-lto
+# But the simulated network is most of what they run.
+test/sim/unit-network.$(OBJEXT): override CXXFLAGS += -O1

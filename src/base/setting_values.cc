@@ -148,6 +148,16 @@ std::optional<LogLevel> parse_log_level(std::string_view text) {
   return std::nullopt;
 }
 
+std::optional<CongestionControl> parse_congestion_control(std::string_view text) {
+  if (is_one_of(text, {"auto", "automatic", "default"})) return CongestionControl::kAuto;
+  if (is_one_of(text, {"dcqcn"})) return CongestionControl::kDcqcn;
+  if (is_one_of(text, {"timely"})) return CongestionControl::kTimely;
+  if (is_one_of(text, {"none"})) return CongestionControl::kOff;
+  const auto on = parse_switch(text);
+  if (!on) return std::nullopt;
+  return *on ? CongestionControl::kAuto : CongestionControl::kOff;
+}
+
 std::optional<NicUse> parse_nic_use(std::string_view text) {
   if (is_one_of(text, {"auto", "automatic"})) return NicUse::kAuto;
   if (is_one_of(text, {"required", "require"})) return NicUse::kRequired;

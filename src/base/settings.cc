@@ -65,6 +65,10 @@ constexpr auto kTable = std::to_array<Setting>({
      "none, all, or a list of no_srq, no_inline, no_atomics, no_ud, one_read and small_messages",
      "What a NIC is to be treated as lacking, to work round a fault or to test",
      store<&Settings::nic_limits, parse_nic_limits>},
+    {"congestion_control", "auto", "auto, dcqcn, timely or off",
+     "How the engine slows down for a crowded fabric. Unless it is off, packets are capable of "
+     "ECN, on a NIC too",
+     store<&Settings::congestion_control, parse_congestion_control>},
     {"traffic_class", "0", "a number from 0 to 255",
      "The traffic class of every packet, which is the DSCP times 4 plus the ECN bits",
      store<&Settings::traffic_class, parse_byte>},
@@ -93,7 +97,7 @@ constexpr auto kTable = std::to_array<Setting>({
      "The most that a rank holds of messages that wait for a receive",
      store<&Settings::eager_memory, size_within<64 * kKiB, 16 * kGiB>>},
     {"read_budget", "4MiB", "a size from 64KiB to 1GiB",
-     "The bytes of rendezvous reads that a rank has in flight, over all its peers",
+     "The most bytes of rendezvous reads that a rank has in flight, over all its peers",
      store<&Settings::read_budget, size_within<64 * kKiB, kGiB>>},
     {"batching", "on", "on or off", "Whether small messages to one peer share packets",
      store<&Settings::batching, parse_switch>},
@@ -170,6 +174,14 @@ Settings Settings::from_environment() {
     apply_setting(settings, setting_of(variable), variable, text.substr(equals + 1));
   }
   return settings;
+}
+
+std::uint8_t Settings::traffic_class_with_ecn() const noexcept {
+  constexpr std::uint8_t kEcnBits = 3;
+  constexpr std::uint8_t kCapable = 2;
+  const bool as_given =
+      congestion_control == CongestionControl::kOff || (traffic_class & kEcnBits) != 0;
+  return as_given ? traffic_class : static_cast<std::uint8_t>(traffic_class | kCapable);
 }
 
 std::span<const Setting> setting_table() noexcept { return kTable; }

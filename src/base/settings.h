@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/congestion_control.h"
 #include "base/time.h"
 
 namespace roceway {
@@ -42,9 +43,13 @@ struct Settings {
   // ROCEWAY_* variable that names no setting.
   [[nodiscard]] static Settings from_environment();
 
+  // `traffic_class`, declared capable of ECN unless congestion control is off or it has ECN bits.
+  [[nodiscard]] std::uint8_t traffic_class_with_ecn() const noexcept;
+
   std::vector<std::string> rails;  // Empty means all.
   NicUse nic = NicUse::kAuto;
   NicLimits nic_limits;
+  CongestionControl congestion_control = CongestionControl::kAuto;
   std::uint8_t traffic_class = 0;
   std::uint8_t service_level = 0;
   std::size_t registration_cache = 0;

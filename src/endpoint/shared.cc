@@ -32,7 +32,7 @@ Shared::Shared(const Environment& environment, Memory& memory)
     if (!rails.back()->stock(receives)) throw Error{explain_shortage()};
   };
   add_rail(std::make_unique<engine::Engine>(*port.socket, memory.engine_keys(), host, host.random(),
-                                            counters),
+                                            counters, engine::Options{settings.congestion_control}),
            kEngineReceives);
   try {
     for (const fabric::OpenNic& open : host.nics())

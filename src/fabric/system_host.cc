@@ -31,7 +31,7 @@ std::optional<IpAddress> SystemHost::source_for(const IpAddress& remote) const {
 
 Port SystemHost::open_port(std::uint32_t identity, Counters& counters) {
   engine::UdpSocket::Options options{
-      {}, 0, settings_.socket_buffer, settings_.offload, settings_.traffic_class};
+      {}, 0, settings_.socket_buffer, settings_.offload, settings_.traffic_class_with_ecn()};
   for (const Rail& rail : rails_) options.addresses.push_back(rail.address);
   const PortRange range = settings_.ports;
   const unsigned count = range.last - range.first + 1U;

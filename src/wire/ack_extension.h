@@ -1,16 +1,38 @@
-// What two engines add to an ACK packet, as its payload. A verbs peer is never sent one.
+// What two engines add to acknowledgements and responses. A verbs peer is never sent any of it.
 #pragma once
 
 #include <algorithm>
 #include <array>
 #include <cstdint>
 #include <optional>
+#include <span>
 
 #include "base/bytes.h"
 #include "base/time.h"
+#include "wire/numbers.h"
 
 namespace roceway::wire {
 
+// How long ago a request arrived, when its answer is sent. It takes the place of a response's MSN.
+struct Hold {
+  Duration time{};
+  bool exact = false;  // Counted from the kernel's time of arrival, and not from when it was read.
+
+  // In 24 bits: the flag, and a time of up to two seconds.
+  [[nodiscard]] constexpr std::uint32_t encode() const noexcept {
+    const auto units = std::clamp<Duration::rep>(time / kUnit, 0, kExact - 1);
+    return static_cast<std::uint32_t>(units) | (exact && units < kExact - 1 ? kExact : 0);
+  }
+  [[nodiscard]] static constexpr Hold decode(std::uint32_t field) noexcept {
+    return {kUnit * (field & (kExact - 1)), (field & kExact) != 0};
+  }
+
+ private:
+  static constexpr Duration kUnit = 256ns;
+  static constexpr std::uint32_t kExact = 1U << 23;
+};
+
+// The payload of an ACK packet.
 struct AckExtension {
   enum class Kind : std::uint8_t {
     // The rest of the packet is an ordinary ACK or NAK.
@@ -23,8 +45,14 @@ struct AckExtension {
     // The same, from a requester whose window is too small for its next packet.
     kHungryQuery = 3,
   };
-  static constexpr std::size_t kSize = 12;
-  using Encoded = std::array<std::byte, kSize>;
+  // PSNs, counted from the first that is missing.
+  struct Range {
+    std::uint16_t first = 0;
+    std::uint16_t end = 0;
+    bool operator==(const Range&) const = default;
+  };
+  static constexpr std::size_t kMostRanges = 32;
+  using Encoded = std::array<std::byte, 20 + 4 * kMostRanges>;
 
   Kind kind = Kind::kAnswer;
   // Counts the windows granted, so that a late one is not taken for the latest. A query gives the
@@ -32,32 +60,23 @@ struct AckExtension {
   std::uint16_t serial = 0;
   // How much of the responder's socket buffer the requester may fill beyond what is acknowledged.
   std::uint32_t window = 0;
-  // How long the responder sat on this acknowledgement.
-  Duration delay{};
+  // Of the last packet that is acknowledged.
+  Hold hold{};
+  // A query's place among all that the requester has sent. An answer repeats the highest seen.
+  std::uint64_t probe = 0;
+  // So many of the last PSNs that are acknowledged may still have responses to come.
+  std::uint16_t unanswered = 0;
+  // What has arrived beyond a gap, in rising order. If there are kMostRanges, there may be more.
+  std::size_t range_count = 0;
+  std::array<Range, kMostRanges> ranges{};
 
   [[nodiscard]] bool is_query() const noexcept { return kind >= Kind::kQuery; }
-
-  [[nodiscard]] Bytes encode(Encoded& storage) const noexcept {
-    Writer out{storage.data()};
-    out.big_endian<1>(static_cast<std::uint8_t>(kind));
-    out.big_endian<1>(0);
-    out.big_endian<2>(serial);
-    out.big_endian<4>(window);
-    out.big_endian<4>(static_cast<std::uint64_t>(std::clamp<Duration>(delay, 0s, 4s).count()));
-    return storage;
+  [[nodiscard]] std::span<const Range> held() const noexcept {
+    return std::span{ranges}.first(range_count);
   }
 
-  [[nodiscard]] static std::optional<AckExtension> decode(Bytes payload) noexcept {
-    Reader in{payload};
-    AckExtension extension;
-    extension.kind = Kind{in.big_endian<1>()};
-    in.bytes(1);
-    extension.serial = in.big_endian<2>();
-    extension.window = in.big_endian<4>();
-    extension.delay = Duration{in.big_endian<4>()};
-    if (!in.ok() || extension.kind > Kind::kHungryQuery) return std::nullopt;
-    return extension;
-  }
+  [[nodiscard]] Bytes encode(Encoded& storage) const noexcept;
+  [[nodiscard]] static std::optional<AckExtension> decode(Bytes payload) noexcept;
 };
 
 }  // namespace roceway::wire

@@ -43,6 +43,18 @@ TEST(NicSettings, NumbersReachTheirFields) {
   EXPECT_EQ(with("keeper_delay", "50ms").keeper_delay, 50ms);
 }
 
+TEST(NicSettings, PacketsAreCapableOfEcnUnlessCongestionControlIsOff) {
+  EXPECT_EQ(with("congestion_control", " DCQCN\r").congestion_control, CongestionControl::kDcqcn);
+  EXPECT_EQ(with("congestion_control", "Timely").congestion_control, CongestionControl::kTimely);
+  EXPECT_EQ(with("traffic_class", "104").traffic_class_with_ecn(), 106);
+  EXPECT_EQ(with("traffic_class", "105").traffic_class_with_ecn(), 105);
+  for (const char* text : {"off", "None", "0"}) {
+    EXPECT_EQ(with("congestion_control", text).traffic_class_with_ecn(), 0) << text;
+  }
+  EXPECT_TRUE(sim::mentions(sim::error_of([] { with("congestion_control", "bbr"); }),
+                            {"bbr", "dcqcn, timely"}));
+}
+
 TEST(NicSettings, RefusalGivesTheValueAndWhatIsAllowed) {
   const std::initializer_list<std::array<const char*, 3>> refused{
       {"nic", "mlx5_0", "auto, off or required"}, {"nic_limits", "no_srq,no_rc", "small_messages"},

@@ -67,7 +67,7 @@ class Network::Socket final : public engine::Socket {
     return network_.options.socket_capacity;
   }
   [[nodiscard]] bool can_segment() const noexcept override { return network_.options.segmentation; }
-  [[nodiscard]] bool writable() noexcept override { return true; }
+  [[nodiscard]] bool writable() noexcept override { return network_.now_ >= writable_at(); }
 
   void send(const device::Path& path, std::span<const iovec> pieces,
             std::size_t segment_size) noexcept override {
@@ -79,7 +79,7 @@ class Network::Socket final : public engine::Socket {
     for (Bytes rest = whole; !rest.empty() && is_on_network(host_);) {
       const Bytes packet =
           segment_size == 0 ? rest : rest.first(std::min(segment_size, rest.size()));
-      network_.send({{path.local, port_}, path.remote, {packet.begin(), packet.end()}});
+      network_.send(host_, {{path.local, port_}, path.remote, {packet.begin(), packet.end()}});
       rest = rest.subspan(packet.size());
     }
   }
@@ -88,20 +88,24 @@ class Network::Socket final : public engine::Socket {
     current_ = std::move(queue_.front());
     queue_.pop_front();
     queued_ -= charge(current_);
-    arrival = {current_.source, current_.data, current_.data.size()};
+    arrival = {current_.source, current_.data, current_.data.size(), current_.marked,
+               network_.now_ - current_.arrived};
     return true;
   }
   void add_wakeups(Wakeups& wakeups) noexcept override {
     if (!queue_.empty()) wakeups.at_once();
+    if (!writable()) wakeups.at(writable_at());
   }
 
   void take(Frame frame) {
     if (queued_ + charge(frame) > capacity()) return ++counters_.socket_overflows;
     queued_ += charge(frame);
+    frame.arrived = network_.now_;
     queue_.push_back(std::move(frame));
   }
 
  private:
+  [[nodiscard]] Instant writable_at() const noexcept { return host_.uplink.empty_at - 10us; }
   static std::size_t charge(const Frame& frame) noexcept {
     return engine::charge(frame.data.size() - std::min(frame.data.size(), wire::kMaxHeaderSize));
   }
@@ -162,31 +166,61 @@ bool Network::chance(double probability) noexcept {
   return probability > 0 && std::uniform_real_distribution{}(generator_) < probability;
 }
 
-void Network::send(Frame frame) {
+std::optional<Instant> Network::pass(Queue& queue, Instant time, Frame& frame) noexcept {
+  if (queue.rate == 0) return time;
+  const auto size = static_cast<double>(frame.data.size() + 64);
+  const double length = queue.length(time);
+  if (length + size > static_cast<double>(queue.limit)) {
+    ++queue.drops;
+    return std::nullopt;
+  }
+  frame.marked |= chance((length - static_cast<double>(queue.marks_from)) /
+                         static_cast<double>(queue.marks_all - queue.marks_from + 1));
+  const Duration takes{static_cast<Duration::rep>(size * 1e9 / queue.rate)};
+  return queue.empty_at = std::max(queue.empty_at, time) + takes;
+}
+
+void Network::send(Host& from, Frame frame) {
   const Faults& faults = options.faults;
   if ((filter && !filter(frame)) || chance(faults.loss)) return;
   if (chance(faults.corruption)) {
     frame.data[generator_() % frame.data.size()] ^= std::byte{1} << (generator_() % 8);
   }
-  const auto late = [this] {
-    return now_ + options.latency * static_cast<int>(2 + generator_() % 20);
+  const auto sent = pass(from.uplink, now_, frame);
+  if (!sent) return;
+  const auto late = [&] {
+    return *sent + options.latency * static_cast<int>(2 + generator_() % 20);
   };
   if (chance(faults.duplication)) wire_.emplace(late(), frame);
-  wire_.emplace(chance(faults.reordering) ? late() : now_ + options.latency, std::move(frame));
+  wire_.emplace(chance(faults.reordering) ? late() : *sent + options.latency, std::move(frame));
 }
 
 void Network::deliver_due() {
   while (!wire_.empty() && wire_.begin()->first <= now_) {
     Frame frame = std::move(wire_.extract(wire_.begin()).mapped());
-    const Host* const host = find_host(frame.destination.ip);
-    const auto socket = sockets_.find({host, frame.destination.port});
-    if (socket != sockets_.end() && is_on_network(*host)) socket->second->take(std::move(frame));
+    Host* const host = find_host(frame.destination.ip);
+    if (host == nullptr) continue;
+    if (host->downlink.rate == 0) {
+      deliver(*host, std::move(frame));
+    } else if (const auto time = pass(host->downlink, now_, frame)) {
+      downlinks_.emplace(*time, std::pair{host, std::move(frame)});
+    }
   }
+  while (!downlinks_.empty() && downlinks_.begin()->first <= now_) {
+    auto [host, frame] = std::move(downlinks_.extract(downlinks_.begin()).mapped());
+    deliver(*host, std::move(frame));
+  }
+}
+
+void Network::deliver(const Host& host, Frame frame) {
+  const auto socket = sockets_.find({&host, frame.destination.port});
+  if (socket != sockets_.end() && is_on_network(host)) socket->second->take(std::move(frame));
 }
 
 Instant Network::next_event() {
   Wakeups wakeups;
   if (!wire_.empty()) wakeups.at(wire_.begin()->first);
+  if (!downlinks_.empty()) wakeups.at(downlinks_.begin()->first);
   for (Host& host : hosts_) {
     if (!host.step || host.state == Host::State::kStopped || host.state == Host::State::kDead) {
       continue;

@@ -6,6 +6,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <optional>
 #include <random>
 #include <string>
 #include <vector>
@@ -39,6 +40,24 @@ struct Frame {
   SocketAddress source;
   SocketAddress destination;
   std::vector<std::byte> data;
+  bool marked = false;  // With ECN.
+  Instant arrived{};
+};
+
+// A link's rate, and the queue before it. Sizes count 64 bytes of headers for each frame.
+struct Queue {
+  double rate = 0;  // Bytes a second. With 0, frames take no time.
+  std::size_t limit = SIZE_MAX;
+  // A frame is marked with a chance that rises from 0 to 1 between these lengths.
+  std::size_t marks_from = SIZE_MAX;
+  std::size_t marks_all = SIZE_MAX;
+
+  Instant empty_at{};
+  std::uint64_t drops = 0;
+
+  [[nodiscard]] double length(Instant now) const noexcept {
+    return rate * std::chrono::duration<double>{std::max(empty_at - now, 0ns)}.count();
+  }
 };
 
 class Network;
@@ -83,6 +102,8 @@ class Host final : public fabric::Host, private Random {
   std::function<bool()> step;
   // What its process waits for. Without it, the host is stepped every 50 microseconds.
   std::function<void(Wakeups&)> add_wakeups;
+  Queue uplink;    // Its own. Its sockets are not writable while much waits there.
+  Queue downlink;  // In the switch, at the port to this host.
   // Values that random() gives before any of its own, as for a first PSN just below the wrap.
   std::deque<std::uint64_t> next_random;
 
@@ -126,7 +147,10 @@ class Network {
   [[nodiscard]] fabric::Port open_port(Host& host, std::uint16_t port, Counters& counters);
   [[nodiscard]] Host* find_host(const IpAddress& address) noexcept;
   [[nodiscard]] bool chance(double probability) noexcept;
-  void send(Frame frame);
+  // When `frame` has passed `queue`, which it reaches at `time`, unless it is dropped there.
+  [[nodiscard]] std::optional<Instant> pass(Queue& queue, Instant time, Frame& frame) noexcept;
+  void send(Host& from, Frame frame);
+  void deliver(const Host& host, Frame frame);
   void deliver_due();
   [[nodiscard]] Instant next_event();
 
@@ -135,6 +159,7 @@ class Network {
   std::deque<Host> hosts_;
   std::map<std::pair<const Host*, std::uint16_t>, Socket*> sockets_;
   std::multimap<Instant, Frame> wire_;
+  std::multimap<Instant, std::pair<const Host*, Frame>> downlinks_;
 };
 
 }  // namespace roceway::sim

@@ -5,6 +5,7 @@ namespace {
 
 constexpr std::uint32_t kFirstDemand = 16 * kFullCharge;
 constexpr std::size_t kMostGranted = std::size_t{1} << 30;
+constexpr Duration kUsePeriod = 1ms;
 // A peer waits this long for others to use up their windows before those are taken back.
 constexpr Duration kStarved = 500us;
 // A peer that has sent nothing for this long loses its window to one that needs more.
@@ -39,7 +40,8 @@ void SendBudget::on_query(Share& share, std::uint16_t serial, bool hungry, Insta
 }
 
 void SendBudget::renew(Share& share, Instant now) noexcept {
-  if (share.used >= share.demand / 4) share.demand = std::min(total_, 2 * share.demand);
+  const bool wants_more = share.used >= share.demand / 4;
+  if (wants_more) share.demand = std::min(total_, 2 * share.demand);
   share.demand = std::max(share.demand, kFirstDemand);
   if (!share.fresh) {
     // While others wait, what a peer has used goes to them, and it queues up in its turn.
@@ -50,7 +52,11 @@ void SendBudget::renew(Share& share, Instant now) noexcept {
       deadline_ = Instant{};
     }
   }
-  share.used = 0;
+  // Over a time and not from one grant to the next, as a paced peer asks for many.
+  if (wants_more || now >= share.counted_from + kUsePeriod) {
+    share.used = 0;
+    share.counted_from = now;
+  }
   share.fresh = false;
   // Acknowledging what has arrived since a fresh window was decided must not open it again.
   if (share.window > share.held) grant(share, share.held, now);

@@ -36,7 +36,8 @@ class SendBudget {
     // The most that the peer may have on its way. It is above `window` after that was lowered,
     // until the peer has used up the difference or confirmed the change.
     std::uint32_t held = 0;
-    std::uint32_t used = 0;    // Since the last grant.
+    std::uint32_t used = 0;  // Since `counted_from`.
+    Instant counted_from{};
     std::uint32_t demand = 0;  // The window that would not slow the peer.
     bool counted = false;      // Among the peers between which the total is divided.
     bool fresh = false;        // `window` is decided, and the peer is yet to hear it.

@@ -2,8 +2,10 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <vector>
 
+#include "base/congestion_control.h"
 #include "base/counters.h"
 #include "base/ring.h"
 #include "base/time.h"
@@ -21,20 +23,41 @@ inline constexpr Duration kAckDelay = 250us;
 inline constexpr Duration kLongestAckDelay = 1ms;
 inline constexpr std::uint8_t kMaxReads = 16;
 inline constexpr std::size_t kMaxMessage = std::size_t{1} << 30;
+// What congestion control counts for a packet beside its payload: headers from Ethernet's up.
+inline constexpr std::size_t kPacketOverhead = 64;
+// No request of an engine's reaches further beyond the oldest PSN that it is waiting for.
+inline constexpr std::uint32_t kMostAhead = 4096;
+
+struct Options {
+  CongestionControl congestion = CongestionControl::kAuto;
+  // In place of a random one for each queue pair, to test the wrap.
+  std::optional<Psn> first_psn{};
+};
+
+// When a packet arrived.
+struct Stamp {
+  Instant time{};
+  bool exact = false;  // By the kernel's word. Otherwise it is when the packet was read.
+};
 
 struct Context {
   // Of a socket's buffer, the kernel frees up to a quarter late. An eighth is left for packets that
   // need no grant: acknowledgements, read requests, datagrams and a peer's one small packet.
-  Context(KeyTable& key_table, Counters& all_counters, std::size_t socket_capacity) noexcept
-      : keys{key_table},
+  Context(KeyTable& key_table, Counters& all_counters, std::size_t socket_capacity,
+          const Options& its_options) noexcept
+      : options{its_options},
+        keys{key_table},
         counters{all_counters},
         send_budget{socket_capacity / 4},
-        read_budget{socket_capacity / 8 * 3} {}
+        read_budget{socket_capacity / 8 * 3},
+        reorder_room{socket_capacity / 2} {}
 
+  Options options;
   KeyTable& keys;
   Counters& counters;
   SendBudget send_budget;
   ReadBudget read_budget;
+  std::size_t reorder_room;                      // More than all windows together.
   std::vector<device::ReceiveRequest> receives;  // Taken from the back, which is still in cache.
   Ring<device::Completion> completions;
 };

@@ -16,11 +16,11 @@ constexpr Duration kTimerSlack = 100us;
 }  // namespace
 
 Engine::Engine(Socket& socket, KeyTable& keys, const Clock& clock, Random& random,
-               Counters& counters)
+               Counters& counters, const Options& options)
     : socket_{socket},
       clock_{clock},
       random_{random},
-      context_{keys, counters, socket.capacity()},
+      context_{keys, counters, socket.capacity(), options},
       transmitter_{socket, counters},
       port_{socket.port()} {}
 
@@ -33,7 +33,8 @@ Qpn Engine::unused_qpn() noexcept {
 
 std::unique_ptr<device::RcQueuePair> Engine::create_rc(std::size_t send_depth) {
   const Qpn qpn = unused_qpn();
-  auto queue_pair = std::make_unique<RcQueuePair>(*this, qpn, Psn{random_.next()}, send_depth);
+  const Psn first = context_.options.first_psn.value_or(Psn{random_.next()});
+  auto queue_pair = std::make_unique<RcQueuePair>(*this, qpn, first, send_depth);
   connected_[qpn] = queue_pair.get();
   return queue_pair;
 }
@@ -83,15 +84,17 @@ void Engine::on_arrival(const Arrival& arrival) noexcept {
   context_.counters.bytes_received += arrival.data.size();
   // A batch that was not taken apart on its way starts at ID 0.
   if (arrival.data.size() > arrival.segment_size) likely_ip_id_ = 0;
+  const Stamp arrived = arrival.waited ? Stamp{read_clock() - *arrival.waited, true} : Stamp{now_};
   Bytes rest = arrival.data;
   do {
     const std::size_t size = std::min(rest.size(), arrival.segment_size);
-    on_packet(arrival.source, rest.first(size));
+    on_packet(arrival, arrived, rest.first(size));
     rest = rest.subspan(size);
   } while (!rest.empty());
 }
 
-void Engine::on_packet(const SocketAddress& source, Bytes datagram) noexcept {
+void Engine::on_packet(const Arrival& arrival, Stamp arrived, Bytes datagram) noexcept {
+  const SocketAddress& source = arrival.source;
   Counters& counters = context_.counters;
   ++counters.packets_received;
   wire::Packet packet;
@@ -109,9 +112,12 @@ void Engine::on_packet(const SocketAddress& source, Bytes datagram) noexcept {
   if (!intact(source, queue_pair.path().local, datagram, queue_pair.extended())) [[unlikely]] {
     return ++counters.dropped_icrc;
   }
-  // Only a packet that is not the last of its message is usually followed by more of its batch.
-  if (wire::traits(packet.opcode).has(wire::OpcodeTraits::kLast)) likely_ip_id_ = 0;
-  queue_pair.on_packet(now_, packet);
+  // Only a large packet is usually followed by more of its batch.
+  if (packet.payload.size() < wire::kMinMtu) likely_ip_id_ = 0;
+  if (arrival.marked) [[unlikely]] {
+    queue_pair.on_mark(now_, packet);
+  }
+  queue_pair.on_packet(now_, arrived, packet);
   activate(queue_pair);
 }
 

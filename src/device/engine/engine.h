@@ -20,7 +20,8 @@ namespace roceway::engine {
 class Engine final : public device::Device {
  public:
   // Borrows all of its arguments. Several engines may share `keys`.
-  Engine(Socket& socket, KeyTable& keys, const Clock& clock, Random& random, Counters& counters);
+  Engine(Socket& socket, KeyTable& keys, const Clock& clock, Random& random, Counters& counters,
+         const Options& options = {});
 
   [[nodiscard]] device::Capabilities capabilities() const noexcept override {
     return {.max_message = kMaxMessage, .atomics = true, .datagrams = true};
@@ -49,7 +50,7 @@ class Engine final : public device::Device {
 
   [[nodiscard]] Qpn unused_qpn() noexcept;
   void on_arrival(const Arrival& arrival) noexcept;
-  void on_packet(const SocketAddress& source, Bytes datagram) noexcept;
+  void on_packet(const Arrival& arrival, Stamp arrived, Bytes datagram) noexcept;
   void on_datagram(const SocketAddress& source, Bytes datagram,
                    const wire::Packet& packet) noexcept;
   [[nodiscard]] bool intact(const SocketAddress& source, const IpAddress& local, Bytes datagram,

@@ -4,31 +4,30 @@ namespace roceway::engine {
 
 std::optional<device::Region> KeyTable::register_memory(MutableBytes memory,
                                                         device::Access access) noexcept {
-  if (memory.empty()) return std::nullopt;
-  std::uint32_t index = 0;
-  if (free_.size() < kRestingSlots && slots_.size() <= kIndexMask) {
-    index = static_cast<std::uint32_t>(slots_.size());
-    const std::uint64_t bits = random_.next();
-    slots_.push_back({.memory = {},
-                      .key = (static_cast<std::uint32_t>(bits) & ~kIndexMask) | index,
-                      .step = (static_cast<std::uint32_t>(bits >> 32) | 1) * (kIndexMask + 1)});
-  } else if (!free_.empty()) {
-    index = free_.front();
-    free_.pop_front();
-  } else {
-    return std::nullopt;
+  if (memory.empty() || in_use_ == kMostKeys) return std::nullopt;
+  if (2 * ++in_use_ > slots_.size()) grow();
+  for (;;) {
+    const auto key = static_cast<std::uint32_t>(random_.next());
+    Slot& slot = slots_[key & mask_];
+    if (!slot.memory.empty() || key == 0 || key == slot.key) continue;
+    slot = {memory, key, access};
+    return device::Region{.lkey = device::Lkey{key}, .rkey = Rkey{key}};
   }
-  Slot& slot = slots_[index];
-  slot.key += slot.step;
-  slot.memory = memory;
-  slot.access = access;
-  return device::Region{.lkey = device::Lkey{slot.key}, .rkey = Rkey{slot.key}};
 }
 
 void KeyTable::deregister(const device::Region& region) noexcept {
-  const std::uint32_t index = static_cast<std::uint32_t>(region.rkey) & kIndexMask;
-  slots_[index].memory = {};
-  free_.push_back(index);
+  slots_[static_cast<std::uint32_t>(region.rkey) & mask_].memory = {};
+  --in_use_;
+}
+
+// Keys that differ in their low bits also differ in more of them.
+void KeyTable::grow() {
+  std::vector<Slot> larger(2 * slots_.size());
+  mask_ = larger.size() - 1;
+  for (const Slot& slot : slots_) {
+    if (!slot.memory.empty()) larger[slot.key & mask_] = slot;
+  }
+  slots_ = std::move(larger);
 }
 
 }  // namespace roceway::engine

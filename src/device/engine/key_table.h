@@ -6,17 +6,16 @@
 #include <vector>
 
 #include "base/random.h"
-#include "base/ring.h"
 #include "device/memory.h"
 
 namespace roceway::engine {
 
 // Nothing is pinned, so a key must stop working the moment that its region is deregistered: a late
-// or repeated request would otherwise touch memory that has another use by then. A key is a slot's
-// index and the slot's generation, and a freed slot rests as long as possible before it is reused.
+// or repeated request would otherwise touch memory that has another use by then. Every key is 32
+// bits drawn afresh, so it tells nothing of another, and its low bits are its place in the table.
 class KeyTable final : public device::Domain {
  public:
-  explicit KeyTable(Random& random) noexcept : random_{random} {}
+  explicit KeyTable(Random& random) : random_{random}, slots_(kFewestSlots) {}
 
   [[nodiscard]] std::optional<device::Region> register_memory(
       MutableBytes memory, device::Access access) noexcept override;
@@ -26,8 +25,7 @@ class KeyTable final : public device::Domain {
   [[nodiscard]] std::byte* find(Rkey key, std::uint64_t address, std::uint64_t length,
                                 device::Access access) const noexcept {
     const auto number = static_cast<std::uint32_t>(key);
-    if ((number & kIndexMask) >= slots_.size()) return nullptr;
-    const Slot& slot = slots_[number & kIndexMask];
+    const Slot& slot = slots_[number & mask_];
     const std::uint64_t offset = address - address_of(slot.memory.data());
     const bool inside = offset <= slot.memory.size() && length <= slot.memory.size() - offset;
     const bool valid = slot.key == number && !slot.memory.empty() && allows(slot.access, access);
@@ -40,19 +38,21 @@ class KeyTable final : public device::Domain {
   }
 
  private:
-  static constexpr std::uint32_t kIndexMask = 0xffff;
-  static constexpr std::size_t kRestingSlots = 1024;
+  static constexpr std::size_t kFewestSlots = 64;
+  static constexpr std::size_t kMostKeys = std::size_t{1} << 20;
 
   struct Slot {
     MutableBytes memory;  // Empty while the slot is free.
     std::uint32_t key = 0;
-    std::uint32_t step = 0;  // An odd number of generations, so all 2^16 pass before one returns.
     device::Access access = device::Access::kNone;
   };
 
+  void grow();
+
   Random& random_;
-  std::vector<Slot> slots_;
-  Ring<std::uint32_t> free_;
+  std::vector<Slot> slots_;  // At most half are in use, so that a free one is soon drawn.
+  std::size_t mask_ = kFewestSlots - 1;
+  std::size_t in_use_ = 0;
 };
 
 }  // namespace roceway::engine

@@ -7,6 +7,12 @@
 #include "device/engine/engine.h"
 
 namespace roceway::engine {
+namespace {
+
+// After this many packets, the engine looks at what has arrived and at its other queue pairs.
+constexpr unsigned kBurst = 2 * Socket::kMaxSegments;
+
+}  // namespace
 
 RcQueuePair::~RcQueuePair() {
   // An acknowledgement that is put off would never come, and the peer would think its data lost.
@@ -25,7 +31,8 @@ void RcQueuePair::connect(const device::RcParameters& parameters) {
   }
   path_ = parameters.path;
   extended_ = (parameters.remote.extensions & kExtendedAcks) != 0;
-  const Terms terms{qpn_, parameters.remote.qpn, mtu, extended_};
+  remote_ = parameters.remote.qpn;
+  const Terms terms{qpn_, remote_, mtu, extended_};
   requester_.emplace(engine_.context(), *this, terms, first_psn_, parameters);
   responder_.emplace(engine_.context(), *this, terms, parameters.remote.first_psn);
 }
@@ -51,31 +58,46 @@ void RcQueuePair::abort() noexcept {
   responder_->drop_responses();
 }
 
-void RcQueuePair::on_packet(Instant now, const wire::Packet& packet) noexcept {
+void RcQueuePair::on_mark(Instant now, const wire::Packet& packet) noexcept {
+  using wire::Operation;
+  const Operation operation = wire::traits(packet.opcode).operation;
+  Counters& counters = engine_.context().counters;
+  ++counters.ecn_marks;
+  const bool response = operation == Operation::kReadResponse;
+  if (!response && operation != Operation::kSend && operation != Operation::kWrite) return;
+  // An engine responds as fast as it is asked, so it is we who must slow down.
+  if (response && extended_) return requester_->inbound().controller().on_notification(now);
+  if (now < next_notification_) return;
+  next_notification_ = now + congestion::kNotificationInterval;
+  ++counters.cnps_sent;
+  engine_.transmitter().send(path_, wire::congestion_notification(remote_));
+}
+
+void RcQueuePair::on_packet(Instant now, Stamp arrived, const wire::Packet& packet) noexcept {
   using wire::Operation;
   switch (wire::traits(packet.opcode).operation) {
     case Operation::kReadResponse:
     case Operation::kAtomicAcknowledge:
-      return requester_->on_response(now, packet);
+      return requester_->on_response(now, arrived, packet);
     case Operation::kAcknowledge:
-      return on_acknowledge(now, packet);
+      return on_acknowledge(now, arrived, packet);
     case Operation::kCongestionNotification:
       ++engine_.context().counters.cnps_received;
-      return requester_->on_congestion(now);
+      return requester_->outbound().controller().on_notification(now);
     default:
-      return responder_->on_request(now, packet);
+      return responder_->on_request(now, arrived, packet);
   }
 }
 
-void RcQueuePair::on_acknowledge(Instant now, const wire::Packet& packet) noexcept {
-  if (!extended_) return requester_->on_ack(now, packet, nullptr);
+void RcQueuePair::on_acknowledge(Instant now, Stamp arrived, const wire::Packet& packet) noexcept {
+  if (!extended_) return requester_->on_ack(now, arrived, packet, nullptr);
   const auto extension = wire::AckExtension::decode(packet.payload);
   if (!extension) {
     ++engine_.context().counters.dropped_malformed;
   } else if (extension->is_query()) {
     responder_->on_query(now, packet.psn, *extension);
   } else {
-    requester_->on_ack(now, packet, &*extension);
+    requester_->on_ack(now, arrived, packet, &*extension);
   }
 }
 
@@ -87,35 +109,58 @@ void RcQueuePair::on_timer(Instant now, Instant due) noexcept {
 }
 
 void RcQueuePair::transmit(Instant now, bool with_ack) noexcept {
-  // After this many packets, the engine looks at what has arrived and at its other queue pairs.
-  constexpr unsigned kBurst = 2 * Socket::kMaxSegments;
   if (!engine_.socket().writable()) [[unlikely]] {
     return engine_.activate(*this);
   }
   Transmitter& out = engine_.transmitter();
   out.begin(path_);
-  wire::Packet packet;
-  unsigned requests = 0;
-  for (; requests < kBurst && requester_->poll_packet(now, packet); ++requests) out.add(packet);
-  // A burst of responses ends where a batch is full, so that it leaves no short batch behind.
-  for (unsigned responses = 0;
-       (responses < kBurst || out.has_room()) && responder_->poll_response(packet); ++responses) {
-    out.add(packet);
+  const bool more_requests = add_requests(now);
+  Instant due = responder_->has_responses() ? add_responses(now) : kNever;
+  if (with_ack && responder_->deadline() <= now) {
+    if (wire::Packet ack; responder_->poll_ack(now, ack)) out.add(ack);
   }
-  if (with_ack && responder_->poll_ack(now, packet)) out.add(packet);
   out.flush();
 
   // As on a NIC, an error in one half stops the other.
   if (requester_->failed() != responder_->stopped()) [[unlikely]] {
     requester_->failed() ? responder_->stop() : requester_->fail(device::Outcome::kFlushed);
   }
-  if (requests == kBurst || responder_->has_responses() || responder_->deadline() <= now) {
-    return engine_.activate(*this);
-  }
-  if (const Instant due = std::min(requester_->deadline(), responder_->deadline()); due < timer_) {
+  if (due == kNever) due = responder_->deadline();
+  if (more_requests || due <= now) return engine_.activate(*this);
+  due = std::min({due, requester_->deadline(), requester_->resume_at()});
+  if (due < timer_) {
     timer_ = due;
     engine_.set_timer(qpn_, due);
   }
+}
+
+// A batch takes tens of microseconds to send, which must not count as time in the fabric.
+bool RcQueuePair::add_requests(Instant& now) noexcept {
+  Transmitter& out = engine_.transmitter();
+  wire::Packet packet;
+  for (unsigned count = 0; count < kBurst; ++count) {
+    if (!requester_->poll_packet(now, packet)) return false;
+    out.add(packet);
+    if (out.empty()) now = engine_.read_clock();
+  }
+  return true;
+}
+
+Instant RcQueuePair::add_responses(Instant& now) noexcept {
+  Transmitter& out = engine_.transmitter();
+  congestion::Flow& flow = requester_->outbound();
+  wire::Packet packet;
+  // A burst ends where a batch is full, so that it leaves no short batch behind.
+  for (unsigned count = 0; responder_->has_responses(); ++count) {
+    if (count >= kBurst && out.empty()) return now;
+    // A verbs peer asks for all at once, and slows us down with notifications.
+    if (!extended_ && now < flow.ready_at()) return flow.ready_at();
+    if (!responder_->poll_response(now, packet)) continue;
+    if (!extended_) flow.on_sent(now, packet.payload.size() + kPacketOverhead, 0);
+    out.add(packet);
+    if (out.empty()) now = engine_.read_clock();
+  }
+  return kNever;
 }
 
 }  // namespace roceway::engine

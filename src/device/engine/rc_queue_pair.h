@@ -38,7 +38,9 @@ class RcQueuePair final : public device::RcQueuePair,
   [[nodiscard]] const device::Path& path() const noexcept { return path_; }
   [[nodiscard]] bool extended() const noexcept { return extended_; }
 
-  void on_packet(Instant now, const wire::Packet& packet) noexcept;
+  // Before on_packet(), for a packet that a switch has marked with ECN.
+  [[gnu::cold]] void on_mark(Instant now, const wire::Packet& packet) noexcept;
+  void on_packet(Instant now, Stamp arrived, const wire::Packet& packet) noexcept;
   // For the timer that was set for `due`.
   void on_timer(Instant now, Instant due) noexcept;
   void on_window_change() noexcept { responder_->acknowledge_now(); }
@@ -46,7 +48,11 @@ class RcQueuePair final : public device::RcQueuePair,
   void transmit(Instant now, bool with_ack) noexcept;
 
  private:
-  void on_acknowledge(Instant now, const wire::Packet& packet) noexcept;
+  void on_acknowledge(Instant now, Stamp arrived, const wire::Packet& packet) noexcept;
+  // Both keep `now` current. The first returns whether it stopped only to let others have a turn.
+  [[nodiscard]] bool add_requests(Instant& now) noexcept;
+  // Returns when to go on.
+  [[nodiscard]] Instant add_responses(Instant& now) noexcept;
 
   Engine& engine_;
   Qpn qpn_;
@@ -54,6 +60,8 @@ class RcQueuePair final : public device::RcQueuePair,
   std::size_t send_depth_;
   device::Path path_;
   bool extended_ = false;
+  Qpn remote_{};
+  Instant next_notification_{};
   Instant timer_ = kNever;  // The earliest that the engine has for it.
   // Both are there from connect() on.
   std::optional<Requester> requester_;

@@ -4,20 +4,23 @@
 #include <cstdint>
 
 #include "base/ring.h"
+#include "congestion/flow.h"
 #include "congestion/loss_window.h"
 #include "congestion/round_trip.h"
 #include "device/device.h"
 #include "device/engine/context.h"
+#include "device/engine/scoreboard.h"
 #include "wire/ack_extension.h"
 #include "wire/packet.h"
 
 namespace roceway::engine {
 
-// Repairs loss by go-back-N. Packets are numbered in 64 bits, of which the PSN is the low 24.
+// Repairs loss packet by packet opposite an engine, and by go-back-N opposite a verbs peer. Packets
+// are numbered in 64 bits, of which the PSN is the low 24.
 class Requester {
  public:
   Requester(Context& context, ReadBudget::Reader& reader, const Terms& terms, Psn first,
-            const device::RcParameters& parameters) noexcept;
+            const device::RcParameters& parameters);
   Requester(const Requester&) = delete;
   Requester& operator=(const Requester&) = delete;
   ~Requester() { release_reads(); }
@@ -28,10 +31,10 @@ class Requester {
   void hurry() noexcept;
 
   // `extension` is null opposite a verbs peer.
-  void on_ack(Instant now, const wire::Packet& ack, const wire::AckExtension* extension) noexcept;
+  void on_ack(Instant now, Stamp arrived, const wire::Packet& ack,
+              const wire::AckExtension* extension) noexcept;
   // A read response or an atomic acknowledgement.
-  void on_response(Instant now, const wire::Packet& response) noexcept;
-  void on_congestion(Instant now) noexcept;
+  void on_response(Instant now, Stamp arrived, const wire::Packet& response) noexcept;
   void on_timeout(Instant now) noexcept;
 
   // The next packet that the windows allow. Its payload is borrowed from the request, or, if it is
@@ -39,13 +42,24 @@ class Requester {
   [[nodiscard]] bool poll_packet(Instant now, wire::Packet& packet) noexcept;
   // When on_timeout() is due.
   [[nodiscard]] Instant deadline() const noexcept { return deadline_; }
+  // When the pacer lets go of the packet that the last poll_packet() held back.
+  [[nodiscard]] Instant resume_at() const noexcept { return resume_at_; }
+
+  // What this end sends, and what it reads from an engine.
+  [[nodiscard]] congestion::Flow& outbound() noexcept { return outbound_; }
+  [[nodiscard]] congestion::Flow& inbound() noexcept { return inbound_; }
 
   // Completes the oldest request with `outcome`, and the others, and all later ones, as flushed.
   void fail(device::Outcome outcome) noexcept;
   [[nodiscard]] bool failed() const noexcept { return failed_; }
 
  private:
-  using Number = std::uint64_t;
+  using Number = Scoreboard::Number;
+
+  // A peer that has been silent for this long must not keep others from the read budget.
+  static constexpr Duration kReadsForfeited = 100ms;
+  // After so many failures of one packet, more of the same would only be waste.
+  static constexpr std::uint8_t kManySetbacks = 3;
 
   struct Work {
     device::SendRequest request;
@@ -53,24 +67,43 @@ class Requester {
     Number first = 0;
     Number end = 0;
     std::uint64_t charge_before = 0;  // Of all sends and writes ever posted before this one.
-    Instant sent{};                   // When its last packet went, if that happened just once.
+    Instant sent{};                   // Go-back-N: when its last packet went, if just once.
 
     [[nodiscard]] bool fetches() const noexcept { return request.kind >= device::WorkKind::kRead; }
   };
 
   [[nodiscard]] bool next_request(Instant now, wire::Packet& packet) noexcept;
-  [[nodiscard]] bool next_data(const Work& work, wire::Packet& packet) noexcept;
-  [[nodiscard]] bool next_fetch(const Work& work, wire::Packet& packet) noexcept;
+  [[nodiscard]] bool next_data(Instant now, const Work& work, wire::Packet& packet) noexcept;
+  [[nodiscard]] bool next_fetch(Instant now, const Work& work, wire::Packet& packet) noexcept;
+  [[gnu::cold]] [[nodiscard]] bool next_repair(Instant now, wire::Packet& packet) noexcept;
+  // Whether congestion control lets `count` packets of `work` go, or be asked for.
+  [[nodiscard]] bool admit(Instant now, const Work& work, Number first, Number count) noexcept;
+  void make_request(Instant now, const Work& work, Number first, Number count,
+                    wire::Packet& packet) noexcept;
   void make_query(wire::Packet& packet) noexcept;
+  // The most responses to ask an engine for in one request.
+  [[nodiscard]] Number piece() const noexcept;
+  [[nodiscard]] const Work& work_of(Number packet) const noexcept;
+  [[nodiscard]] std::size_t size_of(const Work& work, Number first, Number count) const noexcept;
   [[nodiscard]] device::Outcome check(const device::SendRequest& request) const noexcept;
   [[nodiscard]] MutableBytes part(const Work& work, Number packet) const noexcept;
   [[nodiscard]] std::uint64_t charge_up_to(std::size_t index, Number packet) const noexcept;
   [[nodiscard]] Number number_of(Psn psn) const noexcept {
     return unacked_ + static_cast<Number>(std::int64_t{psn.since(Psn{unacked_})});
   }
-  // Takes the sends and writes before `end` as delivered. Returns false if it had to stop at a read
-  // or an atomic, whose response is then missing.
-  bool acknowledge(Instant now, Number end, Duration delay) noexcept;
+
+  // What comes in, and the timer: see requester_answers.cc.
+  // Copies a response's data to its place. Returns false if it does not fit the request.
+  [[nodiscard]] bool place(const Work& work, Number number, const wire::Packet& response) noexcept;
+  void on_report(Instant now, Stamp arrived, Number end, wire::Syndrome syndrome,
+                 const wire::AckExtension& report) noexcept;
+  void on_engine_response(Instant now, Stamp arrived, Number number,
+                          const wire::Packet& response) noexcept;
+  void measure(Instant now, Stamp arrived, Number number, wire::Hold hold) noexcept;
+  void settle(Instant now, const Scoreboard::Losses& losses) noexcept;
+  // Go-back-N: takes the sends and writes before `end` as delivered. Returns false if it had to
+  // stop at a read or an atomic, whose response is then missing.
+  bool acknowledge(Instant now, Number end, bool timed) noexcept;
   void advance(Instant now, Number unacked) noexcept;
   void complete_oldest(device::Outcome outcome);
   void restart_timer(Instant now) noexcept;
@@ -102,7 +135,12 @@ class Requester {
 
   std::uint32_t window_ = 0;  // The peer's grant.
   std::uint16_t window_serial_ = 0;
-  congestion::LossWindow loss_window_;
+  Scoreboard scoreboard_;               // Opposite an engine.
+  congestion::LossWindow loss_window_;  // Opposite a verbs peer.
+  congestion::Flow outbound_;
+  congestion::Flow inbound_;
+  Instant resume_at_ = kNever;
+  Instant measured_{};  // The arrival that gave the last sample.
   congestion::RoundTrip round_trip_;
   // An acknowledgement of the packets before this one has been asked for, or has come.
   Number asked_up_to_;
@@ -111,15 +149,17 @@ class Requester {
 
   Instant deadline_ = kNever;
   Instant waiting_since_{};  // For news of the packet `unacked_`.
+  Instant lossy_until_{};    // Until then, probes go early.
+  bool lossy_ = false;
   Duration unanswered_{};
   std::uint8_t backoff_ = 0;
-  std::uint8_t setbacks_ = 0;  // Times that it has gone back to `unacked_`, up to a limit.
+  std::uint8_t setbacks_ = 0;  // Times that the packet `unacked_` was lost, up to a limit.
   bool recovering_ = false;    // Went back for a loss, and has had no news of the packet since.
   bool waiting_rnr_ = false;   // Until `deadline_`.
   bool hungry_ = false;        // Has asked for a window.
   bool query_wanted_ = false;
+  bool repair_unconfirmed_ = false;  // Nothing has followed that would show it to be lost again.
   bool failed_ = false;
-  Instant next_slowdown_{};  // Notifications before this are about the same congestion.
   wire::AckExtension::Encoded query_{};
 };
 

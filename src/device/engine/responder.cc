@@ -16,33 +16,52 @@ using Traits = wire::OpcodeTraits;
 constexpr Syndrome kNotReady = wire::rnr_nak(8);  // Try again in 160 microseconds.
 // Twice what a peer may have in flight, as it may repeat requests that are not yet answered.
 constexpr std::size_t kMaxResponses = 2 * std::size_t{kMaxReads};
+// An engine's requests wait their turn however they are cut. Beyond this they are dropped.
+constexpr std::size_t kMaxEngineResponses = 1024;
 // A PSN that is much further behind would seem to be ahead.
 constexpr std::uint32_t kMostFetched = 1 << 22;
 
 }  // namespace
 
-void Responder::on_request(Instant now, const wire::Packet& request) noexcept {
-  const std::int32_t ahead = request.psn.since(expected_);
+void Responder::on_request(Instant now, Stamp arrived, const wire::Packet& request) noexcept {
   if (stopped_) [[unlikely]] {
     ++context_.counters.dropped_stray;
     if (refusal_) owe_nak(refusal_->syndrome, refusal_->psn);
     return;
   }
-  if (ahead != 0) [[unlikely]] {
-    return ahead < 0 ? on_duplicate(now, request) : on_gap();
+  if (request.psn.since(expected_) > 0) [[unlikely]] {
+    return on_gap(now, arrived, request);
   }
+  take(now, arrived, request);
+  if (!held_.empty()) [[unlikely]] {
+    take_held(now);
+  }
+}
 
+void Responder::take_held(Instant now) noexcept {
+  while (const auto held = held_.take(expected_)) take(now, held->arrived, held->packet);
+}
+
+void Responder::take(Instant now, Stamp arrived, const wire::Packet& request) noexcept {
+  if (request.psn != expected_) [[unlikely]] {
+    return on_duplicate(now, arrived, request);
+  }
   const Traits kind = wire::traits(request.opcode);
   const bool data = kind.operation == Operation::kSend || kind.operation == Operation::kWrite;
+  if (!data && responses_.size() >= (terms_.extended ? kMaxEngineResponses : kMaxResponses)) {
+    return terms_.extended ? ++context_.counters.dropped_out_of_order
+                           : refuse(Syndrome::kInvalidRequest);
+  }
   const Verdict verdict = !in_sequence(request)                 ? Syndrome::kInvalidRequest
                           : kind.operation == Operation::kSend  ? on_send(request)
                           : kind.operation == Operation::kWrite ? on_write(request)
-                          : kind.operation == Operation::kRead  ? on_read(request)
+                          : kind.operation == Operation::kRead  ? on_read(request, responses_)
                                                                 : on_atomic(request);
   if (verdict != Syndrome::kAck) [[unlikely]] {
     return refuse(verdict);
   }
-  gap_reported_ = false;
+  gap_reported_ = not_ready_ = false;
+  last_arrival_ = arrived;
   if (nak_ && nak_->psn == expected_) nak_.reset();
   operation_ = kind.has(Traits::kLast) ? Operation::kUnknown : kind.operation;
   if (kind.has(Traits::kLast)) msn_ = (msn_ + 1) & kMask24;
@@ -53,7 +72,9 @@ void Responder::on_request(Instant now, const wire::Packet& request) noexcept {
       context_.send_budget.on_packet(share_, charge(request.payload.size()), now);
     }
     owe_ack(now, request.ack_request);
-  } else if (!terms_.extended) {
+  } else if (terms_.extended) {
+    responses_.back().requested = arrived;
+  } else {
     fetched_ = std::min(fetched_ + responses_.back().packets, kMostFetched);
   }
 }
@@ -113,23 +134,19 @@ Responder::Verdict Responder::on_write(const wire::Packet& request) noexcept {
   return Syndrome::kAck;
 }
 
-Responder::Verdict Responder::on_read(const wire::Packet& request) noexcept {
-  if (request.length > kMaxMessage || responses_.size() >= kMaxResponses) {
-    return Syndrome::kInvalidRequest;
-  }
+Responder::Verdict Responder::on_read(const wire::Packet& request, Ring<Response>& queue) noexcept {
+  if (request.length > kMaxMessage) return Syndrome::kInvalidRequest;
   if (request.length != 0 && context_.keys.find(request.rkey, request.address, request.length,
                                                 Access::kRemoteRead) == nullptr) {
     return Syndrome::kRemoteAccessError;
   }
-  responses_.push_back({request.psn, packet_count(request.length, terms_.mtu), request.length,
-                        request.rkey, request.address});
+  queue.push_back({request.psn, packet_count(request.length, terms_.mtu), request.length,
+                   request.rkey, request.address});
   return Syndrome::kAck;
 }
 
 Responder::Verdict Responder::on_atomic(const wire::Packet& request) noexcept {
-  if (request.address % 8 != 0 || responses_.size() >= kMaxResponses) {
-    return Syndrome::kInvalidRequest;
-  }
+  if (request.address % 8 != 0) return Syndrome::kInvalidRequest;
   std::byte* const target =
       context_.keys.find(request.rkey, request.address, 8, Access::kRemoteAtomic);
   if (target == nullptr) return Syndrome::kRemoteAccessError;
@@ -145,44 +162,61 @@ Responder::Verdict Responder::on_atomic(const wire::Packet& request) noexcept {
   return Syndrome::kAck;
 }
 
-void Responder::on_duplicate(Instant now, const wire::Packet& request) noexcept {
+void Responder::on_duplicate(Instant now, Stamp arrived, const wire::Packet& request) noexcept {
   const Operation operation = wire::traits(request.opcode).operation;
   if (operation == Operation::kSend || operation == Operation::kWrite) {
     ++context_.counters.dropped_duplicate;
     return owe_ack(now, request.ack_request);
   }
-  // The peer has gone back, and will ask again for all from here on.
-  while (!responses_.empty() &&
+  // A verbs peer has gone back, and will ask again for all from here on.
+  while (!terms_.extended && !responses_.empty() &&
          (responses_.back().psn + responses_.back().packets).since(request.psn) > 0) {
     responses_.pop_back();
   }
-  if (responses_.size() >= kMaxReads) return ++context_.counters.dropped_duplicate;
+  Ring<Response>& queue = terms_.extended ? repairs_ : responses_;
+  if (queue.size() >= (terms_.extended ? kMaxEngineResponses : kMaxReads)) {
+    return ++context_.counters.dropped_duplicate;
+  }
   if (operation == Operation::kAtomic) {
     // The latest first: a result from before the PSN last wrapped may have the same number.
     for (std::size_t age = 1; age <= kMaxReads; ++age) {
       const AtomicResult& result = atomic_results_[(atomic_count_ - age) % kMaxReads];
       if (result.psn == request.psn) {
-        return responses_.push_back({.psn = request.psn, .original = result.original});
+        return queue.push_back({.psn = request.psn, .original = result.original});
       }
     }
     return ++context_.counters.dropped_duplicate;
   }
   // The network may repeat a request long after its memory has gone. So this NAK is not fatal
   // here, and the peer ignores it unless it really waits for the data.
-  if (const Verdict verdict = on_read(request); verdict != Syndrome::kAck) {
+  if (const Verdict verdict = on_read(request, queue); verdict != Syndrome::kAck) {
     return owe_nak(verdict, request.psn);
   }
   // An engine may cut a read at other places the second time.
-  if (const Psn end = request.psn + responses_.back().packets; end.since(expected_) > 0) {
-    if (operation_ != Operation::kUnknown) return responses_.pop_back();
+  if (const Psn end = request.psn + queue.back().packets; end.since(expected_) > 0) {
+    if (operation_ != Operation::kUnknown) return queue.pop_back();
     expected_ = end;
+    last_arrival_ = arrived;
     gap_reported_ = false;
     nak_.reset();
   }
 }
 
-void Responder::on_gap() noexcept {
-  ++context_.counters.dropped_out_of_order;
+void Responder::on_gap(Instant now, Stamp arrived, const wire::Packet& request) noexcept {
+  Counters& counters = context_.counters;
+  const bool read = request.opcode == wire::Opcode::kReadRequest;
+  const std::uint32_t psns = read ? packet_count(request.length, terms_.mtu) : 1;
+  if (terms_.extended && request.psn.since(expected_) + std::int64_t{psns} <= kMostAhead) {
+    if (request.ack_request) acknowledge_now();
+    if (held_.holds(request.psn)) return ++counters.dropped_duplicate;
+    const bool new_gap = !held_.continues_with(request.psn);
+    if (held_.add(request, psns, arrived)) {
+      ++counters.packets_held;
+      return new_gap && !not_ready_ ? owe_nak(Syndrome::kSequenceError, expected_)
+                                    : owe_ack(now, false);
+    }
+  }
+  ++counters.dropped_out_of_order;
   if (!std::exchange(gap_reported_, true)) owe_nak(Syndrome::kSequenceError, expected_);
 }
 
@@ -191,6 +225,7 @@ void Responder::on_query(Instant now, Psn sent_up_to, const wire::AckExtension& 
     if (refusal_) owe_nak(refusal_->syndrome, refusal_->psn);
     return;
   }
+  probe_ = std::max(probe_, query.probe);
   const bool hungry = query.kind == wire::AckExtension::Kind::kHungryQuery;
   context_.send_budget.on_query(share_, query.serial, hungry, now);
   if (sent_up_to.since(expected_) > 0 && !nak_) {
@@ -203,6 +238,7 @@ void Responder::on_query(Instant now, Psn sent_up_to, const wire::AckExtension& 
 void Responder::refuse(Verdict verdict) noexcept {
   if (wire::is_rnr_nak(verdict)) {
     gap_reported_ = true;  // The packets behind this one call for no NAK of their own.
+    not_ready_ = terms_.extended;
   } else {
     stop();
     refusal_ = Nak{verdict, expected_};
@@ -216,7 +252,6 @@ void Responder::refuse(Verdict verdict) noexcept {
 }
 
 void Responder::owe_ack(Instant now, bool asked) noexcept {
-  last_arrival_ = now;
   if (ack_due_ == kNever) ack_limit_ = now + kLongestAckDelay;
   if (ack_due_ != Instant{}) ack_due_ = asked ? Instant{} : std::min(ack_limit_, now + kAckDelay);
 }
@@ -233,10 +268,13 @@ void Responder::complete_receive(WorkKind kind, Outcome outcome, const wire::Pac
   receive_.reset();
 }
 
-bool Responder::poll_response(wire::Packet& packet) noexcept {
-  if (responses_.empty()) return false;
-  Response& response = responses_.front();
-  packet = {.destination = terms_.remote, .psn = response.psn, .msn = msn_};
+bool Responder::poll_response(Instant now, wire::Packet& packet) noexcept {
+  Ring<Response>& queue = repairs_.empty() ? responses_ : repairs_;
+  Response& response = queue.front();
+  const wire::Hold hold{now - response.requested.time, response.requested.exact};
+  packet = {.destination = terms_.remote,
+            .psn = response.psn,
+            .msn = terms_.extended ? hold.encode() : msn_};
   const std::uint32_t size = std::min(response.length, terms_.mtu);
   if (response.original) {
     packet.opcode = wire::Opcode::kAtomicAcknowledge;
@@ -246,35 +284,38 @@ bool Responder::poll_response(wire::Packet& packet) noexcept {
         context_.keys.find(response.rkey, response.address, size, Access::kRemoteRead);
     if (source == nullptr && size != 0) [[unlikely]] {
       owe_nak(Syndrome::kRemoteAccessError, response.psn);
-      responses_.clear();
+      terms_.extended ? queue.pop_front() : queue.clear();
       return false;
     }
-    packet.opcode = wire::read_response_opcode(!response.started, response.packets == 1);
+    // To an engine each stands alone: all have an AETH for the hold, and one size for their batch.
+    packet.opcode = terms_.extended
+                        ? wire::Opcode::kReadResponseOnly
+                        : wire::read_response_opcode(!response.started, response.packets == 1);
     packet.payload = {source, size};
   }
   response.started = true;
   response.psn = response.psn + 1;
   response.address += size;
   response.length -= size;
-  if (--response.packets == 0) responses_.pop_front();
+  if (--response.packets == 0) queue.pop_front();
   return true;
 }
 
 bool Responder::poll_ack(Instant now, wire::Packet& packet) noexcept {
-  if (now < ack_due_ || !responses_.empty()) return false;
+  if (now < ack_due_ || !repairs_.empty()) return false;
+  // An engine is told which responses are still to come, unless it is to give up on them.
+  if (!responses_.empty() && (!terms_.extended || stopped_)) return false;
+  // Or the requester would take the packet for lost.
+  if (not_ready_ && (!nak_ || nak_->syndrome == Syndrome::kSequenceError)) {
+    nak_ = Nak{kNotReady, expected_};
+  }
   const Nak answer = nak_.value_or(Nak{Syndrome::kAck, expected_ - (fetched_ + 1)});
   packet = {.opcode = wire::Opcode::kAcknowledge,
             .destination = terms_.remote,
             .psn = answer.psn,
             .syndrome = answer.syndrome,
             .msn = msn_};
-  if (terms_.extended) {
-    using Kind = wire::AckExtension::Kind;
-    if (!stopped_) context_.send_budget.renew(share_, now);
-    const wire::AckExtension extension{share_.recalled() ? Kind::kRecall : Kind::kAnswer,
-                                       share_.serial, share_.window, now - last_arrival_};
-    packet.payload = extension.encode(extension_);
-  }
+  if (terms_.extended) extend(now, packet);
   Counters& counters = context_.counters;
   ++(!nak_                               ? counters.acks_sent
      : wire::is_rnr_nak(answer.syndrome) ? counters.rnr_naks_sent
@@ -285,8 +326,25 @@ bool Responder::poll_ack(Instant now, wire::Packet& packet) noexcept {
   return true;
 }
 
+void Responder::extend(Instant now, wire::Packet& ack) noexcept {
+  using Kind = wire::AckExtension::Kind;
+  if (!stopped_) context_.send_budget.renew(share_, now);
+  const std::int32_t unanswered = responses_.empty() ? 0 : expected_.since(responses_.front().psn);
+  wire::AckExtension extension{
+      .kind = share_.recalled() ? Kind::kRecall : Kind::kAnswer,
+      .serial = share_.serial,
+      .window = share_.window,
+      .hold = {now - last_arrival_.time, last_arrival_.exact},
+      .probe = probe_,
+      .unanswered = static_cast<std::uint16_t>(std::min<std::int32_t>(unanswered, 0xffff))};
+  held_.report(expected_, extension);
+  ack.payload = extension.encode(extension_);
+}
+
 void Responder::stop() noexcept {
   stopped_ = true;
+  not_ready_ = false;
+  held_.clear();
   if (receive_) complete_receive(WorkKind::kReceive, Outcome::kFlushed);
   context_.send_budget.close(share_);
   ack_due_ = kNever;

@@ -7,6 +7,7 @@
 
 #include "base/ring.h"
 #include "device/engine/context.h"
+#include "device/engine/reorder_buffer.h"
 #include "wire/ack_extension.h"
 #include "wire/packet.h"
 
@@ -15,29 +16,39 @@ namespace roceway::engine {
 class Responder {
  public:
   Responder(Context& context, SendBudget::Share& share, const Terms& terms, Psn first) noexcept
-      : context_{context}, share_{share}, terms_{terms}, expected_{first} {}
+      : context_{context},
+        share_{share},
+        terms_{terms},
+        expected_{first},
+        held_{context.reorder_room} {}
   Responder(const Responder&) = delete;
   Responder& operator=(const Responder&) = delete;
   ~Responder() { stop(); }
 
-  void on_request(Instant now, const wire::Packet& request) noexcept;
+  void on_request(Instant now, Stamp arrived, const wire::Packet& request) noexcept;
   void on_query(Instant now, Psn sent_up_to, const wire::AckExtension& query) noexcept;
   // The next acknowledgement is due now: its delay is over, or the peer's window has changed.
   void acknowledge_now() noexcept { ack_due_ = Instant{}; }
 
-  // The next response to a read or an atomic. Its payload is borrowed from registered memory.
-  [[nodiscard]] bool poll_response(wire::Packet& packet) noexcept;
-  // The ACK or NAK that is due by `now`. It waits for the responses, since it would tell the peer
-  // that those were lost. Its payload is valid until the next call.
+  // The next response to a read or an atomic, of which there must be one. Its payload is borrowed
+  // from registered memory. Returns false if that has gone.
+  [[nodiscard]] bool poll_response(Instant now, wire::Packet& packet) noexcept;
+  // The ACK or NAK that is due by `now`. It waits for responses that the peer would otherwise take
+  // for lost. Its payload is valid until the next call.
   [[nodiscard]] bool poll_ack(Instant now, wire::Packet& packet) noexcept;
-  [[nodiscard]] bool has_responses() const noexcept { return !responses_.empty(); }
+  [[nodiscard]] bool has_responses() const noexcept {
+    return !responses_.empty() || !repairs_.empty();
+  }
   // When poll_ack() will have something.
   [[nodiscard]] Instant deadline() const noexcept { return ack_due_; }
 
   // Serves no more requests, and completes a receive that was in progress as flushed.
   void stop() noexcept;
   // Also leaves the reads unanswered that it took before it stopped.
-  void drop_responses() noexcept { responses_.clear(); }
+  void drop_responses() noexcept {
+    responses_.clear();
+    repairs_.clear();
+  }
   [[nodiscard]] bool stopped() const noexcept { return stopped_; }
 
  private:
@@ -49,6 +60,7 @@ class Responder {
     Rkey rkey{};
     std::uint64_t address = 0;
     std::optional<std::uint64_t> original{};  // An atomic's.
+    Stamp requested{};
     bool started = false;
   };
   struct AtomicResult {
@@ -62,13 +74,17 @@ class Responder {
   // kAck for a packet that was taken, and otherwise the NAK for it.
   using Verdict = wire::Syndrome;
 
+  // For a request that is not ahead of its turn.
+  void take(Instant now, Stamp arrived, const wire::Packet& request) noexcept;
   [[nodiscard]] bool in_sequence(const wire::Packet& request) const noexcept;
   [[nodiscard]] Verdict on_send(const wire::Packet& request) noexcept;
   [[nodiscard]] Verdict on_write(const wire::Packet& request) noexcept;
-  [[nodiscard]] Verdict on_read(const wire::Packet& request) noexcept;
+  [[nodiscard]] Verdict on_read(const wire::Packet& request, Ring<Response>& queue) noexcept;
   [[nodiscard]] Verdict on_atomic(const wire::Packet& request) noexcept;
-  [[gnu::cold]] void on_duplicate(Instant now, const wire::Packet& request) noexcept;
-  [[gnu::cold]] void on_gap() noexcept;
+  [[gnu::cold]] void on_duplicate(Instant now, Stamp arrived, const wire::Packet& request) noexcept;
+  [[gnu::cold]] void on_gap(Instant now, Stamp arrived, const wire::Packet& request) noexcept;
+  [[gnu::cold]] void take_held(Instant now) noexcept;
+  void extend(Instant now, wire::Packet& ack) noexcept;
   [[gnu::cold]] void refuse(Verdict verdict) noexcept;
   void owe_ack(Instant now, bool asked) noexcept;
   void owe_nak(wire::Syndrome syndrome, Psn psn) noexcept;
@@ -79,6 +95,7 @@ class Responder {
   SendBudget::Share& share_;
   Terms terms_;
   Psn expected_;
+  ReorderBuffer held_;
   std::uint32_t msn_ = 0;
   // Opposite a verbs peer, the PSNs of reads and atomics since the last send or write. An ACK stops
   // short of them: Soft-RoCE would take it for their response, and complete them with no data.
@@ -93,16 +110,19 @@ class Responder {
   std::uint64_t write_address_ = 0;
 
   Ring<Response> responses_;
+  Ring<Response> repairs_;  // What an engine has asked for again. They go first.
   // An atomic that is sent again must get its first result, and not be applied twice.
   std::array<AtomicResult, kMaxReads> atomic_results_{};
   std::size_t atomic_count_ = 0;
 
   Instant ack_due_ = kNever;
   Instant ack_limit_{};
-  Instant last_arrival_{};
+  Stamp last_arrival_{};  // Of the request before `expected_`.
+  std::uint64_t probe_ = 0;
   std::optional<Nak> nak_;      // In place of the next ACK.
   std::optional<Nak> refusal_;  // The NAK that stopped it, which is repeated in case it was lost.
   bool gap_reported_ = false;
+  bool not_ready_ = false;  // There was no receive for the request `expected_`.
   bool stopped_ = false;
   wire::AckExtension::Encoded extension_{};
 };

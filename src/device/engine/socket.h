@@ -5,6 +5,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
 
 #include "base/bytes.h"
@@ -19,6 +20,9 @@ struct Arrival {
   SocketAddress source;
   Bytes data;  // Valid until the next receive().
   std::size_t segment_size = 0;
+  // Both are told while the socket carries large packets, in either direction.
+  bool marked = false;               // With ECN, by a switch.
+  std::optional<Duration> waited{};  // Since the kernel took it from the network.
 };
 
 class Socket {

@@ -4,7 +4,7 @@ namespace roceway::engine {
 
 void Transmitter::add(const wire::Packet& packet) noexcept {
   const std::size_t size = wire::encoded_size(packet);
-  if (packets_ != 0 && (size > segment_size_ || size_ + size > Socket::kMaxSendSize)) flush();
+  if (packets_ != 0 && size > segment_size_) flush();
   if (packets_ == 0) segment_size_ = size;
   const auto ip_id = static_cast<std::uint16_t>(packets_);
 
@@ -23,7 +23,8 @@ void Transmitter::add(const wire::Packet& packet) noexcept {
   }
   ++packets_;
   size_ += size;
-  if (size < segment_size_ || packets_ == Socket::kMaxSegments || !socket_.can_segment()) flush();
+  const bool full = packets_ == Socket::kMaxSegments || size_ + size > Socket::kMaxSendSize;
+  if (full || size < segment_size_ || !socket_.can_segment()) flush();
 }
 
 void Transmitter::end_piece() noexcept {

@@ -29,10 +29,8 @@ class Transmitter {
     add(packet);
     flush();
   }
-  // Whether a batch is begun that another packet of its size would join.
-  [[nodiscard]] bool has_room() const noexcept {
-    return packets_ != 0 && size_ + segment_size_ <= Socket::kMaxSendSize;
-  }
+  // Whether all that was added has gone. A batch goes as soon as it is full.
+  [[nodiscard]] bool empty() const noexcept { return packets_ == 0; }
 
  private:
   // Up to this size, copying a payload beside its headers costs less than another iovec.

@@ -1,5 +1,6 @@
 #include "device/engine/udp_socket.h"
 
+#include <netinet/ip.h>
 #include <netinet/udp.h>
 #include <sys/syscall.h>
 
@@ -43,8 +44,22 @@ class Control {
 
  private:
   msghdr& message_;
-  alignas(cmsghdr) std::array<std::byte, CMSG_SPACE(sizeof(in6_pktinfo)) + CMSG_SPACE(4)> space_{};
+  alignas(cmsghdr) std::array<std::byte, CMSG_SPACE(sizeof(timespec)) + 3 * CMSG_SPACE(4)> space_{};
 };
+
+template <typename T>
+T value_of(const cmsghdr& header) noexcept {
+  T value{};
+  std::memcpy(&value, CMSG_DATA(&header), sizeof value);
+  return value;
+}
+
+// The kernel stamps packets by the wall clock, which may be set back.
+std::optional<Duration> time_since(const timespec& stamp) noexcept {
+  const Duration time = std::chrono::system_clock::now().time_since_epoch() -
+                        (std::chrono::seconds{stamp.tv_sec} + Duration{stamp.tv_nsec});
+  return time >= 0ns ? std::optional{time} : std::nullopt;
+}
 
 }  // namespace
 
@@ -65,7 +80,10 @@ UdpSocket::UdpSocket(Descriptor descriptor, const Options& options, Counters& co
     throw Error{"cannot forbid fragments on a UDP socket: " + describe_errno()};
   }
   set_option(descriptor_, IPPROTO_IP, IP_TOS, options.traffic_class);
+  set_option(descriptor_, IPPROTO_IP, IP_RECVTOS, 1);
+  set_option(descriptor_, SOL_SOCKET, SO_TIMESTAMPNS, 1);
   if (bound.any.sa_family == AF_INET6) {
+    set_option(descriptor_, IPPROTO_IPV6, IPV6_RECVTCLASS, 1);
     set_option(descriptor_, IPPROTO_IPV6, IPV6_TCLASS, options.traffic_class);
     set_option(descriptor_, IPPROTO_IPV6, IPV6_MTU_DISCOVER, IPV6_PMTUDISC_DO);
     set_option(descriptor_, SOL_UDP, UDP_NO_CHECK6_RX, 1);  // RoCE peers send a checksum of 0.
@@ -80,7 +98,7 @@ UdpSocket::UdpSocket(Descriptor descriptor, const Options& options, Counters& co
 
   if (options.offload) {
     can_segment_ = set_option(descriptor_, SOL_UDP, UDP_SEGMENT, 0);
-    can_merge_ = merging_ = set_option(descriptor_, SOL_UDP, UDP_GRO, 1);
+    can_merge_ = set_option(descriptor_, SOL_UDP, UDP_GRO, 1);
   }
 }
 
@@ -114,6 +132,7 @@ bool UdpSocket::try_send(const device::Path& path, std::span<const iovec> pieces
     result = syscall(SYS_sendmsg, descriptor_.get(), &message, 0);
   }
   if (result >= 0) [[likely]] {
+    if (static_cast<std::size_t>(result) > kSmall) set_quiet(false);
     return true;
   }
   if (errno == EAGAIN || errno == EINTR) return false;
@@ -150,24 +169,30 @@ bool UdpSocket::send_stalled() noexcept {
   return true;
 }
 
-// recvmsg() takes twice as long as recvfrom(), but only it tells where merged packets end. So while
-// nothing but small packets comes, the kernel is told not to merge.
+// recvmsg() takes twice as long as recvfrom(), but only it tells where merged packets end, when
+// they came and whether they were marked. While packets are small, none of that is needed, and the
+// kernel is told not to merge.
 bool UdpSocket::receive(Arrival& arrival) noexcept {
-  constexpr std::size_t kSmall = 1024;
   constexpr unsigned kQuietAfter = 256;
-  // Now and then all the same, for the kernel's count of what it has dropped.
-  const bool plain = !merging_ && !merged_left_ && small_in_a_row_ % kQuietAfter != 0;
+  // Now and then all the same, for marks and for the kernel's count of what it has dropped.
+  const bool plain = quiet_ && !merged_left_ && small_in_a_row_ % kQuietAfter != 0;
   if (!(plain ? receive_plain(arrival) : receive_with_notes(arrival))) {
     merged_left_ = false;
     return false;
   }
-  small_in_a_row_ = arrival.data.size() <= kSmall ? small_in_a_row_ + 1 : 0;
-  const bool merge = can_merge_ && small_in_a_row_ < kQuietAfter;
-  if (merge != merging_) [[unlikely]] {
-    set_option(descriptor_, SOL_UDP, UDP_GRO, merge ? 1 : 0);
-    merged_left_ = std::exchange(merging_, merge);
+  if (arrival.data.size() > kSmall || arrival.marked) {
+    set_quiet(false);
+  } else if (++small_in_a_row_ == kQuietAfter) {
+    set_quiet(true);
   }
   return true;
+}
+
+void UdpSocket::set_quiet(bool quiet) noexcept {
+  if (!quiet) small_in_a_row_ = 0;
+  if (std::exchange(quiet_, quiet) == quiet || !can_merge_) return;
+  set_option(descriptor_, SOL_UDP, UDP_GRO, quiet ? 0 : 1);
+  merged_left_ = quiet;
 }
 
 bool UdpSocket::receive_plain(Arrival& arrival) noexcept {
@@ -193,18 +218,24 @@ bool UdpSocket::receive_with_notes(Arrival& arrival) noexcept {
   const ssize_t size = syscall(SYS_recvmsg, descriptor_.get(), &message, 0);
   if (size < 0) return false;
 
-  arrival.source = SocketAddress::from(source.any);
-  arrival.data = Bytes{bounce_}.first(static_cast<std::size_t>(size));
-  arrival.segment_size = arrival.data.size();
+  const Bytes data = Bytes{bounce_}.first(static_cast<std::size_t>(size));
+  arrival = {SocketAddress::from(source.any), data, data.size()};
   for (cmsghdr* header = CMSG_FIRSTHDR(&message); header != nullptr;
        header = CMSG_NXTHDR(&message, header)) {
-    std::uint32_t value = 0;
-    std::memcpy(&value, CMSG_DATA(header), sizeof value);
-    if (header->cmsg_level == SOL_UDP && header->cmsg_type == UDP_GRO && value != 0) {
-      arrival.segment_size = value;
-    } else if (header->cmsg_level == SOL_SOCKET && header->cmsg_type == SO_RXQ_OVFL) {
-      counters_.socket_overflows += value - overflows_;
-      overflows_ = value;
+    const auto is = [header](int level, int type) {
+      return header->cmsg_level == level && header->cmsg_type == type;
+    };
+    if (is(SOL_SOCKET, SCM_TIMESTAMPNS)) {
+      arrival.waited = time_since(value_of<timespec>(*header));
+    } else if (is(IPPROTO_IP, IP_TOS)) {
+      arrival.marked = IPTOS_ECN(value_of<std::uint8_t>(*header)) == IPTOS_ECN_CE;
+    } else if (is(IPPROTO_IPV6, IPV6_TCLASS)) {
+      arrival.marked = IPTOS_ECN(value_of<int>(*header)) == IPTOS_ECN_CE;
+    } else if (is(SOL_UDP, UDP_GRO) && value_of<std::uint32_t>(*header) != 0) {
+      arrival.segment_size = value_of<std::uint32_t>(*header);
+    } else if (is(SOL_SOCKET, SO_RXQ_OVFL)) {
+      const auto overflows = value_of<std::uint32_t>(*header);
+      counters_.socket_overflows += overflows - std::exchange(overflows_, overflows);
     }
   }
   return true;

@@ -40,6 +40,8 @@ class UdpSocket final : public Socket {
   void add_wakeups(Wakeups& wakeups) noexcept override;
 
  private:
+  static constexpr std::size_t kSmall = 1024;
+
   // A copy of a send that found the send buffer full.
   struct Stalled {
     device::Path path;
@@ -55,6 +57,7 @@ class UdpSocket final : public Socket {
                            std::size_t segment_size);
   [[gnu::cold]] bool send_stalled() noexcept;
 
+  void set_quiet(bool quiet) noexcept;
   [[nodiscard]] bool receive_plain(Arrival& arrival) noexcept;
   [[nodiscard]] bool receive_with_notes(Arrival& arrival) noexcept;
 
@@ -65,7 +68,7 @@ class UdpSocket final : public Socket {
   std::size_t capacity_ = 0;
   bool can_segment_ = false;
   bool can_merge_ = false;
-  bool merging_ = false;
+  bool quiet_ = false;        // Only small packets have come and gone for a while.
   bool merged_left_ = false;  // It has stopped merging, and has not been empty since.
   std::uint64_t small_in_a_row_ = 0;
   std::uint32_t overflows_ = 0;  // The kernel's count, as last seen.

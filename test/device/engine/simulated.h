@@ -26,7 +26,7 @@ class FickleSocket final : public engine::Socket {
             std::size_t segment_size) noexcept override {
     if (segment_size == 0 || --batches_left >= 0) inner_.send(path, pieces, segment_size);
   }
-  [[nodiscard]] bool writable() noexcept override { return !blocked; }
+  [[nodiscard]] bool writable() noexcept override { return !blocked && inner_.writable(); }
   [[nodiscard]] bool receive(engine::Arrival& arrival) noexcept override {
     return inner_.receive(arrival);
   }
@@ -43,13 +43,13 @@ class FickleSocket final : public engine::Socket {
 // A host with one engine. It is polled only when the engine has asked to be, so that a missing
 // wake-up is a hang.
 struct SimulatedNode {
-  explicit SimulatedNode(sim::Network& network)
+  explicit SimulatedNode(sim::Network& network, const engine::Options& options = {})
       : host{network.add_host()},
         counters{host.counters},
         port{host.open_port(0, counters)},
         socket{*port.socket},
         keys{host.random()},
-        engine{socket, keys, host, host.random(), counters},
+        engine{socket, keys, host, host.random(), counters, options},
         station{engine, host.ip(), network.options.mtu} {
     host.step = [this] { return is_due() && station.poll(host.now()); };
     host.add_wakeups = [this](Wakeups& wakeups) { engine.add_wakeups(wakeups); };

@@ -1,0 +1,56 @@
+// How many bytes of reads a receiver lets all its senders have on their way.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+
+#include "congestion/controller.h"
+#include "congestion/least_delay.h"
+
+namespace roceway::congestion {
+
+// No more than that can stand in the switch's port to the receiver. It is what the receiver's link
+// carries in a round trip and a little more, by the best rate of late: a pause at either end, which
+// only ever lowers a sample, does not shrink it. It needs nothing of the device but completions.
+class Admission {
+ public:
+  static constexpr std::size_t kLeast = std::size_t{128} << 10;
+
+  // What is noted when a read starts.
+  struct Ticket {
+    Instant started{};
+    std::uint64_t delivered = 0;
+  };
+
+  explicit Admission(std::size_t most) noexcept : most_{most} {}
+
+  // One sender cannot outrun a link like its own, and so may get further ahead than several.
+  [[nodiscard]] std::size_t budget(bool several) const noexcept {
+    const double rate = std::max(rate_, earlier_rate_);
+    const double bytes = rate * (in_seconds(path_.value()) + in_seconds(several ? 200us : 4ms));
+    return std::min(most_, std::max(kLeast, static_cast<std::size_t>(std::min(bytes, 1e12))));
+  }
+
+  [[nodiscard]] Ticket on_start(Instant now) const noexcept { return {now, delivered_}; }
+  void on_done(Instant now, const Ticket& ticket, std::size_t bytes) noexcept {
+    const Duration took = std::max<Duration>(now - ticket.started, 1us);
+    path_.on_sample(now, took);
+    if (now >= period_end_) {
+      earlier_rate_ = rate_;
+      rate_ = 0;
+      period_end_ = now + 1s;
+    }
+    delivered_ += bytes;
+    rate_ = std::max(rate_, static_cast<double>(delivered_ - ticket.delivered) / in_seconds(took));
+  }
+
+ private:
+  std::size_t most_;
+  std::uint64_t delivered_ = 0;
+  LeastDelay path_;
+  double rate_ = 0;  // The best of this period, in bytes a second.
+  double earlier_rate_ = 0;
+  Instant period_end_{};
+};
+
+}  // namespace roceway::congestion

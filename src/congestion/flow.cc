@@ -1,0 +1,29 @@
+#include "congestion/flow.h"
+
+#include "congestion/dcqcn.h"
+#include "congestion/queue_window.h"
+#include "congestion/timely.h"
+
+namespace roceway::congestion {
+namespace {
+
+std::unique_ptr<Controller> make_controller(CongestionControl algorithm, std::size_t packet) {
+  switch (algorithm) {
+    case CongestionControl::kAuto:
+      return std::make_unique<QueueWindow>(packet);
+    case CongestionControl::kDcqcn:
+      return std::make_unique<Dcqcn>();
+    case CongestionControl::kTimely:
+      return std::make_unique<Timely>();
+    case CongestionControl::kOff:
+      break;
+  }
+  return std::make_unique<Controller>();
+}
+
+}  // namespace
+
+Flow::Flow(CongestionControl algorithm, std::size_t packet)
+    : controller_{make_controller(algorithm, packet)} {}
+
+}  // namespace roceway::congestion

@@ -1,0 +1,97 @@
+// What the engine learns from a real socket, and what it keeps secret.
+#include <gtest/gtest.h>
+#include <netinet/ip.h>
+
+#include <thread>
+
+#include "base/error.h"
+#include "device/engine/udp_socket.h"
+#include "test/device/engine/simulated.h"
+
+namespace roceway::test {
+namespace {
+
+class Loopback : public testing::TestWithParam<const char*> {
+ protected:
+  void SetUp() override {
+    const RawSocketAddress raw = SocketAddress{ip, 0}.raw();
+    const Descriptor probe{socket(raw.any.sa_family, SOCK_DGRAM | SOCK_CLOEXEC, 0)};
+    if (!probe || bind(probe.get(), &raw.any, raw.size()) != 0) {
+      GTEST_SKIP() << "this host does not have the address " << ip.text();
+    }
+    receiver = open(0);
+  }
+  std::unique_ptr<engine::UdpSocket> open(std::uint8_t traffic_class) {
+    return engine::UdpSocket::open({{ip}, 0, 212'992, true, traffic_class}, counters);
+  }
+  engine::Arrival pass(engine::Socket& from, engine::Socket& to, std::size_t size) {
+    Data data(size);
+    const iovec piece{data.data(), size};
+    from.send({ip, {ip, to.port()}}, {&piece, 1}, 0);
+    engine::Arrival arrival;
+    for (int i = 0; i < 60'000 && !to.receive(arrival); ++i) std::this_thread::sleep_for(1ms);
+    EXPECT_EQ(arrival.data.size(), size);
+    return arrival;
+  }
+
+  IpAddress ip = IpAddress::parse(GetParam()).value_or(IpAddress{});
+  Counters counters;
+  std::unique_ptr<engine::UdpSocket> receiver;
+};
+
+TEST_P(Loopback, SocketTellsOfMarks) {
+  EXPECT_FALSE(pass(*open(104 | IPTOS_ECN_ECT0), *receiver, 2000).marked);
+  EXPECT_TRUE(pass(*open(104 | IPTOS_ECN_CE), *receiver, 2000).marked);
+}
+
+TEST_P(Loopback, SocketTellsTimesOfArrivalWhileItCarriesLargePackets) {
+  const auto sender = open(0);
+  for (int i = 0; i < 300; ++i) pass(*sender, *receiver, 16);
+  engine::Arrival none;
+  ASSERT_FALSE(receiver->receive(none));
+  EXPECT_FALSE(pass(*sender, *receiver, 16).waited);
+  pass(*receiver, *sender, 2000);
+  EXPECT_TRUE(pass(*sender, *receiver, 16).waited);
+}
+
+INSTANTIATE_TEST_SUITE_P(Engine, Loopback, testing::Values("127.0.0.1", "::1"),
+                         [](const auto& test) { return test.index == 0 ? "Ipv4" : "Ipv6"; });
+
+// Each of the lowest `bits` bits of the step from one value to the next is set about half the time,
+// which no counter, fixed field or constant stride would achieve.
+void expect_no_pattern(const std::vector<std::uint32_t>& values, unsigned bits) {
+  for (unsigned bit = 0; bit < bits; ++bit) {
+    double set = 0;
+    for (std::size_t i = 1; i < values.size(); ++i) set += (values[i] - values[i - 1]) >> bit & 1;
+    EXPECT_NEAR(set / static_cast<double>(values.size()), 0.5, 0.1) << "bit " << bit;
+  }
+}
+
+TEST(Secrets, OneNumberOrKeyTellsNothingOfTheNext) {
+  sim::Network network{{}};
+  SimulatedNode node{network};
+  Data memory(8);
+  std::vector<std::uint32_t> qpns;
+  std::vector<std::uint32_t> psns;
+  std::vector<std::uint32_t> keys;
+  for (int i = 0; i < 1000; ++i) {
+    const device::QueuePairInfo info = node.engine.create_rc(1)->info();
+    qpns.push_back(static_cast<std::uint32_t>(info.qpn));
+    psns.push_back(info.first_psn.value());
+    const device::Region region = node.keys.register_memory(memory, device::Access::kAll).value();
+    keys.push_back(static_cast<std::uint32_t>(region.rkey));
+    if (i % 2 == 0) node.keys.deregister(region);
+  }
+  expect_no_pattern(qpns, 24);
+  expect_no_pattern(psns, 24);
+  expect_no_pattern(keys, 32);
+}
+
+TEST(Secrets, FirstPsnCanBeFixedJustBelowTheWrap) {
+  sim::Network network{{}};
+  SimulatedNode node{network, {.first_psn = Psn{kMask24 - 3}}};
+  EXPECT_EQ(node.engine.create_rc(1)->info().first_psn.value(), kMask24 - 3);
+}
+
+}  // namespace
+}  // namespace roceway::test
