@@ -15,23 +15,35 @@ void Puller::add(Receive& receive) noexcept {
   receive.read_failed = false;
   receive.key = {};
   receive.peer->pulls.push_back(receive);
-  if (!receive.peer->pull_stalled) pulling_.enlist(*receive.peer);
+  if (!receive.peer->pull_stalled) line_of(*receive.peer).peers.enlist(*receive.peer);
 }
 
-unsigned Puller::start_reads() noexcept {
+unsigned Puller::start_reads(Line& line) noexcept {
   unsigned started = 0;
   List<Peer, Pulling> refused;
-  while (!pulling_.empty() && in_flight_ + chunk_size_ <= ledger_.settings.read_budget) {
-    Peer& peer = *pulling_.pop_front();
-    if (peer.pulls.empty() || peer.failed()) continue;
-    if (start_read(static_cast<Receive&>(*peer.pulls.front()))) {
+  while (Peer* const peer = line.peers.front()) {
+    if (peer->pulls.empty() || peer->failed()) {
+      line.peers.pop_front();
+      continue;
+    }
+    const bool several =
+        line.in_flight != peer->pull_bytes || line.peers.back() != peer || !refused.empty();
+    const std::size_t budget =
+        &line == &local_ ? ledger_.settings.read_budget : admission_.budget(several);
+    // Whole pages, so that only a message's last packet is short.
+    const std::size_t chunk = std::min(largest_chunk_, budget / 4 / kPage * kPage);
+    if (line.in_flight + chunk > budget) break;
+    line.peers.pop_front();
+    // One that is slow to answer must not come to hold all of the budget.
+    const bool has_enough = several && peer->pull_bytes + chunk > budget / 2;
+    if (!has_enough && start_read(static_cast<Receive&>(*peer->pulls.front()), chunk)) {
       ++started;
-      if (!peer.pulls.empty()) pulling_.push_back(peer);
+      if (!peer->pulls.empty()) line.peers.push_back(*peer);
     } else {
-      refused.push_back(peer);
+      refused.push_back(*peer);
     }
   }
-  pulling_.append(refused);
+  line.peers.append(refused);
   return started;
 }
 
@@ -51,7 +63,7 @@ bool Puller::prepare(Receive& receive) noexcept {
   return false;
 }
 
-bool Puller::start_read(Receive& receive) noexcept {
+bool Puller::start_read(Receive& receive, std::size_t most) noexcept {
   Peer& peer = *receive.peer;
   if (!prepare(receive)) [[unlikely]] {
     receive.read_failed = true;
@@ -67,7 +79,8 @@ bool Puller::start_read(Receive& receive) noexcept {
   read.status = UCS_OK;
   read.puller = this;
   read.receive = &receive;
-  read.size = std::min(chunk_size_, receive.to_move - receive.moved);
+  read.size = std::min(most, receive.to_move - receive.moved);
+  if (!peer.channel.local) read.ticket = admission_.on_start(ledger_.host.now());
   const uct_iov_t target{receive.payload.data + receive.moved, read.size, receive.registration, 0,
                          1};
   const ucs_status_t status =
@@ -81,7 +94,7 @@ bool Puller::start_read(Receive& receive) noexcept {
   ++receive.reads_in_flight;
   receive.moved += read.size;
   if (receive.moved == receive.to_move) peer.pulls.remove(receive);
-  in_flight_ += read.size;
+  line_of(peer).in_flight += read.size;
   peer.pull_bytes += read.size;
   peer.pull_moved = true;
   if (peer.channel.local) ++local_reads_;
@@ -96,11 +109,15 @@ void Puller::on_read(Read& read) noexcept {
   Receive& receive = *read.receive;
   Peer& peer = *receive.peer;
   const std::size_t counted = std::min(peer.pull_bytes, read.size);
-  in_flight_ -= counted;
+  line_of(peer).in_flight -= counted;
   peer.pull_bytes -= counted;
   peer.pull_moved = true;
-  if (std::exchange(peer.pull_stalled, false)) pulling_.enlist(peer);
-  if (peer.channel.local) --local_reads_;
+  if (std::exchange(peer.pull_stalled, false)) line_of(peer).peers.enlist(peer);
+  if (peer.channel.local) {
+    --local_reads_;
+  } else if (read.status == UCS_OK) {
+    admission_.on_done(ledger_.host.now(), read.ticket, read.size);
+  }
   if (read.status != UCS_OK) [[unlikely]] {
     receive.read_failed = true;
     peer.pulls.remove(receive);
@@ -126,9 +143,9 @@ void Puller::sweep() noexcept {
   for (const Read& read : reading_) {
     Peer& peer = *read.receive->peer;
     if (peer.pull_moved) continue;
-    in_flight_ -= std::exchange(peer.pull_bytes, 0);
+    line_of(peer).in_flight -= std::exchange(peer.pull_bytes, 0);
     peer.pull_stalled = true;
-    pulling_.remove(peer);
+    List<Peer, Pulling>::remove(peer);
   }
   for (const Read& read : reading_) read.receive->peer->pull_moved = false;
 }
