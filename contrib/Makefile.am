@@ -10,3 +10,9 @@ noinst_PROGRAMS += contrib/bench/cost
 contrib_bench_cost_SOURCES = contrib/bench/cost.cc
 contrib_bench_cost_CPPFLAGS = $(contrib_bench_pair_CPPFLAGS)
 contrib_bench_cost_LDADD = $(MPI_LIBS)
+
+# The program that contrib/hardship runs.
+noinst_PROGRAMS += contrib/bench/hardship
+contrib_bench_hardship_SOURCES = contrib/bench/hardship.cc
+contrib_bench_hardship_CPPFLAGS = $(contrib_bench_pair_CPPFLAGS)
+contrib_bench_hardship_LDADD = $(MPI_LIBS)
