@@ -132,14 +132,15 @@ src_libstack_la_SOURCES = \
   src/uct/endpoint_calls.cc \
   src/uct/interface.cc \
   src/uct/interface.h \
+  src/uct/layout.h \
   src/uct/memory_domain.cc \
   src/uct/memory_domain.h \
-  src/uct/release_1_13.h \
   src/uct/remote_key.h
 include src/engine.am
 
 # A component is never unloaded: UCX keeps pointers into it, and the keeper may outlive its user.
-COMPONENT_LDFLAGS = -pthread -Wl,-z,nodelete -Wl,--as-needed $(NO_UNDEFINED_LDFLAGS)
+COMPONENT_LDFLAGS = -pthread -Wl,-z,nodelete -Wl,--as-needed $(NO_UNDEFINED_LDFLAGS) \
+  -Wl,--version-script=$(top_srcdir)/src/exports.map -Wl,-Bsymbolic
 
 # The transport for stock UCX programs.
 lib_LTLIBRARIES += src/libuct_roceway.la

@@ -8,6 +8,7 @@
 #include "base/keeper.h"
 #include "endpoint/shared.h"
 #include "protocol/lane.h"
+#include "uct/component.h"
 
 namespace roceway::protocol {
 
@@ -39,7 +40,7 @@ class Lanes {
   // containers, use the network.
   [[nodiscard]] Channel connect(const Card& peer, bool same_host) const noexcept;
 
-  unsigned progress() noexcept { return uct_worker_progress(worker_.get()); }
+  unsigned progress() noexcept { return uct::progress(worker_.get()); }
   void add_wakeups(Wakeups& wakeups) noexcept;
 
  private:

@@ -37,10 +37,12 @@ ucs_status_t list_devices(uct_md_h /*domain*/, abi::DeviceEntry** list, unsigned
   return UCS_OK;
 }
 
+const abi::Tables& tables();
+
 ucs_status_t open_domain(uct_component_h /*component*/, const char* /*name*/,
                          const uct_md_config_t* /*config*/, uct_md_h* domain) noexcept {
   try {
-    *domain = (new MemoryDomain)->handle();
+    *domain = (new MemoryDomain{tables()})->handle();
     return UCS_OK;
   } catch (const std::exception& error) {
     Log{LogLevel::kError}.error(error.what());
@@ -62,54 +64,40 @@ ucs_status_t open_interface(uct_md_h handle, uct_worker_h worker,
   }
 }
 
-// Roceway's settings are its own, so its tables for UCX are empty.
-struct Tables {
-  Tables() noexcept {
-    const ucs_config_global_list_entry_t config{kTransportName, "ROCEWAY_", &no_fields, 1, {}};
-    std::strncpy(component.name.data(), kTransportName, component.name.size() - 1);
-    component.list_domains = list_domains;
-    component.open_domain = open_domain;
-    component.open_manager = abi::kUnsupported;
-    component.unpack_key = unpack_key;
-    component.map_key = abi::kUnsupported;
-    component.release_key = release_key;
-    component.domain_config = config;
-    component.publish_domain = [](uct_md_h /*domain*/) {};
-    ucs_list_head_init(&component.transports);
+abi::Calls make_calls() noexcept {
+  abi::Calls calls{};
+  calls.list_domains = list_domains;
+  calls.open_domain = open_domain;
+  calls.unpack_key = unpack_key;
+  calls.release_key = release_key;
+  calls.compare_keys = compare_keys;
+  calls.list_devices = list_devices;
+  calls.open_interface = open_interface;
+  MemoryDomain::fill_in(calls);
+  Interface::fill_in(calls);
+  return calls;
+}
 
-    std::strncpy(transport.name.data(), kTransportName, transport.name.size() - 1);
-    transport.list_devices = list_devices;
-    transport.open_interface = open_interface;
-    transport.config = config;
-    ucs_list_add_tail(&component.transports, &transport.link);
-  }
-
-  ucs_config_field_t no_fields{};
-  abi::Component component{};
-  abi::TransportEntry transport{};
-};
-
-Tables& tables() noexcept {
-  static Tables instance;
+// Throws Error.
+const abi::Tables& tables() {
+  static const abi::Tables instance = abi::make_tables(kTransportName, make_calls());
   return instance;
 }
 
 }  // namespace
 
-uct_component_h component() noexcept {
-  return reinterpret_cast<uct_component_h>(&tables().component);
-}
+uct_component_h component() { return tables().component; }
 
 void register_component() {
-  abi::check_release();
-  ucs_list_link_t& link = tables().component.link;
-  if (link.next == nullptr) ucs_list_add_tail(&abi::uct_components_list, &link);
+  ucs_list_link_t* const link = tables().link;
+  if (link->next == nullptr) ucs_list_add_tail(&uct_components_list, link);
 }
 
 uct_md_h open_owned_domain(const endpoint::Environment& environment) {
-  abi::check_release();
-  return (new MemoryDomain{environment})->handle();
+  return (new MemoryDomain{tables(), environment})->handle();
 }
+
+unsigned progress(uct_worker_h worker) noexcept { return abi::progress(worker); }
 
 const Failure& last_failure(uct_md_h domain) noexcept {
   return MemoryDomain::from(domain).last_failure();

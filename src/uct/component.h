@@ -14,7 +14,8 @@ inline constexpr const char* kTransportName = "roceway";
 // One device stands for all rails.
 inline constexpr const char* kDeviceName = "roceway0";
 
-[[nodiscard]] uct_component_h component() noexcept;
+// Throws Error if the UCX that is loaded is not supported.
+[[nodiscard]] uct_component_h component();
 
 // Puts the component on UCX's list, where stock programs find it. A memory domain that they open
 // takes its settings from the environment, and has its own lock and keeper. Throws Error.
@@ -23,6 +24,10 @@ void register_component();
 // A memory domain for an owner who has the lock and the keeper: it calls into the domain from one
 // thread at a time, and sees to progress. Throws Error.
 [[nodiscard]] uct_md_h open_owned_domain(const endpoint::Environment& environment);
+
+// In place of uct_worker_progress(), which is inline and fits only the release whose header it is
+// in. A domain has been opened before.
+unsigned progress(uct_worker_h worker) noexcept;
 
 // In an owned domain nothing is logged as an error. This is why a call into it last failed, or why
 // its error handler was last called.

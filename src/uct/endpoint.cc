@@ -13,8 +13,9 @@ void complete(void* argument, bool succeeded) noexcept {
 
 }  // namespace
 
-Endpoint::Endpoint(Interface& interface, endpoint::Connection& connection) noexcept
-    : uct_ep_t{&interface.handle}, interface_{interface}, connection_{connection} {}
+Endpoint::Endpoint(Interface& interface, endpoint::Connection& connection,
+                   endpoint::Token peer) noexcept
+    : uct_ep_t{&interface.handle}, interface_{interface}, connection_{connection}, peer_{peer} {}
 
 endpoint::Callback Endpoint::callback_for(uct_completion_t* completion) const noexcept {
   return {.done = completion != nullptr ? complete : nullptr,

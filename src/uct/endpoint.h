@@ -23,7 +23,7 @@ class Endpoint final : public uct_ep_t,
   // What calls and completions give once the connection has failed.
   static constexpr ucs_status_t kFailed = UCS_ERR_ENDPOINT_TIMEOUT;
 
-  Endpoint(Interface& interface, endpoint::Connection& connection) noexcept;
+  Endpoint(Interface& interface, endpoint::Connection& connection, endpoint::Token peer) noexcept;
   ~Endpoint() { connection_.disown(this); }
 
   // Sets the entries of `table` that take an endpoint.
@@ -31,6 +31,7 @@ class Endpoint final : public uct_ep_t,
 
   [[nodiscard]] Interface& interface() const noexcept { return interface_; }
   [[nodiscard]] endpoint::Connection& connection() const noexcept { return connection_; }
+  [[nodiscard]] endpoint::Token peer() const noexcept { return peer_; }
 
   // Connection::prepare(), unless an earlier request is pending.
   template <typename... Arguments>
@@ -56,6 +57,7 @@ class Endpoint final : public uct_ep_t,
 
   Interface& interface_;
   endpoint::Connection& connection_;
+  endpoint::Token peer_;
   Ring<uct_pending_req_t*> pending_;
   bool resuming_ = false;
 };

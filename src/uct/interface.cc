@@ -1,6 +1,7 @@
 #include "uct/interface.h"
 
 #include <algorithm>
+#include <cstring>
 #include <limits>
 
 namespace roceway::uct {
@@ -58,13 +59,13 @@ uct_iface_ops_t make_operations() noexcept {
     Interface::from(handle).fence();
     return UCS_OK;
   };
-  table.iface_progress_enable = abi::uct_base_iface_progress_enable;
-  table.iface_progress_disable = abi::uct_base_iface_progress_disable;
+  table.iface_progress_enable = uct_base_iface_progress_enable;
+  table.iface_progress_disable = uct_base_iface_progress_disable;
   table.iface_progress = [](uct_iface_h handle) noexcept {
     return Interface::from(handle).progress();
   };
   table.iface_close = [](uct_iface_h handle) noexcept {
-    abi::uct_base_iface_progress_disable(handle, UCT_PROGRESS_SEND | UCT_PROGRESS_RECV);
+    uct_base_iface_progress_disable(handle, UCT_PROGRESS_SEND | UCT_PROGRESS_RECV);
     const Guard guard{Interface::from(handle).memory_domain()};
     delete &Interface::from(handle);
   };
@@ -86,7 +87,27 @@ uct_iface_ops_t make_operations() noexcept {
   return table;
 }
 
+bool is_own_device(uct_iface_h handle, const uct_device_addr_t* device) noexcept {
+  std::array<std::byte, Address::kHostSize> own{};
+  Interface::from(handle).transport().address().encode_host(own);
+  return std::memcmp(own.data(), device, own.size()) == 0;
+}
+
+bool leads_to(uct_ep_h handle, const uct_iface_addr_t* interface) noexcept {
+  try {
+    const Bytes encoded{reinterpret_cast<const std::byte*>(interface), Address::kSize};
+    return Address::decode(encoded, {}).token == static_cast<Endpoint*>(handle)->peer();
+  } catch (const std::exception&) {
+    return false;
+  }
+}
+
 }  // namespace
+
+void Interface::fill_in(abi::Calls& calls) noexcept {
+  calls.is_own_device = is_own_device;
+  calls.leads_to = leads_to;
+}
 
 Interface::Interface(MemoryDomain& memory_domain, uct_worker_h uct_worker,
                      const uct_iface_params_t& parameters)
@@ -94,7 +115,7 @@ Interface::Interface(MemoryDomain& memory_domain, uct_worker_h uct_worker,
       memory_domain_{memory_domain},
       transport_{memory_domain.environment(), memory_domain.memory(), *this} {
   handle.ops = make_operations();
-  abi::initialise(*this, memory_domain.handle(), uct_worker, parameters);
+  abi::initialise(*this, memory_domain.tables(), memory_domain.handle(), uct_worker, parameters);
   memory_domain.add(*this);
 }
 
@@ -116,7 +137,7 @@ ucs_status_t Interface::create_endpoint(const uct_ep_params_t& parameters,
       memory_domain_.report({connection.failure(), connection.fault() == endpoint::Fault::kDead});
       return UCS_ERR_UNREACHABLE;
     }
-    auto* const endpoint = new Endpoint{*this, connection};
+    auto* const endpoint = new Endpoint{*this, connection, peer.token};
     endpoints_.push_back(*endpoint);
     *created = endpoint;
     return UCS_OK;

@@ -13,6 +13,9 @@ class Interface final : public abi::Interface,
                         public Link<Interface>,
                         private endpoint::Transport::Listener {
  public:
+  // Sets the calls that take an interface or an endpoint.
+  static void fill_in(abi::Calls& calls) noexcept;
+
   // Throws Error.
   Interface(MemoryDomain& memory_domain, uct_worker_h uct_worker,
             const uct_iface_params_t& parameters);

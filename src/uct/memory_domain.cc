@@ -1,7 +1,6 @@
 #include "uct/memory_domain.h"
 
 #include <cstring>
-#include <limits>
 
 #include "device/locked_memory.h"
 #include "fabric/system_host.h"
@@ -13,18 +12,12 @@ namespace {
 
 using device::Access;
 
-ucs_status_t query(uct_md_h domain, uct_md_attr_t* attributes) noexcept {
-  *attributes = {};
-  attributes->cap.flags = UCT_MD_FLAG_REG | UCT_MD_FLAG_NEED_MEMH | UCT_MD_FLAG_NEED_RKEY;
-  attributes->cap.max_reg = std::numeric_limits<std::size_t>::max();
-  attributes->cap.reg_mem_types = UCS_BIT(UCS_MEMORY_TYPE_HOST);
-  attributes->cap.access_mem_types = UCS_BIT(UCS_MEMORY_TYPE_HOST);
+abi::DomainFacts describe(uct_md_h domain) noexcept {
   // Estimates: a NIC pins the pages, and the engine only makes an entry in a table.
   const bool pins = !MemoryDomain::from(domain).environment().host.nics().empty();
-  attributes->reg_cost = {pins ? 20e-6 : 50e-9, pins ? 0.1e-9 : 0};
-  attributes->rkey_packed_size = sizeof(endpoint::PackedKey);
-  std::memset(&attributes->local_cpus, 0xff, sizeof attributes->local_cpus);
-  return UCS_OK;
+  return {.flags = UCT_MD_FLAG_REG | UCT_MD_FLAG_NEED_MEMH | UCT_MD_FLAG_NEED_RKEY,
+          .registration_cost = {pins ? 20e-6 : 50e-9, pins ? 0.1e-9 : 0},
+          .key_size = sizeof(endpoint::PackedKey)};
 }
 
 Access access_from(unsigned flags) noexcept {
@@ -61,26 +54,10 @@ ucs_status_t deregister_memory(uct_md_h handle, const abi::Deregistration* which
   return UCS_OK;
 }
 
-ucs_status_t pack_key(uct_md_h /*domain*/, uct_mem_h registration, const void* /*parameters*/,
-                      void* out) noexcept {
+void pack_key(uct_mem_h registration, void* out) noexcept {
   const endpoint::PackedKey key = static_cast<endpoint::Registration*>(registration)->pack();
   std::memcpy(out, key.data(), sizeof key);
-  return UCS_OK;
 }
-
-constexpr abi::DomainOperations kOperations{
-    .close = [](uct_md_h domain) noexcept { delete &MemoryDomain::from(domain); },
-    .query = query,
-    .allocate = abi::kUnsupported,
-    .free = abi::kUnsupported,
-    .advise = abi::kUnsupported,
-    .register_memory = register_memory,
-    .deregister_memory = deregister_memory,
-    .query_memory = abi::kUnsupported,
-    .pack_key = pack_key,
-    .accepts_address = Returning<0>{},
-    .detect_memory_type = abi::kUnsupported,
-};
 
 }  // namespace
 
@@ -98,15 +75,25 @@ struct MemoryDomain::Own {
   }
 };
 
-MemoryDomain::MemoryDomain()
-    : abi::Domain{&kOperations, uct::component()},
+void MemoryDomain::fill_in(abi::Calls& calls) noexcept {
+  calls.close_domain = [](uct_md_h domain) noexcept { delete &from(domain); };
+  calls.describe_domain = describe;
+  calls.register_memory = register_memory;
+  calls.deregister_memory = deregister_memory;
+  calls.pack_key = pack_key;
+}
+
+MemoryDomain::MemoryDomain(const abi::Tables& tables)
+    : abi::Domain{tables.domain_operations, tables.component},
+      tables_{tables},
       own_{std::make_unique<Own>()},
       environment_{own_->settings, own_->counters, own_->log, own_->host},
       memory_{environment_.host},
       keeper_{std::make_unique<Keeper>(*this)} {}
 
-MemoryDomain::MemoryDomain(const endpoint::Environment& environment)
-    : abi::Domain{&kOperations, uct::component()},
+MemoryDomain::MemoryDomain(const abi::Tables& tables, const endpoint::Environment& environment)
+    : abi::Domain{tables.domain_operations, tables.component},
+      tables_{tables},
       environment_{environment},
       memory_{environment_.host} {}
 

@@ -33,10 +33,13 @@ class MemoryDomain final : public abi::Domain, public Keeper::Ward {
     Keeper* keeper_;
   };
 
+  // Sets the calls that take a domain or its memory.
+  static void fill_in(abi::Calls& calls) noexcept;
+
   // For a stock program. Throws Error.
-  MemoryDomain();
+  explicit MemoryDomain(const abi::Tables& tables);
   // For an owner.
-  explicit MemoryDomain(const endpoint::Environment& environment);
+  MemoryDomain(const abi::Tables& tables, const endpoint::Environment& environment);
   ~MemoryDomain() override;
 
   [[nodiscard]] static MemoryDomain& from(uct_md_h handle) noexcept {
@@ -45,6 +48,7 @@ class MemoryDomain final : public abi::Domain, public Keeper::Ward {
   [[nodiscard]] uct_md_h handle() noexcept {
     return reinterpret_cast<uct_md_h>(static_cast<abi::Domain*>(this));
   }
+  [[nodiscard]] const abi::Tables& tables() const noexcept { return tables_; }
   [[nodiscard]] const endpoint::Environment& environment() const noexcept { return environment_; }
   [[nodiscard]] endpoint::Memory& memory() noexcept { return memory_; }
 
@@ -60,6 +64,7 @@ class MemoryDomain final : public abi::Domain, public Keeper::Ward {
  private:
   struct Own;
 
+  const abi::Tables& tables_;
   std::unique_ptr<Own> own_;
   endpoint::Environment environment_;
   endpoint::Memory memory_;

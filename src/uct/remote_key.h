@@ -53,4 +53,12 @@ inline endpoint::PackedKey key_from(uct_rkey_t word) noexcept {
   return *reinterpret_cast<const endpoint::PackedKey*>(word);
 }
 
+inline ucs_status_t compare_keys(uct_component_h /*component*/, uct_rkey_t left, uct_rkey_t right,
+                                 const void* /*options*/, int* order) noexcept {
+  const endpoint::PackedKey first = key_from(left);
+  const endpoint::PackedKey second = key_from(right);
+  *order = std::memcmp(first.data(), second.data(), sizeof first);
+  return UCS_OK;
+}
+
 }  // namespace roceway::uct

@@ -33,7 +33,7 @@ struct Process {
     EXPECT_TRUE(lane.open(worker.get(), kTransportName, {on_message, on_error, this}));
   }
   explicit Process(sim::Host& host) : Process{open_owned_domain(host.environment())} {
-    host.step = [this] { return uct_worker_progress(worker.get()) != 0; };
+    host.step = [this] { return progress(worker.get()) != 0; };
     host.add_wakeups = [this](Wakeups& wakeups) { add_wakeups(lane.domain(), wakeups); };
   }
 
@@ -340,11 +340,11 @@ TEST(StockUct, TheKeeperAcknowledgesAndServesButNeverCallsBack) {
   EXPECT_EQ(done.calls, 0);
   const auto limit = std::chrono::steady_clock::now() + 20s;
   while (done.calls == 0 && std::chrono::steady_clock::now() < limit) {
-    if (uct_worker_progress(a.worker.get()) == 0) std::this_thread::yield();
+    if (progress(a.worker.get()) == 0) std::this_thread::yield();
   }
   EXPECT_TRUE(fetched == target.data);
   EXPECT_TRUE(b.messages.empty());
-  uct_worker_progress(b.worker.get());
+  progress(b.worker.get());
   EXPECT_EQ(b.messages.size(), 10U);
 }
 
