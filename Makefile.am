@@ -21,12 +21,17 @@ include src/statistics/Makefile.am
 include src/cli/Makefile.am
 include mca/Makefile.am
 include mca/osc/Makefile.am
+include mca/gate/Makefile.am
 include contrib/Makefile.am
+include contrib/install/Makefile.am
 include test/Makefile.am
 
-# The lists above leave out headers, scripts and docs. A release is made from a clone, which knows.
+# The lists above leave out headers, scripts and docs. A clone knows all its files, and a tarball has
+# the list that it was made from.
 dist-hook:
-	cd $(srcdir) && git ls-files -z | xargs -0 cp -f --parents -t $(abs_builddir)/$(distdir)
+	if test -f $(srcdir)/MANIFEST; then cat $(srcdir)/MANIFEST; else git -C $(srcdir) ls-files; fi \
+	  >$(distdir)/MANIFEST
+	to=$$(cd $(distdir) && pwd) && cd $(srcdir) && xargs -d '\n' cp -fp --parents -t "$$to" <"$$to/MANIFEST"
 
 # For clang-tidy, which reads every source with the flags of all targets together.
 .PHONY: print-sources print-lint-flags

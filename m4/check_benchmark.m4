@@ -1,3 +1,3 @@
 AC_DEFUN([ROCEWAY_CHECK_BENCHMARK], [
-  ROCEWAY_PACKAGE([BENCHMARK], [benchmark], [Google Benchmark], [libbenchmark-dev])
+  ROCEWAY_TEST_PACKAGE([BENCHMARK], [benchmark], [Google Benchmark], [libbenchmark-dev])
 ])

@@ -1,4 +1,6 @@
+dnl Open MPI's component headers include libevent's.
 AC_DEFUN([ROCEWAY_CHECK_LIBEVENT], [
-  dnl Open MPI's component headers include libevent's.
-  ROCEWAY_PACKAGE([LIBEVENT], [libevent], [libevent], [libevent-dev])
+  ROCEWAY_LOOK_FIRST_IN([$roceway_ompi_lib], [
+    ROCEWAY_PACKAGE([LIBEVENT], [libevent], [libevent], [libevent-dev])
+  ])
 ])

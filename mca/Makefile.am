@@ -28,3 +28,9 @@ mca_mca_pml_roceway_la_SOURCES = \
   mca/pml/request.h \
   mca/pml/send.cc \
   mca/pml/send.h
+
+if OPEN_MPI_4_1
+mca_mca_pml_roceway_la_SOURCES += mca/release/4_1.cc
+else
+mca_mca_pml_roceway_la_SOURCES += mca/release/5_0.cc
+endif

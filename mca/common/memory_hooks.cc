@@ -12,7 +12,6 @@
 #include "base/bytes.h"
 
 extern "C" {  // These headers do not say so themselves.
-#include "opal/mca/base/mca_base_framework.h"
 #include "opal/mca/memory/base/base.h"
 #include "opal/mca/patcher/base/base.h"
 #include "opal/mca/patcher/patcher.h"

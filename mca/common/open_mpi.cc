@@ -2,15 +2,16 @@
 
 #include <dlfcn.h>
 #include <ucs/debug/debug.h>
+#include <unistd.h>
 
+#include <array>
 #include <csignal>
 #include <cstdlib>
-#include <memory>
+#include <cstring>
 
 #include "base/error.h"
 #include "base/log.h"
-#include "ompi/mca/rte/rte.h"
-#include "opal/mca/pmix/pmix.h"
+#include "mca/release/release.h"
 
 namespace roceway::mca {
 namespace {
@@ -25,33 +26,38 @@ protocol::Name own_name() noexcept {
 
 std::size_t job_size() noexcept { return ompi_process_info.num_procs; }
 
+// Open MPI loads a component of another series too, if the PML's interface has the same number.
+void check_open_mpi() noexcept {
+  std::array<char, MPI_MAX_LIBRARY_VERSION_STRING> text{};
+  int size = 0;
+  PMPI_Get_library_version(text.data(), &size);
+  const std::string loaded{text.data(), std::strcspn(text.data(), ",")};
+  const std::string series =
+      std::to_string(OMPI_MAJOR_VERSION) + '.' + std::to_string(OMPI_MINOR_VERSION);
+  if (loaded.find(" v" + series + '.') != std::string::npos) return;
+  // Not end_job(), which relies on Open MPI's structures.
+  Log{LogLevel::kError}.error(host_name() + " has loaded " + loaded +
+                              ", but this Roceway was built for Open MPI " + series +
+                              "; build it again with --with-ompi");
+  _exit(1);
+}
+
 void publish_card(Bytes card) {
-  int result = OPAL_SUCCESS;
-  OPAL_MODEX_SEND_STRING(result, OPAL_PMIX_GLOBAL, const_cast<char*>(kCardKey), card.data(),
-                         static_cast<std::int32_t>(card.size()));
-  if (result != OPAL_SUCCESS) {
+  if (const int result = release::put(kCardKey, card); result != OPAL_SUCCESS) {
     throw Error{host_name() + " cannot publish its address through PMIx: " + opal_strerror(result)};
   }
 }
 
 std::vector<std::byte> fetch_card(const ompi_proc_t& process) {
-  int result = OPAL_SUCCESS;
-  std::uint8_t* data = nullptr;
-  std::size_t size = 0;
-  OPAL_MODEX_RECV_STRING(result, kCardKey, &process.super.proc_name, &data, &size);
-  const std::unique_ptr<std::uint8_t, decltype(&std::free)> owner{data, std::free};
-  if (result != OPAL_SUCCESS) {
-    const char* const host = process.super.proc_hostname;
-    throw Error{"rank " + std::to_string(process.super.proc_name.vpid) + " on " +
-                (host != nullptr ? host : "another host") + " has given " + host_name() +
-                " no address; likely it does not use pml/roceway, so start all ranks with " +
-                "`roceway run`"};
-  }
-  const Bytes card = std::as_bytes(std::span{data, size});
-  return {card.begin(), card.end()};
+  if (auto card = release::get(process, kCardKey)) return std::move(*card);
+  const std::string host = release::host_of(process);
+  throw Error{"rank " + std::to_string(process.super.proc_name.vpid) + " on " +
+              (host.empty() ? "another host" : host) + " has given " + host_name() +
+              " no address; likely it does not use pml/roceway, so start all ranks with " +
+              "`roceway run`"};
 }
 
-void wait_for_job() noexcept { opal_pmix.fence(nullptr, 0); }
+void wait_for_job() noexcept { release::fence(); }
 
 void restore_signal_handlers() noexcept {
   Dl_info ucx{};

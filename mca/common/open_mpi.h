@@ -1,5 +1,4 @@
-// What Roceway's components need of Open MPI's runtime. All that differs between its releases is
-// behind these functions.
+// What Roceway's components need of Open MPI's runtime.
 #pragma once
 
 #include <string>
@@ -16,6 +15,9 @@ namespace roceway::mca {
 
 [[nodiscard]] protocol::Name own_name() noexcept;
 [[nodiscard]] std::size_t job_size() noexcept;
+
+// Ends the job if the Open MPI that is loaded is not of the series that this is built for.
+void check_open_mpi() noexcept;
 
 // Through Open MPI's modex, since a site's build may embed a PMIx of its own. Both throw Error.
 void publish_card(Bytes card);

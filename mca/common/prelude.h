@@ -3,11 +3,5 @@
 
 // clang-format off
 #include "ompi_config.h"
-#include "opal/threads/thread_usage.h"
+#include ROCEWAY_OPEN_MPI_HEADER  // One of those in mca/release.
 // clang-format on
-
-// As it stands, this macro relies on C's conversion from void* to void**.
-#undef OPAL_ATOMIC_COMPARE_EXCHANGE_STRONG_PTR
-#define OPAL_ATOMIC_COMPARE_EXCHANGE_STRONG_PTR(word, expected, desired)                        \
-  opal_thread_compare_exchange_strong_ptr(reinterpret_cast<volatile intptr_t*>(word), expected, \
-                                          desired)

@@ -1,14 +1,15 @@
 // pml/roceway: how Open MPI finds, starts, polls and ends it.
 #include <climits>
-#include <cstring>
 
 #include "base/returning.h"
 #include "mca/common/open_mpi.h"
 #include "mca/common/parameters.h"
 #include "mca/common/stack.h"
+#include "mca/pml/identity.h"
 #include "mca/pml/progress.h"
 #include "mca/pml/receive.h"
 #include "mca/pml/send.h"
+#include "mca/release/release.h"
 #include "ompi/mca/pml/base/base.h"
 
 extern "C" [[gnu::visibility("default")]] mca_pml_base_component_t mca_pml_roceway_component;
@@ -16,11 +17,18 @@ extern "C" [[gnu::visibility("default")]] mca_pml_base_component_t mca_pml_rocew
 namespace roceway::mca {
 namespace {
 
-constexpr const char* kName = "roceway";
-
 int dump(ompi_communicator_t* /*communicator*/, int /*verbose*/) noexcept {
   for (const CounterInfo& counter : counter_table()) {
     opal_output(0, "roceway: %s %ju", counter.name, (counters().*counter.member).value());
+  }
+  return OMPI_SUCCESS;
+}
+
+int add_communicator(ompi_communicator_t* communicator) noexcept {
+  if (!release::has_context(*communicator)) {
+    end_job(
+        "the launcher has given a communicator that is made from a group a number that does not "
+        "fit in Roceway's messages; make fewer than 4 million of them under one launcher");
   }
   return OMPI_SUCCESS;
 }
@@ -34,9 +42,9 @@ mca_pml_base_module_t make_module() noexcept {
   };
   module.pml_del_procs = kNothingToDo;
   module.pml_enable = kNothingToDo;
-  module.pml_add_comm = kNothingToDo;
+  module.pml_add_comm = add_communicator;
   module.pml_del_comm = [](ompi_communicator_t* communicator) noexcept {
-    if (Stack::is_open()) Stack::worker().drop_context(ompi_comm_get_cid(communicator));
+    if (Stack::is_open()) Stack::worker().drop_context(release::context_of(*communicator));
     return int{OMPI_SUCCESS};
   };
   module.pml_progress = progress;
@@ -54,6 +62,7 @@ mca_pml_base_module_t make_module() noexcept {
   ReceiveRequest::fill_in(module);
   module.pml_max_contextid = 1U << 24;
   module.pml_max_tag = INT_MAX;
+  release::fill_in(module);
   return module;
 }
 
@@ -62,6 +71,7 @@ mca_pml_base_module_t make_module() noexcept {
 mca_pml_base_module_t* initialise(int* priority, bool /*progress_threads*/,
                                   bool /*mpi_threads*/) noexcept {
   static mca_pml_base_module_t module = make_module();
+  check_open_mpi();
   Stack::open();
   *priority = 100;
   return &module;
@@ -86,18 +96,8 @@ int register_component() noexcept {
 }
 
 mca_pml_base_component_t make_component() noexcept {
-  mca_pml_base_component_t component{};
+  mca_pml_base_component_t component = identify_pml();
   mca_base_component_t& base = component.pmlm_version;
-  base.mca_major_version = MCA_BASE_VERSION_MAJOR;
-  base.mca_minor_version = MCA_BASE_VERSION_MINOR;
-  base.mca_release_version = MCA_BASE_VERSION_RELEASE;
-  std::strncpy(base.mca_project_name, "ompi", sizeof base.mca_project_name - 1);
-  base.mca_project_major_version = OMPI_MAJOR_VERSION;
-  base.mca_project_minor_version = OMPI_MINOR_VERSION;
-  base.mca_project_release_version = OMPI_RELEASE_VERSION;
-  std::strncpy(base.mca_type_name, "pml", sizeof base.mca_type_name - 1);
-  base.mca_type_major_version = 2;
-  std::strncpy(base.mca_component_name, kName, sizeof base.mca_component_name - 1);
   base.mca_component_major_version = endpoint::kWireVersion;  // What must agree between hosts.
   base.mca_register_component_params = register_component;
   component.pmlm_init = initialise;

@@ -127,7 +127,7 @@ int mprobe(int source, int tag, ompi_communicator_t* communicator, ompi_message_
 }  // namespace
 
 Pattern Pattern::of(int source, int tag, ompi_communicator_t* communicator) noexcept {
-  return {{ompi_comm_get_cid(communicator), source, tag},
+  return {{release::context_of(*communicator), source, tag},
           source != MPI_ANY_SOURCE ? &Stack::peer(communicator, source) : nullptr};
 }
 

@@ -8,7 +8,7 @@ namespace roceway::mca {
 namespace {
 
 protocol::Envelope envelope_for(ompi_communicator_t* communicator, int tag) noexcept {
-  return {ompi_comm_get_cid(communicator), ompi_comm_rank(communicator), tag};
+  return {release::context_of(*communicator), ompi_comm_rank(communicator), tag};
 }
 
 template <bool Persistent>

@@ -1,0 +1,11 @@
+#!/bin/bash
+# Starts an MPI program with srun.
+#   sbatch [OPTION]... srun.sbatch PROGRAM [ARGUMENT]...
+# `roceway` must be in PATH, and installed at the same path on every node.
+#SBATCH --job-name=roceway
+#SBATCH --nodes=2
+#SBATCH --ntasks-per-node=2
+#SBATCH --time=10
+set -euo pipefail
+
+roceway run srun --mpi=pmix "${@:?name the program after the script}"

@@ -1,0 +1,16 @@
+# For Open MPI's own folder. osc/roceway needs no gate, as it loads nothing.
+if IN_OPEN_MPI
+gatedir = $(OMPI_COMPONENT_DIR)
+gate_LTLIBRARIES = mca/gate/mca_pml_roceway.la mca/gate/mca_osc_roceway.la
+endif
+
+mca_gate_mca_pml_roceway_la_CPPFLAGS = $(AM_CPPFLAGS) $(OMPI_CPPFLAGS) \
+  -DROCEWAY_REAL_PML='"$(componentdir)/mca_pml_roceway.so"'
+mca_gate_mca_pml_roceway_la_CXXFLAGS = $(mca_mca_pml_roceway_la_CXXFLAGS)
+mca_gate_mca_pml_roceway_la_LDFLAGS = -module -avoid-version -Wl,--as-needed \
+  -Wl,--version-script=$(top_srcdir)/src/exports.map
+mca_gate_mca_pml_roceway_la_SOURCES = mca/gate/gate.cc
+
+mca_gate_mca_osc_roceway_la_CPPFLAGS = $(mca_mca_osc_roceway_la_CPPFLAGS)
+mca_gate_mca_osc_roceway_la_LDFLAGS = $(mca_mca_osc_roceway_la_LDFLAGS)
+mca_gate_mca_osc_roceway_la_SOURCES = $(mca_mca_osc_roceway_la_SOURCES)

@@ -1,0 +1,83 @@
+// Open MPI 4.1, which wraps PMIx in a framework of its own.
+#include <array>
+#include <cstdlib>
+#include <cstring>
+#include <memory>
+
+#include "mca/release/release.h"
+#include "opal/mca/pmix/pmix.h"
+
+namespace roceway::mca::release {
+namespace {
+
+// A list of one value.
+class Entry {
+ public:
+  Entry(const char* key, opal_data_type_t type) noexcept {
+    OBJ_CONSTRUCT(&list, opal_list_t);
+    value->key = strdup(key);
+    value->type = type;
+    opal_list_append(&list, &value->super);
+  }
+  Entry(const Entry&) = delete;
+  Entry& operator=(const Entry&) = delete;
+  ~Entry() { OPAL_LIST_DESTRUCT(&list); }
+
+  opal_list_t list{};
+  opal_value_t* value = OBJ_NEW(opal_value_t);
+};
+
+}  // namespace
+
+void fill_in(mca_pml_base_module_t& /*module*/) noexcept {}
+
+bool has_context(const ompi_communicator_t& /*communicator*/) noexcept { return true; }
+
+int put(const char* key, Bytes value) noexcept {
+  int result = OPAL_SUCCESS;
+  OPAL_MODEX_SEND_STRING(result, OPAL_PMIX_GLOBAL, const_cast<char*>(key), value.data(),
+                         static_cast<std::int32_t>(value.size()));
+  return result;
+}
+
+std::optional<std::vector<std::byte>> get(const ompi_proc_t& process, const char* key) {
+  int result = OPAL_SUCCESS;
+  std::uint8_t* data = nullptr;
+  std::size_t size = 0;
+  OPAL_MODEX_RECV_STRING(result, key, &process.super.proc_name, &data, &size);
+  const std::unique_ptr<std::uint8_t, decltype(&std::free)> owner{data, std::free};
+  if (result != OPAL_SUCCESS) return std::nullopt;
+  const Bytes value = std::as_bytes(std::span{data, size});
+  return std::vector<std::byte>{value.begin(), value.end()};
+}
+
+std::string host_of(const ompi_proc_t& process) {
+  return process.super.proc_hostname != nullptr ? process.super.proc_hostname : "";
+}
+
+void fence() noexcept { opal_pmix.fence(nullptr, 0); }
+
+bool await_value(const std::string& key, Answer& answer) noexcept {
+  Entry wait{OPAL_PMIX_WAIT, OPAL_BOOL};
+  wait.value->data.flag = true;
+  std::array<char*, 2> keys{const_cast<char*>(key.c_str()), nullptr};
+  const auto on_found = [](int status, opal_list_t* found, void* argument) noexcept {
+    std::optional<std::uint32_t> value;
+    if (status == OPAL_SUCCESS && found != nullptr && !opal_list_is_empty(found)) {
+      value = reinterpret_cast<opal_pmix_pdata_t*>(opal_list_get_first(found))->value.data.uint32;
+    }
+    static_cast<Answer*>(argument)->give(value);
+  };
+  return opal_pmix.lookup_nb != nullptr &&
+         opal_pmix.lookup_nb(keys.data(), &wait.list, on_found, &answer) == OPAL_SUCCESS;
+}
+
+bool publish_value(const std::string& key, std::uint32_t value) noexcept {
+  Entry entry{key.c_str(), OPAL_UINT32};
+  entry.value->data.uint32 = value;
+  const auto on_done = [](int /*status*/, void* /*argument*/) noexcept {};
+  return opal_pmix.publish_nb != nullptr &&
+         opal_pmix.publish_nb(&entry.list, on_done, nullptr) == OPAL_SUCCESS;
+}
+
+}  // namespace roceway::mca::release

@@ -1,0 +1,72 @@
+// Open MPI 5.0, which calls PMIx directly and has sessions.
+#include <array>
+#include <cstdlib>
+#include <cstring>
+#include <memory>
+
+#include "mca/release/release.h"
+#include "opal/mca/pmix/pmix-internal.h"
+
+namespace roceway::mca::release {
+
+void fill_in(mca_pml_base_module_t& module) noexcept {
+  module.pml_flags |= MCA_PML_BASE_FLAG_SUPPORTS_EXT_CID;
+}
+
+// The serial numbers that fit are those around zero in 32 bits: PRRTE counts down from the top.
+bool has_context(const ompi_communicator_t& communicator) noexcept {
+  if (OMPI_COMM_IS_GLOBAL_INDEX(&communicator)) return true;
+  ompi_comm_extended_cid_t id = communicator.c_contextid;
+  id.cid_sub.u8[kSubByte] = 0;
+  const std::uint32_t centred = static_cast<std::uint32_t>(id.cid_base) + (1U << (kSerialBits - 1));
+  return id.cid_sub.u64 == 0 && id.cid_base >> 32 == 0 && centred >> kSerialBits == 0;
+}
+
+int put(const char* key, Bytes value) noexcept {
+  int result = PMIX_SUCCESS;
+  OPAL_MODEX_SEND_STRING(result, PMIX_GLOBAL, key, value.data(), value.size());
+  return opal_pmix_convert_status(result);
+}
+
+std::optional<std::vector<std::byte>> get(const ompi_proc_t& process, const char* key) {
+  int result = PMIX_SUCCESS;
+  std::uint8_t* data = nullptr;
+  std::size_t size = 0;
+  OPAL_MODEX_RECV_STRING(result, key, &process.super.proc_name, &data, &size);
+  const std::unique_ptr<std::uint8_t, decltype(&std::free)> owner{data, std::free};
+  if (result != PMIX_SUCCESS) return std::nullopt;
+  const Bytes value = std::as_bytes(std::span{data, size});
+  return std::vector<std::byte>{value.begin(), value.end()};
+}
+
+std::string host_of(const ompi_proc_t& process) {
+  const std::unique_ptr<char, decltype(&std::free)> name{opal_get_proc_hostname(&process.super),
+                                                         std::free};
+  return name != nullptr && std::strcmp(name.get(), "unknown") != 0 ? name.get() : "";
+}
+
+void fence() noexcept {
+  if (!opal_process_info.is_singleton) PMIx_Fence(nullptr, 0, nullptr, 0);
+}
+
+bool await_value(const std::string& key, Answer& answer) noexcept {
+  pmix_info_t wait{};
+  PMIX_INFO_LOAD(&wait, PMIX_WAIT, nullptr, PMIX_BOOL);
+  std::array<char*, 2> keys{const_cast<char*>(key.c_str()), nullptr};
+  const auto on_found = [](pmix_status_t status, pmix_pdata_t* found, std::size_t count,
+                           void* argument) noexcept {
+    std::optional<std::uint32_t> value;
+    if (status == PMIX_SUCCESS && count != 0) value = found->value.data.uint32;
+    static_cast<Answer*>(argument)->give(value);
+  };
+  return PMIx_Lookup_nb(keys.data(), &wait, 1, on_found, &answer) == PMIX_SUCCESS;
+}
+
+bool publish_value(const std::string& key, std::uint32_t value) noexcept {
+  pmix_info_t entry{};
+  PMIX_INFO_LOAD(&entry, key.c_str(), &value, PMIX_UINT32);
+  const auto on_done = [](pmix_status_t /*status*/, void* /*argument*/) noexcept {};
+  return PMIx_Publish_nb(&entry, 1, on_done, nullptr) == PMIX_SUCCESS;
+}
+
+}  // namespace roceway::mca::release

@@ -1,0 +1,43 @@
+// All that differs between the releases of Open MPI. This folder has a header and a source for
+// each, and no file outside it asks which one it is built for.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "mca/common/prelude.h"
+
+#include "base/bytes.h"
+#include "ompi/mca/pml/pml.h"
+
+namespace roceway::mca::release {
+
+// The release's header has kPmlMinorVersion, and context_of(): the number under which all ranks of
+// a communicator match its messages.
+
+// Sets what only this release's PMLs have.
+void fill_in(mca_pml_base_module_t& module) noexcept;
+// Whether context_of() is the communicator's alone.
+[[nodiscard]] bool has_context(const ompi_communicator_t& communicator) noexcept;
+
+// Through Open MPI's own PMIx, since a site's build may embed one. The first gives Open MPI's code.
+[[nodiscard]] int put(const char* key, Bytes value) noexcept;
+[[nodiscard]] std::optional<std::vector<std::byte>> get(const ompi_proc_t& process,
+                                                        const char* key);
+// Empty if it is not known.
+[[nodiscard]] std::string host_of(const ompi_proc_t& process);
+void fence() noexcept;
+
+// PMIx's name service. Neither call waits, and each returns whether it has started.
+class Answer {
+ public:
+  virtual ~Answer() = default;
+  virtual void give(std::optional<std::uint32_t> value) noexcept = 0;
+};
+// Answers on another thread with the first value under `key`, once there is one.
+[[nodiscard]] bool await_value(const std::string& key, Answer& answer) noexcept;
+[[nodiscard]] bool publish_value(const std::string& key, std::uint32_t value) noexcept;
+
+}  // namespace roceway::mca::release
