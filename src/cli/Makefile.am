@@ -5,8 +5,11 @@ src_cli_roceway_LDADD = src/libroceway.la
 src_cli_roceway_SOURCES = \
   src/cli/arguments.cc \
   src/cli/environment.cc \
+  src/cli/helper_process.cc \
   src/cli/info.cc \
   src/cli/installation.cc \
   src/cli/launch.cc \
+  src/cli/launcher_options.cc \
   src/cli/main.cc \
+  src/cli/mismatch.cc \
   src/cli/scripts.cc

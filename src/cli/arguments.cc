@@ -3,6 +3,7 @@
 #include <CLI/CLI.hpp>
 #include <string_view>
 
+#include "endpoint/address.h"
 #include "roceway_config.h"
 
 namespace roceway::cli {
@@ -27,6 +28,12 @@ std::size_t command_start(std::span<char*> argv) {
 Request parse_arguments(std::span<char*> argv) {
   CLI::App app{"Roceway carries MPI over Ethernet as RoCE.", "roceway"};
   app.set_version_flag("--version", "roceway " PACKAGE_VERSION);
+  app.add_flag_callback(
+      "--wire-version",
+      [] {
+        throw CLI::CallForVersion{std::to_string(endpoint::kWireVersion), 0};
+      },
+      "Print the number that must be the same on all hosts of a job");
   app.require_subcommand(0, 1);
   app.footer("Example: roceway run mpirun -np 2 ./app");
 
@@ -34,6 +41,9 @@ Request parse_arguments(std::span<char*> argv) {
   const char* ucx_help = "Make Roceway the network transport of stock UCX, and not Open MPI's PML";
   CLI::App* run = app.add_subcommand("run", "Run a launcher or a program with Roceway selected");
   run->add_flag("--ucx", ucx, ucx_help);
+  bool no_host_check = false;
+  run->add_flag("--no-host-check", no_host_check,
+                "Do not first have the launcher ask each host whether it has this Roceway");
   run->add_option("COMMAND", "The launcher or program, and its arguments")->type_name("...");
 
   bool module_file = false;
@@ -64,7 +74,7 @@ Request parse_arguments(std::span<char*> argv) {
   }
 
   const Route route = ucx ? Route::kUcx : Route::kPml;
-  if (*run) return RunRequest{route, argv.subspan(start)};
+  if (*run) return RunRequest{route, argv.subspan(start), !no_host_check};
   if (*env) return EnvRequest{route, module_file};
   InfoRequest request;
   if (*settings) request.topic = Topic::kSettings;

@@ -12,6 +12,7 @@ namespace roceway::cli {
 struct RunRequest {
   Route route = Route::kPml;
   std::span<char*> command;  // The end of argv, so a null pointer follows it.
+  bool check_hosts = true;
 };
 
 struct EnvRequest {

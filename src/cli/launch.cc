@@ -3,12 +3,16 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cstring>
+#include <sstream>
 #include <string_view>
 #include <utility>
 
 #include "base/error.h"
 #include "base/setting_values.h"
 #include "cli/environment.h"
+#include "cli/launcher_options.h"
+#include "roceway_config.h"
 
 namespace roceway::cli {
 namespace {
@@ -83,10 +87,10 @@ class Planner {
     pass_settings_as_parameters();
     require_library(installation_.pml);
     select(pml_selector("roceway"));
-    set("OMPI_MCA_mca_base_component_path",
-        prepend(installation_.component_folder, ':', other_component_folders()));
+    set("OMPI_MCA_mca_base_component_path", component_path());
     // sm is for shared windows. Naming both spares each rank the start of the others.
     keep_or_set("OMPI_MCA_osc", "roceway,sm");
+    forward_through_srun();
     return std::move(launch_);
   }
 
@@ -102,6 +106,7 @@ class Planner {
     set("OMPI_MCA_pml_ucx_tls", "roceway");
     set("OMPI_MCA_pml_ucx_devices", "any");
     keep_or_set("OMPI_MCA_osc", "ucx,sm");
+    forward_through_srun();
     return std::move(launch_);
   }
 
@@ -129,6 +134,22 @@ class Planner {
       launch_.warnings.push_back(start + quote(current) + " is replaced by " + selector.value);
     }
     set(selector.name, accepted ? current : selector.value);
+  }
+
+  // Open MPI stops at the first folder that is missing. With ours in front, its daemon on a host
+  // without Roceway would have no components at all, and mpirun would wait for it for ever. So ours
+  // goes there only to prevail over another copy.
+  [[nodiscard]] std::string component_path() const {
+    const std::string& own = installation_.component_folder;
+    const std::string others = other_component_folders();
+    std::istringstream folders{others};
+    for (std::string folder; std::getline(folders, folder, ':') && folder != own;) {
+      if (ROCEWAY_IN_OPEN_MPI && folder == installation_.open_mpi_component_folder) continue;
+      if (access((folder + "/mca_pml_roceway.so").c_str(), F_OK) == 0) {
+        return prepend(own, ':', others);
+      }
+    }
+    return append(others, ':', own);
   }
 
   // Setting the path replaces Open MPI's default, so that has to be spelled out.
@@ -180,9 +201,36 @@ class Planner {
     set("LD_PRELOAD", append(variable("LD_PRELOAD"), ':', library));
   }
 
-  // Has mpirun hand the variables that are set so far to other hosts. It refuses -x beside
-  // mca_base_env_list, but not beside the internal list, which it fills from --tune files. It
-  // also refuses both lists at once, so we join the user's if there is one.
+  // srun hands on every variable, unless it is told to choose. The job would then run over another
+  // transport without a word.
+  void forward_through_srun() {
+    const auto chooses = [](const std::string& list) {
+      return !list.empty() && strcasecmp(list.substr(0, list.find(',')).c_str(), "ALL") != 0;
+    };
+    if (!command_.empty() && std::string_view{basename(command_.front())} == "srun") {
+      for (const Words& option : options_of(command_)) {
+        if (option_name(option.front()) != "export") continue;
+        const std::string list =
+            option.back().substr(option.back().starts_with("--export=") ? 9 : 0);
+        if (!chooses(list)) continue;
+        throw Error{"with --export=" + quote(list) + " srun would not hand on the variables that " +
+                    "select Roceway. Put `roceway run` behind srun's options, before the program"};
+      }
+    }
+    for (const char* name : {"SLURM_EXPORT_ENV", "SRUN_EXPORT_ENV"}) {
+      std::string list = variable(name);
+      if (!chooses(list)) continue;
+      if (strcasecmp(list.c_str(), "NONE") == 0) list.clear();
+      for (const Variable& each : launch_.variables) {
+        if (!each.name.ends_with("_EXPORT_ENV")) list = append(list, ',', each.name);
+      }
+      set(name, list);
+    }
+  }
+
+  // Has mpirun hand the variables that are set so far to other hosts. That of Open MPI 4 refuses -x
+  // beside mca_base_env_list, but not beside the internal list, which it fills from --tune files.
+  // It also refuses both lists at once, so we join the user's if there is one.
   void forward_through_mpirun() {
     std::string list_name = "OMPI_MCA_mca_base_env_list";
     if (!values_in(command_, list_name).empty()) {
@@ -190,7 +238,8 @@ class Planner {
                   list_name + " before `roceway run`"};
     }
     char separator = ';';
-    if (variable(list_name).empty()) {
+    constexpr bool kHasInternalList = ROCEWAY_OPEN_MPI_VERSION[0] == '4';
+    if (kHasInternalList && variable(list_name).empty()) {
       list_name += "_internal";
     } else if (const std::string chosen = variable(list_name + "_delimiter"); !chosen.empty()) {
       separator = chosen.front();
@@ -199,8 +248,9 @@ class Planner {
     for (const Variable& each : launch_.variables) list = append(list, separator, each.name);
     set(list_name, list);
 
-    if (std::ranges::any_of(
-            command_, [](std::string_view word) { return word == "--tune" || word == "-tune"; })) {
+    if (kHasInternalList && std::ranges::any_of(command_, [](std::string_view word) {
+          return word == "--tune" || word == "-tune";
+        })) {
       launch_.warnings.emplace_back(
           "with --ucx, mpirun ignores -x in a --tune file; give -x on the command line");
     }

@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "base/setting_values.h"
 #include "cli/arguments.h"
+#include "cli/mismatch.h"
 #include "cli/scripts.h"
 
 namespace roceway::cli {
@@ -26,15 +27,24 @@ int print(const std::string& text) {
   return EXIT_SUCCESS;
 }
 
+void warn(const std::vector<std::string>& warnings) {
+  for (const std::string& warning : warnings) report("warning: " + warning);
+}
+
 std::vector<Variable> variables_for(Route route, std::span<char* const> command) {
   const Launch launch = plan_launch(Installation::locate(), route, command);
-  for (const std::string& warning : launch.warnings) report("warning: " + warning);
+  warn(launch.warnings);
   return launch.variables;
 }
 
 // Becomes the command, so that signals and the exit status need no relaying.
 int serve(const RunRequest& request) {
-  for (const auto& [name, value] : variables_for(request.route, request.command)) {
+  const std::vector<Variable> variables = variables_for(request.route, request.command);
+  if (request.route == Route::kPml) warn(check_launcher(request.command));
+  if (request.check_hosts) {
+    warn(check_hosts(Installation::locate(), request.route, request.command));
+  }
+  for (const auto& [name, value] : variables) {
     if (setenv(name.c_str(), value.c_str(), 1) != 0) throw Error{"cannot set " + name};
   }
   execvp(request.command.front(), request.command.data());

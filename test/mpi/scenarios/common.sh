@@ -62,7 +62,7 @@ set_up_environment() {
 # PLACEMENT is the number of ranks on each host: 2 is one host, 1+1 two. The ranks go round the
 # hosts, so in 2+2 rank 0 shares its host with rank 2.
 mpi() { # PLACEMENT [MPIRUN_OPTION]... PROGRAM [ARGUMENT]...
-  local ranks=$(($1)) hosts='' number=0 count launcher=("$roceway" run mpirun)
+  local ranks=$(($1)) hosts='' number=0 count launcher=("$roceway" run --no-host-check mpirun)
   for count in ${1//+/ }; do hosts+=${hosts:+,}h$((++number)):$count; done
   [[ -z $stock ]] || launcher=(mpirun)
   ((ranks <= $(nproc))) || launcher+=(--mca mpi_yield_when_idle 1)
