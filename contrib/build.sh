@@ -44,6 +44,13 @@ logged() { # LOG COMMAND...
   return 1
 }
 
+# Copies what a fresh clone has. A tarball lists that in MANIFEST.
+copy_sources() ( # FOLDER
+  set -o pipefail
+  mkdir -p "$1" && cd "$root" || return
+  if [[ -f MANIFEST ]]; then cat MANIFEST; else git ls-files; fi | xargs -d '\n' cp -p --parents -t "$1"
+)
+
 # Builds in build/FLAVOUR and installs to build/FLAVOUR/prefix.
 build_flavour() ( # plain|address|thread [MAKE_TARGET]...
   local folder=$root/build/$1
