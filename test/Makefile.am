@@ -27,6 +27,7 @@ include test/lower_layers.am
 include test/upper_layers.am
 include test/nic_choice.am
 include test/mpi/Makefile.am
+include test/ops/Makefile.am
 
 # Optimizing the tests' own code would take far longer than running it.
 $(test_unit_OBJECTS) $(test_threaded_OBJECTS) $(test_verbs_OBJECTS): \

@@ -1,7 +1,45 @@
+# What only the command and its tests need. No rank links it, or its libraries.
+noinst_LTLIBRARIES += src/liboperator.la
+src_liboperator_la_CPPFLAGS = $(AM_CPPFLAGS) $(PMIX_CFLAGS) $(MNL_CFLAGS) $(MICROHTTPD_CFLAGS)
+OPERATOR_LIBS = src/liboperator.la src/libstack.la $(PMIX_LIBS) $(MNL_LIBS) $(MICROHTTPD_LIBS)
+src_liboperator_la_SOURCES = \
+  src/check/check.cc \
+  src/check/findings.cc \
+  src/check/host_findings.cc \
+  src/check/measure.cc \
+  src/check/probe.cc \
+  src/check/probe_socket.cc \
+  src/check/prober.cc \
+  src/check/results.cc \
+  src/check/schedule.cc \
+  src/check/station.cc \
+  src/check/symptoms.cc \
+  src/check/team.cc \
+  src/cli/check_command.cc \
+  src/cli/check_page.cc \
+  src/cli/check_report.cc \
+  src/cli/host_report.cc \
+  src/cli/json.cc \
+  src/cli/metrics_server.cc \
+  src/cli/output.cc \
+  src/cli/prometheus.cc \
+  src/cli/screen.cc \
+  src/cli/snapshot.cc \
+  src/cli/stat_command.cc \
+  src/cli/stat_report.cc \
+  src/fabric/dcb.cc \
+  src/fabric/host_limits.cc \
+  src/fabric/host_survey.cc \
+  src/fabric/links.cc \
+  src/fabric/neighbours.cc \
+  src/fabric/netlink.cc \
+  src/fabric/nic_counters.cc
+
 # The roceway command.
 bin_PROGRAMS += src/cli/roceway
 src_cli_roceway_CPPFLAGS = $(AM_CPPFLAGS) -DROCEWAY_BINDIR='"$(bindir)"' -DROCEWAY_LIBDIR='"$(libdir)"'
-src_cli_roceway_LDADD = src/libroceway.la
+src_cli_roceway_LDFLAGS = -Wl,--as-needed
+src_cli_roceway_LDADD = $(OPERATOR_LIBS)
 src_cli_roceway_SOURCES = \
   src/cli/arguments.cc \
   src/cli/environment.cc \

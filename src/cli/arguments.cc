@@ -23,6 +23,72 @@ std::size_t command_start(std::span<char*> argv) {
   return argv.size();
 }
 
+// An option whose value `store` reads. It returns false for one that is not allowed.
+CLI::Option* add_value(CLI::App& command, const std::string& name, const std::string& help,
+                       const std::string& allowed, std::function<bool(const std::string&)> store) {
+  return command.add_option_function<std::string>(
+      name,
+      [name, allowed, store = std::move(store)](const std::string& text) {
+        if (store(text)) return;
+        throw CLI::ValidationError{name, quote(text) + " is not allowed; allowed: " + allowed};
+      },
+      help);
+}
+
+// "100M", "100 MB/s", "1.5GB/s".
+std::optional<double> parse_bandwidth(std::string_view text) {
+  text = bare_value(text);
+  if (text.ends_with("b/s")) return std::nullopt;  // Bits, which a size would take for bytes.
+  if (text.ends_with("/s")) text.remove_suffix(2);
+  const auto size = parse_size(text);
+  return size ? std::optional{static_cast<double>(*size)} : std::nullopt;
+}
+
+CLI::App* add_check(CLI::App& app, CheckRequest& request) {
+  CLI::App* check = app.add_subcommand("check", "Test every path between the hosts of a job");
+  check->add_flag("--json", request.json, "Print JSON");
+  check->add_option("--html", request.page, "Also write a page with a heat map")->type_name("FILE");
+  add_value(*check, "--min-bandwidth", "Call a path slow below this many bytes a second",
+            "bytes a second, such as 0, 500M or 2GB/s",
+            [&request](const std::string& text) {
+              return (request.least_bandwidth = parse_bandwidth(text)).has_value();
+            })
+      ->type_name("SIZE");
+  check->footer(
+      "The status is 1 if there is a fault.\n"
+      "Examples: roceway run mpirun --map-by ppr:1:node roceway check\n"
+      "          srun --mpi=pmix --ntasks-per-node=1 roceway check --html fabric.html");
+  return check;
+}
+
+CLI::App* add_stat(CLI::App& app, StatRequest& request) {
+  CLI::App* stat = app.add_subcommand("stat", "Show the jobs that run on this host");
+  stat->add_flag("--once", request.once,
+                 "Print one view and end, as when the output is no terminal");
+  CLI::Option* json = stat->add_flag("--json", request.json, "Print JSON, once");
+  stat->add_flag("--prometheus", request.prometheus, "Print Prometheus metrics, once")
+      ->excludes(json);
+  add_value(*stat, "--listen", "Serve those metrics over HTTP, by default at 127.0.0.1:9791",
+            "PORT, which is on loopback, or ADDRESS:PORT, such as 0.0.0.0:9791 or [::1]:9791",
+            [&request](const std::string& text) {
+              return (request.listen = parse_listen_address(text)).has_value();
+            })
+      ->type_name("[[ADDRESS:]PORT]")
+      ->expected(0, 1)
+      ->excludes(json);
+  add_value(*stat, "--interval", "The time over which rates are taken, by default 1s",
+            "a time from 10ms to 1h",
+            [&request](const std::string& text) {
+              request.interval = parse_duration(bare_value(text)).value_or(0s);
+              return request.interval >= 10ms && request.interval <= 1h;
+            })
+      ->type_name("TIME");
+  stat->add_flag("--ranks", request.every_rank, "List every rank, also of a job with many here");
+  stat->add_flag("--containers", request.containers,
+                 "Include jobs that run under other host names");
+  return stat;
+}
+
 }  // namespace
 
 Request parse_arguments(std::span<char*> argv) {
@@ -52,7 +118,7 @@ Request parse_arguments(std::span<char*> argv) {
   env->add_flag("--module", module_file, "Print a Tcl module file, and not shell commands");
   env->footer("Example: eval \"$(roceway env)\"");
 
-  CLI::App* info = app.add_subcommand("info", "Print the version, paths and settings in force");
+  CLI::App* info = app.add_subcommand("info", "Print this host's rails, limits and settings");
   const auto info_flag = [info](const char* name, const std::string& help) {
     return info->add_flag(name, help);
   };
@@ -60,11 +126,26 @@ Request parse_arguments(std::span<char*> argv) {
   CLI::Option* counters = info_flag("--counters", "Describe every counter")->excludes(settings);
   CLI::Option* json = info_flag("--json", "Print JSON");
   CLI::Option* markdown = info_flag("--markdown", "Print a page of the docs")->excludes(json);
+  InfoRequest request;
+  add_value(*info, "--hosts", "Judge the limits for a job on so many hosts, by default 100",
+            "a number from 1 to 1000000",
+            [&request](const std::string& text) {
+              const std::uint64_t hosts = parse_size(bare_value(text)).value_or(0);
+              request.hosts = static_cast<unsigned>(hosts);
+              return hosts >= 1 && hosts <= 1'000'000;
+            })
+      ->type_name("N");
+
+  CheckRequest check_request;
+  const CLI::App* check = add_check(app, check_request);
+  StatRequest stat_request;
+  const CLI::App* stat = add_stat(app, stat_request);
 
   const std::size_t start = command_start(argv);
   try {
     app.parse(static_cast<int>(start), argv.data());
-    if (app.get_subcommands().empty()) throw CLI::RequiredError{"One of run, env and info"};
+    if (app.get_subcommands().empty())
+      throw CLI::RequiredError{"One of check, stat, run, env and info"};
     if (*run && start == argv.size()) throw CLI::RequiredError{"COMMAND"};
     if (*markdown && !*settings && !*counters) {
       throw CLI::RequiresError{"--markdown", "--settings or --counters"};
@@ -76,7 +157,8 @@ Request parse_arguments(std::span<char*> argv) {
   const Route route = ucx ? Route::kUcx : Route::kPml;
   if (*run) return RunRequest{route, argv.subspan(start), !no_host_check};
   if (*env) return EnvRequest{route, module_file};
-  InfoRequest request;
+  if (*check) return check_request;
+  if (*stat) return stat_request;
   if (*settings) request.topic = Topic::kSettings;
   if (*counters) request.topic = Topic::kCounters;
   if (*json) request.format = Format::kJson;

@@ -4,8 +4,12 @@
 #include <span>
 #include <variant>
 
+#include "base/setting_values.h"
+#include "cli/check_command.h"
 #include "cli/info.h"
 #include "cli/launch.h"
+#include "cli/metrics_server.h"
+#include "cli/stat_command.h"
 
 namespace roceway::cli {
 
@@ -23,6 +27,7 @@ struct EnvRequest {
 struct InfoRequest {
   Topic topic = Topic::kOverview;
   Format format = Format::kText;
+  unsigned hosts = 100;
 };
 
 // The help, the version or a complaint has been printed, and nothing is left to do.
@@ -30,7 +35,7 @@ struct Exit {
   int status = 0;
 };
 
-using Request = std::variant<RunRequest, EnvRequest, InfoRequest, Exit>;
+using Request = std::variant<RunRequest, EnvRequest, InfoRequest, CheckRequest, StatRequest, Exit>;
 
 [[nodiscard]] Request parse_arguments(std::span<char*> argv);
 

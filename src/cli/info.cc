@@ -2,18 +2,17 @@
 
 #include <unistd.h>
 
-#include <nlohmann/json.hpp>
 #include <sstream>
 
 #include "base/counters.h"
 #include "cli/environment.h"
+#include "cli/host_report.h"
 #include "cli/installation.h"
+#include "cli/job_settings.h"
 #include "roceway_config.h"
 
 namespace roceway::cli {
 namespace {
-
-using Json = nlohmann::ordered_json;
 
 constexpr const char* kSettingsPage = R"(# Settings
 
@@ -50,11 +49,6 @@ std::string page_footer(const std::string& option) {
          " --markdown` writes this page from the table in the source.\n";
 }
 
-// A path need not be UTF-8, and JSON must be.
-std::string to_text(const Json& json) {
-  return json.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
-}
-
 std::string column(std::string text) {
   text.resize(std::max<std::size_t>(text.size() + 1, 24), ' ');
   return text;
@@ -65,27 +59,32 @@ const char* kind_name(CounterKind kind) {
   return kind == CounterKind::kLevel ? "level" : "peak";
 }
 
-std::string overview(Format format) {
+std::string overview(Format format, unsigned hosts) {
   const Installation installation = Installation::locate();
-  Json json{{"version", PACKAGE_VERSION}};
+  Json json = Json::object({{"version", PACKAGE_VERSION}});
+  Json paths;
+  Json in_force;
   std::ostringstream text;
-  text << "roceway " PACKAGE_VERSION "\n\nPaths\n";
+  text << "roceway " PACKAGE_VERSION "\n"
+       << describe_host(job_settings(), hosts, json) << "\nPaths\n";
   for (const auto& [name, path] :
        {std::pair{"command", installation.command}, std::pair{"pml", installation.pml},
         std::pair{"ucx_transport", installation.ucx_transport},
         std::pair{"open_mpi_components", installation.open_mpi_component_folder}}) {
     const bool found = access(path.c_str(), F_OK) == 0;
-    json["paths"][name] = {{"path", path}, {"found", found}};
+    paths.set(name, Json::object({{"path", path}, {"found", found}}));
     text << "  " << column(name) << path << (found ? "\n" : " (missing)\n");
   }
   text << "\nSettings\n";
   for (const auto& [setting, value, source] : settings_in_force()) {
-    json["settings"][setting->name] = {{"value", value},
-                                       {"source", source.empty() ? "default" : source}};
+    in_force.set(setting->name,
+                 Json::object({{"value", value}, {"source", source.empty() ? "default" : source}}));
     text << "  " << column(setting->name) << value
          << (source.empty() ? "" : " (from " + source + ")") << '\n';
   }
-  return format == Format::kJson ? to_text(json) : text.str();
+  json.set("paths", paths);
+  json.set("settings", in_force);
+  return format == Format::kJson ? json.text() : text.str();
 }
 
 std::string settings(Format format) {
@@ -93,19 +92,19 @@ std::string settings(Format format) {
   std::ostringstream text;
   std::ostringstream rows;
   for (const Setting& setting : setting_table()) {
-    json.push_back({{"name", setting.name},
-                    {"variable", variable_name(setting)},
-                    {"mca_parameter", parameter_name(setting)},
-                    {"default", setting.default_value},
-                    {"allowed", setting.allowed},
-                    {"help", setting.help}});
+    json.push(Json::object({{"name", setting.name},
+                            {"variable", variable_name(setting)},
+                            {"mca_parameter", parameter_name(setting)},
+                            {"default", setting.default_value},
+                            {"allowed", setting.allowed},
+                            {"help", setting.help}}));
     text << variable_name(setting) << ", " << parameter_name(setting) << "\n  " << setting.help
          << ".\n  Default: " << setting.default_value << ". Allowed: " << setting.allowed << ".\n";
     rows << "| `" << setting.name << "` | `" << setting.default_value << "` | " << setting.allowed
          << " | " << setting.help << " |\n";
   }
   if (format == Format::kMarkdown) return kSettingsPage + rows.str() + page_footer("--settings");
-  return format == Format::kJson ? to_text(json) : text.str();
+  return format == Format::kJson ? json.text() : text.str();
 }
 
 std::string counters(Format format) {
@@ -114,19 +113,19 @@ std::string counters(Format format) {
   std::ostringstream rows;
   for (const CounterInfo& counter : counter_table()) {
     const char* kind = kind_name(counter.kind);
-    json.push_back({{"name", counter.name}, {"kind", kind}, {"help", counter.help}});
+    json.push(Json::object({{"name", counter.name}, {"kind", kind}, {"help", counter.help}}));
     text << column(counter.name) << counter.help << " (" << kind << ")\n";
     rows << "| `" << counter.name << "` | " << kind << " | " << counter.help << " |\n";
   }
   if (format == Format::kMarkdown) return kCountersPage + rows.str() + page_footer("--counters");
-  return format == Format::kJson ? to_text(json) : text.str();
+  return format == Format::kJson ? json.text() : text.str();
 }
 
 }  // namespace
 
-std::string describe(Topic topic, Format format) {
+std::string describe(Topic topic, Format format, unsigned hosts) {
   if (topic == Topic::kSettings) return settings(format);
-  return topic == Topic::kCounters ? counters(format) : overview(format);
+  return topic == Topic::kCounters ? counters(format) : overview(format, hosts);
 }
 
 }  // namespace roceway::cli

@@ -11,6 +11,7 @@ enum class Topic : std::uint8_t { kOverview, kSettings, kCounters };
 // Markdown is the page under docs/. The overview has none, and gives text.
 enum class Format : std::uint8_t { kText, kJson, kMarkdown };
 
-[[nodiscard]] std::string describe(Topic topic, Format format);
+// The overview judges this host's limits for a job on so many hosts.
+[[nodiscard]] std::string describe(Topic topic, Format format, unsigned hosts);
 
 }  // namespace roceway::cli

@@ -58,7 +58,13 @@ int serve(const EnvRequest& request) {
   return print(request.module_file ? module_file(variables) : shell_script(variables));
 }
 
-int serve(const InfoRequest& request) { return print(describe(request.topic, request.format)); }
+int serve(const InfoRequest& request) {
+  return print(describe(request.topic, request.format, request.hosts));
+}
+
+int serve(const CheckRequest& request) { return run_check(request); }
+
+int serve(const StatRequest& request) { return run_stat(request); }
 
 int serve(const Exit& exit) { return exit.status; }
 

@@ -33,7 +33,7 @@ void WaitNotes::write(Instant now, Ledger& ledger, const PostedReceives& receive
   const std::uint64_t posts = ledger.counters.sends_network.value() +
                               ledger.counters.sends_shared_memory.value() + receives.ever_added();
   if (std::exchange(posts_, posts) != posts || last_post_ == Instant{}) last_post_ = now;
-  Waits waits{.last_post = last_post_};
+  Waits waits{.quiet = now - last_post_};
   const auto add = [&](Wait::Kind kind, const Request& request) {
     waits.add(describe(kind, request.envelope, request.payload.size, request.peer, ledger.peers));
     return !waits.full();

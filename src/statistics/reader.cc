@@ -84,6 +84,7 @@ RankSample read_rank(const Segment& segment) {
   for (int attempt = 0; attempt < 100; ++attempt) {
     if (const auto waits = segment.waits.try_read()) {
       rank.waits = *waits;
+      rank.waits.quiet = std::max(rank.waits.quiet, 0ns);
       break;
     }
   }

@@ -34,7 +34,7 @@ struct Wait {
 struct Waits {
   static constexpr std::size_t kMost = 16;
 
-  Instant last_post{};  // About when the program last started a send or a receive.
+  Duration quiet{};  // For about so long, the program had started no send and no receive.
   std::uint64_t count = 0;
   std::array<Wait, kMost> list{};
 

@@ -1,0 +1,31 @@
+// `roceway check`: measures every path between the hosts that a launcher has started it on.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+
+#include "base/settings.h"
+#include "check/findings.h"
+
+namespace roceway::check {
+
+struct Report {
+  Fabric fabric;
+  std::uint32_t rounds = 0;
+  std::vector<Finding> findings;
+  Duration time{};
+
+  [[nodiscard]] bool has_fault() const noexcept;
+};
+
+// Both are called on rank 0 only.
+struct Observer {
+  std::function<void(const std::string&)> on_progress;
+  std::function<void(const Report&)> on_report;
+};
+
+// One rank of each host takes part, and the others wait. Throws Error.
+void run_check(const Settings& settings, const Thresholds& thresholds, const Observer& observer);
+
+}  // namespace roceway::check

@@ -1,0 +1,138 @@
+#include "check/measure.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "check/prober.h"
+#include "wire/packet.h"
+
+namespace roceway::check {
+namespace {
+
+using device::WorkKind;
+
+constexpr std::uint32_t kProbes = 4096;
+constexpr std::size_t kReads = 250;
+constexpr Duration kWriting = 100ms;
+
+double seconds(Duration time) noexcept { return std::chrono::duration<double>{time}.count(); }
+
+// An RC queue pair to the peer's scratch memory, of the provider that a job would have. Every call
+// throws Error if the path does not carry it.
+class Transfer {
+ public:
+  Transfer(Station& station, Prober& prober, const Fabric& fabric, const Measurement& so_far)
+      : station_{station},
+        provider_{station.provider(so_far.path.from_rail, fabric.uses_nics(so_far.path))},
+        queue_pair_{provider_.device->create_rc(Station::kSendDepth)} {
+    const Path& path = so_far.path;
+    const RailCard& own = fabric.source(path);
+    const RailCard& remote = fabric.target(path);
+    const bool nics = fabric.uses_nics(path);
+    Probe request{.kind = Probe::Kind::kConnect, .batch = station.new_batch()};
+    request.queue_pair = queue_pair_->info();
+    request.mtu = std::min({own.roce_mtu, remote.roce_mtu, wire::roce_mtu(so_far.mtu)});
+    request.engine_port = nics ? 0 : fabric.hosts[path.from].engine_port;
+    request.roce_v1 = nics && !(own.nic_has_v2 && remote.nic_has_v2);
+    if (request.mtu == 0) throw Error{"the smallest RoCE packet is too large for it"};
+    const auto answer = prober.ask(request);
+    if (!answer || answer->mtu == 0) throw Error{"the peer did not connect a queue pair"};
+    remote_ = *answer;
+    remote_.engine_port = nics ? 0 : fabric.hosts[path.to].engine_port;
+    remote_.roce_v1 = request.roce_v1;
+    queue_pair_->connect(connection_to(own.address, remote.address, remote_));
+    station.completions.clear();
+  }
+
+  void time_reads(Measurement& result, std::size_t count, Duration limit) {
+    std::vector<Duration> trips;
+    for (const Instant end = station_.now() + limit;
+         trips.empty() || (trips.size() < count && station_.now() < end);) {
+      const Instant start = station_.now();
+      post(WorkKind::kRead, 8);
+      await_completions();
+      trips.push_back(station_.now() - start);
+    }
+    std::sort(trips.begin(), trips.end());
+    result.least_latency = seconds(trips.front()) / 2;
+    result.latency = seconds(trips[trips.size() / 2]) / 2;
+  }
+
+  // Returns bytes a second. The writes start small and few, so that a slow link ends in time.
+  double time_writes(Duration time) {
+    const Instant start = station_.now();
+    std::size_t bytes = 0;
+    for (std::size_t posted = 0; station_.now() < start + time; await_completions()) {
+      for (; open_ < std::min(1 + posted / 2, Station::kSendDepth / 2); ++posted) {
+        const std::size_t size =
+            Station::kScratchSize >> (4 - std::min<std::size_t>(posted / 4, 4));
+        post(WorkKind::kWrite, size);
+        bytes += size;
+      }
+    }
+    queue_pair_->hurry();
+    while (open_ != 0) await_completions();
+    return static_cast<double>(bytes) / seconds(station_.now() - start);
+  }
+
+ private:
+  void post(WorkKind kind, std::size_t size) {
+    device::SendRequest request{.context = this, .kind = kind};
+    request.buffer = station_.scratch().first(size);
+    request.lkey = provider_.scratch.lkey;
+    request.rkey = remote_.rkey;
+    request.remote_address = remote_.address;
+    if (queue_pair_->post_send({&request, 1}) != 1) throw Error{"the send queue is full"};
+    ++open_;
+  }
+
+  // At least one.
+  void await_completions() {
+    Wakeups limit;
+    limit.at(station_.now() + kPatience);
+    for (const std::size_t before = open_; open_ == before;) {
+      if (station_.now() >= limit.deadline) throw Error{"no acknowledgement came"};
+      station_.serve(limit);
+      for (const device::Completion& completion : station_.completions) {
+        if (completion.context != this) continue;
+        if (completion.outcome == device::Outcome::kRetryExceeded) {
+          throw Error{"no acknowledgement came"};
+        }
+        if (completion.outcome != device::Outcome::kOk) throw Error{describe(completion.outcome)};
+        --open_;
+      }
+      station_.completions.clear();
+    }
+  }
+
+  Station& station_;
+  Station::Provider& provider_;
+  std::unique_ptr<device::RcQueuePair> queue_pair_;
+  Probe remote_;
+  std::size_t open_ = 0;
+};
+
+}  // namespace
+
+Measurement measure(Station& station, const Fabric& fabric, const Path& path, bool thorough) {
+  Measurement result;
+  result.path = path;
+  Prober prober{station, fabric, path};
+  prober.reach(result);
+  if (!result.udp) return result;
+  const unsigned effort = thorough ? 4 : 1;
+  prober.find_dscp(result);
+  prober.find_mtu(result);
+  prober.count_losses(result, effort * kProbes, effort * 500ms);
+  if (!result.failure.empty()) return result;
+  try {
+    Transfer transfer{station, prober, fabric, result};
+    transfer.time_reads(result, effort * kReads, effort * 100ms);
+    result.bandwidth = transfer.time_writes(effort * kWriting);
+  } catch (const Error& error) {
+    result.failure = error.what();
+  }
+  return result;
+}
+
+}  // namespace roceway::check

@@ -1,0 +1,16 @@
+// Measures one path: first with UDP probes, which tell faults apart, and then with RoCE itself.
+#pragma once
+
+#include "check/results.h"
+#include "check/station.h"
+
+namespace roceway::check {
+
+// More than one call of measure() takes.
+inline constexpr Duration kLongestMeasurement = 30s;
+
+// The path starts at `station`'s host. A thorough measurement takes four times the samples.
+[[nodiscard]] Measurement measure(Station& station, const Fabric& fabric, const Path& path,
+                                  bool thorough);
+
+}  // namespace roceway::check

@@ -1,0 +1,44 @@
+// The UDP datagrams with which one host of a check examines the path to another.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "base/bytes.h"
+#include "device/device.h"
+
+namespace roceway::check {
+
+struct Probe {
+  enum class Kind : std::uint8_t {
+    kFill,     // Only counted. It is padded to the size under test.
+    kCount,    // How many fills of the batch have come, and with which traffic class did this?
+    kConnect,  // Connect a queue pair to this one.
+    kAnswer,   // To either, with the same token, batch and number.
+  };
+  static constexpr std::size_t kSize = 48;
+  static constexpr std::uint32_t kMostFills = 1U << 15;  // In a batch.
+
+  Kind kind = Kind::kFill;
+  std::uint64_t token = 0;  // That of the host that answers, from its card.
+  std::uint32_t batch = 0;
+  std::uint32_t number = 0;
+
+  std::uint32_t count = 0;
+  std::uint8_t traffic_class = 0;
+
+  // A connection's. In an answer, an MTU of 0 is a refusal.
+  device::QueuePairInfo queue_pair{};
+  std::uint16_t mtu = 0;
+  std::uint16_t engine_port = 0;  // 0 for a connection between NICs.
+  bool roce_v1 = false;
+  Rkey rkey{};
+  std::uint64_t address = 0;
+
+  // Fills all of `datagram`, which has at least kSize bytes.
+  void encode(MutableBytes datagram) const noexcept;
+  // Nothing for what is no probe, or has damaged padding.
+  [[nodiscard]] static std::optional<Probe> decode(Bytes datagram) noexcept;
+};
+
+}  // namespace roceway::check

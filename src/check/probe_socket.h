@@ -1,0 +1,41 @@
+// A UDP socket for probes. Unlike the engine's, it tells the traffic class of what arrives.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "base/descriptor.h"
+#include "base/ip_address.h"
+#include "check/probe.h"
+
+namespace roceway::check {
+
+class ProbeSocket {
+ public:
+  struct Arrival {
+    Probe probe;
+    SocketAddress source;
+    std::uint8_t traffic_class = 0;
+  };
+
+  // Nothing if the port is taken. Throws Error for anything else.
+  [[nodiscard]] static std::optional<ProbeSocket> open(const IpAddress& address,
+                                                       std::uint16_t port);
+
+  [[nodiscard]] int descriptor() const noexcept { return socket_.get(); }
+  void set_traffic_class(std::uint8_t traffic_class) noexcept;
+  // In an IP packet of `packet_size` bytes, or the smallest that holds it. It is never fragmented,
+  // and may be lost.
+  void send(const Probe& probe, const SocketAddress& target, std::size_t packet_size = 0);
+  // Skips what is no probe.
+  [[nodiscard]] std::optional<Arrival> receive();
+
+ private:
+  ProbeSocket(Descriptor socket, bool v4) noexcept : socket_{std::move(socket)}, v4_{v4} {}
+
+  Descriptor socket_;
+  bool v4_;
+  std::vector<std::byte> buffer_ = std::vector<std::byte>(65'536);
+};
+
+}  // namespace roceway::check

@@ -1,0 +1,126 @@
+// What the hosts of a check tell each other: who they are, and what they have measured.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "base/ip_address.h"
+
+namespace roceway::check {
+
+inline constexpr std::uint8_t kNone = 0xff;
+
+// Each structure lists its fields for check/archive.h.
+struct RailCard {
+  std::string interface;
+  IpAddress address;
+  std::uint8_t prefix = 0;
+  std::uint32_t mtu = 0;       // The interface's.
+  std::uint32_t roce_mtu = 0;  // What its provider takes.
+  std::uint64_t megabits = 0;  // 0 if it is not known.
+  std::uint8_t nic = 0;        // As in fabric::Rail.
+  bool nic_has_v2 = false;
+  bool nic_is_hardware = false;
+  std::uint8_t pfc = 0;           // A bit for each priority that pauses.
+  std::uint8_t priority = kNone;  // That DCB gives Roceway's DSCP.
+
+  // "10.1.0.0/16".
+  [[nodiscard]] std::string subnet() const;
+  void fields(auto& io) {
+    io(interface, address, prefix, mtu, roce_mtu, megabits, nic, nic_has_v2, nic_is_hardware, pfc,
+       priority);
+  }
+};
+
+struct HostCard {
+  std::string name;
+  std::string problem;  // Why it cannot take part, if so.
+  std::uint64_t token = 0;
+  std::uint16_t answer_port = 0;  // For UDP and TCP.
+  std::uint16_t engine_port = 0;
+  std::uint8_t dscp = 0;
+  std::vector<RailCard> rails;
+  std::vector<std::string> links_down;
+  std::vector<std::string> nic_problems;
+  std::vector<std::string> advice;  // On limits that will hurt.
+
+  void fields(auto& io) {
+    io(name, problem, token, answer_port, engine_port, dscp, rails, links_down, nic_problems,
+       advice);
+  }
+};
+
+// One direction between two rails. The numbers count the cards, and their rails.
+struct Path {
+  std::uint32_t from = 0;
+  std::uint32_t to = 0;
+  std::uint16_t from_rail = 0;
+  std::uint16_t to_rail = 0;
+  bool routed = false;
+
+  bool operator==(const Path&) const = default;
+  void fields(auto& io) { io(from, to, from_rail, to_rail, routed); }
+};
+
+struct Measurement {
+  Path path;
+  bool udp = false;        // A probe was answered. Without that, all below `neighbour` is 0.
+  bool tcp = false;        // A connection was accepted.
+  bool neighbour = false;  // The peer answered on the link.
+  std::uint32_t mtu = 0;   // The largest IP packet that arrived.
+  std::uint8_t dscp_sent = 0;
+  std::uint8_t dscp_arrived = 0;
+  std::uint32_t probes = 0;
+  std::uint32_t lost = 0;
+  std::string failure;  // Why the queue pair carried nothing, if so.
+  double latency = 0;   // Half the median round trip, in seconds.
+  double least_latency = 0;
+  double bandwidth = 0;  // Bytes a second.
+
+  [[nodiscard]] bool carried() const noexcept { return udp && failure.empty(); }
+  [[nodiscard]] double loss() const noexcept { return probes != 0 ? 1.0 * lost / probes : 0; }
+  void fields(auto& io) {
+    io(path, udp, tcp, neighbour, mtu, dscp_sent, dscp_arrived, probes, lost, failure, latency,
+       least_latency, bandwidth);
+  }
+};
+
+struct HostResults {
+  std::vector<Measurement> measurements;
+  std::vector<IpAddress> heard;  // The addresses from which probes came.
+
+  void fields(auto& io) { io(measurements, heard); }
+};
+
+// What is to be measured next.
+struct Plan {
+  std::uint32_t most_rails = 0;
+  std::vector<std::uint32_t> turns;
+  std::vector<Path> only;  // Empty means all.
+
+  void fields(auto& io) { io(most_rails, turns, only); }
+};
+
+// All that a check has learned.
+struct Fabric {
+  std::vector<HostCard> hosts;
+  std::vector<Measurement> measurements;
+  std::vector<std::vector<IpAddress>> heard;  // By host.
+
+  [[nodiscard]] const RailCard& source(const Path& path) const {
+    return hosts.at(path.from).rails.at(path.from_rail);
+  }
+  [[nodiscard]] const RailCard& target(const Path& path) const {
+    return hosts.at(path.to).rails.at(path.to_rail);
+  }
+  [[nodiscard]] bool uses_nics(const Path& path) const {
+    return source(path).nic != 0 && target(path).nic != 0;
+  }
+  // The same for the paths of all hosts on one network: "10.1.0.0/16", or "routed from eth0".
+  [[nodiscard]] std::string rail_name(const Path& path) const;
+  // Those of the measurements, sorted.
+  [[nodiscard]] std::vector<std::string> rail_names() const;
+};
+
+}  // namespace roceway::check

@@ -1,0 +1,49 @@
+#include "check/schedule.h"
+
+#include <algorithm>
+
+namespace roceway::check {
+
+std::optional<std::uint32_t> target_in(std::uint32_t turn, std::uint32_t host,
+                                       std::uint32_t hosts) noexcept {
+  // In round r, two of the first `odd` hosts meet if their numbers add up to 2r. Host r would meet
+  // itself, and meets the host `odd` instead, if there is one.
+  const std::uint32_t odd = rounds_for(hosts);
+  const std::uint32_t round = turn / 2;
+  const std::uint32_t partner = host == odd     ? round
+                                : host == round ? odd
+                                                : (2 * round + odd - host) % odd;
+  const bool measures = (host < partner) == (turn % 2 == 0);
+  return partner < hosts && measures ? std::optional{partner} : std::nullopt;
+}
+
+std::vector<Path> paths_between(std::span<const HostCard> hosts, std::uint32_t from,
+                                std::uint32_t to, const Routes& routes) {
+  const std::vector<RailCard>& own = hosts[from].rails;
+  const auto own_rail_at = [&own](const IpAddress& address) {
+    const auto at = [&address](const RailCard& rail) { return rail.address == address; };
+    return static_cast<std::size_t>(std::find_if(own.begin(), own.end(), at) - own.begin());
+  };
+  std::vector<Path> paths;
+  std::vector<unsigned> uses(own.size());
+  for (std::size_t index = 0; index < hosts[to].rails.size(); ++index) {
+    const IpAddress& address = hosts[to].rails[index].address;
+    // A container bridge has the same address on every host.
+    if (address.is_loopback() || own_rail_at(address) != own.size()) continue;
+    // Several rails in one subnet pair up in order.
+    std::size_t best = own.size();
+    for (std::size_t rail = 0; rail < own.size(); ++rail) {
+      if (!address.within(own[rail].address, own[rail].prefix)) continue;
+      if (best == own.size() || uses[rail] < uses[best]) best = rail;
+    }
+    const bool routed = best == own.size();
+    if (const auto source = routed ? routes(address) : std::nullopt) best = own_rail_at(*source);
+    if (best == own.size()) continue;
+    if (!routed) ++uses[best];
+    paths.push_back(
+        {from, to, static_cast<std::uint16_t>(best), static_cast<std::uint16_t>(index), routed});
+  }
+  return paths;
+}
+
+}  // namespace roceway::check

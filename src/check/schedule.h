@@ -1,0 +1,30 @@
+// Who measures whom, and when. Hosts meet in pairs, as in a round-robin tournament. A round has two
+// turns, one for each direction, so that a host is never in two measurements at once.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "check/results.h"
+
+namespace roceway::check {
+
+constexpr std::uint32_t rounds_for(std::uint32_t hosts) noexcept {
+  return hosts < 2 ? 0 : hosts - 1 + hosts % 2;
+}
+
+// The host that `host` measures in that turn, if any.
+[[nodiscard]] std::optional<std::uint32_t> target_in(std::uint32_t turn, std::uint32_t host,
+                                                     std::uint32_t hosts) noexcept;
+
+// The source address that the routes give for a remote one.
+using Routes = std::function<std::optional<IpAddress>(const IpAddress&)>;
+
+// A path to each rail of `to`: from a rail in its subnet, or else from the one that `routes` gives.
+[[nodiscard]] std::vector<Path> paths_between(std::span<const HostCard> hosts, std::uint32_t from,
+                                              std::uint32_t to, const Routes& routes);
+
+}  // namespace roceway::check

@@ -1,0 +1,183 @@
+#include "check/station.h"
+
+#include <algorithm>
+
+#include "base/bound_socket.h"
+#include "base/error.h"
+#include "device/engine/engine.h"
+#include "device/engine/udp_socket.h"
+
+namespace roceway::check {
+namespace {
+
+// Longer than a round trip, so that no wake-up is in the latency. And short, since hosts of a test
+// may share a processor.
+constexpr Duration kSpin = 100us;
+constexpr unsigned kPassesPerLookAtProbes = 64;
+
+}  // namespace
+
+Station::Station(const fabric::Survey& survey, const Settings& settings)
+    : survey_{survey}, settings_{settings} {
+  const PortRange range = settings.ports;
+  const unsigned count = range.last - range.first + 1U;
+  const auto start = static_cast<unsigned>(random_.next() % count);
+  const auto port = [&](unsigned i) {
+    return static_cast<std::uint16_t>(range.first + (start + i) % count);
+  };
+  for (unsigned i = 0; !try_ports(port(i), port(i + 1), port(i + 2)); ++i) {
+    if (i < count) continue;
+    throw Error{"the check needs three free ports in a row from " + std::to_string(range.first) +
+                " to " + std::to_string(range.last) + "; give ROCEWAY_PORTS a wider range"};
+  }
+  for (RailPorts& ports : rails_) {
+    ports.answerer.set_traffic_class(settings.traffic_class);
+    sockets_.when_readable(ports.answerer.descriptor());
+    sockets_.when_readable(ports.asker.descriptor());
+  }
+  add_provider(std::make_unique<engine::Engine>(*engine_socket_, keys_, clock_, random_, counters_,
+                                                engine::Options{settings.congestion_control}));
+  for (const fabric::OpenNic& open : survey.nics()) add_provider(open.nic->create_device());
+}
+
+Station::~Station() {
+  accepted_.reset();
+  for (Provider& provider : providers_) provider.device->domain().deregister(provider.scratch);
+}
+
+bool Station::try_ports(std::uint16_t answer, std::uint16_t ask, std::uint16_t engine) {
+  rails_.clear();
+  engine::UdpSocket::Options options;
+  for (const fabric::Rail& rail : survey_.rails()) {
+    auto answerer = ProbeSocket::open(rail.address, answer);
+    auto asker = ProbeSocket::open(rail.address, ask);
+    Descriptor listener = bind_socket(SOCK_STREAM, {&rail.address, 1}, answer);
+    if (!answerer || !asker || !listener) return false;
+    rails_.push_back({*std::move(answerer), *std::move(asker), std::move(listener)});
+    options.addresses.push_back(rail.address);
+  }
+  options.port = engine;
+  options.buffer_size = settings_.socket_buffer;
+  options.offload = settings_.offload;
+  options.traffic_class = settings_.traffic_class_with_ecn();
+  engine_socket_ = engine::UdpSocket::open(options, counters_);
+  answer_port_ = answer;
+  return engine_socket_ != nullptr;
+}
+
+void Station::add_provider(std::unique_ptr<device::Device> device) {
+  using device::Access;
+  const auto region = device->domain().register_memory(
+      scratch_, Access::kLocalWrite | Access::kRemoteWrite | Access::kRemoteRead);
+  if (!region) throw Error{"a NIC cannot register 256 KiB; see ulimit -l"};
+  providers_.push_back({std::move(device), *region});
+}
+
+void Station::fill_in(HostCard& card) const noexcept {
+  card.token = token_;
+  card.answer_port = answer_port_;
+  card.engine_port = engine_socket_->port();
+}
+
+void Station::serve(const Wakeups& wakeups) {
+  const bool moved = poll_devices();
+  const bool look = !devices_are_busy_ || ++passes_ % kPassesPerLookAtProbes == 0;
+  const bool probed = look && poll_sockets();
+  devices_are_busy_ |= moved;
+  if (moved || probed) last_event_ = now();
+  if (now() - last_event_ < kSpin) return;
+
+  devices_are_busy_ = false;
+  Wakeups all = wakeups;
+  for (const pollfd& socket : sockets_.descriptors) all.descriptors.push_back(socket);
+  for (Provider& provider : providers_) provider.device->add_wakeups(all);
+  wait_for(all);
+}
+
+bool Station::poll_devices() {
+  const std::uint64_t packets = counters_.packets_received.value();
+  const std::size_t before = completions.size();
+  std::array<device::Completion, 8> batch;
+  for (Provider& provider : providers_) {
+    const std::size_t count = provider.device->poll(now(), batch);
+    completions.insert(completions.end(), batch.begin(), batch.begin() + count);
+  }
+  return completions.size() != before || counters_.packets_received.value() != packets;
+}
+
+bool Station::poll_sockets() {
+  if (poll(sockets_.descriptors.data(), sockets_.descriptors.size(), 0) <= 0) return false;
+  for (std::size_t rail = 0; rail < rails_.size(); ++rail) {
+    while (const auto arrival = rails_[rail].answerer.receive()) answer(rail, *arrival);
+    while (const auto arrival = rails_[rail].asker.receive()) {
+      if (arrival->probe.kind == Probe::Kind::kAnswer) answers.push_back(arrival->probe);
+    }
+  }
+  return true;
+}
+
+void Station::answer(std::size_t rail, const ProbeSocket::Arrival& arrival) {
+  Probe probe = arrival.probe;
+  if (probe.token != token_ || probe.kind == Probe::Kind::kAnswer) return;
+  if (std::find(heard_.begin(), heard_.end(), arrival.source.ip) == heard_.end()) {
+    heard_.push_back(arrival.source.ip);
+  }
+  if (probe.kind == Probe::Kind::kConnect) {
+    if (acceptance_.batch != probe.batch) accept(rail, arrival);
+    acceptance_.number = probe.number;
+    return rails_[rail].answerer.send(acceptance_, arrival.source);
+  }
+  // A batch starts with the question number 0, which is answered before any fill goes out. So a
+  // straggler of an earlier batch counts for nothing.
+  if (probe.kind == Probe::Kind::kCount && probe.number == 0 && probe.batch != batch_ &&
+      probe.batch != earlier_batch_) {
+    earlier_batch_ = std::exchange(batch_, probe.batch);
+    fills_.reset();
+  }
+  if (probe.batch != batch_) return;
+  if (probe.kind == Probe::Kind::kFill) {
+    fills_.set(probe.number);
+    return;
+  }
+  probe.kind = Probe::Kind::kAnswer;
+  probe.count = static_cast<std::uint32_t>(fills_.count());
+  probe.traffic_class = arrival.traffic_class;
+  rails_[rail].answerer.send(probe, arrival.source);
+}
+
+void Station::accept(std::size_t rail, const ProbeSocket::Arrival& arrival) {
+  const Probe& request = arrival.probe;
+  acceptance_ = {.kind = Probe::Kind::kAnswer, .token = token_, .batch = request.batch};
+  accepted_.reset();
+  try {
+    Provider& own = provider(rail, request.engine_port == 0);
+    accepted_ = own.device->create_rc(kSendDepth);
+    accepted_->connect(connection_to(survey_.rails()[rail].address, arrival.source.ip, request));
+    acceptance_.queue_pair = accepted_->info();
+    acceptance_.mtu = request.mtu;
+    acceptance_.rkey = own.scratch.rkey;
+    acceptance_.address = address_of(scratch_.data());
+  } catch (const Error& error) {
+    Log{LogLevel::kError}.error(host_name() + ": " + error.what());
+  }
+}
+
+device::RcParameters connection_to(const IpAddress& local, const IpAddress& remote,
+                                   const Probe& probe) noexcept {
+  device::RcParameters parameters;
+  parameters.path = {local, {remote, probe.engine_port != 0 ? probe.engine_port : wire::kRocePort}};
+  parameters.mtu = probe.mtu;
+  parameters.remote = probe.queue_pair;
+  parameters.patience = kPatience;
+  parameters.version = probe.roce_v1 ? device::RoceVersion::kV1 : device::RoceVersion::kV2;
+  return parameters;
+}
+
+void wait_for(Wakeups& wakeups) noexcept {
+  const Instant now = std::chrono::steady_clock::now();
+  const Duration left = std::clamp(wakeups.deadline, now, now + 1s) - now;
+  const timespec limit{left / 1s, (left % 1s).count()};
+  ppoll(wakeups.descriptors.data(), wakeups.descriptors.size(), &limit, nullptr);
+}
+
+}  // namespace roceway::check

@@ -1,0 +1,107 @@
+// One host's part in a check: its ports and devices, and its answers to the other hosts.
+#pragma once
+
+#include <bitset>
+#include <memory>
+
+#include "check/probe_socket.h"
+#include "check/results.h"
+#include "device/engine/key_table.h"
+#include "device/engine/socket.h"
+#include "fabric/host_survey.h"
+
+namespace roceway::check {
+
+// How long a peer may be silent. It covers two ARP requests that are lost.
+inline constexpr Duration kPatience = 3s;
+
+// It takes three ports from the range of a job's ranks, so that a firewall treats it as one of
+// them. Probes leave from one port and are answered at another: if both directions were one flow,
+// a stateful firewall would let the first open the way for the second.
+class Station {
+ public:
+  // Peers write to the scratch memory and read from it. Nothing else can be reached.
+  static constexpr std::size_t kScratchSize = std::size_t{256} << 10;
+  static constexpr std::size_t kSendDepth = 32;
+
+  struct Provider {
+    std::unique_ptr<device::Device> device;
+    device::Region scratch;
+  };
+
+  // Borrows both. Throws Error.
+  Station(const fabric::Survey& survey, const Settings& settings);
+  ~Station();
+
+  // The ports and the token.
+  void fill_in(HostCard& card) const noexcept;
+  [[nodiscard]] const std::vector<IpAddress>& heard() const noexcept { return heard_; }
+
+  // Does what is due. Once nothing has happened for a while, it blocks until something does, or
+  // until one of `wakeups`.
+  void serve(const Wakeups& wakeups);
+
+  // For the measuring side.
+  [[nodiscard]] Instant now() const noexcept { return clock_.now(); }
+  [[nodiscard]] std::uint32_t new_batch() noexcept { return random_.next(); }
+  [[nodiscard]] ProbeSocket& asker(std::size_t rail) noexcept { return rails_[rail].asker; }
+  [[nodiscard]] Provider& provider(std::size_t rail, bool nic) noexcept {
+    return providers_[nic ? survey_.rails()[rail].nic : 0];
+  }
+  [[nodiscard]] MutableBytes scratch() noexcept { return scratch_; }
+  [[nodiscard]] std::uint8_t traffic_class() const noexcept { return settings_.traffic_class; }
+  // What serve() has collected. The measuring side empties them.
+  std::vector<Probe> answers;
+  std::vector<device::Completion> completions;
+
+ private:
+  struct SystemClock final : Clock {
+    [[nodiscard]] Instant now() const noexcept override { return std::chrono::steady_clock::now(); }
+  };
+  struct RailPorts {
+    ProbeSocket answerer;
+    ProbeSocket asker;
+    Descriptor listener;
+  };
+
+  [[nodiscard]] bool try_ports(std::uint16_t answer, std::uint16_t ask, std::uint16_t engine);
+  void add_provider(std::unique_ptr<device::Device> device);
+  [[nodiscard]] bool poll_sockets();
+  [[nodiscard]] bool poll_devices();
+  void answer(std::size_t rail, const ProbeSocket::Arrival& arrival);
+  void accept(std::size_t rail, const ProbeSocket::Arrival& arrival);
+
+  const fabric::Survey& survey_;
+  const Settings& settings_;
+  SystemClock clock_;
+  SystemRandom random_;
+  Counters counters_;
+  std::uint64_t token_ = random_.next();
+  std::uint16_t answer_port_ = 0;
+  std::vector<RailPorts> rails_;
+  Wakeups sockets_;
+  std::unique_ptr<engine::Socket> engine_socket_;
+  engine::KeyTable keys_{random_};
+  std::vector<std::byte> scratch_ = std::vector<std::byte>(kScratchSize);
+  std::vector<Provider> providers_;  // The engine, and then the NICs.
+  Instant last_event_{};
+  unsigned passes_ = 0;
+  bool devices_are_busy_ = false;
+
+  // One host at a time measures this one.
+  std::vector<IpAddress> heard_;
+  std::uint32_t batch_ = 0;
+  std::uint32_t earlier_batch_ = 0;
+  std::bitset<Probe::kMostFills> fills_;
+  std::unique_ptr<device::RcQueuePair> accepted_;
+  Probe acceptance_;  // Kept for a request that is repeated.
+};
+
+// `probe` has the remote end's queue pair and port.
+[[nodiscard]] device::RcParameters connection_to(const IpAddress& local, const IpAddress& remote,
+                                                 const Probe& probe) noexcept;
+
+// Blocks until one of them, or for a second.
+void wait_for(Wakeups& wakeups) noexcept;
+
+}  // namespace roceway::check

@@ -1,0 +1,46 @@
+// The processes that a launcher has started together. They talk through its PMIx server, so they
+// need nothing of the network that they check.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "base/bytes.h"
+#include "base/keeper.h"
+
+namespace roceway::check {
+
+// All of it throws Error.
+class Team {
+ public:
+  // Does what is due, and may block until one of the wakeups.
+  using Serve = std::function<void(const Wakeups& wakeups)>;
+
+  Team();
+
+  [[nodiscard]] std::uint32_t rank() const noexcept { return rank_; }
+  [[nodiscard]] std::uint32_t size() const noexcept { return size_; }
+  [[nodiscard]] std::uint32_t hosts() const noexcept { return hosts_; }
+  [[nodiscard]] bool is_first_on_host() const noexcept { return first_on_host_; }
+
+  // Returns when all ranks have called it.
+  void meet(Duration patience, const Serve& serve) { fence(false, patience, serve); }
+  // The same, after which the others can get() the value. An empty one is not published.
+  void share(const char* key, Bytes value, Duration patience, const Serve& serve);
+  [[nodiscard]] std::vector<std::byte> get(const char* key, std::uint32_t rank) const;
+  // Not called after a failure: the launcher is to end the others.
+  static void leave() noexcept;
+
+ private:
+  void fence(bool collect, Duration patience, const Serve& serve);
+
+  std::string job_;
+  std::uint32_t rank_ = 0;
+  std::uint32_t size_ = 0;
+  std::uint32_t hosts_ = 0;
+  bool first_on_host_ = false;
+};
+
+}  // namespace roceway::check

@@ -1,0 +1,14 @@
+// The part of `roceway info` that is about this host: rails, RDMA devices and limits.
+#pragma once
+
+#include <string>
+
+#include "base/settings.h"
+#include "cli/json.h"
+
+namespace roceway::cli {
+
+// Returns it as text, and adds it to `json`. The limits are judged for a job on so many hosts.
+[[nodiscard]] std::string describe_host(const Settings& settings, unsigned hosts, Json& json);
+
+}  // namespace roceway::cli

@@ -1,0 +1,17 @@
+#include "cli/output.h"
+
+#include <cstdio>
+
+#include "base/error.h"
+
+namespace roceway::cli {
+
+void print(const std::string& text) {
+  if (std::fputs(text.c_str(), stdout) < 0 || std::fflush(stdout) != 0) {
+    throw Error{"cannot write the output: " + describe_errno()};
+  }
+}
+
+void report(const std::string& text) { std::fprintf(stderr, "roceway: %s\n", text.c_str()); }
+
+}  // namespace roceway::cli

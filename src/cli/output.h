@@ -1,0 +1,13 @@
+// The command's two streams.
+#pragma once
+
+#include <string>
+
+namespace roceway::cli {
+
+// To standard output, at once. Throws Error.
+void print(const std::string& text);
+// A line on standard error.
+void report(const std::string& text);
+
+}  // namespace roceway::cli

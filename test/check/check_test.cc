@@ -1,0 +1,191 @@
+// The check's schedule, its codecs, and findings that need more hosts than a test can start.
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <set>
+
+#include "check/archive.h"
+#include "check/probe.h"
+#include "check/schedule.h"
+#include "cli/check_report.h"
+
+namespace roceway::check {
+namespace {
+
+RailCard rail_at(const std::string& address, const char* interface = "e0") {
+  RailCard rail{.interface = interface, .address = *IpAddress::parse(address), .prefix = 24};
+  rail.mtu = 9000;
+  rail.megabits = 25'000;
+  return rail;
+}
+
+// Every path has 2 GB/s and 5 µs.
+Fabric healthy(std::uint32_t hosts) {
+  Fabric fabric;
+  fabric.heard.resize(hosts);
+  for (std::uint32_t from = 0; from < hosts; ++from) {
+    HostCard& host = fabric.hosts.emplace_back();
+    host.name = 'n' + std::to_string(from);
+    host.rails = {rail_at("10.1.0." + std::to_string(from + 1))};
+    for (std::uint32_t to = 0; to < hosts; ++to) {
+      if (to == from) continue;
+      fabric.heard[to].push_back(host.rails[0].address);
+      fabric.measurements.push_back(
+          {{from, to}, true, true, true, 9000, 26, 26, 4096, 0, "", 5e-6, 5e-6, 2e9});
+    }
+  }
+  return fabric;
+}
+
+std::string verdict(const Fabric& fabric, const Thresholds& thresholds = {}) {
+  std::string text;
+  for (const Finding& finding : diagnose(fabric, thresholds)) {
+    text += (finding.is_fault ? "fault " : "warning ") + finding.kind;
+    for (const std::string& host : finding.hosts) text += ' ' + host;
+    text += ';';
+  }
+  return text;
+}
+
+bool touches(const Measurement& one, std::uint32_t host) {
+  return one.path.from == host || one.path.to == host;
+}
+
+TEST(CheckSchedule, MeasuresEveryPairOnceEachWayWithNoHostInTwoAtOnce) {
+  for (std::uint32_t hosts = 0; hosts <= 65; ++hosts) {
+    SCOPED_TRACE(hosts);
+    ASSERT_LE(rounds_for(hosts), hosts);
+    std::set<std::pair<std::uint32_t, std::uint32_t>> pairs;
+    for (std::uint32_t turn = 0; turn < 2 * rounds_for(hosts); ++turn) {
+      std::set<std::uint32_t> busy;
+      for (std::uint32_t host = 0; host < hosts; ++host) {
+        const auto target = target_in(turn, host, hosts);
+        if (!target) continue;
+        ASSERT_TRUE(*target < hosts && busy.insert(host).second && busy.insert(*target).second);
+        ASSERT_TRUE(pairs.emplace(host, *target).second);
+      }
+    }
+    ASSERT_EQ(pairs.size(), hosts * (hosts - 1));
+  }
+}
+
+TEST(CheckSchedule, PairsRailsBySubnetThenByRouteAndSkipsContainerBridges) {
+  std::vector<HostCard> hosts(2);
+  hosts[0].rails = {rail_at("10.1.0.1"), rail_at("10.1.0.11"), rail_at("172.17.0.1")};
+  hosts[1].rails = {rail_at("172.17.0.1"), rail_at("10.1.0.2"), rail_at("10.1.0.12"),
+                    rail_at("10.2.0.2"), rail_at("10.3.0.2")};
+  const Routes routes = [](const IpAddress& remote) {
+    return remote.text() == "10.3.0.2" ? std::nullopt : IpAddress::parse("10.1.0.11");
+  };
+  const std::vector<Path> expected{{0, 1, 0, 1, false}, {0, 1, 1, 2, false}, {0, 1, 1, 3, true}};
+  EXPECT_TRUE(paths_between(hosts, 0, 1, routes) == expected);
+}
+
+TEST(CheckCodec, RefusesAnotherVersionByNameAndEveryTruncation) {
+  std::vector<std::byte> bytes = save(healthy(2).hosts[1]);
+  EXPECT_EQ(load<HostCard>(bytes, "n1").rails.at(0).address.text(), "10.1.0.2");
+  for (std::size_t size = 0; size < bytes.size(); ++size) {
+    EXPECT_THROW(static_cast<void>(load<HostCard>(Bytes{bytes}.first(size), "n1")), Error);
+  }
+  bytes[0] = std::byte{9};
+  try {
+    static_cast<void>(load<HostCard>(bytes, "n1"));
+    ADD_FAILURE();
+  } catch (const Error& error) {
+    EXPECT_TRUE(std::string{error.what()}.starts_with("n1 runs version 9 of the check"));
+  }
+}
+
+TEST(CheckCodec, AProbeWithDamagedPaddingCountsAsLost) {
+  std::vector<std::byte> datagram(1000);
+  Probe{.token = 7, .number = 5}.encode(datagram);
+  EXPECT_EQ(Probe::decode(datagram).value().number, 5U);
+  EXPECT_TRUE(Probe::decode(Bytes{datagram}.first(Probe::kSize)));
+  datagram[900] ^= std::byte{1};
+  EXPECT_FALSE(Probe::decode(datagram));
+}
+
+TEST(CheckFindings, NamesEachBadHostOfManyOnce) {
+  Fabric fabric = healthy(40);
+  EXPECT_EQ(verdict(fabric), "");
+  for (Measurement& one : fabric.measurements) {
+    if (touches(one, 7) || touches(one, 30)) one.lost = 40;
+    if (touches(one, 12)) one.bandwidth = 4e8;
+    if (one.path.to == 20) one.least_latency = 2e-3;
+  }
+  EXPECT_EQ(verdict(fabric), "fault loss n7;fault loss n30;fault slow n12;fault slow n20;");
+}
+
+TEST(CheckFindings, ALinkIsSlowAgainstItsSpeedWhereAllAre) {
+  Fabric fabric = healthy(3);
+  for (Measurement& one : fabric.measurements) one.bandwidth = 3e8;
+  EXPECT_EQ(verdict(fabric), "");
+  EXPECT_EQ(verdict(fabric, {5e8}), "fault slow n0 n1 n2;");
+  for (HostCard& host : fabric.hosts) host.rails[0].nic_is_hardware = true;
+  EXPECT_EQ(verdict(fabric), "fault slow n0 n1 n2;");
+}
+
+TEST(CheckFindings, ASecondLookClearsAPassingDisturbance) {
+  Fabric fabric = healthy(4);
+  const Measurement good = fabric.measurements[3];
+  fabric.measurements[3].bandwidth = 1e8;
+  fabric.measurements[3].lost = 1;
+  EXPECT_TRUE(suspects(fabric, {}) == std::vector{good.path});
+  add_second_look(fabric, good);
+  EXPECT_EQ(verdict(fabric), "");
+}
+
+TEST(CheckFindings, ARewrittenDscpIsAFaultOnlyIfRocewayUsesIt) {
+  Fabric fabric = healthy(2);
+  fabric.measurements[0].dscp_arrived = 0;
+  EXPECT_EQ(verdict(fabric), "warning dscp n0 n1;");
+  fabric.hosts[0].dscp = 26;
+  EXPECT_EQ(verdict(fabric), "fault dscp n0 n1;");
+}
+
+TEST(CheckFindings, HostsThatPauseAlikeMustAlsoMapAlike) {
+  Fabric fabric = healthy(3);
+  fabric.hosts[0].rails[0].priority = fabric.hosts[1].rails[0].priority = 3;
+  EXPECT_EQ(verdict(fabric), "");
+  for (HostCard& host : fabric.hosts) host.rails[0].pfc = 1 << 3;
+  EXPECT_EQ(verdict(fabric), "fault pfc n2;");
+}
+
+TEST(CheckFindings, APrivateNetworkIsNoFaultWhileAnotherPathWorks) {
+  Fabric fabric = healthy(2);
+  fabric.hosts[1].rails.push_back(rail_at("172.18.0.1", "bridge"));
+  Measurement silent;
+  silent.path = {0, 1, 0, 1, true};
+  fabric.measurements.push_back(silent);
+  EXPECT_EQ(verdict(fabric), "");
+}
+
+TEST(CheckFindings, ASilentPathIsNeverPassedOver) {
+  for (unsigned bits = 0; bits < 32; ++bits) {
+    SCOPED_TRACE(bits);
+    Fabric fabric = healthy(2);
+    fabric.measurements[0].udp = false;
+    fabric.measurements[0].tcp = (bits & 1) != 0;
+    fabric.measurements[0].neighbour = (bits & 2) != 0;
+    fabric.measurements[1].udp = (bits & 4) != 0;
+    if ((bits & 8) != 0) fabric.heard[1].clear();
+    if ((bits & 16) != 0 && !fabric.measurements[1].udp) fabric.heard[0].clear();
+    EXPECT_TRUE(verdict(fabric).starts_with("fault"));
+  }
+}
+
+TEST(CheckReport, NamesStayText) {
+  Report report;
+  report.fabric = healthy(2);
+  report.fabric.hosts[0].name = "</td><script>\"\x1b[2J\xff";
+  report.fabric.measurements[0].lost = 100;
+  report.findings = diagnose(report.fabric, {});
+  const std::string page = cli::check_as_page(report);
+  EXPECT_EQ(page.find("<script"), std::string::npos);
+  EXPECT_NE(page.find("&#60;/td&#62;&#60;script&#62;&#34;?[2J?"), std::string::npos);
+  EXPECT_EQ(cli::check_as_text(report).find_first_of("\x1b\xff"), std::string::npos);
+  EXPECT_NE(cli::check_as_json(report).find(R"(<script>\"\u001b[2J)"), std::string::npos);
+}
+
+}  // namespace
+}  // namespace roceway::check
