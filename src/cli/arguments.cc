@@ -3,6 +3,8 @@
 #include <CLI/CLI.hpp>
 #include <string_view>
 
+#include "base/setting_values.h"
+#include "cli/metrics_server.h"
 #include "endpoint/address.h"
 #include "roceway_config.h"
 

@@ -4,11 +4,9 @@
 #include <span>
 #include <variant>
 
-#include "base/setting_values.h"
 #include "cli/check_command.h"
 #include "cli/info.h"
 #include "cli/launch.h"
-#include "cli/metrics_server.h"
 #include "cli/stat_command.h"
 
 namespace roceway::cli {

@@ -2,13 +2,13 @@
 #include <unistd.h>
 
 #include <cerrno>
-#include <cstdio>
 #include <cstdlib>
 
 #include "base/error.h"
 #include "base/setting_values.h"
 #include "cli/arguments.h"
 #include "cli/mismatch.h"
+#include "cli/output.h"
 #include "cli/scripts.h"
 
 namespace roceway::cli {
@@ -17,15 +17,6 @@ namespace {
 // As a shell reports them.
 constexpr int kCannotExecute = 126;
 constexpr int kNotFound = 127;
-
-void report(const std::string& text) { std::fprintf(stderr, "roceway: %s\n", text.c_str()); }
-
-int print(const std::string& text) {
-  if (std::fputs(text.c_str(), stdout) < 0 || std::fflush(stdout) != 0) {
-    throw Error{"cannot write the output: " + describe_errno()};
-  }
-  return EXIT_SUCCESS;
-}
 
 void warn(const std::vector<std::string>& warnings) {
   for (const std::string& warning : warnings) report("warning: " + warning);
@@ -55,11 +46,13 @@ int serve(const RunRequest& request) {
 
 int serve(const EnvRequest& request) {
   const std::vector<Variable> variables = variables_for(request.route, {});
-  return print(request.module_file ? module_file(variables) : shell_script(variables));
+  print(request.module_file ? module_file(variables) : shell_script(variables));
+  return EXIT_SUCCESS;
 }
 
 int serve(const InfoRequest& request) {
-  return print(describe(request.topic, request.format, request.hosts));
+  print(describe(request.topic, request.format, request.hosts));
+  return EXIT_SUCCESS;
 }
 
 int serve(const CheckRequest& request) { return run_check(request); }
