@@ -34,17 +34,29 @@ struct [[gnu::packed]] Pair {
 };
 
 // Neither side need be aligned.
+template <typename T, typename Combine, std::size_t Count>
+void combine(std::byte* target, const std::byte* operand) noexcept {
+  std::array<T, Count> values;
+  std::array<T, Count> given;
+  std::memcpy(&values, target, sizeof values);
+  std::memcpy(&given, operand, sizeof given);
+  for (std::size_t i = 0; i < Count; ++i)
+    values[i] = static_cast<T>(Combine{}(values[i], given[i]));
+  std::memcpy(target, &values, sizeof values);
+}
+
+// In groups of a fixed size, for which compilers use vector instructions.
 template <typename T, typename Combine>
 Kernel each(Combine /*combine*/) noexcept {
   return [](MutableBytes target, const std::byte* operand) {
-    for (std::size_t at = 0; at < target.size(); at += sizeof(T)) {
-      T old;
-      T given;
-      std::memcpy(&old, &target[at], sizeof(T));
-      std::memcpy(&given, operand + at, sizeof(T));
-      const T result = static_cast<T>(Combine{}(old, given));
-      std::memcpy(&target[at], &result, sizeof(T));
+    constexpr std::size_t kGroup = 16;
+    std::size_t at = 0;
+    if constexpr (std::is_arithmetic_v<T> && sizeof(T) < kGroup) {
+      for (; at + kGroup <= target.size(); at += kGroup) {
+        combine<T, Combine, kGroup / sizeof(T)>(&target[at], operand + at);
+      }
     }
+    for (; at < target.size(); at += sizeof(T)) combine<T, Combine, 1>(&target[at], operand + at);
   };
 }
 

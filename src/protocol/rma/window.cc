@@ -12,7 +12,7 @@ namespace {
 // A program that only ever accesses must still hear of what is complete, and of its peers' needs.
 constexpr unsigned kAccessesPerPoll = 256;
 constexpr std::size_t kMostOpenAccesses = 4096;
-constexpr std::size_t kLargestHeld = 1024;
+constexpr std::size_t kLargestHeld = 4096;  // What one packet can hold.
 
 void perform(Order& order) noexcept {
   const bool fetches = order.result.size() != 0;

@@ -197,6 +197,18 @@ WORLD_CASE(one_sided, empty_windows_and_null_targets) {
   }
 }
 
+// For a job that may lock less memory than the window has.
+PAIR_CASE(one_sided_pinning, a_window_past_the_limit_is_reached_by_messages) {
+  const Window window{pair, Flavor::kCreated, 16 * kMiB};
+  const Tally before;
+  window.in_ring(Epoch::kShared, [&](int target) {
+    window.put(target, 1, 7);
+    CHECK_EQ(window.get(target, 1), 7);
+  });
+  CHECK_EQ(window.word(1), 7);
+  before.expect_rise("rma_in_messages", 2);
+}
+
 std::string hint(MPI_Win window, const char* key) {
   MPI_Info info = MPI_INFO_NULL;
   MPI_Win_get_info(window, &info);

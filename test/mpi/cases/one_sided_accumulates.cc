@@ -122,7 +122,7 @@ MPI_Datatype same_type(MPI_Datatype type) {
 
 // One operation on one type, in a place of its own in the window.
 struct Trial {
-  static constexpr int kCount = 12;
+  static constexpr int kCount = 20;
 
   Trial(const Type& own_type, MPI_Op own_op, int place, Random& random)
       : type{own_type}, op{own_op}, offset{place} {

@@ -1,3 +1,5 @@
+      # This one lists all kinds, and takes two.
+      [[ $2 != *_bibw || $sync =~ pscw|fence ]] || continue
 # Jobs about osc/roceway.
 # shellcheck shell=bash disable=SC2154 # See common.sh.
 
@@ -16,19 +18,20 @@ chosen_by_default() {
 
 # With each kind of window and of synchronization that the program offers.
 osu_one_sided_verifies() { # PLACEMENT PROGRAM
-  local help validation=() window sync
+  local help options=(-i 3 -x 1) window sync
   help=$(mpi 1+1 "$2" --help 2>&1)
-  [[ $help != *"-c, --validation"* ]] || validation=(-c)
+  [[ $help != *"-c, --validation"* ]] || options+=(-c)
+  [[ $help != *"-W, --window-size"* ]] || options+=(-W 4)
   for window in create allocate dynamic; do
     for sync in pscw fence lock flush flush_local lock_all; do
-      grep -qE "^\s+$sync\s" <<<"$help" || continue
+      # This one lists all kinds, and takes two.
+      [[ $2 != *_bibw || $sync =~ pscw|fence ]] || continue
       echo "-w $window -s $sync"
-      start_job "$1" "$2" -w $window -s $sync -i 3 -x 1 "${validation[@]}"
+      start_job "$1" "$2" -w $window -s $sync "${options[@]}"
       expect_success
       expect_messages 0
       grep -qE '^[0-9]+ +[0-9.]+' output || fail "it gave no figure"
       ! grep -qi fail output || fail "validation failed"
     done
   done
-  [[ -e output ]] || fail "it offers no kind of synchronization"
 }

@@ -1,0 +1,292 @@
+// One-sided communication: its parts, and whole windows on the simulated network.
+#include <algorithm>
+#include <numeric>
+
+#include "protocol/rma/window.h"
+#include "test/protocol/cluster.h"
+
+namespace roceway::protocol::rma {
+namespace {
+
+using Word = std::int64_t;
+
+TEST(Layout, GivesTheBytesOfItsBlocksInOrderHoweverItIsCut) {
+  sim::for_seeds(300, [](std::uint64_t seed) {
+    std::mt19937_64 random{seed};
+    const auto below = [&](unsigned bound) { return static_cast<std::int64_t>(random() % bound); };
+    std::vector<rma::Run> runs;
+    std::vector<std::int64_t> once;
+    for (std::int64_t blocks = 1 + below(12), start = below(9) - 4; blocks != 0; --blocks) {
+      const std::int64_t length = 1 + below(2);
+      add_block(runs, start, length);
+      for (std::int64_t i = 0; i < length; ++i) once.push_back(start + i);
+      start += seed % 2 == 0 ? 1 + below(3) : below(9) - 4;
+    }
+    const std::int64_t count = 1 + below(4);
+    const std::int64_t extent = below(9) - 4;
+    std::vector<std::int64_t> expected;
+    for (std::int64_t i = 0; i < count; ++i) {
+      for (const std::int64_t offset : once) expected.push_back(1000 + i * extent + offset);
+    }
+
+    Layout layout{1000, runs, static_cast<std::uint64_t>(count), extent};
+    EXPECT_TRUE(layout.bounds().low == std::ranges::min(expected));
+    EXPECT_TRUE(layout.bounds().high == std::ranges::max(expected) + 1);
+    std::vector<std::int64_t> given;
+    while (layout.size() != 0) {
+      const std::uint64_t most = 1 + below(7);
+      const rma::Run run = layout.take(most);
+      ASSERT_TRUE(run.size() != 0 && run.size() <= most);
+      for (std::uint64_t i = 0; i < run.size(); ++i) {
+        given.push_back(static_cast<std::int64_t>(run.block(i / run.length) + i % run.length));
+      }
+    }
+    EXPECT_EQ(given, expected);
+  });
+}
+
+TEST(Layout, JoinsTheHalvesOfAnElementThatFollowsARegularRun) {
+  std::vector<rma::Run> runs;
+  for (const std::int64_t start : {0, 10, 20, 24}) add_block(runs, start, 4);
+  ASSERT_EQ(runs.size(), 2U);
+  EXPECT_EQ(runs[0].count, 2U);
+  EXPECT_EQ(runs[1].length, 8U);
+}
+
+template <typename T>
+T applied(Op op, Element element, T target, T operand) {
+  Operation{op, element}.apply({static_cast<std::int64_t>(address_of(&target)), sizeof target},
+                               std::as_bytes(std::span{&operand, 1}), [](Bytes) {});
+  return target;
+}
+
+// The others are compared with Open MPI's own in test/mpi.
+TEST(Operation, WorksOnTypesOf128BitsAndWrapsAround) {
+  EXPECT_TRUE(applied(Op::kMin, Element::kInt128, Wide{1}, -(Wide{1} << 100)) < 0);
+  EXPECT_TRUE(applied(Op::kMin, Element::kUint128, Wide{1}, Wide{-1}) == 1);
+#ifdef __SIZEOF_FLOAT128__
+  EXPECT_TRUE(applied<__float128>(Op::kSum, Element::kQuad, 1, 0x1p-100) - 1 == 0x1p-100);
+#endif
+  EXPECT_EQ(applied<std::uint16_t>(Op::kProduct, Element::kUint16, 65'535, 65'535), 1);
+  EXPECT_EQ(applied(Op::kSum, Element::kInt32, INT32_MAX, 1), INT32_MIN);
+  EXPECT_FALSE(Operation(Op::kBitOr, Element::kDouble).defined());
+  EXPECT_FALSE(Operation(Op::kReplace, static_cast<Element>(200)).defined());
+}
+
+TEST(FairLock, NeverMixesModesAndPassesNobodyOverForLong) {
+  constexpr int kRanks = 6;
+  sim::for_seeds(50, [](std::uint64_t seed) {
+    std::mt19937_64 random{seed};
+    FairLock lock;
+    std::map<int, LockMode> holding;
+    std::map<int, std::pair<LockMode, int>> waiting;  // And how many have passed it.
+    const auto grant = [&](int rank) {
+      const LockMode mode = waiting.extract(rank).mapped().first;
+      for (const auto& [other, held] : holding) {
+        EXPECT_TRUE(held == LockMode::kShared && mode == LockMode::kShared);
+      }
+      holding[rank] = mode;
+      for (auto& [other, state] : waiting) EXPECT_LT(++state.second, kRanks * kRanks);
+    };
+    for (int step = 0; step < 1000; ++step) {
+      const auto rank = static_cast<int>(random() % kRanks);
+      if (holding.erase(rank) != 0) {
+        lock.release(grant);
+      } else if (!waiting.contains(rank)) {
+        const LockMode mode = random() % 8 == 0 ? LockMode::kExclusive : LockMode::kShared;
+        waiting[rank] = {mode, 0};
+        if (lock.request(rank, mode)) grant(rank);
+      }
+      ASSERT_TRUE(waiting.empty() || !holding.empty());
+    }
+  });
+}
+
+// A window on each rank. The test is the program of one at a time, and the others compute.
+class Windows {
+ public:
+  Windows(Cluster& cluster, std::size_t words, Flavor flavor = Flavor::kCreated)
+      : cluster_{cluster} {
+    const auto ranks = static_cast<int>(cluster.ranks.size());
+    for (int rank = 0; rank < ranks; ++rank) {
+      cluster[rank].computing = true;
+      Part& part = parts_.emplace_back(cluster, rank, words);
+      part.window = &service(rank).make_window(
+          part, {rank, ranks, flavor, reinterpret_cast<std::byte*>(part.memory.data()),
+                 words * sizeof(Word), sizeof(Word)});
+      directory.push_back(part.window->entry());
+    }
+    together([this](Window& window) { EXPECT_EQ(window.open(directory), Status::kOk); });
+  }
+
+  // Makes a collective call on all ranks: each next one while the one before waits.
+  void together(const std::function<void(Window&)>& call, std::size_t rank = 0) {
+    Part& part = parts_[rank];
+    if (rank + 1 != parts_.size()) part.meanwhile = [&] { together(call, rank + 1); };
+    call(*part.window);
+    if (part.meanwhile) std::exchange(part.meanwhile, nullptr)();
+  }
+
+  Window& operator[](int rank) { return *parts_[rank].window; }
+  Epochs& epochs(int rank) { return parts_[rank].window->epochs(); }
+  Service& service(int rank) { return cluster_[rank].worker->one_sided(); }
+  std::vector<Word>& memory(int rank) { return parts_[rank].memory; }
+
+  std::vector<Entry> directory;
+
+ private:
+  struct Part final : Members {
+    Part(Cluster& all, int own, std::size_t words) : cluster{all}, rank{own}, memory(words) {}
+
+    Peer& peer(int other) noexcept override {
+      return cluster[rank].worker->add_peer(cluster[other].worker->card(), false);
+    }
+    void progress() noexcept override {
+      if (meanwhile) return std::exchange(meanwhile, nullptr)();
+      cluster.net.run_for(20us);
+      if (cluster.net.now() > Instant{100s}) panic("a simulated window has hung");
+    }
+
+    Cluster& cluster;
+    int rank;
+    std::vector<Word> memory;
+    Window* window = nullptr;
+    std::function<void()> meanwhile;
+  };
+
+  Cluster& cluster_;
+  std::deque<Part> parts_;
+};
+
+Layout layout_of(std::span<const Word> words) {
+  return {address_of(words.data()), words.size_bytes()};
+}
+
+Order put(std::span<const Word> words) {
+  return {.op = Op::kReplace, .target = {0, words.size_bytes()}, .operand = layout_of(words)};
+}
+
+Order get(std::span<Word> words) {
+  return {.target = {0, words.size_bytes()}, .result = layout_of(words)};
+}
+
+Order add(std::span<const Word> words, std::span<Word> before = {}) {
+  return {Op::kSum,         Element::kInt64,  true, {0, words.size_bytes()},
+          layout_of(words), layout_of(before)};
+}
+
+#define ASSERT_OK(call) ASSERT_EQ(call, Status::kOk)
+
+TEST(Window, AppliesEachAccumulateOnceAndInOrderUnderAllFaults) {
+  sim::for_seeds(10, [](std::uint64_t seed) {
+    constexpr std::size_t kRounds = 60;
+    Cluster cluster{2, {.seed = seed, .faults = sim::kAllFaults}};
+    const std::vector<Word> ones(5000, 1);
+    Windows windows{cluster, ones.size()};
+    std::array<std::array<Word, kRounds>, 2> tickets{};
+    for (const int rank : {0, 1}) ASSERT_OK(windows.epochs(rank).lock_all(false));
+    for (std::size_t round = 0; round < kRounds; ++round) {
+      for (const int rank : {0, 1}) {
+        ASSERT_OK(windows[rank].access(0, 0, add({ones.data(), 1}, {&tickets[rank][round], 1})));
+      }
+      if (round % 20 == 0) {
+        ASSERT_OK(windows[1].access(0, 1, add(std::span{ones}.subspan(1))));
+      }
+      cluster.net.run_for(cluster.net.generator()() % 30 * 1us);
+    }
+    std::vector<Word> all;
+    for (const int rank : {0, 1}) {
+      ASSERT_OK(windows.epochs(rank).unlock_all());
+      EXPECT_TRUE(std::ranges::is_sorted(tickets[rank]));
+      all.insert(all.end(), tickets[rank].begin(), tickets[rank].end());
+    }
+    std::ranges::sort(all);
+    EXPECT_EQ(std::ranges::adjacent_find(all), all.end());
+    EXPECT_EQ(windows.memory(0)[0], Word{2 * kRounds});
+    EXPECT_EQ(std::ranges::count(windows.memory(0), 3), std::ssize(ones) - 1);
+    EXPECT_GT(cluster[1].count(&Counters::retransmissions), 0U);
+  });
+}
+
+TEST(Window, SmallPutsAndGetsToOneTargetSharePackets) {
+  Cluster cluster{2};
+  std::vector<Word> out(100);
+  std::vector<Word> in(out.size());
+  std::iota(out.begin(), out.end(), 1);
+  Windows windows{cluster, out.size()};
+  ASSERT_OK(windows.epochs(0).lock(1, LockMode::kShared, false));
+  const std::uint64_t before = cluster[0].count(&Counters::packets_sent);
+  for (const bool puts : {true, false}) {
+    for (Word i = 0; i < std::ssize(out); ++i) {
+      ASSERT_OK(windows[0].access(1, i, puts ? put({&out[i], 1}) : get({&in[i], 1})));
+    }
+    ASSERT_OK(windows.epochs(0).flush(1, false));
+  }
+  EXPECT_EQ(in, out);
+  EXPECT_LT(cluster[0].count(&Counters::packets_sent) - before, out.size() / 5);
+  EXPECT_EQ(cluster[0].count(&Counters::rma_writes), 1U);
+  EXPECT_EQ(cluster[0].count(&Counters::rma_reads), 1U);
+}
+
+// Only a broken origin uses such a key, so the test takes it out of the directory of the old
+// window.
+void expect_dead_key(Cluster& cluster, const Region& old, std::vector<Word>& memory) {
+  const std::vector<Word> before = memory;
+  Windows next{cluster, 1};
+  next.directory[1].region = old;
+  next.together([&](Window& window) { EXPECT_EQ(window.open(next.directory), Status::kOk); });
+  const Word value = -1;
+  ASSERT_OK(next.epochs(0).lock_all(true));
+  ASSERT_OK(next[0].access(1, 0, put({&value, 1})));
+  EXPECT_TRUE(cluster.net.run_until([&] { return !cluster[0].fatal.empty(); }, 60s));
+  EXPECT_EQ(memory, before);
+}
+
+TEST(Window, TheKeyOfAFreedWindowWritesNothing) {
+  Cluster cluster{2};
+  Windows windows{cluster, 1};
+  const Word value = 7;
+  ASSERT_OK(windows.epochs(0).lock_all(false));
+  ASSERT_OK(windows[0].access(1, 0, put({&value, 1})));
+  ASSERT_OK(windows.epochs(0).unlock_all());
+  windows.together([](Window& window) { EXPECT_EQ(window.epochs().close(), Status::kOk); });
+  EXPECT_EQ(windows.memory(1)[0], value);
+  windows.service(1).destroy(windows[1]);
+  expect_dead_key(cluster, windows.directory[1].region, windows.memory(1));
+}
+
+TEST(Window, DetachWaitsForAccessesThatAreUnderWay) {
+  sim::for_seeds(5, [](std::uint64_t seed) {
+    Cluster cluster{2, {.seed = seed, .faults = sim::kAllFaults}};
+    const std::vector<Word> out(10'000, 7);
+    Windows windows{cluster, out.size(), Flavor::kDynamic};
+    std::vector<Word>& memory = windows.memory(1);
+    const auto address = static_cast<Word>(address_of(memory.data()));
+    ASSERT_OK(windows[1].attach(std::as_writable_bytes(std::span{memory})));
+    ASSERT_OK(windows.epochs(0).lock_all(false));
+    ASSERT_OK(windows[0].access(1, address, put(out)));
+    ASSERT_OK(windows[1].detach(memory.data()));
+    EXPECT_EQ(memory, out);
+    EXPECT_EQ(windows[0].access(1, address, put(out)), Status::kOutOfRange);
+    EXPECT_TRUE(cluster[0].fatal.empty() && cluster[1].fatal.empty());
+  });
+}
+
+TEST(Window, ATargetThatDiesEndsTheJobOfAnOriginThatOnlyWaits) {
+  Cluster cluster{2};
+  Windows windows{cluster, 1};
+  const Word one = 1;
+  ASSERT_OK(windows.epochs(0).lock_all(true));
+  // The request is acknowledged, so the transport has nothing to wait for. Only its reply is lost.
+  cluster.net.filter = [&](sim::Frame& frame) {
+    return frame.source.ip != cluster[1].host.ip() || frame.data.front() == std::byte{0x11};
+  };
+  ASSERT_OK(windows[0].access(1, 0, add({&one, 1})));
+  cluster.net.run_for(50ms);
+  ASSERT_EQ(windows.memory(1)[0], 1);
+  cluster[1].host.state = sim::Host::State::kDead;
+  EXPECT_TRUE(cluster.net.run_until([&] { return !cluster[0].fatal.empty(); }, 60s));
+}
+
+}  // namespace
+}  // namespace roceway::protocol::rma
