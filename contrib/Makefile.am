@@ -4,6 +4,10 @@ contrib_bench_floor_SOURCES = contrib/bench/floor.cc
 contrib_bench_pair_SOURCES = contrib/bench/pair.cc
 contrib_bench_pair_CPPFLAGS = $(AM_CPPFLAGS) $(MPI_CPPFLAGS)
 contrib_bench_pair_LDADD = $(MPI_LIBS)
+noinst_PROGRAMS += contrib/bench/window
+contrib_bench_window_SOURCES = contrib/bench/window.cc
+contrib_bench_window_CPPFLAGS = $(contrib_bench_pair_CPPFLAGS)
+contrib_bench_window_LDADD = $(MPI_LIBS)
 
 # The program that contrib/cost runs.
 noinst_PROGRAMS += contrib/bench/cost

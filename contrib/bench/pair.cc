@@ -4,13 +4,14 @@
 // "bandwidth" (1 MiB messages, in MB/s) and "rate" (8 B messages, in millions a second).
 #include <mpi.h>
 
-#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <cstdio>
 #include <cstdlib>
 #include <span>
 #include <vector>
+
+#include "contrib/bench/timing.h"
 
 namespace {
 
@@ -38,26 +39,6 @@ void check_payload(Words payload) {
     std::fprintf(stderr, "pair: word %zu of %zu arrived wrong\n", i, payload.size());
     MPI_Abort(MPI_COMM_WORLD, EXIT_FAILURE);
   }
-}
-
-// Seconds for one call of `step`, by rank 0's clock. The warm-up also finds how many calls fit.
-template <typename Step>
-double time_step(double seconds, const Step& step) {
-  const auto run = [&step](std::int64_t calls) {
-    MPI_Barrier(MPI_COMM_WORLD);
-    const double start = MPI_Wtime();
-    for (std::int64_t i = 0; i < calls; ++i) step();
-    double elapsed = MPI_Wtime() - start;
-    MPI_Bcast(&elapsed, 1, MPI_DOUBLE, 0, MPI_COMM_WORLD);
-    return elapsed / static_cast<double>(calls);
-  };
-  run(1);  // Connects, and touches every buffer.
-  double each = 0;
-  for (std::int64_t calls = 1;; calls *= 2) {
-    each = run(calls);
-    if (each * static_cast<double>(calls) >= seconds / 10) break;
-  }
-  return run(std::max<std::int64_t>(2, static_cast<std::int64_t>(seconds / each)));
 }
 
 // Seconds one way.

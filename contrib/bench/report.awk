@@ -20,16 +20,18 @@ function better_tcp(figure,    ob1, ucx) {
   ob1 = median("ob1", figure)
   ucx = median("ucx", figure)
   if (!ob1 || !ucx) return ob1 + ucx
-  return (figure == "latency") == (ob1 < ucx) ? ob1 : ucx
+  return (figure != "bandwidth" && figure != "rate") == (ob1 < ucx) ? ob1 : ucx
 }
 
-function ratio_to(other, figure, relation, target,    ratio, met) {
-  if (!other) return ""
-  ratio = median("roceway", figure) / other
-  if (!judged) return sprintf("%.2f", ratio)
+function ratio_to(other, figure, relation, target) {
+  return other ? verdict(median("roceway", figure) / other, "%.2f", relation, target) : ""
+}
+
+function verdict(ratio, f, relation, target,    met) {
+  if (!judged) return sprintf(f, ratio)
   if (relation == "below") met = ratio < target
   else met = relation == "at most" ? ratio <= target : ratio >= target
-  return sprintf("%.2f (%s %s: %s)", ratio, relation, target, met ? "met" : "MISSED")
+  return sprintf(f " (%s %s: %s)", ratio, relation, target, met ? "met" : "MISSED")
 }
 
 function print_trimmed(line) {
@@ -41,11 +43,46 @@ function print_ratios(label, tcp, udp) {
   print_trimmed(sprintf("%-26s%-32s%s", label, tcp, udp))
 }
 
+function print_one_sided(    row, i, s) {
+  format["put"] = format["get"] = format["fetch"] = "%.1f"
+  format["busy"] = "%.2f"
+  row = "%-26s%-20s%-20s%-20s%s"
+  print ""
+  print_trimmed(sprintf(row, "8 B, and a flush", "Put, us", "Get, us", "Fetch-and-op, us",
+                        "Lock, get, unlock, ms"))
+  for (i = 1; i <= n; i++) {
+    s = order[i]
+    print_trimmed(sprintf(row, title[s], median_and_range(s, "put"), median_and_range(s, "get"),
+                          median_and_range(s, "fetch"), median_and_range(s, "busy")))
+  }
+  print "Medians (lowest-highest). For the last, the target computes for a second."
+  if (!median("roceway", "put")) return
+
+  if (better_tcp("put")) {
+    print ""
+    print_ratios("Roceway divided by", "the better TCP stack")
+    print_ratios("Put and flush", ratio_to(better_tcp("put"), "put", "at most", 0.95))
+    print_ratios("Get and flush", ratio_to(better_tcp("get"), "get", "at most", 0.7))
+    print_ratios("Fetch-and-op and flush", ratio_to(better_tcp("fetch"), "fetch", "at most", 0.7))
+    print_ratios("Lock, get, unlock",
+                 verdict(median("roceway", "busy") / better_tcp("busy"), "%.4f", "at most", 0.005))
+  }
+  print ""
+  print "A compute loop under Roceway, with a window open"
+  print_ratios("Time, against no window", verdict(median("roceway", "idle"), "%.4f", "below", 1.01))
+  print_ratios("Other threads' share", verdict(median("roceway", "others"), "%.4f", "below", 0.01))
+}
+
 END {
   title["roceway"] = "Roceway"
   title["ob1"] = "Open MPI, ob1 over TCP"
   title["ucx"] = "Open MPI, UCX over TCP"
   title["udp"] = "Bare UDP"
+  n = split(stacks, order, " ")
+  if (count[order[1], "put"]) {
+    print_one_sided()
+    exit
+  }
   format["latency"] = format["rate"] = "%.2f"
   format["bandwidth"] = "%.0f"
 
@@ -53,7 +90,6 @@ END {
   print ""
   print_trimmed(sprintf(row, "Median (lowest-highest)", "8 B latency, us", "1 MiB bandwidth, MB/s",
                         "8 B messages, millions/s"))
-  n = split(stacks, order, " ")
   for (i = 1; i <= n; i++) {
     print_trimmed(sprintf(row, title[order[i]], median_and_range(order[i], "latency"),
                           median_and_range(order[i], "bandwidth"),
