@@ -1,5 +1,3 @@
-      # This one lists all kinds, and takes two.
-      [[ $2 != *_bibw || $sync =~ pscw|fence ]] || continue
 # Jobs about osc/roceway.
 # shellcheck shell=bash disable=SC2154 # See common.sh.
 
