@@ -20,7 +20,7 @@ constexpr double in_seconds(Duration time) noexcept {
   return std::chrono::duration<double>{time}.count();
 }
 
-// The answer to a packet that was sent once.
+// The answer to a packet.
 struct Sample {
   Instant sent;
   // The round trip less the time at either host, which includes any time that it did not run.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 namespace roceway::congestion {
 namespace {
@@ -11,15 +12,21 @@ constexpr Duration kAlphaPeriod = 55us;
 constexpr Duration kRatePeriod = 300us;
 constexpr std::size_t kByteCounter = std::size_t{1} << 20;
 constexpr unsigned kFastRecoverySteps = 5;
-constexpr double kAdditiveIncrease = megabits(25);
+constexpr double kAdditiveIncrease = megabits(30);
 constexpr double kHyperIncrease = megabits(250);
 constexpr double kLeastRate = megabits(10);
+// More than a link loses at one time by chance.
+constexpr std::size_t kHeavyLoss = 12 << 10;
 // A flow that has heard nothing for this long starts afresh.
 constexpr Duration kForgotten = 200ms;
 
 }  // namespace
 
 void Dcqcn::on_sent(Instant now, std::size_t bytes, std::size_t /*in_flight*/) noexcept {
+  if (std::exchange(lost_, 0) >= kHeavyLoss) {
+    on_notification(now);
+    rate_ = target_ = std::max(kLeastRate, rate_ / 2);
+  }
   if (rate_ >= kLineRate) return;
   run_timer(now);
   for (bytes_ += bytes; bytes_ >= kByteCounter; bytes_ -= kByteCounter) {

@@ -10,6 +10,8 @@ class Dcqcn final : public Controller {
  public:
   void on_sent(Instant now, std::size_t bytes, std::size_t in_flight) noexcept override;
   void on_notification(Instant now) noexcept override;
+  // DCQCN counts on a lossless fabric. A queue that overflows drops the packets that it would mark.
+  void on_loss(std::size_t bytes) noexcept override { lost_ += bytes; }
 
  private:
   void run_timer(Instant now) noexcept;
@@ -20,6 +22,7 @@ class Dcqcn final : public Controller {
   Instant notified_{};
   Instant next_step_{};
   std::size_t bytes_ = 0;  // Since the byte counter's last step.
+  std::size_t lost_ = 0;   // Since the last send.
   unsigned timer_steps_ = 0;
   unsigned byte_steps_ = 0;
 };

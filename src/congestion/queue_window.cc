@@ -6,7 +6,8 @@
 namespace roceway::congestion {
 namespace {
 
-// The queue that flows may keep together, beside a packet for each. It bridges a host's pauses.
+// The queue that flows may keep together, beside about two packets for each. It bridges a host's
+// pauses.
 constexpr Duration kTarget = 150us;
 // What the kernel's send path adds to a sample now and then.
 constexpr Duration kNoise = 30us;
@@ -74,7 +75,7 @@ double QueueWindow::excess(double used, Duration queue, Duration round_trip) noe
 
   double cut = round_.marked ? marking_ / 2 : 0;
   if (competing_ == 0)
-    cut = std::max(cut, (part_of_flight(standing - kTarget) - packet_ / used) / 2);
+    cut = std::max(cut, (part_of_flight(standing - kTarget) - packet_ / 2 / used) / 2);
   if (round_.lost != 0) cut = std::max(cut, part_of_flight(queue));
   cut = std::min(cut, 0.5);
   const double loss = static_cast<double>(round_.lost) / std::max(used, 16 * packet_);

@@ -77,9 +77,11 @@ void Requester::on_report(Instant now, Stamp arrived, Number end, wire::Syndrome
 void Requester::measure(Instant now, Stamp arrived, Number number, wire::Hold hold) noexcept {
   const Scoreboard::Entry& entry = scoreboard_[number];
   const Duration time = arrived.time - entry.sent - hold.time;
-  if (entry.repeated || time < 0ns) return;
+  if (time < 0ns) return;
   measured_ = arrived.time;
-  round_trip_.on_sample(time);
+  // The first copy of a repeated packet is nearly always lost. Timers must not count on that, but a
+  // controller must go on hearing from a flow that does nothing but repair.
+  if (!entry.repeated) round_trip_.on_sample(time);
   (entry.fetched ? inbound_ : outbound_)
       .controller()
       .on_sample(now,

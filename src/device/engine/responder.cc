@@ -192,6 +192,7 @@ void Responder::on_duplicate(Instant now, Stamp arrived, const wire::Packet& req
   if (const Verdict verdict = on_read(request, queue); verdict != Syndrome::kAck) {
     return owe_nak(verdict, request.psn);
   }
+  queue.back().requested = arrived;
   // An engine may cut a read at other places the second time.
   if (const Psn end = request.psn + queue.back().packets; end.since(expected_) > 0) {
     if (operation_ != Operation::kUnknown) return queue.pop_back();
