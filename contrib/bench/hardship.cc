@@ -5,6 +5,9 @@
 // Times are in microseconds and rates in MB/s. Every message that is streamed is checked.
 #include <arpa/inet.h>
 #include <mpi.h>
+#include <sched.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -40,6 +43,33 @@ Words pattern(std::size_t words, int rank) {
 // There are more ranks than cores, so those with little to do sleep between polls.
 void doze(MPI_Request& request) {
   for (int done = 0; MPI_Test(&request, &done, MPI_STATUS_IGNORE), done == 0;) usleep(20);
+}
+
+// Rank 0 spins, and a rank that woke on its core would wait out its time slice.
+void keep_apart(int rank) {
+  cpu_set_t cores;
+  if (sched_getaffinity(0, sizeof cores, &cores) != 0 || CPU_COUNT(&cores) < 2) return;
+  int first = 0;
+  while (!CPU_ISSET(first, &cores)) ++first;
+  CPU_CLR(first, &cores);
+  if (rank == 0) {
+    CPU_ZERO(&cores);
+    CPU_SET(first, &cores);
+  }
+  sched_setaffinity(0, sizeof cores, &cores);
+}
+
+// From Linux 6.12 on, a short time slice lets a thread that wakes take the core at once.
+void wake_promptly() {
+  struct {
+    std::uint32_t size = 48;
+    std::uint32_t policy = SCHED_OTHER;
+    std::uint64_t flags = 0;
+    std::int32_t nice = getpriority(PRIO_PROCESS, 0);
+    std::uint32_t priority = 0;
+    std::array<std::uint64_t, 3> slice_deadline_period{100'000, 0, 0};
+  } attributes;
+  syscall(SYS_sched_setattr, 0, &attributes, 0);
 }
 
 void doze_at_barrier() {
@@ -246,6 +276,8 @@ int main(int argc, char** argv) {
   MPI_Comm_size(MPI_COMM_WORLD, &size);
   const double seconds = argc >= 3 ? std::strtod(argv[2], nullptr) : 0;
   const std::string_view mode = seconds > 0 ? argv[1] : "";
+  keep_apart(rank);
+  if (rank != 0 && mode != "loss") wake_promptly();
   doze_at_barrier();
   if (mode == "loss" && size == 2) {
     ping_pong(rank, seconds);
