@@ -20,6 +20,7 @@ class Admission {
   struct Ticket {
     Instant started{};
     std::uint64_t delivered = 0;
+    Duration asking{};  // How long it took to ask for what will be delivered up to this read.
   };
 
   explicit Admission(std::size_t most) noexcept : most_{most} {}
@@ -31,7 +32,11 @@ class Admission {
     return std::min(most_, std::max(kLeast, static_cast<std::size_t>(std::min(bytes, 1e12))));
   }
 
-  [[nodiscard]] Ticket on_start(Instant now) const noexcept { return {now, delivered_}; }
+  // `idle` says that no read is in flight.
+  [[nodiscard]] Ticket on_start(Instant now, bool idle) noexcept {
+    if (idle) last_started_ = now;
+    return {now, delivered_, now - last_started_};
+  }
   void on_done(Instant now, const Ticket& ticket, std::size_t bytes) noexcept {
     const Duration took = std::max<Duration>(now - ticket.started, 1us);
     path_.on_sample(now, took);
@@ -41,12 +46,16 @@ class Admission {
       period_end_ = now + 1s;
     }
     delivered_ += bytes;
-    rate_ = std::max(rate_, static_cast<double>(delivered_ - ticket.delivered) / in_seconds(took));
+    last_started_ = ticket.started;
+    // After a pause, completions are seen faster than the link can have brought them.
+    const double seconds = in_seconds(std::max(took, ticket.asking));
+    rate_ = std::max(rate_, static_cast<double>(delivered_ - ticket.delivered) / seconds);
   }
 
  private:
   std::size_t most_;
   std::uint64_t delivered_ = 0;
+  Instant last_started_{};  // Of the read that ended last.
   LeastDelay path_;
   double rate_ = 0;  // The best of this period, in bytes a second.
   double earlier_rate_ = 0;

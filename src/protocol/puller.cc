@@ -80,7 +80,9 @@ bool Puller::start_read(Receive& receive, std::size_t most) noexcept {
   read.puller = this;
   read.receive = &receive;
   read.size = std::min(most, receive.to_move - receive.moved);
-  if (!peer.channel.local) read.ticket = admission_.on_start(ledger_.host.now());
+  if (!peer.channel.local) {
+    read.ticket = admission_.on_start(ledger_.host.now(), network_.in_flight == 0);
+  }
   const uct_iov_t target{receive.payload.data + receive.moved, read.size, receive.registration, 0,
                          1};
   const ucs_status_t status =

@@ -43,7 +43,7 @@ TEST(Admission, GrowsToWhatAFastLinkNeedsAndKeepsItThroughPauses) {
   congestion::Admission admission{4 << 20};
   Instant now{1s};
   const auto read = [&](Duration time) {
-    const auto ticket = admission.on_start(now);
+    const auto ticket = admission.on_start(now, true);
     admission.on_done(now += time, ticket, 100'000);
   };
   EXPECT_EQ(admission.budget(true), congestion::Admission::kLeast);
@@ -52,6 +52,20 @@ TEST(Admission, GrowsToWhatAFastLinkNeedsAndKeepsItThroughPauses) {
   EXPECT_NEAR(admission.budget(true), 500'000, 10);
   EXPECT_EQ(admission.budget(false), 4U << 20);
   for (int i = 0; i < 300; ++i) read(10ms);
+  EXPECT_EQ(admission.budget(true), congestion::Admission::kLeast);
+}
+
+TEST(Admission, IsNotInflatedByCompletionsThatAreSeenAllAtOnce) {
+  congestion::Admission admission{4 << 20};
+  Instant now{1s};
+  std::deque<congestion::Admission::Ticket> tickets;
+  while (tickets.size() < 4) tickets.push_back(admission.on_start(now, tickets.empty()));
+  now += 5ms;
+  for (int i = 0; i < 5; ++i) {
+    admission.on_done(now += i < 4 ? 1us : 20us, tickets.front(), 32 << 10);
+    tickets.pop_front();
+    tickets.push_back(admission.on_start(now, false));
+  }
   EXPECT_EQ(admission.budget(true), congestion::Admission::kLeast);
 }
 
