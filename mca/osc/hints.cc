@@ -18,7 +18,7 @@ char* as_word(char* value) noexcept {
 // Open MPI refuses locks on a window with this flag.
 char* on_no_locks(opal_infosubscriber_t* window, char* /*key*/, char* value) noexcept {
   char* const word = as_word(value);
-  std::uint16_t& flags = reinterpret_cast<ompi_win_t*>(window)->w_flags;
+  auto& flags = reinterpret_cast<ompi_win_t*>(window)->w_flags;
   flags = *word == 't' ? flags | OMPI_WIN_NO_LOCKS : flags & ~OMPI_WIN_NO_LOCKS;
   return word;
 }
