@@ -81,7 +81,7 @@ with_too_little_locked_memory() {
 with_default_locked_memory() {
   start_limited_job 8192 pinning.buffer_past_the_limit_is_copied one_sided_pinning
   expect_success
-  (($(grep -c '^roceway:' output) <= 2)) || fail "more than one warning from a rank"
+  expect_messages 1
   expect_message_with 'copied' 'is 8192 KiB' limits.conf
 }
 
