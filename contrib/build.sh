@@ -66,6 +66,7 @@ build_flavour() ( # plain|address|thread [MAKE_TARGET]...
   # Once there is a Makefile it keeps itself up to date, unless the clone has moved.
   grep -qsxF "prefix = $folder/prefix" Makefile ||
     logged "$log" ../../configure "${options[@]}" || return
+  echo 'include ../../contrib/unity.mk' >GNUmakefile
   logged "$log" make -j"$(nproc)" install || return
   (($# < 2)) || logged "$log" make -j"$(nproc)" "${@:2}"
 )

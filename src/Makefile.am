@@ -57,26 +57,6 @@ src_libstack_la_SOURCES = \
   src/device/verbs/ud_queue_pair.cc \
   src/device/verbs/ud_queue_pair.h \
   src/device/work.h \
-  src/endpoint/address.cc \
-  src/endpoint/address.h \
-  src/endpoint/buffer_pool.cc \
-  src/endpoint/buffer_pool.h \
-  src/endpoint/connection.cc \
-  src/endpoint/connection.h \
-  src/endpoint/control.cc \
-  src/endpoint/control.h \
-  src/endpoint/memory.h \
-  src/endpoint/operation.h \
-  src/endpoint/rail_device.h \
-  src/endpoint/routes.cc \
-  src/endpoint/routes.h \
-  src/endpoint/session.cc \
-  src/endpoint/session.h \
-  src/endpoint/shared.cc \
-  src/endpoint/shared.h \
-  src/endpoint/transport.cc \
-  src/endpoint/transport.h \
-  src/endpoint/watch.h \
   src/fabric/host.h \
   src/fabric/nic_choice.cc \
   src/fabric/nic_choice.h \
@@ -137,6 +117,7 @@ src_libstack_la_SOURCES = \
   src/uct/memory_domain.h \
   src/uct/remote_key.h
 include src/engine.am
+include src/endpoint/Makefile.am
 
 # A component is never unloaded: UCX keeps pointers into it, and the keeper may outlive its user.
 COMPONENT_LDFLAGS = -pthread -Wl,-z,nodelete -Wl,--as-needed $(NO_UNDEFINED_LDFLAGS) \

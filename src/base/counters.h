@@ -33,7 +33,15 @@ struct Counters {
   Counter rma_batched;
   Counter rma_signals;
 
+  Counter peers_known;
   Counter connections;
+  Counter rc_connections;
+  Counter datagrams_sent;
+  Counter bytes_striped;
+  Counter failovers;
+  Counter recoveries;
+  Counter replays;
+  Counter mtu_reductions;
   Counter peers_stopped;
 
   Counter nic_connections;

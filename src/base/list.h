@@ -66,6 +66,15 @@ class List {
     head_.previous_->next_ = &link;
     head_.previous_ = &link;
   }
+  // `element` is on no list of this tag, and `place` is on one.
+  static void insert_before(T& place, T& element) noexcept {
+    Link<Tag>& next = place;
+    Link<Tag>& link = element;
+    link.previous_ = next.previous_;
+    link.next_ = &next;
+    next.previous_->next_ = &link;
+    next.previous_ = &link;
+  }
   // Leaves an element that is on the list where it is.
   void enlist(T& element) noexcept {
     if (!holds(element)) push_back(element);

@@ -166,6 +166,13 @@ std::optional<NicUse> parse_nic_use(std::string_view text) {
   return *on ? NicUse::kRequired : NicUse::kOff;
 }
 
+std::optional<EndpointUse> parse_endpoint_use(std::string_view text) {
+  if (is_one_of(text, {"auto", "automatic"})) return EndpointUse::kAuto;
+  if (is_one_of(text, {"rc"})) return EndpointUse::kRc;
+  if (is_one_of(text, {"ud"})) return EndpointUse::kUd;
+  return std::nullopt;
+}
+
 std::optional<NicLimits> parse_nic_limits(std::string_view text) {
   constexpr auto kNames = std::to_array<std::pair<std::string_view, bool NicLimits::*>>(
       {{"no_srq", &NicLimits::no_srq},

@@ -30,6 +30,7 @@ namespace roceway {
 
 [[nodiscard]] std::optional<CongestionControl> parse_congestion_control(std::string_view text);
 [[nodiscard]] std::optional<NicUse> parse_nic_use(std::string_view text);
+[[nodiscard]] std::optional<EndpointUse> parse_endpoint_use(std::string_view text);
 // "none", or names such as "no_srq, one-read".
 [[nodiscard]] std::optional<NicLimits> parse_nic_limits(std::string_view text);
 

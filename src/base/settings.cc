@@ -55,7 +55,8 @@ std::optional<std::uint8_t> service_level(std::string_view text) {
 constexpr auto kTable = std::to_array<Setting>({
     {"rails", "all",
      "all, or a list of interface names (eth0), shell patterns (ens*) and subnets (10.1.0.0/16), "
-     "separated by commas or spaces",
+     "separated by commas or spaces; one that starts with ! is left out, and all are if the list "
+     "starts with ^",
      "The network interfaces that may carry traffic", store<&Settings::rails, parse_names>},
     {"nic", "auto", "auto, off or required",
      "Whether an RDMA NIC is used. With auto, the engine takes over where none can be; with "
@@ -69,6 +70,12 @@ constexpr auto kTable = std::to_array<Setting>({
      "How the engine slows down for a crowded fabric. Unless it is off, packets are capable of "
      "ECN, on a NIC too",
      store<&Settings::congestion_control, parse_congestion_control>},
+    {"endpoints", "auto", "auto, rc or ud",
+     "The queue pairs that carry data. With auto, a peer starts on UD and a busy one moves to RC",
+     store<&Settings::endpoints, parse_endpoint_use>},
+    {"rc_peers", "128", "a number from 0 to 64k",
+     "The most peers that a rank moves to RC, where endpoints is auto",
+     store<&Settings::rc_peers, size_within<0, 64 * kKiB>>},
     {"traffic_class", "0", "a number from 0 to 255",
      "The traffic class of every packet, which is the DSCP times 4 plus the ECN bits",
      store<&Settings::traffic_class, parse_byte>},
@@ -113,6 +120,10 @@ constexpr auto kTable = std::to_array<Setting>({
     {"summary", "off", "on or off",
      "Whether rank 0 prints the job's counters on standard error in MPI_Finalize",
      store<&Settings::summary, parse_switch>},
+    {"early_wrap", "off", "on or off",
+     "For tests: whether the engine's packet numbers start just below their wrap, and not at "
+     "random",
+     store<&Settings::early_wrap, parse_switch>},
     {"log_level", "warning", "error, warning or info", "What a rank reports on standard error",
      store<&Settings::log_level, parse_log_level>},
 });

@@ -17,6 +17,8 @@ enum class LogLevel : std::uint8_t { kError, kWarning, kInfo };
 
 enum class NicUse : std::uint8_t { kAuto, kOff, kRequired };
 
+enum class EndpointUse : std::uint8_t { kAuto, kRc, kUd };
+
 // What a NIC is to be treated as lacking.
 struct NicLimits {
   bool no_srq = false;
@@ -49,6 +51,8 @@ struct Settings {
   std::vector<std::string> rails;  // Empty means all.
   NicUse nic = NicUse::kAuto;
   NicLimits nic_limits;
+  EndpointUse endpoints = EndpointUse::kAuto;
+  std::size_t rc_peers = 0;
   CongestionControl congestion_control = CongestionControl::kAuto;
   std::uint8_t traffic_class = 0;
   std::uint8_t service_level = 0;
@@ -60,6 +64,7 @@ struct Settings {
   std::size_t eager_limit = 0;
   std::size_t eager_memory = 0;
   std::size_t read_budget = 0;
+  bool early_wrap = false;
   bool batching = false;
   bool shared_memory = false;
   bool single_copy = false;

@@ -54,6 +54,8 @@ class RcQueuePair {
   virtual void hurry() noexcept = 0;
   // Enters the error state: all that is posted completes as flushed, and no request is served.
   virtual void abort() noexcept = 0;
+  // After that: how many of the peer's writes it is known to have carried out. A NIC does not tell.
+  [[nodiscard]] virtual std::uint32_t writes_served() const noexcept { return 0; }
 };
 
 struct DatagramTarget {
@@ -61,6 +63,7 @@ struct DatagramTarget {
   Qpn qpn{};
   Qkey qkey{};
   RoceVersion version = RoceVersion::kV2;
+  bool afresh = false;  // What was looked up for the path before may no longer hold.
 };
 
 class UdQueuePair {

@@ -15,7 +15,12 @@ namespace roceway::device {
 struct Path {
   IpAddress local;
   SocketAddress remote;
-  bool operator==(const Path&) const = default;
+  unsigned interface =
+      0;  // The index of the one to leave by, where the routes would not choose it.
+
+  bool operator==(const Path& other) const noexcept {
+    return local == other.local && remote == other.remote;
+  }
 };
 
 // RoCE v1 has no IP header, so it stays within a subnet. The engine speaks only v2.

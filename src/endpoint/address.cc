@@ -15,6 +15,33 @@ namespace {
 constexpr unsigned kV6 = 0x80;
 constexpr unsigned kNicV2 = 0x40;
 constexpr unsigned kNicV1 = 0x20;
+constexpr std::uint32_t kSpeedUnit = 100;  // Mb/s.
+
+void write_contact(Writer& out, const Contact& contact) noexcept {
+  out.big_endian<1>((contact.ip.is_v4() ? 0 : kV6) | (contact.nic.v2 ? kNicV2 : 0) |
+                    (contact.nic.v1 ? kNicV1 : 0) |
+                    static_cast<unsigned>(std::countr_zero(contact.mtu)));
+  out.bytes(contact.ip.bytes());
+}
+
+std::optional<Contact> read_contact(unsigned kind, Reader& in) noexcept {
+  const std::uint32_t mtu = 1U << (kind & 0x1f);
+  const Bytes ip = in.bytes((kind & kV6) != 0 ? 16 : 4);
+  if (!in.ok() || mtu < wire::kMinMtu || mtu > wire::kMaxMtu) return std::nullopt;
+  return Contact{IpAddress{ip}, mtu, {(kind & kNicV1) != 0, (kind & kNicV2) != 0}};
+}
+
+// Of a name that is too long, the domain says the least.
+Bytes short_name(const std::string& host) noexcept {
+  constexpr std::size_t kMost = Address::kHostSize;
+  const std::size_t size = host.size() <= kMost ? host.size() : std::min(host.find('.'), kMost);
+  return std::as_bytes(std::span{host.data(), size});
+}
+
+std::string name_from(Bytes bytes) {
+  const std::string_view text{reinterpret_cast<const char*>(bytes.data()), bytes.size()};
+  return std::string{text.substr(0, text.find('\0'))};
+}
 
 }  // namespace
 
@@ -33,44 +60,79 @@ void Address::encode(std::span<std::byte, kSize> out) const noexcept {
   writer.big_endian<2>(port);
   writer.big_endian<3>(static_cast<std::uint32_t>(control_qpn));
   for (const Contact& contact : contacts) {
-    if (writer.size() + 1 + contact.ip.bytes().size() > kSize) continue;
-    writer.big_endian<1>((contact.ip.is_v4() ? 0 : kV6) | (contact.nic.v2 ? kNicV2 : 0) |
-                         (contact.nic.v1 ? kNicV1 : 0) |
-                         static_cast<unsigned>(std::countr_zero(contact.mtu)));
-    writer.bytes(contact.ip.bytes());
+    if (writer.size() + 1 + contact.ip.bytes().size() <= kSize) write_contact(writer, contact);
   }
 }
 
 void Address::encode_host(std::span<std::byte, kHostSize> out) const noexcept {
   std::fill(out.begin(), out.end(), std::byte{0});
-  // Of a name that is too long, the domain says the least.
-  const std::size_t size =
-      host.size() <= kHostSize ? host.size() : std::min(host.find('.'), kHostSize);
-  copy_bytes(out.data(), std::as_bytes(std::span{host.data(), size}));
+  copy_bytes(out.data(), short_name(host));
 }
 
 Address Address::decode(Bytes encoded, Bytes encoded_host) {
   Address address;
-  const auto host_end = std::find(encoded_host.begin(), encoded_host.end(), std::byte{0});
-  std::transform(encoded_host.begin(), host_end, std::back_inserter(address.host),
-                 [](std::byte byte) { return static_cast<char>(byte); });
+  address.host = name_from(encoded_host);
   Reader in{encoded};
   check_wire_version(in.big_endian<1>(), address.host);
   address.token = Token{in.big_endian<8>()};
   address.port = in.big_endian<2>();
   address.control_qpn = Qpn{in.big_endian<3>()};
-  bool valid = true;
+  bool valid = in.ok();
   while (valid && !in.rest().empty()) {
     const unsigned kind = in.big_endian<1>();
     if (kind == 0) break;
-    const std::uint32_t mtu = 1U << (kind & 0x1f);
-    valid = mtu >= wire::kMinMtu && mtu <= wire::kMaxMtu;
-    address.contacts.push_back({IpAddress{in.bytes((kind & kV6) != 0 ? 16 : 4)},
-                                mtu,
-                                {(kind & kNicV1) != 0, (kind & kNicV2) != 0}});
+    const auto contact = read_contact(kind, in);
+    valid = contact.has_value();
+    if (contact) address.contacts.push_back(*contact);
   }
-  if (!valid || !in.ok()) throw Error{"the address that " + address.host + " published is damaged"};
+  if (!valid) throw Error{"the address that " + address.host + " published is damaged"};
   return address;
+}
+
+std::vector<std::byte> Address::introduction() const {
+  std::vector<std::byte> bytes(kLargestIntroduction);
+  Writer out{bytes.data()};
+  out.big_endian<2>(port);
+  out.big_endian<3>(static_cast<std::uint32_t>(control_qpn));
+  out.big_endian<1>(short_name(host).size());
+  out.bytes(short_name(host));
+  for (const Contact& contact : contacts) {
+    if (out.size() + 4 + contact.ip.bytes().size() > bytes.size()) continue;
+    write_contact(out, contact);
+    out.big_endian<1>(contact.link);
+    out.big_endian<2>(std::min(0xffffU, (contact.speed + kSpeedUnit - 1) / kSpeedUnit));
+  }
+  bytes.resize(out.size());
+  return bytes;
+}
+
+std::optional<Address> Address::from_introduction(Token token, Bytes introduction) {
+  Address address;
+  Reader in{introduction};
+  address.token = token;
+  address.port = in.big_endian<2>();
+  address.control_qpn = Qpn{in.big_endian<3>()};
+  address.host = name_from(in.bytes(in.big_endian<1>()));
+  while (!in.rest().empty()) {
+    auto contact = read_contact(in.big_endian<1>(), in);
+    if (!contact) return std::nullopt;
+    contact->link = in.big_endian<1>();
+    contact->speed = in.big_endian<2>() * kSpeedUnit;
+    address.contacts.push_back(*contact);
+  }
+  return in.ok() ? std::optional{std::move(address)} : std::nullopt;
+}
+
+const Contact* PeerHost::find(const IpAddress& ip) const noexcept {
+  for (const Contact& contact : contacts) {
+    if (contact.ip == ip) return &contact;
+  }
+  return nullptr;
+}
+
+bool PeerHost::has_nic() const noexcept {
+  return std::any_of(contacts.begin(), contacts.end(),
+                     [](const Contact& contact) { return contact.nic.v1 || contact.nic.v2; });
 }
 
 }  // namespace roceway::endpoint

@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -34,6 +35,9 @@ struct Contact {
   IpAddress ip;
   std::uint32_t mtu = 0;
   fabric::RoceVersions nic{};  // Neither, where only the engine listens.
+  // Only an introduction tells these two.
+  std::uint8_t link = 0;    // Contacts of one interface have the same.
+  std::uint32_t speed = 0;  // In Mb/s, or 0.
   bool operator==(const Contact&) const = default;
 };
 
@@ -41,6 +45,8 @@ struct Address {
   // The most that UCP carries for an interface, and for a device.
   static constexpr std::size_t kSize = 63;
   static constexpr std::size_t kHostSize = 31;
+  // With it, a ping still fits the smallest MTU.
+  static constexpr std::size_t kLargestIntroduction = 224;
 
   Token token{};
   std::uint16_t port = 0;
@@ -52,6 +58,27 @@ struct Address {
   void encode_host(std::span<std::byte, kHostSize> out) const noexcept;
   // Throws Error for another wire version, and for bytes that are no address.
   [[nodiscard]] static Address decode(Bytes encoded, Bytes encoded_host);
+
+  // All but the token, with room for more contacts. Pings and pongs carry it.
+  [[nodiscard]] std::vector<std::byte> introduction() const;
+  [[nodiscard]] static std::optional<Address> from_introduction(Token token, Bytes introduction);
+};
+
+// What the ranks of one host have in common, and a transport keeps once for all of them.
+struct PeerHost {
+  std::string name;
+  std::vector<Contact> contacts;
+  bool introduced = false;  // Else these are only the published contacts.
+
+  [[nodiscard]] const Contact* find(const IpAddress& ip) const noexcept;
+  [[nodiscard]] bool has_nic() const noexcept;
+  bool operator==(const PeerHost&) const = default;
+
+  struct Hash {
+    std::size_t operator()(const PeerHost& host) const noexcept {
+      return std::hash<std::string>{}(host.name);
+    }
+  };
 };
 
 }  // namespace roceway::endpoint

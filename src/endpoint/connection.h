@@ -1,20 +1,38 @@
-// One reliable, ordered connection to a peer: the sequence of its operations.
+// One reliable, ordered connection to a peer.
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <string>
 
-#include "base/list.h"
 #include "endpoint/operation.h"
-#include "endpoint/session.h"
+#include "endpoint/standing.h"
+#include "endpoint/watch.h"
 
 namespace roceway::endpoint {
 
+class Session;
+struct Shared;
+
 // Operations start in the order of their submission, and end in it. They may be submitted before
-// the peer has answered. The session underneath supplies the queue pair that they are posted to.
-class Connection final : public Session {
+// the peer has answered. A connection that is idle, and has no RC queue pair, keeps only its
+// standing.
+class Connection {
  public:
-  using Session::Session;
+  Connection(Shared& shared, const Address& peer, bool introduced);
+  Connection(const Connection&) = delete;
+  Connection& operator=(const Connection&) = delete;
+  ~Connection();
+
+  [[nodiscard]] bool ready() const noexcept { return standing_.ready && !failed(); }
+  [[nodiscard]] bool failed() const noexcept { return fault() != Fault::kNone; }
+  [[nodiscard]] Fault fault() const noexcept;
+  // Once it has failed: a sentence that names both hosts, the paths, the likely cause and the
+  // remedy.
+  [[nodiscard]] const std::string& failure() const noexcept;
+  // Something is expected of the peer, so it fails unless it is heard from or found to be stopped.
+  // While there are operations, that goes without saying.
+  void check() noexcept;
 
   // Whether prepare() would succeed.
   [[nodiscard]] bool has_room() const noexcept;
@@ -27,44 +45,26 @@ class Connection final : public Session {
   // `local` may have been shortened. `id` goes with a message, to the peer's listener.
   void submit(Operation& operation, std::uint8_t id = 0) noexcept;
 
-  [[nodiscard]] bool idle() const noexcept { return operations_ == 0; }
+  [[nodiscard]] bool idle() const noexcept;
   // Calls back when all that was submitted has ended. Not for an idle connection.
   void flush(const Callback& callback) noexcept;
   // The next operation starts only when all before it have ended.
-  void fence() noexcept { fence_next_ = true; }
+  void fence() noexcept;
   // Sees to it that all that was submitted ends as soon as it can.
   void hurry() noexcept;
   // The callbacks of `owner` are not to be called any more.
   void disown(const void* owner) noexcept;
 
   // For the transport.
-  void on_completion(Operation& operation, device::Outcome outcome) noexcept;
-  // Whether a message with this number is the next from the peer, and is to be delivered.
-  [[nodiscard]] bool admit(std::uint32_t number) noexcept;
-  // After a failure: ends the operations that no queue pair will complete.
-  void abandon() noexcept;
+  [[nodiscard]] const Standing& standing() const noexcept { return standing_; }
+  [[nodiscard]] bool asleep() const noexcept { return !session_; }
+  [[nodiscard]] Session& session();
+  void on_timer(Instant now, Instant due);
 
  private:
-  void on_ready() noexcept override;
-  [[nodiscard]] bool has_work() const noexcept override { return !idle(); }
-
-  [[nodiscard]] Operation& make_operation(Operation::Kind kind) noexcept;
-  void shrink_buffer(Operation& operation) noexcept;
-  void release_buffer(Operation& operation) noexcept;
-  void post_waiting() noexcept;
-  [[nodiscard]] bool post_chain() noexcept;
-  [[nodiscard]] device::SendRequest request_for(const Operation& operation) const noexcept;
-  void retire(Operation& operation, bool succeeded) noexcept;
-  void retire_unposted() noexcept;
-
-  List<Operation> started_;
-  List<Operation> waiting_;
-  std::uint32_t operations_ = 0;
-  std::uint32_t large_buffers_ = 0;
-  std::uint32_t messages_sent_ = 0;
-  std::uint32_t messages_received_ = 0;
-  bool fence_next_ = false;
-  bool hurry_wanted_ = false;  // For operations that are still waiting.
+  Shared& shared_;
+  Standing standing_;
+  std::unique_ptr<Session> session_;
 };
 
 }  // namespace roceway::endpoint

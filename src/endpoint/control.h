@@ -1,8 +1,7 @@
-// The datagrams by which two transports find a path, connect, and check on each other. They always
-// go between the engines, whichever device carries the data.
+// The datagrams by which two transports prove paths, open and close queue pairs, and check on each
+// other. All but pings and pongs go between the engines, whichever device carries the data.
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <optional>
 
@@ -12,32 +11,53 @@
 
 namespace roceway::endpoint {
 
+// What one end of a closed queue pair had received through it.
+struct Report {
+  std::uint32_t messages = 0;  // The number of the next that its connection expects.
+  std::uint32_t writes = 0;    // How many are known to have been carried out.
+  bool operator==(const Report&) const = default;
+};
+
 struct ControlMessage {
+  // A datagram of a stream has 0 in this place.
   enum class Kind : std::uint8_t {
-    kPing,     // Needs no connection.
-    kPong,     // As large as its ping, so it proves the path for that size in both directions.
-    kRequest,  // To connect over the path that it came on.
+    kPing = 1,  // Needs no connection.
+    kPong,      // As large as its ping, so it proves the path for that size in both directions.
+    kRequest,   // For a queue pair on the addresses that it came by.
     kAccept,
     kConfirm,  // Both queue pairs are connected. A NIC would drop what is sent before that.
-    kReset,    // The sender has given the connection up.
+    kRefuse,
+    kClose,   // The sender's queue pair is no more. It waits for the receiver's report.
+    kClosed,  // The same, and it has that report.
+    kReset,   // The sender has given the connection up.
   };
 
   Kind kind = Kind::kPing;
   Token to{};
   Token from{};
-  // A ping or a pong is padded to this size, unless it is 0. A request gives the path's MTU.
+  // A ping or a pong is padded to this size. A request gives the path's MTU.
   std::uint32_t mtu = 0;
-  // In a request and an accept: the sender's queue pair, the entry of its keys that goes with it,
-  // and the version that its NIC is to speak, unless it is the engine's.
-  device::QueuePairInfo queue_pair{};
+  // The entry of the sender's keys that goes with its queue pair, and what a NIC is to speak.
   std::uint8_t rail = 0;
   device::RoceVersion version = device::RoceVersion::kV2;
-  // In a request: the sender's published address.
-  std::array<std::byte, Address::kSize> address{};
-  std::array<std::byte, Address::kHostSize> host{};
 
+  // In a ping and a pong.
+  std::uint32_t stamp = 0;  // When the ping was sent, by its sender's clock.
+  Qpn nic_datagrams{};      // Of the NIC at the sender's address, or 0.
+  bool afresh = false;      // The path has been away, so a NIC is to look its addresses up again.
+  Bytes introduction{};
+
+  // In the others.
+  std::uint32_t strand = 0;
+  device::QueuePairInfo queue_pair{};
+  Report report{};
+  // Why the queue pair was closed, or the connection given up.
+  device::Outcome cause = device::Outcome::kOk;
+
+  [[nodiscard]] bool is_probe() const noexcept { return kind <= Kind::kPong; }
   // `out` has room for the largest MTU. Returns the size.
   [[nodiscard]] std::size_t encode(std::byte* out) const noexcept;
+  // The result borrows from `datagram`.
   [[nodiscard]] static std::optional<ControlMessage> decode(Bytes datagram) noexcept;
 };
 

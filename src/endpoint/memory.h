@@ -11,7 +11,7 @@
 
 namespace roceway::endpoint {
 
-inline constexpr std::size_t kMaxRails = 4;
+inline constexpr std::size_t kMaxRails = 1 + fabric::kMostNics;
 // The engine serves all of its interfaces with one key, which comes first. The NICs follow.
 inline constexpr std::size_t kEngineRail = 0;
 

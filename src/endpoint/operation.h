@@ -10,13 +10,15 @@
 
 namespace roceway::endpoint {
 
-class Connection;
+struct Strand;
 
-// A message starts with its kind for the layer above, three zero bytes, and its number.
+// A message starts with its kind for the layer above, what it is to this one, and its number.
 inline constexpr std::size_t kMessageHeaderSize = 8;
+// What follows that in one that stands for a put, a get or an atomic, or answers one.
+inline constexpr std::size_t kErrandSize = 32;
 // The largest message, and the most that an operation copies: 32 KiB and a header from above.
 inline constexpr std::size_t kMaxMessage = (std::size_t{32} << 10) + 120;
-inline constexpr std::size_t kLargestBuffer = kMessageHeaderSize + kMaxMessage;
+inline constexpr std::size_t kLargestBuffer = kMessageHeaderSize + kErrandSize + kMaxMessage;
 
 // Who wants to hear that an operation has ended. Both functions are optional.
 struct Callback {
@@ -31,12 +33,40 @@ struct Callback {
 // It names no queue pair and no single key, and is kept whole until the peer has acknowledged it.
 // So it can be posted again on another rail.
 struct Operation : Link<Operation> {
-  enum class Kind : std::uint8_t { kMessage, kWrite, kRead, kCompareSwap, kFetchAdd, kFlush };
+  enum class Kind : std::uint8_t {
+    kMessage,
+    kWrite,
+    kRead,
+    // Atomics, on as many bytes as `local` has: 4 or 8. All fetch the old value.
+    kCompareSwap,
+    kFetchAdd,
+    kFetchAnd,
+    kFetchOr,
+    kFetchXor,
+    kSwap,
+    // A connection's own.
+    kReply,
+    kFlush,
+  };
+
+  [[nodiscard]] bool is_atomic() const noexcept {
+    return kind >= Kind::kCompareSwap && kind <= Kind::kSwap;
+  }
 
   Kind kind = Kind::kFlush;
-  bool fenced = false;  // Starts only when all before it have ended.
-  bool posted = false;
-  Connection* connection = nullptr;
+
+  // The rest of this block is the sequence's.
+  bool fenced = false;   // Starts only when all before it have ended.
+  bool cleared = false;  // It has waited for all that it must.
+  bool started = false;
+  bool in_flight = false;
+  bool awaits_reply = false;
+  bool striped = false;
+  std::uint32_t number = 0;  // Of its message, or of the next one after it.
+  std::uint32_t ticket = 0;  // Which write of its strand it is, or what its reply quotes.
+  Strand* strand = nullptr;  // Null on the stream.
+  Buffer* errand = nullptr;  // The message that stands for it.
+
   Buffer* buffer = nullptr;  // Its own, if it has one.
   MutableBytes local;        // In that buffer, or the caller's memory.
   const Registration* registration = nullptr;

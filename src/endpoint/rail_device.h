@@ -1,4 +1,4 @@
-// The device of one rail, with its receive buffers and the sessions that have queue pairs on it.
+// The device of one rail, with its receive buffers and its queue pairs.
 #pragma once
 
 #include <cstddef>
@@ -8,18 +8,25 @@
 #include "base/log.h"
 #include "device/device.h"
 #include "endpoint/buffer_pool.h"
+#include "endpoint/datagram_port.h"
 #include "endpoint/operation.h"
 
 namespace roceway::endpoint {
 
-class Session;
+struct Strand;
 
 class RailDevice {
  public:
   RailDevice(Memory& memory, std::size_t rail, std::unique_ptr<device::Device> device) noexcept
-      : rail_{rail}, receives_{memory, kLargestBuffer, 1U << rail}, device_{std::move(device)} {}
+      : rail_{rail},
+        receives_{memory, kLargestBuffer, 1U << rail},
+        device_{std::move(device)},
+        datagrams_{memory, rail} {}
 
   [[nodiscard]] device::Device& device() const noexcept { return *device_; }
+  // Never open on a NIC that has no UD queue pairs.
+  [[nodiscard]] DatagramPort& datagrams() noexcept { return datagrams_; }
+  [[nodiscard]] std::uint8_t number() const noexcept { return static_cast<std::uint8_t>(rail_); }
 
   // Posts more receive buffers. Returns false if they cannot all be had.
   [[nodiscard]] bool stock(std::size_t count) noexcept {
@@ -31,33 +38,42 @@ class RailDevice {
     }
     return true;
   }
+  // Sees to the buffers of one more queue pair, where each keeps its own.
+  [[nodiscard]] bool stock_for_one_more() noexcept {
+    if (strands_.size() < stocked_for_) return true;
+    const bool stocked = stock(device_->capabilities().own_receives);
+    stocked_for_ += stocked ? 1 : 0;
+    return stocked;
+  }
   void repost(Buffer& buffer) noexcept {
     if (!device_->post_receive(buffer.as_receive(rail_))) panic("a receive buffer was refused");
   }
 
-  [[nodiscard]] bool in_use() const noexcept { return !sessions_.empty(); }
-  void add(Qpn qpn, Session& session) { sessions_[qpn] = &session; }
+  [[nodiscard]] bool in_use() const noexcept { return !strands_.empty(); }
+  void add(Qpn qpn, Strand& strand) { strands_[qpn] = &strand; }
   void remove(Qpn qpn) noexcept {
-    sessions_.erase(qpn);
-    last_session_ = nullptr;
+    strands_.erase(qpn);
+    last_strand_ = nullptr;
   }
-  // Null for a queue pair that was given up during its handshake.
-  [[nodiscard]] Session* find(Qpn qpn) noexcept {
-    if (last_session_ == nullptr || qpn != last_qpn_) [[unlikely]] {
-      const auto found = sessions_.find(qpn);
+  // Null for a queue pair that is no more.
+  [[nodiscard]] Strand* find(Qpn qpn) noexcept {
+    if (last_strand_ == nullptr || qpn != last_qpn_) [[unlikely]] {
+      const auto found = strands_.find(qpn);
       last_qpn_ = qpn;
-      last_session_ = found != sessions_.end() ? found->second : nullptr;
+      last_strand_ = found != strands_.end() ? found->second : nullptr;
     }
-    return last_session_;
+    return last_strand_;
   }
 
  private:
   std::size_t rail_;
   BufferPool receives_;  // It outlives the device, which holds its buffers.
   std::unique_ptr<device::Device> device_;
-  std::unordered_map<Qpn, Session*> sessions_;
+  DatagramPort datagrams_;
+  std::unordered_map<Qpn, Strand*> strands_;
+  std::size_t stocked_for_ = 0;
   Qpn last_qpn_{};
-  Session* last_session_ = nullptr;
+  Strand* last_strand_ = nullptr;
 };
 
 }  // namespace roceway::endpoint

@@ -11,15 +11,44 @@
 
 namespace roceway::endpoint {
 
+// One of our addresses with one of the peer's, between the NICs there or between the engines.
 struct Route {
   device::Path path;
-  std::uint32_t mtu = 0;  // The smaller of both ends'.
-  std::uint8_t rail = 0;  // Our NIC, where both ends have one. Else the engines talk.
+  const fabric::Rail* local = nullptr;
+  const Contact* remote = nullptr;
+  std::uint8_t rail = 0;  // Our NIC, or 0.
   device::RoceVersion version = device::RoceVersion::kV2;
+
+  Route(const fabric::Rail& from, const Contact& to, std::uint16_t port, bool on_nic) noexcept;
+
+  [[nodiscard]] bool direct() const noexcept {
+    return remote->ip.within(local->address, local->prefix);
+  }
+  // Whether the NICs at its ends could talk. RoCE v1 cannot be routed.
+  [[nodiscard]] bool joins_nics() const noexcept {
+    return (local->versions.v2 && remote->nic.v2) ||
+           (local->versions.v1 && remote->nic.v1 && direct());
+  }
+  // The most that both interfaces take.
+  [[nodiscard]] std::uint32_t largest_mtu() const noexcept {
+    return std::min(local->mtu, remote->mtu);
+  }
+  // Of the slower link, in Mb/s, or 0 if neither tells.
+  [[nodiscard]] std::uint32_t speed() const noexcept;
+  // RoCE v2 on a NIC is 0, then come v1 and the engine.
+  [[nodiscard]] int grade() const noexcept {
+    return rail == 0 ? 2 : version == device::RoceVersion::kV1 ? 1 : 0;
+  }
+  // By what is known before anything is measured.
+  [[nodiscard]] bool promises_more_than(const Route& other) const noexcept;
+  [[nodiscard]] bool shares_a_link_with(const Route& other) const noexcept {
+    return local->interface == other.local->interface || remote->link == other.remote->link;
+  }
 };
 
-// Those worth a probe, the most promising first.
-[[nodiscard]] std::vector<Route> candidate_routes(const fabric::Host& host, const Address& peer);
+// Those between the engines that are worth a probe, the most promising first.
+[[nodiscard]] std::vector<Route> candidate_routes(const fabric::Host& host, const PeerHost& peer,
+                                                  std::uint16_t port);
 
 // "e0 (10.0.0.1 to 10.0.0.2:24791)", or "e0 (10.0.0.1 to 10.0.0.2; mlx5_0 port 1, GID 3, RoCE v2)".
 [[nodiscard]] std::string describe(const fabric::Host& host, const Route& route);

@@ -1,273 +1,324 @@
+// What a session does with what comes in and goes out. session_watch.cc has its ticks and failures.
 #include "endpoint/session.h"
 
-#include <algorithm>
 #include <utility>
-
-#include "base/error.h"
 
 namespace roceway::endpoint {
 namespace {
 
-using Kind = ControlMessage::Kind;
+using device::Outcome;
 
-// Longer than a keeper takes to notice a packet while its program computes.
-constexpr Duration kFirstRetry = 4ms;
+// A peer is promoted after so many operations or pages, with no pause of a second between them.
+constexpr std::uint32_t kBusyTraffic = 16;
+constexpr Duration kMoreExpected = 200ms;
+// Completions from two devices may be seen out of their order, but not by more than both hold.
+constexpr std::int32_t kFurthestAhead = 4 * Strand::kDepth;
 
 }  // namespace
 
+Session::Session(Connection& connection, Shared& shared, Standing& standing)
+    : connection_{connection}, shared_{shared}, standing_{standing} {
+  const Instant now = shared.host.now();
+  wake(now);
+  advance(now);
+}
+
+Session::~Session() {
+  // An acknowledgement that is put off would never come, and the peer would think its data lost.
+  if (Datagram ack; !failed() && arrivals_.deadline() != kNever) {
+    send(shared_.host.now(), *answer_path_, ack);
+  }
+  if (is_sender_) --shared_.senders;
+  paths_.remember();
+}
+
 void Session::start() {
-  if (state_ != State::kNew) return;
-  routes_ = candidate_routes(shared_.host, peer_);
-  if (routes_.empty()) return fail(Fault::kNoRoute);
-  enter(State::kProbing);
+  if (std::exchange(started_, true) || failed()) return;
+  const Instant now = shared_.host.now();
+  if (stream_path_ == nullptr) paths_.survey(now);
+  if (paths_.all().empty()) return fail(Fault::kNoRoute);
+  wake(now);
+  advance(now);
 }
 
-void Session::enter(State state) noexcept {
-  state_ = state;
-  attempts_ = 0;
-  next_attempt_ = {};
-  shared_.handshaking.enlist(*this);
-  keep_watch();
-  on_handshake_timer(shared_.host.now());
-}
-
-void Session::on_handshake_timer(Instant now) noexcept {
-  if (now >= next_attempt_) {
-    if (state_ == State::kRequesting) {
-      send(routes_.front(), Kind::kRequest, routes_.front().mtu);
-    } else if (state_ == State::kAccepting) {
-      send(routes_.front(), Kind::kAccept);
-    } else {
-      // The best route has a head start, so that a slower network does not win by chance. A NIC's
-      // is about half a second.
-      const unsigned head_start = routes_.front().rail != kEngineRail ? 7 : 2;
-      const std::size_t count = attempts_ < head_start ? 1 : routes_.size();
-      for (const Route& route : std::span{routes_}.first(count))
-        send(route, Kind::kPing, route.mtu);
-    }
-    next_attempt_ = now + kFirstRetry * (1 << std::min(attempts_++, 6U));
-  }
-  shared_.next_handshake = std::min(shared_.next_handshake, next_attempt_);
-}
-
-void Session::send(const Route& route, Kind kind, std::uint32_t mtu) noexcept {
-  ControlMessage message{.kind = kind, .to = peer_.token, .mtu = mtu};
-  if (kind == Kind::kRequest || kind == Kind::kAccept) {
-    message.queue_pair = queue_pair_->info();
-    message.rail = route.rail;
-    message.version = route.version;
-  }
-  if (kind == Kind::kRequest) {
-    shared_.address.encode(message.address);
-    shared_.address.encode_host(message.host);
-  }
-  shared_.send_control(route.path, peer_.control_qpn, message);
-}
-
-void Session::on_control(const ControlMessage& message, const device::Path& path) noexcept {
-  if (message.kind == Kind::kPong) {
-    on_pong(message, path);
-  } else if (message.kind == Kind::kRequest) {
-    on_request(message, path);
-  } else if (message.kind == Kind::kAccept) {
-    on_accept(message);
-  } else if (message.kind == Kind::kConfirm && state_ == State::kAccepting) {
-    establish();
-  } else if (message.kind == Kind::kReset) {
-    fail(Fault::kReset);
-  }
-}
-
-void Session::on_pong(const ControlMessage& pong, const device::Path& path) noexcept {
-  const auto route = std::find_if(routes_.begin(), routes_.end(),
-                                  [&](const Route& candidate) { return candidate.path == path; });
-  if (route == routes_.end()) return;
-  heard_ = true;
-  if (pong.mtu != route->mtu) return watch_.on_small_pong();
-  // The handshake is smaller than a ping, so a path that answers pings is no excuse for it.
-  progressed_ = state_ == State::kProbing || ready();
-  if (state_ == State::kProbing && create_queue_pair(*route)) enter(State::kRequesting);
-}
-
-void Session::on_request(const ControlMessage& request, const device::Path& path) noexcept {
-  if (state_ == State::kRequesting && shared_.address.token < peer_.token) {
-    return send(routes_.front(), Kind::kRequest, routes_.front().mtu);
-  }
-  if (state_ >= State::kAccepting) return;
-  const fabric::Rail* const rail = shared_.host.find_rail(path.local);
-  const std::uint8_t nic = request.rail != kEngineRail && rail != nullptr ? rail->nic : 0;
-  if (request.rail != kEngineRail && nic == 0) return ++shared_.counters.dropped_malformed;
-  if (create_queue_pair({path, request.mtu, nic, request.version}) && connect_queue_pair(request)) {
-    enter(State::kAccepting);
-  }
-}
-
-void Session::on_accept(const ControlMessage& accept) noexcept {
-  if (state_ < State::kRequesting ||
-      (state_ == State::kRequesting && !connect_queue_pair(accept))) {
-    return;
-  }
-  // Also when ready, as the first may have been lost. It is accepting if it connects to itself.
-  send(routes_.front(), Kind::kConfirm);
-  if (!ready()) establish();
-}
-
-bool Session::create_queue_pair(Route route) noexcept {
-  routes_ = {route};
-  if (queue_pair_ && rail_ == route.rail) return true;
-  if (queue_pair_) shared_.rails[rail_]->remove(queue_pair_->info().qpn);
-  queue_pair_.reset();
-  rail_ = route.rail;
-  RailDevice& rail = *shared_.rails[rail_];
-  try {
-    if (!rail.stock(rail.device().capabilities().own_receives))
-      throw Error{shared_.explain_shortage()};
-    queue_pair_ = rail.device().create_rc(kSendDepth);
-    rail.add(queue_pair_->info().qpn, *this);
-  } catch (const Error& error) {
-    fail(Fault::kDevice, error.what());
-  }
-  return !failed();
-}
-
-bool Session::connect_queue_pair(const ControlMessage& from_peer) noexcept {
-  const Route& route = routes_.front();
-  // A stopped peer's engine is silent, so the watch decides there. A NIC answers for a stopped
-  // process, and the watch's pings do not go through it.
-  const Duration patience = rail_ == kEngineRail ? Duration::max() : shared_.settings.peer_timeout;
-  peer_rail_ = from_peer.rail;
-  try {
-    queue_pair_->connect({route.path, route.mtu, from_peer.queue_pair, patience, route.version});
-  } catch (const Error& error) {
-    fail(Fault::kDevice, error.what());
-  }
-  return !failed();
-}
-
-void Session::establish() noexcept {
-  const auto has_nic = [](const Contact& contact) { return contact.nic.v1 || contact.nic.v2; };
-  if (rail_ == kEngineRail && !shared_.host.nics().empty() &&
-      std::any_of(peer_.contacts.begin(), peer_.contacts.end(), has_nic)) {
-    if (shared_.settings.nic == NicUse::kRequired) {
-      return fail(Fault::kDevice,
-                  "both have NICs, but no path between those was found, and the setting nic is "
-                  "required; put their addresses in one subnet, or route between them");
-    }
-    if (!std::exchange(shared_.warned_of_nic_path, true)) {
-      shared_.log.warn_job(
-          "nic-path",
-          shared_.host.name() + " and " + peer_.host +
-              " have NICs, but no path between those was found, so their engines talk over " +
-              describe_routes());
+void Session::on_submitted(std::size_t size) noexcept {
+  const Instant now = shared_.host.now();
+  wake(now);
+  if (!started_) start();
+  if (failed()) return shared_.ending.enlist(*this);
+  if (!strands_.promoted()) {
+    traffic_ += 1 + static_cast<std::uint32_t>(size / 4096);
+    if (traffic_ >= kBusyTraffic || shared_.settings.endpoints == EndpointUse::kRc) {
+      traffic_ = 0;
+      strands_.promote(now);
     }
   }
-  state_ = State::kReady;
-  List<Session, Handshaking>::remove(*this);
-  progressed_ = heard_ = true;
-  ++shared_.counters.connections;
-  if (rail_ != kEngineRail) ++shared_.counters.nic_connections;
-  shared_.log.info(shared_.host.name() + " is connected to " + peer_.host + " over " +
-                   describe_routes() + " with an MTU of " + std::to_string(routes_.front().mtu));
-  on_ready();
+  advance(now);
 }
 
-void Session::check() noexcept {
-  if (!ready() || std::exchange(heard_, false) || checking_) return;
-  checking_ = true;
-  keep_watch();
-  send(routes_.front(), Kind::kPing);
-}
-
-void Session::on_tick(Duration elapsed) noexcept {
-  if (checking_ && heard_) checking_ = heard_ = false;
-  // Small packets that arrive say nothing of whether ours, which may be large, get through.
-  const bool concerned = !ready() || has_work() || checking_;
-  if (std::exchange(progressed_, false) || !concerned) {
-    watch_.on_progress();
-    inquiries_.clear();
-    if (!concerned) List<Session, Watched>::remove(*this);
-    return;
-  }
-  const Watch::Orders orders =
-      watch_.on_tick(elapsed, poll_inquiries(), shared_.settings.peer_timeout);
-  if (orders.fault != Fault::kNone) return fail(orders.fault);
-  if (orders.ask) inquiries_.clear();
-  for (const Route& route : routes_) {
-    if (orders.ping) send(route, Kind::kPing);
-    if (orders.ping && ready()) send(route, Kind::kPing, route.mtu);
-    if (orders.ask)
-      inquiries_.push_back(shared_.port.sentry->ask(route.path, identity_of(peer_.token)));
-  }
-  if (orders.warn) {
-    ++shared_.counters.peers_stopped;
-    shared_.log.warning(shared_.host.name() + " waits for a process on " + peer_.host + " over " +
-                        describe_routes() + " that is stopped, as by a debugger or the scheduler");
-  }
-}
-
-fabric::Presence Session::poll_inquiries() noexcept {
-  auto best = inquiries_.empty() ? fabric::Presence::kAsking : fabric::Presence::kGone;
-  for (const auto& inquiry : inquiries_) best = std::max(best, inquiry->poll());
-  return best;
-}
-
-void Session::fail(Fault fault, std::string_view detail) noexcept {
+void Session::hurry() noexcept {
   if (failed()) return;
-  failure_ = explain(fault, detail);
-  fault_ = fault;
-  state_ = State::kFailed;
-  if (queue_pair_) queue_pair_->abort();
-  inquiries_.clear();
-  List<Session, Watched>::remove(*this);
-  List<Session, Handshaking>::remove(*this);
-  shared_.failed.push_back(*this);
+  sequence_.hurry();
+  if (sequence_.lead() == nullptr) advance(shared_.host.now());
 }
 
-std::string Session::describe_routes() const {
-  std::string text;
-  for (const Route& route : routes_) {
-    text += (text.empty() ? "" : " or ") + describe(shared_.host, route);
+void Session::on_control(const ControlMessage& message, const Origin& origin) {
+  using Kind = ControlMessage::Kind;
+  const Instant now = shared_.host.now();
+  if (failed()) {
+    if (message.kind == Kind::kReset || message.kind == Kind::kPong) return;
+    return shared_.send_control(now, origin.rail,
+                                {origin.path, origin.source, DatagramPort::kKey, message.version},
+                                {.kind = Kind::kReset, .to = standing_.token, .cause = cause_});
   }
-  return text;
+  if (message.is_probe() && !standing_.host->introduced) {
+    const auto peer = Address::from_introduction(message.from, message.introduction);
+    if (!peer) return ++shared_.counters.dropped_malformed;
+    paths_.on_introduction(now, shared_.intern(*peer, true));
+  }
+  if (standing_.host->find(origin.path.remote.ip) == nullptr) {
+    return ++shared_.counters.dropped_stray;
+  }
+  if (message.kind == Kind::kReset) {
+    return message.cause == Outcome::kOk
+               ? fail(Fault::kReset)
+               : fail(Fault::kDevice, device::describe(message.cause), message.cause);
+  }
+  if (message.kind == Kind::kPong) {
+    const Path* const path = paths_.on_pong(now, message, origin);
+    if (path != nullptr && paths_.usable(*path)) heard_ = answered_ = true;
+  } else if (message.kind != Kind::kPing) {
+    wake(now);
+    strands_.on_control(now, message, origin);
+  }
+  advance(now);
 }
 
-std::string Session::explain(Fault fault, std::string_view detail) const {
-  const std::string& here = shared_.host.name();
-  const std::string port = std::to_string(peer_.port);
-  const std::string seconds = std::to_string(shared_.settings.peer_timeout / 1s) + " s";
-  const std::string opening = here + (ready() ? " has lost " : " cannot reach ") + peer_.host +
-                              " over " + describe_routes() + ": ";
-  switch (fault) {
-    case Fault::kDead:
-      return opening + "the process there has died, or ended early; look for its own error " +
-             "message, or for the out-of-memory killer in that host's log, or for a firewall that "
-             "rejects TCP port " +
-             port;
-    case Fault::kUnreachable:
-      return opening + "the host has not answered for " + seconds + "; likely it or a link is " +
-             "down, or a firewall drops UDP and TCP port " + port;
-    case Fault::kUdpBlocked:
-      return opening + "the process answers by TCP, but has not by UDP for " + seconds +
-             "; likely a firewall drops UDP, so open port " + port +
-             " and the rest of ROCEWAY_PORTS";
-    case Fault::kLargePacketsLost:
-      return opening + "small packets pass, but large ones have not for " + seconds +
-             "; likely a switch or router has a smaller MTU than the interfaces, so make them "
-             "agree";
-    case Fault::kReset:
-      return opening + "the process there has given up the connection; see its own message";
-    case Fault::kNoRoute:
+void Session::on_datagram(const Datagram& datagram, MutableBytes bytes, const Origin& origin) {
+  if (failed()) return on_control({.version = datagram.version}, origin);
+  Path* const path = paths_.find_or_add(origin.path, origin.rail != kEngineRail);
+  if (path == nullptr) return ++shared_.counters.dropped_stray;
+  const Instant now = shared_.host.now();
+  heard_ = true;
+  wake(now);
+  stream_.on_ack(now, datagram.ack);
+  while (void* const carried = stream_.poll_completion()) {
+    sequence_.on_carried(*static_cast<Operation*>(carried));
+    stream_moved_ = true;
+  }
+  if (datagram.numbered) {
+    path->datagrams = origin.source;
+    const bool is_wider = path->good() && !path->settled && datagram.mtu > path->mtu;
+    if (path->health == Path::Health::kUntried || is_wider) paths_.adopt(*path, datagram.mtu);
+    answer_path_ = path;
+    datagram_came_ = true;
+    if (!std::exchange(is_sender_, true)) ++shared_.senders;
+    shared_.expect_on(origin.rail, now + kMoreExpected);
+    if (!take_piece(datagram, bytes, now)) arrivals_.answer_by(now);
+  }
+  on_ended();
+  advance(now);
+}
+
+// What is noted as arrived must be kept, as it is not sent again.
+bool Session::take_piece(const Datagram& datagram, MutableBytes bytes, Instant now) {
+  const Piece& piece = datagram.piece;
+  const std::int32_t ahead = ahead_of(standing_.messages_received, piece.message);
+  const bool is_new = !piece.data.empty() && ahead >= 0;
+  const bool is_due = is_new && ahead == 0 && !shared_.backed_up();
+  const bool is_whole = is_due && piece.data.size() == piece.total;
+  if (is_new && !is_whole && (ahead >= kFurthestAhead || !assembly_.add(piece, is_due))) {
+    return false;
+  }
+  if (!is_new && !piece.data.empty()) ++shared_.counters.dropped_duplicate;
+  arrivals_.on_datagram(now, datagram.number, datagram.urgent);
+  if (is_whole) consume(bytes.subspan(Datagram::kHeaderSize));
+  if (!assembly_.empty()) consume_held();
+  return true;
+}
+
+void Session::on_received(Strand& strand, MutableBytes message) noexcept {
+  heard_ = true;
+  if (strand.state == Strand::State::kAccepting) [[unlikely]] {
+    strands_.confirm(strand);
+    advance(shared_.host.now());
+  }
+  on_message(message);
+}
+
+void Session::on_message(MutableBytes message) noexcept {
+  if (message.size() < kMessageHeaderSize || failed()) [[unlikely]] {
+    return ++shared_.counters.dropped_malformed;
+  }
+  const std::uint32_t number = Reader{message.subspan(4)}.big_endian<4>();
+  const std::int32_t ahead = ahead_of(standing_.messages_received, number);
+  if (ahead == 0) [[likely]] {
+    consume(message);
+    if (assembly_.empty()) return;
+    consume_held();
+    // The stream's sender hears of these from no device.
+    if (answer_path_ != nullptr) arrivals_.answer_by({});
+    advance(shared_.host.now());
+  } else if (ahead < 0) {
+    ++shared_.counters.dropped_duplicate;
+  } else if (ahead >= kFurthestAhead ||
+             !assembly_.add({number, 0, static_cast<std::uint16_t>(message.size()), message},
+                            true)) {
+    fail(Fault::kDevice, "a message is missing from the sequence");
+  }
+}
+
+void Session::consume(MutableBytes message) noexcept {
+  ++standing_.messages_received;
+  if (message[1] == std::byte{0}) [[likely]] {
+    return shared_.deliver(message);
+  }
+  const auto errand = Errand::decode(message);
+  const Outcome outcome = errand ? sequence_.on_errand(*errand) : Outcome::kInvalidRequest;
+  if (outcome != Outcome::kOk) return fail(Fault::kDevice, device::describe(outcome), outcome);
+  const Instant now = shared_.host.now();
+  wake(now);
+  on_ended();
+  advance(now);
+}
+
+void Session::consume_held() noexcept {
+  while (!failed()) {
+    const Held held = assembly_.take(standing_.messages_received);
+    if (held.buffer == nullptr) return;
+    consume(held.bytes());
+    BufferPool::give_back(*held.buffer);
+  }
+}
+
+void Session::on_completion(Operation& operation, Outcome outcome) noexcept {
+  Strand& strand = *operation.strand;
+  if (outcome != Outcome::kOk) [[unlikely]] {
+    return on_error(strand, outcome);
+  }
+  strand.moved = true;
+  sequence_.on_carried(operation);
+  on_ended();
+  if (sequence_.has_waiting()) advance(shared_.host.now());
+}
+
+void Session::on_ended() noexcept {
+  if (shared_.delivering) [[likely]] {
+    sequence_.retire();
+  } else if (sequence_.has_ended()) {
+    shared_.ending.enlist(*this);
+  }
+}
+
+void Session::retire() noexcept {
+  if (failed() && !strands_.any_live()) return sequence_.abandon();
+  sequence_.retire();
+  advance(shared_.host.now());
+}
+
+void Session::on_error(Strand& strand, Outcome outcome) noexcept {
+  if (outcome == Outcome::kRemoteAccess || outcome == Outcome::kLocalProtection ||
+      outcome == Outcome::kLocalLength) {
+    // No other path would do better.
+    strand.path.error = outcome;
+    return fail(Fault::kDevice, device::describe(outcome), outcome);
+  }
+  // Flushed requests follow a failure, but may be seen before the event that tells of it.
+  if (strand.state >= Strand::State::kAborted) return;
+  const Instant now = shared_.host.now();
+  const Outcome cause = outcome != Outcome::kFlushed ? outcome : Outcome::kOk;
+  wake(now);
+  strands_.close(now, strand, cause);
+  cause != Outcome::kOk ? paths_.condemn(now, strand.path, cause) : paths_.reopen(now, strand.path);
+  advance(now);
+}
+
+void Session::on_drained(Strand& strand) noexcept {
+  const Instant now = shared_.host.now();
+  strands_.on_drained(now, strand);
+  if (failed()) shared_.ending.enlist(*this);
+  advance(now);
+}
+
+void Session::advance(Instant now) noexcept {
+  while (!failed() && (paths_.take_changed() || strands_.take_changed())) reconsider(now);
+  if (!failed()) sequence_.issue();
+  if (sequence_.take_refusal()) {
+    fail(Fault::kDevice, device::describe(Outcome::kRemoteAccess), Outcome::kRemoteAccess);
+  }
+  if (!failed()) transmit(now);
+  set_timer(now);
+}
+
+void Session::reconsider(Instant now) {
+  strands_.follow_paths(now);
+  sequence_.set_carriers(strands_.choose(now, sequence_.lead()));
+  while (const auto closed = strands_.take_closed()) {
+    if (!sequence_.replay(*closed, closed->peer_report.value_or(Report{}))) {
+      return fail(Fault::kDevice, "a message is missing from the sequence");
+    }
+    if (sequence_.has_ended()) shared_.ending.enlist(*this);
+    strands_.follow_paths(now);
+  }
+  if (!strands_.trouble().empty()) return fail(Fault::kDevice, strands_.trouble());
+  for (const auto& strand : strands_.all()) {
+    if (strand->ready()) strand->path.mark_used();
+  }
+  Path* const best = paths_.best_for_datagrams();
+  if (std::exchange(stream_path_, best) != best) stream_.on_new_path();
+  if (best != nullptr && !std::exchange(standing_.ready, true)) {
+    ++shared_.counters.connections;
+    answered_ = heard_ = true;
+  }
+  if (paths_.nics_unreachable()) note_nics_unreachable();
+}
+
+void Session::transmit(Instant now) {
+  port_was_full_ = false;
+  while (stream_path_ != nullptr && !stream_.idle()) {
+    port_was_full_ = !shared_.rails[stream_path_->rail]->datagrams().can_send();
+    Datagram datagram;
+    if (port_was_full_ ||
+        !stream_.poll_datagram(now, Datagram::room(stream_path_->mtu), datagram)) {
       break;
-    default:
-      return opening + std::string{detail};
+    }
+    send(now, *stream_path_, datagram);
+    stream_path_->mark_used();
+    if (!stream_path_->settled) paths_.suspect(now, *stream_path_);
+    shared_.expect_on(stream_path_->rail, now + kMoreExpected);
   }
-  std::string text = here + " cannot reach " + peer_.host + ": there is no route to";
-  for (const Contact& contact : peer_.contacts) text += ' ' + contact.ip.text();
-  text += " from";
-  for (const fabric::Rail& rail : shared_.host.rails()) {
-    text += ' ' + rail.interface + " (" + rail.address.text() + ')';
+  if (Datagram ack; arrivals_.deadline() <= now) {
+    send(now, *answer_path_, ack);
+    ++shared_.counters.acks_sent;
   }
-  return text + "; likely the hosts share no network, or ROCEWAY_RAILS leaves it out";
+}
+
+void Session::send(Instant now, const Path& path, Datagram& datagram) noexcept {
+  datagram.to = standing_.token;
+  datagram.from = shared_.address.token;
+  datagram.mtu = std::max<std::uint32_t>(path.mtu, wire::kMinMtu);
+  datagram.version = path.version;
+  const std::size_t rail = answer_path_ != nullptr ? answer_path_->rail : path.rail;
+  datagram.ack = arrivals_.poll_ack(now, standing_.messages_received, shared_.credit(rail));
+  device::DatagramTarget target = Paths::target_of(path);
+  target.afresh = false;
+  path.status->bytes_sent += shared_.rails[path.rail]->datagrams().send(target, datagram);
+  if (!datagram.piece.data.empty()) ++shared_.counters.datagrams_sent;
+}
+
+void Session::set_timer(Instant now) noexcept {
+  Instant due = strands_.deadline(ticking());
+  if (!failed()) {
+    // A port that is broken is opened again only after a while.
+    const bool soon = port_was_full_ && !shared_.rails[stream_path_->rail]->datagrams().broken();
+    const Instant of_stream = stream_path_ == nullptr ? kNever
+                              : port_was_full_        ? now + (soon ? 10us : 10ms)
+                                                      : stream_.deadline();
+    due = std::min({due, paths_.deadline(), arrivals_.deadline(), of_stream, next_tick_});
+  }
+  if (due >= timer_) return;
+  timer_ = due;
+  shared_.timers.emplace(due, &connection_);
 }
 
 }  // namespace roceway::endpoint

@@ -1,91 +1,112 @@
-// What lies under a connection: finding a path to the peer, the handshake, and watching over it.
+// A connection while something goes on in it. It joins the paths, the stream, the strands and the
+// sequence, and watches over the peer.
 #pragma once
 
-#include <memory>
 #include <string>
 #include <string_view>
-#include <vector>
 
-#include "endpoint/routes.h"
-#include "endpoint/shared.h"
-#include "endpoint/watch.h"
+#include "endpoint/arrivals.h"
+#include "endpoint/assembly.h"
+#include "endpoint/paths.h"
+#include "endpoint/sequence.h"
+#include "endpoint/strands.h"
+#include "endpoint/vigil.h"
 
 namespace roceway::endpoint {
 
-// The side that starts pings the candidate routes with full-size packets, and requests a connection
-// on the first that answers. If both sides request at once, the one with the lower token prevails.
-class Session : public Link<Watched>, public Link<Handshaking>, public Link<Failed> {
+class Session : public Link<Ending>, public Link<Failed> {
  public:
-  static constexpr std::uint32_t kSendDepth = 256;
+  Session(Connection& connection, Shared& shared, Standing& standing);
+  ~Session();
 
-  Session(Shared& shared, Address peer) noexcept : shared_{shared}, peer_{std::move(peer)} {}
-  virtual ~Session() = default;
-
-  [[nodiscard]] const Address& peer() const noexcept { return peer_; }
-  [[nodiscard]] bool ready() const noexcept { return state_ == State::kReady; }
-  [[nodiscard]] bool failed() const noexcept { return state_ == State::kFailed; }
+  [[nodiscard]] Connection& connection() const noexcept { return connection_; }
+  [[nodiscard]] Sequence& sequence() noexcept { return sequence_; }
   [[nodiscard]] Fault fault() const noexcept { return fault_; }
-  // A sentence that names both hosts, the interface, the likely cause and the remedy.
   [[nodiscard]] const std::string& failure() const noexcept { return failure_; }
+  [[nodiscard]] bool failed() const noexcept { return fault_ != Fault::kNone; }
 
-  // Something is expected of the peer, so it fails unless it is heard from or found to be stopped.
-  // While there are operations, that goes without saying.
+  // As Connection's.
+  void start();
   void check() noexcept;
+  void submit(Operation& operation, std::uint8_t id) noexcept {
+    const std::size_t size = operation.local.size();
+    if (!sequence_.submit(operation, id) || idle_ticks_ != 0) [[unlikely]] {
+      on_submitted(size);
+    }
+  }
+  void hurry() noexcept;
+  [[gnu::cold]] void fail(Fault fault, std::string_view detail = {},
+                          device::Outcome cause = device::Outcome::kOk) noexcept;
 
   // For the transport.
-  void start();
-  void on_control(const ControlMessage& message, const device::Path& path) noexcept;
-  // Repeats what is unanswered, if that is due.
-  void on_handshake_timer(Instant now) noexcept;
-  void on_tick(Duration elapsed) noexcept;
-  [[gnu::cold]] void fail(Fault fault, std::string_view detail = {}) noexcept;
-
- protected:
-  [[nodiscard]] Shared& shared() const noexcept { return shared_; }
-  // Once ready: where operations are posted, and which entries of our keys and the peer's go with
-  // it.
-  [[nodiscard]] device::RcQueuePair& queue_pair() const noexcept { return *queue_pair_; }
-  [[nodiscard]] std::size_t rail() const noexcept { return rail_; }
-  [[nodiscard]] std::size_t peer_rail() const noexcept { return peer_rail_; }
-  void keep_watch() noexcept { shared_.watched.enlist(*this); }
-  void note_progress() noexcept { progressed_ = true; }
-  void note_message() noexcept { heard_ = true; }
+  void on_control(const ControlMessage& message, const Origin& origin);
+  void on_datagram(const Datagram& datagram, MutableBytes bytes, const Origin& origin);
+  void on_received(Strand& strand, MutableBytes message) noexcept;
+  void on_completion(Operation& operation, device::Outcome outcome) noexcept;
+  [[gnu::cold]] void on_error(Strand& strand, device::Outcome outcome) noexcept;
+  void on_drained(Strand& strand) noexcept;
+  // Calls back for the operations that have ended.
+  void retire() noexcept;
+  // Returns false if the session is not needed any more.
+  [[nodiscard]] bool on_timer(Instant now, Instant due);
 
  private:
-  enum class State : std::uint8_t { kNew, kProbing, kRequesting, kAccepting, kReady, kFailed };
+  static constexpr std::uint8_t kTicksAwake = 10;
 
-  virtual void on_ready() noexcept = 0;
-  [[nodiscard]] virtual bool has_work() const noexcept = 0;
+  void on_submitted(std::size_t size) noexcept;
+  void on_message(MutableBytes message) noexcept;
+  void consume(MutableBytes message) noexcept;
+  void consume_held() noexcept;
+  [[nodiscard]] bool take_piece(const Datagram& datagram, MutableBytes bytes, Instant now);
+  void on_ended() noexcept;
 
-  void send(const Route& route, ControlMessage::Kind kind, std::uint32_t mtu = 0) noexcept;
-  void enter(State state) noexcept;
-  void on_pong(const ControlMessage& pong, const device::Path& path) noexcept;
-  void on_request(const ControlMessage& request, const device::Path& path) noexcept;
-  void on_accept(const ControlMessage& accept) noexcept;
-  // These go on with `route` alone, and return false if the session has failed over it.
-  [[nodiscard]] bool create_queue_pair(Route route) noexcept;
-  [[nodiscard]] bool connect_queue_pair(const ControlMessage& from_peer) noexcept;
-  void establish() noexcept;
-  [[nodiscard]] fabric::Presence poll_inquiries() noexcept;
-  [[nodiscard]] std::string describe_routes() const;
-  [[nodiscard]] std::string explain(Fault fault, std::string_view detail) const;
+  // Does all that the last event has made possible, and sets the timer.
+  void advance(Instant now) noexcept;
+  void reconsider(Instant now);
+  void note_nics_unreachable();
+  void transmit(Instant now);
+  void send(Instant now, const Path& path, Datagram& datagram) noexcept;
+  void set_timer(Instant now) noexcept;
 
+  void wake(Instant now) noexcept;
+  void on_tick(Instant now);
+  // Returns whether anything has been delivered since the last tick.
+  [[nodiscard]] bool look_for_stalls(Instant now, Duration elapsed);
+  [[nodiscard]] bool ticking() const noexcept { return next_tick_ != kNever; }
+  // Whether the peer's silence matters.
+  [[nodiscard]] bool concerned() const noexcept {
+    return sequence_.has_work() || checking_ || (started_ && !standing_.ready);
+  }
+
+  Connection& connection_;
   Shared& shared_;
-  Address peer_;
-  State state_ = State::kNew;
-  std::vector<Route> routes_;  // The candidates, and from the first answer on that one alone.
-  std::unique_ptr<device::RcQueuePair> queue_pair_;
-  std::uint8_t rail_ = kEngineRail;
-  std::uint8_t peer_rail_ = kEngineRail;
-  Instant next_attempt_{};
-  unsigned attempts_ = 0;
+  Standing& standing_;
+  Paths paths_{shared_, standing_};
+  Strands strands_{*this, shared_, standing_, paths_};
+  StreamSender stream_{standing_.stream, shared_.counters};
+  Arrivals arrivals_;
+  Assembly assembly_{shared_.holding};
+  Sequence sequence_{shared_, standing_, stream_};
+  Vigil vigil_;
 
-  Watch watch_;
-  std::vector<std::unique_ptr<fabric::Inquiry>> inquiries_;
-  bool progressed_ = false;  // Since the last tick, work has ended or a full-size pong has come.
-  bool heard_ = false;       // Since the last check(), anything has come.
+  Path* stream_path_ = nullptr;
+  Path* answer_path_ = nullptr;  // By which the peer's last datagram came.
+  std::uint32_t traffic_ = 0;    // Towards a promotion.
+  Instant timer_ = kNever;
+  Instant next_tick_ = kNever;
+  std::uint8_t idle_ticks_ = 1;  // Not 0 unless it is ticking.
+  bool started_ = false;
   bool checking_ = false;
+  bool heard_ = false;  // Since the last check().
+  bool port_was_full_ = false;
+  bool is_sender_ = false;  // It is counted in Shared::senders.
+  // Since the last tick.
+  bool stream_moved_ = false;
+  bool stream_was_busy_ = false;
+  bool datagram_came_ = false;
+  bool answered_ = false;
   Fault fault_ = Fault::kNone;
+  device::Outcome cause_ = device::Outcome::kOk;
   std::string failure_;
 };
 

@@ -1,42 +1,56 @@
 #include "endpoint/shared.h"
 
+#include <algorithm>
+
 #include "base/error.h"
 #include "device/engine/engine.h"
 #include "device/locked_memory.h"
+#include "endpoint/stream_sender.h"
 
 namespace roceway::endpoint {
 namespace {
 
-// The token does the guarding. A key with its top bit set would be a privileged one on a NIC.
-constexpr Qkey kControlKey{0x526f'6365};
-
 // A message of several packets holds one while it arrives. When none is left, senders are told to
 // try again, so these bound memory and not the number of peers. A NIC's are pinned.
 constexpr std::size_t kEngineReceives = 256;
-constexpr std::size_t kNicReceives = 128;
-constexpr std::size_t kControlReceives = 32;
+constexpr std::size_t kNicReceives = 112;
+// What the kernel charges a socket for a datagram of the largest size.
+constexpr std::size_t kDatagramCharge = 2 * wire::kMaxMtu + 512;
+constexpr Duration kAnswerExpected = 5ms;
+
+std::vector<Contact> contacts_of(std::span<const fabric::Rail> rails) {
+  std::vector<Contact> contacts;
+  std::vector<Contact> further;
+  for (const fabric::Rail& rail : rails) {
+    const auto first = std::find_if(rails.begin(), rails.end(), [&](const fabric::Rail& other) {
+      return other.interface == rail.interface;
+    });
+    // Few fit in the published address, so each interface has one before any has two.
+    (&*first == &rail ? contacts : further)
+        .push_back({rail.address, rail.mtu, rail.versions,
+                    static_cast<std::uint8_t>(first - rails.begin()), rail.speed});
+  }
+  contacts.insert(contacts.end(), further.begin(), further.end());
+  std::stable_partition(contacts.begin(), contacts.end(),
+                        [&](const Contact& contact) { return !rails[contact.link].doubtful; });
+  return contacts;
+}
 
 }  // namespace
 
-Shared::Shared(const Environment& environment, Memory& memory)
-    : Environment{environment},
-      small{memory, 256},
-      medium{memory, wire::kMaxMtu + 128},
-      large{memory, kLargestBuffer},
-      datagrams{memory, wire::kMaxMtu, 1U << kEngineRail} {
+Shared::Shared(const Environment& environment, Memory& all_memory, Listener& above)
+    : Environment{environment}, memory{all_memory}, listener{above} {
   address.token = Token{host.random().next()};
   port = host.open_port(identity_of(address.token), counters);
-  const auto add_rail = [&](std::unique_ptr<device::Device> device, std::size_t receives) {
-    if (device->capabilities().own_receives != 0) receives = 0;
-    rails.push_back(std::make_unique<RailDevice>(memory, rails.size(), std::move(device)));
-    if (!rails.back()->stock(receives)) throw Error{explain_shortage()};
-  };
-  add_rail(std::make_unique<engine::Engine>(*port.socket, memory.engine_keys(), host, host.random(),
-                                            counters, engine::Options{settings.congestion_control}),
-           kEngineReceives);
+  engine::Options options{settings.congestion_control};
+  if (settings.early_wrap) options.first_psn = Psn{kFirstNumber};
+  open_rail(std::make_unique<engine::Engine>(*port.socket, memory.engine_keys(), host,
+                                             host.random(), counters, options),
+            kEngineReceives);
   try {
-    for (const fabric::OpenNic& open : host.nics())
-      add_rail(open.nic->create_device(), kNicReceives);
+    for (const fabric::OpenNic& open : host.nics()) {
+      open_rail(open.nic->create_device(), kNicReceives);
+    }
   } catch (const Error& error) {
     throw Error{host.name() + " cannot start its NIC: " + error.what() +
                 "; ROCEWAY_NIC=off does without it"};
@@ -48,18 +62,20 @@ Shared::Shared(const Environment& environment, Memory& memory)
     BufferPool::give_back(*buffer);
   }
 
-  control = rails[kEngineRail]->device().create_ud(kControlKey);
-  for (std::size_t i = 0; i < kControlReceives; ++i) {
-    Buffer* const buffer = datagrams.take();
-    if (buffer == nullptr || !control->post_receive(buffer->as_receive(kEngineRail))) {
-      throw Error{host.name() + ": " + explain_shortage()};
-    }
-  }
   address.port = port.socket->port();
-  address.control_qpn = control->qpn();
+  address.control_qpn = rails[kEngineRail]->datagrams().qpn();
   address.host = host.name();
-  for (const fabric::Rail& rail : host.rails()) {
-    address.contacts.push_back({rail.address, rail.mtu, rail.versions});
+  address.contacts = contacts_of(host.rails());
+  introduction = address.introduction();
+}
+
+void Shared::open_rail(std::unique_ptr<device::Device> device, std::size_t receives) {
+  const device::Capabilities can = device->capabilities();
+  RailDevice& rail =
+      *rails.emplace_back(std::make_unique<RailDevice>(memory, rails.size(), std::move(device)));
+  if (!rail.stock(can.own_receives != 0 ? 0 : receives) ||
+      (can.datagrams && !rail.datagrams().open(rail.device()))) {
+    throw Error{explain_shortage()};
   }
 }
 
@@ -69,15 +85,41 @@ std::string Shared::explain_shortage() const {
   return "its buffers cannot be pinned: " + device::explain_locked_memory(0);
 }
 
-void Shared::send_control(const device::Path& path, Qpn qpn, ControlMessage message) noexcept {
-  Buffer* const buffer = datagrams.take();
-  if (buffer == nullptr) return;
+const PeerHost& Shared::intern(const Address& peer, bool introduced) {
+  return *hosts.insert({peer.host, peer.contacts, introduced}).first;
+}
+
+void Shared::send_control(Instant now, std::size_t rail, device::DatagramTarget target,
+                          ControlMessage message) noexcept {
   message.from = address.token;
-  const device::SendRequest request{
-      .context = buffer,
-      .buffer = buffer->memory.first(message.encode(buffer->memory.data())),
-      .lkey = buffer->registration->regions[kEngineRail].lkey};
-  if (!control->post_send({path, qpn, kControlKey}, request)) BufferPool::give_back(*buffer);
+  const fabric::Rail* const local = host.find_rail(target.path.local);
+  if (local != nullptr) target.path.interface = local->interface_towards(target.path.remote.ip);
+  if (message.is_probe()) {
+    message.introduction = introduction;
+    message.version = target.version;
+    message.afresh = target.afresh;
+    if (local != nullptr && local->nic != 0) {
+      message.nic_datagrams = rails[local->nic]->datagrams().qpn();
+    }
+  }
+  rails[rail]->datagrams().send(target, message);
+  expect_on(rail, now + kAnswerExpected);
+}
+
+std::uint8_t Shared::credit(std::size_t rail) const noexcept {
+  if (backed_up()) return 0;
+  // The engine keeps most of its socket for RC queue pairs, if there may be any.
+  const std::size_t part = settings.endpoints == EndpointUse::kUd ? 2 : 8;
+  const std::size_t room = rail == kEngineRail ? port.socket->capacity() / part / kDatagramCharge
+                                               : DatagramPort::kReceives * 3 / 4;
+  return static_cast<std::uint8_t>(
+      std::clamp<std::size_t>(room / std::max<std::size_t>(senders, 1), 1, kMostCredit));
+}
+
+void Shared::defer(Bytes message) noexcept {
+  const Held held = holding.take(message.size());
+  copy_bytes(held.bytes().data(), message);
+  deferred.push_back(held);
 }
 
 }  // namespace roceway::endpoint

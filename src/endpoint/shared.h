@@ -1,66 +1,113 @@
 // What all connections of one transport share.
 #pragma once
 
+#include <functional>
 #include <memory>
+#include <queue>
+#include <unordered_set>
 #include <vector>
 
-#include "base/counters.h"
 #include "base/list.h"
-#include "base/log.h"
 #include "base/pool.h"
-#include "base/settings.h"
-#include "device/device.h"
-#include "endpoint/address.h"
-#include "endpoint/buffer_pool.h"
+#include "base/ring.h"
+#include "endpoint/assembly.h"
 #include "endpoint/control.h"
-#include "endpoint/operation.h"
+#include "endpoint/environment.h"
+#include "endpoint/path_news.h"
 #include "endpoint/rail_device.h"
-#include "fabric/host.h"
+#include "wire/packet.h"
 
 namespace roceway::endpoint {
 
-// What a transport is given. All of it is borrowed.
-struct Environment {
-  const Settings& settings;
-  Counters& counters;
-  Log& log;
-  fabric::Host& host;
-};
-
+class Connection;
 class Session;
-struct Watched;
-struct Handshaking;
+struct Ending;
 struct Failed;
 
+// Its calls come from Transport::progress() alone. They may submit operations, but not call that.
+class Listener {
+ public:
+  virtual ~Listener() = default;
+  // `data` is aligned to 8 bytes, and valid until this returns.
+  virtual void on_message(std::uint8_t id, MutableBytes data) noexcept = 0;
+  // Once for a connection. Its operations end as failed, before or after this.
+  virtual void on_failure(Connection& connection) noexcept = 0;
+};
+
 struct Shared : Environment {
+  using Timer = std::pair<Instant, Connection*>;
+
   // Throws Error.
-  Shared(const Environment& environment, Memory& memory);
+  Shared(const Environment& environment, Memory& all_memory, Listener& above);
 
   [[nodiscard]] BufferPool& pool_for(std::size_t size) noexcept {
     return size <= small.buffer_size() ? small : size <= medium.buffer_size() ? medium : large;
   }
+  // Null if they are all in use. They come back with acknowledgements.
+  [[nodiscard]] Buffer* take_buffer(std::size_t size) noexcept {
+    Buffer* const buffer = pool_for(size).take();
+    return buffer != nullptr ? buffer : large.take();
+  }
   // Why buffers could not be had.
   [[nodiscard]] std::string explain_shortage() const;
-  // Fills in who it is from. It may be lost.
-  void send_control(const device::Path& path, Qpn qpn, ControlMessage message) noexcept;
+  [[nodiscard]] const PeerHost& intern(const Address& peer, bool introduced);
 
+  // Fills in who it is from. It may be lost.
+  void send_control(Instant now, std::size_t rail, device::DatagramTarget target,
+                    ControlMessage message) noexcept;
+  // The engine is to be polled all the time, for a while.
+  void expect_on(std::size_t rail, Instant until) noexcept {
+    if (rail == kEngineRail) engine_busy_until = std::max(engine_busy_until, until);
+  }
+  // How many datagrams a peer may have in flight towards `rail`.
+  [[nodiscard]] std::uint8_t credit(std::size_t rail) const noexcept;
+  // Whether messages pile up because the program does not take them.
+  [[nodiscard]] bool backed_up() const noexcept { return !deferred.empty() && holding.crowded(); }
+
+  // A whole message for the listener.
+  void deliver(MutableBytes message) noexcept {
+    if (!delivering) [[unlikely]] {
+      return defer(message);
+    }
+    listener.on_message(std::to_integer<std::uint8_t>(message[0]),
+                        message.subspan(kMessageHeaderSize));
+  }
+
+  Memory& memory;
+  Listener& listener;
+  bool delivering = false;  // Calls back are allowed just now.
   Address address;
+  std::vector<std::byte> introduction;
+  std::unordered_set<PeerHost, PeerHost::Hash> hosts;
+  PathNews news{host, counters, log};
+
   // The pools outlive the devices, which may still hold their buffers.
-  BufferPool small;
-  BufferPool medium;
-  BufferPool large;
-  BufferPool datagrams;
+  BufferPool small{memory, 256};
+  BufferPool medium{memory, wire::kMaxMtu + 128};
+  BufferPool large{memory, kLargestBuffer};
+  Holding holding{memory};
   Pool<Operation> operations;
   std::vector<device::SendRequest> chain;  // Room for those that one call posts.
   fabric::Port port;
   std::vector<std::unique_ptr<RailDevice>> rails;  // The engine, and then the NICs.
-  std::unique_ptr<device::UdQueuePair> control;
 
-  List<Session, Watched> watched;
-  List<Session, Handshaking> handshaking;
-  List<Session, Failed> failed;  // And not yet reported.
-  Instant next_handshake = kNever;
+  // A session's deadline moves all the time. It sets a timer only for an earlier one.
+  std::priority_queue<Timer, std::vector<Timer>, std::greater<>> timers;
+  List<Strand> draining;
+  // What waits for the next progress().
+  Ring<Held> deferred;
+  List<Session, Ending> ending;
+  List<Session, Failed> failed;
+
+  Instant engine_busy_until{};
+  std::size_t promoted = 0;  // Peers with RC queue pairs.
+  std::size_t senders = 0;   // Peers whose datagrams have come lately.
   bool warned_of_nic_path = false;
+  bool warned_of_queue_pair = false;
+
+ private:
+  [[gnu::cold]] void defer(Bytes message) noexcept;
+  void open_rail(std::unique_ptr<device::Device> device, std::size_t receives);
 };
 
 }  // namespace roceway::endpoint

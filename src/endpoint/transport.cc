@@ -4,191 +4,249 @@
 #include <utility>
 
 #include "base/error.h"
+#include "endpoint/session.h"
 
 namespace roceway::endpoint {
 namespace {
 
-// While the engine has only to listen for handshakes, as with NICs or in a job on one host, it is
+// While the engine has only to listen for newcomers, as with NICs or in a job on one host, it is
 // looked at only now and then: that spares most polls a system call and a reading of the clock.
 constexpr unsigned kPollsPerIdleLook = 16;
 constexpr Duration kIdleLookInterval = 100us;
+constexpr Duration kChoreInterval = 100ms;
+constexpr unsigned kTimersPerPoll = 16;
 
 }  // namespace
 
 Transport::Transport(const Environment& environment, Memory& memory, Listener& listener)
-    : shared_{environment, memory},
-      listener_{listener},
-      now_{environment.host.now()},
-      last_tick_{now_} {}
+    : shared_{environment, memory, listener}, now_{environment.host.now()} {}
 
 device::Capabilities Transport::capabilities() const noexcept {
+  // Atomics are errands, and datagrams go through the engine where they must.
   device::Capabilities common = shared_.rails.front()->device().capabilities();
   for (const auto& rail : shared_.rails) {
-    const device::Capabilities own = rail->device().capabilities();
-    common.max_message = std::min(common.max_message, own.max_message);
-    common.atomics = common.atomics && own.atomics;
-    common.datagrams = common.datagrams && own.datagrams;
+    common.max_message = std::min(common.max_message, rail->device().capabilities().max_message);
   }
   return common;
 }
 
-Connection& Transport::connection_to(const Address& peer) {
-  std::unique_ptr<Connection>& connection = connections_[peer.token];
-  if (!connection) connection = std::make_unique<Connection>(shared_, peer);
-  return *connection;
-}
-
 Connection& Transport::connect(const Address& peer) {
-  Connection& connection = connection_to(peer);
-  connection.start();
+  Connection& connection = connections_.try_emplace(peer.token, shared_, peer, false).first->second;
+  if (!connection.standing().ready) connection.session().start();
   return connection;
 }
 
 unsigned Transport::progress() noexcept {
-  unsigned events = 0;
-  for (; !deferred_.empty(); ++events) {
-    const auto [rail, completion] = deferred_.front();
-    deferred_.pop_front();
-    dispatch(*rail, completion);
-  }
-  events += poll(true);
-  for (; !shared_.failed.empty(); ++events) {
-    auto& connection = static_cast<Connection&>(*shared_.failed.pop_front());
-    listener_.on_failure(connection);
-    connection.abandon();
+  shared_.delivering = true;
+  unsigned events = has_news() ? report_news() : 0;
+  events += poll();
+  if (has_news()) [[unlikely]] {
+    events += report_news();
   }
   return events;
 }
 
-unsigned Transport::maintain() noexcept { return poll(false); }
+unsigned Transport::maintain() noexcept {
+  shared_.delivering = false;
+  return poll();
+}
 
-unsigned Transport::poll(bool deliver) noexcept {
+unsigned Transport::report_news() noexcept {
+  unsigned events = 0;
+  for (; !shared_.deferred.empty(); ++events) {
+    const Held held = shared_.deferred.front();
+    shared_.deferred.pop_front();
+    shared_.deliver(held.bytes());
+    BufferPool::give_back(*held.buffer);
+  }
+  for (const auto& [rail, buffer] : withheld_) rail->repost(*buffer);
+  withheld_.clear();
+  for (; !shared_.failed.empty(); ++events) {
+    shared_.listener.on_failure(shared_.failed.pop_front()->connection());
+  }
+  for (; !shared_.ending.empty(); ++events) shared_.ending.pop_front()->retire();
+  return events;
+}
+
+unsigned Transport::poll() noexcept {
   RailDevice& engine = *shared_.rails[kEngineRail];
-  const bool engine_busy = engine.in_use() || !shared_.handshaking.empty() || woken_;
+  const bool engine_busy = engine.in_use() || now_ < shared_.engine_busy_until || woken_;
   const bool look = engine_busy || ++polls_ % kPollsPerIdleLook == 0;
   if (look) now_ = shared_.host.now();
   unsigned events = 0;
-  for (const auto& nic : std::span{shared_.rails}.subspan(1)) {
-    if (nic->in_use() || look) events += poll_rail(*nic, deliver);
+  for (const auto& nic : std::span{shared_.rails}.subspan(1)) events += poll_rail(*nic);
+  if (!look) return events;
+  if (engine_busy || now_ >= next_idle_poll_) {
+    const unsigned of_engine = poll_rail(engine);
+    next_idle_poll_ = of_engine != 0 ? now_ : now_ + kIdleLookInterval;
+    events += of_engine;
   }
-  if (!look || (!engine_busy && now_ < next_idle_poll_)) return events;
-  const unsigned of_engine = poll_rail(engine, deliver);
-  next_idle_poll_ = of_engine != 0 ? now_ : now_ + kIdleLookInterval;
-  if (woken_ || now_ >= std::min(last_tick_ + Watch::kTick, shared_.next_handshake)) [[unlikely]] {
-    run_timers(now_);
+  if (woken_ || now_ >= next_chores_ ||
+      (!shared_.timers.empty() && now_ >= shared_.timers.top().first)) [[unlikely]] {
+    events += run_timers();
   }
-  return events + of_engine;
+  return events;
 }
 
-unsigned Transport::poll_rail(RailDevice& rail, bool deliver) noexcept {
+unsigned Transport::poll_rail(RailDevice& rail) noexcept {
   const std::size_t count = rail.device().poll(now_, completions_);
   for (const device::Completion& completion : std::span{completions_}.first(count)) {
-    if (completion.qpn == shared_.address.control_qpn && &rail == shared_.rails[kEngineRail].get())
-        [[unlikely]] {
-      on_control_completion(completion);
-    } else if (deliver) [[likely]] {
-      dispatch(rail, completion);
-    } else {
-      deferred_.push_back({&rail, completion});
+    if (DatagramPort& port = rail.datagrams(); completion.qpn == port.qpn()) {
+      const MutableBytes bytes = port.on_completion(completion);
+      if (!bytes.empty()) on_datagram(bytes, {rail.number(), completion.path, completion.source});
+      port.finish(completion);
+    } else if (completion.kind < device::WorkKind::kReceive) {
+      auto& operation = *static_cast<Operation*>(completion.context);
+      operation.strand->session.on_completion(operation, completion.outcome);
+    } else if (completion.kind != device::WorkKind::kFailure) {
+      on_receive(rail, completion);
+    } else if (Strand* const strand = rail.find(completion.qpn)) {
+      strand->session.on_error(*strand, completion.outcome);
     }
   }
   return static_cast<unsigned>(count);
 }
 
-void Transport::dispatch(RailDevice& rail, const device::Completion& completion) noexcept {
-  if (completion.kind < device::WorkKind::kReceive) {
-    auto& operation = *static_cast<Operation*>(completion.context);
-    operation.connection->on_completion(operation, completion.outcome);
-  } else if (completion.kind != device::WorkKind::kFailure) {
-    on_receive(rail, completion);
-  } else if (Session* const session = rail.find(completion.qpn)) {
-    session->fail(Fault::kDevice, device::describe(completion.outcome));
-  }
-}
-
 void Transport::on_receive(RailDevice& rail, const device::Completion& completion) noexcept {
   auto& buffer = *static_cast<Buffer*>(completion.context);
-  auto* const connection = static_cast<Connection*>(rail.find(completion.qpn));
-  if (connection == nullptr) [[unlikely]] {
+  Strand* const strand = rail.find(completion.qpn);
+  if (strand == nullptr) [[unlikely]] {
     return rail.repost(buffer);
   }
   if (completion.outcome == device::Outcome::kOk) [[likely]] {
     const bool has_data = completion.kind == device::WorkKind::kReceive;
-    const MutableBytes message = buffer.memory.first(has_data ? completion.length : 0);
-    Reader header{message};
-    const auto id = static_cast<std::uint8_t>(header.big_endian<4>() >> 24);
-    const std::uint32_t number = header.big_endian<4>();
-    if (!header.ok()) [[unlikely]] {
-      ++shared_.counters.dropped_malformed;
-    } else if (connection->admit(number)) {
-      listener_.on_message(id, message.subspan(kMessageHeaderSize));
+    const std::size_t deferred = shared_.deferred.size();
+    strand->session.on_received(*strand, buffer.memory.first(has_data ? completion.length : 0));
+    if (shared_.deferred.size() > deferred) [[unlikely]] {
+      return withheld_.push_back({&rail, &buffer});
     }
-  } else if (completion.outcome != device::Outcome::kFlushed) {
-    connection->fail(Fault::kDevice, device::describe(completion.outcome));
+  } else {
+    strand->session.on_error(*strand, completion.outcome);
   }
   rail.repost(buffer);
 }
 
-void Transport::on_control_completion(const device::Completion& completion) noexcept {
-  auto& buffer = *static_cast<Buffer*>(completion.context);
-  if (completion.kind != device::WorkKind::kReceive) return BufferPool::give_back(buffer);
-  const auto message = ControlMessage::decode(buffer.memory.first(completion.length));
-  if (!shared_.control->post_receive(buffer.as_receive(kEngineRail))) {
-    panic("a receive buffer was refused");
+Connection* Transport::find(Token token, const Origin& origin) noexcept {
+  const auto found = connections_.find(token);
+  if (found == connections_.end()) return nullptr;
+  // A NIC's datagrams come from any port.
+  const bool from_its_port =
+      origin.rail != kEngineRail || origin.path.remote.port == found->second.standing().port;
+  return from_its_port ? &found->second : nullptr;
+}
+
+void Transport::on_datagram(MutableBytes bytes, const Origin& origin) {
+  Counters& counters = shared_.counters;
+  if (!Datagram::is_one(bytes)) {
+    const auto message = ControlMessage::decode(bytes);
+    if (!message) return ++counters.dropped_malformed;
+    return message->to == shared_.address.token ? on_control(*message, origin)
+                                                : ++counters.dropped_stray;
   }
-  if (!message) {
-    ++shared_.counters.dropped_malformed;
-  } else if (message->to != shared_.address.token) {
-    ++shared_.counters.dropped_stray;
-  } else {
-    on_control(*message, completion);
+  const auto datagram = Datagram::decode(bytes);
+  if (!datagram) return ++counters.dropped_malformed;
+  Connection* const connection =
+      datagram->to == shared_.address.token ? find(datagram->from, origin) : nullptr;
+  if (connection == nullptr) return ++counters.dropped_stray;
+  connection->session().on_datagram(*datagram, bytes, origin);
+}
+
+Connection* Transport::meet(const ControlMessage& ping, const Origin& origin) {
+  const auto peer = Address::from_introduction(ping.from, ping.introduction);
+  const auto is_source = [&](const Contact& contact) {
+    return contact.ip == origin.path.remote.ip;
+  };
+  if (!peer || std::none_of(peer->contacts.begin(), peer->contacts.end(), is_source))
+    return nullptr;
+  connections_.try_emplace(ping.from, shared_, *peer, true);
+  return find(ping.from, origin);
+}
+
+void Transport::on_control(const ControlMessage& message, const Origin& origin) {
+  const bool is_ping = message.kind == ControlMessage::Kind::kPing;
+  Connection* connection = find(message.from, origin);
+  if (connection == nullptr && is_ping) connection = meet(message, origin);
+  if (connection == nullptr) return ++shared_.counters.dropped_stray;
+  // An answer needs no session.
+  if (!is_ping || connection->failed() || !connection->standing().host->introduced) {
+    connection->session().on_control(message, origin);
+  }
+  if (!is_ping || connection->failed()) return;
+  if (connection->standing().host->find(origin.path.remote.ip) == nullptr) {
+    return ++shared_.counters.dropped_stray;
+  }
+  shared_.send_control(
+      now_, origin.rail,
+      {origin.path, origin.source, DatagramPort::kKey, message.version, message.afresh},
+      {.kind = ControlMessage::Kind::kPong,
+       .to = message.from,
+       .mtu = message.mtu,
+       .stamp = message.stamp});
+}
+
+unsigned Transport::run_timers() noexcept {
+  if (std::exchange(woken_, false) || now_ >= next_chores_) shared_.port.sentry->serve();
+  if (now_ >= next_chores_) {
+    next_chores_ = now_ + kChoreInterval;
+    reopen_ports();
+  }
+  unsigned count = 0;
+  for (; count < kTimersPerPoll && !shared_.timers.empty() && now_ >= shared_.timers.top().first;
+       ++count) {
+    const auto [due, connection] = shared_.timers.top();
+    shared_.timers.pop();
+    connection->on_timer(shared_.host.now(), due);
+  }
+  if (!shared_.draining.empty()) close_strands();
+  return count == kTimersPerPoll ? 1 : 0;
+}
+
+// Packets may keep coming, so it stops after more than any device can have had.
+void Transport::drain_devices() noexcept {
+  constexpr unsigned kMostPolls = 8192;
+  for (const auto& rail : shared_.rails) {
+    for (unsigned polls = 0; polls < kMostPolls && poll_rail(*rail) != 0; ++polls) {
+    }
   }
 }
 
-void Transport::on_control(const ControlMessage& message, const device::Completion& from) noexcept {
-  using Kind = ControlMessage::Kind;
-  const auto found = connections_.find(message.from);
-  Connection* const known = found != connections_.end() ? found->second.get() : nullptr;
-  if (known != nullptr && known->failed()) {
-    if (message.kind == Kind::kPing || message.kind == Kind::kRequest ||
-        message.kind == Kind::kAccept) {
-      shared_.send_control(from.path, from.source, {.kind = Kind::kReset, .to = message.from});
-    }
-  } else if (message.kind == Kind::kPing) {
-    shared_.send_control(from.path, from.source,
-                         {.kind = Kind::kPong, .to = message.from, .mtu = message.mtu});
-  } else if (known != nullptr) {
-    known->on_control(message, from.path);
-  } else if (message.kind != Kind::kRequest) {
-    ++shared_.counters.dropped_stray;
-  } else {
+void Transport::close_strands() noexcept {
+  List<Strand> closing;
+  closing.append(shared_.draining);
+  for (Strand& strand : closing) {
+    strand.writes_served = strand.queue_pair->writes_served();
+    strand.queue_pair.reset();
+  }
+  drain_devices();
+  while (Strand* const strand = closing.pop_front()) {
+    strand->device.remove(strand->qpn);
+    strand->session.on_drained(*strand);
+  }
+}
+
+void Transport::reopen_ports() noexcept {
+  for (const auto& rail : shared_.rails) {
+    DatagramPort& port = rail->datagrams();
+    if (!port.broken() || port.qpn() == Qpn{}) continue;
+    port.close();
+    drain_devices();
     try {
-      connection_to(Address::decode(message.address, message.host)).on_control(message, from.path);
+      static_cast<void>(port.open(rail->device()));
     } catch (const Error&) {
-      ++shared_.counters.dropped_malformed;
+      port.forget_number();  // Its paths do without it from now on.
     }
   }
-}
-
-void Transport::run_timers(Instant now) noexcept {
-  if (now >= shared_.next_handshake) {
-    shared_.next_handshake = kNever;
-    for (Session& session : shared_.handshaking) session.on_handshake_timer(now);
-  }
-  const bool tick = now >= last_tick_ + Watch::kTick;
-  if (std::exchange(woken_, false) || tick) shared_.port.sentry->serve();
-  if (!tick) return;
-  // A longer gap means that nothing was watched, or that this process did not run.
-  const Duration elapsed = std::min(now - std::exchange(last_tick_, now), 3 * Watch::kTick / 2);
-  for (Session& session : shared_.watched) session.on_tick(elapsed);
 }
 
 void Transport::add_wakeups(Wakeups& wakeups) noexcept {
   woken_ = true;
-  for (const auto& rail : shared_.rails) rail->device().add_wakeups(wakeups);
+  for (const auto& rail : shared_.rails) {
+    rail->device().add_wakeups(wakeups);
+    const DatagramPort& port = rail->datagrams();
+    if (port.broken() && port.qpn() != Qpn{}) wakeups.at(next_chores_);
+  }
   shared_.port.sentry->add_wakeups(wakeups);
-  if (!shared_.handshaking.empty()) wakeups.at(shared_.next_handshake);
-  if (!shared_.watched.empty()) wakeups.at(last_tick_ + Watch::kTick);
+  if (!shared_.timers.empty()) wakeups.at(shared_.timers.top().first);
 }
 
 }  // namespace roceway::endpoint

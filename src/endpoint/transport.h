@@ -1,36 +1,30 @@
-// A process's place on the network: its device, and a connection to each peer that it talks to.
+// A process's place on the network: its devices, and a connection to each peer that it talks to.
 #pragma once
 
+#include <array>
 #include <cstdint>
-#include <memory>
 #include <unordered_map>
+#include <vector>
 
-#include "base/ring.h"
 #include "endpoint/connection.h"
 #include "endpoint/shared.h"
 
 namespace roceway::endpoint {
 
+struct Origin;
+
 // One thread at a time calls into a transport and its connections.
 class Transport {
  public:
-  // Its calls come from progress() alone. They may submit operations, but not call progress().
-  class Listener {
-   public:
-    virtual ~Listener() = default;
-    // `data` is aligned to 8 bytes, and valid until this returns.
-    virtual void on_message(std::uint8_t id, MutableBytes data) noexcept = 0;
-    // Once for a connection. Its operations end as failed, before or after this.
-    virtual void on_failure(Connection& connection) noexcept = 0;
-  };
+  using Listener = endpoint::Listener;
 
   // Throws Error.
   Transport(const Environment& environment, Memory& memory, Listener& listener);
 
   [[nodiscard]] const Address& address() const noexcept { return shared_.address; }
-  // What all of its devices can do.
+  // What it can do on all of its devices.
   [[nodiscard]] device::Capabilities capabilities() const noexcept;
-  // The one connection to `peer`, which lives as long as the transport. The handshake goes on in
+  // The one connection to `peer`, which lives as long as the transport. Paths are looked for in
   // the background.
   [[nodiscard]] Connection& connect(const Address& peer);
 
@@ -39,31 +33,35 @@ class Transport {
   // The same without any call back, for a thread from which the layer above cannot take them: it
   // acknowledges, repairs and answers, and queues the rest for the next progress().
   unsigned maintain() noexcept;
-  // Whether progress() has something to report that maintain() has queued.
+  // Whether progress() has something to report.
   [[nodiscard]] bool has_news() const noexcept {
-    return !deferred_.empty() || !shared_.failed.empty();
+    return !shared_.deferred.empty() || !shared_.ending.empty() || !shared_.failed.empty();
   }
   void add_wakeups(Wakeups& wakeups) noexcept;
 
  private:
-  unsigned poll(bool deliver) noexcept;
-  unsigned poll_rail(RailDevice& rail, bool deliver) noexcept;
-  void dispatch(RailDevice& rail, const device::Completion& completion) noexcept;
+  [[gnu::cold]] unsigned report_news() noexcept;
+  unsigned poll() noexcept;
+  unsigned poll_rail(RailDevice& rail) noexcept;
   void on_receive(RailDevice& rail, const device::Completion& completion) noexcept;
-  void on_control_completion(const device::Completion& completion) noexcept;
-  void on_control(const ControlMessage& message, const device::Completion& from) noexcept;
-  [[nodiscard]] Connection& connection_to(const Address& peer);
+  void on_datagram(MutableBytes bytes, const Origin& origin);
+  void on_control(const ControlMessage& message, const Origin& origin);
+  [[nodiscard]] Connection* find(Token token, const Origin& origin) noexcept;
+  [[nodiscard]] Connection* meet(const ControlMessage& ping, const Origin& origin);
 
-  void run_timers(Instant now) noexcept;
+  unsigned run_timers() noexcept;
+  void drain_devices() noexcept;
+  void close_strands() noexcept;
+  void reopen_ports() noexcept;
 
   Shared shared_;
-  Listener& listener_;
-  std::unordered_map<Token, std::unique_ptr<Connection>> connections_;
+  std::unordered_map<Token, Connection> connections_;
   std::array<device::Completion, 16> completions_{};
-  Ring<std::pair<RailDevice*, device::Completion>> deferred_;
+  // Those of messages that are deferred, so that their senders wait.
+  std::vector<std::pair<RailDevice*, Buffer*>> withheld_;
   Instant now_;  // As last read.
   unsigned polls_ = 0;
-  Instant last_tick_;
+  Instant next_chores_{};
   Instant next_idle_poll_{};
   bool woken_ = false;  // A descriptor that is not polled every time may be readable.
 };

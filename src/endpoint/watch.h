@@ -15,7 +15,6 @@ enum class Fault : std::uint8_t {
   kDead,
   kUnreachable,
   kUdpBlocked,
-  kLargePacketsLost,
   kNoRoute,
   kReset,
   kDevice,
@@ -26,15 +25,13 @@ class Watch {
   static constexpr Duration kTick = 100ms;
 
   struct Orders {
-    bool ping = false;
     bool ask = false;   // The peer's kernel, anew.
     bool warn = false;  // That the peer is stopped. Once for each silence.
     Fault fault = Fault::kNone;
   };
 
-  // The peer has shown that the path carries all that it must.
+  // The peer has shown that a path to it works.
   void on_progress() noexcept { *this = Watch{}; }
-  void on_small_pong() noexcept { small_packets_pass_ = true; }
 
   // `presence` is the latest answer to an `ask`, and kAsking before the first.
   [[nodiscard]] Orders on_tick(Duration elapsed, fabric::Presence presence,
@@ -54,14 +51,10 @@ class Watch {
     if (presence != Presence::kAsking || silent_ >= next_question_) {
       running_ = presence == Presence::kRunning;
     }
-    if (silent_ >= limit) {
-      return {.fault = !running_             ? Fault::kUnreachable
-                       : small_packets_pass_ ? Fault::kLargePacketsLost
-                                             : Fault::kUdpBlocked};
-    }
+    if (silent_ >= limit) return {.fault = running_ ? Fault::kUdpBlocked : Fault::kUnreachable};
     const bool ask = silent_ >= next_question_;
     if (ask) next_question_ = silent_ + kQuestionInterval;
-    return {.ping = silent_ >= kTick, .ask = ask};
+    return {.ask = ask};
   }
 
  private:
@@ -74,7 +67,6 @@ class Watch {
   Duration stopped_{};
   Duration next_question_ = kFirstQuestion;
   bool running_ = false;
-  bool small_packets_pass_ = false;
 };
 
 }  // namespace roceway::endpoint

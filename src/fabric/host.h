@@ -23,6 +23,9 @@ struct Port {
   std::unique_ptr<Sentry> sentry;
 };
 
+// That a rank opens: the nearest ones.
+inline constexpr std::size_t kMostNics = 3;
+
 struct OpenNic {
   std::unique_ptr<device::Nic> nic;
   std::unique_ptr<device::RegistrationCache> cache;  // May be null.

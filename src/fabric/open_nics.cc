@@ -13,6 +13,7 @@ namespace {
 using device::NicPort;
 
 constexpr std::size_t kSmallestLargestMessage = std::size_t{33} << 10;
+constexpr std::size_t kAmpleLockedMemory = std::size_t{256} << 20;
 
 // A limit is tried and not compared, since a process may have the right to exceed it.
 void try_locked_memory(device::Nic& nic, std::size_t needed) {
@@ -92,7 +93,13 @@ std::vector<OpenNic> open_nics(std::vector<Rail>& rails, const device::NicOption
     return nics;
   }
   // If this one fails, a pair of ranks that would have needed it says so.
-  if (const std::size_t second = meeting_nic(usable, rails); second != 0) open(usable[second]);
+  const std::size_t second = meeting_nic(usable, rails);
+  if (second != 0) open(usable[second]);
+  // Each pins all buffers once more, so more of them must not be what uses up the limit.
+  const bool ample = device::raise_locked_memory_limit().value_or(SIZE_MAX) >= kAmpleLockedMemory;
+  for (std::size_t i = 1; ample && i < usable.size() && nics.size() < kMostNics; ++i) {
+    if (i != second) open(usable[i]);
+  }
   add_caches(nics, options, watch_memory);
   return nics;
 }

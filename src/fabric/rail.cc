@@ -2,14 +2,18 @@
 
 #include <fnmatch.h>
 #include <ifaddrs.h>
+#include <linux/ethtool.h>
+#include <linux/sockios.h>
 #include <net/if.h>
 #include <sys/ioctl.h>
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <charconv>
 #include <cstring>
 #include <memory>
+#include <tuple>
 
 #include "base/descriptor.h"
 #include "base/error.h"
@@ -19,12 +23,38 @@
 namespace roceway::fabric {
 namespace {
 
-std::uint32_t interface_mtu(const char* name, int family) {
-  const Descriptor any{socket(family, SOCK_DGRAM | SOCK_CLOEXEC, 0)};
-  ifreq request{};
-  std::strncpy(request.ifr_name, name, IFNAMSIZ - 1);
-  if (ioctl(any.get(), SIOCGIFMTU, &request) != 0) return 0;
-  return static_cast<std::uint32_t>(request.ifr_mtu);
+// Sysfs would show the network namespace in which it was mounted, which need not be ours.
+class InterfaceQuery {
+ public:
+  InterfaceQuery(const char* name, int family)
+      : socket_{socket(family, SOCK_DGRAM | SOCK_CLOEXEC, 0)} {
+    std::strncpy(request_.ifr_name, name, IFNAMSIZ - 1);
+  }
+
+  std::uint32_t mtu() { return ask(SIOCGIFMTU) ? static_cast<std::uint32_t>(request_.ifr_mtu) : 0; }
+  unsigned index() { return ask(SIOCGIFINDEX) ? static_cast<unsigned>(request_.ifr_ifindex) : 0; }
+  std::uint32_t speed() {
+    ethtool_cmd link{};
+    link.cmd = ETHTOOL_GSET;
+    request_.ifr_data = reinterpret_cast<char*>(&link);
+    const std::uint32_t speed = ask(SIOCETHTOOL) ? ethtool_cmd_speed(&link) : 0;
+    return speed != static_cast<std::uint32_t>(SPEED_UNKNOWN) ? speed : 0;
+  }
+
+ private:
+  bool ask(unsigned long what) { return ioctl(socket_.get(), what, &request_) == 0; }
+
+  Descriptor socket_;
+  ifreq request_{};
+};
+
+// It only orders the addresses, of which few fit in the published one. Probes decide.
+bool is_doubtful(const ifaddrs& entry) {
+  constexpr std::array kPatterns{"docker*",   "br-*",     "virbr*", "cni*",       "podman*",
+                                 "lx[cd]br*", "flannel*", "cali*",  "tailscale*", "kube-*"};
+  return (entry.ifa_flags & IFF_POINTOPOINT) != 0 ||
+         std::any_of(kPatterns.begin(), kPatterns.end(),
+                     [&](const char* pattern) { return fnmatch(pattern, entry.ifa_name, 0) == 0; });
 }
 
 unsigned prefix_length(const sockaddr& netmask) {
@@ -42,7 +72,10 @@ bool is_link_local_v6(const IpAddress& address) {
          (address.bytes()[1] & std::byte{0xc0}) == std::byte{0x80};
 }
 
-bool matches(const Rail& rail, const std::string& entry) {
+bool excludes(const std::string& entry) { return entry.starts_with('^') || entry.starts_with('!'); }
+
+bool matches(const Rail& rail, const std::string& typed) {
+  const std::string entry = typed.substr(excludes(typed) ? 1 : 0);
   const std::size_t slash = entry.find('/');
   const auto network = IpAddress::parse(entry.substr(0, slash));
   if (!network) return fnmatch(entry.c_str(), rail.interface.c_str(), FNM_CASEFOLD) == 0;
@@ -75,10 +108,20 @@ std::vector<Rail> list_rails() {
     if ((family != AF_INET && family != AF_INET6) || (entry->ifa_flags & kWorking) != kWorking) {
       continue;
     }
-    const Rail rail{entry->ifa_name, SocketAddress::from(*entry->ifa_addr).ip,
-                    prefix_length(*entry->ifa_netmask),
-                    wire::roce_mtu(interface_mtu(entry->ifa_name, family))};
+    InterfaceQuery query{entry->ifa_name, family};
+    const Rail rail{.interface = entry->ifa_name,
+                    .address = SocketAddress::from(*entry->ifa_addr).ip,
+                    .prefix = prefix_length(*entry->ifa_netmask),
+                    .mtu = wire::roce_mtu(query.mtu()),
+                    .index = query.index(),
+                    .speed = query.speed(),
+                    .doubtful = is_doubtful(*entry)};
     if (rail.mtu != 0 && !is_link_local_v6(rail.address)) rails.push_back(rail);
+  }
+  for (Rail& rail : rails) {
+    rail.shares_subnet = std::any_of(rails.begin(), rails.end(), [&](const Rail& other) {
+      return other.index != rail.index && rail.address.within(other.address, other.prefix);
+    });
   }
   return rails;
 }
@@ -94,17 +137,32 @@ std::vector<Rail> select_rails(std::span<const Rail> all, std::span<const std::s
   }
   const bool only_loopback =
       std::all_of(all.begin(), all.end(), [](const Rail& r) { return r.address.is_loopback(); });
+  // As in Open MPI's own lists, a ^ before the first entry holds for all.
+  const bool all_exclude = !wanted.empty() && wanted.front().starts_with('^');
+  const auto is_exclusion = [&](const std::string& entry) {
+    return all_exclude || excludes(entry);
+  };
+  const bool none_named = std::all_of(wanted.begin(), wanted.end(), is_exclusion);
   std::vector<Rail> chosen;
   std::copy_if(all.begin(), all.end(), std::back_inserter(chosen), [&](const Rail& rail) {
-    if (wanted.empty()) return only_loopback || !rail.address.is_loopback();
-    return std::any_of(wanted.begin(), wanted.end(),
-                       [&](const std::string& entry) { return matches(rail, entry); });
+    bool taken = none_named && (only_loopback || !rail.address.is_loopback());
+    for (const std::string& entry : wanted) {
+      if (!matches(rail, entry)) continue;
+      if (is_exclusion(entry)) return false;
+      taken = true;
+    }
+    return taken;
   });
+  if (chosen.empty() && !wanted.empty()) {
+    throw Error{"the setting rails (ROCEWAY_RAILS) leaves no interface on " + host_name() +
+                "; it has: " + describe(all)};
+  }
   if (chosen.empty()) {
     throw Error{host_name() + " has no interface that is up and has an IP address; bring one up"};
   }
   std::stable_sort(chosen.begin(), chosen.end(), [](const Rail& a, const Rail& b) {
-    return std::pair{a.mtu, a.address.is_v4()} > std::pair{b.mtu, b.address.is_v4()};
+    return std::tuple{!a.doubtful, a.speed, a.mtu, a.address.is_v4()} >
+           std::tuple{!b.doubtful, b.speed, b.mtu, b.address.is_v4()};
   });
   return chosen;
 }

@@ -1,5 +1,6 @@
 #include "protocol/lanes.h"
 
+#include <algorithm>
 #include <bit>
 
 #include "base/error.h"
@@ -53,9 +54,13 @@ Channel Lanes::connect(const Card& peer, bool same_host) const noexcept {
   const Lane& lane = channel.local ? *shared_memory_ : *network_;
   const LaneAddress& address = channel.local ? peer.shared_memory : peer.network;
   if (lane.reaches(address)) channel.messages = lane.connect(address);
-  channel.max_short = lane.attributes().cap.am.max_short;
-  channel.max_message = lane.attributes().cap.am.max_bcopy;
-  channel.max_eager = std::bit_floor(channel.max_message - record::kEagerOverhead);
+  const auto& limits = lane.attributes().cap.am;
+  channel.max_short =
+      static_cast<std::uint16_t>(std::min<std::size_t>(limits.max_short, UINT16_MAX));
+  channel.max_message =
+      static_cast<std::uint16_t>(std::min<std::size_t>(limits.max_bcopy, UINT16_MAX));
+  channel.max_eager =
+      static_cast<std::uint16_t>(std::bit_floor(channel.max_message - record::kEagerOverhead));
   if (channel.local && single_copy_ && single_copy_->reaches(peer.single_copy)) {
     channel.single_copy = single_copy_->connect(peer.single_copy);
   }

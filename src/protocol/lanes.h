@@ -17,9 +17,9 @@ struct Channel {
   OwnedEndpoint messages;
   OwnedEndpoint single_copy;  // Within a host, where the kernel allows it.
   bool local = false;
-  std::size_t max_short = 0;
-  std::size_t max_message = 0;
-  std::size_t max_eager = 0;
+  std::uint16_t max_short = 0;
+  std::uint16_t max_message = 0;
+  std::uint16_t max_eager = 0;
 
   // Through which the peer's memory can be read, if any.
   [[nodiscard]] uct_ep_h reads() const noexcept {

@@ -32,7 +32,7 @@ record::Header header_of(const Send& send) noexcept {
 bool Outbox::try_short(const Peer& peer, const Envelope& envelope, Bytes payload) noexcept {
   const std::size_t size = sizeof(record::Header) + payload.size();
   if (!peer.greeted || !peer.headers.empty() ||
-      sizeof(Name) + size > std::min(peer.channel.max_short, kLargestShort)) {
+      sizeof(Name) + size > std::min<std::size_t>(peer.channel.max_short, kLargestShort)) {
     return false;
   }
   std::array<std::byte, kLargestShort> record;  // NOLINT(*-member-init)
@@ -58,7 +58,12 @@ void Outbox::add_stream(Send& send) noexcept {
 
 void Outbox::add_control(Peer& peer, const record::Control& control) {
   if (peer.failed()) return;
-  peer.controls.push_back(control);
+  if (peer.controls == nullptr) {
+    if (spare_queues_.empty()) spare_queues_.push_back(&queues_.emplace_back());
+    peer.controls = spare_queues_.back();
+    spare_queues_.pop_back();
+  }
+  peer.controls->push_back(control);
   unsent_.enlist(peer);
 }
 
@@ -118,8 +123,10 @@ std::size_t Outbox::pack(Peer& peer, std::byte* start) noexcept {
         record::Control{.kind = Kind::kHello, .first = peer.channel.local, .size = card.size()});
     out.bytes(card);
   }
-  for (; !peer.controls.empty() && room() >= sizeof(record::Control); peer.controls.pop_front()) {
-    out.raw(peer.controls.front());
+  while (peer.controls != nullptr && room() >= sizeof(record::Control)) {
+    out.raw(peer.controls->front());
+    peer.controls->pop_front();
+    if (peer.controls->empty()) spare_queues_.push_back(std::exchange(peer.controls, nullptr));
   }
   if (peer.circuit_has_output) peer.circuit->pack(out);
   while (auto* const send = static_cast<Send*>(peer.headers.front())) {

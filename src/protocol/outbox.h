@@ -1,6 +1,9 @@
 // Packs what waits for a peer into active messages, as many records in each as fit.
 #pragma once
 
+#include <deque>
+#include <vector>
+
 #include "protocol/ledger.h"
 #include "protocol/open_sends.h"
 
@@ -44,6 +47,8 @@ class Outbox {
   Ledger& ledger_;
   OpenSends& sends_;
   List<Peer, Unsent> unsent_;
+  std::deque<Ring<record::Control>> queues_;
+  std::vector<Ring<record::Control>*> spare_queues_;
   bool messages_queued_ = false;
 };
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <string>
 
 #include "base/list.h"
@@ -23,18 +24,21 @@ struct Unsent;
 struct Pulling;
 struct Awaited;
 
+// A large job has many, so it is kept small.
 struct Peer : Link<Unsent>, Link<Pulling>, Link<Awaited> {
-  Card card;
-  bool same_host = false;
-  Channel channel;  // Opened on first use.
-  bool greeted = false;
-  bool said_goodbye = false;
-  std::string failure;  // Why nothing more can be sent, if so.
+  Peer(Name name, const std::string& host) noexcept : card{name, host} {}
+
+  struct {
+    Name name;
+    const std::string& host;
+  } card;
+  std::unique_ptr<Card> addresses;  // Until the channel is opened, on first use.
+  Channel channel;
+  std::unique_ptr<std::string> failure;  // Why nothing more can be sent, if so.
 
   // What waits to go out, in this order.
-  Ring<record::Control> controls;
-  rma::Circuit* circuit = nullptr;  // From its first one-sided record.
-  bool circuit_has_output = false;
+  Ring<record::Control>* controls = nullptr;  // Lent by the outbox while there are any.
+  rma::Circuit* circuit = nullptr;            // From its first one-sided record.
   List<Request> headers;
   List<Request> streams;
   std::size_t header_bytes = 0;
@@ -44,23 +48,28 @@ struct Peer : Link<Unsent>, Link<Pulling>, Link<Awaited> {
   std::uint32_t unexpected = 0;
 
   // The burst of sends that is going on.
+  std::uint32_t burst_length = 0;
   std::uint64_t burst_poll = ~std::uint64_t{0};
   Instant burst_time{};
-  std::uint32_t burst_length = 0;
 
   List<Request> pulls;         // Receives with parts that are not yet asked for.
   std::size_t pull_bytes = 0;  // In flight, and counted against the budget.
-  bool pull_moved = false;     // Since the last sweep.
-  bool pull_stalled = false;
-  bool unreadable = false;  // The kernel does not let us read its memory.
 
   // Sends and receives that will not finish without the peer. One-sided accesses count as receives.
   std::uint32_t open_sends = 0;
   std::uint32_t open_receives = 0;
 
-  [[nodiscard]] bool failed() const noexcept { return !failure.empty(); }
+  bool same_host = false;
+  bool greeted = false;
+  bool said_goodbye = false;
+  bool circuit_has_output = false;
+  bool pull_moved = false;  // Since the last sweep.
+  bool pull_stalled = false;
+  bool unreadable = false;  // The kernel does not let us read its memory.
+
+  [[nodiscard]] bool failed() const noexcept { return failure != nullptr; }
   [[nodiscard]] bool has_output() const noexcept {
-    return !headers.empty() || !controls.empty() || !streams.empty() || circuit_has_output;
+    return !headers.empty() || controls != nullptr || !streams.empty() || circuit_has_output;
   }
 };
 

@@ -4,31 +4,33 @@
 
 namespace roceway::protocol {
 
-Peers::Peers(Lanes& lanes, Card own, FatalHandler on_fatal)
-    : lanes_{lanes}, own_{std::move(own)}, on_fatal_{std::move(on_fatal)} {
+Peers::Peers(Lanes& lanes, Counters& counters, Card own, FatalHandler on_fatal)
+    : lanes_{lanes}, counters_{counters}, own_{std::move(own)}, on_fatal_{std::move(on_fatal)} {
   lanes_.fill_in(own_);
   encoded_ = own_.encode();
 }
 
 Peer& Peers::add(Card card, bool same_host) {
-  const auto [place, is_new] = peers_.try_emplace(card.name);
-  Peer& peer = place->second;
-  if (!is_new) return peer;
-  peer.card = std::move(card);
-  peer.same_host = same_host && peer.card.host == own_.host;
+  Peer* const known = find(card.name);
+  if (known != nullptr) return *known;
+  Peer& peer =
+      peers_.try_emplace(card.name, card.name, *hosts_.insert(card.host).first).first->second;
+  ++counters_.peers_known;
+  peer.same_host = same_host && card.host == own_.host;
   if (in_own_job(peer)) {
-    peer.credit = peer.card.first_credit;
+    peer.credit = card.first_credit;
     peer.account.window = own_.first_credit;
   }
+  peer.addresses = std::make_unique<Card>(std::move(card));
   return peer;
 }
 
 bool Peers::connect_slowly(Peer& peer) noexcept {
   if (peer.failed()) {
-    if (!closing_) fatal(peer, peer.failure);
+    if (!closing_) fatal(peer, *peer.failure);
     return false;
   }
-  peer.channel = lanes_.connect(peer.card, peer.same_host);
+  peer.channel = lanes_.connect(*std::exchange(peer.addresses, nullptr), peer.same_host);
   if (!peer.channel.messages) lose(peer);
   return !peer.failed();
 }
@@ -67,7 +69,7 @@ void Peers::lose(Peer& peer) noexcept {
   } else if (failure.text.empty()) {
     failure.text = "the address that " + peer.card.host + " published is damaged";
   }
-  peer.failure = failure.text;
+  peer.failure = std::make_unique<std::string>(failure.text);
   // A rank of another job says no goodbye to one that it has never heard from.
   const bool is_stranger = !in_own_job(peer) && !peer.greeted && !peer.has_output();
   const bool has_left = (peer.said_goodbye || (is_stranger && failure.peer_is_gone)) &&

@@ -4,6 +4,7 @@
 #include <functional>
 #include <string>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "protocol/peer.h"
 
@@ -14,7 +15,7 @@ class Peers {
   // Gets a sentence for the user, under the worker's lock, on any thread. The job cannot go on.
   using FatalHandler = std::function<void(const std::string&)>;
 
-  Peers(Lanes& lanes, Card own, FatalHandler on_fatal);
+  Peers(Lanes& lanes, Counters& counters, Card own, FatalHandler on_fatal);
 
   [[nodiscard]] const Card& own_card() const noexcept { return own_; }
   [[nodiscard]] Bytes encoded_card() const noexcept { return encoded_; }
@@ -61,9 +62,11 @@ class Peers {
   void check(Peer& peer) noexcept;
 
   Lanes& lanes_;
+  Counters& counters_;
   Card own_;
   std::vector<std::byte> encoded_;
   FatalHandler on_fatal_;
+  std::unordered_set<std::string> hosts_;
   std::unordered_map<Name, Peer> peers_;
   Peer* last_found_ = nullptr;
   List<Peer, Awaited> awaited_;

@@ -75,7 +75,7 @@ void Receiver::receive(Receive& receive, MessageId claimed) {
   unexpected_.release(claimed);
   ledger_.counters.unexpected_messages -= 1;
   if (--peer.unexpected == 0 && peer.said_goodbye) credits_.close(peer.account);
-  if (!in_no_hurry && !peer.controls.empty()) outbox_.flush(peer);
+  if (!in_no_hurry && peer.controls != nullptr) outbox_.flush(peer);
   puller_.run();
 }
 

@@ -28,7 +28,7 @@ class Sender {
  private:
   [[nodiscard]] bool is_small(const Send& send) const noexcept {
     return send.payload.size <=
-           std::min(ledger_.settings.eager_limit, send.peer->channel.max_eager);
+           std::min<std::size_t>(ledger_.settings.eager_limit, send.peer->channel.max_eager);
   }
   void choose_protocol(Send& send) noexcept;
   [[nodiscard]] bool should_hold(const Send& send) noexcept;

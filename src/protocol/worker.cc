@@ -32,7 +32,8 @@ Card make_card(Name name, const std::string& host, std::size_t first_credit) {
 Worker::Worker(const endpoint::Environment& environment, WorkerOptions options)
     : credits_{environment.settings.eager_memory, options.job_size},
       lanes_{environment, options.shared_memory, make_handlers()},
-      peers_{lanes_, make_card(options.name, environment.host.name(), credits_.first_credit()),
+      peers_{lanes_, environment.counters,
+             make_card(options.name, environment.host.name(), credits_.first_credit()),
              std::move(options.on_fatal)},
       ledger_{environment, lanes_, peers_},
       one_sided_{std::make_unique<rma::Service>(keeper_, ledger_, outbox_)},

@@ -13,9 +13,13 @@ void complete(void* argument, bool succeeded) noexcept {
 
 }  // namespace
 
-Endpoint::Endpoint(Interface& interface, endpoint::Connection& connection,
-                   endpoint::Token peer) noexcept
-    : uct_ep_t{&interface.handle}, interface_{interface}, connection_{connection}, peer_{peer} {}
+Endpoint::Endpoint(Interface& interface, endpoint::Connection& connection) noexcept
+    : uct_ep_t{&interface.handle}, interface_{interface}, connection_{connection} {}
+
+Backlog& Endpoint::backlog() {
+  if (!backlog_) backlog_ = std::make_unique<Backlog>(*this);
+  return *backlog_;
+}
 
 endpoint::Callback Endpoint::callback_for(uct_completion_t* completion) const noexcept {
   return {.done = completion != nullptr ? complete : nullptr,
@@ -32,31 +36,32 @@ ucs_status_t Endpoint::flush(uct_completion_t* completion) noexcept {
 
 ucs_status_t Endpoint::add_pending(uct_pending_req_t* request) noexcept {
   if (may_start() && connection_.has_room()) return UCS_ERR_BUSY;
-  pending_.push_back(request);
+  backlog().pending.push_back(request);
   interface_.add_blocked(*this);
   return UCS_OK;
 }
 
 void Endpoint::purge_pending(uct_pending_purge_callback_t function, void* argument) noexcept {
-  while (!pending_.empty()) {
-    uct_pending_req_t* const request = pending_.front();
-    pending_.pop_front();
+  while (backlog_ && !backlog_->pending.empty()) {
+    uct_pending_req_t* const request = backlog_->pending.front();
+    backlog_->pending.pop_front();
     if (function != nullptr) function(request, argument);
   }
 }
 
 unsigned Endpoint::resume() noexcept {
   unsigned count = 0;
-  resuming_ = true;
-  while (!pending_.empty() && connection_.has_room() && !connection_.failed()) {
-    uct_pending_req_t* const request = pending_.front();
+  backlog_->resuming = true;
+  while (!backlog_->pending.empty() && connection_.has_room() && !connection_.failed()) {
+    uct_pending_req_t* const request = backlog_->pending.front();
     const ucs_status_t status = request->func(request);
     if (status != UCS_OK && status != UCS_INPROGRESS) break;
     ++count;
-    if (status == UCS_OK && !pending_.empty() && pending_.front() == request) pending_.pop_front();
+    if (status == UCS_OK && !backlog_->pending.empty() && backlog_->pending.front() == request)
+      backlog_->pending.pop_front();
   }
-  resuming_ = false;
-  if (!pending_.empty() && !connection_.failed()) interface_.add_blocked(*this);
+  backlog_->resuming = false;
+  if (!backlog_->pending.empty() && !connection_.failed()) interface_.add_blocked(*this);
   return count;
 }
 

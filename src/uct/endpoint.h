@@ -3,27 +3,36 @@
 
 #include <uct/api/uct.h>
 
+#include <memory>
+
 #include "base/list.h"
 #include "base/ring.h"
 #include "endpoint/connection.h"
 
 namespace roceway::uct {
 
+class Endpoint;
 class Interface;
 struct Blocked;
 struct Unreported;
 
-class Endpoint final : public uct_ep_t,
-                       public Link<Endpoint>,
-                       public Link<Blocked>,
-                       public Link<Unreported> {
+// What only an endpoint needs that has had to wait, or has failed.
+struct Backlog : Link<Blocked>, Link<Unreported> {
+  explicit Backlog(Endpoint& of) noexcept : endpoint{of} {}
+
+  Endpoint& endpoint;
+  Ring<uct_pending_req_t*> pending;
+  bool resuming = false;
+};
+
+class Endpoint final : public uct_ep_t, public Link<Endpoint> {
  public:
   static constexpr std::size_t kMaxShort = 248;
   static constexpr std::size_t kMaxZeroCopy = std::size_t{8} << 20;
   // What calls and completions give once the connection has failed.
   static constexpr ucs_status_t kFailed = UCS_ERR_ENDPOINT_TIMEOUT;
 
-  Endpoint(Interface& interface, endpoint::Connection& connection, endpoint::Token peer) noexcept;
+  Endpoint(Interface& interface, endpoint::Connection& connection) noexcept;
   ~Endpoint() { connection_.disown(this); }
 
   // Sets the entries of `table` that take an endpoint.
@@ -31,7 +40,8 @@ class Endpoint final : public uct_ep_t,
 
   [[nodiscard]] Interface& interface() const noexcept { return interface_; }
   [[nodiscard]] endpoint::Connection& connection() const noexcept { return connection_; }
-  [[nodiscard]] endpoint::Token peer() const noexcept { return peer_; }
+  [[nodiscard]] endpoint::Token peer() const noexcept { return connection_.standing().token; }
+  [[nodiscard]] Backlog& backlog();
 
   // Connection::prepare(), unless an earlier request is pending.
   template <typename... Arguments>
@@ -52,14 +62,12 @@ class Endpoint final : public uct_ep_t,
 
  private:
   [[nodiscard]] bool may_start() const noexcept {
-    return !connection_.failed() && (pending_.empty() || resuming_);
+    return !connection_.failed() && (!backlog_ || backlog_->pending.empty() || backlog_->resuming);
   }
 
   Interface& interface_;
   endpoint::Connection& connection_;
-  endpoint::Token peer_;
-  Ring<uct_pending_req_t*> pending_;
-  bool resuming_ = false;
+  std::unique_ptr<Backlog> backlog_;
 };
 
 }  // namespace roceway::uct

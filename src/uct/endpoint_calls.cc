@@ -1,4 +1,5 @@
 // UCT's calls on an endpoint, translated to operations of its connection.
+#include <array>
 #include <cstring>
 
 #include "uct/endpoint.h"
@@ -133,9 +134,9 @@ ucs_status_t zero_copy(uct_ep_h handle, const uct_iov_t* pieces, std::size_t cou
 }
 
 // With no `result`, nobody waits for it.
-ucs_status_t atomic(uct_ep_h handle, Kind kind, std::uint64_t operand, std::uint64_t compare,
-                    std::uint64_t address, uct_rkey_t key, std::uint64_t* result,
-                    uct_completion_t* completion) noexcept {
+template <typename Word>
+ucs_status_t atomic(uct_ep_h handle, Kind kind, Word operand, Word compare, std::uint64_t address,
+                    uct_rkey_t key, Word* result, uct_completion_t* completion) noexcept {
   const Call call{handle};
   Operation* const operation = call->prepare(kind, sizeof *result);
   if (operation == nullptr) return call->refusal();
@@ -152,19 +153,32 @@ ucs_status_t atomic(uct_ep_h handle, Kind kind, std::uint64_t operand, std::uint
   return result != nullptr ? UCS_INPROGRESS : UCS_OK;
 }
 
-ucs_status_t fetch_add(uct_ep_h handle, unsigned opcode, std::uint64_t value, std::uint64_t* result,
-                       std::uint64_t address, uct_rkey_t key,
-                       uct_completion_t* completion) noexcept {
-  if (opcode != UCT_ATOMIC_OP_ADD) return UCS_ERR_UNSUPPORTED;
-  return atomic(handle, Kind::kFetchAdd, value, 0, address, key, result, completion);
+template <typename Word>
+ucs_status_t fetch(uct_ep_h handle, unsigned opcode, Word value, Word* result,
+                   std::uint64_t address, uct_rkey_t key, uct_completion_t* completion) noexcept {
+  static_assert(UCT_ATOMIC_OP_ADD == 0 && UCT_ATOMIC_OP_AND == 1 && UCT_ATOMIC_OP_OR == 2 &&
+                UCT_ATOMIC_OP_XOR == 3 && UCT_ATOMIC_OP_SWAP == 4);
+  constexpr std::array kKinds{Kind::kFetchAdd, Kind::kFetchAnd, Kind::kFetchOr, Kind::kFetchXor,
+                              Kind::kSwap};
+  if (opcode >= kKinds.size()) return UCS_ERR_UNSUPPORTED;
+  return atomic<Word>(handle, kKinds[opcode], value, 0, address, key, result, completion);
+}
+
+template <typename Word>
+ucs_status_t post(uct_ep_h handle, unsigned opcode, Word value, std::uint64_t address,
+                  uct_rkey_t key) noexcept {
+  return fetch<Word>(handle, opcode, value, nullptr, address, key, nullptr);
+}
+
+template <typename Word>
+ucs_status_t compare_swap(uct_ep_h handle, Word compare, Word swap, std::uint64_t address,
+                          uct_rkey_t key, Word* result, uct_completion_t* completion) noexcept {
+  return atomic(handle, Kind::kCompareSwap, swap, compare, address, key, result, completion);
 }
 
 void fill_in_unsupported(uct_iface_ops_t& table) noexcept {
   table.ep_get_short = abi::kUnsupported;
   table.ep_am_zcopy = abi::kUnsupported;
-  table.ep_atomic_cswap32 = abi::kUnsupported;
-  table.ep_atomic32_post = abi::kUnsupported;
-  table.ep_atomic32_fetch = abi::kUnsupported;
   table.ep_connect = abi::kUnsupported;
   table.ep_disconnect = abi::kUnsupported;
   table.cm_ep_conn_notify = abi::kUnsupported;
@@ -184,16 +198,12 @@ void Endpoint::fill_in(uct_iface_ops_t& table) noexcept {
   table.ep_put_zcopy = zero_copy<Kind::kWrite>;
   table.ep_get_bcopy = get_bcopy;
   table.ep_get_zcopy = zero_copy<Kind::kRead>;
-  table.ep_atomic64_fetch = fetch_add;
-  table.ep_atomic64_post = [](uct_ep_h handle, unsigned opcode, std::uint64_t value,
-                              std::uint64_t address, uct_rkey_t key) noexcept {
-    return fetch_add(handle, opcode, value, nullptr, address, key, nullptr);
-  };
-  table.ep_atomic_cswap64 = [](uct_ep_h handle, std::uint64_t compare, std::uint64_t swap,
-                               std::uint64_t address, uct_rkey_t key, std::uint64_t* result,
-                               uct_completion_t* completion) noexcept {
-    return atomic(handle, Kind::kCompareSwap, swap, compare, address, key, result, completion);
-  };
+  table.ep_atomic32_fetch = fetch<std::uint32_t>;
+  table.ep_atomic64_fetch = fetch<std::uint64_t>;
+  table.ep_atomic32_post = post<std::uint32_t>;
+  table.ep_atomic64_post = post<std::uint64_t>;
+  table.ep_atomic_cswap32 = compare_swap<std::uint32_t>;
+  table.ep_atomic_cswap64 = compare_swap<std::uint64_t>;
   table.ep_pending_add = [](uct_ep_h handle, uct_pending_req_t* request, unsigned) noexcept {
     const Call call{handle};
     return call->add_pending(request);

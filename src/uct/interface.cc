@@ -24,11 +24,13 @@ ucs_status_t query(uct_iface_h interface, uct_iface_attr_t* attributes) noexcept
   can.am.max_iov = can.put.max_iov = can.get.max_iov = 1;
   can.am.opt_zcopy_align = can.put.opt_zcopy_align = can.get.opt_zcopy_align = 1;
   can.am.align_mtu = can.put.align_mtu = can.get.align_mtu = 1;
-  if (devices.atomics) {
-    can.flags |= UCT_IFACE_FLAG_ATOMIC_DEVICE;
-    can.atomic64.op_flags = UCS_BIT(UCT_ATOMIC_OP_ADD);
-    can.atomic64.fop_flags = UCS_BIT(UCT_ATOMIC_OP_ADD) | UCS_BIT(UCT_ATOMIC_OP_CSWAP);
-  }
+  // The target's processor applies them, whatever its device.
+  can.flags |= UCT_IFACE_FLAG_ATOMIC_CPU;
+  can.atomic32.op_flags = can.atomic64.op_flags =
+      UCS_BIT(UCT_ATOMIC_OP_ADD) | UCS_BIT(UCT_ATOMIC_OP_AND) | UCS_BIT(UCT_ATOMIC_OP_OR) |
+      UCS_BIT(UCT_ATOMIC_OP_XOR);
+  can.atomic32.fop_flags = can.atomic64.fop_flags =
+      can.atomic64.op_flags | UCS_BIT(UCT_ATOMIC_OP_SWAP) | UCS_BIT(UCT_ATOMIC_OP_CSWAP);
   attributes->device_addr_len = Address::kHostSize;
   attributes->iface_addr_len = Address::kSize;
   // Estimates by which UCP chooses between transports and protocols.
@@ -137,7 +139,7 @@ ucs_status_t Interface::create_endpoint(const uct_ep_params_t& parameters,
       memory_domain_.report({connection.failure(), connection.fault() == endpoint::Fault::kDead});
       return UCS_ERR_UNREACHABLE;
     }
-    auto* const endpoint = new Endpoint{*this, connection, peer.token};
+    auto* const endpoint = new Endpoint{*this, connection};
     endpoints_.push_back(*endpoint);
     *created = endpoint;
     return UCS_OK;
@@ -154,9 +156,9 @@ unsigned Interface::progress() noexcept {
     report_failures();
   }
   if (!blocked_.empty()) {
-    List<Endpoint, Blocked> turn;
+    List<Backlog, Blocked> turn;
     turn.append(blocked_);
-    while (Endpoint* const endpoint = turn.pop_front()) events += endpoint->resume();
+    while (Backlog* const backlog = turn.pop_front()) events += backlog->endpoint.resume();
   }
   return events;
 }
@@ -186,13 +188,14 @@ void Interface::on_message(std::uint8_t id, MutableBytes data) noexcept {
 
 void Interface::on_failure(endpoint::Connection& connection) noexcept {
   for (Endpoint& endpoint : endpoints_) {
-    if (&endpoint.connection() == &connection) unreported_.push_back(endpoint);
+    if (&endpoint.connection() == &connection) unreported_.push_back(endpoint.backlog());
   }
 }
 
 // Apart from on_failure(), because a handler may destroy any endpoint.
 void Interface::report_failures() noexcept {
-  while (Endpoint* const endpoint = unreported_.pop_front()) {
+  while (Backlog* const backlog = unreported_.pop_front()) {
+    Endpoint* const endpoint = &backlog->endpoint;
     const endpoint::Connection& connection = endpoint->connection();
     memory_domain_.report({connection.failure(), connection.fault() == endpoint::Fault::kDead});
     if (error_handler != nullptr) error_handler(error_argument, endpoint, Endpoint::kFailed);

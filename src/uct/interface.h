@@ -30,7 +30,7 @@ class Interface final : public abi::Interface,
   [[nodiscard]] ucs_status_t create_endpoint(const uct_ep_params_t& parameters,
                                              uct_ep_h* created) noexcept;
   // The endpoint has requests that wait for room.
-  void add_blocked(Endpoint& endpoint) noexcept { blocked_.enlist(endpoint); }
+  void add_blocked(Endpoint& endpoint) noexcept { blocked_.enlist(endpoint.backlog()); }
   unsigned progress() noexcept;
   [[nodiscard]] ucs_status_t flush() noexcept;
   void fence() noexcept;
@@ -43,8 +43,8 @@ class Interface final : public abi::Interface,
   MemoryDomain& memory_domain_;
   endpoint::Transport transport_;
   List<Endpoint> endpoints_;
-  List<Endpoint, Blocked> blocked_;
-  List<Endpoint, Unreported> unreported_;
+  List<Backlog, Blocked> blocked_;
+  List<Backlog, Unreported> unreported_;
 };
 
 }  // namespace roceway::uct

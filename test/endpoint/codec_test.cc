@@ -1,8 +1,13 @@
-// The published address and the control messages, as bytes.
+// Addresses, control messages, datagrams and errands, as bytes.
 #include <gtest/gtest.h>
+
+#include <algorithm>
+#include <tuple>
 
 #include "endpoint/address.h"
 #include "endpoint/control.h"
+#include "endpoint/datagram.h"
+#include "endpoint/errand.h"
 #include "test/sim/support.h"
 #include "wire/packet.h"
 
@@ -83,46 +88,74 @@ TEST(Address, OfRandomBytesIsRefusedOrHasUsableContacts) {
   EXPECT_GT(refused, 2000U);
 }
 
-Data encode(const ControlMessage& message) {
+TEST(Address, AnIntroductionHasMoreContactsAndTheirLinks) {
+  Address before = sample_address();
+  for (std::uint8_t i = 0; i < 5; ++i) {
+    before.contacts.push_back(contact(("fd01::" + std::to_string(i)).c_str(), 1024));
+    before.contacts.back().link = i;
+    before.contacts.back().speed = 400'000;
+  }
+  const Data bytes = before.introduction();
+  const Address after = Address::from_introduction(before.token, bytes).value();
+  EXPECT_TRUE(after.contacts == before.contacts);
+  EXPECT_EQ(after.host, before.host);
+  EXPECT_EQ(after.port, before.port);
+  EXPECT_EQ(after.control_qpn, before.control_qpn);
+  EXPECT_FALSE(Address::from_introduction({}, Bytes{bytes}.first(bytes.size() - 1)));
+}
+
+template <typename Message>
+Data encode(const Message& message) {
   Data bytes(wire::kMaxMtu);
   bytes.resize(message.encode(bytes.data()));
   return bytes;
 }
 
 ControlMessage sample_message(Kind kind, std::uint32_t mtu) {
-  const Published published{sample_address()};
-  return {kind,
-          Token{11},
-          Token{~0ULL},
-          mtu,
-          {Qpn{0x12'3456}, Psn{0xff'fffe}, 16, 3},
-          2,
-          device::RoceVersion::kV1,
-          published.address,
-          published.host};
+  static const Data introduction = sim::pattern(Address::kLargestIntroduction, 1);
+  ControlMessage message{kind, Token{11}, Token{~0ULL}, mtu, 2, device::RoceVersion::kV1};
+  if (message.is_probe()) {
+    message.stamp = 0xdead'beef;
+    message.nic_datagrams = Qpn{0x65'4321};
+    message.afresh = true;
+    message.introduction = introduction;
+  } else {
+    message.strand = 0x8765'4321;
+    message.queue_pair = {Qpn{0x12'3456}, Psn{0xff'fffe}, 16, 3};
+    message.report = {0xffff'fff0, 77};
+    message.cause = device::Outcome::kRetryExceeded;
+  }
+  return message;
 }
 
 TEST(ControlMessage, SurvivesTheRoundTripAndNoCut) {
   for (const ControlMessage& before :
-       {sample_message(Kind::kPing, 0), sample_message(Kind::kPing, 4096),
-        sample_message(Kind::kPong, 256), sample_message(Kind::kRequest, 1024),
-        sample_message(Kind::kAccept, 0), sample_message(Kind::kConfirm, 0),
-        sample_message(Kind::kReset, 0)}) {
+       {sample_message(Kind::kPing, 4096), sample_message(Kind::kPong, 256),
+        sample_message(Kind::kRequest, 1024), sample_message(Kind::kAccept, 0),
+        sample_message(Kind::kClosed, 0), sample_message(Kind::kReset, 0)}) {
     SCOPED_TRACE(static_cast<int>(before.kind));
     const Data bytes = encode(before);
     const ControlMessage after = ControlMessage::decode(bytes).value();
-    EXPECT_EQ(after.kind, before.kind);
-    EXPECT_EQ(after.to, before.to);
-    EXPECT_EQ(after.from, before.from);
-    EXPECT_EQ(after.mtu, before.mtu);
-    EXPECT_EQ(after.rail, before.rail);
-    EXPECT_EQ(after.version, before.version);
-    EXPECT_EQ(after.queue_pair.qpn, before.queue_pair.qpn);
-    EXPECT_EQ(after.queue_pair.first_psn.value(), before.queue_pair.first_psn.value());
-    EXPECT_EQ(after.queue_pair.max_reads, before.queue_pair.max_reads);
-    EXPECT_EQ(after.queue_pair.extensions, before.queue_pair.extensions);
-    EXPECT_EQ(after.address == before.address && after.host == before.host,
-              before.kind == Kind::kRequest);
+    const auto fields = [](const ControlMessage& m) {
+      return std::tuple{m.kind,
+                        m.to,
+                        m.from,
+                        m.mtu,
+                        m.rail,
+                        m.version,
+                        m.stamp,
+                        m.nic_datagrams,
+                        m.afresh,
+                        m.strand,
+                        m.queue_pair.qpn,
+                        m.queue_pair.first_psn.value(),
+                        m.queue_pair.max_reads,
+                        m.queue_pair.extensions,
+                        m.report,
+                        m.cause};
+    };
+    EXPECT_TRUE(fields(after) == fields(before));
+    EXPECT_TRUE(std::ranges::equal(after.introduction, before.introduction));
     for (std::size_t size = 0; size < bytes.size(); ++size) {
       ASSERT_FALSE(ControlMessage::decode(Bytes{bytes}.first(size))) << size;
     }
@@ -137,30 +170,57 @@ TEST(ControlMessage, OfAnotherVersionKindOrMtuIsRefused) {
   Data bytes = encode(sample_message(Kind::kAccept, 0));
   bytes[0] = std::byte{kWireVersion + 1};
   EXPECT_FALSE(ControlMessage::decode(bytes));
-  EXPECT_FALSE(ControlMessage::decode(encode(sample_message(Kind{6}, 0))));
+  EXPECT_FALSE(ControlMessage::decode(encode(sample_message(Kind{10}, 0))));
   for (const std::uint32_t mtu : {0U, 128U, 1500U, 8192U}) {
     EXPECT_FALSE(ControlMessage::decode(encode(sample_message(Kind::kRequest, mtu)))) << mtu;
   }
 }
 
-TEST(ControlMessage, OfRandomBytesNeverAsksForALargerAnswer) {
-  unsigned accepted = 0;
-  sim::for_seeds(5000, [&](std::uint64_t seed) {
-    Data bytes = sim::pattern(4 + seed % 300, seed);
-    bytes[0] = std::byte{kWireVersion};
-    bytes[1] &= std::byte{7};
-    bytes[2] &= std::byte{7};
-    bytes[3] = {};
-    if (bytes.size() > 29) {
-      bytes[28] &= std::byte{7};  // The rail and the RoCE version.
-      bytes[29] &= std::byte{3};
-    }
-    if (const auto message = ControlMessage::decode(bytes)) {
-      ++accepted;
-      EXPECT_LE(encode(*message).size(), bytes.size());
-    }
-  });
-  EXPECT_GT(accepted, 0U);
+TEST(Datagram, SurvivesTheRoundTrip) {
+  const Data data = sim::pattern(100, 1);
+  const Datagram before{Token{1},
+                        Token{2},
+                        2048,
+                        device::RoceVersion::kV1,
+                        true,
+                        true,
+                        0xffff'ffff,
+                        {7, 1ULL << 63, 9, 123ns, 48},
+                        {5, 128, 228, data}};
+  const Data bytes = encode(before);
+  const Datagram after = Datagram::decode(bytes).value();
+  const auto fields = [](const Datagram& d) {
+    return std::tuple{d.to,        d.from,       d.mtu,           d.version,      d.numbered,
+                      d.urgent,    d.number,     d.ack.largest,   d.ack.seen,     d.ack.messages,
+                      d.ack.delay, d.ack.credit, d.piece.message, d.piece.offset, d.piece.total};
+  };
+  EXPECT_EQ(bytes.size(), Datagram::kHeaderSize + data.size());
+  EXPECT_TRUE(fields(after) == fields(before));
+  EXPECT_TRUE(std::ranges::equal(after.piece.data, data));
+}
+
+TEST(Datagram, WhosePieceLiesOutsideItsMessageOrBetweenUnitsIsRefused) {
+  const Data data = sim::pattern(64, 1);
+  const auto is_taken = [&](std::uint16_t offset, std::uint16_t total, std::size_t size) {
+    const Piece piece{0, offset, total, Bytes{data}.first(size)};
+    return Datagram::decode(encode(Datagram{.mtu = 256, .numbered = true, .piece = piece}))
+        .has_value();
+  };
+  EXPECT_TRUE(is_taken(64, 200, 64));
+  EXPECT_FALSE(is_taken(64, 127, 64));
+  EXPECT_FALSE(is_taken(32, 96, 64));
+  EXPECT_FALSE(is_taken(64, 200, 63));
+  EXPECT_FALSE(is_taken(0, 7, 7));
+  EXPECT_FALSE(is_taken(0, kLargestBuffer + 1, 64));
+}
+
+TEST(Errand, ThatAsksForMoreThanAReplyHoldsIsRefused) {
+  for (const std::size_t size : {kMaxMessage, kMaxMessage + 1}) {
+    const Errand read{.kind = Operation::Kind::kRead, .operand = size};
+    Data bytes(read.size());
+    read.encode(bytes.data());
+    EXPECT_EQ(Errand::decode(bytes).has_value(), size == kMaxMessage);
+  }
 }
 
 }  // namespace

@@ -17,33 +17,10 @@ using sim::pattern;
 
 constexpr sim::Faults kHarsh{.loss = 0.25, .duplication = 0.2, .reordering = 0.3};
 
-void add_first_rail(sim::Host& host, const char* interface, const char* address) {
-  host.own_rails.insert(host.own_rails.begin(),
-                        {interface, IpAddress::parse(address).value(), 24, 4096});
-}
-
-// Whose hosts also share a network with a larger MTU, or have such a bridge each.
-struct TwoRailPair {
-  TwoRailPair(const sim::NetworkOptions& options, const char* first, const char* second)
-      : net{options}, a{host_with(first)}, b{host_with(second)} {}
-  sim::Host& host_with(const char* address) {
-    sim::Host& host = net.add_host();
-    add_first_rail(host, "x0", address);
-    return host;
-  }
-  [[nodiscard]] bool exchange() { return Pair::exchange(net, a, b); }
-  [[nodiscard]] static bool on_first_rail(const sim::Frame& frame) {
-    return !frame.destination.ip.within(IpAddress::parse("10.77.0.0").value(), 16);
-  }
-
-  sim::Network net;
-  Node a;
-  Node b;
-};
-
 TEST(Handshake, NeedsOnlyOneEndToKnowTheOther) {
   for_seeds(40, [](std::uint64_t seed) {
     Pair pair{{.seed = seed, .faults = kHarsh, .ipv6 = seed % 2 == 0}};
+    pair.use(endpoints_for(seed));
     ASSERT_TRUE(pair.a.send(pair.a.to(pair.b), pattern(100, 1)));
     ASSERT_TRUE(pair.net.run_until([&] { return !pair.a.outcomes.empty(); }, 15s));
     EXPECT_TRUE(pair.b.messages == std::vector(1, pattern(100, 1)));
@@ -55,59 +32,15 @@ TEST(Handshake, NeedsOnlyOneEndToKnowTheOther) {
 TEST(Handshake, MakesOneConnectionWhenBothEndsStartAtOnce) {
   for_seeds(100, [](std::uint64_t seed) {
     Pair pair{{.seed = seed, .faults = seed <= 10 ? sim::Faults{} : kHarsh}};
+    pair.use(EndpointUse::kRc);
     static_cast<void>(pair.a.to(pair.b));
     pair.net.run_for(seed % 10 * 3us);
     ASSERT_TRUE(pair.exchange(15s));
     pair.net.run_for(1s);
     ASSERT_TRUE(pair.exchange());
-    EXPECT_EQ(pair.a.host.counters.connections.value(), 1U);
-    EXPECT_EQ(pair.b.host.counters.connections.value(), 1U);
+    EXPECT_EQ(pair.a.host.counters.rc_connections.value(), 1U);
+    EXPECT_EQ(pair.b.host.counters.rc_connections.value(), 1U);
   });
-}
-
-TEST(Handshake, TakesTheBestOfSeveralRails) {
-  TwoRailPair pair{{}, "10.1.0.1", "10.1.0.2"};
-  unsigned elsewhere = 0;
-  std::size_t largest = 0;
-  pair.net.filter = [&](sim::Frame& frame) {
-    elsewhere += TwoRailPair::on_first_rail(frame) ? 0 : 1;
-    largest = std::max(largest, frame.data.size());
-    return true;
-  };
-  ASSERT_TRUE(pair.exchange());
-  EXPECT_EQ(elsewhere, 0U);
-  EXPECT_GT(largest, 4096U);
-}
-
-TEST(Handshake, PassesOverARailThatLosesLargePackets) {
-  TwoRailPair pair{{}, "10.1.0.1", "10.1.0.2"};
-  pair.net.filter = [](sim::Frame& frame) { return frame.data.size() < 1500; };
-  EXPECT_TRUE(pair.exchange());
-}
-
-TEST(Handshake, AgreesOnOneRailWhenTheEndsPreferDifferentOnes) {
-  for_seeds(60, [](std::uint64_t seed) {
-    sim::Network net{{.seed = seed, .faults = kHarsh}};
-    sim::Host& first = net.add_host();
-    sim::Host& second = net.add_host();
-    add_first_rail(first, "x0", "10.1.0.1");
-    add_first_rail(second, "x0", "10.1.0.2");
-    std::swap(second.own_rails[0], second.own_rails[1]);
-    Node a{first};
-    Node b{second};
-    EXPECT_TRUE(Pair::exchange(net, a, b, 15s));
-  });
-}
-
-TEST(Handshake, NeverTriesABridgeAddressThatBothHostsHave) {
-  TwoRailPair pair{{}, "172.17.0.1", "172.17.0.1"};
-  unsigned to_bridge = 0;
-  pair.net.filter = [&](sim::Frame& frame) {
-    to_bridge += TwoRailPair::on_first_rail(frame) ? 1 : 0;
-    return true;
-  };
-  ASSERT_TRUE(pair.exchange());
-  EXPECT_EQ(to_bridge, 0U);
 }
 
 TEST(Handshake, ConnectsATransportToItself) {
@@ -131,8 +64,9 @@ TEST(Handshake, WithAWrongTokenIsCountedAndGetsNoAnswer) {
 }
 
 TEST(Connection, DeliversMessagesOnceAndInOrderUnderAllFaults) {
-  for_seeds(8, [](std::uint64_t seed) {
+  for_seeds(9, [](std::uint64_t seed) {
     Pair pair{{.seed = seed, .faults = kAllFaults, .segmentation = seed % 2 == 0}};
+    pair.use(endpoints_for(seed));
     std::vector<Data> messages{Data{}, pattern(kMaxMessage, 0)};
     for (unsigned i = 0; i < 400; ++i) {
       const std::size_t limit = i % 16 == 0 ? kMaxMessage : 1200;
@@ -153,37 +87,6 @@ TEST(Connection, DeliversMessagesOnceAndInOrderUnderAllFaults) {
     }
   });
 }
-
-// h1 works on memory of h2's.
-struct RemotePair : Pair {
-  static constexpr std::size_t kWords = 16'384;
-  using Pair::Pair;
-
-  // On `count` words from `local_word` here and from `remote_word` there.
-  void start(Kind kind, std::size_t local_word, std::size_t remote_word, std::size_t count = 1,
-             std::uint64_t operand = 0, std::uint64_t compare = 0) {
-    ASSERT_TRUE(net.run_until([&] { return connection.has_room(); }, 10s));
-    Operation& operation = *connection.prepare(
-        kind, std::as_writable_bytes(std::span{local}.subspan(local_word, count)), local_key);
-    operation.key = remote_key->pack();
-    operation.remote_address = address_of(remote.data()) + 8 * remote_word;
-    operation.operand = operand;
-    operation.compare = compare;
-    operation.callback = a.recorder();
-    connection.submit(operation);
-  }
-  [[nodiscard]] bool settle() {
-    return net.run_until([&] { return connection.idle(); }, 10s);
-  }
-
-  std::vector<std::uint64_t> local = std::vector<std::uint64_t>(kWords);
-  std::vector<std::uint64_t> remote = local;
-  Registration* local_key =
-      a.memory.add(std::as_writable_bytes(std::span{local}), device::Access::kLocalWrite);
-  Registration* remote_key =
-      b.memory.add(std::as_writable_bytes(std::span{remote}), device::Access::kAll);
-  Connection& connection = a.to(b);
-};
 
 TEST(Connection, AReadSeesTheLastOfTheWritesBeforeItUnderAllFaults) {
   for_seeds(20, [](std::uint64_t seed) {
@@ -242,16 +145,54 @@ TEST(Connection, AFencedWriteCarriesWhatTheReadBeforeItFetched) {
   });
 }
 
-TEST(Connection, AWriteOutOfRangeTouchesNothingAndFailsBothEnds) {
+TEST(Connection, HasEveryAtomicInBothWidths) {
   RemotePair pair;
-  pair.local[0] = 7;
-  pair.start(Kind::kWrite, 0, RemotePair::kWords - 1, 2);
-  pair.start(Kind::kWrite, 0, 0);
+  pair.remote[0] = 0xf0f0'0000'ffff'ffff;
+  pair.start(Kind::kFetchAnd, 0, 0, 1, 0xff00'ffff'ffff'ffff);
+  pair.start(Kind::kFetchOr, 1, 0, 1, 0x000f'0000'0000'0000);
+  pair.start(Kind::kFetchXor, 2, 0, 1, 0xffff'0000'0000'0000);
+  Operation& narrow = *pair.connection.prepare(Kind::kFetchAdd, 4);
+  narrow.key = pair.remote_key->pack();
+  narrow.remote_address = address_of(pair.remote.data());
+  narrow.operand = 2;
+  pair.connection.submit(narrow);
+  pair.start(Kind::kSwap, 3, 0, 1, 5);
   ASSERT_TRUE(pair.settle());
-  EXPECT_TRUE(pair.a.outcomes == std::vector(2, false));
-  EXPECT_TRUE(pair.remote == std::vector<std::uint64_t>(RemotePair::kWords));
-  EXPECT_TRUE(sim::one_line_mentions(pair.a.failures, {"h1", "h2", "e0", "key or range"}));
-  EXPECT_TRUE(sim::one_line_mentions(pair.b.failures, {"h1", "h2", "e0", "key or range"}));
+  EXPECT_EQ(pair.local[0], 0xf0f0'0000'ffff'ffffU);
+  EXPECT_EQ(pair.local[1], 0xf000'0000'ffff'ffffU);
+  EXPECT_EQ(pair.local[2], 0xf00f'0000'ffff'ffffU);
+  EXPECT_EQ(pair.local[3], 0x0ff0'0000'0000'0001U);
+  EXPECT_EQ(pair.remote[0], 5U);
+}
+
+TEST(Connection, ServesOneSidedOperationsWhileItsProgramComputes) {
+  for_seeds(3, [](std::uint64_t seed) {
+    RemotePair pair{{.seed = seed}};
+    pair.b.computing = true;
+    pair.local[0] = 40;
+    pair.start(Kind::kWrite, 0, 0);
+    pair.start(Kind::kFetchAdd, 1, 0, 1, 2);
+    pair.start(Kind::kRead, 2, 0);
+    ASSERT_TRUE(pair.settle());
+    EXPECT_EQ(pair.local[2], 42U);
+  });
+}
+
+TEST(Connection, AnAccessOutOfRangeTouchesNothingAndFailsBothEnds) {
+  for_seeds(9, [](std::uint64_t seed) {
+    RemotePair pair{{.seed = seed}};
+    pair.local[0] = 7;
+    const Kind kind = std::array{Kind::kWrite, Kind::kRead, Kind::kSwap}.at((seed - 1) / 3);
+    kind == Kind::kSwap ? pair.start(kind, 0, RemotePair::kWords)
+                        : pair.start(kind, 0, RemotePair::kWords - 1, 2);
+    pair.start(Kind::kWrite, 0, 0);
+    ASSERT_TRUE(pair.settle());
+    pair.net.run_for(1s);
+    EXPECT_TRUE(pair.a.outcomes == std::vector(2, false));
+    EXPECT_TRUE(pair.remote == std::vector<std::uint64_t>(RemotePair::kWords));
+    EXPECT_TRUE(sim::one_line_mentions(pair.a.failures, {"h1", "h2", "e0", "key or range"}));
+    EXPECT_TRUE(sim::one_line_mentions(pair.b.failures, {"h1", "h2", "e0", "key or range"}));
+  });
 }
 
 }  // namespace

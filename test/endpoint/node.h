@@ -1,6 +1,7 @@
 // A transport on a simulated host, and a record of what it reports.
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -44,10 +45,12 @@ class Node final : private Transport::Listener {
   std::vector<sim::Data> messages;
   std::vector<bool> outcomes;
   std::vector<std::string> failures;
+  std::function<void(Bytes)> on_arrival;  // In place of `messages`.
 
  private:
   void on_message(std::uint8_t id, MutableBytes data) noexcept override {
     EXPECT_EQ(id, static_cast<std::uint8_t>(data.size()));
+    if (on_arrival) return on_arrival(data);
     messages.emplace_back(data.begin(), data.end());
   }
   void on_failure(Connection& connection) noexcept override {
@@ -55,10 +58,32 @@ class Node final : private Transport::Listener {
   }
 };
 
+// Each seed gives the next of the three.
+inline EndpointUse endpoints_for(std::uint64_t seed) { return static_cast<EndpointUse>(seed % 3); }
+
+// Adds a host that has e1 to e`rails - 1` besides e0, each on a network of its own.
+inline sim::Host& add_host(sim::Network& net, unsigned rails) {
+  sim::Host& host = net.add_host();
+  for (unsigned rail = 1; rail < rails; ++rail) {
+    const std::string ip = "10." + std::to_string(rail) + ".0." + host.name().substr(1);
+    host.own_rails.push_back(
+        {'e' + std::to_string(rail), IpAddress::parse(ip).value(), 24, net.options.mtu});
+  }
+  return host;
+}
+
+inline unsigned rail_of(const sim::Frame& frame) {
+  return std::to_integer<unsigned>(frame.destination.ip.bytes()[1]) % 77;
+}
+
 // h1 and h2.
 struct Pair {
-  explicit Pair(const sim::NetworkOptions& options = {}) : net{options} {}
+  explicit Pair(const sim::NetworkOptions& options = {}, unsigned rails = 1)
+      : net{options}, a{add_host(net, rails)}, b{add_host(net, rails)} {}
 
+  void use(EndpointUse endpoints) {
+    a.host.settings.endpoints = b.host.settings.endpoints = endpoints;
+  }
   // Sends a message each way, and returns whether both arrived and were acknowledged.
   [[nodiscard]] bool exchange(Duration limit = 10s) { return exchange(net, a, b, limit); }
   [[nodiscard]] static bool exchange(sim::Network& net, Node& a, Node& b, Duration limit = 10s) {
@@ -71,8 +96,43 @@ struct Pair {
   }
 
   sim::Network net;
-  Node a{net.add_host()};
-  Node b{net.add_host()};
+  Node a;
+  Node b;
+};
+
+// h1 works on memory of h2's.
+struct RemotePair : Pair {
+  static constexpr std::size_t kWords = 65'536;
+
+  explicit RemotePair(const sim::NetworkOptions& options = {}, unsigned rails = 1)
+      : Pair{options, rails} {
+    use(endpoints_for(options.seed));
+  }
+
+  // On `count` words from `local_word` here and from `remote_word` there.
+  void start(Operation::Kind kind, std::size_t local_word, std::size_t remote_word,
+             std::size_t count = 1, std::uint64_t operand = 0, std::uint64_t compare = 0) {
+    ASSERT_TRUE(net.run_until([&] { return connection.has_room(); }, 10s));
+    Operation& operation = *connection.prepare(
+        kind, std::as_writable_bytes(std::span{local}.subspan(local_word, count)), local_key);
+    operation.key = remote_key->pack();
+    operation.remote_address = address_of(remote.data()) + 8 * remote_word;
+    operation.operand = operand;
+    operation.compare = compare;
+    operation.callback = a.recorder();
+    connection.submit(operation);
+  }
+  [[nodiscard]] bool settle(Duration limit = 10s) {
+    return net.run_until([&] { return connection.idle(); }, limit);
+  }
+
+  std::vector<std::uint64_t> local = std::vector<std::uint64_t>(kWords);
+  std::vector<std::uint64_t> remote = local;
+  Registration* local_key =
+      a.memory.add(std::as_writable_bytes(std::span{local}), device::Access::kLocalWrite);
+  Registration* remote_key =
+      b.memory.add(std::as_writable_bytes(std::span{remote}), device::Access::kAll);
+  Connection& connection = a.to(b);
 };
 
 }  // namespace roceway::endpoint

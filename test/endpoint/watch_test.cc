@@ -1,6 +1,9 @@
 // What a transport makes of a peer's silence.
 #include <gtest/gtest.h>
 
+#include <optional>
+
+#include "endpoint/session.h"
 #include "test/endpoint/node.h"
 
 namespace roceway::endpoint {
@@ -10,11 +13,12 @@ using sim::one_line_mentions;
 using sim::pattern;
 using State = sim::Host::State;
 
-// The parameter: whether the connection is made before the trouble starts.
-class Silence : public testing::TestWithParam<bool>, protected Pair {
+// The parameter: what carries the connection that is made before the trouble starts, if one is.
+class Silence : public testing::TestWithParam<std::optional<EndpointUse>>, protected Pair {
  protected:
   void SetUp() override {
-    if (GetParam()) {
+    if (const auto endpoints = GetParam()) {
+      use(*endpoints);
       ASSERT_TRUE(exchange());
     }
     a.outcomes.clear();
@@ -44,9 +48,13 @@ class Silence : public testing::TestWithParam<bool>, protected Pair {
   const sim::Data message = pattern(5000, 1);
 };
 
-INSTANTIATE_TEST_SUITE_P(Watch, Silence, testing::Bool(), [](const auto& instance) {
-  return instance.param ? "Connected" : "InTheHandshake";
-});
+INSTANTIATE_TEST_SUITE_P(Watch, Silence,
+                         testing::Values(std::nullopt, EndpointUse::kRc, EndpointUse::kUd),
+                         [](const auto& instance) {
+                           return !instance.param       ? "InTheHandshake"
+                                  : instance.index == 1 ? "OnRc"
+                                                        : "OnUd";
+                         });
 
 TEST_P(Silence, OfADeadPeerIsAFailureWithinASecond) {
   b.host.state = State::kDead;
@@ -71,12 +79,6 @@ TEST_P(Silence, IsBlamedOnAFirewallWhereOnlyTheAnswersAreDropped) {
   net.filter = [&](sim::Frame& frame) { return frame.source.ip == a.host.ip(); };
   send();
   expect_failure_at_the_limit(Fault::kUdpBlocked, "firewall drops UDP");
-}
-
-TEST_P(Silence, IsBlamedOnTheMtuWhereOnlySmallPacketsPass) {
-  net.filter = [](sim::Frame& frame) { return frame.data.size() < 600; };
-  send();
-  expect_failure_at_the_limit(Fault::kLargePacketsLost, "smaller MTU");
 }
 
 TEST_P(Silence, ThatEndsBeforeTheLimitIsNoFailure) {
@@ -125,23 +127,24 @@ TEST_P(Silence, OfAStoppedPeerThatIsCutOffIsAFailureAtTheLimit) {
 }
 
 TEST(Watch, APeerThatComputesForAMinuteWithItsBuffersUsedUpIsNoFailure) {
-  Pair pair;
-  sim::Network& net = pair.net;
-  Node& a = pair.a;
-  Node& b = pair.b;
-  b.computing = true;
-  Connection& connection = a.to(b);
-  std::vector<sim::Data> sent;
-  while (net.run_until([&] { return connection.has_room(); }, 1min)) {
-    ASSERT_TRUE(a.send(connection, sent.emplace_back(pattern(100, sent.size()))));
-    ASSERT_LT(sent.size(), 10'000U);
-  }
-  EXPECT_GT(b.host.counters.rnr_naks_sent.value(), 0U);
-  EXPECT_TRUE(b.messages.empty());
-  b.computing = false;
-  ASSERT_TRUE(net.run_until([&] { return connection.idle(); }, 1s));
-  EXPECT_TRUE(b.messages == sent);
-  EXPECT_TRUE(a.failures.empty() && a.host.log.lines.empty());
+  sim::for_seeds(3, [](std::uint64_t seed) {
+    Pair pair;
+    pair.use(endpoints_for(seed));
+    Node& a = pair.a;
+    Node& b = pair.b;
+    b.computing = true;
+    Connection& connection = a.to(b);
+    std::vector<sim::Data> sent;
+    while (pair.net.run_until([&] { return connection.has_room(); }, 1min)) {
+      ASSERT_TRUE(a.send(connection, sent.emplace_back(pattern(100, sent.size()))));
+      ASSERT_LT(sent.size(), 2000U);
+    }
+    EXPECT_TRUE(b.messages.empty());
+    b.computing = false;
+    ASSERT_TRUE(pair.net.run_until([&] { return connection.idle(); }, 1s));
+    EXPECT_TRUE(b.messages == sent);
+    EXPECT_TRUE(a.failures.empty() && a.host.log.lines.empty());
+  });
 }
 
 TEST(Watch, AHostWithNoRouteFailsAtOnceWithTheAddressesOfBoth) {
@@ -173,7 +176,7 @@ TEST(Watch, AnIdleConnectionIsSilentUntilItIsChecked) {
 TEST(Watch, APeerThatHasGivenUpSaysSo) {
   Pair pair;
   ASSERT_TRUE(pair.exchange());
-  pair.b.to(pair.a).fail(Fault::kDevice, "on purpose");
+  pair.b.to(pair.a).session().fail(Fault::kDevice, "on purpose");
   ASSERT_TRUE(pair.a.send(pair.a.to(pair.b), pattern(8, 1)));
   pair.net.run_for(1s);
   EXPECT_TRUE(one_line_mentions(pair.a.failures, {"h1", "h2", "e0", "given up"}));

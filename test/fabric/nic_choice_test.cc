@@ -55,9 +55,13 @@ class TableHost final : public Host {
   }
 
   [[nodiscard]] std::vector<endpoint::Route> routes_to(const TableHost& peer) const {
-    endpoint::Address address;
-    for (const Rail& r : peer.rails_) address.contacts.push_back({r.address, r.mtu, r.versions});
-    return endpoint::candidate_routes(*this, address);
+    endpoint::PeerHost& known = peers_.emplace_back();
+    for (const Rail& r : peer.rails_) known.contacts.push_back({r.address, r.mtu, r.versions});
+    std::vector<endpoint::Route> routes = endpoint::candidate_routes(*this, known, 0);
+    for (endpoint::Route& route : routes)
+      route = {*route.local, *route.remote, 0, route.joins_nics()};
+    std::ranges::stable_sort(routes, &endpoint::Route::promises_more_than);
+    return routes;
   }
 
   [[nodiscard]] Instant now() const noexcept override { return {}; }
@@ -73,6 +77,7 @@ class TableHost final : public Host {
 
  private:
   std::vector<Rail> rails_;
+  mutable std::deque<endpoint::PeerHost> peers_;
   SystemRandom random_;
 };
 
@@ -181,8 +186,8 @@ TEST(RouteChoice, MtuIsTheSmallestOfBothPortsAndInterfaces) {
   const TableHost wide = host_with_nic("10.0.0.1");
   for (const std::uint32_t interface : {1024U, 4096U}) {
     const TableHost other{{rail("eth0", "10.0.0.2", interface)}, {narrow}};
-    EXPECT_EQ(wide.routes_to(other).at(0).mtu, std::min(interface, narrow.mtu));
-    EXPECT_EQ(other.routes_to(wide).at(0).mtu, std::min(interface, narrow.mtu));
+    EXPECT_EQ(wide.routes_to(other).at(0).largest_mtu(), std::min(interface, narrow.mtu));
+    EXPECT_EQ(other.routes_to(wide).at(0).largest_mtu(), std::min(interface, narrow.mtu));
   }
 }
 

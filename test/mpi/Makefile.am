@@ -33,6 +33,7 @@ test_mpi_mpi_cases_SOURCES = \
   test/mpi/cases/stress.cc \
   test/mpi/cases/threads.cc \
   test/mpi/cases/truncation.cc \
+  test/mpi/cases/weather.cc \
   test/mpi/cases/yield.cc \
   test/mpi/harness/buffer.cc \
   test/mpi/harness/buffer.h \

@@ -127,7 +127,6 @@ plan_failures() {
   check_aside failure/default-timeout 90 RAILS=2 broken_mid_job silence one_only_polls
   check failure/unreachable "${soon[@]}" broken_from_the_start silence
   check failure/udp-blocked "${soon[@]}" broken_from_the_start no_udp
-  check failure/large-frames-dropped "${soon[@]}" NO_OFFLOAD=1 broken_from_the_start no_large_frames
   check failure/cut-while-sending "${soon[@]}" broken_mid_job link_down both_send
   check failure/cut-while-waiting "${soon[@]}" broken_mid_job silence one_only_waits
   check failure/udp-blocked-mid-job "${soon[@]}" broken_mid_job no_udp both_send
@@ -197,6 +196,8 @@ plan_full() {
   plan_process
   plan_no_single_copy
   plan_links
+  plan_endpoints
+  plan_paths
   plan_faults
   plan_strays
   plan_pressure

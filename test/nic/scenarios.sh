@@ -119,24 +119,6 @@ unusable_nic_is_an_error() { # port|gids|permission
   expect_message_with 'h1 has no NIC that it can use' 'rxe0 port 1' "$cause"
 }
 
-# Each host gets a NIC of its own, on an interface that leads nowhere. The kernel delivers the
-# engines' packets between its own addresses all the same.
-path_without_roce_is_diagnosed() {
-  local n
-  for n in 1 2; do
-    ip link add test-h$n up type dummy
-    ip address add 10.80.0.$n/24 dev test-h$n
-    rdma link add test$n type rxe netdev test-h$n
-  done
-  # shellcheck disable=SC2016 # The inner shell expands them.
-  start_job 1+1 bash -c 'ROCEWAY_RAILS=test-$HOSTNAME exec "$@"' bash \
-    "${mpi_cases[@]}" doomed.first_contact
-  finish_job
-  ((job_status != 0)) || fail "the job succeeded"
-  expect_messages 1
-  expect_message_with '\bh1\b' '\bh2\b' 'test[12] port 1, GID [0-9]' 'usual causes.*4791'
-}
-
 ucx_program() {
   needs_program ucx_perftest ucx-utils
   local server command=("$roceway" run --ucx ucx_perftest -p 13337 -t tag_bw -s 262144 -n 40 -w 2 -f)

@@ -58,6 +58,14 @@ std::optional<Found> Rank::probe(Rank* from, std::int32_t tag, bool claim) {
   return worker->probe({0, from != nullptr ? from->number : kAny, tag}, peer(from), claim);
 }
 
+void Rank::forget(const Rank& peer) {
+  ASSERT_TRUE(finished());
+  sends.clear();
+  receives.clear();
+  sends_finished_ = receives_finished_ = 0;
+  peers_.erase(&peer);
+}
+
 bool Rank::finished() {
   while (sends_finished_ < sends.size() && sends[sends_finished_].finished) ++sends_finished_;
   while (receives_finished_ < receives.size() && receives[receives_finished_].finished) {

@@ -57,6 +57,8 @@ class Rank {
   Buffered<Receive>& receive(Rank* from, std::int32_t tag, std::size_t room, Mode mode = {});
   Buffered<Receive>& receive(MessageId claimed, std::size_t room, Mode mode = {});
   [[nodiscard]] std::optional<Found> probe(Rank* from, std::int32_t tag, bool claim);
+  // Drops what the test has kept of its finished requests, and of `peer`.
+  void forget(const Rank& peer);
   // Whether every request has finished.
   [[nodiscard]] bool finished();
   [[nodiscard]] std::uint64_t count(Counter Counters::*counter) const {

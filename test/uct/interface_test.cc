@@ -143,7 +143,7 @@ TEST_F(Uct, ClaimsWhatTheseTestsShowAndFitsUcpsAddresses) {
   EXPECT_EQ(can.flags,
             UCT_IFACE_FLAG_AM_SHORT | UCT_IFACE_FLAG_AM_BCOPY | UCT_IFACE_FLAG_PUT_SHORT |
                 UCT_IFACE_FLAG_PUT_BCOPY | UCT_IFACE_FLAG_PUT_ZCOPY | UCT_IFACE_FLAG_GET_BCOPY |
-                UCT_IFACE_FLAG_GET_ZCOPY | UCT_IFACE_FLAG_ATOMIC_DEVICE | UCT_IFACE_FLAG_PENDING |
+                UCT_IFACE_FLAG_GET_ZCOPY | UCT_IFACE_FLAG_ATOMIC_CPU | UCT_IFACE_FLAG_PENDING |
                 UCT_IFACE_FLAG_EP_CHECK | UCT_IFACE_FLAG_CB_SYNC | UCT_IFACE_FLAG_CONNECT_TO_IFACE);
   EXPECT_LE(a.lane.attributes().device_addr_len, 31U);
   EXPECT_LE(a.lane.attributes().iface_addr_len, 63U);
@@ -206,17 +206,16 @@ TEST_F(Uct, TakesPutsAndGetsOfNoBytesWithNoKey) {
   EXPECT_EQ(done.status, UCS_OK);
 }
 
-TEST_F(Uct, DoesTheAtomicsThatItClaimsAndRefusesOthers) {
-  EXPECT_EQ(can.atomic64.op_flags, UCS_BIT(UCT_ATOMIC_OP_ADD));
-  EXPECT_EQ(can.atomic64.fop_flags, UCS_BIT(UCT_ATOMIC_OP_ADD) | UCS_BIT(UCT_ATOMIC_OP_CSWAP));
-  EXPECT_EQ(can.atomic32.op_flags | can.atomic32.fop_flags, 0U);
+TEST_F(Uct, DoesEveryAtomic) {
+  EXPECT_EQ(can.atomic64.fop_flags, UCS_MASK(UCT_ATOMIC_OP_LAST));
+  EXPECT_EQ(can.atomic32.fop_flags, UCS_MASK(UCT_ATOMIC_OP_LAST));
   const Region word{b, Data(8)};
   const std::uint64_t at = word.address();
   const uct_rkey_t key = word.key.rkey;
   std::array<std::uint64_t, 3> old{};
   Completion done{3};
-  EXPECT_EQ(uct_ep_atomic64_post(ep, UCT_ATOMIC_OP_ADD, 5, at, key), UCS_OK);
-  EXPECT_EQ(uct_ep_atomic64_post(ep, UCT_ATOMIC_OP_XOR, 1, at, key), UCS_ERR_UNSUPPORTED);
+  EXPECT_EQ(uct_ep_atomic64_post(ep, UCT_ATOMIC_OP_ADD, 6, at, key), UCS_OK);
+  EXPECT_EQ(uct_ep_atomic32_post(ep, UCT_ATOMIC_OP_XOR, 3, at, key), UCS_OK);
   EXPECT_EQ(uct_ep_atomic64_fetch(ep, UCT_ATOMIC_OP_ADD, 2, &old[0], at, key, &done),
             UCS_INPROGRESS);
   EXPECT_EQ(uct_ep_atomic_cswap64(ep, 7, 40, at, key, &old[1], &done), UCS_INPROGRESS);

@@ -29,6 +29,9 @@ class RcQueuePair final : public device::RcQueuePair,
       std::span<const device::SendRequest> requests) noexcept override;
   void hurry() noexcept override;
   void abort() noexcept override;
+  [[nodiscard]] std::uint32_t writes_served() const noexcept override {
+    return responder_ ? responder_->writes_served() : 0;
+  }
 
   // Whether packets from `source` are this queue pair's. A NIC sends from any port.
   [[nodiscard]] bool accepts(const SocketAddress& source) const noexcept {

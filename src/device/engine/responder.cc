@@ -64,7 +64,10 @@ void Responder::take(Instant now, Stamp arrived, const wire::Packet& request) no
   last_arrival_ = arrived;
   if (nak_ && nak_->psn == expected_) nak_.reset();
   operation_ = kind.has(Traits::kLast) ? Operation::kUnknown : kind.operation;
-  if (kind.has(Traits::kLast)) msn_ = (msn_ + 1) & kMask24;
+  if (kind.has(Traits::kLast)) {
+    msn_ = (msn_ + 1) & kMask24;
+    writes_served_ += kind.operation == wire::Operation::kWrite ? 1 : 0;
+  }
   expected_ = expected_ + (data ? 1 : responses_.back().packets);
   if (data) {
     fetched_ = 0;

@@ -50,6 +50,7 @@ class Responder {
     repairs_.clear();
   }
   [[nodiscard]] bool stopped() const noexcept { return stopped_; }
+  [[nodiscard]] std::uint32_t writes_served() const noexcept { return writes_served_; }
 
  private:
   // What is left to send for one read or atomic.
@@ -97,6 +98,7 @@ class Responder {
   Psn expected_;
   ReorderBuffer held_;
   std::uint32_t msn_ = 0;
+  std::uint32_t writes_served_ = 0;
   // Opposite a verbs peer, the PSNs of reads and atomics since the last send or write. An ACK stops
   // short of them: Soft-RoCE would take it for their response, and complete them with no data.
   std::uint32_t fetched_ = 0;

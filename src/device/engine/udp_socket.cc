@@ -30,13 +30,15 @@ class Control {
     message_.msg_controllen += CMSG_SPACE(sizeof value);
   }
   // The ICRC covers the source address, so the kernel must not be left to choose it.
-  void add_source(const IpAddress& source) noexcept {
+  void add_source(const IpAddress& source, unsigned interface) noexcept {
     if (source.is_v4()) {
       in_pktinfo info{};
+      info.ipi_ifindex = static_cast<int>(interface);
       std::memcpy(&info.ipi_spec_dst, source.gid().last<4>().data(), 4);
       add(IPPROTO_IP, IP_PKTINFO, info);
     } else {
       in6_pktinfo info{};
+      info.ipi6_ifindex = interface;
       std::memcpy(&info.ipi6_addr, source.gid().data(), 16);
       add(IPPROTO_IPV6, IPV6_PKTINFO, info);
     }
@@ -126,7 +128,7 @@ bool UdpSocket::try_send(const device::Path& path, std::span<const iovec> pieces
     message.msg_iov = const_cast<iovec*>(pieces.data());
     message.msg_iovlen = pieces.size();
     Control control{message};
-    if (!source_is_bound) control.add_source(path.local);
+    if (!source_is_bound) control.add_source(path.local, path.interface);
     if (segment_size != 0)
       control.add(SOL_UDP, UDP_SEGMENT, static_cast<std::uint16_t>(segment_size));
     result = syscall(SYS_sendmsg, descriptor_.get(), &message, 0);

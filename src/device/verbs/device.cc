@@ -57,9 +57,13 @@ void Device::remove(QueuePair& queue_pair, std::uint32_t entries) noexcept {
   // Its number may be given out again, so nothing of it must stay in the completion queue.
   queue_pairs_.erase(queue_pair.number());
   last_found_ = nullptr;
+  collect_all();
+  spare_entries_ += entries;
+}
+
+void Device::collect_all() noexcept {
   while (collect() != 0) {
   }
-  spare_entries_ += entries;
 }
 
 QueuePair* Device::find(std::uint32_t number) noexcept {

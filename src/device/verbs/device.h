@@ -40,6 +40,8 @@ class Device final : public device::Device, public Link<Device> {
   void add(QueuePair& queue_pair, std::uint32_t entries);
   // Once its handle is destroyed.
   void remove(QueuePair& queue_pair, std::uint32_t entries) noexcept;
+  // Takes all that is in the completion queue, for later polls.
+  void collect_all() noexcept;
   // A failure completes every request, so each must have its place in the completion queue. These
   // are for a queue pair's requests beyond its own entries.
   [[nodiscard]] bool take_entry() noexcept {

@@ -71,6 +71,8 @@ QueuePair::QueuePair(Device& device, ibv_qp_type type, std::uint32_t send_depth,
 }
 
 void QueuePair::destroy() noexcept {
+  // Some drivers throw away the completions of a queue pair that is destroyed.
+  device_.collect_all();
   handle_.reset();
   device_.remove(*this, own_entries_ + shared_entries_);
 }

@@ -56,6 +56,7 @@ class QueuePair : public Link<QueuePair> {
   void destroy() noexcept;
 
   [[nodiscard]] Device& owner() const noexcept { return device_; }
+  [[nodiscard]] bool is_idle() const noexcept { return posted_.empty(); }
   // Throws Error.
   void modify(ibv_qp_attr attributes, int mask, const char* what);
 

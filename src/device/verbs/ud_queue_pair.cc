@@ -75,6 +75,9 @@ ibv_ah* UdQueuePair::address_handle(const device::DatagramTarget& target) noexce
   out.bytes(target.path.remote.ip.gid());
   out.raw(target.version);
   AddressHandle& known = addresses_[key];
+  // Requests that are still posted may use the old one.
+  if (is_idle()) outdated_.clear();
+  if (known && target.afresh) outdated_.push_back(std::move(known));
   if (known) return known.get();
   try {
     ibv_ah_attr address = owner().nic().address(target.path, target.version);
@@ -101,6 +104,7 @@ void UdQueuePair::on_completion(const ibv_wc& work) noexcept {
   device::Completion completion = received(work, contexts_[slot]);
   if (completion.outcome == device::Outcome::kOk) {
     completion.length -= sizeof(RouteHeader);
+    owner().nic().options().counters.nic_bytes_received += completion.length;
     completion.source = Qpn{work.src_qp};
     completion.path = path_from(headers_[slot]);
   }

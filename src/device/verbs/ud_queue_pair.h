@@ -36,6 +36,7 @@ class UdQueuePair final : public device::UdQueuePair, public QueuePair {
   std::array<void*, kDepth> contexts_{};
   std::vector<std::uint32_t> free_;
   std::map<RouteKey, AddressHandle> addresses_;
+  std::vector<AddressHandle> outdated_;
 };
 
 }  // namespace roceway::verbs

@@ -54,8 +54,20 @@ PAIR_CASE(protocols, scattered_receive_buffer_is_pipelined) {
   check_protocols(pair, Shape::kPlain, Shape::kScattered, false);
 }
 
+// The first messages do not wait for the NICs' path to be proven.
+void let_paths_settle(const Group& pair) {
+  int settled = options().stock ? 1 : 0;
+  for (int round = 0; round < 50 && settled == 0; ++round) {
+    pair.exchange(kLarge, round);
+    sleep_seconds(0.01);
+    settled = counter("rc_connections") + counter("nic_connections") > 0 ? 1 : 0;
+    MPI_Allreduce(MPI_IN_PLACE, &settled, 1, MPI_INT, MPI_MIN, pair.comm);
+  }
+}
+
 PAIR_CASE(protocols, only_the_network_carries_packets) {
   const bool local = pair.peer_is_local();
+  if (!local) let_paths_settle(pair);
   const Tally before;
   pair.exchange(kMiB, 1);
   // A job of four has just used the network, whose late acknowledgements may still leave.

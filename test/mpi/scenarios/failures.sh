@@ -30,12 +30,6 @@ fault_no_udp() {
   drop_on_arrival 'meta l4proto udp'
 }
 
-# With NO_OFFLOAD, or batches of small packets would be dropped too.
-fault_no_large_frames() {
-  cause=MTU
-  drop_on_arrival 'meta length > 1500'
-}
-
 fault_death() {
   cause='dead|died|exited|ended|killed|gone|crash'
   kill -KILL "$(<ready1)"

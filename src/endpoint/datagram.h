@@ -1,0 +1,66 @@
+// One datagram of a stream: a piece of a message, an acknowledgement, or both.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "base/bytes.h"
+#include "base/time.h"
+#include "device/work.h"
+#include "endpoint/address.h"
+
+namespace roceway::endpoint {
+
+// Every count of messages and datagrams starts here, so that each job crosses the wrap early.
+inline constexpr std::uint32_t kFirstNumber = 0xffff'ffc0;
+
+// How far `number` is ahead of `base` on the circle.
+constexpr std::int32_t ahead_of(std::uint32_t base, std::uint32_t number) noexcept {
+  return static_cast<std::int32_t>(number - base);
+}
+
+struct Acknowledgement {
+  std::uint32_t largest = 0;
+  std::uint64_t seen = 0;      // Bit i stands for datagram `largest - i`.
+  std::uint32_t messages = 0;  // All before this one have been delivered.
+  Duration delay{};            // Since `largest` came.
+  std::uint8_t credit = 0;     // Datagrams that may be in flight.
+};
+
+// A message is cut at multiples of kUnit. What is lost may be cut anew, for a smaller MTU.
+struct Piece {
+  static constexpr std::size_t kUnit = 64;
+
+  std::uint32_t message = 0;
+  std::uint16_t offset = 0;
+  std::uint16_t total = 0;  // The size of the whole message.
+  Bytes data{};
+};
+
+struct Datagram {
+  static constexpr std::size_t kHeaderSize = 56;
+
+  Token to{};
+  Token from{};
+  // Of the path that it goes on, which its sender has proven.
+  std::uint32_t mtu = 0;
+  device::RoceVersion version = device::RoceVersion::kV2;
+  bool numbered = false;     // Else it is only an acknowledgement, and gets none.
+  bool urgent = false;       // To be acknowledged at once.
+  std::uint32_t number = 0;  // Never used twice, so an acknowledgement times one sending.
+  Acknowledgement ack{};
+  Piece piece{};  // Without data, it only asks what has arrived.
+
+  [[nodiscard]] static constexpr std::size_t room(std::uint32_t mtu) noexcept {
+    return (mtu - kHeaderSize) / Piece::kUnit * Piece::kUnit;
+  }
+  // Whether `bytes` is meant as one, and not as a control message.
+  [[nodiscard]] static bool is_one(Bytes bytes) noexcept {
+    return bytes.size() >= 2 && bytes[1] == std::byte{0};
+  }
+  [[nodiscard]] std::size_t encode(std::byte* out) const noexcept;
+  // The result borrows from `bytes`.
+  [[nodiscard]] static std::optional<Datagram> decode(Bytes bytes) noexcept;
+};
+
+}  // namespace roceway::endpoint

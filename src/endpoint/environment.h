@@ -1,0 +1,18 @@
+// What a transport is given. All of it is borrowed.
+#pragma once
+
+#include "base/counters.h"
+#include "base/log.h"
+#include "base/settings.h"
+#include "fabric/host.h"
+
+namespace roceway::endpoint {
+
+struct Environment {
+  const Settings& settings;
+  Counters& counters;
+  Log& log;
+  fabric::Host& host;
+};
+
+}  // namespace roceway::endpoint

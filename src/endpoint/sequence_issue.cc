@@ -1,0 +1,239 @@
+// Starting operations: on the lead, as errands, or in stripes.
+#include <algorithm>
+
+#include "endpoint/sequence.h"
+
+namespace roceway::endpoint {
+namespace {
+
+using Kind = Operation::Kind;
+
+constexpr std::size_t kLongestChain = 16;
+// Of one errand, where the operation is larger than any.
+constexpr std::size_t kErrandData = std::size_t{32} << 10;
+constexpr std::size_t kMostAsked = 8 * kErrandData;
+
+constexpr bool is_transfer(const Operation& operation) noexcept {
+  return operation.kind == Kind::kWrite || operation.kind == Kind::kRead;
+}
+
+bool overlap(const Operation& a, const Operation& b) noexcept {
+  return a.remote_address < b.remote_address + b.local.size() &&
+         b.remote_address < a.remote_address + a.local.size();
+}
+
+void set_number(MutableBytes message, std::uint32_t number) noexcept {
+  Writer{message.data() + 4}.big_endian<4>(number);
+}
+
+}  // namespace
+
+void Sequence::set_carriers(const Carriers& carriers) noexcept {
+  carriers_ = carriers;
+  plain_sailing_ = false;
+}
+
+bool Sequence::change_lead() noexcept {
+  if (on_lead_ != 0) {
+    hurry();
+    return false;
+  }
+  lead_ = carriers_.lead;
+  return true;
+}
+
+void Sequence::issue() noexcept {
+  plain_sailing_ = false;
+  if ((lead_ != carriers_.lead && !change_lead()) || carriers_.held) return;
+  for (Operation& reply : replies_) {
+    if (!reply.started && !start_errand(reply)) return;
+  }
+  while (next_ != nullptr) {
+    if (next_->started) {
+      next_ = queue_.after(*next_);
+    } else if (!start_next()) {
+      return;
+    }
+  }
+  plain_sailing_ = lead_ != nullptr && striped_writes_ == 0;
+  if (hurry_wanted_) hurry();
+}
+
+bool Sequence::is_to_be_striped(const Operation& operation) const noexcept {
+  if (carriers_.stripe_count < 2 || !is_transfer(operation) || operation.buffer != nullptr) {
+    return false;
+  }
+  // One that was begun in order must go on so.
+  return operation.cleared ? operation.striped : operation.local.size() >= kSmallestStriped;
+}
+
+bool Sequence::may_start(const Operation& operation, bool striped) const noexcept {
+  if (operation.cleared) return true;
+  if (operation.fenced && &operation != queue_.front()) return false;
+  // A device carries out a read or a write at once, and an atomic waits for the processor.
+  if (atomics_ != 0 && lead_ != nullptr && is_transfer(operation)) return false;
+  if (striped && writes_on_lead_ != 0) return false;
+  if (striped_writes_ == 0) return true;
+  if (!striped || operation.kind != Kind::kWrite) return false;
+  for (const Operation* other = queue_.front(); other != &operation; other = queue_.after(*other)) {
+    if (other->in_flight && other->kind == Kind::kWrite && overlap(*other, operation)) return false;
+  }
+  return true;
+}
+
+bool Sequence::start_next() noexcept {
+  Operation& operation = *next_;
+  const bool striped = is_to_be_striped(operation);
+  if (!may_start(operation, striped)) {
+    hurry();
+    return false;
+  }
+  if (striped) return start_stripes(operation);
+  operation.striped = false;
+  if (operation.is_atomic() || (lead_ == nullptr && is_transfer(operation))) {
+    return start_errand(operation);
+  }
+  return lead_ != nullptr ? start_chain(operation)
+                          : start_message(operation, operation.local, operation.registration);
+}
+
+Operation& Sequence::carve(Operation& operation, std::size_t size) noexcept {
+  operation.cleared = true;
+  if (size == operation.local.size()) return operation;
+  Operation& part = make(operation.kind);
+  part.cleared = true;
+  part.striped = operation.striped;
+  part.local = operation.local.first(size);
+  part.registration = operation.registration;
+  part.key = operation.key;
+  part.remote_address = operation.remote_address;
+  operation.local = operation.local.subspan(size);
+  operation.remote_address += size;
+  List<Operation>::insert_before(operation, part);
+  if (next_ == &operation) next_ = &part;
+  return part;
+}
+
+void Sequence::note_started(Operation& operation, Strand* strand, bool is_message) noexcept {
+  operation.started = operation.cleared = operation.in_flight = true;
+  operation.strand = strand;
+  operation.number = standing_.messages_sent;
+  standing_.messages_sent += is_message ? 1 : 0;
+  on_lead_ += operation.striped ? 0 : 1;
+  if (operation.kind == Kind::kWrite) {
+    ++(operation.striped ? striped_writes_ : writes_on_lead_);
+    if (strand != nullptr) operation.ticket = strand->writes_posted++;
+  }
+  if (strand == nullptr) return;
+  ++strand->in_flight;
+  if (operation.kind != Kind::kRead) strand->path.status->bytes_sent += operation.local.size();
+}
+
+bool Sequence::start_message(Operation& operation, MutableBytes message,
+                             const Registration* registration) noexcept {
+  set_number(message, standing_.messages_sent);
+  if (lead_ != nullptr) [[likely]] {
+    const device::SendRequest request{
+        .context = &operation, .buffer = message, .lkey = registration->regions[lead_->rail].lkey};
+    if (lead_->queue_pair->post_send({&request, 1}) == 0) return false;
+  } else if (stream_.has_room()) {
+    stream_.post(standing_.messages_sent, message, &operation);
+  } else {
+    return false;
+  }
+  note_started(operation, lead_, true);
+  return true;
+}
+
+bool Sequence::start_errand(Operation& whole) noexcept {
+  const bool asks = whole.kind != Kind::kWrite && whole.kind != Kind::kReply;
+  if ((asks && bytes_asked_ >= kMostAsked) || (lead_ == nullptr && !stream_.has_room())) {
+    return false;
+  }
+  Operation& operation = whole.local.size() > kMaxMessage ? carve(whole, kErrandData) : whole;
+  Errand errand{
+      .kind = operation.kind,
+      .width = static_cast<std::uint8_t>(operation.local.size()),
+      .ticket = asks ? next_ticket_ : operation.ticket,
+      .key = operation.key[kEngineRail],
+      .address = operation.remote_address,
+      .operand = operation.kind == Kind::kRead ? operation.local.size() : operation.operand,
+      .compare = operation.compare};
+  if (operation.kind == Kind::kWrite) errand.data = operation.local;
+  if (operation.kind == Kind::kReply) {
+    const auto data = errand.read(shared_.memory.engine_keys());
+    refused_ = !data;
+    if (!data) return false;
+    errand.data = *data;
+  }
+  Buffer* const buffer = shared_.take_buffer(errand.size());
+  if (buffer == nullptr) return false;
+  errand.encode(buffer->memory.data());
+  if (!start_message(operation, buffer->memory.first(errand.size()), buffer->registration)) {
+    BufferPool::give_back(*buffer);
+    return false;
+  }
+  operation.errand = buffer;
+  if (!asks) return true;
+  operation.awaits_reply = true;
+  operation.ticket = next_ticket_++;
+  bytes_asked_ += operation.local.size();
+  atomics_ += operation.is_atomic() ? 1 : 0;
+  return true;
+}
+
+device::SendRequest Sequence::request_for(Operation& operation, const Strand& strand) noexcept {
+  static_assert(static_cast<int>(Kind::kRead) == static_cast<int>(device::WorkKind::kRead));
+  const Registration* const registration = operation.registration;
+  return {
+      .context = &operation,
+      .kind = static_cast<device::WorkKind>(operation.kind),
+      .buffer = operation.local,
+      .lkey = registration != nullptr ? registration->regions[strand.rail].lkey : device::Lkey{},
+      .rkey = operation.key[strand.peer_rail],
+      .remote_address = operation.remote_address};
+}
+
+// Posts `first` and those that may follow it, in one call.
+bool Sequence::start_chain(Operation& first) noexcept {
+  std::vector<device::SendRequest>& chain = shared_.chain;
+  chain.clear();
+  std::uint32_t number = standing_.messages_sent;
+  Operation* next = &first;
+  do {
+    if (next->kind == Kind::kMessage) set_number(next->local, number++);
+    chain.push_back(request_for(*next, *lead_));
+    next = queue_.after(*next);
+  } while (next != nullptr && chain.size() < kLongestChain && !next->started && !next->striped &&
+           next->kind <= Kind::kRead && !is_to_be_striped(*next) && may_start(*next, false));
+  const std::size_t taken = lead_->queue_pair->post_send(chain);
+  for (const device::SendRequest& request : std::span{chain}.first(taken)) {
+    note_started(*static_cast<Operation*>(request.context), lead_,
+                 request.kind == device::WorkKind::kSend);
+  }
+  return taken == chain.size();
+}
+
+bool Sequence::start_stripes(Operation& operation) noexcept {
+  const Instant now = shared_.host.now();
+  const std::size_t count = carriers_.stripe_count;
+  std::array<Rate*, kMaxRails> rates{};
+  std::array<std::size_t, kMaxRails> shares{};
+  for (std::size_t i = 0; i < count; ++i) rates[i] = &carriers_.stripes[i]->rate;
+  divide(now, operation.local.size(), std::span{rates}.first(count), shares);
+  for (std::size_t i = 0; i < count; ++i) {
+    if (shares[i] == 0) continue;
+    Strand& strand = *carriers_.stripes[i];
+    operation.striped = true;
+    Operation& part = carve(operation, shares[i]);
+    const device::SendRequest request = request_for(part, strand);
+    if (strand.queue_pair->post_send({&request, 1}) == 0) return false;
+    note_started(part, &strand, false);
+    strand.rate.on_posted(now, shares[i]);
+    if (&strand != lead_) shared_.counters.bytes_striped += shares[i];
+    if (part.kind == Kind::kWrite) strand.queue_pair->hurry();
+  }
+  return operation.started;
+}
+
+}  // namespace roceway::endpoint

@@ -1,0 +1,119 @@
+// A session's ticks: noticing stalls and silence, giving up, and going to sleep.
+#include <utility>
+
+#include "endpoint/explain.h"
+#include "endpoint/session.h"
+
+namespace roceway::endpoint {
+
+void Session::wake(Instant now) noexcept {
+  if (failed()) return;
+  idle_ticks_ = 0;
+  if (!ticking()) next_tick_ = now + Watch::kTick;
+}
+
+void Session::check() noexcept {
+  if (failed() || !standing_.ready || std::exchange(heard_, false) || checking_) return;
+  const Instant now = shared_.host.now();
+  checking_ = true;
+  wake(now);
+  if (stream_path_ != nullptr) paths_.ping(now, *stream_path_, wire::kMinMtu);
+  set_timer(now);
+}
+
+bool Session::on_timer(Instant now, Instant due) {
+  if (due != timer_) return true;
+  timer_ = kNever;
+  if (now >= next_tick_) on_tick(now);
+  if (!failed()) paths_.on_timer(now, concerned());
+  strands_.on_timer(now, ticking());
+  advance(now);
+  return timer_ != kNever || failed() || strands_.have_been() || !paths_.at_rest() ||
+         !assembly_.empty() || List<Session, Ending>::holds(*this);
+}
+
+void Session::on_tick(Instant now) {
+  // A longer gap means that this process did not run.
+  const Duration elapsed = std::min(now - next_tick_ + Watch::kTick, 3 * Watch::kTick / 2);
+  next_tick_ = now + Watch::kTick;
+  if (checking_ && heard_) checking_ = heard_ = false;
+  if (!std::exchange(datagram_came_, false) && std::exchange(is_sender_, false)) --shared_.senders;
+
+  const bool moved = look_for_stalls(now, elapsed);
+  const bool answered = std::exchange(answered_, false);
+  if (moved || answered || !concerned()) {
+    vigil_.on_progress();
+  } else {
+    stream_path_ != nullptr ? paths_.suspect(now, *stream_path_) : paths_.search(now);
+    const Watch::Orders orders = vigil_.on_tick(shared_, standing_, paths_, elapsed);
+    if (orders.fault != Fault::kNone) return fail(orders.fault);
+    if (orders.warn) {
+      ++shared_.counters.peers_stopped;
+      shared_.log.warning(explain_stop(shared_, standing_, paths_));
+    }
+  }
+  if (concerned() || moved) {
+    idle_ticks_ = 0;
+    paths_.on_tick(now);
+    // Measured rates and pauses change with no event.
+    if (strands_.all().size() > 1 || (strands_.promoted() && strands_.all().empty()))
+      reconsider(now);
+  } else if (++idle_ticks_ == kTicksAwake) {
+    next_tick_ = kNever;
+  }
+}
+
+bool Session::look_for_stalls(Instant now, Duration elapsed) {
+  bool moved = std::exchange(stream_moved_, false);
+  if (std::exchange(stream_was_busy_, !stream_.idle()) && !stream_.idle() && !moved) {
+    stream_path_ != nullptr ? paths_.suspect(now, *stream_path_) : paths_.search(now);
+  }
+  for (const auto& strand : strands_.all()) {
+    if (!strand->ready()) continue;
+    if (std::exchange(strand->moved, false)) {
+      moved = true;
+      strand->stalled = {};
+      paths_.reassure(strand->path);
+    } else if (strand->in_flight != 0) {
+      // Whatever lets pings pass and not these, the stream's datagrams are like pings.
+      if (answered_ && !strand->path.examined()) strand->stalled += elapsed;
+      if (strand->stalled >= shared_.settings.peer_timeout) {
+        strands_.close(now, *strand, device::Outcome::kOk);
+        strands_.pause(now);
+      }
+      paths_.suspect(now, strand->path);
+    }
+  }
+  return moved;
+}
+
+void Session::note_nics_unreachable() {
+  if (shared_.settings.nic == NicUse::kRequired) {
+    fail(Fault::kDevice,
+         "both have NICs, but no path between those works, and the setting nic is required; put "
+         "their addresses in one subnet or route between them, and let UDP port 4791 pass");
+  } else if (stream_path_ != nullptr && !std::exchange(shared_.warned_of_nic_path, true)) {
+    shared_.log.warn_job("nic-path", explain_engines(shared_, standing_, paths_));
+  }
+}
+
+void Session::fail(Fault fault, std::string_view detail, device::Outcome cause) noexcept {
+  if (failed()) return;
+  const Instant now = shared_.host.now();
+  failure_ = explain_failure(shared_, standing_, paths_, fault, detail);
+  fault_ = fault;
+  cause_ = cause;
+  if (fault == Fault::kDevice && stream_path_ != nullptr) {
+    paths_.send(now, *stream_path_, {.kind = ControlMessage::Kind::kReset, .cause = cause});
+  }
+  sequence_.set_carriers({.held = true});
+  strands_.abort_all(now);
+  vigil_.on_progress();
+  next_tick_ = kNever;
+  idle_ticks_ = kTicksAwake;
+  shared_.failed.push_back(*this);
+  shared_.ending.enlist(*this);
+  set_timer(now);
+}
+
+}  // namespace roceway::endpoint

@@ -1,0 +1,34 @@
+// All that is kept of a peer with which nothing is going on.
+#pragma once
+
+#include <cstdint>
+
+#include "endpoint/address.h"
+#include "endpoint/stream_sender.h"
+
+namespace roceway::endpoint {
+
+struct Standing {
+  // The path that datagrams last took.
+  struct KnownPath {
+    Qpn datagrams{};
+    std::uint16_t mtu = 0;  // 0 if there is none.
+    std::uint8_t local = 0;
+    std::uint8_t remote : 6 = 0;
+    std::uint8_t settled : 1 = 0;
+    std::uint8_t on_nic : 1 = 0;
+  };
+
+  const PeerHost* host = nullptr;
+  Token token{};
+  Qpn control_qpn{};
+  std::uint16_t port = 0;
+  bool ready = false;   // A path has been found, at some time.
+  bool on_nic = false;  // The same for a path between NICs.
+  std::uint32_t messages_sent = kFirstNumber;
+  std::uint32_t messages_received = kFirstNumber;
+  KnownPath path{};
+  StreamSender::Standing stream{};
+};
+
+}  // namespace roceway::endpoint

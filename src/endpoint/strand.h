@@ -1,0 +1,61 @@
+// One RC queue pair of a connection, on one path.
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "base/list.h"
+#include "endpoint/control.h"
+#include "endpoint/path.h"
+#include "endpoint/rail_device.h"
+#include "endpoint/striping.h"
+
+namespace roceway::endpoint {
+
+class Session;
+
+struct Strand : Link<Strand> {
+  static constexpr std::uint32_t kDepth = 256;
+
+  enum class State : std::uint8_t {
+    kRequesting,
+    kAccepting,
+    kReady,
+    kAborted,  // What its device has completed is still to be collected.
+    kClosing,  // Its queue pair is no more, and the peer's report is awaited.
+    kClosed,
+  };
+
+  Strand(Session& owner, Path& on, RailDevice& of) noexcept
+      : session{owner}, path{on}, device{of}, rail{of.number()} {}
+  ~Strand() {
+    if (state < State::kClosing && qpn != Qpn{}) device.remove(qpn);
+  }
+
+  [[nodiscard]] bool ready() const noexcept { return state == State::kReady; }
+
+  Session& session;
+  Path& path;
+  RailDevice& device;
+  std::unique_ptr<device::RcQueuePair> queue_pair;
+  State state = State::kRequesting;
+  // Which entries of our keys and of the peer's go with it.
+  std::uint8_t rail;
+  std::uint8_t peer_rail = 0;
+  bool moved = false;  // Since the last tick.
+  std::uint32_t in_flight = 0;
+  std::uint32_t writes_posted = 0;
+  Rate rate;
+  Duration stalled{};  // While its path answered.
+
+  std::uint32_t id = 0;  // The requester's choice, by which both ends know it.
+  Qpn qpn{};
+  std::uint32_t mtu = 0;
+  std::uint8_t attempts = 0;
+  Instant due = kNever;
+  device::Outcome cause = device::Outcome::kOk;
+  std::uint32_t writes_served = 0;
+  std::optional<Report> peer_report;
+};
+
+}  // namespace roceway::endpoint

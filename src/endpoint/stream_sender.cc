@@ -1,0 +1,167 @@
+#include "endpoint/stream_sender.h"
+
+#include <algorithm>
+
+namespace roceway::endpoint {
+namespace {
+
+// A datagram is lost when one that was sent this much later has arrived.
+constexpr std::int32_t kReorderingAllowed = 3;
+constexpr Duration kLongestSilence = 100ms;
+
+}  // namespace
+
+void StreamSender::post(std::uint32_t number, Bytes data, void* context) {
+  if (idle()) {
+    first_message_ = unsent_message_ = number;
+    unsent_offset_ = 0;
+  }
+  messages_.push_back({data, context});
+  bytes_ += data.size();
+  last_was_urgent_ = false;
+}
+
+void StreamSender::on_new_path() noexcept {
+  silences_ = 0;
+  last_sent_ = {};
+}
+
+bool StreamSender::next_range(std::size_t room, Range& range) noexcept {
+  while (!lost_.empty() && is_delivered(lost_.front().message)) lost_.pop_front();
+  if (!lost_.empty()) {
+    Range& lost = lost_.front();
+    range = lost;
+    range.size = static_cast<std::uint16_t>(std::min<std::size_t>(lost.size, room));
+    lost.offset += range.size;
+    lost.size -= range.size;
+    if (lost.size == 0) lost_.pop_front();
+    ++counters_.retransmissions;
+    return true;
+  }
+  const std::uint32_t index = unsent_message_ - first_message_;
+  if (index == messages_.size()) return false;
+  const std::size_t left = messages_[index].data.size() - unsent_offset_;
+  range = {unsent_message_, unsent_offset_, static_cast<std::uint16_t>(std::min(left, room))};
+  unsent_offset_ += range.size;
+  if (range.size == left) {
+    ++unsent_message_;
+    unsent_offset_ = 0;
+  }
+  return true;
+}
+
+bool StreamSender::poll_datagram(Instant now, std::size_t room, Datagram& datagram) {
+  if (idle()) return false;
+  const std::uint32_t window = std::min<std::uint32_t>(credit_, window_.packets());
+  Range range;
+  if (in_flight_ < window && next_range(room, range)) {
+    const Bytes whole = messages_[range.message - first_message_].data;
+    datagram.piece = {range.message, range.offset, static_cast<std::uint16_t>(whole.size()),
+                      whole.subspan(range.offset, range.size)};
+    ++in_flight_;
+    const bool is_last = lost_.empty() && unsent_message_ - first_message_ == messages_.size();
+    datagram.urgent = in_flight_ == window || (is_last ? hurried_ : in_flight_ == (window + 1) / 2);
+    last_was_urgent_ = is_last && datagram.urgent;
+  } else {
+    // The receiver may merely not be running, so it gets a small question and not the data again.
+    const bool all_sent = unsent_message_ - first_message_ == messages_.size();
+    const bool overdue = now >= deadline();
+    if (!overdue && !(hurried_ && all_sent)) return false;
+    if (overdue) {
+      silences_ = std::min<std::uint8_t>(silences_ + 1, 16);
+      ++counters_.timeouts;
+    }
+    datagram.piece = {};
+    datagram.urgent = last_was_urgent_ = true;
+  }
+  if (last_was_urgent_) hurried_ = false;
+  last_sent_ = now;
+  if (range.size == 0 && !sent_.empty() && sent_.back().open && sent_.back().range.size == 0) {
+    sent_.back().time = kNever;
+  } else {
+    sent_.push_back({range, now, true});
+    ++standing_.next_datagram;
+  }
+  datagram.numbered = true;
+  datagram.number = standing_.next_datagram - 1;
+  return true;
+}
+
+void StreamSender::close(Sent& sent) noexcept {
+  sent.open = false;
+  if (sent.range.size != 0) --in_flight_;
+}
+
+void StreamSender::on_loss(Sent& sent, std::uint32_t number) {
+  close(sent);
+  if (sent.range.size == 0 || is_delivered(sent.range.message)) return;
+  lost_.push_back(sent.range);
+  if (ahead_of(calm_from_, number) < 0) return;
+  window_.on_congestion();
+  calm_from_ = standing_.next_datagram;
+}
+
+bool StreamSender::on_ack(Instant now, const Acknowledgement& ack) {
+  bool news = false;
+  const std::int32_t delivered = ahead_of(first_message_, ack.messages);
+  if (delivered > static_cast<std::int32_t>(delivered_) &&
+      delivered <= ahead_of(first_message_, unsent_message_) && !idle()) {
+    delivered_ = static_cast<std::uint32_t>(delivered);
+    news = true;
+  }
+  const auto first = static_cast<std::uint32_t>(standing_.next_datagram - sent_.size());
+  const std::int32_t newest = ahead_of(first, ack.largest);
+  if (ack.seen != 0 && newest >= 0 && static_cast<std::size_t>(newest) < sent_.size()) {
+    const std::uint32_t was_in_flight = in_flight_;
+
+    for (std::int32_t index = 0; index <= newest; ++index) {
+      Sent& sent = sent_[static_cast<std::size_t>(index)];
+      const std::int32_t behind = newest - index;
+      if (!sent.open) continue;
+      if (behind < 64 && (ack.seen >> behind & 1) != 0) {
+        if (behind == 0 && sent.time != kNever) {
+          standing_.round_trip.on_sample(now - sent.time - ack.delay);
+        }
+        if (sent.range.size != 0) window_.on_delivered(1);
+        news = news || sent.range.size != 0;
+        close(sent);
+      } else if (behind >= kReorderingAllowed || sent.time == kNever ||
+                 now - sent.time > standing_.round_trip.bound()) {
+        on_loss(sent, first + static_cast<std::uint32_t>(index));
+      }
+    }
+    // It is taken up gradually, since the receiver may not yet have heard of all who are starting.
+    credit_ = static_cast<std::uint8_t>(std::min<std::uint32_t>(
+        {ack.credit, kMostCredit,
+         std::max<std::uint32_t>(credit_ + was_in_flight - in_flight_, 1)}));
+  }
+  while (!sent_.empty() && !sent_.front().open) sent_.pop_front();
+  if (news) silences_ = 0;
+  return news;
+}
+
+void* StreamSender::poll_completion() noexcept {
+  if (delivered_ == 0) return nullptr;
+  const Message message = messages_.front();
+  messages_.pop_front();
+  --delivered_;
+  ++first_message_;
+  bytes_ -= message.data.size();
+  if (idle()) {
+    sent_.clear();
+    lost_.clear();
+    in_flight_ = 0;
+    calm_from_ = standing_.next_datagram;
+    credit_ = std::max<std::uint8_t>(credit_, 1);
+    hurried_ = false;
+  }
+  return message.context;
+}
+
+Instant StreamSender::deadline() const noexcept {
+  if (idle()) return kNever;
+  const Duration wait = (standing_.round_trip.bound() + 2 * kStreamAckDelay) * (1 << silences_);
+  return last_sent_ + std::min(wait, kLongestSilence);
+}
+
+}  // namespace roceway::endpoint

@@ -1,0 +1,100 @@
+// The sending half of a stream: reliable, ordered messages over datagrams. It does no I/O and knows
+// no path, so what is lost on one may be repeated on another.
+#pragma once
+
+#include <cstdint>
+
+#include "base/counters.h"
+#include "base/ring.h"
+#include "congestion/loss_window.h"
+#include "congestion/round_trip.h"
+#include "endpoint/datagram.h"
+
+namespace roceway::endpoint {
+
+// An acknowledgement waits this long for data to ride on.
+inline constexpr Duration kStreamAckDelay = 250us;
+// How far a message may be ahead of the next that is to be delivered.
+inline constexpr std::uint32_t kStreamDepth = 64;
+// Fewer than an acknowledgement can tell of.
+inline constexpr std::uint8_t kMostCredit = 48;
+
+class StreamSender {
+ public:
+  // What outlasts it.
+  struct Standing {
+    congestion::RoundTrip round_trip;
+    std::uint32_t next_datagram = kFirstNumber;
+  };
+
+  StreamSender(Standing& standing, Counters& counters) noexcept
+      : standing_{standing}, counters_{counters} {}
+
+  [[nodiscard]] bool idle() const noexcept { return messages_.empty(); }
+  [[nodiscard]] bool has_room() const noexcept {
+    return messages_.size() < kStreamDepth && bytes_ < kMostBytes;
+  }
+  // Until it is idle again, each has the number after the last. It borrows `data`.
+  void post(std::uint32_t number, Bytes data, void* context);
+  // Asks for an acknowledgement without delay.
+  void hurry() noexcept { hurried_ = !idle() && !last_was_urgent_; }
+  // Another path is to be used, on which earlier silence says nothing.
+  void on_new_path() noexcept;
+
+  // Fills in the number and a piece of at most `room` bytes, if something is to go.
+  [[nodiscard]] bool poll_datagram(Instant now, std::size_t room, Datagram& datagram);
+  // Returns whether it told of anything new.
+  bool on_ack(Instant now, const Acknowledgement& ack);
+  // The context of the next message that has been delivered, or null.
+  [[nodiscard]] void* poll_completion() noexcept;
+  // When poll_datagram() has a question to ask.
+  [[nodiscard]] Instant deadline() const noexcept;
+
+ private:
+  static constexpr std::size_t kMostBytes = std::size_t{256} << 10;
+  static constexpr std::uint8_t kFirstCredit = 2;
+
+  struct Message {
+    Bytes data;
+    void* context = nullptr;
+  };
+  struct Range {
+    std::uint32_t message = 0;
+    std::uint16_t offset = 0;
+    std::uint16_t size = 0;  // A question has none.
+  };
+  struct Sent {
+    Range range;
+    Instant time;       // kNever for a question that was repeated, as its answer times nothing.
+    bool open = false;  // Neither acknowledged nor taken for lost.
+  };
+
+  [[nodiscard]] bool next_range(std::size_t room, Range& range) noexcept;
+  [[nodiscard]] bool is_delivered(std::uint32_t message) const noexcept {
+    return ahead_of(first_message_ + delivered_, message) < 0;
+  }
+  void close(Sent& sent) noexcept;
+  void on_loss(Sent& sent, std::uint32_t number);
+
+  Standing& standing_;
+  Counters& counters_;
+  Ring<Message> messages_;
+  std::uint32_t first_message_ = 0;
+  std::uint32_t delivered_ = 0;  // Of `messages_`, and not yet polled.
+  std::size_t bytes_ = 0;
+  std::uint32_t unsent_message_ = 0;  // Where the first that was never sent starts.
+  std::uint16_t unsent_offset_ = 0;
+
+  Ring<Sent> sent_;  // The last has the number before Standing::next_datagram.
+  Ring<Range> lost_;
+  std::uint32_t in_flight_ = 0;
+  congestion::LossWindow window_;
+  std::uint32_t calm_from_ = standing_.next_datagram;  // A loss before it is of the same event.
+  std::uint8_t credit_ = kFirstCredit;
+  Instant last_sent_{};
+  std::uint8_t silences_ = 0;
+  bool hurried_ = false;
+  bool last_was_urgent_ = false;
+};
+
+}  // namespace roceway::endpoint

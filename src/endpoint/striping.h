@@ -1,0 +1,46 @@
+// How a large transfer is divided among rails, by the rates that they have shown. It does no I/O.
+#pragma once
+
+#include <cstddef>
+#include <span>
+
+#include "base/time.h"
+
+namespace roceway::endpoint {
+
+// Bytes carried in the time in which there were any to carry.
+class Rate {
+ public:
+  void on_posted(Instant now, std::size_t bytes) noexcept;
+  void on_carried(Instant now, std::size_t bytes) noexcept;
+  // One that has been left out for long is measured anew, in case its last figure was bad luck.
+  void forget_if_stale(Instant now) noexcept;
+
+  // Whether it has carried more than a shaper would let through as a burst.
+  [[nodiscard]] bool measured() const noexcept { return total_ >= kMeasured; }
+  // In bytes a nanosecond, or 0 if nothing is known.
+  [[nodiscard]] double value() const noexcept;
+  // What is thought to be still on its way.
+  [[nodiscard]] double backlog(Instant now) const noexcept;
+  // How much more it may be given. Until it is measured, that doubles with each round trip.
+  [[nodiscard]] std::size_t room() const noexcept;
+
+ private:
+  static constexpr std::size_t kMeasured = std::size_t{2} << 20;
+
+  std::size_t total_ = 0;
+  std::size_t in_flight_ = 0;
+  double bytes_ = 0;  // With `busy_`, the recent past.
+  Duration busy_{};
+  Instant since_{};
+};
+
+// Less is not worth dividing.
+inline constexpr std::size_t kSmallestStriped = std::size_t{128} << 10;
+
+// Fills `shares`, one for each of `rates`, so that all would finish together. They add up to less
+// than `size` only where some have no room; the rest is to be divided when they have.
+void divide(Instant now, std::size_t size, std::span<Rate* const> rates,
+            std::span<std::size_t> shares) noexcept;
+
+}  // namespace roceway::endpoint

@@ -1,0 +1,8 @@
+# Tests of UD endpoints, paths and failover.
+
+test_unit_SOURCES += \
+  test/endpoint/failover_test.cc \
+  test/endpoint/fickle_rails.h \
+  test/endpoint/paths_test.cc \
+  test/endpoint/stream_test.cc \
+  test/protocol/scale_test.cc

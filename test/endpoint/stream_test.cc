@@ -1,0 +1,159 @@
+// UD endpoints, and their promotion to RC.
+#include <gtest/gtest.h>
+
+#include <deque>
+
+#include "test/endpoint/node.h"
+
+namespace roceway::endpoint {
+namespace {
+
+using sim::pattern;
+
+// Sends `count` small messages, and returns whether all arrived in order.
+bool stream(sim::Network& net, Node& from, Node& to, unsigned count) {
+  std::vector<sim::Data> sent;
+  to.messages.clear();
+  Connection& connection = from.to(to);
+  for (unsigned i = 0; i < count; ++i) {
+    if (!net.run_until([&] { return connection.has_room(); }, 1s)) return false;
+    from.send(connection, sent.emplace_back(pattern(100, i)));
+    net.run_for(2us);
+  }
+  return net.run_until([&] { return connection.idle(); }, 5s) && to.messages == sent;
+}
+
+TEST(Stream, APingPongSendsNothingButItsMessages) {
+  Pair pair;
+  pair.use(EndpointUse::kUd);
+  ASSERT_TRUE(pair.exchange());
+  pair.net.run_for(10ms);
+  const auto packets = [&] {
+    return pair.a.host.counters.packets_sent.value() + pair.b.host.counters.packets_sent.value();
+  };
+  const std::uint64_t before = packets();
+  for (unsigned i = 0; i < 200; ++i) {
+    Node& from = i % 2 == 0 ? pair.a : pair.b;
+    Node& to = i % 2 == 0 ? pair.b : pair.a;
+    to.messages.clear();
+    ASSERT_TRUE(from.send(from.to(to), pattern(8, i)));
+    ASSERT_TRUE(pair.net.run_until([&] { return !to.messages.empty(); }, 1ms));
+  }
+  EXPECT_EQ(packets() - before, 200U);
+}
+
+TEST(Stream, ALostDatagramIsTheOnlyOneSentAgainAndCostsNoTimeout) {
+  Pair pair;
+  pair.use(EndpointUse::kUd);
+  ASSERT_TRUE(pair.exchange());
+  unsigned seen = 0;
+  pair.net.filter = [&](sim::Frame& frame) { return frame.data.size() < 900 || ++seen != 5; };
+  ASSERT_TRUE(pair.a.send(pair.a.to(pair.b), pattern(30'000, 1)));
+  pair.b.messages.clear();
+  ASSERT_TRUE(pair.net.run_until([&] { return !pair.b.messages.empty(); }, 100us));
+  EXPECT_TRUE(pair.b.messages.front() == pattern(30'000, 1));
+  EXPECT_EQ(pair.a.host.counters.retransmissions.value(), 1U);
+  EXPECT_EQ(pair.a.host.counters.timeouts.value(), 0U);
+}
+
+TEST(Stream, ItsTimerFollowsTheRoundTrip) {
+  for (const Duration latency : {5us, 2000us}) {
+    Pair pair{{.latency = latency}};
+    pair.use(EndpointUse::kUd);
+    for (int i = 0; i < 30; ++i) ASSERT_TRUE(pair.exchange());
+    const std::uint64_t timeouts = pair.a.host.counters.timeouts.value();
+    ASSERT_TRUE(pair.exchange());
+    EXPECT_EQ(pair.a.host.counters.timeouts.value(), timeouts);
+    bool first = true;
+    pair.net.filter = [&](sim::Frame&) { return !std::exchange(first, false); };
+    pair.b.messages.clear();
+    ASSERT_TRUE(pair.a.send(pair.a.to(pair.b), pattern(8, 1)));
+    EXPECT_TRUE(pair.net.run_until([&] { return !pair.b.messages.empty(); }, 600us + 7 * latency));
+  }
+}
+
+TEST(Stream, CreditKeepsManySendersFromOverflowingASmallSocket) {
+  sim::Network net{{.mtu = 4096, .socket_capacity = 2 * 212'992}};
+  std::deque<Node> nodes;
+  for (int i = 0; i < 13; ++i)
+    nodes.emplace_back(net.add_host()).host.settings.endpoints = EndpointUse::kUd;
+  Node& sink = nodes.front();
+  // It reads its socket only now and then.
+  sink.host.step = [&, due = Instant{}]() mutable {
+    if (net.now() < due) return false;
+    while (sink.transport.progress() != 0) {
+    }
+    due = net.now() + 100us;
+    return false;
+  };
+  sink.host.add_wakeups = nullptr;
+  for (std::size_t i = 1; i < nodes.size(); ++i) {
+    for (unsigned k = 0; k < 20; ++k)
+      ASSERT_TRUE(nodes[i].send(nodes[i].to(sink), pattern(30'000, k)));
+  }
+  ASSERT_TRUE(net.run_until([&] { return sink.messages.size() == 12 * 20; }, 1s));
+  EXPECT_EQ(sink.host.counters.socket_overflows.value(), 0U);
+}
+
+TEST(Promotion, AQuietPeerStaysOnUdAndSleeps) {
+  Pair pair;
+  for (int i = 0; i < 20; ++i) {
+    ASSERT_TRUE(pair.exchange());
+    pair.net.run_for(2s);
+    EXPECT_TRUE(pair.a.to(pair.b).asleep() && pair.b.to(pair.a).asleep());
+  }
+  EXPECT_EQ(pair.a.host.counters.rc_connections.value(), 0U);
+  EXPECT_EQ(pair.a.host.counters.connections.value(), 1U);
+}
+
+TEST(Promotion, ABusyPeerMovesToRcWithItsMessagesInOrder) {
+  sim::for_seeds(30, [](std::uint64_t seed) {
+    Pair pair{{.seed = seed, .faults = seed > 1 ? sim::kAllFaults : sim::Faults{}}};
+    ASSERT_TRUE(stream(pair.net, pair.a, pair.b, 100));
+    pair.net.run_for(200ms);
+    const Counters& counters = pair.a.host.counters;
+    const std::uint64_t datagrams = counters.datagrams_sent.value();
+    ASSERT_TRUE(stream(pair.net, pair.a, pair.b, 20));
+    EXPECT_GT(datagrams, 0U);
+    EXPECT_EQ(counters.datagrams_sent.value(), datagrams);
+    EXPECT_EQ(counters.rc_connections.value(), 1U);
+  });
+}
+
+TEST(Promotion, StopsAtTheCapOfEitherEnd) {
+  sim::Network net{{}};
+  std::deque<Node> nodes;
+  for (int i = 0; i < 5; ++i) nodes.emplace_back(net.add_host());
+  Node& hub = nodes.front();
+  hub.host.settings.rc_peers = 2;
+  for (std::size_t i = 1; i < nodes.size(); ++i) {
+    EXPECT_TRUE(i % 2 == 0 ? stream(net, hub, nodes[i], 100) : stream(net, nodes[i], hub, 100));
+    EXPECT_EQ(nodes[i].host.counters.rc_connections.value(), i <= 2 ? 1U : 0U);
+  }
+  EXPECT_EQ(hub.host.counters.rc_connections.value(), 2U);
+}
+
+TEST(Promotion, TheSettingForcesEitherKind) {
+  for (const EndpointUse use : {EndpointUse::kRc, EndpointUse::kUd}) {
+    Pair pair;
+    pair.use(use);
+    pair.a.host.settings.rc_peers = 0;
+    ASSERT_TRUE(stream(pair.net, pair.a, pair.b, 100));
+    const Counters& counters = pair.a.host.counters;
+    EXPECT_EQ(counters.datagrams_sent.value(), use == EndpointUse::kUd ? 100U : 0U);
+    EXPECT_EQ(counters.rc_connections.value(), use == EndpointUse::kRc ? 1U : 0U);
+  }
+}
+
+TEST(Promotion, EndsThatAreForcedDifferentlyTalkOverUd) {
+  Pair pair;
+  pair.a.host.settings.endpoints = EndpointUse::kRc;
+  pair.b.host.settings.endpoints = EndpointUse::kUd;
+  for (int i = 0; i < 3; ++i) {
+    EXPECT_TRUE(pair.exchange());
+    pair.net.run_for(20s);
+  }
+}
+
+}  // namespace
+}  // namespace roceway::endpoint

@@ -1,0 +1,72 @@
+# NICs that fail under a job, or that have no path between them.
+# shellcheck shell=bash disable=SC2154 # See test/mpi/scenarios/common.sh.
+
+add_interface() { # NAME ADDRESS
+  ip link add "$1" mtu 9000 up type dummy
+  ip address add "$2/24" dev "$1"
+}
+
+packets_of() { # DEVICE
+  echo "$(<"/sys/class/infiniband/$1/ports/1/hw_counters/rcvd_pkts")"
+}
+
+has_received() { # DEVICE PACKETS
+  (($(packets_of "$1") >= $2))
+}
+
+await_traffic_through() { # DEVICE
+  await "traffic through $1" has_received "$1" $(($(packets_of "$1") + 600))
+}
+
+# Two NICs and a plain interface. Each NIC loses its address, and the first gets it back at another
+# GID index.
+as_nics_fail_and_heal() {
+  local n
+  for n in 1 2 3; do add_interface test-$n 10.8$n.0.1; done
+  for n in 1 2; do rdma link add test$n type rxe netdev test-$n; done
+  ROCEWAY_RAILS=10.80.0.0/14 ROCEWAY_LOG_LEVEL=info start_job 1+1 "${mpi_cases[@]}" \
+    --nonzero=failovers --nonzero=recoveries weather.until_told_to_stop
+  await_cue ready
+  for n in 1 2; do await_message "has an RC queue pair .*test$n port 1, GID 1,"; done
+  ip address flush dev test-1 scope global
+  await_message 'lost its path .* over test-1 .*test1 port 1.*goes on over test-2 .*test2 port 1'
+  await_traffic_through test2
+  ip address flush dev test-2 scope global
+  await_message 'has an RC queue pair .* over test-3 \([0-9.]+ to [0-9.]+:[0-9]+\)'
+  ip address add 10.99.0.1/24 dev test-1
+  ip address add 10.81.0.1/24 dev test-1
+  await_message 'has its path .* over test-1 .*test1 port 1, GID 2,.* back'
+  await_traffic_through test1
+  finish_weather
+}
+
+# Each host gets a NIC of its own, on an interface that leads nowhere. The kernel delivers the
+# engines' packets between its own addresses all the same.
+start_without_roce() { # ARGUMENT...
+  local n
+  for n in 1 2; do
+    add_interface test-h$n 10.80.0.$n
+    rdma link add test$n type rxe netdev test-h$n
+  done
+  # shellcheck disable=SC2016 # The inner shell expands them.
+  start_job 1+1 bash -c 'ROCEWAY_RAILS=test-$HOSTNAME exec "$@"' bash "${mpi_cases[@]}" "$@"
+}
+
+expect_path_without_roce() { # REGULAR_EXPRESSION
+  expect_messages 1
+  expect_message_with '\bh1\b' '\bh2\b' 'test[12] port 1, GID [0-9][^:]*: it has never answered' 4791 "$1"
+}
+
+without_roce_the_engines_talk() {
+  start_without_roce weather.until_told_to_stop
+  await_message 'engines talk'
+  finish_weather
+  expect_path_without_roce warning
+}
+
+without_roce_a_required_nic_is_an_error() {
+  ROCEWAY_NIC=required start_without_roce doomed.first_contact
+  finish_job
+  ((job_status != 0)) || fail "the job succeeded"
+  expect_path_without_roce required
+}

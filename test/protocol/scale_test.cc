@@ -1,0 +1,150 @@
+// What many peers cost a rank, and what failing rails do to its protocols.
+#include <gtest/gtest.h>
+#include <malloc.h>
+
+#include "test/endpoint/fickle_rails.h"
+#include "test/protocol/cluster.h"
+
+namespace roceway::protocol {
+namespace {
+
+std::size_t allocated() {
+  const struct mallinfo2 heap = mallinfo2();
+  return heap.uordblks + heap.hblkhd;
+}
+
+// One rank of a job of 100,000, with 32 to a host. The others come into being one at a time, trade
+// a message with it, and end, so that all memory that stays is its own.
+class Hub {
+ public:
+  static constexpr std::uint32_t kJobSize = 100'000;
+  static constexpr std::uint32_t kRanksPerHost = 32;
+
+  explicit Hub(std::uint32_t job_size) : job_size_{job_size} {}
+
+  void meet(std::uint32_t count) {
+    for (const std::uint32_t end = met_ + count; met_ < end && !testing::Test::HasFailure();) {
+      const std::uint32_t number = ++met_;
+      const std::string ip = "10.77." + std::to_string(1 + number / kRanksPerHost / 250) + '.' +
+                             std::to_string(number / kRanksPerHost % 250);
+      far_.own_rails.front().address = IpAddress::parse(ip).value();
+      Rank peer{far_, make_name(0, number), job_size_};
+      trade(peer);
+      hub_.forget(peer);
+      far_.step = nullptr;
+    }
+    net_.run_for(2s);
+  }
+  [[nodiscard]] const Counters& counters() const { return hub_.host.counters; }
+  // Whether it has no timer, for any peer.
+  [[nodiscard]] bool is_quiet() {
+    Wakeups wakeups;
+    hub_.worker->ward().add_wakeups(wakeups);
+    return wakeups.deadline == kNever;
+  }
+  [[nodiscard]] Duration time_polls(int count) {
+    const auto start = std::chrono::steady_clock::now();
+    for (int i = 0; i < count; ++i) hub_.host.step();
+    return (std::chrono::steady_clock::now() - start) / count;
+  }
+
+ private:
+  void trade(Rank& peer) {
+    const sim::Data data = sim::pattern(met_ % 8 == 0 ? 40'000 : 100, met_);
+    hub_.send(peer, 0, data);
+    peer.send(hub_, 0, sim::pattern(8, met_));
+    const auto& there = peer.receive(&hub_, 0, data.size());
+    const auto& here = hub_.receive(&peer, 0, 8);
+    ASSERT_TRUE(net_.run_until([&] { return hub_.finished() && peer.finished(); }, 1s));
+    EXPECT_TRUE(hub_.fatal.empty());
+    EXPECT_TRUE(there.data == data && here.data == sim::pattern(8, met_));
+    net_.run_for(5s);  // It may be checked on once more.
+  }
+
+  std::uint32_t job_size_;
+  std::uint32_t met_ = 0;
+  sim::Network net_{{.mtu = 4096}};
+  sim::Host& own_ = [this]() -> sim::Host& {
+    sim::Host& host = net_.add_host();
+    host.settings.endpoints = EndpointUse::kUd;
+    return host;
+  }();
+  sim::Host& far_ = net_.add_host();
+  Rank hub_{own_, make_name(0, 0), job_size_};
+};
+
+// A sanitizer's allocator does not tell.
+bool can_count_memory() {
+  const std::size_t before = allocated();
+  const sim::Data data = sim::pattern(100'000, 1);
+  return allocated() >= before + data.size();
+}
+
+TEST(Scale, APeerThatIsNeverSpokenToCostsNothing) {
+  if (!can_count_memory()) GTEST_SKIP() << "this allocator does not count";
+  const auto cost = [](std::uint32_t job_size) {
+    const std::size_t before = allocated();
+    const Hub hub{job_size};
+    return static_cast<double>(allocated() - before);
+  };
+  static_cast<void>(cost(2));  // For what UCX sets up once.
+  const double each = (cost(Hub::kJobSize) - cost(2)) / Hub::kJobSize;
+  RecordProperty("bytes", std::to_string(each));
+  EXPECT_LT(each, 1);
+}
+
+// The variable PEERS asks for more.
+TEST(Scale, APeerOnUdCostsAtMost512BytesAndNoWork) {
+  if (!can_count_memory()) GTEST_SKIP() << "this allocator does not count";
+  constexpr std::uint32_t kFirst = 500;  // They bring the pools to their size.
+  const char* const asked = std::getenv("PEERS");
+  const auto count =
+      static_cast<std::uint32_t>(asked != nullptr ? std::strtoul(asked, nullptr, 10) : 1500) -
+      kFirst;
+  Hub hub{Hub::kJobSize + 1};
+  hub.meet(kFirst);
+  const std::size_t before = allocated();
+  RecordProperty("poll_ns_at_first", std::to_string(hub.time_polls(100'000).count()));
+  hub.meet(count);
+  RecordProperty("poll_ns_at_last", std::to_string(hub.time_polls(100'000).count()));
+  const std::size_t each = (allocated() - before) / count;
+  RecordProperty("bytes", std::to_string(each));
+  EXPECT_LE(each, 512U);
+  EXPECT_EQ(hub.counters().connections.value(), kFirst + count);
+  EXPECT_TRUE(hub.is_quiet());
+}
+
+TEST(Failover, LosesDoublesAndReordersNoMessageOfAnyProtocol) {
+  std::uint64_t failovers = 0;
+  sim::for_seeds(endpoint::schedule_count(20), [&](std::uint64_t seed) {
+    Cluster cluster{0, {.seed = seed, .mtu = 4096}};
+    for (std::uint32_t rank = 0; rank < 2; ++rank) {
+      sim::Host& host = endpoint::add_host(cluster.net, 2 + seed % 2);
+      host.settings.endpoints = endpoint::endpoints_for(seed);
+      cluster.ranks.emplace_back(host, make_name(0, rank), 2);
+    }
+    const endpoint::FickleRails rails{cluster.net, seed};
+    std::mt19937_64 random{seed};
+    for (unsigned i = 0; i < 24; ++i) {
+      Rank& from = cluster[random() % 2];
+      Rank& to = cluster[&from == &cluster[0] ? 1 : 0];
+      const std::size_t size = 12 * (random() % (std::size_t{8} << random() % 13));
+      const Mode mode{.packed = random() % 3 == 0, .synchronous = random() % 4 == 0};
+      from.send(to, 0, sim::pattern(size, i), mode);
+      to.receive(&from, 0, size, {.packed = random() % 3 == 0});
+      cluster.net.run_for(1us * (1 << random() % 18));
+    }
+    ASSERT_TRUE(cluster.wait_all());
+    for (const std::size_t rank : {0, 1}) {
+      EXPECT_TRUE(std::ranges::equal(cluster[rank].sends, cluster[1 - rank].receives, {},
+                                     &Buffered<Send>::data, &Buffered<Receive>::data));
+      EXPECT_TRUE(cluster[rank].fatal.empty());
+      failovers += cluster[rank].count(&Counters::failovers);
+    }
+  });
+  EXPECT_GT(failovers, 0U);
+  RecordProperty("failovers", std::to_string(failovers));
+}
+
+}  // namespace
+}  // namespace roceway::protocol
