@@ -2,15 +2,12 @@
 
 #include <unistd.h>
 
-#include <array>
-#include <cstring>
 #include <future>
 #include <memory>
 #include <thread>
 
 #include "mca/common/open_mpi.h"
-#include "ompi/mca/rte/rte.h"
-#include "opal/mca/pmix/pmix.h"
+#include "mca/release/release.h"
 
 // Ranks draw lots through PMIx's name service. Each asks to be told when a key appears, and then
 // publishes its rank under it. The server answers all who wait with the first entry that reaches
@@ -24,71 +21,27 @@ namespace {
 constexpr Duration kFatalPatience = 5s;
 constexpr Duration kWarningPatience = 30s;
 
-// Runs `start` with a promise for its callback, which owns that from then on.
-template <typename Start>
-std::future<bool> ask(Start start) {
-  auto promise = std::make_unique<std::promise<bool>>();
-  std::future<bool> answer = promise->get_future();
-  if (start(promise.get()) != OPAL_SUCCESS) return {};
-  static_cast<void>(promise.release());
-  return answer;
-}
-
-void answer(void* promise, bool result) noexcept {
-  const std::unique_ptr<std::promise<bool>> owner{static_cast<std::promise<bool>*>(promise)};
-  owner->set_value(result);
-}
-
-// A list of one value.
-class Entry {
+// Whether another rank's entry is the first. It lives until the answer comes, which may be never.
+class Lot final : public release::Answer {
  public:
-  Entry(const char* key, opal_data_type_t type) {
-    OBJ_CONSTRUCT(&list, opal_list_t);
-    value->key = strdup(key);
-    value->type = type;
-    opal_list_append(&list, &value->super);
+  [[nodiscard]] std::future<bool> lost() { return lost_.get_future(); }
+  void give(std::optional<std::uint32_t> first) noexcept override {
+    lost_.set_value(first && *first != rank_of(own_name()));
+    delete this;
   }
-  Entry(const Entry&) = delete;
-  Entry& operator=(const Entry&) = delete;
-  ~Entry() { OPAL_LIST_DESTRUCT(&list); }
 
-  opal_list_t list{};
-  opal_value_t* value = OBJ_NEW(opal_value_t);
+ private:
+  std::promise<bool> lost_;
 };
 
-// Whether the first entry under `key` is another rank's.
-std::future<bool> await_first(std::string& key) {
-  Entry wait{OPAL_PMIX_WAIT, OPAL_BOOL};
-  wait.value->data.flag = true;
-  return ask([&](void* promise) {
-    std::array<char*, 2> keys{key.data(), nullptr};
-    const auto on_found = [](int status, opal_list_t* found, void* argument) noexcept {
-      if (status != OPAL_SUCCESS || found == nullptr || opal_list_is_empty(found)) {
-        return answer(argument, false);
-      }
-      auto* const first = reinterpret_cast<opal_pmix_pdata_t*>(opal_list_get_first(found));
-      answer(argument, first->value.data.uint32 != rank_of(own_name()));
-    };
-    return opal_pmix.lookup_nb(keys.data(), &wait.list, on_found, promise);
-  });
-}
-
-std::future<bool> publish_rank(const std::string& key) {
-  Entry rank{key.c_str(), OPAL_UINT32};
-  rank.value->data.uint32 = rank_of(own_name());
-  return ask([&](void* promise) {
-    const auto on_done = [](int /*status*/, void* argument) noexcept { answer(argument, true); };
-    return opal_pmix.publish_nb(&rank.list, on_done, promise);
-  });
-}
-
 bool wins_the_lot(const char* topic, Duration patience) {
-  if (job_size() == 1 || opal_pmix.lookup_nb == nullptr || opal_pmix.publish_nb == nullptr) {
-    return true;
-  }
-  std::string key = "roceway." + std::to_string(job_of(own_name())) + '.' + topic;
-  std::future<bool> lost = await_first(key);
-  return !lost.valid() || !publish_rank(key).valid() ||
+  if (job_size() == 1) return true;
+  const std::string key = "roceway." + std::to_string(job_of(own_name())) + '.' + topic;
+  auto lot = std::make_unique<Lot>();
+  std::future<bool> lost = lot->lost();
+  if (!release::await_value(key, *lot)) return true;
+  static_cast<void>(lot.release());
+  return !release::publish_value(key, rank_of(own_name())) ||
          lost.wait_for(patience) != std::future_status::ready || !lost.get();
 }
 

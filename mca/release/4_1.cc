@@ -1,8 +1,10 @@
 // Open MPI 4.1, which wraps PMIx in a framework of its own.
-#include <array>
+#include <chrono>
 #include <cstdlib>
 #include <cstring>
+#include <future>
 #include <memory>
+#include <thread>
 
 #include "mca/release/release.h"
 #include "opal/mca/pmix/pmix.h"
@@ -26,6 +28,22 @@ class Entry {
   opal_list_t list{};
   opal_value_t* value = OBJ_NEW(opal_value_t);
 };
+
+std::optional<std::uint32_t> look_up(const std::string& key, std::promise<void>& asking) {
+  Entry wait{OPAL_PMIX_WAIT, OPAL_BOOL};
+  wait.value->data.flag = true;
+  opal_list_t wanted;
+  OBJ_CONSTRUCT(&wanted, opal_list_t);
+  opal_pmix_pdata_t* const entry = OBJ_NEW(opal_pmix_pdata_t);
+  entry->value.key = strdup(key.c_str());
+  opal_list_append(&wanted, &entry->super);
+  asking.set_value();
+  const bool found =
+      opal_pmix.lookup(&wanted, &wait.list) == OPAL_SUCCESS && entry->value.type == OPAL_UINT32;
+  const std::uint32_t value = found ? entry->value.data.uint32 : 0;
+  OPAL_LIST_DESTRUCT(&wanted);
+  return found ? std::optional{value} : std::nullopt;
+}
 
 }  // namespace
 
@@ -57,19 +75,23 @@ std::string host_of(const ompi_proc_t& process) {
 
 void fence() noexcept { opal_pmix.fence(nullptr, 0); }
 
+// Open MPI's lookup_nb() hands its callback a status that was never set, so a thread has to block.
+// Its question must reach the server before what the caller publishes next.
 bool await_value(const std::string& key, Answer& answer) noexcept {
-  Entry wait{OPAL_PMIX_WAIT, OPAL_BOOL};
-  wait.value->data.flag = true;
-  std::array<char*, 2> keys{const_cast<char*>(key.c_str()), nullptr};
-  const auto on_found = [](int status, opal_list_t* found, void* argument) noexcept {
-    std::optional<std::uint32_t> value;
-    if (status == OPAL_SUCCESS && found != nullptr && !opal_list_is_empty(found)) {
-      value = reinterpret_cast<opal_pmix_pdata_t*>(opal_list_get_first(found))->value.data.uint32;
-    }
-    static_cast<Answer*>(argument)->give(value);
-  };
-  return opal_pmix.lookup_nb != nullptr &&
-         opal_pmix.lookup_nb(keys.data(), &wait.list, on_found, &answer) == OPAL_SUCCESS;
+  constexpr std::chrono::milliseconds kHeadStart{250};
+  if (opal_pmix.lookup == nullptr) return false;
+  try {
+    std::promise<void> asking;
+    const std::future<void> started = asking.get_future();
+    std::thread{[key, &answer, asking = std::move(asking)]() mutable {
+      answer.give(look_up(key, asking));
+    }}.detach();
+    started.wait();
+    std::this_thread::sleep_for(kHeadStart);
+    return true;
+  } catch (const std::exception&) {
+    return false;
+  }
 }
 
 bool publish_value(const std::string& key, std::uint32_t value) noexcept {

@@ -18,6 +18,7 @@ src_liboperator_la_SOURCES = \
   src/cli/check_command.cc \
   src/cli/check_page.cc \
   src/cli/check_report.cc \
+  src/cli/environment.cc \
   src/cli/host_report.cc \
   src/cli/json.cc \
   src/cli/metrics_server.cc \
@@ -42,7 +43,6 @@ src_cli_roceway_LDFLAGS = -Wl,--as-needed
 src_cli_roceway_LDADD = $(OPERATOR_LIBS)
 src_cli_roceway_SOURCES = \
   src/cli/arguments.cc \
-  src/cli/environment.cc \
   src/cli/helper_process.cc \
   src/cli/info.cc \
   src/cli/installation.cc \
