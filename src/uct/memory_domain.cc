@@ -34,7 +34,12 @@ ucs_status_t register_memory(uct_md_h handle, void* address, std::size_t size, u
                              uct_mem_h* registration) noexcept {
   MemoryDomain& domain = MemoryDomain::from(handle);
   const MemoryDomain::Guard guard{domain};
-  *registration = domain.memory().add({static_cast<std::byte*>(address), size}, access_from(flags));
+  const MutableBytes memory{static_cast<std::byte*>(address), size};
+  // Before 1.17, UCP's cache uses a registration again whatever access it was made for. A NIC
+  // refuses this for memory that is read-only.
+  *registration =
+      domain.is_owned() ? nullptr : domain.memory().add(memory, access_from(UCT_MD_MEM_ACCESS_ALL));
+  if (*registration == nullptr) *registration = domain.memory().add(memory, access_from(flags));
   if (*registration != nullptr) return UCS_OK;
   const endpoint::Environment& environment = domain.environment();
   ++environment.counters.registration_failures;

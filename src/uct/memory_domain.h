@@ -48,6 +48,7 @@ class MemoryDomain final : public abi::Domain, public Keeper::Ward {
   [[nodiscard]] uct_md_h handle() noexcept {
     return reinterpret_cast<uct_md_h>(static_cast<abi::Domain*>(this));
   }
+  [[nodiscard]] bool is_owned() const noexcept { return own_ == nullptr; }
   [[nodiscard]] const abi::Tables& tables() const noexcept { return tables_; }
   [[nodiscard]] const endpoint::Environment& environment() const noexcept { return environment_; }
   [[nodiscard]] endpoint::Memory& memory() noexcept { return memory_; }
