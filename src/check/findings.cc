@@ -118,6 +118,7 @@ std::vector<Path> suspects(const Fabric& fabric, const Thresholds& thresholds) {
 }
 
 void add_second_look(Fabric& fabric, const Measurement& second) {
+  if (fabric.first_look.empty()) fabric.first_look = fabric.measurements;
   for (Measurement& first : fabric.measurements) {
     if (first.path != second.path) continue;
     first.probes += second.probes;

@@ -107,6 +107,8 @@ struct Fabric {
   std::vector<HostCard> hosts;
   std::vector<Measurement> measurements;
   std::vector<std::vector<IpAddress>> heard;  // By host.
+  // The measurements as they were before any had a second look. Empty until then.
+  std::vector<Measurement> first_look;
 
   [[nodiscard]] const RailCard& source(const Path& path) const {
     return hosts.at(path.from).rails.at(path.from_rail);

@@ -1,5 +1,7 @@
 #include "check/station.h"
 
+#include <sched.h>
+
 #include <algorithm>
 
 #include "base/bound_socket.h"
@@ -10,8 +12,7 @@
 namespace roceway::check {
 namespace {
 
-// Longer than a round trip, so that no wake-up is in the latency. And short, since hosts of a test
-// may share a processor.
+// Longer than a round trip, so that no wake-up is in the latency.
 constexpr Duration kSpin = 100us;
 constexpr unsigned kPassesPerLookAtProbes = 64;
 
@@ -85,7 +86,11 @@ void Station::serve(const Wakeups& wakeups) {
   const bool probed = look && poll_sockets();
   devices_are_busy_ |= moved;
   if (moved || probed) last_event_ = now();
-  if (now() - last_event_ < kSpin) return;
+  if (now() - last_event_ < kSpin) {
+    // Containers and test hosts may share a processor with the peer that is to answer.
+    if (!moved && !probed) sched_yield();
+    return;
+  }
 
   devices_are_busy_ = false;
   Wakeups all = wakeups;

@@ -72,6 +72,10 @@ Examiner::Examiner(const Fabric& fabric, const Thresholds& thresholds)
     if (measurement.udp) connected_.emplace(measurement.path.from, measurement.path.to);
     if (!measurement.udp && !measurement.path.routed)
       silent_.emplace(measurement.path.from, measurement.path.to);
+  }
+  // A path that is measured again has the network to itself, which is not to be asked of the rest.
+  for (const Measurement& measurement :
+       fabric.first_look.empty() ? fabric.measurements : fabric.first_look) {
     if (!measurement.carried()) continue;
     auto& [bandwidths, latencies] = samples[group_of(measurement.path)];
     bandwidths.push_back(measurement.bandwidth);
@@ -127,7 +131,8 @@ double Examiner::floor_for(const Path& path) const {
 
 std::optional<Symptom> Examiner::slowness(const Measurement& measurement) const {
   if (!measurement.carried()) return std::nullopt;
-  const Usual& usual = usual_.at(group_of(measurement.path));
+  const auto known = usual_.find(group_of(measurement.path));
+  const Usual usual = known != usual_.end() ? known->second : Usual{0, measurement.least_latency};
   Symptom symptom{"slow",
                   true,
                   "The link is slow",

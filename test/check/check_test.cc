@@ -133,6 +133,13 @@ TEST(CheckFindings, ASecondLookClearsAPassingDisturbance) {
   EXPECT_TRUE(suspects(fabric, {}) == std::vector{good.path});
   add_second_look(fabric, good);
   EXPECT_EQ(verdict(fabric), "");
+  // Nor does the speed of those that were measured alone make the others slow.
+  for (Measurement alone :
+       std::vector(fabric.measurements.begin(), fabric.measurements.begin() + 6)) {
+    alone.bandwidth *= 5;
+    add_second_look(fabric, alone);
+  }
+  EXPECT_EQ(verdict(fabric), "");
 }
 
 TEST(CheckFindings, ARewrittenDscpIsAFaultOnlyIfRocewayUsesIt) {

@@ -13,7 +13,7 @@ export LD_PRELOAD=
 # Other tests run meanwhile, so any link may be slow.
 expect_findings() { # FINDING...
   local actual
-  run_check 1 --json --min-bandwidth 0
+  ROCEWAY_RAILS=e0 run_check 1 --json --min-bandwidth 0
   actual=$(jq -r '.findings[] | select(.kind != "slow") |
     "\(.severity) \(.kind) \(.rail) \(.hosts | join(",")): \(.text)"' report)
   echo "$actual"
@@ -24,10 +24,21 @@ filter_arrivals() { # HOST RULE
   on "$1" nft -f - <<<"table inet fault { chain in { type filter hook input priority 0; iif e0 $2; }; }"
 }
 
+# Links, and not the processors that the hosts share, are to bound the speed.
+limit_rates() { # HOSTS RAILS
+  local host rail
+  for ((host = 1; host <= $1; host++)); do
+    for ((rail = 0; rail < $2; rail++)); do
+      on "h$host" tc qdisc add dev "e$rail" root tbf rate 600mbit burst 1m limit 8m
+    done
+  done
+}
+
 healthy_fabric() {
+  limit_rates 4 2
   rename_link h2 e0 "$odd_name"
   await "the link" is_running h2 "$odd_name"
-  ranks_per_host=2 run_check 0 --json --html page.html
+  ranks_per_host=2 run_check 0 --json --min-bandwidth 5M --html page.html
   expect_json report '[.ok, .findings, .hosts, .rounds]' '[true,[],["h1","h2","h3","h4"],3]'
   expect_json report '[.paths[] | [.from, .to, .rail]] | [length, (unique | length)]' '[24,24]'
   expect_json report '[.paths[] | [.udp, .tcp, .roce, .mtu, .lost, .probes > 0, .latency_seconds > 0,
@@ -40,8 +51,9 @@ healthy_fabric() {
 }
 
 slow_link() {
-  on h3 tc qdisc add dev e0 root tbf rate 40mbit burst 80k limit 8m
-  run_check 1
+  limit_rates 3 1
+  on h3 tc qdisc replace dev e0 root tbf rate 20mbit burst 80k limit 8m
+  ROCEWAY_RAILS=e0 run_check 1 --min-bandwidth 0
   expect_text report '^ +h1 +h2 +e0 +10.77.0.0/24 +engine +[0-9.]+ +[0-9.]+ +9000 +0$' \
     '^FAULT on rail 10.77.0.0/24: The link is slow from h3 to h1 and h2: at worst [0-9.]+ MB/s, where' \
     '^1 fault found'
@@ -108,14 +120,14 @@ hosts_that_differ() {
 
 no_path() {
   on h3 ip link set e0 down
-  ROCEWAY_RAILS=e0 expect_findings \
+  expect_findings \
     'fault host null h3: h3 could not be checked: the setting rails .* matches nothing on h3.*' \
     'fault link_down 10.77.0.0/24 h3: e0 is down on h3'
   on h3 ip address flush dev e0
   on h3 ip address add 10.77.9.3/24 dev e0
   on h3 ip link set e0 up
   await "the link" is_running h3 e0
-  ROCEWAY_RAILS=e0 expect_findings \
+  expect_findings \
     'fault no_path null h3: No subnet is shared, and no route leads between h3 and each of h1 and h2'
 }
 
