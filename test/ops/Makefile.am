@@ -1,7 +1,7 @@
 # The tests of the operator's tools. test/ops/run starts the programs.
 
 test_unit_LDADD += $(OPERATOR_LIBS)
-test_unit_SOURCES += test/check/check_test.cc test/cli/operator_test.cc
+test_unit_SOURCES += test/check/check_test.cc test/cli/operator_test.cc test/protocol/exposure_test.cc
 
 check_PROGRAMS += test/ops/job test/ops/stranger
 test_ops_job_CPPFLAGS = $(AM_CPPFLAGS) $(MPI_CPPFLAGS)
