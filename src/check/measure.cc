@@ -40,7 +40,7 @@ class Transfer {
     remote_ = *answer;
     remote_.engine_port = nics ? 0 : fabric.hosts[path.to].engine_port;
     remote_.roce_v1 = request.roce_v1;
-    queue_pair_->connect(connection_to(own.address, remote.address, remote_));
+    queue_pair_->connect(station.connection_to(path.from_rail, remote.address, remote_));
     station.completions.clear();
   }
 

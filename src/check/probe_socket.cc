@@ -23,6 +23,11 @@ std::optional<ProbeSocket> ProbeSocket::open(const IpAddress& address, std::uint
   return ProbeSocket{std::move(socket), address.is_v4()};
 }
 
+void ProbeSocket::leave_by(unsigned interface) noexcept {
+  set_option(socket_, v4_ ? IPPROTO_IP : IPPROTO_IPV6, v4_ ? IP_UNICAST_IF : IPV6_UNICAST_IF,
+             static_cast<int>(htonl(interface)));
+}
+
 void ProbeSocket::set_traffic_class(std::uint8_t traffic_class) noexcept {
   set_option(socket_, v4_ ? IPPROTO_IP : IPPROTO_IPV6, v4_ ? IP_TOS : IPV6_TCLASS, traffic_class);
 }

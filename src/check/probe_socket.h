@@ -23,6 +23,8 @@ class ProbeSocket {
                                                        std::uint16_t port);
 
   [[nodiscard]] int descriptor() const noexcept { return socket_.get(); }
+  // Where the routes would choose another interface of the same subnet.
+  void leave_by(unsigned interface) noexcept;
   void set_traffic_class(std::uint8_t traffic_class) noexcept;
   // In an IP packet of `packet_size` bytes, or the smallest that holds it. It is never fragmented,
   // and may be lost.

@@ -54,6 +54,10 @@ bool Station::try_ports(std::uint16_t answer, std::uint16_t ask, std::uint16_t e
     auto asker = ProbeSocket::open(rail.address, ask);
     Descriptor listener = bind_socket(SOCK_STREAM, {&rail.address, 1}, answer);
     if (!answerer || !asker || !listener) return false;
+    if (rail.shares_subnet) {
+      answerer->leave_by(rail.index);
+      asker->leave_by(rail.index);
+    }
     rails_.push_back({*std::move(answerer), *std::move(asker), std::move(listener)});
     options.addresses.push_back(rail.address);
   }
@@ -157,7 +161,7 @@ void Station::accept(std::size_t rail, const ProbeSocket::Arrival& arrival) {
   try {
     Provider& own = provider(rail, request.engine_port == 0);
     accepted_ = own.device->create_rc(kSendDepth);
-    accepted_->connect(connection_to(survey_.rails()[rail].address, arrival.source.ip, request));
+    accepted_->connect(connection_to(rail, arrival.source.ip, request));
     acceptance_.queue_pair = accepted_->info();
     acceptance_.mtu = request.mtu;
     acceptance_.rkey = own.scratch.rkey;
@@ -167,10 +171,13 @@ void Station::accept(std::size_t rail, const ProbeSocket::Arrival& arrival) {
   }
 }
 
-device::RcParameters connection_to(const IpAddress& local, const IpAddress& remote,
-                                   const Probe& probe) noexcept {
+device::RcParameters Station::connection_to(std::size_t rail, const IpAddress& remote,
+                                            const Probe& probe) const noexcept {
+  const fabric::Rail& own = survey_.rails()[rail];
   device::RcParameters parameters;
-  parameters.path = {local, {remote, probe.engine_port != 0 ? probe.engine_port : wire::kRocePort}};
+  parameters.path = {own.address,
+                     {remote, probe.engine_port != 0 ? probe.engine_port : wire::kRocePort},
+                     own.interface_towards(remote)};
   parameters.mtu = probe.mtu;
   parameters.remote = probe.queue_pair;
   parameters.patience = kPatience;

@@ -50,6 +50,9 @@ class Station {
   }
   [[nodiscard]] MutableBytes scratch() noexcept { return scratch_; }
   [[nodiscard]] std::uint8_t traffic_class() const noexcept { return settings_.traffic_class; }
+  // `probe` has the remote end's queue pair and port.
+  [[nodiscard]] device::RcParameters connection_to(std::size_t rail, const IpAddress& remote,
+                                                   const Probe& probe) const noexcept;
   // What serve() has collected. The measuring side empties them.
   std::vector<Probe> answers;
   std::vector<device::Completion> completions;
@@ -96,10 +99,6 @@ class Station {
   std::unique_ptr<device::RcQueuePair> accepted_;
   Probe acceptance_;  // Kept for a request that is repeated.
 };
-
-// `probe` has the remote end's queue pair and port.
-[[nodiscard]] device::RcParameters connection_to(const IpAddress& local, const IpAddress& remote,
-                                                 const Probe& probe) noexcept;
 
 // Blocks until one of them, or for a second.
 void wait_for(Wakeups& wakeups) noexcept;
