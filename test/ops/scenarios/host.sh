@@ -9,21 +9,21 @@ info_rails() {
   export LD_PRELOAD=$fake_dcb ROCEWAY_RAILS=e0 ROCEWAY_TRAFFIC_CLASS=106 ROCEWAY_SOCKET_BUFFER=256M
   dcb pfc set dev e0 prio-pfc 3:on
   dcb app add dev e0 dscp-prio 24:3 25:3 26:3 48:6
-  "$roceway" info --json --hosts 1000000 >info
-  expect_json info '[.rails[] | [.interface, .used, (.reason // "" | split(";")[0])]]' \
+  "$roceway" info --json --hosts 1000000 >shown
+  expect_json shown '[.rails[] | [.interface, .used, (.reason // "" | split(";")[0])]]' \
     "$(jq -nc '"the setting rails (ROCEWAY_RAILS) leaves it out" as $out | [["lo", false, $out],
       ["e0", true, null], ["e1", false, "it is down"], ["e2", false, "it has no carrier"], ["e3", false, $out]]')"
-  expect_json info '.rails[1] | [.provider, .roce_version, .mtu, .roce_mtu, .vlan, .megabits_per_second,
+  expect_json shown '.rails[1] | [.provider, .roce_version, .mtu, .roce_mtu, .vlan, .megabits_per_second,
     .addresses[0].gids[0].gid]' '["engine","v2",1500,1024,null,10000,"::ffff:10.77.0.1"]'
-  expect_json info '.rails[1].dcb | [.pfc, .trust, .dscp_map["48"], .priority]' '[[3],["dscp"],6,3]'
-  expect_json info '.limits.neighbours_ipv4 | [.hurts, .value]' \
+  expect_json shown '.rails[1].dcb | [.pfc, .trust, .dscp_map["48"], .priority]' '[[3],["dscp"],6,3]'
+  expect_json shown '.limits.neighbours_ipv4 | [.hurts, .value]' \
     "[true,$(ip -4 -json ntable | jq 'first(.[].thresh3 | values)')]"
-  "$roceway" info >info
-  expect_text info '^  e0: used$' 'PFC +on priority 3$' \
+  "$roceway" info >shown
+  expect_text shown '^  e0: used$' 'PFC +on priority 3$' \
     "DSCP map +24-26 to 3, 48 to 6; Roceway's DSCP 26 has priority 3, which pauses" \
     'receive_buffer: TOO LOW' 'remedy +sysctl -w net.core.rmem_max=268435456'
-  ROCEWAY_RAILS=none0 "$roceway" info >info
-  expect_text info 'No job can start: the setting rails'
+  ROCEWAY_RAILS=none0 "$roceway" info >shown
+  expect_text shown 'No job can start: the setting rails'
 }
 
 # What the role writes goes to copies that end with the test host. The kernel's limits are the whole
@@ -61,10 +61,10 @@ ansible_role() {
   expect_text first 'changed=[1-9].*failed=0'
   expect_text second 'changed=0 .*failed=0'
 
-  sh -c '. /etc/profile.d/roceway.sh && roceway info --json' >info
-  expect_json info '[.paths.command.path, .paths.pml.found, .settings.traffic_class.value]' \
+  sh -c '. /etc/profile.d/roceway.sh && roceway info --json' >shown
+  expect_json shown '[.paths.command.path, .paths.pml.found, .settings.traffic_class.value]' \
     '["/opt/roceway/bin/roceway",true,"106"]'
-  expect_json info '.rails[1].dcb | [.pfc, .dscp_map, .priority]' '[[3],{"26":3},3]'
+  expect_json shown '.rails[1].dcb | [.pfc, .dscp_map, .priority]' '[[3],{"26":3},3]'
   [[ $(cat /proc/sys/net/core/{r,w}mem_max | xargs) == '4194304 99999999' ]] ||
     fail "a limit was not raised, or was lowered"
   expect_text /etc/security/limits.d/roceway.conf '^\* hard memlock unlimited'

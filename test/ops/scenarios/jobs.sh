@@ -5,18 +5,18 @@ readonly prometheus=$MPI_TEST_BUILD/prometheus/usr/bin
 
 # The test hosts share a kernel, as containers do.
 stat_shows() { # FILTER
-  "$roceway" stat --containers --json --interval 50ms >stat
-  jq -e "$1" stat >/dev/null
+  "$roceway" stat --containers --json --interval 50ms >shown
+  jq -e "$1" shown >/dev/null
 }
 
 hanging_job() {
   start_job 2+2 "$programs/job" hang
   await_cue running
   await "all ranks to wait" stat_shows '[.jobs[].ranks[] | select(.waiting_seconds > 0)] | length == 4'
-  expect_json stat '[.jobs[].ranks[]] | sort_by(.rank)[:3] | map(.waits[] | [.kind, .peer, .peer_host, .tag])' \
+  expect_json shown '[.jobs[].ranks[]] | sort_by(.rank)[:3] | map(.waits[] | [.kind, .peer, .peer_host, .tag])' \
     '[["receive",1,"h2",42],["send",0,"h1",7],["probe",null,null,9]]'
   local ranks
-  mapfile -t ranks < <(jq '[.jobs[].ranks[]] | sort_by(.rank)[].pid' stat)
+  mapfile -t ranks < <(jq '[.jobs[].ranks[]] | sort_by(.rank)[].pid' shown)
   kill -STOP "${ranks[3]}"
   await "a rank to stop" stat_shows 'any(.jobs[].ranks[]; .stopped)'
   on h2 "$roceway" stat --interval 10ms >view
@@ -46,7 +46,7 @@ other_user() {
   "${nobody[@]}" /mnt/roceway stat --containers --json --interval 10ms >theirs
   expect_json theirs '[.jobs, .refused]' '[[],[]]'
   local segment
-  segment=$(find "/proc/$(jq '.jobs[0].ranks[0].pid' stat)/fd" -lname '*roceway-statistics*')
+  segment=$(find "/proc/$(jq '.jobs[0].ranks[0].pid' shown)/fd" -lname '*roceway-statistics*')
   head -c 7 "$segment" | grep -qx ROCEWAY
   ! "${nobody[@]}" head -c 7 "$segment" || fail "another user has read the statistics"
   finish_traffic
@@ -91,8 +91,8 @@ prometheus_scrapes() {
   start_job 1+1 "./$odd_name" traffic
   await_cue running
 
-  await "the exporter" curl -fs --noproxy '*' -o metrics 127.0.0.1:9791/metrics
-  "$prometheus/promtool" check metrics <metrics
+  await "the exporter" curl -fs --noproxy '*' -o scraped 127.0.0.1:9791/metrics
+  "$prometheus/promtool" check metrics <scraped
   "$roceway" stat --prometheus | "$prometheus/promtool" check metrics
   [[ $(ss -Hltn 'sport = 9791' | awk '{ print $4 }') == 127.0.0.1:9791 ]] || fail "it is not on loopback alone"
   ! "$roceway" stat --listen 2>message || fail "two exporters share a port"
@@ -104,7 +104,7 @@ prometheus_scrapes() {
     "$contrib/grafana/roceway.json" >queries
   # The metrics of the dashboard's variables and of the alerts exist too.
   cat "$contrib/grafana/roceway.json" "$contrib/prometheus/alerts.yml" | grep -oE 'roceway_[a-z_]+' | sort -u >names
-  while read -r name; do expect_text metrics "^${name}[ {]"; done <names
+  while read -r name; do expect_text scraped "^${name}[ {]"; done <names
   while read -r query; do await "data for $query" has_data "$query"; done <queries
   echo "$(wc -l <queries) queries have data"
   finish_traffic
@@ -126,7 +126,7 @@ strangers() {
   wait "$stranger"
   # Each of the four ranks has dropped both what is no packet, and well-formed ones of a stranger.
   await "the drops" stat_shows '[.jobs[].counters | select(.dropped_malformed > 0 and .dropped_stray > 0)] | length == 4'
-  jq -c '[.jobs[].counters | with_entries(select(.key | startswith("dropped_")))]' stat
+  jq -c '[.jobs[].counters | with_entries(select(.key | startswith("dropped_")))]' shown
   finish_traffic
   expect_messages 0
   wait "$other"
