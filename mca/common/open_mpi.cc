@@ -17,6 +17,13 @@ namespace roceway::mca {
 namespace {
 
 constexpr const char* kCardKey = "roceway.card";
+unsigned cards_published = 0;
+
+// With sessions, a job may start MPI again, and PMIx may still answer with a card of the time
+// before.
+std::string key_within_job() {
+  return kCardKey + (cards_published > 1 ? std::to_string(cards_published) : "");
+}
 
 }  // namespace
 
@@ -43,13 +50,18 @@ void check_open_mpi() noexcept {
 }
 
 void publish_card(Bytes card) {
-  if (const int result = release::put(kCardKey, card); result != OPAL_SUCCESS) {
+  int result = release::put(kCardKey, card);
+  if (++cards_published > 1 && result == OPAL_SUCCESS)
+    result = release::put(key_within_job().c_str(), card);
+  if (result != OPAL_SUCCESS) {
     throw Error{host_name() + " cannot publish its address through PMIx: " + opal_strerror(result)};
   }
 }
 
 std::vector<std::byte> fetch_card(const ompi_proc_t& process) {
-  if (auto card = release::get(process, kCardKey)) return std::move(*card);
+  const bool in_own_job = process.super.proc_name.jobid == OMPI_PROC_MY_NAME->jobid;
+  if (auto card = release::get(process, in_own_job ? key_within_job().c_str() : kCardKey))
+    return std::move(*card);
   const std::string host = release::host_of(process);
   throw Error{"rank " + std::to_string(process.super.proc_name.vpid) + " on " +
               (host.empty() ? "another host" : host) + " has given " + host_name() +

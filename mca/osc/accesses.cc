@@ -129,11 +129,24 @@ int get_accumulate(const void* origin, int count, ompi_datatype_t* datatype, voi
   rma::Order order{.target = flatten(nullptr, target_count, target_datatype),
                    .operand = flatten(origin, op == MPI_NO_OP ? 0 : count, datatype),
                    .result = flatten(result, result_count, result_datatype)};
-  if ((op != MPI_NO_OP && order.operand.size() != order.target.size()) ||
-      !fit(order.result, order.target)) {
+  if (order.operand.size() > order.target.size() || !fit(order.result, order.target)) {
     return MPI_ERR_TRUNCATE;
   }
   if (const int error = make_atomic(order, op_of(op), target_datatype)) return error;
+  if (op != MPI_NO_OP && order.operand.size() < order.target.size()) {
+    // All of the target is fetched, and then its start is fetched again and changed.
+    const int error = issue(
+        window, rank, displacement,
+        {.element = order.element, .atomic = true, .target = order.target, .result = order.result},
+        nullptr);
+    if (error != MPI_SUCCESS) return error;
+    if (order.operand.size() == 0) {
+      order.op = rma::Op::kNone;
+    } else {
+      order.target.shorten_to(order.operand.size());
+      order.result.shorten_to(order.operand.size());
+    }
+  }
   return issue(window, rank, displacement, std::move(order), request);
 }
 

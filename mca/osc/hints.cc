@@ -1,33 +1,35 @@
-#include "mca/common/prelude.h"
-
-extern "C" {  // The header does not say so itself.
-#include "opal/util/info_subscriber.h"
-}
-
 #include "mca/osc/hints.h"
+
+#include <strings.h>
+
+#include <cstdlib>
 
 namespace roceway::mca {
 namespace {
 
-char* as_word(char* value) noexcept {
-  bool truth = false;
-  opal_info_value_to_bool(value, &truth);
-  return const_cast<char*>(truth ? "true" : "false");
+using release::InfoText;
+
+InfoText as_word(InfoText value) noexcept {
+  const bool truth = strcasecmp(value, "true") == 0 || strcasecmp(value, "yes") == 0 ||
+                     std::strtol(value, nullptr, 10) != 0;
+  return const_cast<InfoText>(truth ? "true" : "false");
 }
 
 // Open MPI refuses locks on a window with this flag.
-char* on_no_locks(opal_infosubscriber_t* window, char* /*key*/, char* value) noexcept {
-  char* const word = as_word(value);
+InfoText on_no_locks(opal_infosubscriber_t* window, InfoText /*key*/, InfoText value) noexcept {
+  const char* const word = as_word(value);
   auto& flags = reinterpret_cast<ompi_win_t*>(window)->w_flags;
   flags = *word == 't' ? flags | OMPI_WIN_NO_LOCKS : flags & ~OMPI_WIN_NO_LOCKS;
-  return word;
+  return const_cast<InfoText>(word);
 }
 
 // The other keys allow what would gain nothing here.
-char* keep_truth(opal_infosubscriber_t* /*window*/, char* /*key*/, char* value) noexcept {
+InfoText keep_truth(opal_infosubscriber_t* /*window*/, InfoText /*key*/, InfoText value) noexcept {
   return as_word(value);
 }
-char* keep(opal_infosubscriber_t* /*window*/, char* /*key*/, char* value) noexcept { return value; }
+InfoText keep(opal_infosubscriber_t* /*window*/, InfoText /*key*/, InfoText value) noexcept {
+  return value;
+}
 
 }  // namespace
 

@@ -31,6 +31,10 @@ extern "C" {
 #pragma pop_macro("BEGIN_C_DECLS")
 #pragma pop_macro("END_C_DECLS")
 
+extern "C" {  // This header does not say so itself, and nor does info_subscriber.h.
+#include "opal/mca/base/mca_base_framework.h"
+}
+
 #include "opal/class/opal_hash_table.h"
 
 // communicator.h relies on C's conversion from void* to void**.
@@ -39,8 +43,7 @@ inline int opal_hash_table_get_value_ptr(opal_hash_table_t* table, const void* k
   return opal_hash_table_get_value_ptr(table, key, size, static_cast<void**>(value));
 }
 
-extern "C" {  // These headers do not say so themselves.
-#include "opal/mca/base/mca_base_framework.h"
+extern "C" {
 #include "opal/util/info_subscriber.h"
 }
 
@@ -50,6 +53,7 @@ extern "C" {  // These headers do not say so themselves.
 namespace roceway::mca::release {
 
 inline constexpr int kPmlMinorVersion = 1;
+using InfoText = const char*;
 
 // A communicator that is made from a group has no parent on which its ranks could agree on an
 // index. Its extended ID is a serial number from the launcher and, for an intercommunicator, one

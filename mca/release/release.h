@@ -14,8 +14,8 @@
 
 namespace roceway::mca::release {
 
-// The release's header has kPmlMinorVersion, and context_of(): the number under which all ranks of
-// a communicator match its messages.
+// The release's header has kPmlMinorVersion, InfoText for the callbacks of info keys, and
+// context_of(): the number under which all ranks of a communicator match its messages.
 
 // Sets what only this release's PMLs have.
 void fill_in(mca_pml_base_module_t& module) noexcept;

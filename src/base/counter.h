@@ -6,8 +6,8 @@
 
 namespace roceway {
 
-// The writer holds the lock of the stack that it counts for. So an update is a plain load and store,
-// and not a locked instruction.
+// The writer holds the lock of the stack that it counts for. So an update is a plain load and
+// store, and not a locked instruction.
 class Counter {
  public:
   [[nodiscard]] std::uint64_t value() const noexcept {

@@ -2,6 +2,8 @@
 
 #include <pthread.h>
 #include <sys/eventfd.h>
+#include <sys/syscall.h>
+#include <sys/timerfd.h>
 
 #include <csignal>
 #include <mutex>
@@ -28,18 +30,35 @@ class SignalsBlocked {
   sigset_t before_{};
 };
 
+// From Linux 6.12 on, a thread with a short time slice takes the core as soon as it wakes, and need
+// not wait milliseconds for the program's to end. Its share of the core stays the same.
+void ask_for_short_slices() noexcept {
+  struct {
+    std::uint32_t size, policy;
+    std::uint64_t flags;
+    std::int32_t nice;
+    std::uint32_t priority;
+    std::uint64_t slice, deadline, period;
+  } attributes{};
+  if (syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0) != 0) return;
+  attributes.slice = 100'000;
+  if (attributes.policy == SCHED_OTHER) syscall(SYS_sched_setattr, 0, &attributes, 0);
+}
+
 }  // namespace
 
 void Keeper::start(Duration look_interval) {
   if (thread_.joinable()) return;
   bell_ = Descriptor{eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)};
-  if (!bell_) {
+  alarm_ = Descriptor{timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK)};
+  if (!bell_ || !alarm_) {
     throw Error{"cannot open an event descriptor: " + describe_errno() + "; see ulimit -n"};
   }
   stopping_ = false;
+  look_interval_ = look_interval;
   try {
     const SignalsBlocked blocked;
-    thread_ = std::thread{[this, look_interval] { run(look_interval); }};
+    thread_ = std::thread{[this] { run(); }};
   } catch (const std::system_error& error) {
     throw Error{"cannot start the keeper thread: " + error.code().message() + "; see ulimit -u"};
   }
@@ -60,8 +79,21 @@ void Keeper::wait_for_lock() noexcept {
 
 void Keeper::ring() noexcept { eventfd_write(bell_.get(), 1); }
 
-void Keeper::run(Duration look_interval) noexcept {
+void Keeper::postpone(Instant now) noexcept {
+  if (std::exchange(needed_, false)) near_until_ = now + 20 * look_interval_;
+  far_ = now >= near_until_;
+  next_put_off_ = now + (far_ ? 2 * look_interval_ : look_interval_ / 2);
+  set_alarm(far_ ? 7 * look_interval_ : look_interval_);
+}
+
+void Keeper::set_alarm(Duration delay) noexcept {
+  const itimerspec once{{}, {delay / 1s, (delay % 1s).count()}};
+  if (alarm_) timerfd_settime(alarm_.get(), 0, &once, nullptr);
+}
+
+void Keeper::run() noexcept {
   pthread_setname_np(pthread_self(), "roceway-keeper");
+  ask_for_short_slices();
   Wakeups wakeups;
   std::uint64_t seen = polls_;
   bool rung = true;
@@ -72,7 +104,8 @@ void Keeper::run(Duration look_interval) noexcept {
     const std::uint64_t polls = polls_.load(std::memory_order_relaxed);
     if (rung || polls != seen || waiting_ != 0) {
       seen = polls;
-      wakeups.at(std::chrono::steady_clock::now() + look_interval);
+      set_alarm(look_interval_);
+      wakeups.when_readable(alarm_.get());
     } else {
       take_turn(wakeups);
     }

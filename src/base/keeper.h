@@ -76,11 +76,30 @@ class Keeper {
   void count_poll() noexcept {
     polls_.store(polls_.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
   }
+  // The program is polling at `now`, so the next look is put off. Setting a timer that comes before
+  // the kernel's own tick is slow, above all in a virtual machine. So unless something may depend
+  // on the keeper soon, it is put off further. Both are for calls under the lock.
+  void put_off(Instant now) noexcept {
+    if (now >= next_put_off_) [[unlikely]] {
+      postpone(now);
+    }
+  }
+  // Something may, should the program not poll again.
+  void keep_near() noexcept {
+    needed_ = true;
+    if (far_) [[unlikely]] {
+      far_ = false;
+      next_put_off_ = {};
+      set_alarm(look_interval_);
+    }
+  }
 
  private:
+  void postpone(Instant now) noexcept;
+  void set_alarm(Duration delay) noexcept;
   void wait_for_lock() noexcept;
   void ring() noexcept;
-  void run(Duration look_interval) noexcept;
+  void run() noexcept;
   void take_turn(Wakeups& wakeups) noexcept;
   static void wait(Wakeups& wakeups) noexcept;
 
@@ -90,6 +109,13 @@ class Keeper {
   std::atomic<std::uint64_t> polls_{0};
   std::atomic<unsigned> waiting_{0};  // Threads of the program that wait for the lock.
   std::atomic<bool> stopping_{false};
+  Duration look_interval_ = 1ms;
+  // Under the lock.
+  Instant next_put_off_{};
+  Instant near_until_{};
+  bool needed_ = false;
+  bool far_ = false;
+  Descriptor alarm_;  // For the next look.
   Descriptor bell_;
   std::thread thread_;
 };

@@ -4,12 +4,18 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <ctime>
+
 namespace roceway {
 
 void Lock::sleep_until_free() noexcept {
-  while (state_.exchange(kWanted, std::memory_order_acquire) != kFree) {
-    syscall(SYS_futex, &state_, FUTEX_WAIT_PRIVATE, kWanted, nullptr, nullptr, 0);
+  // unlock() has no fence, so it may just miss a new sleeper.
+  constexpr timespec kLongestSleep{0, 2'000'000};
+  ++sleepers_;
+  while (state_.exchange(kHeld, std::memory_order_acquire) != kFree) {
+    syscall(SYS_futex, &state_, FUTEX_WAIT_PRIVATE, kHeld, &kLongestSleep, nullptr, 0);
   }
+  --sleepers_;
   owner_.store(__builtin_thread_pointer(), std::memory_order_relaxed);
 }
 

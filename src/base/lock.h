@@ -1,4 +1,4 @@
-// A recursive lock that costs one atomic instruction each way while nobody else wants it. Every
+// A recursive lock that costs one atomic instruction while nobody else wants it. Every
 // MPI call takes it, and the C library's takes ten times the instructions.
 #pragma once
 
@@ -29,7 +29,9 @@ class Lock {
       return;
     }
     owner_.store(nullptr, std::memory_order_relaxed);
-    if (state_.exchange(kFree, std::memory_order_release) == kWanted) [[unlikely]] {
+    // An atomic instruction would wait for what was just written to a peer's shared memory.
+    state_.store(kFree, std::memory_order_release);
+    if (sleepers_.load(std::memory_order_relaxed) != 0) [[unlikely]] {
       wake_one();
     }
   }
@@ -37,12 +39,12 @@ class Lock {
  private:
   static constexpr std::uint32_t kFree = 0;
   static constexpr std::uint32_t kHeld = 1;
-  static constexpr std::uint32_t kWanted = 2;  // Held, and another thread may be asleep on it.
 
   [[gnu::cold]] void sleep_until_free() noexcept;
   [[gnu::cold]] void wake_one() noexcept;
 
   std::atomic<std::uint32_t> state_{kFree};
+  std::atomic<std::uint32_t> sleepers_{0};
   std::atomic<const void*> owner_{nullptr};
   unsigned depth_ = 0;  // Times that the owner has taken it again.
 };

@@ -17,14 +17,14 @@ enum class RailProvider : std::uint8_t { kEngine, kVerbs };
 enum class RailState : std::uint8_t {
   kIdle,  // No connection has used it yet.
   kUp,
-  kDown,  // Its link is down, or its connections have had to leave it.
+  kDown,  // Its link is down, or no path on it is left.
 };
 
 struct RailStatus {
   std::array<char, 29> name{};  // The interface's. It ends in a NUL.
   RailProvider provider = RailProvider::kEngine;
   std::atomic<RailState> state{RailState::kIdle};
-  Counter bytes_sent;
+  Counter bytes;      // That the rank has sent, written or read.
   Counter failovers;  // Times that a connection moved away from it.
 };
 

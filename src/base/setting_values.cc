@@ -43,6 +43,7 @@ template <typename Number>
 std::optional<Number> parse_digits(std::string_view text, int base = 10) noexcept {
   Number value = 0;
   const char* end = text.data() + text.size();
+  // NOLINTNEXTLINE(*-stringview-data-usage): it is given the end.
   const auto [stop, error] = std::from_chars(text.data(), end, value, base);
   if (error != std::errc{} || stop != end) return std::nullopt;
   return value;

@@ -22,6 +22,7 @@ RailCard describe_rail(const fabric::Survey& survey, const fabric::Rail& rail, u
   card.prefix = static_cast<std::uint8_t>(rail.prefix);
   card.mtu = card.roce_mtu = rail.mtu;
   card.nic = rail.nic;
+  card.doubtful = rail.doubtful;
   card.nic_has_v2 = rail.versions.v2;
   // A software device names the interface that it sits on.
   card.nic_is_hardware =

@@ -118,20 +118,25 @@ std::vector<Path> suspects(const Fabric& fabric, const Thresholds& thresholds) {
 }
 
 void add_second_look(Fabric& fabric, const Measurement& second) {
-  if (fabric.first_look.empty()) fabric.first_look = fabric.measurements;
-  for (Measurement& first : fabric.measurements) {
-    if (first.path != second.path) continue;
-    first.probes += second.probes;
-    first.lost += second.lost;
-    first.mtu = std::max(first.mtu, second.mtu);
-    if (!second.carried()) return;
-    const bool both = first.carried();
-    first.failure.clear();
-    first.bandwidth = std::max(first.bandwidth, second.bandwidth);
-    first.latency = both ? std::min(first.latency, second.latency) : second.latency;
-    first.least_latency =
-        both ? std::min(first.least_latency, second.least_latency) : second.least_latency;
+  if (fabric.first_look.empty()) {
+    fabric.first_look = fabric.measurements;
+    for (std::size_t i = 0; i < fabric.first_look.size(); ++i) {
+      fabric.places[fabric.first_look[i].path] = i;
+    }
   }
+  const auto place = fabric.places.find(second.path);
+  if (place == fabric.places.end()) return;
+  Measurement& first = fabric.measurements[place->second];
+  first.probes += second.probes;
+  first.lost += second.lost;
+  first.mtu = std::max(first.mtu, second.mtu);
+  if (!second.carried()) return;
+  const bool both = first.carried();
+  first.failure.clear();
+  first.bandwidth = std::max(first.bandwidth, second.bandwidth);
+  first.latency = both ? std::min(first.latency, second.latency) : second.latency;
+  first.least_latency =
+      both ? std::min(first.least_latency, second.least_latency) : second.least_latency;
 }
 
 std::vector<Finding> diagnose(const Fabric& fabric, const Thresholds& thresholds) {

@@ -89,13 +89,14 @@ void find_links_down(const Fabric& fabric, std::vector<Finding>& findings) {
   std::map<std::string, std::set<std::string>> holders;
   for (const HostCard& host : fabric.hosts) {
     for (const RailCard& rail : host.rails) {
-      usual_names.emplace(rail.subnet(), rail.interface);
+      if (!rail.doubtful) usual_names.emplace(rail.subnet(), rail.interface);
       holders[rail.subnet()].insert(host.name);
     }
   }
   const Names measured = fabric.rail_names();
   for (const auto& [subnet, interface] : usual_names) {
-    if (std::find(measured.begin(), measured.end(), subnet) == measured.end()) continue;
+    // A subnet that only one host has may be its own, as a login node's.
+    const bool is_fault = std::ranges::count(measured, subnet) != 0;
     Names down;
     for (const HostCard& host : fabric.hosts) {
       const bool is_down =
@@ -103,7 +104,8 @@ void find_links_down(const Fabric& fabric, std::vector<Finding>& findings) {
       if (is_down && !holders[subnet].contains(host.name)) down.push_back(host.name);
     }
     if (down.empty()) continue;
-    findings.push_back({"link_down", true, subnet, down, interface + " is down on " + listed(down),
+    findings.push_back({"link_down", is_fault, subnet, down,
+                        interface + " is down on " + listed(down),
                         "Check its cable and its switch port, and that it is set up"});
   }
 }

@@ -17,7 +17,9 @@ Descriptor start_connecting(const IpAddress& source, const SocketAddress& target
   const RawSocketAddress from = SocketAddress{source, 0}.raw();
   const RawSocketAddress to = target.raw();
   Descriptor stream{socket(to.any.sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0)};
-  if (bind(stream.get(), &from.any, from.size()) == 0) connect(stream.get(), &to.any, to.size());
+  if (bind(stream.get(), &from.any, from.size()) == 0) {
+    static_cast<void>(connect(stream.get(), &to.any, to.size()));  // is_connected() tells.
+  }
   return stream;
 }
 

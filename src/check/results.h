@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -22,14 +23,15 @@ struct RailCard {
   std::uint8_t nic = 0;        // As in fabric::Rail.
   bool nic_has_v2 = false;
   bool nic_is_hardware = false;
+  bool doubtful = false;          // As in fabric::Rail.
   std::uint8_t pfc = 0;           // A bit for each priority that pauses.
   std::uint8_t priority = kNone;  // That DCB gives Roceway's DSCP.
 
   // "10.1.0.0/16".
   [[nodiscard]] std::string subnet() const;
   void fields(auto& io) {
-    io(interface, address, prefix, mtu, roce_mtu, megabits, nic, nic_has_v2, nic_is_hardware, pfc,
-       priority);
+    io(interface, address, prefix, mtu, roce_mtu, megabits, nic, nic_has_v2, nic_is_hardware,
+       doubtful, pfc, priority);
   }
 };
 
@@ -59,7 +61,7 @@ struct Path {
   std::uint16_t to_rail = 0;
   bool routed = false;
 
-  bool operator==(const Path&) const = default;
+  auto operator<=>(const Path&) const = default;  // NOLINT(modernize-use-nullptr)
   void fields(auto& io) { io(from, to, from_rail, to_rail, routed); }
 };
 
@@ -109,6 +111,7 @@ struct Fabric {
   std::vector<std::vector<IpAddress>> heard;  // By host.
   // The measurements as they were before any had a second look. Empty until then.
   std::vector<Measurement> first_look;
+  std::map<Path, std::size_t> places;  // Among both.
 
   [[nodiscard]] const RailCard& source(const Path& path) const {
     return hosts.at(path.from).rails.at(path.from_rail);
@@ -117,7 +120,9 @@ struct Fabric {
     return hosts.at(path.to).rails.at(path.to_rail);
   }
   [[nodiscard]] bool uses_nics(const Path& path) const {
-    return source(path).nic != 0 && target(path).nic != 0;
+    // RoCE v1 cannot be routed.
+    return source(path).nic != 0 && target(path).nic != 0 &&
+           (!path.routed || (source(path).nic_has_v2 && target(path).nic_has_v2));
   }
   // The same for the paths of all hosts on one network: "10.1.0.0/16", or "routed from eth0".
   [[nodiscard]] std::string rail_name(const Path& path) const;

@@ -177,6 +177,9 @@ std::vector<Symptom> Examiner::examine(const Measurement& measurement) const {
   // Loss explains both a low bandwidth and a queue pair that gives up.
   if (measurement.lost >= kFewestLosses) {
     symptoms.push_back(losses(measurement));
+  } else if (!measurement.failure.empty() && measurement.probes == 0) {
+    symptoms.push_back({"unreachable", true, "Probes stopped getting through during the check",
+                        "Look for a link that goes up and down, or a host that is overloaded"});
   } else if (!measurement.failure.empty()) {
     symptoms.push_back(no_roce(measurement, fabric_.uses_nics(path)));
   } else if (auto symptom = slowness(measurement)) {

@@ -88,6 +88,10 @@ class Planner {
     require_library(installation_.pml);
     select(pml_selector("roceway"));
     set("OMPI_MCA_mca_base_component_path", component_path());
+    // Open MPI 5's mpirun would hand that path to PMIx too, which complains of each file there.
+    if (!std::string_view{ROCEWAY_OPEN_MPI_VERSION}.starts_with("4.")) {
+      keep_or_set("PMIX_MCA_mca_base_component_path", ROCEWAY_PMIX_COMPONENTS);
+    }
     // sm is for shared windows. Naming both spares each rank the start of the others.
     keep_or_set("OMPI_MCA_osc", "roceway,sm");
     forward_through_srun();

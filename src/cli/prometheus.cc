@@ -76,7 +76,8 @@ void add_job(Page& page, const std::string& labels, const JobSample& job, const 
         labels + ',' + label("rail", rail.name) + ',' + label("provider", name_of(rail.provider));
     page.add("rail_up", "0 if the rail is down for any of the job's ranks on this host", own,
              rail.state == RailState::kDown ? 0 : 1);
-    page.add("rail_sent_bytes_total", "Bytes sent on the rail", own, rail.bytes_sent);
+    page.add("rail_bytes_total", "Bytes that ranks sent, wrote or read over the rail", own,
+             rail.bytes);
     page.add("rail_failovers_total", "Times that a connection moved away from the rail", own,
              rail.failovers);
   }

@@ -6,6 +6,22 @@
 #include "base/text.h"
 
 namespace roceway::cli {
+namespace {
+
+// A rank gives a path up only while it has another.
+void mark_down(const std::string& link, std::span<statistics::JobSample> jobs) {
+  for (statistics::JobSample& job : jobs) {
+    for (statistics::RankSample& rank : job.ranks) {
+      for (statistics::RailSample& rail : rank.rails) {
+        if (rail.state == RailState::kUp && fabric::link_name(rail.name) == link) {
+          rail.state = RailState::kDown;
+        }
+      }
+    }
+  }
+}
+
+}  // namespace
 
 Snapshot Snapshot::take(bool containers) {
   Snapshot snapshot{statistics::take_sample(containers), {}};
@@ -15,6 +31,9 @@ Snapshot Snapshot::take(bool containers) {
   }
   std::vector<fabric::Interface> links = fabric::list_links();
   std::stable_partition(links.begin(), links.end(), [](const auto& link) { return link.on_a_bus; });
+  for (const fabric::Interface& link : links) {
+    if (!link.running && in_use.contains(link.name)) mark_down(link.name, snapshot.jobs);
+  }
   std::set<std::string> shown;
   for (const fabric::Interface& link : links) {
     const bool wanted = in_use.contains(link.name) || (link.on_a_bus && link.enabled);
@@ -40,7 +59,7 @@ std::vector<JobRail> rails_of(std::span<const statistics::RankSample> ranks) {
         rail = rails.insert(rail, {{own.name, own.provider}});
       }
       rail->state = std::max(rail->state, own.state);
-      rail->bytes_sent += own.bytes_sent;
+      rail->bytes += own.bytes;
       rail->failovers += own.failovers;
       rail->ranks_down += own.state == RailState::kDown ? 1 : 0;
     }

@@ -45,7 +45,7 @@ class Growth {
       }
     }
     for (std::size_t i = 0; i < std::min(rank.rails.size(), earlier.rails.size()); ++i) {
-      rank.rails[i].bytes_sent -= earlier.rails[i].bytes_sent;
+      rank.rails[i].bytes -= earlier.rails[i].bytes;
     }
     return rank;
   }
@@ -141,13 +141,13 @@ std::string describe_job(const JobSample& whole, const Growth& growth, Instant n
     ranks.add(row(to_string(rank.rank), to_string(rank.pid), rank.values, growth));
   }
   if (job.ranks.size() > 1) ranks.add(row("all", "", job.values(), growth));
-  Table rails{{"rail", "provider", "state", ">B/s out", ">failovers"}};
+  Table rails{{"rail", "provider", "state", ">B/s", ">failovers"}};
   for (const JobRail& rail : rails_of(job.ranks)) {
     const bool for_some = rail.ranks_down != 0 && rail.ranks_down < job.ranks.size();
     rails.add(
         {rail.name, cli::name_of(rail.provider),
          cli::name_of(rail.state) + (for_some ? " for " + counted(rail.ranks_down, "rank") : ""),
-         scaled(growth.rate(rail.bytes_sent)), to_string(rail.failovers)});
+         scaled(growth.rate(rail.bytes)), to_string(rail.failovers)});
   }
   text += ranks.text() + (rails.empty() ? "" : rails.text());
   for (const RankSample& rank : job.ranks) text += describe_waits(rank);
@@ -216,7 +216,7 @@ Json job_as_json(const JobSample& job, const Growth& growth) {
     rails.push(Json::object({{"name", rail.name},
                              {"provider", cli::name_of(rail.provider)},
                              {"state", cli::name_of(rail.state)},
-                             {"bytes_sent", rail.bytes_sent},
+                             {"bytes", rail.bytes},
                              {"failovers", rail.failovers}}));
   }
   Json ranks = Json::array();

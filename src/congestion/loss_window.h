@@ -10,6 +10,11 @@ namespace roceway::congestion {
 // that was in flight behind it, so this also keeps a lossy path from being filled with waste.
 class LossWindow {
  public:
+  LossWindow() = default;
+  // It grows by `increase` each round trip.
+  LossWindow(std::uint32_t least, std::uint32_t increase) noexcept
+      : least_{least}, increase_{increase} {}
+
   [[nodiscard]] std::uint32_t packets() const noexcept { return packets_; }
 
   void on_delivered(std::uint32_t packets) noexcept {
@@ -17,20 +22,21 @@ class LossWindow {
     delivered_ += packets;
     if (delivered_ >= packets_) {
       delivered_ = 0;
-      packets_ = std::min(kMost, packets_ + kIncrease);
+      packets_ = std::min(kMost, packets_ + increase_);
     }
   }
-  // For a loss or a congestion notification, at most once a round trip.
-  void on_congestion() noexcept {
-    packets_ = std::max(kLeast, packets_ / 2);
+  // For a loss or a congestion notification, at most once a round trip. `limit` is any other
+  // that the flow is under.
+  void on_congestion(std::uint32_t limit = kMost) noexcept {
+    packets_ = std::max(least_, std::min(packets_, limit) / 2);
     delivered_ = 0;
   }
 
  private:
-  static constexpr std::uint32_t kLeast = 8;
   static constexpr std::uint32_t kMost = 2048;
-  static constexpr std::uint32_t kIncrease = 4;  // Each round trip.
 
+  std::uint32_t least_ = 8;
+  std::uint32_t increase_ = 4;
   std::uint32_t packets_ = kMost;
   std::uint32_t delivered_ = 0;  // Since the window last changed.
 };

@@ -85,7 +85,8 @@ enum class Outcome : std::uint8_t {
     case Outcome::kRemoteAccess:
       return "a remote access had a wrong key or range, as when its memory was freed too early";
     case Outcome::kInvalidRequest:
-      return "a request was not valid, as when the two ends disagree on the MTU";
+      return "a request was not valid, as when an address has gone or the two ends disagree on "
+             "the MTU";
     case Outcome::kRemoteOperation:
       return "the peer could not carry out a request, as when its NIC cannot reach the memory";
     case Outcome::kRetryExceeded:
@@ -108,6 +109,7 @@ struct Completion {
   // Where a datagram came from.
   Qpn source{};
   Path path{};
+  bool marked = false;  // With ECN. Only the engine tells.
 };
 
 }  // namespace roceway::device

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <utility>
 
 #include "endpoint/datagram.h"
 #include "endpoint/stream_sender.h"
@@ -23,13 +24,14 @@ class Arrivals {
     // A gap is news that the sender needs at once.
     answer_by(urgent || step != 1 ? now : now + kStreamAckDelay);
   }
+  void on_mark() noexcept { marked_ = true; }
   void answer_by(Instant when) noexcept { deadline_ = std::min(deadline_, when); }
 
   [[nodiscard]] Instant deadline() const noexcept { return deadline_; }
   [[nodiscard]] Acknowledgement poll_ack(Instant now, std::uint32_t messages,
                                          std::uint8_t credit) noexcept {
     deadline_ = kNever;
-    return {largest_, seen_, messages, now - largest_time_, credit};
+    return {largest_, seen_, messages, now - largest_time_, credit, std::exchange(marked_, false)};
   }
 
  private:
@@ -37,6 +39,7 @@ class Arrivals {
   std::uint64_t seen_ = 0;
   Instant largest_time_{};
   Instant deadline_ = kNever;
+  bool marked_ = false;
 };
 
 }  // namespace roceway::endpoint

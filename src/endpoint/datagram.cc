@@ -12,6 +12,7 @@ namespace {
 constexpr unsigned kNumbered = 1;
 constexpr unsigned kUrgent = 2;
 constexpr unsigned kVersion1 = 4;
+constexpr unsigned kMarked = 8;
 
 }  // namespace
 
@@ -20,6 +21,7 @@ std::size_t Datagram::encode(std::byte* out) const noexcept {
   writer.big_endian<1>(kWireVersion);
   writer.big_endian<1>(0);
   writer.big_endian<1>((numbered ? kNumbered : 0) | (urgent ? kUrgent : 0) |
+                       (ack.marked ? kMarked : 0) |
                        (version == device::RoceVersion::kV1 ? kVersion1 : 0));
   writer.big_endian<1>(static_cast<unsigned>(std::countr_zero(mtu)));
   writer.big_endian<8>(static_cast<std::uint64_t>(to));
@@ -45,6 +47,7 @@ std::optional<Datagram> Datagram::decode(Bytes bytes) noexcept {
   const unsigned flags = in.big_endian<1>();
   datagram.numbered = (flags & kNumbered) != 0;
   datagram.urgent = (flags & kUrgent) != 0;
+  datagram.ack.marked = (flags & kMarked) != 0;
   if ((flags & kVersion1) != 0) datagram.version = device::RoceVersion::kV1;
   datagram.mtu = 1U << (in.big_endian<1>() & 0x1f);
   datagram.to = Token{in.big_endian<8>()};

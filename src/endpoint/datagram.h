@@ -25,6 +25,7 @@ struct Acknowledgement {
   std::uint32_t messages = 0;  // All before this one have been delivered.
   Duration delay{};            // Since `largest` came.
   std::uint8_t credit = 0;     // Datagrams that may be in flight.
+  bool marked = false;         // With ECN, one of those since the last acknowledgement.
 };
 
 // A message is cut at multiples of kUnit. What is lost may be cut anew, for a smaller MTU.

@@ -65,6 +65,13 @@ std::string explain_stop(const Shared& shared, const Standing& standing, const P
          " that is stopped, as by a debugger or the scheduler";
 }
 
+std::string explain_stall(const Shared& shared, const Standing& standing, const Path& path) {
+  return shared.host.name() + " has got nothing through its RC queue pair with " +
+         standing.host->name + " over " + describe(shared.host, path) +
+         ", though pings return, and goes on over UD for now; likely that process takes no " +
+         "messages, or a firewall drops RC packets";
+}
+
 std::string explain_engines(const Shared& shared, const Standing& standing, const Paths& paths) {
   return shared.host.name() + " and " + standing.host->name +
          " have NICs, but no path between those works, so their engines talk; likely the NICs "

@@ -17,5 +17,7 @@ namespace roceway::endpoint {
 // Why two hosts with NICs talk through their engines.
 [[nodiscard]] std::string explain_engines(const Shared& shared, const Standing& standing,
                                           const Paths& paths);
+[[nodiscard]] std::string explain_stall(const Shared& shared, const Standing& standing,
+                                        const Path& path);
 
 }  // namespace roceway::endpoint

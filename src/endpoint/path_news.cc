@@ -1,5 +1,7 @@
 #include "endpoint/path_news.h"
 
+#include <algorithm>
+
 namespace roceway::endpoint {
 namespace {
 
@@ -10,6 +12,10 @@ std::string key_of(const Path& path) {
   return path.path.local.text() + ' ' + path.path.remote.ip.text() + (path.rail != 0 ? " nic" : "");
 }
 
+std::string addresses_of(const Path& path) {
+  return path.path.local.text() + ' ' + path.path.remote.ip.text() + ' ';
+}
+
 }  // namespace
 
 std::string describe_state(const Path& path) {
@@ -18,7 +24,13 @@ std::string describe_state(const Path& path) {
   return path.was_good ? "it has stopped answering" : "it has never answered";
 }
 
+void PathNews::note_reached(const Path& path) {
+  std::vector<IpAddress>& reached = reached_[path.status];
+  if (std::ranges::count(reached, path.path.remote.ip) == 0) reached.push_back(path.path.remote.ip);
+}
+
 void PathNews::found(const PeerHost& peer, const Path& path, std::uint32_t mtu) {
+  note_reached(path);
   log_.info(host_.name() + " is connected to " + peer.name + " over " + describe(host_, path) +
             " with an MTU of " + std::to_string(mtu));
 }
@@ -27,7 +39,9 @@ void PathNews::failed_over(const PeerHost& peer, const Path& from, const Path& t
   if (!lost_.insert(key_of(from)).second) return;
   ++counters_.failovers;
   ++from.status->failovers;
-  from.status->state = RailState::kDown;
+  // While it leads to another host, the fault is the peer's.
+  std::erase(reached_[from.status], from.path.remote.ip);
+  if (reached_[from.status].empty()) from.status->state = RailState::kDown;
   if (lost_.size() > kMostLines) return;
   log_.warning(host_.name() + " has lost its path to " + peer.name + " over " +
                describe(host_, from) + ", and goes on over " + describe(host_, to) + ": " +
@@ -37,6 +51,7 @@ void PathNews::failed_over(const PeerHost& peer, const Path& from, const Path& t
 void PathNews::recovered(const PeerHost& peer, const Path& path) {
   if (lost_.erase(key_of(path)) == 0) return;
   ++counters_.recoveries;
+  note_reached(path);
   path.status->state = RailState::kUp;
   if (lost_.size() >= kMostLines) return;
   log_.warning(host_.name() + " has its path to " + peer.name + " over " + describe(host_, path) +
@@ -45,14 +60,19 @@ void PathNews::recovered(const PeerHost& peer, const Path& path) {
 
 void PathNews::narrowed(const PeerHost& peer, const Path& path) {
   const std::string mtu = std::to_string(path.mtu);
-  const std::string addresses = path.path.local.text() + ' ' + path.path.remote.ip.text();
-  if (!narrow_.insert(addresses + ' ' + mtu).second) return;
+  if (!narrow_.insert(addresses_of(path) + mtu).second) return;
   ++counters_.mtu_reductions;
   if (narrow_.size() > kMostLines) return;
   log_.warning(host_.name() + " has lowered the MTU of its path to " + peer.name + " over " +
                describe(host_, path) + " from " + std::to_string(path.largest_mtu()) + " to " +
                mtu + ", since larger packets are lost; likely a switch or router has a smaller " +
                "MTU than the interfaces, so make them agree");
+}
+
+void PathNews::has_full_size(const Path& path) {
+  if (narrow_.empty()) return;
+  const std::string addresses = addresses_of(path);
+  narrow_.erase(narrow_.lower_bound(addresses), narrow_.lower_bound(addresses + '~'));
 }
 
 }  // namespace roceway::endpoint

@@ -2,8 +2,10 @@
 // ranks.
 #pragma once
 
+#include <map>
 #include <set>
 #include <string>
+#include <vector>
 
 #include "base/counters.h"
 #include "base/log.h"
@@ -23,13 +25,17 @@ class PathNews {
   void failed_over(const PeerHost& peer, const Path& from, const Path& to);
   void recovered(const PeerHost& peer, const Path& path);
   void narrowed(const PeerHost& peer, const Path& path);
+  void has_full_size(const Path& path);
 
  private:
+  void note_reached(const Path& path);
+
   const fabric::Host& host_;
   Counters& counters_;
   Log& log_;
   std::set<std::string> lost_;
   std::set<std::string> narrow_;
+  std::map<const RailStatus*, std::vector<IpAddress>> reached_;
 };
 
 }  // namespace roceway::endpoint

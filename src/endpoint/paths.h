@@ -15,6 +15,7 @@ struct Origin {
   std::uint8_t rail = 0;
   device::Path path;
   Qpn source{};
+  bool marked = false;  // With ECN.
 };
 
 // A path is given up only while another one answers. If none does, the peer may be stopped.
@@ -72,6 +73,8 @@ class Paths {
   [[nodiscard]] Instant deadline() const noexcept { return next_round_; }
 
  private:
+  static constexpr Duration kRound = 25ms;
+
   Path& add(const Route& route);
   [[nodiscard]] Path* find(const device::Path& addresses, bool on_nic) const noexcept;
   void list_candidates();
@@ -90,6 +93,7 @@ class Paths {
   Standing& standing_;
   std::vector<std::unique_ptr<Path>> paths_;
   Instant next_round_ = kNever;
+  Duration round_ = kRound;          // Or as long as the last pong took.
   std::uint16_t silent_rounds_ = 0;  // In which no path answered.
   bool answered_ = false;            // In this round.
   bool listed_ = false;

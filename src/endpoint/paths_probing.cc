@@ -10,7 +10,7 @@ using Health = Path::Health;
 
 // The first is longer than a keeper takes to notice a packet while its program computes.
 constexpr Duration kFirstRound = 4ms;
-constexpr Duration kRound = 25ms;
+constexpr Duration kLongestRound = 1s;
 // A peer that stays silent is likely stopped, and its socket is not to be filled.
 constexpr std::uint16_t kEagerRounds = 40;
 constexpr Duration kSlowRound = 250ms;
@@ -128,9 +128,9 @@ void Paths::on_timer(Instant now, bool needed) {
   report_losses();
   const bool is_first = youngest <= 3 && !standing_.ready;
   next_round_ = !any                             ? kNever
-                : silent_rounds_ == kEagerRounds ? now + kSlowRound
+                : silent_rounds_ == kEagerRounds ? now + std::max(kSlowRound, round_)
                 : is_first                       ? now + kFirstRound * (1 << (youngest - 1))
-                                                 : now + kRound;
+                                                 : now + round_;
 }
 
 void Paths::conclude_round(Instant now, Path& path, bool witnessed, bool keep_trying) {
@@ -155,11 +155,13 @@ void Paths::conclude_round(Instant now, Path& path, bool witnessed, bool keep_tr
 Path* Paths::on_pong(Instant now, const ControlMessage& pong, const Origin& origin) {
   Path* const path = find(origin.path, origin.rail != kEngineRail);
   if (path == nullptr) return nullptr;
-  answered_ = true;
-  if (next_round_ != kNever) next_round_ = std::min(next_round_, now + kRound);
+  // A peer that is behind with its pings answers in no order, and more of them would make it worse.
+  const Duration sample = (stamp_of(now) - pong.stamp) * kStampUnit;
+  answered_ = answered_ || sample <= 2 * round_;
+  round_ = std::clamp(sample, kRound, kLongestRound);
+  if (next_round_ != kNever) next_round_ = std::min(next_round_, now + round_);
   on_answer(now, *path, pong.mtu);
   if (pong.mtu == path->mtu && path->settled) {
-    const Duration sample = (stamp_of(now) - pong.stamp) * kStampUnit;
     path->round_trip = path->samples != 0 ? std::min(path->round_trip, sample) : sample;
     const auto is_rival = [&](const auto& other) {
       return other.get() != path && other->grade() == path->grade();
@@ -243,7 +245,7 @@ void Paths::settle(Instant now, Path& path, std::uint32_t mtu) {
   changed_ = changed_ || !was_settled;
   path.settled = true;
   path.examination = {};
-  if (mtu == path.largest_mtu()) return;
+  if (mtu == path.largest_mtu()) return path.widened ? shared_.news.has_full_size(path) : void();
   if (is_news) shared_.news.narrowed(*standing_.host, path);
   if (path.next_examination == kNever) examine_later(now, path, true);
 }

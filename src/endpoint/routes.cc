@@ -48,8 +48,13 @@ std::vector<Route> candidate_routes(const fabric::Host& host, const PeerHost& pe
       continue;
     }
     const auto source = host.source_for(contact.ip);
+    const auto is_near = [&](const fabric::Rail& rail) {
+      return contact.ip.within(rail.address, rail.prefix);
+    };
+    // Rules may give each rail a routing table of its own.
+    const bool routed = std::ranges::none_of(host.rails(), is_near);
     for (const fabric::Rail& rail : host.rails()) {
-      if (contact.ip.within(rail.address, rail.prefix) || source == rail.address) {
+      if (is_near(rail) || source == rail.address || (routed && host.leads_to(rail, contact.ip))) {
         routes.emplace_back(rail, contact, port, false);
       }
     }

@@ -187,9 +187,13 @@ Outcome Sequence::on_reply(const Errand& reply) noexcept {
   return Outcome::kInvalidRequest;
 }
 
-bool Sequence::replay(Strand& strand, const Report& report) noexcept {
+bool Sequence::replay(Strand& strand, Report report) noexcept {
   // Nothing has been sent since, so the numbers go on from where the peer has got to.
   const bool led = lead_ == &strand && on_lead_ != 0;
+  // The report may be from before it took the lead, by when all earlier messages were delivered.
+  if (led && standing_.messages_sent - report.messages > messages_on_lead_) {
+    report.messages = standing_.messages_sent - static_cast<std::uint32_t>(messages_on_lead_);
+  }
   std::uint32_t undelivered = 0;
   for (List<Operation>* const list : {&queue_, &replies_}) {
     for (Operation& operation : *list) {

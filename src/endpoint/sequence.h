@@ -45,7 +45,7 @@ class Sequence {
   [[nodiscard]] device::Outcome on_errand(const Errand& errand) noexcept;
   // What it did not deliver is to start again. Returns false if the peer lacks something that its
   // device had acknowledged.
-  [[nodiscard]] bool replay(Strand& strand, const Report& report) noexcept;
+  [[nodiscard]] bool replay(Strand& strand, Report report) noexcept;
   // A reply that could not be made after all, as its memory has gone.
   [[nodiscard]] bool take_refusal() noexcept { return std::exchange(refused_, false); }
 
@@ -104,6 +104,7 @@ class Sequence {
   std::uint32_t operations_ = 0;
   std::uint32_t large_buffers_ = 0;
   std::uint32_t next_ticket_ = kFirstNumber;
+  std::uint64_t messages_on_lead_ = 0;  // Since it became the lead.
   // In flight.
   std::uint32_t on_lead_ = 0;
   std::uint32_t writes_on_lead_ = 0;

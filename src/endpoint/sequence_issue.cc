@@ -39,6 +39,7 @@ bool Sequence::change_lead() noexcept {
     return false;
   }
   lead_ = carriers_.lead;
+  messages_on_lead_ = 0;
   return true;
 }
 
@@ -119,6 +120,7 @@ void Sequence::note_started(Operation& operation, Strand* strand, bool is_messag
   operation.strand = strand;
   operation.number = standing_.messages_sent;
   standing_.messages_sent += is_message ? 1 : 0;
+  messages_on_lead_ += is_message ? 1 : 0;
   on_lead_ += operation.striped ? 0 : 1;
   if (operation.kind == Kind::kWrite) {
     ++(operation.striped ? striped_writes_ : writes_on_lead_);
@@ -126,7 +128,7 @@ void Sequence::note_started(Operation& operation, Strand* strand, bool is_messag
   }
   if (strand == nullptr) return;
   ++strand->in_flight;
-  if (operation.kind != Kind::kRead) strand->path.status->bytes_sent += operation.local.size();
+  strand->path.status->bytes += operation.local.size();
 }
 
 bool Sequence::start_message(Operation& operation, MutableBytes message,

@@ -112,6 +112,7 @@ void Session::on_datagram(const Datagram& datagram, MutableBytes bytes, const Or
     if (path->health == Path::Health::kUntried || is_wider) paths_.adopt(*path, datagram.mtu);
     answer_path_ = path;
     datagram_came_ = true;
+    if (origin.marked) arrivals_.on_mark();
     if (!std::exchange(is_sender_, true)) ++shared_.senders;
     shared_.expect_on(origin.rail, now + kMoreExpected);
     if (!take_piece(datagram, bytes, now)) arrivals_.answer_by(now);
@@ -302,7 +303,7 @@ void Session::send(Instant now, const Path& path, Datagram& datagram) noexcept {
   datagram.ack = arrivals_.poll_ack(now, standing_.messages_received, shared_.credit(rail));
   device::DatagramTarget target = Paths::target_of(path);
   target.afresh = false;
-  path.status->bytes_sent += shared_.rails[path.rail]->datagrams().send(target, datagram);
+  path.status->bytes += shared_.rails[path.rail]->datagrams().send(target, datagram);
   if (!datagram.piece.data.empty()) ++shared_.counters.datagrams_sent;
 }
 

@@ -78,6 +78,8 @@ bool Session::look_for_stalls(Instant now, Duration elapsed) {
       // Whatever lets pings pass and not these, the stream's datagrams are like pings.
       if (answered_ && !strand->path.examined()) strand->stalled += elapsed;
       if (strand->stalled >= shared_.settings.peer_timeout) {
+        // No warning, since a UCX program that computes for long has this effect too.
+        shared_.log.info(explain_stall(shared_, standing_, strand->path));
         strands_.close(now, *strand, device::Outcome::kOk);
         strands_.pause(now);
       }
@@ -102,6 +104,7 @@ void Session::fail(Fault fault, std::string_view detail, device::Outcome cause) 
   const Instant now = shared_.host.now();
   failure_ = explain_failure(shared_, standing_, paths_, fault, detail);
   fault_ = fault;
+  if (std::exchange(is_sender_, false)) --shared_.senders;
   cause_ = cause;
   if (fault == Fault::kDevice && stream_path_ != nullptr) {
     paths_.send(now, *stream_path_, {.kind = ControlMessage::Kind::kReset, .cause = cause});

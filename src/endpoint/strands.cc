@@ -50,8 +50,9 @@ Strand* Strands::with_id(std::uint32_t id) const noexcept {
 }
 
 bool Strands::may_have_any(Instant now) const noexcept {
-  return shared_.settings.endpoints != EndpointUse::kUd && now >= paused_until_ &&
-         standing_.token != shared_.address.token;
+  const EndpointUse use = shared_.settings.endpoints;
+  return now >= paused_until_ &&
+         (use == EndpointUse::kRc || (use == EndpointUse::kAuto && !to_self()));
 }
 
 void Strands::promote(Instant now) {
@@ -121,7 +122,7 @@ void Strands::open_missing(Instant now) {
     Strand* const strand =
         create(now, *path, static_cast<std::uint32_t>(shared_.host.random().next()), path->mtu);
     if (strand == nullptr) return;
-    enter(now, *strand, Strand::State::kRequesting);
+    to_self() ? loop_back(*strand) : enter(now, *strand, Strand::State::kRequesting);
   }
 }
 

@@ -71,6 +71,8 @@ class Strands {
   };
 
   [[nodiscard]] bool may_have_any(Instant now) const noexcept;
+  [[nodiscard]] bool to_self() const noexcept { return standing_.token == shared_.address.token; }
+  void loop_back(Strand& strand);
   void demote() noexcept;
   void open_missing(Instant now);
   [[nodiscard]] Strand* on_path(const Path& path) const noexcept;

@@ -63,6 +63,13 @@ bool Strands::connect(Strand& strand, const ControlMessage& from_peer) {
   }
 }
 
+// A queue pair may be connected to itself, with no handshake.
+void Strands::loop_back(Strand& strand) {
+  if (!connect(strand, {.rail = strand.rail, .queue_pair = strand.queue_pair->info()})) return;
+  strand.state = State::kAccepting;
+  confirm(strand);
+}
+
 void Strands::discard(const Strand& strand) noexcept {
   std::erase_if(strands_, [&](const auto& own) { return own.get() == &strand; });
   changed_ = true;

@@ -8,6 +8,7 @@ namespace {
 // A datagram is lost when one that was sent this much later has arrived.
 constexpr std::int32_t kReorderingAllowed = 3;
 constexpr Duration kLongestSilence = 100ms;
+constexpr std::uint8_t kSilencesWithoutCredit = 3;
 
 }  // namespace
 
@@ -96,8 +97,12 @@ void StreamSender::on_loss(Sent& sent, std::uint32_t number) {
   close(sent);
   if (sent.range.size == 0 || is_delivered(sent.range.message)) return;
   lost_.push_back(sent.range);
+  on_congestion(number);
+}
+
+void StreamSender::on_congestion(std::uint32_t number) noexcept {
   if (ahead_of(calm_from_, number) < 0) return;
-  window_.on_congestion();
+  window_.on_congestion(std::max<std::uint32_t>(credit_, 8));
   calm_from_ = standing_.next_datagram;
 }
 
@@ -111,9 +116,11 @@ bool StreamSender::on_ack(Instant now, const Acknowledgement& ack) {
   }
   const auto first = static_cast<std::uint32_t>(standing_.next_datagram - sent_.size());
   const std::int32_t newest = ahead_of(first, ack.largest);
-  if (ack.seen != 0 && newest >= 0 && static_cast<std::size_t>(newest) < sent_.size()) {
+  if (ack.seen != 0 && newest >= -1 && newest < static_cast<std::int32_t>(sent_.size())) {
     const std::uint32_t was_in_flight = in_flight_;
-
+    if (ack.marked) on_congestion(ack.largest);
+    // A receiver that has no room says so only when it is asked.
+    if (ack.credit == 0) silences_ = std::min(silences_, kSilencesWithoutCredit);
     for (std::int32_t index = 0; index <= newest; ++index) {
       Sent& sent = sent_[static_cast<std::size_t>(index)];
       const std::int32_t behind = newest - index;

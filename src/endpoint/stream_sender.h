@@ -75,6 +75,7 @@ class StreamSender {
   }
   void close(Sent& sent) noexcept;
   void on_loss(Sent& sent, std::uint32_t number);
+  void on_congestion(std::uint32_t number) noexcept;
 
   Standing& standing_;
   Counters& counters_;
@@ -88,7 +89,7 @@ class StreamSender {
   Ring<Sent> sent_;  // The last has the number before Standing::next_datagram.
   Ring<Range> lost_;
   std::uint32_t in_flight_ = 0;
-  congestion::LossWindow window_;
+  congestion::LossWindow window_{2, 1};
   std::uint32_t calm_from_ = standing_.next_datagram;  // A loss before it is of the same event.
   std::uint8_t credit_ = kFirstCredit;
   Instant last_sent_{};

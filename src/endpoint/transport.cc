@@ -75,16 +75,31 @@ unsigned Transport::poll() noexcept {
   if (look) now_ = shared_.host.now();
   unsigned events = 0;
   for (const auto& nic : std::span{shared_.rails}.subspan(1)) events += poll_rail(*nic);
-  if (!look) return events;
-  if (engine_busy || now_ >= next_idle_poll_) {
+  if (look && (engine_busy || now_ >= next_idle_poll_)) {
     const unsigned of_engine = poll_rail(engine);
     next_idle_poll_ = of_engine != 0 ? now_ : now_ + kIdleLookInterval;
     events += of_engine;
   }
+  if (probed_) [[unlikely]] {
+    events += catch_up();
+  }
+  if (!look) return events;
   if (woken_ || now_ >= next_chores_ ||
       (!shared_.timers.empty() && now_ >= shared_.timers.top().first)) [[unlikely]] {
     events += run_timers();
   }
+  return events;
+}
+
+// A rank that is seldom scheduled must see the probes of all paths together, or those that it sees
+// late would seem lost.
+unsigned Transport::catch_up() noexcept {
+  constexpr unsigned kMostPolls = 256;
+  unsigned events = 0;
+  for (const auto& rail : shared_.rails) {
+    for (unsigned polls = 0; polls < kMostPolls && poll_rail(*rail) != 0; ++polls) ++events;
+  }
+  probed_ = false;
   return events;
 }
 
@@ -93,7 +108,8 @@ unsigned Transport::poll_rail(RailDevice& rail) noexcept {
   for (const device::Completion& completion : std::span{completions_}.first(count)) {
     if (DatagramPort& port = rail.datagrams(); completion.qpn == port.qpn()) {
       const MutableBytes bytes = port.on_completion(completion);
-      if (!bytes.empty()) on_datagram(bytes, {rail.number(), completion.path, completion.source});
+      if (!bytes.empty())
+        on_datagram(bytes, {rail.number(), completion.path, completion.source, completion.marked});
       port.finish(completion);
     } else if (completion.kind < device::WorkKind::kReceive) {
       auto& operation = *static_cast<Operation*>(completion.context);
@@ -167,6 +183,7 @@ void Transport::on_control(const ControlMessage& message, const Origin& origin) 
   Connection* connection = find(message.from, origin);
   if (connection == nullptr && is_ping) connection = meet(message, origin);
   if (connection == nullptr) return ++shared_.counters.dropped_stray;
+  probed_ = probed_ || message.is_probe();
   // An answer needs no session.
   if (!is_ping || connection->failed() || !connection->standing().host->introduced) {
     connection->session().on_control(message, origin);

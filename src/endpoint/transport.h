@@ -42,6 +42,7 @@ class Transport {
  private:
   [[gnu::cold]] unsigned report_news() noexcept;
   unsigned poll() noexcept;
+  [[gnu::cold]] unsigned catch_up() noexcept;
   unsigned poll_rail(RailDevice& rail) noexcept;
   void on_receive(RailDevice& rail, const device::Completion& completion) noexcept;
   void on_datagram(MutableBytes bytes, const Origin& origin);
@@ -63,6 +64,7 @@ class Transport {
   unsigned polls_ = 0;
   Instant next_chores_{};
   Instant next_idle_poll_{};
+  bool probed_ = false;
   bool woken_ = false;  // A descriptor that is not polled every time may be readable.
 };
 

@@ -46,6 +46,10 @@ class Host : public Clock {
   [[nodiscard]] virtual std::span<const OpenNic> nics() const noexcept { return {}; }
   // The address from which this host's routes send to `remote`, if there is a route.
   [[nodiscard]] virtual std::optional<IpAddress> source_for(const IpAddress& remote) const = 0;
+  // Whether a packet from the rail's own address to `remote` leaves by the rail's interface.
+  [[nodiscard]] virtual bool leads_to(const Rail& /*rail*/, const IpAddress& /*remote*/) const {
+    return false;
+  }
   // Throws Error.
   [[nodiscard]] virtual Port open_port(std::uint32_t identity, Counters& counters) = 0;
 

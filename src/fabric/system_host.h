@@ -22,6 +22,7 @@ class SystemHost final : public Host {
   [[nodiscard]] std::span<const Rail> rails() const noexcept override { return rails_; }
   [[nodiscard]] std::span<const OpenNic> nics() const noexcept override { return nics_; }
   [[nodiscard]] std::optional<IpAddress> source_for(const IpAddress& remote) const override;
+  [[nodiscard]] bool leads_to(const Rail& rail, const IpAddress& remote) const override;
   [[nodiscard]] Port open_port(std::uint32_t identity, Counters& counters) override;
 
  private:

@@ -26,6 +26,7 @@ class OpenSends {
     Send* const send = handles_.find(handle);
     return send != nullptr && send->peer == &peer ? send : nullptr;
   }
+  [[nodiscard]] bool any_readable() const noexcept { return registered_ != 0; }
   // Those that have a handle, until `visit` returns false.
   template <typename Visit>
   void visit_while(Visit visit) const {

@@ -41,8 +41,14 @@ void Peers::sweep(bool any_source) noexcept {
     if (peer.open_sends + peer.open_receives == 0 && !peer.has_output()) awaited_.remove(peer);
   }
   if (!any_source) return;
-  for (auto& [name, peer] : peers_) {
-    if (peer.channel.messages && in_own_job(peer) && !awaited_.holds(peer)) check(peer);
+  // In turn, since a check wakes a connection.
+  constexpr std::size_t kMostBuckets = 128;
+  for (std::size_t left = std::min(kMostBuckets, peers_.bucket_count()); left != 0; --left) {
+    const std::size_t bucket = next_bucket_++ % peers_.bucket_count();
+    for (auto entry = peers_.begin(bucket); entry != peers_.end(bucket); ++entry) {
+      Peer& peer = entry->second;
+      if (peer.channel.messages && in_own_job(peer) && !awaited_.holds(peer)) check(peer);
+    }
   }
 }
 

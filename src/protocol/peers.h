@@ -45,7 +45,7 @@ class Peers {
   // The program may be waiting for `peer`. While it has open requests, it is checked on.
   void await(Peer& peer) noexcept { awaited_.enlist(peer); }
   [[nodiscard]] bool any_awaited() const noexcept { return !awaited_.empty(); }
-  // Checks on those that are awaited, and on all of the job if a message from any would do.
+  // Checks on those that are awaited, and on others of the job if a message from any would do.
   void sweep(bool any_source) noexcept;
 
   // UCT has given up on `endpoint`.
@@ -69,6 +69,7 @@ class Peers {
   std::unordered_set<std::string> hosts_;
   std::unordered_map<Name, Peer> peers_;
   Peer* last_found_ = nullptr;
+  std::size_t next_bucket_ = 0;
   List<Peer, Awaited> awaited_;
   bool closing_ = false;
   bool ended_ = false;  // The fatal handler has been called, which happens once.

@@ -30,6 +30,7 @@ class Puller {
   // Frees the part of the budget that is held by peers from which nothing has come since the last
   // sweep, as one that is stopped must not hold up the others.
   void sweep() noexcept;
+  [[nodiscard]] bool reading() const noexcept { return !reading_.empty(); }
   // Reads within a host move on only when polled.
   [[nodiscard]] bool needs_polling() const noexcept { return local_reads_ != 0 || !ended_.empty(); }
 

@@ -11,7 +11,7 @@ namespace {
 // A program that only ever posts must still hear of acknowledgements and credit.
 constexpr unsigned kPostsPerPoll = 128;
 constexpr unsigned kPostsPerPollWhenStarved = 32;
-constexpr unsigned kPollsPerClockReading = 16;
+constexpr unsigned kPollsPerClockReading = 32;
 
 // Soon enough to name a dead peer before the launcher ends the job. In a large job less often,
 // since all ranks may be checking on one.
@@ -97,12 +97,14 @@ bool Worker::post(Send& send) noexcept {
   }
   if (posts_since_poll_ >= kPostsPerPollWhenStarved && sender_.lacks_credit(send)) poll();
   sender_.post(send);
+  if (!outbox_.empty() || (!send.blocking && !send.finished)) keeper_.keep_near();
   return take_if_finished(send);
 }
 
 bool Worker::post(Receive& receive) noexcept {
   const std::lock_guard hold{keeper_};
   begin(receive);
+  if (!receive.blocking && receive.payload.size > ledger_.settings.eager_limit) keeper_.keep_near();
   const MessageId id = receiver_.match_or_post(receive);
   if (id == MessageId::kNone) return false;
   receiver_.receive(receive, id);
@@ -113,6 +115,7 @@ bool Worker::post(Receive& receive) noexcept {
 bool Worker::receive_claimed(Receive& receive, MessageId id) noexcept {
   const std::lock_guard hold{keeper_};
   begin(receive);
+  keeper_.keep_near();
   receiver_.receive(receive, id);
   return take_if_finished(receive);
 }
@@ -156,12 +159,16 @@ unsigned Worker::poll() noexcept {
   events += receiver_.progress();
   events += one_sided_->rdma.progress();
   events += outbox_.flush_all();
-  if (++ledger_.polls % kPollsPerClockReading == 0) sweep_if_due();
+  // A poll that moves bulk data takes long.
+  const bool bulk = open_sends_.any_readable() || receiver_.puller().reading();
+  if (++ledger_.polls % kPollsPerClockReading == 0 || bulk) sweep_if_due();
   return events;
 }
 
 void Worker::sweep_if_due() noexcept {
   const Instant now = ledger_.host.now();
+  if (one_sided_->has_windows()) keeper_.keep_near();
+  if (!tending_) keeper_.put_off(now);
   if (now < next_sweep_) return;
   next_sweep_ = now + sweep_interval_;
   peers_.sweep(std::exchange(probed_any_source_, false) || receiver_.awaits_any_source());
@@ -171,8 +178,10 @@ void Worker::sweep_if_due() noexcept {
 }
 
 bool Worker::tend() noexcept {
+  tending_ = true;
   const unsigned events = poll();
   sweep_if_due();
+  tending_ = false;
   return events != 0;
 }
 

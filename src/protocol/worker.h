@@ -100,6 +100,7 @@ class Worker final : private Keeper::Ward {
   WaitNotes wait_notes_;
   Instant next_sweep_{};
   bool probed_any_source_ = false;
+  bool tending_ = false;  // The keeper is, and not the program.
 };
 
 }  // namespace roceway::protocol

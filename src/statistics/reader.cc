@@ -77,7 +77,7 @@ RankSample read_rank(const Segment& segment) {
   for (const RailStatus& rail : segment.counters.rails.rows()) {
     rank.rails.push_back({printable(text_of(rail.name)),
                           std::min(rail.provider, RailProvider::kVerbs),
-                          std::min(rail.state.load(), RailState::kDown), rail.bytes_sent.value(),
+                          std::min(rail.state.load(), RailState::kDown), rail.bytes.value(),
                           rail.failovers.value()});
   }
   // A write takes well under a microsecond, unless the rank was stopped in it.

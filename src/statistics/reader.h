@@ -15,7 +15,7 @@ struct RailSample {
   std::string name;
   RailProvider provider = RailProvider::kEngine;
   RailState state = RailState::kIdle;
-  std::uint64_t bytes_sent = 0;
+  std::uint64_t bytes = 0;
   std::uint64_t failovers = 0;
 };
 

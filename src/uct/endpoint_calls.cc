@@ -123,8 +123,8 @@ ucs_status_t zero_copy(uct_ep_h handle, const uct_iov_t* pieces, std::size_t cou
   if (count == 0) return UCS_OK;
   const MutableBytes memory{static_cast<std::byte*>(pieces->buffer),
                             pieces->length * pieces->count};
-  if (count > 1 || memory.size() > Endpoint::kMaxZeroCopy) return UCS_ERR_INVALID_PARAM;
   const Call call{handle};
+  if (count > 1 || memory.size() > call->interface().max_zero_copy()) return UCS_ERR_INVALID_PARAM;
   Operation* const operation =
       call->prepare(Direction, memory, static_cast<const endpoint::Registration*>(pieces->memh));
   if (operation == nullptr) return call->refusal();

@@ -26,6 +26,7 @@ class Interface final : public abi::Interface,
   }
   [[nodiscard]] MemoryDomain& memory_domain() const noexcept { return memory_domain_; }
   [[nodiscard]] endpoint::Transport& transport() noexcept { return transport_; }
+  [[nodiscard]] std::size_t max_zero_copy() const noexcept { return max_zero_copy_; }
 
   [[nodiscard]] ucs_status_t create_endpoint(const uct_ep_params_t& parameters,
                                              uct_ep_h* created) noexcept;
@@ -42,6 +43,8 @@ class Interface final : public abi::Interface,
 
   MemoryDomain& memory_domain_;
   endpoint::Transport transport_;
+  std::size_t max_zero_copy_ =
+      std::min(Endpoint::kMaxZeroCopy, transport_.capabilities().max_message);
   List<Endpoint> endpoints_;
   List<Backlog, Blocked> blocked_;
   List<Backlog, Unreported> unreported_;

@@ -11,23 +11,38 @@
 namespace roceway::wire {
 namespace {
 
+// ISA-L 2.30 leaves the upper halves of the vector registers in use. Until they are cleared, the
+// program's own SSE arithmetic runs at less than half its speed.
+#if defined(__x86_64__)
+const bool kHasAvx = []() noexcept {
+  __builtin_cpu_init();
+  return __builtin_cpu_supports("avx") != 0;
+}();
+[[gnu::target("avx")]] void clear_upper_halves() noexcept { _mm256_zeroupper(); }
+#else
+constexpr bool kHasAvx = false;
+void clear_upper_halves() noexcept {}
+#endif
+
 std::uint32_t by_isal(std::uint32_t so_far, Bytes bytes) noexcept {
   if (bytes.empty()) return so_far;
-  return crc32_gzip_refl(so_far, reinterpret_cast<const unsigned char*>(bytes.data()),
-                         bytes.size());
+  const std::uint32_t crc =
+      crc32_gzip_refl(so_far, reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size());
+  if (kHasAvx) clear_upper_halves();
+  return crc;
 }
 
 #if defined(__x86_64__)
 // ISA-L 2.30 multiplies several blocks at once only with AVX-512. Zen 3 and Intel's desktop cores
 // do it in 256 bits without that, which halves the largest cost that a sender has outside the
-// kernel.
+// kernel. Nor can ISA-L copy as it goes.
 #define ROCEWAY_WIDE __attribute__((target("avx2,pclmul,vpclmulqdq")))
 
-const bool kHasOnly256Bits = [] {
+const bool kHas256Bits = []() noexcept {
   __builtin_cpu_init();
-  return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("vpclmulqdq") &&
-         !__builtin_cpu_supports("avx512f");
+  return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("vpclmulqdq");
 }();
+const bool kHasOnly256Bits = kHas256Bits && !__builtin_cpu_supports("avx512f");
 constexpr std::size_t kLane = 32;
 constexpr std::size_t kStride = 4 * kLane;
 constexpr std::size_t kLookAhead = 2048;
@@ -55,7 +70,8 @@ template <bool Copy>
 ROCEWAY_WIDE std::uint32_t by_folding(std::uint32_t so_far, Bytes bytes, std::byte* to) noexcept {
   std::size_t done = 0;
   const auto next = [&]() ROCEWAY_WIDE {
-    const __m256i lane = _mm256_loadu_si256(reinterpret_cast<const __m256i*>(bytes.data() + done));
+    __m256i lane = _mm256_loadu_si256(reinterpret_cast<const __m256i*>(bytes.data() + done));
+    asm("" : "+x"(lane));  // It is loaded once.
     if (Copy) _mm256_storeu_si256(reinterpret_cast<__m256i*>(to + done), lane);
     done += kLane;
     return lane;
@@ -78,18 +94,16 @@ ROCEWAY_WIDE std::uint32_t by_folding(std::uint32_t so_far, Bytes bytes, std::by
   while (bytes.size() - done >= kLane) all = fold<kLane>(all, next());
   std::array<std::byte, kLane> folded;  // NOLINT(*-member-init)
   _mm256_storeu_si256(reinterpret_cast<__m256i*>(folded.data()), all);
-  if (Copy) copy_bytes(to + done, bytes.subspan(done));
-  return by_isal(by_isal(~0U, folded), bytes.subspan(done));  // `so_far` is in the data already.
+  Bytes rest = bytes.subspan(done);
+  if (Copy) {
+    copy_bytes(to + done, rest);
+    rest = {to + done, rest.size()};
+  }
+  return by_isal(by_isal(~0U, folded), rest);  // `so_far` is in the data already.
 }
 #endif
 
 }  // namespace
-
-#if defined(__x86_64__)
-bool copying_is_free() noexcept { return kHasOnly256Bits; }
-#else
-bool copying_is_free() noexcept { return false; }
-#endif
 
 std::uint32_t crc32(std::uint32_t so_far, Bytes bytes) noexcept {
 #if defined(__x86_64__)
@@ -101,7 +115,7 @@ std::uint32_t crc32(std::uint32_t so_far, Bytes bytes) noexcept {
 
 std::uint32_t crc32_and_copy(std::uint32_t so_far, Bytes bytes, std::byte* to) noexcept {
 #if defined(__x86_64__)
-  if (bytes.size() >= 4 * kStride && kHasOnly256Bits) return by_folding<true>(so_far, bytes, to);
+  if (bytes.size() >= 4 * kStride && kHas256Bits) return by_folding<true>(so_far, bytes, to);
 #endif
   copy_bytes(to, bytes);
   return by_isal(so_far, {to, bytes.size()});

@@ -10,11 +10,9 @@ namespace roceway::wire {
 // The CRC of what gave `so_far` (0 for nothing), followed by `bytes`.
 [[nodiscard]] std::uint32_t crc32(std::uint32_t so_far, Bytes bytes) noexcept;
 
-// The same, and copies the bytes to `to`.
+// The same for a copy of the bytes, which it makes at `to`. They may change meanwhile.
 [[nodiscard]] std::uint32_t crc32_and_copy(std::uint32_t so_far, Bytes bytes,
                                            std::byte* to) noexcept;
-// Whether that takes no longer than the CRC alone on this processor.
-[[nodiscard]] bool copying_is_free() noexcept;
 
 // Polynomials modulo that of the CRC, in its bit order: bit 31 is the coefficient of x^0.
 namespace polynomial {

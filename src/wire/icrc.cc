@@ -81,17 +81,16 @@ constexpr auto kWordsBack = [] {
   return static_cast<std::uint16_t>(change << 8 | change >> 8);
 }
 
-}  // namespace
-
-std::uint32_t icrc(const Flow& flow, std::uint16_t ip_id, Bytes head, Bytes tail,
-                   std::size_t pad) noexcept {
-  return with_padding(crc32(crc_of_head(flow, ip_id, head, tail.size() + pad), tail), pad);
-}
-
 void encode_trailer(std::size_t pad, std::uint32_t icrc, Writer& out) noexcept {
   static_assert(std::endian::native == std::endian::little, "the ICRC goes lowest byte first");
   for (std::size_t i = 0; i < pad; ++i) out.big_endian<1>(0);
   out.raw(icrc);
+}
+
+}  // namespace
+
+std::uint32_t icrc(const Flow& flow, std::uint16_t ip_id, Bytes packet) noexcept {
+  return crc_of_head(flow, ip_id, packet, 0);
 }
 
 void encode(const Flow& flow, std::uint16_t ip_id, const Packet& packet, Writer& out) noexcept {

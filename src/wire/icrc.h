@@ -18,13 +18,8 @@ struct Flow {
   SocketAddress destination;
 };
 
-// The ICRC of the packet that consists of `head` (the BTH and any amount of what follows it), then
-// `tail`, then `pad` zero bytes. `ip_id` counts on IPv4 only.
-[[nodiscard]] std::uint32_t icrc(const Flow& flow, std::uint16_t ip_id, Bytes head, Bytes tail = {},
-                                 std::size_t pad = 0) noexcept;
-
-// Ends a packet: `pad` zero bytes, and the ICRC in its byte order.
-void encode_trailer(std::size_t pad, std::uint32_t icrc, Writer& out) noexcept;
+// The ICRC of a packet, from its BTH to its padding. `ip_id` counts on IPv4 only.
+[[nodiscard]] std::uint32_t icrc(const Flow& flow, std::uint16_t ip_id, Bytes packet) noexcept;
 
 // Writes the whole packet, encoded_size(packet) bytes.
 void encode(const Flow& flow, std::uint16_t ip_id, const Packet& packet, Writer& out) noexcept;

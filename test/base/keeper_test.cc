@@ -47,7 +47,9 @@ class KeeperThread : public testing::Test, private Keeper::Ward {
       alarm = kNever;
       ++alarms;
     }
-    return backlog > 0 && backlog-- > 0;
+    if (backlog <= 0) return false;
+    --backlog;
+    return true;
   }
   void add_wakeups(Wakeups& wakeups) noexcept override {
     wakeups.when_readable(socket.get());

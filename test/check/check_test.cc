@@ -125,6 +125,22 @@ TEST(CheckFindings, ALinkIsSlowAgainstItsSpeedWhereAllAre) {
   EXPECT_EQ(verdict(fabric), "fault slow n0 n1 n2;");
 }
 
+TEST(CheckFindings, ARailThatOneOfTwoHostsHasLostIsNamed) {
+  Fabric fabric = healthy(2);
+  fabric.hosts[0].rails.push_back(rail_at("10.2.0.1", "e1"));
+  fabric.hosts[1].links_down = {"e1"};
+  EXPECT_EQ(verdict(fabric), "warning link_down n1;");
+  fabric.hosts[0].rails.back().doubtful = true;
+  EXPECT_EQ(verdict(fabric), "");
+}
+
+TEST(CheckFindings, ProbesThatStopAreNotTakenForBlockedRoce) {
+  Fabric fabric = healthy(2);
+  fabric.measurements[0].probes = 0;
+  fabric.measurements[0].failure = "it stopped answering during the check";
+  EXPECT_EQ(verdict(fabric), "fault unreachable n0 n1;");
+}
+
 TEST(CheckFindings, ASecondLookClearsAPassingDisturbance) {
   Fabric fabric = healthy(4);
   const Measurement good = fabric.measurements[3];

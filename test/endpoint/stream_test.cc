@@ -56,6 +56,32 @@ TEST(Stream, ALostDatagramIsTheOnlyOneSentAgainAndCostsNoTimeout) {
   EXPECT_EQ(pair.a.host.counters.timeouts.value(), 0U);
 }
 
+TEST(Promotion, ATransportHasRcWithItselfOnlyIfThatIsForced) {
+  for (const EndpointUse use : {EndpointUse::kAuto, EndpointUse::kRc}) {
+    Pair pair;
+    pair.use(use);
+    EXPECT_TRUE(stream(pair.net, pair.a, pair.a, 500));
+    EXPECT_EQ(pair.a.host.counters.rc_connections.value(), use == EndpointUse::kRc ? 1U : 0U);
+  }
+}
+
+TEST(Stream, MarksKeepTheQueueShort) {
+  const auto longest_queue = [](std::size_t marks_from) {
+    Pair pair;
+    pair.use(EndpointUse::kUd);
+    sim::Queue& queue = pair.b.host.downlink;
+    queue = {.rate = 1e7, .marks_from = marks_from, .marks_all = marks_from + 1};
+    double longest = 0;
+    pair.net.filter = [&](sim::Frame& /*frame*/) {
+      longest = std::max(longest, queue.length(pair.net.now()));
+      return true;
+    };
+    EXPECT_TRUE(stream(pair.net, pair.a, pair.b, 1000));
+    return longest;
+  };
+  EXPECT_LT(longest_queue(1000), longest_queue(1'000'000) / 2);
+}
+
 TEST(Stream, ItsTimerFollowsTheRoundTrip) {
   for (const Duration latency : {5us, 2000us}) {
     Pair pair{{.latency = latency}};

@@ -73,6 +73,19 @@ TEST(Operation, WorksOnTypesOf128BitsAndWrapsAround) {
   EXPECT_FALSE(Operation(Op::kReplace, static_cast<Element>(200)).defined());
 }
 
+TEST(FairLock, AWaiterThatBecomesUrgentJoinsTheHoldersOfItsMode) {
+  FairLock lock;
+  ASSERT_TRUE(lock.request(0, LockMode::kSomeExclusive));
+  ASSERT_FALSE(lock.request(1, LockMode::kAllShared));
+  ASSERT_FALSE(lock.request(2, LockMode::kSomeExclusive));
+  EXPECT_FALSE(lock.urge(1));
+  EXPECT_TRUE(lock.urge(2));
+  std::vector<int> granted;
+  for (int i = 0; i < 2; ++i) lock.release([&](int rank) { granted.push_back(rank); });
+  EXPECT_EQ(granted, std::vector{1});
+  EXPECT_FALSE(lock.contended());
+}
+
 TEST(FairLock, NeverMixesModesAndPassesNobodyOverForLong) {
   constexpr int kRanks = 6;
   sim::for_seeds(50, [](std::uint64_t seed) {
@@ -231,7 +244,7 @@ TEST(Window, SmallPutsAndGetsToOneTargetSharePackets) {
 // Only a broken origin uses such a key, so the test takes it out of the directory of the old
 // window.
 void expect_dead_key(Cluster& cluster, const Region& old, std::vector<Word>& memory) {
-  const std::vector<Word> before = memory;
+  const std::vector<Word> before{memory.begin(), memory.end()};
   Windows next{cluster, 1};
   next.directory[1].region = old;
   next.together([&](Window& window) { EXPECT_EQ(window.open(next.directory), Status::kOk); });

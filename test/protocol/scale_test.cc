@@ -42,6 +42,14 @@ class Hub {
     hub_.worker->ward().add_wakeups(wakeups);
     return wakeups.deadline == kNever;
   }
+  // The packets that a receive from any source sets off in its first 10 ms.
+  [[nodiscard]] std::uint64_t packets_for_a_wildcard() {
+    const std::uint64_t before = counters().packets_sent.value();
+    hub_.receive(nullptr, 0, 8);
+    EXPECT_TRUE(net_.run_until([&] { return counters().packets_sent.value() != before; }, 10s));
+    net_.run_for(10ms);
+    return counters().packets_sent.value() - before;
+  }
   [[nodiscard]] Duration time_polls(int count) {
     const auto start = std::chrono::steady_clock::now();
     for (int i = 0; i < count; ++i) hub_.host.step();
@@ -112,6 +120,7 @@ TEST(Scale, APeerOnUdCostsAtMost512BytesAndNoWork) {
   EXPECT_LE(each, 512U);
   EXPECT_EQ(hub.counters().connections.value(), kFirst + count);
   EXPECT_TRUE(hub.is_quiet());
+  EXPECT_LT(hub.packets_for_a_wildcard(), 400U);
 }
 
 TEST(Failover, LosesDoublesAndReordersNoMessageOfAnyProtocol) {

@@ -69,14 +69,8 @@ class Network::Socket final : public engine::Socket {
   [[nodiscard]] bool can_segment() const noexcept override { return network_.options.segmentation; }
   [[nodiscard]] bool writable() noexcept override { return network_.now_ >= writable_at(); }
 
-  void send(const device::Path& path, std::span<const iovec> pieces,
-            std::size_t segment_size) noexcept override {
-    std::vector<std::byte> whole;
-    for (const iovec& piece : pieces) {
-      const auto* const start = static_cast<const std::byte*>(piece.iov_base);
-      whole.insert(whole.end(), start, start + piece.iov_len);
-    }
-    for (Bytes rest = whole; !rest.empty() && is_on_network(host_);) {
+  void send(const device::Path& path, Bytes data, std::size_t segment_size) noexcept override {
+    for (Bytes rest = data; !rest.empty() && is_on_network(host_);) {
       const Bytes packet =
           segment_size == 0 ? rest : rest.first(std::min(segment_size, rest.size()));
       network_.send(host_, {{path.local, port_}, path.remote, {packet.begin(), packet.end()}});

@@ -140,11 +140,13 @@ class Uct : public testing::Test {
 };
 
 TEST_F(Uct, ClaimsWhatTheseTestsShowAndFitsUcpsAddresses) {
-  EXPECT_EQ(can.flags,
-            UCT_IFACE_FLAG_AM_SHORT | UCT_IFACE_FLAG_AM_BCOPY | UCT_IFACE_FLAG_PUT_SHORT |
-                UCT_IFACE_FLAG_PUT_BCOPY | UCT_IFACE_FLAG_PUT_ZCOPY | UCT_IFACE_FLAG_GET_BCOPY |
-                UCT_IFACE_FLAG_GET_ZCOPY | UCT_IFACE_FLAG_ATOMIC_CPU | UCT_IFACE_FLAG_PENDING |
-                UCT_IFACE_FLAG_EP_CHECK | UCT_IFACE_FLAG_CB_SYNC | UCT_IFACE_FLAG_CONNECT_TO_IFACE);
+  constexpr std::uint64_t kInterNode = UCS_BIT(54);
+  EXPECT_EQ(can.flags, kInterNode | UCT_IFACE_FLAG_AM_SHORT | UCT_IFACE_FLAG_AM_BCOPY |
+                           UCT_IFACE_FLAG_PUT_SHORT | UCT_IFACE_FLAG_PUT_BCOPY |
+                           UCT_IFACE_FLAG_PUT_ZCOPY | UCT_IFACE_FLAG_GET_BCOPY |
+                           UCT_IFACE_FLAG_GET_ZCOPY | UCT_IFACE_FLAG_ATOMIC_CPU |
+                           UCT_IFACE_FLAG_PENDING | UCT_IFACE_FLAG_EP_CHECK |
+                           UCT_IFACE_FLAG_CB_SYNC | UCT_IFACE_FLAG_CONNECT_TO_IFACE);
   EXPECT_LE(a.lane.attributes().device_addr_len, 31U);
   EXPECT_LE(a.lane.attributes().iface_addr_len, 63U);
 }

@@ -1,6 +1,7 @@
 #include <gtest/gtest.h>
 
 #include <random>
+#include <thread>
 
 #include "wire/ack_extension.h"
 #include "wire/icrc.h"
@@ -212,15 +213,18 @@ TEST(Icrc, GivesAwayTheIpIdAtEveryPacketSize) {
   }
 }
 
-TEST(Icrc, IsTheSameWhereverThePacketIsSplit) {
-  std::mt19937_64 random{1};
-  Data packet = random_bytes(297, random);
-  packet.resize(300);
-  const Bytes unpadded = Bytes{packet}.first(297);
-  for (std::size_t split = kBthSize; split <= unpadded.size(); ++split) {
-    ASSERT_EQ(icrc(ipv4(), 7, unpadded.first(split), unpadded.subspan(split), 3),
-              icrc(ipv4(), 7, packet))
-        << split;
+TEST(Icrc, FitsWhatIsSentThoughThePayloadChanges) {
+  std::vector<std::byte> payload(4091);
+  const std::jthread scribbler{[&payload](const std::stop_token& stop) {
+    volatile std::byte* const bytes = payload.data();
+    for (unsigned i = 0; !stop.stop_requested(); ++i) bytes[i % 2 == 0 ? 100 : 4090] = std::byte(i);
+  }};
+  const Packet packet{.opcode = Opcode::kReadResponseOnly, .payload = payload};
+  std::vector<std::byte> sent(encoded_size(packet));
+  for (int i = 0; i < 20'000; ++i) {
+    Writer out{sent.data()};
+    encode(ipv4(), 7, packet, out);
+    ASSERT_EQ(verify_icrc(ipv4(), 7, sent), 7);
   }
 }
 

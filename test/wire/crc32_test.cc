@@ -6,6 +6,10 @@
 
 #include "test/device/station.h"
 
+#if defined(__x86_64__)
+#include <cpuid.h>
+#endif
+
 namespace roceway::wire {
 namespace {
 
@@ -17,6 +21,25 @@ std::uint32_t bit_by_bit(std::uint32_t so_far, Bytes bytes) {
   }
   return ~state;
 }
+
+#if defined(__x86_64__)
+// XGETBV with 1 tells which parts of the registers are in use.
+TEST(Crc32, LeavesTheUpperHalvesOfTheVectorRegistersClear) {
+  constexpr unsigned kUpperHalves = 1U << 2 | 1U << 6;
+  unsigned features = 0;
+  unsigned unused = 0;
+  if (__get_cpuid_count(0xd, 1, &features, &unused, &unused, &unused) == 0 || (features & 4) == 0) {
+    GTEST_SKIP() << "this processor does not tell";
+  }
+  const std::vector<std::byte> data(4096);
+  for (const std::size_t size : {64, 300, 4096}) {
+    static_cast<void>(crc32(0, Bytes{data}.first(size)));
+    unsigned in_use = 0;
+    asm volatile("xgetbv" : "=a"(in_use), "=d"(unused) : "c"(1) : "memory");
+    EXPECT_EQ(in_use & kUpperHalves, 0U) << size;
+  }
+}
+#endif
 
 TEST(Crc32, GivesTheStandardCheckValue) {
   EXPECT_EQ(crc32(0, std::as_bytes(std::span{"123456789", 9})), 0xcbf4'3926);

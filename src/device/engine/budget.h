@@ -5,6 +5,7 @@
 #include <bit>
 #include <cstddef>
 #include <cstdint>
+#include <utility>
 
 #include "base/list.h"
 #include "base/time.h"
@@ -23,6 +24,9 @@ constexpr std::uint32_t charge(std::size_t payload) noexcept {
 inline constexpr std::uint32_t kFreeCharge = charge(0);
 inline constexpr std::uint32_t kFullCharge = charge(wire::kMaxMtu);
 
+// A window's serial number starts just below its wrap.
+inline constexpr std::uint16_t kFirstSerial = 0xfff0;
+
 // The part of the budget for packets that peers send unasked: sends and writes. Each peer is
 // granted a window in every acknowledgement, and what all may still send never exceeds the total.
 class SendBudget {
@@ -31,8 +35,8 @@ class SendBudget {
   struct Waiting;
   // One peer's part.
   struct Share : Link<Holding>, Link<Waiting> {
-    std::uint32_t window = 0;  // As last granted.
-    std::uint16_t serial = 0;  // Counts changes of `window`.
+    std::uint32_t window = 0;             // As last granted.
+    std::uint16_t serial = kFirstSerial;  // Counts changes of `window`.
     // The most that the peer may have on its way. It is above `window` after that was lowered,
     // until the peer has used up the difference or confirmed the change.
     std::uint32_t held = 0;
@@ -86,12 +90,24 @@ class ReadBudget {
   struct Reader : Link<Reader> {};
 
   explicit ReadBudget(std::size_t total) noexcept
-      : free_{static_cast<std::uint32_t>(std::clamp<std::size_t>(total, 2 * kFullCharge, kMost))},
-        most_at_once_{std::clamp(free_ - std::min(free_, kAhead), free_ / 2, kLongest)} {}
+      : plain_{static_cast<std::int64_t>(std::clamp<std::size_t>(total, 2 * kFullCharge, kMost))},
+        total_{plain_},
+        free_{plain_} {}
 
-  // Less than the total, so that one request is answered while the next is on its way. But as much
-  // as that allows: the first and last response of each cannot share a batch with the others.
-  [[nodiscard]] std::uint32_t most_at_once() const noexcept { return most_at_once_; }
+  // Less than the total, so that one request is answered while the next is on its way.
+  [[nodiscard]] std::uint32_t most_at_once() const noexcept { return part_of(total_); }
+  // The same for peers that need it to stay as it is.
+  [[nodiscard]] std::uint32_t steady_at_once() const noexcept { return part_of(plain_); }
+
+  // Merged packets cost the kernel half of their charge. So after some, the total is stretched,
+  // until the socket's count of `overflows` has risen, and again from 10 s after that.
+  void on_bulk(Instant now, bool merged, std::uint64_t overflows) noexcept {
+    if (std::exchange(overflows_, overflows) != overflows) wary_until_ = now + 10s;
+    if (!merged && now >= wary_until_) return;
+    const std::int64_t total =
+        now < wary_until_ ? plain_ : std::min<std::int64_t>(kMost, plain_ * 5 / 2);
+    free_ += total - std::exchange(total_, total);
+  }
 
   // If this fails, the reader is in line, and next_turn() names it when there is room.
   [[nodiscard]] bool reserve(Reader& reader, std::uint32_t charge) noexcept {
@@ -104,7 +120,7 @@ class ReadBudget {
     return true;
   }
   void release(std::uint32_t charge) noexcept { free_ += charge; }
-  [[nodiscard]] bool has_turn() const noexcept { return !line_.empty() && free_ >= most_at_once_; }
+  [[nodiscard]] bool has_turn() const noexcept { return !line_.empty() && free_ >= most_at_once(); }
   [[nodiscard]] Reader& next_turn() noexcept { return *(turn_ = line_.pop_front()); }
 
  private:
@@ -112,8 +128,16 @@ class ReadBudget {
   static constexpr std::uint32_t kAhead = 96 * kFullCharge;
   static constexpr std::size_t kMost = 2 * std::size_t{kLongest};
 
-  std::uint32_t free_;
-  std::uint32_t most_at_once_;
+  static std::uint32_t part_of(std::int64_t total) noexcept {
+    return static_cast<std::uint32_t>(
+        std::clamp<std::int64_t>(total - kAhead, total / 2, kLongest));
+  }
+
+  std::int64_t plain_;
+  std::int64_t total_;
+  std::int64_t free_;
+  std::uint64_t overflows_ = 0;
+  Instant wary_until_{};
   List<Reader> line_;
   Reader* turn_ = nullptr;
 };

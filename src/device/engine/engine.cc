@@ -10,6 +10,7 @@ namespace {
 // Queue pairs 0 and 1 are InfiniBand's own, and the highest number means multicast.
 constexpr std::uint32_t kLowestQpn = 2;
 constexpr unsigned kArrivalsPerPoll = 16;
+constexpr std::size_t kLongBatch = 16 << 10;
 // While packets keep arriving, timers wait for a pause, but no longer than this.
 constexpr Duration kTimerSlack = 100us;
 
@@ -84,6 +85,10 @@ void Engine::on_arrival(const Arrival& arrival) noexcept {
   context_.counters.bytes_received += arrival.data.size();
   // A batch that was not taken apart on its way starts at ID 0.
   if (arrival.data.size() > arrival.segment_size) likely_ip_id_ = 0;
+  if (arrival.segment_size > wire::kMinMtu) {
+    context_.read_budget.on_bulk(now_, arrival.data.size() >= kLongBatch,
+                                 context_.counters.socket_overflows.value());
+  }
   const Stamp arrived = arrival.waited ? Stamp{read_clock() - *arrival.waited, true} : Stamp{now_};
   Bytes rest = arrival.data;
   do {
@@ -102,7 +107,7 @@ void Engine::on_packet(const Arrival& arrival, Stamp arrived, Bytes datagram) no
     return ++counters.dropped_malformed;
   }
   if (wire::traits(packet.opcode).operation == wire::Operation::kDatagram) {
-    return on_datagram(source, datagram, packet);
+    return on_datagram(arrival, datagram, packet);
   }
   const auto found = connected_.find(packet.destination);
   if (found == connected_.end() || !found->second->accepts(source)) [[unlikely]] {
@@ -121,8 +126,9 @@ void Engine::on_packet(const Arrival& arrival, Stamp arrived, Bytes datagram) no
   activate(queue_pair);
 }
 
-void Engine::on_datagram(const SocketAddress& source, Bytes datagram,
+void Engine::on_datagram(const Arrival& arrival, Bytes datagram,
                          const wire::Packet& packet) noexcept {
+  const SocketAddress& source = arrival.source;
   const auto found = unconnected_.find(packet.destination);
   if (found == unconnected_.end()) return ++context_.counters.dropped_stray;
   // The ICRC tells which of our addresses it went to. Asking the kernel would cost every packet a
@@ -131,7 +137,7 @@ void Engine::on_datagram(const SocketAddress& source, Bytes datagram,
     for (const IpAddress& local : socket_.addresses()) {
       if (local.is_v4() == source.ip.is_v4() && intact(source, local, datagram, from_engine)) {
         likely_ip_id_ = 0;
-        return found->second->on_packet({local, source}, packet);
+        return found->second->on_packet({local, source}, packet, arrival.marked);
       }
     }
   }

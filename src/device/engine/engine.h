@@ -51,8 +51,7 @@ class Engine final : public device::Device {
   [[nodiscard]] Qpn unused_qpn() noexcept;
   void on_arrival(const Arrival& arrival) noexcept;
   void on_packet(const Arrival& arrival, Stamp arrived, Bytes datagram) noexcept;
-  void on_datagram(const SocketAddress& source, Bytes datagram,
-                   const wire::Packet& packet) noexcept;
+  void on_datagram(const Arrival& arrival, Bytes datagram, const wire::Packet& packet) noexcept;
   [[nodiscard]] bool intact(const SocketAddress& source, const IpAddress& local, Bytes datagram,
                             bool from_engine) noexcept;
   void run_timers() noexcept;

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "device/engine/socket.h"
+
 namespace roceway::engine {
 namespace {
 
@@ -151,9 +153,17 @@ bool Requester::next_fetch(Instant now, const Work& work, wire::Packet& packet) 
   if (fetch_ends_.size() >= (silent ? 1U : max_reads_)) return false;
   // A verbs peer takes a repeated read only if it ends where it ended the first time. So a long
   // read is cut at fixed places, and only an engine is asked for less.
-  const std::uint32_t stride = context_.read_budget.most_at_once() / charge(terms_.mtu);
-  Number count = std::min(work.end - next_, stride - (next_ - work.first) % stride);
-  if (terms_.extended) count = std::min(count, piece());
+  const ReadBudget& budget = context_.read_budget;
+  Number count = work.end - next_;
+  if (terms_.extended) {
+    // In whole batches, as a short one costs a system call too.
+    const Number batch = std::min(Socket::kMaxSegments, Socket::kMaxSendSize / (terms_.mtu + 20));
+    const Number most = std::min<Number>(budget.most_at_once() / charge(terms_.mtu), piece());
+    if (count > most) count = most > batch ? most / batch * batch : most;
+  } else {
+    const std::uint32_t stride = budget.steady_at_once() / charge(terms_.mtu);
+    count = std::min(count, stride - (next_ - work.first) % stride);
+  }
   if (!admit(now, work, next_, count)) return false;
   const auto needed = static_cast<std::uint32_t>((count - 1) * charge(terms_.mtu) +
                                                  charge(part(work, next_ + count - 1).size()));

@@ -134,7 +134,7 @@ class Requester {
   std::uint32_t reserved_reads_ = 0;  // Of the read budget, for their responses.
 
   std::uint32_t window_ = 0;  // The peer's grant.
-  std::uint16_t window_serial_ = 0;
+  std::uint16_t window_serial_ = kFirstSerial;
   Scoreboard scoreboard_;               // Opposite an engine.
   congestion::LossWindow loss_window_;  // Opposite a verbs peer.
   congestion::Flow outbound_;

@@ -1,8 +1,6 @@
 // What the engine needs of a network: a real UDP socket, or a simulated one.
 #pragma once
 
-#include <sys/uio.h>
-
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -40,10 +38,9 @@ class Socket {
   // Whether send() takes several packets at once. It may turn false at any send.
   [[nodiscard]] virtual bool can_segment() const noexcept = 0;
 
-  // Sends `pieces` as packets of `segment_size` bytes, or as one packet if that is 0. On IPv4 each
+  // Sends `data` as packets of `segment_size` bytes, or as one packet if that is 0. On IPv4 each
   // packet's IP ID is its index. A packet that cannot be sent is lost, as on the wire.
-  virtual void send(const device::Path& path, std::span<const iovec> pieces,
-                    std::size_t segment_size) noexcept = 0;
+  virtual void send(const device::Path& path, Bytes data, std::size_t segment_size) noexcept = 0;
   // False while earlier sends wait for room. Sends are still taken, but should be put off.
   [[nodiscard]] virtual bool writable() noexcept = 0;
   [[nodiscard]] virtual bool receive(Arrival& arrival) noexcept = 0;

@@ -5,7 +5,6 @@
 
 #include "base/counters.h"
 #include "device/engine/socket.h"
-#include "wire/crc32.h"
 #include "wire/icrc.h"
 #include "wire/packet.h"
 
@@ -20,7 +19,7 @@ class Transmitter {
     path_ = &path;
     flow_ = {{path.local, socket_.port()}, path.remote};
   }
-  // Borrows a large payload until the next flush().
+  // It is copied, since a window may change between its ICRC and its sending.
   void add(const wire::Packet& packet) noexcept;
   void flush() noexcept;
   // One packet alone.
@@ -33,25 +32,15 @@ class Transmitter {
   [[nodiscard]] bool empty() const noexcept { return packets_ == 0; }
 
  private:
-  // Up to this size, copying a payload beside its headers costs less than another iovec.
-  static constexpr std::size_t kMostCopied = 1024;
-
-  void end_piece() noexcept;
-
   Socket& socket_;
   Counters& counters_;
-  const bool copy_all_ = wire::copying_is_free();
   const device::Path* path_ = nullptr;
   wire::Flow flow_;
   // The batch: all of its packets but the last have one size.
   std::size_t packets_ = 0;
-  std::size_t size_ = 0;
   std::size_t segment_size_ = 0;
-  std::size_t piece_count_ = 0;
-  std::array<iovec, 2 * Socket::kMaxSegments + 1> pieces_{};
   alignas(64) std::array<std::byte, Socket::kMaxSendSize> staging_{};
   Writer out_{staging_.data()};
-  std::byte* piece_start_ = staging_.data();  // What is staged from here on is in no piece yet.
 };
 
 }  // namespace roceway::engine

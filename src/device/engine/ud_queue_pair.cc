@@ -46,7 +46,8 @@ bool UdQueuePair::post_send(const device::DatagramTarget& target,
   return true;
 }
 
-void UdQueuePair::on_packet(const device::Path& path, const wire::Packet& packet) noexcept {
+void UdQueuePair::on_packet(const device::Path& path, const wire::Packet& packet,
+                            bool marked) noexcept {
   Context& context = engine_.context();
   if (packet.qkey != qkey_ || receives_.empty()) return ++context.counters.dropped_stray;
   const device::ReceiveRequest receive = receives_.back();
@@ -62,7 +63,8 @@ void UdQueuePair::on_packet(const device::Path& path, const wire::Packet& packet
   context.completions.push_back({receive.context, device::WorkKind::kReceive, Outcome::kOk, qpn_,
                                  static_cast<std::uint32_t>(packet.payload.size()),
                                  immediate ? std::optional{packet.immediate} : std::nullopt,
-                                 packet.source, back});
+                                 packet.source, back, marked});
+  if (marked) ++context.counters.ecn_marks;
 }
 
 }  // namespace roceway::engine

@@ -21,7 +21,7 @@ class UdQueuePair final : public device::UdQueuePair {
   [[nodiscard]] bool post_send(const device::DatagramTarget& target,
                                const device::SendRequest& request) noexcept override;
 
-  void on_packet(const device::Path& path, const wire::Packet& packet) noexcept;
+  void on_packet(const device::Path& path, const wire::Packet& packet, bool marked) noexcept;
 
  private:
   Engine& engine_;

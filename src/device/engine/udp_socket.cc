@@ -72,61 +72,59 @@ std::unique_ptr<UdpSocket> UdpSocket::open(const Options& options, Counters& cou
 }
 
 UdpSocket::UdpSocket(Descriptor descriptor, const Options& options, Counters& counters)
-    : descriptor_{std::move(descriptor)}, addresses_{options.addresses}, counters_{counters} {
+    : descriptor_{std::move(descriptor)}, options_{options}, counters_{counters} {
   RawSocketAddress bound{.v6 = {}};
   socklen_t size = sizeof bound;
   getsockname(descriptor_.get(), &bound.any, &size);
   port_ = SocketAddress::from(bound.any).port;
 
-  if (!set_option(descriptor_, IPPROTO_IP, IP_MTU_DISCOVER, IP_PMTUDISC_DO)) {
-    throw Error{"cannot forbid fragments on a UDP socket: " + describe_errno()};
-  }
-  set_option(descriptor_, IPPROTO_IP, IP_TOS, options.traffic_class);
-  set_option(descriptor_, IPPROTO_IP, IP_RECVTOS, 1);
-  set_option(descriptor_, SOL_SOCKET, SO_TIMESTAMPNS, 1);
-  if (bound.any.sa_family == AF_INET6) {
-    set_option(descriptor_, IPPROTO_IPV6, IPV6_RECVTCLASS, 1);
-    set_option(descriptor_, IPPROTO_IPV6, IPV6_TCLASS, options.traffic_class);
-    set_option(descriptor_, IPPROTO_IPV6, IPV6_MTU_DISCOVER, IPV6_PMTUDISC_DO);
-    set_option(descriptor_, SOL_UDP, UDP_NO_CHECK6_RX, 1);  // RoCE peers send a checksum of 0.
-  }
-  set_option(descriptor_, SOL_SOCKET, SO_RXQ_OVFL, 1);
-  set_option(descriptor_, SOL_SOCKET, SO_SNDBUF, static_cast<int>(options.buffer_size));
-  set_option(descriptor_, SOL_SOCKET, SO_RCVBUF, static_cast<int>(options.buffer_size));
+  if (!set_options()) throw Error{"cannot forbid fragments on a UDP socket: " + describe_errno()};
   int granted = 0;
   size = sizeof granted;
   getsockopt(descriptor_.get(), SOL_SOCKET, SO_RCVBUF, &granted, &size);
   capacity_ = static_cast<std::size_t>(granted);
+  can_segment_ = options.offload && set_option(descriptor_, SOL_UDP, UDP_SEGMENT, 0);
+}
 
-  if (options.offload) {
-    can_segment_ = set_option(descriptor_, SOL_UDP, UDP_SEGMENT, 0);
-    can_merge_ = set_option(descriptor_, SOL_UDP, UDP_GRO, 1);
+bool UdpSocket::set_options() noexcept {
+  set_option(descriptor_, IPPROTO_IP, IP_TOS, options_.traffic_class);
+  set_option(descriptor_, IPPROTO_IP, IP_RECVTOS, 1);
+  set_option(descriptor_, SOL_SOCKET, SO_TIMESTAMPNS, 1);
+  if (!std::ranges::all_of(options_.addresses, &IpAddress::is_v4)) {
+    set_option(descriptor_, IPPROTO_IPV6, IPV6_RECVTCLASS, 1);
+    set_option(descriptor_, IPPROTO_IPV6, IPV6_TCLASS, options_.traffic_class);
+    set_option(descriptor_, IPPROTO_IPV6, IPV6_MTU_DISCOVER, IPV6_PMTUDISC_DO);
+    set_option(descriptor_, SOL_UDP, UDP_NO_CHECK6_RX, 1);  // RoCE peers send a checksum of 0.
+  }
+  set_option(descriptor_, SOL_SOCKET, SO_RXQ_OVFL, 1);
+  set_option(descriptor_, SOL_SOCKET, SO_SNDBUF, static_cast<int>(options_.buffer_size));
+  set_option(descriptor_, SOL_SOCKET, SO_RCVBUF, static_cast<int>(options_.buffer_size));
+  can_merge_ = options_.offload && set_option(descriptor_, SOL_UDP, UDP_GRO, quiet_ ? 0 : 1);
+  return set_option(descriptor_, IPPROTO_IP, IP_MTU_DISCOVER, IP_PMTUDISC_DO);
+}
+
+void UdpSocket::send(const device::Path& path, Bytes data, std::size_t segment_size) noexcept {
+  if (!stalled_.empty() || !try_send(path, data, segment_size)) [[unlikely]] {
+    stall(path, data, segment_size);
   }
 }
 
-void UdpSocket::send(const device::Path& path, std::span<const iovec> pieces,
-                     std::size_t segment_size) noexcept {
-  if (!stalled_.empty() || !try_send(path, pieces, segment_size)) [[unlikely]] {
-    stall(path, pieces, segment_size);
-  }
-}
-
-bool UdpSocket::try_send(const device::Path& path, std::span<const iovec> pieces,
-                         std::size_t segment_size) noexcept {
+bool UdpSocket::try_send(const device::Path& path, Bytes data, std::size_t segment_size) noexcept {
   RawSocketAddress target = path.remote.raw();
-  const bool source_is_bound = addresses_.size() == 1;
+  const bool source_is_bound = options_.addresses.size() == 1;
   long result = 0;
   // The C library's calls can be cancelled, which costs them atomic instructions, and would leave
   // our lock held.
-  if (source_is_bound && pieces.size() == 1 && segment_size == 0) {
-    result = syscall(SYS_sendto, descriptor_.get(), pieces[0].iov_base, pieces[0].iov_len, 0,
-                     &target, target.size());
+  if (source_is_bound && segment_size == 0) {
+    result =
+        syscall(SYS_sendto, descriptor_.get(), data.data(), data.size(), 0, &target, target.size());
   } else {
+    iovec piece{const_cast<std::byte*>(data.data()), data.size()};
     msghdr message{};
     message.msg_name = &target;
     message.msg_namelen = target.size();
-    message.msg_iov = const_cast<iovec*>(pieces.data());
-    message.msg_iovlen = pieces.size();
+    message.msg_iov = &piece;
+    message.msg_iovlen = 1;
     Control control{message};
     if (!source_is_bound) control.add_source(path.local, path.interface);
     if (segment_size != 0)
@@ -147,28 +145,45 @@ bool UdpSocket::try_send(const device::Path& path, std::span<const iovec> pieces
   return true;
 }
 
-void UdpSocket::stall(const device::Path& path, std::span<const iovec> pieces,
-                      std::size_t segment_size) {
+void UdpSocket::stall(const device::Path& path, Bytes data, std::size_t segment_size) {
   // Timers go on sending while a link is stuck. What they send is repeated, so it may be lost.
   constexpr std::size_t kMostStalled = 256;
   if (stalled_.size() == kMostStalled) {
     ++counters_.send_errors;
     return;
   }
-  Stalled& copy = stalled_.emplace_back(Stalled{path, {}, segment_size});
-  for (const iovec& piece : pieces) {
-    const auto* const start = static_cast<const std::byte*>(piece.iov_base);
-    copy.data.insert(copy.data.end(), start, start + piece.iov_len);
-  }
+  if (stalled_.empty()) moved_ = std::chrono::steady_clock::now();
+  stalled_.push_back({path, {data.begin(), data.end()}, segment_size});
 }
 
 bool UdpSocket::send_stalled() noexcept {
+  const Instant now = std::chrono::steady_clock::now();
   for (; !stalled_.empty(); stalled_.pop_front()) {
-    Stalled& first = stalled_.front();
-    const iovec whole{first.data.data(), first.data.size()};
-    if (!try_send(first.path, {&whole, 1}, first.segment_size)) return false;
+    const Stalled& first = stalled_.front();
+    if (!try_send(first.path, first.data, first.segment_size)) {
+      if (now >= stuck_at()) replace_descriptor();
+      return stalled_.empty();
+    }
+    moved_ = now;
   }
   return true;
+}
+
+Instant UdpSocket::stuck_at() const noexcept {
+  return stalled_.empty() || options_.addresses.size() == 1 ? kNever : moved_ + 50ms;
+}
+
+// An interface that holds its packets, as in a storm of pause frames, keeps the send buffer full,
+// and so would silence the other rails too. A new socket has an empty one.
+void UdpSocket::replace_descriptor() noexcept {
+  moved_ = std::chrono::steady_clock::now();
+  Descriptor fresh = bind_twin(descriptor_);
+  if (!fresh) return;
+  descriptor_ = std::move(fresh);
+  set_options();
+  overflows_ = 0;
+  counters_.send_errors += stalled_.size();
+  stalled_.clear();
 }
 
 // recvmsg() takes twice as long as recvfrom(), but only it tells where merged packets end, when
@@ -246,6 +261,7 @@ bool UdpSocket::receive_with_notes(Arrival& arrival) noexcept {
 void UdpSocket::add_wakeups(Wakeups& wakeups) noexcept {
   const int events = stalled_.empty() ? POLLIN : POLLIN | POLLOUT;
   wakeups.descriptors.push_back({descriptor_.get(), static_cast<std::int16_t>(events), 0});
+  wakeups.at(stuck_at());
 }
 
 }  // namespace roceway::engine

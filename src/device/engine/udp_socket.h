@@ -29,12 +29,11 @@ class UdpSocket final : public Socket {
 
   [[nodiscard]] std::uint16_t port() const noexcept override { return port_; }
   [[nodiscard]] std::span<const IpAddress> addresses() const noexcept override {
-    return addresses_;
+    return options_.addresses;
   }
   [[nodiscard]] std::size_t capacity() const noexcept override { return capacity_; }
   [[nodiscard]] bool can_segment() const noexcept override { return can_segment_; }
-  void send(const device::Path& path, std::span<const iovec> pieces,
-            std::size_t segment_size) noexcept override;
+  void send(const device::Path& path, Bytes data, std::size_t segment_size) noexcept override;
   [[nodiscard]] bool writable() noexcept override { return stalled_.empty() || send_stalled(); }
   [[nodiscard]] bool receive(Arrival& arrival) noexcept override;
   void add_wakeups(Wakeups& wakeups) noexcept override;
@@ -50,19 +49,21 @@ class UdpSocket final : public Socket {
   };
 
   UdpSocket(Descriptor descriptor, const Options& options, Counters& counters);
+  // Returns whether fragments could be forbidden.
+  bool set_options() noexcept;
   // Returns false if the send buffer is full.
-  bool try_send(const device::Path& path, std::span<const iovec> pieces,
-                std::size_t segment_size) noexcept;
-  [[gnu::cold]] void stall(const device::Path& path, std::span<const iovec> pieces,
-                           std::size_t segment_size);
+  bool try_send(const device::Path& path, Bytes data, std::size_t segment_size) noexcept;
+  [[gnu::cold]] void stall(const device::Path& path, Bytes data, std::size_t segment_size);
   [[gnu::cold]] bool send_stalled() noexcept;
+  [[nodiscard]] Instant stuck_at() const noexcept;
+  void replace_descriptor() noexcept;
 
   void set_quiet(bool quiet) noexcept;
   [[nodiscard]] bool receive_plain(Arrival& arrival) noexcept;
   [[nodiscard]] bool receive_with_notes(Arrival& arrival) noexcept;
 
   Descriptor descriptor_;
-  std::vector<IpAddress> addresses_;
+  Options options_;
   Counters& counters_;
   std::uint16_t port_ = 0;
   std::size_t capacity_ = 0;
@@ -73,6 +74,7 @@ class UdpSocket final : public Socket {
   std::uint64_t small_in_a_row_ = 0;
   std::uint32_t overflows_ = 0;  // The kernel's count, as last seen.
   std::deque<Stalled> stalled_;
+  Instant moved_{};  // When they began to wait, or one last went.
   alignas(64) std::array<std::byte, 65'536> bounce_{};
 };
 

@@ -14,8 +14,8 @@ void order_memory() noexcept { std::atomic_thread_fence(std::memory_order_seq_cs
 }  // namespace
 
 bool Epochs::admit(Member& target) {
-  if (kind_ == Kind::kAfterFence) kind_ = Kind::kFence;
-  if (kind_ != Kind::kStart) return kind_ == Kind::kFence || has_locked(&target);
+  if (kind_ == Kind::kAfterFence || kind_ == Kind::kFence) return true;
+  if (kind_ != Kind::kStart) return has_locked(&target);
   if (target.in_group) await_post(target);
   return target.in_group;
 }

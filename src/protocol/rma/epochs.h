@@ -42,6 +42,9 @@ class Epochs {
 
   // For the window, under the lock. Returns whether an access may go to `target`, once it may.
   [[nodiscard]] bool admit(Member& target);
+  void on_access() noexcept {
+    if (kind_ == Kind::kAfterFence) kind_ = Kind::kFence;
+  }
   [[nodiscard]] bool on_signal(Member& from, const Signal& signal);
 
  private:

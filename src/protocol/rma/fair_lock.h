@@ -34,6 +34,22 @@ class FairLock {
     return true;
   }
 
+  // The request of `rank`, if it waits, has become urgent. Returns whether it has the lock now.
+  [[nodiscard]] bool urge(int rank) {
+    bool joins = false;
+    for (std::size_t left = waiting_.size(); left != 0; --left) {
+      const Waiter next = waiting_.front();
+      waiting_.pop_front();
+      if (next.rank == rank && next.mode == mode_ && mode_ != LockMode::kExclusive) {
+        joins = true;
+        ++holders_;
+      } else {
+        waiting_.push_back(next);
+      }
+    }
+    return joins;
+  }
+
   // Calls `grant` with each rank that has it now.
   template <typename Grant>
   void release(Grant grant) {

@@ -26,7 +26,10 @@ void Locks::use_lease(LockMode mode) {
     if (lease_ == mode) return true;
     if (!std::exchange(lease_asked_, true)) {
       if (lease_ != LockMode::kNone) return_lease();
-      roster_.send(lessor, {.what = What::kAskLease, .mode = mode, .urgent = held_ != 0});
+      lease_urged_ = held_ != 0;
+      roster_.send(lessor, {.what = What::kAskLease, .mode = mode, .urgent = lease_urged_});
+    } else if (held_ != 0 && !std::exchange(lease_urged_, true)) {
+      roster_.send(lessor, {.what = What::kUrgeLease});  // Another thread has taken a lock since.
     }
     return false;
   });
@@ -64,6 +67,10 @@ bool Locks::on_signal(Member& from, const Signal& signal) {
       return true;
     case What::kAskLease:
       if (whole_.request(from.rank, signal.mode, signal.urgent != 0)) lease_to(from.rank);
+      recall_if_contended();
+      return true;
+    case What::kUrgeLease:
+      if (whole_.urge(from.rank)) lease_to(from.rank);
       recall_if_contended();
       return true;
     case What::kLease:

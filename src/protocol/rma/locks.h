@@ -41,6 +41,7 @@ class Locks {
   LockMode lease_ = LockMode::kNone;
   std::uint32_t lease_users_ = 0;
   bool lease_asked_ = false;
+  bool lease_urged_ = false;
   bool lease_unused_ = false;  // Whoever asked gets to use it once, even if it is recalled.
   bool lease_recalled_ = false;
 

@@ -88,8 +88,10 @@ bool Rdma::post(Access& access) noexcept {
     status == UCS_INPROGRESS ? void(++access.count) : uct_completion_update_status(&access, status);
     return true;
   };
+  const std::size_t most =
+      std::min(kLargestPiece, ledger_.lanes.network().attributes().cap.put.max_zcopy);
   while (access.posted != access.target.size()) {
-    const std::size_t size = std::min(access.target.size() - access.posted, kLargestPiece);
+    const std::size_t size = std::min(access.target.size() - access.posted, most);
     if (!taken(post_piece(access, size))) return false;
     access.posted += size;
   }

@@ -47,6 +47,7 @@ struct Signal {
     kLocked,
     kUnlock,
     kAskLease,
+    kUrgeLease,
     kLease,
     kRecallLease,
     kReturnLease,

@@ -34,6 +34,8 @@ class Service {
   Accesses accesses;
   Rdma rdma{ledger, accesses};
 
+  [[nodiscard]] bool has_windows() const noexcept { return !windows_.empty(); }
+
  private:
   [[nodiscard]] Window* find(WindowId id) const noexcept;
   [[nodiscard]] bool on_step(Circuit& circuit, Reader& in);

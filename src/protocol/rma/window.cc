@@ -76,9 +76,12 @@ Status Window::access(int rank, std::int64_t displacement, Order&& order, Ticket
   pace();
   Member& target = roster_.meet(rank);
   if (!epochs_.admit(target)) return Status::kWrongEpoch;
+  const Region* holder = nullptr;
+  if (order.target.size() != 0 && !place(target, displacement, order.target, holder)) {
+    return Status::kOutOfRange;
+  }
+  epochs_.on_access();
   if (order.target.size() != 0) {
-    const Region* holder = nullptr;
-    if (!place(target, displacement, order.target, holder)) return Status::kOutOfRange;
     if (!perform_directly(rank, order)) {
       issue(target, holder, std::move(order), ticket);
       return Status::kOk;

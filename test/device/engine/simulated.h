@@ -22,9 +22,8 @@ class FickleSocket final : public engine::Socket {
   [[nodiscard]] bool can_segment() const noexcept override {
     return batches_left >= 0 && inner_.can_segment();
   }
-  void send(const device::Path& path, std::span<const iovec> pieces,
-            std::size_t segment_size) noexcept override {
-    if (segment_size == 0 || --batches_left >= 0) inner_.send(path, pieces, segment_size);
+  void send(const device::Path& path, Bytes data, std::size_t segment_size) noexcept override {
+    if (segment_size == 0 || --batches_left >= 0) inner_.send(path, data, segment_size);
   }
   [[nodiscard]] bool writable() noexcept override { return !blocked && inner_.writable(); }
   [[nodiscard]] bool receive(engine::Arrival& arrival) noexcept override {

@@ -25,9 +25,7 @@ class Loopback : public testing::TestWithParam<const char*> {
     return engine::UdpSocket::open({{ip}, 0, 212'992, true, traffic_class}, counters);
   }
   engine::Arrival pass(engine::Socket& from, engine::Socket& to, std::size_t size) {
-    Data data(size);
-    const iovec piece{data.data(), size};
-    from.send({ip, {ip, to.port()}}, {&piece, 1}, 0);
+    from.send({ip, {ip, to.port()}}, Data(size), 0);
     engine::Arrival arrival;
     for (int i = 0; i < 60'000 && !to.receive(arrival); ++i) std::this_thread::sleep_for(1ms);
     EXPECT_EQ(arrival.data.size(), size);
