@@ -9,6 +9,11 @@ contrib_bench_window_SOURCES = contrib/bench/window.cc
 contrib_bench_window_CPPFLAGS = $(contrib_bench_pair_CPPFLAGS)
 contrib_bench_window_LDADD = $(MPI_LIBS)
 
+noinst_PROGRAMS += contrib/bench/phases
+contrib_bench_phases_SOURCES = contrib/bench/phases.cc
+contrib_bench_phases_CPPFLAGS = $(contrib_bench_pair_CPPFLAGS)
+contrib_bench_phases_LDADD = $(MPI_LIBS)
+
 # The program that contrib/cost runs.
 noinst_PROGRAMS += contrib/bench/cost
 contrib_bench_cost_SOURCES = contrib/bench/cost.cc

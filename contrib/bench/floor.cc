@@ -1,8 +1,9 @@
 // What bare UDP allows between two hosts: the floor under any transport that is built on it.
-//   floor server|client LOCAL_IP PEER_IP SECONDS MTU SOCKET_BUFFER
+//   floor server|client LOCAL_IP PEER_IP SECONDS MTU SOCKET_BUFFER [sizes]
 // The server prints "ready", after which the client may start. The client prints "latency" (one
-// way, in microseconds) and "bandwidth" (MB/s), each measured for SECONDS. Nothing is sent twice,
-// so a lost datagram stalls both: run them under a time limit.
+// way, in microseconds) and "bandwidth" (MB/s), each measured for SECONDS; with "sizes", both for
+// each power of two, in a tenth of that time. Nothing is sent twice, so a lost datagram stalls
+// both: run them under a time limit.
 #include <arpa/inet.h>
 #include <netinet/udp.h>
 #include <sys/socket.h>
@@ -13,16 +14,18 @@
 #include <cstdint>
 #include <cstdio>
 #include <cstdlib>
+#include <string>
 #include <string_view>
 #include <vector>
 
 namespace {
 
 constexpr std::uint16_t kPort = 47910;
-constexpr std::size_t kPingBytes = 40;  // An 8 B message with its headers.
-constexpr std::size_t kEndBytes = 1;    // A datagram of this size ends a measurement.
+constexpr std::size_t kHeaderBytes = 32;  // Of a small message.
+constexpr std::size_t kEndBytes = 1;      // A datagram of this size ends a measurement.
 constexpr std::size_t kLargestDatagram = 65536;
 constexpr std::size_t kMessageBytes = 1 << 20;
+constexpr std::size_t kLargestMessage = 4 << 20;
 
 void require(bool done, const char* what) {
   if (done) return;
@@ -63,65 +66,92 @@ class Link {
     // The kernel charges up to 1 KiB a packet beyond its bytes, and may be a quarter of the
     // buffer behind in releasing what was read. Both ends get the same answer.
     const std::size_t packets = static_cast<std::size_t>(granted) * 3 / 4 / (packet + 1024);
-    window_ = std::min(packets * packet, kMessageBytes);
+    room_ = packets * packet;
   }
 
-  void echo() {
-    while (receive(data_.data()) != kEndBytes) send(data_.data(), kPingBytes);
+  // Messages of more than a packet go in batches, and come in merged.
+  void use_offloads(bool on) const {
+    set_option(SOL_UDP, UDP_GRO, on ? 1 : 0);
+    set_option(SOL_UDP, UDP_SEGMENT, on ? static_cast<int>(packet_) : 0);
+  }
+  [[nodiscard]] bool is_large(std::size_t bytes) const { return bytes > packet_; }
+  [[nodiscard]] bool holds(std::size_t bytes) const { return bytes <= room_; }
+
+  void echo(std::size_t bytes) {
+    while (receive_message(bytes)) send_message(bytes);
   }
 
   // Seconds one way.
-  double ping(double seconds) {
-    ping_for(seconds / 10);
-    const double one_way = ping_for(seconds);
+  double ping(double seconds, std::size_t bytes) {
+    ping_for(seconds / 10, bytes);
+    const double one_way = ping_for(seconds, bytes);
     send(data_.data(), kEndBytes);
     return one_way;
   }
 
   // Tells the sender what has arrived, four times a window.
-  void sink() {
-    set_option(SOL_UDP, UDP_GRO, 1);
+  void sink(std::size_t message) {
     std::uint64_t received = 0;
     for (std::uint64_t told = 0;;) {
       const std::size_t bytes = receive(place(received));
       if (bytes == kEndBytes) break;
       received += bytes;
-      if (received - told < window_ / 4) continue;
+      if (received - told < window_for(message) / 4) continue;
       send(&received, sizeof received);
       told = received;
     }
-    send(&received, sizeof received);
+    send(data_.data(), kEndBytes);
   }
 
   // Bytes a second.
-  double stream(double seconds) {
-    set_option(SOL_UDP, UDP_SEGMENT, static_cast<int>(packet_));
-    constexpr std::size_t kMostSegments = 64;
-    const std::size_t burst =
-        std::min({kMostSegments, 65000 / packet_, window_ / 3 / packet_}) * packet_;
+  double stream(double seconds, std::size_t message) {
+    const std::size_t burst = std::min(message, batch());
     std::uint64_t sent = 0;
     std::uint64_t arrived = 0;
     const double start = now();
     for (; now() - start < seconds; sent += burst) {
-      while (sent + burst - arrived > window_) receive(&arrived, sizeof arrived);
+      while (sent + burst - arrived > window_for(message)) receive(&arrived, sizeof arrived);
       send(place(sent), burst);
     }
     send(data_.data(), kEndBytes);
-    while (arrived < sent) receive(&arrived, sizeof arrived);
+    while (receive(&arrived, sizeof arrived) != kEndBytes) {
+    }
     return static_cast<double>(sent) / (now() - start);
   }
 
  private:
-  double ping_for(double seconds) {
-    constexpr int kPingsPerClockReading = 100;
+  [[nodiscard]] std::size_t window_for(std::size_t message) const {
+    return std::min({room_, kMessageBytes, room_ / packet_ / 2 * message});
+  }
+  [[nodiscard]] std::size_t batch() const {
+    constexpr std::size_t kMostSegments = 64;
+    return std::min({kMostSegments, 65000 / packet_, room_ / 3 / packet_}) * packet_;
+  }
+
+  void send_message(std::size_t bytes) {
+    for (std::size_t sent = 0; sent < bytes; sent += batch()) {
+      send(&data_[sent], std::min(batch(), bytes - sent));
+    }
+  }
+
+  // Returns false at the end of a measurement.
+  bool receive_message(std::size_t bytes) {
+    std::size_t received = receive(data_.data());
+    if (received == kEndBytes) return false;
+    while (received < bytes) received += receive(&data_[received]);
+    return true;
+  }
+
+  double ping_for(double seconds, std::size_t bytes) {
+    const int pings_per_clock_reading = is_large(bytes) ? 2 : 100;
     const double start = now();
     double pings = 0;
     do {
-      for (int i = 0; i < kPingsPerClockReading; ++i) {
-        send(data_.data(), kPingBytes);
-        receive(data_.data());
+      for (int i = 0; i < pings_per_clock_reading; ++i) {
+        send_message(bytes);
+        receive_message(bytes);
       }
-      pings += kPingsPerClockReading;
+      pings += pings_per_clock_reading;
     } while (now() - start < seconds);
     return (now() - start) / pings / 2;
   }
@@ -149,28 +179,55 @@ class Link {
   int socket_;
   sockaddr_in peer_;
   std::size_t packet_;
-  std::size_t window_ = 0;  // Bytes in flight that the receiver's socket can hold.
-  std::vector<char> data_ = std::vector<char>(kMessageBytes + kLargestDatagram, 1);
+  std::size_t room_ = 0;  // Bytes in flight that the receiver's socket can hold.
+  std::vector<char> data_ = std::vector<char>(kLargestMessage + 2 * kLargestDatagram, 1);
 };
+
+void measure_latency(Link& link, bool serves, double seconds, std::size_t payload,
+                     const std::string& suffix) {
+  const std::size_t bytes = payload + kHeaderBytes;
+  if (!link.holds(bytes)) return;
+  link.use_offloads(link.is_large(bytes));
+  if (serves) return link.echo(bytes);
+  std::printf("latency%s %.3f\n", suffix.c_str(), link.ping(seconds, bytes) * 1e6);
+}
+
+void measure_bandwidth(Link& link, bool serves, double seconds, std::size_t payload,
+                       const std::string& suffix) {
+  const std::size_t bytes = payload + kHeaderBytes;
+  link.use_offloads(true);
+  if (serves) return link.sink(bytes);
+  const double useful = static_cast<double>(payload) / static_cast<double>(bytes);
+  std::printf("bandwidth%s %.3f\n", suffix.c_str(), useful * link.stream(seconds, bytes) / 1e6);
+}
 
 }  // namespace
 
 int main(int argc, char** argv) {
-  const std::string_view role = argc == 7 ? argv[1] : "";
+  const bool sizes = argc == 8 && std::string_view{argv[7]} == "sizes";
+  const std::string_view role = argc == 7 || sizes ? argv[1] : "";
   if (role != "server" && role != "client") {
-    std::fputs("usage: floor server|client LOCAL_IP PEER_IP SECONDS MTU SOCKET_BUFFER\n", stderr);
+    std::fputs("usage: floor server|client LOCAL_IP PEER_IP SECONDS MTU SOCKET_BUFFER [sizes]\n",
+               stderr);
     return 2;
   }
-  Link link{address_of(argv[2]), address_of(argv[3]), packet_bytes(std::atoi(argv[5])),
-            std::atoi(argv[6])};
-  if (role == "server") {
+  Link link{address_of(argv[2]), address_of(argv[3]),
+            packet_bytes(std::strtoul(argv[5], nullptr, 10)),
+            static_cast<int>(std::strtol(argv[6], nullptr, 10))};
+  const bool serves = role == "server";
+  const double seconds = std::strtod(argv[4], nullptr);
+  if (serves) {
     std::puts("ready");
     std::fflush(stdout);
-    link.echo();
-    link.sink();
-  } else {
-    const double seconds = std::atof(argv[4]);
-    std::printf("latency %.3f\n", link.ping(seconds) * 1e6);
-    std::printf("bandwidth %.1f\n", link.stream(seconds) / 1e6);
+  }
+  if (!sizes) {
+    measure_latency(link, serves, seconds, 8, "");
+    measure_bandwidth(link, serves, seconds, kMessageBytes, "");
+    return 0;
+  }
+  for (const auto measure : {measure_latency, measure_bandwidth}) {
+    for (std::size_t payload = 1; payload <= kLargestMessage; payload *= 2) {
+      measure(link, serves, seconds / 10, payload, '-' + std::to_string(payload));
+    }
   }
 }

@@ -1,108 +1,93 @@
-# Prints the tables of contrib/race from lines of "STACK FIGURE VALUE", in rising order of value.
-# `stacks` lists the rows, and `judged` says whether the targets apply.
+# After medians.awk: prints the table of the heat of contrib/race that `heat` names.
 
-{ sample[$1, $2, ++count[$1, $2]] = $3 }
-
-# Zero if it was not measured.
-function median(stack, figure,    n) {
-  n = count[stack, figure]
-  return (sample[stack, figure, int((n + 1) / 2)] + sample[stack, figure, int(n / 2) + 1]) / 2
-}
-
-function median_and_range(stack, figure,    f) {
-  if (!count[stack, figure]) return ""
-  f = format[figure]
-  return sprintf(f " (" f "-" f ")", median(stack, figure), sample[stack, figure, 1],
-                 sample[stack, figure, count[stack, figure]])
-}
-
-function better_tcp(figure,    ob1, ucx) {
-  ob1 = median("ob1", figure)
-  ucx = median("ucx", figure)
-  if (!ob1 || !ucx) return ob1 + ucx
-  return (figure != "bandwidth" && figure != "rate") == (ob1 < ucx) ? ob1 : ucx
-}
-
-function ratio_to(other, figure, relation, target) {
-  return other ? verdict(median("roceway", figure) / other, "%.2f", relation, target) : ""
-}
-
-function verdict(ratio, f, relation, target,    met) {
-  if (!judged) return sprintf(f, ratio)
-  if (relation == "below") met = ratio < target
-  else met = relation == "at most" ? ratio <= target : ratio >= target
-  return sprintf(f " (%s %s: %s)", ratio, relation, target, met ? "met" : "MISSED")
-}
-
-function print_trimmed(line) {
+function print_row(label, roceway, ob1, ucx, udp, to_peer, to_udp,    line) {
+  line = sprintf("%-30s%9s%9s%9s%9s  %-31s%s", label, roceway, ob1, ucx, udp, to_peer, to_udp)
   sub(/ +$/, "", line)
   print line
 }
 
-function print_ratios(label, tcp, udp) {
-  print_trimmed(sprintf("%-26s%-32s%s", label, tcp, udp))
+function cell(stack, figure,    value) {
+  value = median(stack, figure)
+  return count[stack, figure] ? sprintf(value < 100 ? "%.3g" : "%.0f", value) : ""
 }
 
-function print_one_sided(    row, i, s) {
-  format["put"] = format["get"] = format["fetch"] = "%.1f"
-  format["busy"] = "%.2f"
-  row = "%-26s%-20s%-20s%-20s%s"
-  print ""
-  print_trimmed(sprintf(row, "8 B, and a flush", "Put, us", "Get, us", "Fetch-and-op, us",
-                        "Lock, get, unlock, ms"))
-  for (i = 1; i <= n; i++) {
-    s = order[i]
-    print_trimmed(sprintf(row, title[s], median_and_range(s, "put"), median_and_range(s, "get"),
-                          median_and_range(s, "fetch"), median_and_range(s, "busy")))
-  }
-  print "Medians (lowest-highest). For the last, the target computes for a second."
-  if (!median("roceway", "put")) return
+function ratio(figure, divisor, target,    value) {
+  if (!divisor || !count["roceway", figure]) return ""
+  value = median("roceway", figure) / divisor
+  return sprintf(value < 0.1 ? "%.4f" : "%.2f", value) (target ? " " verdict(value, target) : "")
+}
 
-  if (better_tcp("put")) {
-    print ""
-    print_ratios("Roceway divided by", "the better TCP stack")
-    print_ratios("Put and flush", ratio_to(better_tcp("put"), "put", "at most", 0.95))
-    print_ratios("Get and flush", ratio_to(better_tcp("get"), "get", "at most", 0.7))
-    print_ratios("Fetch-and-op and flush", ratio_to(better_tcp("fetch"), "fetch", "at most", 0.7))
-    print_ratios("Lock, get, unlock",
-                 verdict(median("roceway", "busy") / better_tcp("busy"), "%.4f", "at most", 0.005))
+# `sign` is 1 if more is better.
+function row(label, figure, sign, peer_target, udp_target) {
+  print_row(label, cell("roceway", figure), cell("ob1", figure), cell("ucx", figure),
+            cell("udp", figure), ratio(figure, better_peer(figure, sign), peer_target),
+            ratio(figure, median("udp", figure), udp_target))
+}
+
+# For a figure whose target is not a ratio.
+function own_row(label, figure, target) {
+  print_row(label, cell("roceway", figure), cell("ob1", figure), cell("ucx", figure), "",
+            count["roceway", figure] ? verdict(median("roceway", figure), target) : "")
+}
+
+function pair_rows(latency, udp_latency, bandwidth, udp_bandwidth, rate) {
+  row("8 B latency, us", "latency", -1, latency, udp_latency)
+  row("1 MiB bandwidth, MB/s", "bandwidth", 1, bandwidth, udp_bandwidth)
+  row("8 B messages, millions/s", "rate", 1, rate)
+}
+
+function size_rows(    size) {
+  for (size = 1; size <= 4194304; size *= 2) {
+    row(size_name(size) " latency, us", "latency-" size, -1,
+        size == 4096 || size == 65536 ? "at most 0.9" : "at most 1")
   }
-  print ""
-  print "A compute loop under Roceway, with a window open"
-  print_ratios("Time, against no window", verdict(median("roceway", "idle"), "%.4f", "below", 1.01))
-  print_ratios("Other threads' share", verdict(median("roceway", "others"), "%.4f", "below", 0.01))
+  for (size = 1; size <= 4194304; size *= 4) {
+    row(size_name(size) " bandwidth, MB/s", "bandwidth-" size, 1)
+  }
+}
+
+function collective_rows(    names, i, size) {
+  split("allreduce alltoall bcast", names, " ")
+  for (i = 1; i <= 3; i++) {
+    for (size = 8; size <= 65536; size *= 8192) {
+      row(size_name(size) " " names[i] ", us", names[i] "-" size, -1, "at most 1")
+    }
+  }
 }
 
 END {
-  title["roceway"] = "Roceway"
-  title["ob1"] = "Open MPI, ob1 over TCP"
-  title["ucx"] = "Open MPI, UCX over TCP"
-  title["udp"] = "Bare UDP"
-  n = split(stacks, order, " ")
-  if (count[order[1], "put"]) {
-    print_one_sided()
-    exit
-  }
-  format["latency"] = format["rate"] = "%.2f"
-  format["bandwidth"] = "%.0f"
-
-  row = "%-26s%-22s%-24s%s"
   print ""
-  print_trimmed(sprintf(row, "Median (lowest-highest)", "8 B latency, us", "1 MiB bandwidth, MB/s",
-                        "8 B messages, millions/s"))
-  for (i = 1; i <= n; i++) {
-    print_trimmed(sprintf(row, title[order[i]], median_and_range(order[i], "latency"),
-                          median_and_range(order[i], "bandwidth"),
-                          median_and_range(order[i], "rate")))
+  print_row(heat, "Roceway", "ob1", "UCX", "Bare UDP", "Over the better peer", "Over bare UDP")
+  if (heat == "pair") {
+    pair_rows("at most 0.95", "at most 1.12", "at least 1.05", "at least 0.75", "at least 10")
   }
-  if (n == 1 || !median("roceway", "latency")) exit
-
-  print ""
-  print_ratios("Roceway divided by", better_tcp("latency") ? "the better TCP stack" : "",
-               median("udp", "latency") ? "bare UDP" : "")
-  print_ratios("8 B latency", ratio_to(better_tcp("latency"), "latency", "below", 1),
-               ratio_to(median("udp", "latency"), "latency", "at most", 1.25))
-  print_ratios("1 MiB bandwidth", ratio_to(better_tcp("bandwidth"), "bandwidth", "at least", 0.9),
-               ratio_to(median("udp", "bandwidth"), "bandwidth", "at least", 0.6))
-  print_ratios("8 B messages a second", ratio_to(better_tcp("rate"), "rate", "at least", 5), "")
+  if (heat == "mtu-1500") pair_rows("", "", "at least 0.9")
+  if (heat == "capped") pair_rows("", "", "at least 0.8")
+  if (heat == "no-offload") pair_rows()
+  if (heat == "one-host") pair_rows("at most 1.05", "", "at least 0.95")
+  if (heat == "sizes") size_rows()
+  if (heat == "collectives") collective_rows()
+  if (heat == "one-sided") {
+    row("8 B put and flush, us", "put", -1, "at most 0.95")
+    row("8 B get and flush, us", "get", -1, "at most 0.7")
+    row("Fetch-and-op and flush, us", "fetch", -1, "at most 0.7")
+    row("Lock, get, unlock, ms", "busy", -1, "at most 0.005")
+    own_row("Computing beside a window", "idle", "below 1.01")
+    own_row("Other threads' share", "others", "below 0.01")
+  }
+  if (heat == "overlap") {
+    row("4 MiB transfer alone, ms", "transfer", -1)
+    own_row("Hidden, %", "hidden", "at least 90")
+  }
+  if (heat == "start") {
+    row("MPI_Init and MPI_Finalize, ms", "start", -1)
+    print_row("  Over UCX", "", "", "", "", ratio("start", median("ucx", "start"), "at most 1"))
+  }
+  if (heat == "applications") {
+    row("HPC Challenge, s", "hpcc", -1, "at most 1")
+    row("  MPIRandomAccess, MUP/s", "updates", 1, "at least 1")
+    row("  Random ring latency, us", "ring", -1, "below 1")
+    row("LAMMPS melt, s", "lammps", -1, "at most 1")
+    row("ScaLAPACK's LU test, s", "scalapack", -1, "at most 1")
+  }
 }
