@@ -34,9 +34,9 @@ dist-hook:
 	to=$$(cd $(distdir) && pwd) && cd $(srcdir) && xargs -d '\n' cp -fp --parents -t "$$to" <"$$to/MANIFEST"
 
 # For clang-tidy, which reads every source with the flags of all targets together.
-.PHONY: print-sources print-lint-flags
-print-sources:
-	$(info $(sort $(filter %.c %.cc,$(SOURCES))))
+.PHONY: print-c-sources print-lint-flags
+print-c-sources:
+	$(info $(sort $(filter %.c,$(SOURCES))))
 print-lint-flags:
 	$(info $(DEFS) -I$(abs_top_builddir) -I$(abs_top_srcdir)/src -I$(abs_top_srcdir) \
 	  $(OMPI_CPPFLAGS) $(UCX_CFLAGS) $(ISAL_CFLAGS) $(VERBS_CFLAGS) $(CPPFLAGS) \

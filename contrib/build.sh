@@ -10,6 +10,12 @@ readonly build_packages=(
 readonly lab_packages=(iproute2 ethtool nftables hostname mount)
 readonly guest_packages=(qemu-system-x86 busybox-static cpio kmod iproute2 ibverbs-providers)
 
+readonly test_packages=(tshark hpcc netpipe-openmpi ucx-utils jq tcl dpkg-dev curl procps systemd
+  ansible-core python3-apt clang libclang-rt-dev)
+readonly matrix_packages=(ucx-utils libmpich-dev mpich debootstrap munge slurmctld slurmd slurm-client
+  environment-modules bash-completion)
+readonly lint_packages=(clang-format-14 clang-tidy-22 shellcheck)
+
 install_packages() { # PACKAGE...
   local package missing=() sudo=()
   if ! command -v dpkg-query >/dev/null; then
@@ -44,6 +50,25 @@ logged() { # LOG COMMAND...
   return 1
 }
 
+# Starts COMMAND on processor time that nothing else wants. `finish LOG` waits for it, and
+# gives its status.
+declare -A helpers=()
+meanwhile() { # LOG COMMAND...
+  # The kernel shares time out among sessions first, so it is the session that must be modest.
+  # shellcheck disable=SC2016 # The inner shell expands it.
+  setsid sh -c '{ echo 19 >/proc/self/autogroup; } 2>/dev/null; exec nice -n 19 "$@"' sh "${@:2}" \
+    </dev/null >"$1" 2>&1 &
+  helpers[$1]=$!
+  trap 'kill -- "${helpers[@]/#/-}" 2>/dev/null' EXIT
+}
+
+finish() { # LOG
+  wait "${helpers[$1]}"
+  local status=$?
+  unset "helpers[$1]"
+  return $status
+}
+
 # Copies what a fresh clone has. A tarball lists that in MANIFEST.
 copy_sources() ( # FOLDER
   set -o pipefail
@@ -55,7 +80,8 @@ copy_sources() ( # FOLDER
 build_flavour() ( # plain|address|thread [MAKE_TARGET]...
   local folder=$root/build/$1
   local log=$folder/build.log options=("--prefix=$folder/prefix")
-  [[ $1 == plain ]] || options+=("--enable-sanitizer=$1")
+  # Full debugging information would take a third of the time.
+  if [[ $1 == plain ]]; then options+=(C{,XX}'FLAGS=-O2 -g1 -flto=auto'); else options+=("--enable-sanitizer=$1"); fi
   if [[ $root == *[[:space:]]* ]]; then
     echo "libtool cannot build under \"$root\": move it to a path without spaces" >&2
     return 1

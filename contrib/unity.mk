@@ -28,6 +28,13 @@ $(foreach target,$(targets),$(eval $(call unite,$(target))))
 include Makefile
 -include $(shell find unity -name "*.d" 2>/dev/null)
 
+# Each link would optimize the whole stack again, and only the components gain by that.
+unity/src_libstack_la/%.lo unity/src_libroceway_la/%.lo: override CXXFLAGS += -ffat-lto-objects
+unity/src_liboperator_la/%.lo unity/src_cli_%.o unity/test_%.o unity/contrib_%.o: \
+  override CXXFLAGS += -fno-lto
+unity/src_cli_%.o unity/src_liboperator_la/src-cli-%.lo: override CXXFLAGS += -O0
+$(bin_PROGRAMS) $(check_PROGRAMS) $(EXTRA_PROGRAMS): private override CXXFLAGS += -fno-lto
+
 .PHONY: print-unity
 print-unity:
 	$(info $(foreach target,$(targets),$(unity_$(target):%=$(CURDIR)/%.cc)))

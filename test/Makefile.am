@@ -26,6 +26,7 @@ test_threaded_SOURCES = test/base/keeper_test.cc test/sim/network.cc test/uct/in
 include test/lower_layers.am
 include test/upper_layers.am
 include test/nic_choice.am
+include test/endpoint/Makefile.am
 include test/mpi/Makefile.am
 include test/ops/Makefile.am
 
@@ -33,4 +34,4 @@ include test/ops/Makefile.am
 $(test_unit_OBJECTS) $(test_threaded_OBJECTS) $(test_verbs_OBJECTS): \
   override CXXFLAGS += -O0 -g1 -fno-lto
 # But the simulated network is most of what they run.
-test/sim/unit-network.$(OBJEXT): override CXXFLAGS += -O1
+test/sim/unit-network.$(OBJEXT) unity/test_unit/test-sim-1.$(OBJEXT): override CXXFLAGS += -O1

@@ -30,7 +30,7 @@ suite() { # NAME COMMAND...
   local log status counts=(0 0 0)
   local summary='^([0-9]+) passed, ([0-9]+) failed(, ([0-9]+) skipped)?$'
   log=$(mktemp)
-  echo "== $1"
+  echo "== $1, from ${SECONDS} s"
   "${@:2}" | tee "$log"
   status=${PIPESTATUS[0]}
   if [[ $(tail -n 1 "$log") =~ $summary ]]; then

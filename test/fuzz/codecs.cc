@@ -135,7 +135,7 @@ Seeds control_seeds() {
   const Data introduction = sample_address().introduction();
   return {write_message(endpoint::ControlMessage{.mtu = 256, .introduction = introduction}),
           write_message(endpoint::ControlMessage{.kind = Kind::kRequest, .mtu = 1024}),
-          write_message(endpoint::ControlMessage{.kind = Kind::kClose, .mtu = 1024})};
+          write_message(endpoint::ControlMessage{.kind = Kind::kClose})};
 }
 
 bool datagram(Bytes input) {

@@ -1,8 +1,10 @@
-// The targets for what acts on its input: the engine's queue pairs, and the protocol's records.
-// Both run on the simulated network, and take the place of a peer that is already connected.
+// The targets for what acts on its input: the engine's queue pairs, a transport's datagrams, and
+// the protocol's records. All run on the simulated network, and take the place of a peer that is
+// already connected.
 #include <sys/mman.h>
 
 #include "device/engine/engine.h"
+#include "endpoint/transport.h"
 #include "protocol/rma/service.h"
 #include "protocol/rma/window.h"
 #include "protocol/worker.h"
@@ -129,6 +131,79 @@ std::vector<Data> queue_pair_seeds() {
                  .payload = full}})};
 }
 
+struct End final : endpoint::Listener {
+  explicit End(sim::Network& network) : host{network.add_host()} {
+    host.step = [this] { return transport.progress() != 0; };
+    host.add_wakeups = [this](Wakeups& wakeups) { transport.add_wakeups(wakeups); };
+  }
+  void on_message(std::uint8_t /*id*/, MutableBytes data) noexcept override {
+    require(data.size() <= endpoint::kLargestBuffer);
+  }
+  void on_failure(endpoint::Connection& /*connection*/) noexcept override {}
+
+  sim::Host& host;
+  endpoint::Memory memory{host};
+  endpoint::Transport transport{host.environment(), memory, *this};
+};
+
+// Datagrams and control messages with the tokens filled in, to a transport that has a message in
+// flight. Its peer hears nothing more.
+bool transport(Bytes input) {
+  sim::Network network{{.mtu = 256}};
+  End end{network};
+  End peer{network};
+  const endpoint::Address& to = end.transport.address();
+  const endpoint::Address& from = peer.transport.address();
+  endpoint::Connection& connection = end.transport.connect(from);
+  require(network.run_until([&] { return connection.ready(); }, 1s));
+  network.filter = [](sim::Frame& /*frame*/) { return false; };
+  connection.submit(*connection.prepare(endpoint::Operation::Kind::kMessage, 1000));
+
+  const wire::Flow flow{{peer.host.ip(), from.port}, {end.host.ip(), to.port}};
+  for_each_part(input, [&](Bytes part) {
+    if (part.size() < 20 || part.size() > wire::kMaxMtu) return;
+    Data payload{part.begin(), part.end()};
+    Writer tokens{&payload[4]};
+    tokens.big_endian<8>(static_cast<std::uint64_t>(to.token));
+    tokens.big_endian<8>(static_cast<std::uint64_t>(from.token));
+    const wire::Packet packet{.opcode = wire::Opcode::kDatagram,
+                              .destination = to.control_qpn,
+                              .qkey = endpoint::DatagramPort::kKey,
+                              .source = from.control_qpn,
+                              .payload = payload};
+    Data datagram(wire::encoded_size(packet));
+    Writer out{datagram.data()};
+    wire::encode(flow, 0, packet, out);
+    network.inject({flow.source, flow.destination, std::move(datagram)});
+    network.run_for(2ms);
+  });
+  const Counters& counters = end.host.counters;
+  return !connection.failed() &&
+         counters.dropped_malformed.value() + counters.dropped_stray.value() == 0;
+}
+
+std::vector<Data> transport_seeds() {
+  using namespace endpoint;
+  using Step = ControlMessage::Kind;
+  const auto seed = [](const auto&... messages) {
+    Data input;
+    (add_part(input, [&](Writer& out) { out.take(messages.encode(out.position())); }), ...);
+    return input;
+  };
+  const Data data(Piece::kUnit);
+  const auto piece = [&data](std::uint32_t number, std::uint16_t offset) {
+    return Datagram{.mtu = 256,
+                    .numbered = true,
+                    .number = kFirstNumber + number,
+                    .ack = {kFirstNumber + number, 1, kFirstNumber, 0ns, 8},
+                    .piece = {kFirstNumber, offset, 2 * Piece::kUnit, data}};
+  };
+  return {seed(piece(1, Piece::kUnit), piece(0, 0)),
+          seed(ControlMessage{.kind = Step::kRequest, .mtu = 256, .strand = 1},
+               ControlMessage{.kind = Step::kConfirm, .strand = 1},
+               ControlMessage{.kind = Step::kClose, .strand = 1, .report = {kFirstNumber, 0}})};
+}
+
 // At a fixed address, which the records name, and with nothing mapped around it.
 constexpr std::uint64_t kWindowAddress = 0x2000'0000'0000;
 constexpr std::size_t kWindowSize = 4096;
@@ -227,10 +302,11 @@ std::vector<Data> record_seeds() {
                          .length = 16,
                          .count = 1},
                16),
-          seed(rma::Signal{.what = rma::Signal::What::kLock, .window = window, .rank = 1}, 0)};
+          seed(rma::Signal{.what = rma::Signal::What::kArrived, .window = window, .rank = 1}, 0)};
 }
 
 constexpr std::array kTargets{Target{"queue_pair", queue_pair, queue_pair_seeds},
+                              Target{"transport", transport, transport_seeds},
                               Target{"records", records, record_seeds}};
 
 }  // namespace

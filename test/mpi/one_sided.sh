@@ -18,9 +18,11 @@ plan_one_sided() {
 }
 
 plan_osu_one_sided() { # FOLDER
-  local program
+  local program found=
   while IFS= read -r program; do
+    found=yes
     check "osu/${program##*/}" 900 osu_one_sided_verifies 1+1 "$program"
     check "osu/${program##*/}-one-host" 900 osu_one_sided_verifies 2 "$program"
   done < <(find "$1" -type f -executable -name 'osu_*' -path '*/one-sided/*' | sort)
+  [[ -n $found ]] || check osu/no-one-sided 30 fail "there are no one-sided OSU programs under $1"
 }

@@ -8,12 +8,9 @@ readonly topics=(protocols sizes modes matching persistent probe cancel datatype
 readonly yield=OMPI_MCA_mpi_yield_when_idle=1 impatient=ROCEWAY_PEER_TIMEOUT=3s
 
 plan_each_topic() {
-  local topic
-  for topic in "${topics[@]}" one_sided; do
-    check "network/$topic" 90 cases 1+1 "$topic"
-    check "shared-memory/$topic" 90 cases 2 --zero=sends_network "$topic"
-  done
-  check mixed/all 180 cases 2+2 "${topics[@]}" one_sided
+  check network/all 180 cases 1+1 "${topics[@]}" one_sided
+  check shared-memory/all 180 cases 2 --zero=sends_network "${topics[@]}" one_sided
+  check mixed/all 180 cases 2+2 --light "${topics[@]}" one_sided
 }
 
 plan_threads() { # ARGUMENT...
@@ -124,7 +121,6 @@ plan_spawn() {
 
 plan_failures() {
   local soon=(90 RAILS=2 "$impatient")
-  check_aside failure/default-timeout 90 RAILS=2 broken_mid_job silence one_only_polls
   check failure/unreachable "${soon[@]}" broken_from_the_start silence
   check failure/udp-blocked "${soon[@]}" broken_from_the_start no_udp
   check failure/cut-while-sending "${soon[@]}" broken_mid_job link_down both_send
@@ -189,6 +185,7 @@ plan_osu() { # FOLDER
 plan_full() {
   plan_computing 60
   plan_stops 60
+  check_aside failure/default-timeout 90 RAILS=2 broken_mid_job silence one_only_polls
   plan_spawn
   plan_each_topic
   plan_threads

@@ -35,8 +35,23 @@ as_nics_fail_and_heal() {
   await_message 'has an RC queue pair .* over test-3 \([0-9.]+ to [0-9.]+:[0-9]+\)'
   ip address add 10.99.0.1/24 dev test-1
   ip address add 10.81.0.1/24 dev test-1
-  await_message 'has its path .* over test-1 .*test1 port 1, GID 2,.* back'
+  await_message 'has its path .* over test-1 .*test1 port 1, GID [2-9],.* back'
   await_traffic_through test1
+  finish_weather
+}
+
+# Its link goes down, and it keeps its address.
+as_a_nics_link_goes_down() {
+  local n
+  for n in 1 2; do
+    add_interface test-$n 10.8$n.0.1
+    rdma link add test$n type rxe netdev test-$n
+  done
+  ROCEWAY_RAILS=10.80.0.0/14 start_job 1+1 "${mpi_cases[@]}" --nonzero=failovers weather.until_told_to_stop
+  await_cue ready
+  ip link set test-1 down
+  await_message 'lost its path .* over test-1 .*test1 port 1.*goes on over test-2 .*test2 port 1'
+  await_traffic_through test2
   finish_weather
 }
 

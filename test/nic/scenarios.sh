@@ -130,3 +130,16 @@ ucx_program() {
   "${command[@]}" h2
   wait "$server"
 }
+
+stat_shows_the_nic() {
+  "$roceway" stat --json --interval 100ms |
+    jq -e 'any(.jobs[].rails[]; .provider == "verbs" and .state == "up" and .bytes > 0)'
+}
+
+seen_by_an_operator() {
+  "$roceway" info --json | jq -e 'any(.rails[]; .used and .provider == "verbs")'
+  ROCEWAY_RAILS=10.77.0.0/24 start_job 1+1 "${mpi_cases[@]}" weather.until_told_to_stop
+  await_cue ready
+  await "roceway stat to show the NIC" stat_shows_the_nic
+  finish_weather
+}

@@ -125,5 +125,5 @@ int main(int argc, char** argv) {
   roceway::Stranger stranger{argv[1], *own};
   std::puts("listening");
   std::fflush(stdout);
-  stranger.run(static_cast<unsigned>(std::atoi(argv[3])));
+  stranger.run(static_cast<unsigned>(std::strtoul(argv[3], nullptr, 10)));
 }

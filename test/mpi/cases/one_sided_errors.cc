@@ -99,6 +99,28 @@ ROCEWAY_CASE(an_access_outside_the_window_is_refused) {
   CHECK(is_blank(window, sizeof memory));
 }
 
+ROCEWAY_CASE(a_refused_access_begins_no_epoch) {
+  const Window window{pair, Flavor::kAllocated, kWord};
+  handle_errors(window);
+  MPI_Win_fence(0, window);
+  expect_all_refused(window, pair.peer, kWord, MPI_ERR_RMA_RANGE);
+  CHECK_EQ(MPI_Win_lock_all(0, window), MPI_SUCCESS);
+  MPI_Win_unlock_all(window);
+}
+
+ROCEWAY_CASE(a_get_accumulate_fetches_more_than_it_changes) {
+  const Window window{pair, Flavor::kCreated, 3 * kWord};
+  for (int i = 0; i < 3; ++i) window.word(i) = i + 1;
+  const Word operand = 10;
+  std::array<Word, 3> old{};
+  window.in_ring(Epoch::kFence, [&](int target) {
+    MPI_Get_accumulate(&operand, 1, MPI_INT64_T, old.data(), 3, MPI_INT64_T, target, 0, 3,
+                       MPI_INT64_T, MPI_SUM, window);
+  });
+  CHECK(old[0] == 1 && old[1] == 2 && old[2] == 3);
+  CHECK(window.word(0) == 11 && window.word(1) == 2 && window.word(2) == 3);
+}
+
 ROCEWAY_CASE(an_access_outside_an_epoch_is_refused) {
   const Window window{pair, Flavor::kAllocated, 2 * kWord};
   handle_errors(window);

@@ -70,7 +70,10 @@ PAIR_CASE(truncation, waitall_blames_only_the_truncated_receive) {
   pair.give(kSmall, 2);
   std::array<MPI_Status, 2> statuses{};
   CHECK_EQ(error_class(MPI_Waitall(2, receives.data(), statuses.data())), MPI_ERR_IN_STATUS);
-  CHECK_EQ(statuses[0].MPI_ERROR, MPI_SUCCESS);
+  // MPI lets it return at the first error that it sees.
+  const bool pending = statuses[0].MPI_ERROR == MPI_ERR_PENDING;
+  CHECK_EQ(pending ? MPI_Wait(receives.data(), MPI_STATUS_IGNORE) : statuses[0].MPI_ERROR,
+           MPI_SUCCESS);
   CHECK_EQ(error_class(statuses[1].MPI_ERROR), MPI_ERR_TRUNCATE);
   whole.expect(kSmall, 1);
   cut.expect(10, 2);

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <bit>
 #include <cstdio>
 #include <vector>
 
@@ -157,13 +158,14 @@ WORLD_CASE(crowd, alltoall_and_allreduce) {
   }
 }
 
-// A rank that has spoken only to its neighbours knows no other.
+// A rank that has spoken only to its neighbours knows no other, but for those that have gone on to
+// the barrier behind this case.
 WORLD_CASE(crowd, only_addresses_in_use_are_fetched) {
   Buffer in{kSmall};
   Requests receive{world.previous().irecv(in)};
   world.next().give(kSmall, 1);
   wait_all_idly(receive);
-  if (!options().stock) CHECK_LE(counter("peers_known"), 2);
+  if (!options().stock) CHECK_LE(counter("peers_known"), 2 + std::bit_width(unsigned(world.size)));
 }
 
 }  // namespace

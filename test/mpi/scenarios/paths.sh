@@ -59,25 +59,39 @@ among_bridges_and_vpns() {
   works_in_silence --zero=dropped_stray
 }
 
+has_three_links() { # HOST
+  (($(on "$1" ip -brief link | grep -c " UP ") == 3))
+}
+
 with_names_swapped() {
   on h2 ip -batch - <<'TEXT'
 link set e0 down name was0
 link set e1 down name e0 up
 link set was0 name e1 up
 TEXT
-  await "the links" on h2 sh -c 'test "$(ip -brief link | grep -c " UP ")" = 3'
-  await "the links" sh -c 'test "$(ip -brief link | grep -c " UP ")" = 3'
+  await "the links" has_three_links h1
+  await "the links" has_three_links h2
   works_in_silence --nonzero=bytes_striped
 }
 
 # h3 is the router between h1 on rail 0 and h2 on rail 1.
-across_a_router() {
+across_a_router() { # [ROUTE_OPTION]...
   ip address flush dev e1
   on h2 ip address flush dev e0
   on h3 sh -c 'echo 1 >/proc/sys/net/ipv4/ip_forward'
-  ip route add 10.77.1.0/24 via 10.77.0.3
-  on h2 ip route add 10.77.0.0/24 via 10.77.1.3
+  ip route add 10.77.1.0/24 via 10.77.0.3 "$@"
+  on h2 ip route add 10.77.0.0/24 via 10.77.1.3 "$@"
   works_in_silence
+}
+
+# The main table sends all to the launcher's network.
+across_a_router_by_source() {
+  local n
+  for n in 1 2; do
+    on h$n ip route add default via 10.77.2.3
+    on h$n ip rule add from 10.77.$((n - 1)).$n table 7
+  done
+  across_a_router table 7
 }
 
 finish_weather() {
@@ -116,6 +130,11 @@ as_the_path_narrows() {
   finish_weather
 }
 
+shows_rails() { # NAMES_AND_STATES
+  [[ $("$roceway" stat --json --interval 50ms |
+    jq -r '[.jobs[].rails[] | select(.bytes > 0) | "\(.name) \(.state)"] | sort | join(",")') == "$1" ]]
+}
+
 # One rail falls silent and heals, and then the other goes down.
 as_rails_fail_and_heal() {
   start_weather --nonzero=failovers --nonzero=recoveries weather.until_told_to_stop
@@ -123,10 +142,21 @@ as_rails_fail_and_heal() {
   drop_on e0
   await_message 'lost its path to h. over e0 .*goes on over e1'
   await_traffic_on e1
+  [[ -n $MPI_TEST_SANITIZER ]] || await "stat to show it" shows_rails 'e0 down,e1 up'
   heal e0
   await_message 'has its path to h. over e0 .* back'
   on h2 ip link set e1 down
   await_traffic_on e0
+  finish_weather
+}
+
+# It keeps its packets, and with them the socket's send buffer.
+as_an_interface_sticks() {
+  start_weather --nonzero=failovers weather.until_told_to_stop
+  await_cue ready
+  tc qdisc add dev e0 root tbf rate 8bit burst 128k limit 100m
+  await_message 'lost its path to h. over e0 .*goes on over e1'
+  await_traffic_on e1
   finish_weather
 }
 

@@ -1,52 +1,10 @@
 # Programs that others wrote, across two hosts.
 # shellcheck shell=bash disable=SC2154 # See common.sh.
 
-# hpcc reads its input by position, and ignores the rest of each line.
-write_hpcc_input() {
-  cat >hpccinf.txt <<'TEXT'
-A small problem
-on a grid of one by two
-HPL.out
-8 output goes to a file
-1
-600 the order of the matrix
-1
-40 the block size
-0 rows first
-1
-1 rows of ranks
-2 columns of ranks
-16.0 the highest residual that passes
-1
-2 panel factorization
-1
-4 where recursion stops
-1
-2 panels in recursion
-1
-1 recursive factorization
-1
-1 broadcast
-1
-1 lookahead
-2 swap
-64 swap threshold
-0 L1 transposed
-0 U transposed
-1 equilibration
-8 alignment
-PTRANS:
-0 more orders
-0
-0 more block sizes
-0
-TEXT
-}
-
 hpcc_verifies() {
   local verdict
   needs_program hpcc hpcc
-  write_hpcc_input
+  "$here/../../contrib/lab/hpcc-input" 600 >hpccinf.txt
   OMP_NUM_THREADS=1 start_job 1+1 hpcc
   expect_success
   for verdict in Success=1 CommWorldProcs=2 MPIRandomAccess{,_LCG}_Errors=0; do
