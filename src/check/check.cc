@@ -165,7 +165,10 @@ class Member {
   void take_turn(const Plan& plan, std::uint32_t turn, std::vector<Measurement>& measurements) {
     const auto target = target_in(turn, own_, hosts());
     if (!target) return;
-    const Routes routes = [this](const IpAddress& remote) { return host_->source_for(remote); };
+    const Routes routes = [this](std::size_t index, const IpAddress& remote) {
+      const fabric::Rail& rail = survey_->rails()[index];
+      return host_->source_for(remote) == rail.address || host_->leads_to(rail, remote);
+    };
     for (const Path& path : paths_between(fabric_.hosts, own_, *target, routes)) {
       const bool again = std::find(plan.only.begin(), plan.only.end(), path) != plan.only.end();
       if (again || plan.only.empty())

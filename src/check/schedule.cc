@@ -20,26 +20,27 @@ std::optional<std::uint32_t> target_in(std::uint32_t turn, std::uint32_t host,
 std::vector<Path> paths_between(std::span<const HostCard> hosts, std::uint32_t from,
                                 std::uint32_t to, const Routes& routes) {
   const std::vector<RailCard>& own = hosts[from].rails;
-  const auto own_rail_at = [&own](const IpAddress& address) {
-    const auto at = [&address](const RailCard& rail) { return rail.address == address; };
-    return static_cast<std::size_t>(std::find_if(own.begin(), own.end(), at) - own.begin());
-  };
   std::vector<Path> paths;
-  std::vector<unsigned> uses(own.size());
+  std::vector<unsigned> direct_uses(own.size());
+  std::vector<unsigned> routed_uses(own.size());
   for (std::size_t index = 0; index < hosts[to].rails.size(); ++index) {
     const IpAddress& address = hosts[to].rails[index].address;
+    const auto is_at = [&](const RailCard& rail) { return rail.address == address; };
+    const auto is_near = [&](const RailCard& rail) {
+      return address.within(rail.address, rail.prefix);
+    };
     // A container bridge has the same address on every host.
-    if (address.is_loopback() || own_rail_at(address) != own.size()) continue;
-    // Several rails in one subnet pair up in order.
+    if (address.is_loopback() || std::ranges::any_of(own, is_at)) continue;
+    const bool routed = std::ranges::none_of(own, is_near);
+    // Where several rails would do, they pair up in order.
+    std::vector<unsigned>& uses = routed ? routed_uses : direct_uses;
     std::size_t best = own.size();
     for (std::size_t rail = 0; rail < own.size(); ++rail) {
-      if (!address.within(own[rail].address, own[rail].prefix)) continue;
+      if (!(routed ? routes(rail, address) : is_near(own[rail]))) continue;
       if (best == own.size() || uses[rail] < uses[best]) best = rail;
     }
-    const bool routed = best == own.size();
-    if (const auto source = routed ? routes(address) : std::nullopt) best = own_rail_at(*source);
     if (best == own.size()) continue;
-    if (!routed) ++uses[best];
+    ++uses[best];
     paths.push_back(
         {from, to, static_cast<std::uint16_t>(best), static_cast<std::uint16_t>(index), routed});
   }

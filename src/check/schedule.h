@@ -20,10 +20,10 @@ constexpr std::uint32_t rounds_for(std::uint32_t hosts) noexcept {
 [[nodiscard]] std::optional<std::uint32_t> target_in(std::uint32_t turn, std::uint32_t host,
                                                      std::uint32_t hosts) noexcept;
 
-// The source address that the routes give for a remote one.
-using Routes = std::function<std::optional<IpAddress>(const IpAddress&)>;
+// Whether a job would send from this host's rail of that index to an address outside its subnets.
+using Routes = std::function<bool(std::size_t rail, const IpAddress& remote)>;
 
-// A path to each rail of `to`: from a rail in its subnet, or else from the one that `routes` gives.
+// A path to each rail of `to`: from a rail in its subnet, or else from one that `routes` allows.
 [[nodiscard]] std::vector<Path> paths_between(std::span<const HostCard> hosts, std::uint32_t from,
                                               std::uint32_t to, const Routes& routes);
 

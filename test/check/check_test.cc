@@ -74,11 +74,20 @@ TEST(CheckSchedule, PairsRailsBySubnetThenByRouteAndSkipsContainerBridges) {
   hosts[0].rails = {rail_at("10.1.0.1"), rail_at("10.1.0.11"), rail_at("172.17.0.1")};
   hosts[1].rails = {rail_at("172.17.0.1"), rail_at("10.1.0.2"), rail_at("10.1.0.12"),
                     rail_at("10.2.0.2"), rail_at("10.3.0.2")};
-  const Routes routes = [](const IpAddress& remote) {
-    return remote.text() == "10.3.0.2" ? std::nullopt : IpAddress::parse("10.1.0.11");
+  const Routes routes = [](std::size_t rail, const IpAddress& remote) {
+    return rail == 1 && remote.text() != "10.3.0.2";
   };
   const std::vector<Path> expected{{0, 1, 0, 1, false}, {0, 1, 1, 2, false}, {0, 1, 1, 3, true}};
   EXPECT_TRUE(paths_between(hosts, 0, 1, routes) == expected);
+}
+
+TEST(CheckSchedule, PairsRailsInOrderWhereEachHasARoute) {
+  std::vector<HostCard> hosts(2);
+  hosts[0].rails = {rail_at("10.1.0.1"), rail_at("10.2.0.1")};
+  hosts[1].rails = {rail_at("10.3.0.2"), rail_at("10.4.0.2")};
+  const std::vector<Path> expected{{0, 1, 0, 0, true}, {0, 1, 1, 1, true}};
+  EXPECT_TRUE(paths_between(hosts, 0, 1, [](std::size_t, const IpAddress&) { return true; }) ==
+              expected);
 }
 
 TEST(CheckCodec, RefusesAnotherVersionByNameAndEveryTruncation) {

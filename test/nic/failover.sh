@@ -57,12 +57,16 @@ as_a_nics_link_goes_down() {
 
 # Each host gets a NIC of its own, on an interface that leads nowhere. The kernel delivers the
 # engines' packets between its own addresses all the same.
-start_without_roce() { # ARGUMENT...
+add_nics_that_lead_nowhere() {
   local n
   for n in 1 2; do
     add_interface test-h$n 10.80.0.$n
     rdma link add test$n type rxe netdev test-h$n
   done
+}
+
+start_without_roce() { # ARGUMENT...
+  add_nics_that_lead_nowhere
   # shellcheck disable=SC2016 # The inner shell expands them.
   start_job 1+1 bash -c 'ROCEWAY_RAILS=test-$HOSTNAME exec "$@"' bash "${mpi_cases[@]}" "$@"
 }

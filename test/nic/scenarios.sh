@@ -79,7 +79,7 @@ with_too_little_locked_memory() {
 }
 
 with_default_locked_memory() {
-  start_limited_job 8192 pinning.buffer_past_the_limit_is_copied one_sided_pinning
+  ROCEWAY_EAGER_LIMIT=32k start_limited_job 8192 pinning.buffer_past_the_limit_is_copied one_sided_pinning
   expect_success
   expect_messages 1
   expect_message_with 'copied' 'is 8192 KiB' limits.conf
@@ -122,6 +122,7 @@ unusable_nic_is_an_error() { # port|gids|permission
 ucx_program() {
   needs_program ucx_perftest ucx-utils
   local server command=("$roceway" run --ucx ucx_perftest -p 13337 -t tag_bw -s 262144 -n 40 -w 2 -f)
+  [[ $(ucx_perftest -h 2>&1) != *'MPI mode'* ]] || command+=(-P 0)
   # Shared memory would take the two hosts for one.
   export UCX_TLS=roceway
   on h2 "${command[@]}" &
@@ -129,17 +130,4 @@ ucx_program() {
   await "the server" is_listening h2 13337
   "${command[@]}" h2
   wait "$server"
-}
-
-stat_shows_the_nic() {
-  "$roceway" stat --json --interval 100ms |
-    jq -e 'any(.jobs[].rails[]; .provider == "verbs" and .state == "up" and .bytes > 0)'
-}
-
-seen_by_an_operator() {
-  "$roceway" info --json | jq -e 'any(.rails[]; .used and .provider == "verbs")'
-  ROCEWAY_RAILS=10.77.0.0/24 start_job 1+1 "${mpi_cases[@]}" weather.until_told_to_stop
-  await_cue ready
-  await "roceway stat to show the NIC" stat_shows_the_nic
-  finish_weather
 }

@@ -75,6 +75,38 @@ full_firewall() {
   expect_findings 'fault firewall 10.77.0.0/24 h1,h2: A firewall drops UDP and TCP, though the link itself works, from h1 to h2'
 }
 
+answers_dropped() {
+  filter_arrivals h1 'meta l4proto udp ct direction reply drop'
+  expect_findings 'fault firewall 10.77.0.0/24 h1,h2: A firewall drops the answers to UDP packets from h1 to h2'
+}
+
+# The quota runs out while the losses are counted.
+link_that_stops() {
+  filter_arrivals h2 'meta l4proto udp ct direction original quota over 500 kbytes drop'
+  expect_findings 'fault unreachable 10.77.0.0/24 h1,h2: Probes stopped getting through during the check from h1 to h2'
+}
+
+# h3 is the router. Only a table that is chosen by the source address knows the way through it.
+routed_by_source() {
+  local n
+  on h3 sh -c 'echo 1 >/proc/sys/net/ipv4/ip_forward'
+  for n in 1 2; do
+    on h3 ip address add 10.8$n.0.3/24 dev e0
+    on h$n ip -batch - <<TEXT
+address flush dev e0
+address add 10.8$n.0.$n/24 dev e0
+route add default via 10.77.1.3
+rule add from 10.8$n.0.$n table 7
+route add default via 10.8$n.0.3 table 7
+TEXT
+  done
+  ROCEWAY_RAILS=e0 mpirun --mca oob_tcp_if_include e1 -np 2 -H h1,h2 "$roceway" check --json \
+    --min-bandwidth 0 >report || true
+  expect_json report '[.paths[] | [.from, .to, .rail, .roce]] | sort' \
+    '[["h1","h2","routed from e0",true],["h2","h1","routed from e0",true]]'
+  expect_json report '[.findings[] | select(.kind != "slow")]' '[]'
+}
+
 unreachable() {
   on h2 ip link set e0 arp off
   expect_findings 'fault unreachable 10.77.0.0/24 h1,h2: Nothing gets through between h1 and h2'
@@ -99,6 +131,7 @@ lossy_link() {
 }
 
 rewritten_dscp() {
+  needs_a_launcher
   grep -q " 4294967295$" /proc/self/uid_map || skip "only root may alter packets"
   on h2 nft -f - <<<'table inet fault { chain in { type filter hook prerouting priority -400;
     iif e0 ip6 dscp set 0; }; }'

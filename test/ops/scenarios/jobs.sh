@@ -59,7 +59,8 @@ summary() {
   # Each rank reads one large message, and the lowest of equals is named.
   expect_text output '^roceway: summary of 4 ranks' '^  sends_read +4 +1 +[0-3]$'
   # Ranks that differ in the setting do not wait for each other.
-  start_job 1 env ROCEWAY_SUMMARY=on "$programs/job" traffic : -np 1 -H h2 "$programs/job" traffic
+  # shellcheck disable=SC2016 # The inner shell expands them.
+  start_job 1+1 sh -c 'ROCEWAY_SUMMARY=$((1 - OMPI_COMM_WORLD_RANK)) exec "$0" traffic' "$programs/job"
   expect_success
   expect_text output '^roceway: summary of 1 of 2 ranks'
 }
