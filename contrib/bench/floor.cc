@@ -18,6 +18,8 @@
 #include <string_view>
 #include <vector>
 
+#include "contrib/bench/turns.h"
+
 namespace {
 
 constexpr std::uint16_t kPort = 47910;
@@ -76,6 +78,13 @@ class Link {
   }
   [[nodiscard]] bool is_large(std::size_t bytes) const { return bytes > packet_; }
   [[nodiscard]] bool holds(std::size_t bytes) const { return bytes <= room_; }
+
+  // Returns when both ends are running.
+  void meet(bool serves) {
+    if (!serves) send(data_.data(), kEndBytes);
+    receive(data_.data());
+    if (serves) send(data_.data(), kEndBytes);
+  }
 
   void echo(std::size_t bytes) {
     while (receive_message(bytes)) send_message(bytes);
@@ -183,22 +192,33 @@ class Link {
   std::vector<char> data_ = std::vector<char>(kLargestMessage + 2 * kLargestDatagram, 1);
 };
 
-void measure_latency(Link& link, bool serves, double seconds, std::size_t payload,
-                     const std::string& suffix) {
+void measure_latency(const Turns& turns, Link& link, bool serves, double seconds,
+                     std::size_t payload, const std::string& suffix) {
   const std::size_t bytes = payload + kHeaderBytes;
-  if (!link.holds(bytes)) return;
+  if (!link.holds(bytes)) return turns.sit_out_figure();
   link.use_offloads(link.is_large(bytes));
-  if (serves) return link.echo(bytes);
-  std::printf("latency%s %.3f\n", suffix.c_str(), link.ping(seconds, bytes) * 1e6);
+  double mean = 0;
+  for (int turn = 0; turn < Turns::kPerFigure; ++turn) {
+    turns.yield();
+    if (serves) link.echo(bytes);
+    if (!serves) mean += link.ping(seconds / Turns::kPerFigure, bytes) / Turns::kPerFigure;
+  }
+  if (!serves) std::printf("latency%s %.3f\n", suffix.c_str(), mean * 1e6);
 }
 
-void measure_bandwidth(Link& link, bool serves, double seconds, std::size_t payload,
-                       const std::string& suffix) {
+void measure_bandwidth(const Turns& turns, Link& link, bool serves, double seconds,
+                       std::size_t payload, const std::string& suffix) {
   const std::size_t bytes = payload + kHeaderBytes;
   link.use_offloads(true);
-  if (serves) return link.sink(bytes);
+  double mean = 0;
+  for (int turn = 0; turn < Turns::kPerFigure; ++turn) {
+    turns.yield();
+    link.meet(serves);
+    if (serves) link.sink(bytes);
+    if (!serves) mean += link.stream(seconds / Turns::kPerFigure, bytes) / Turns::kPerFigure;
+  }
   const double useful = static_cast<double>(payload) / static_cast<double>(bytes);
-  std::printf("bandwidth%s %.3f\n", suffix.c_str(), useful * link.stream(seconds, bytes) / 1e6);
+  if (!serves) std::printf("bandwidth%s %.3f\n", suffix.c_str(), useful * mean / 1e6);
 }
 
 }  // namespace
@@ -220,14 +240,16 @@ int main(int argc, char** argv) {
     std::puts("ready");
     std::fflush(stdout);
   }
+  const Turns turns{serves ? 1 : 0};
   if (!sizes) {
-    measure_latency(link, serves, seconds, 8, "");
-    measure_bandwidth(link, serves, seconds, kMessageBytes, "");
+    measure_latency(turns, link, serves, seconds, 8, "");
+    measure_bandwidth(turns, link, serves, seconds, kMessageBytes, "");
+    turns.sit_out_figure();  // The rate of messages.
     return 0;
   }
   for (const auto measure : {measure_latency, measure_bandwidth}) {
     for (std::size_t payload = 1; payload <= kLargestMessage; payload *= 2) {
-      measure(link, serves, seconds / 10, payload, '-' + std::to_string(payload));
+      measure(turns, link, serves, seconds / 10, payload, '-' + std::to_string(payload));
     }
   }
 }

@@ -45,10 +45,10 @@ void check_payload(const Payload& payload) {
 }
 
 // Seconds one way.
-double time_ping_pong(int rank, double seconds, int bytes) {
+double time_ping_pong(const Turns& turns, int rank, double seconds, int bytes) {
   const Payload out = make_payload(bytes, true);
   Payload in = make_payload(bytes, false);
-  const double round_trip = time_step(seconds, [&] {
+  const double round_trip = time_step(turns, seconds, [&] {
     if (rank == 0) MPI_Send(out.data(), bytes, MPI_BYTE, 1, kDataTag, MPI_COMM_WORLD);
     MPI_Recv(in.data(), bytes, MPI_BYTE, 1 - rank, kDataTag, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
     if (rank == 1) MPI_Send(out.data(), bytes, MPI_BYTE, 0, kDataTag, MPI_COMM_WORLD);
@@ -78,9 +78,9 @@ void pass_window(int rank, Payload& buffer, int bytes, std::size_t stride) {
 }
 
 // Seconds a message. As in OSU's programs, the messages share one buffer.
-double time_stream(int rank, double seconds, int bytes) {
+double time_stream(const Turns& turns, int rank, double seconds, int bytes) {
   Payload shared = make_payload(bytes, rank == 0);
-  const double window = time_step(seconds, [&] { pass_window(rank, shared, bytes, 0); });
+  const double window = time_step(turns, seconds, [&] { pass_window(rank, shared, bytes, 0); });
   check_payload(shared);
   return window / kWindow;
 }
@@ -92,24 +92,24 @@ void check_stream(int rank, int bytes) {
   check_payload(distinct);
 }
 
-void measure_headlines(int rank, double seconds) {
-  const double latency = time_ping_pong(rank, seconds, kSmall);
-  const double large = time_stream(rank, seconds, kLarge);
+void measure_headlines(const Turns& turns, int rank, double seconds) {
+  const double latency = time_ping_pong(turns, rank, seconds, kSmall);
+  const double large = time_stream(turns, rank, seconds, kLarge);
   check_stream(rank, kLarge);
-  const double small = time_stream(rank, seconds, kSmall);
+  const double small = time_stream(turns, rank, seconds, kSmall);
   check_stream(rank, kSmall);
   if (rank != 0) return;
   std::printf("latency %.3f\nbandwidth %.1f\nrate %.4f\n", latency * 1e6, kLarge / large / 1e6,
               1 / small / 1e6);
 }
 
-void measure_sizes(int rank, double seconds) {
+void measure_sizes(const Turns& turns, int rank, double seconds) {
   for (int bytes = 1; bytes <= kLargest; bytes *= 2) {
-    const double latency = time_ping_pong(rank, seconds, bytes);
+    const double latency = time_ping_pong(turns, rank, seconds, bytes);
     if (rank == 0) std::printf("latency-%d %.3f\n", bytes, latency * 1e6);
   }
   for (int bytes = 1; bytes <= kLargest; bytes *= 2) {
-    const double each = time_stream(rank, seconds, bytes);
+    const double each = time_stream(turns, rank, seconds, bytes);
     if (rank == 0) std::printf("bandwidth-%d %.3f\n", bytes, bytes / each / 1e6);
   }
 }
@@ -129,6 +129,10 @@ int main(int argc, char** argv) {
     MPI_Finalize();
     return 2;
   }
-  sizes ? measure_sizes(rank, seconds / 10) : measure_headlines(rank, seconds);
+  if (const Turns turns{rank}; sizes) {
+    measure_sizes(turns, rank, seconds / 10);
+  } else {
+    measure_headlines(turns, rank, seconds);
+  }
   MPI_Finalize();
 }

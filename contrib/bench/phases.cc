@@ -27,11 +27,12 @@ void expect_all(const std::vector<int>& values, int expected) {
 
 // The mean over both ranks of the time in the call. A barrier parts it from the next.
 template <typename Call>
-void time_collective(int rank, double seconds, const char* name, int bytes, const Call& call) {
+void time_collective(const Turns& turns, int rank, double seconds, const char* name, int bytes,
+                     const Call& call) {
   double inside = 0;
   double calls = 0;
   call();
-  time_step(seconds, [&] {
+  time_step(turns, seconds, [&] {
     const double start = MPI_Wtime();
     call();
     inside += MPI_Wtime() - start;
@@ -42,21 +43,21 @@ void time_collective(int rank, double seconds, const char* name, int bytes, cons
   if (rank == 0) std::printf("%s-%d %.3f\n", name, bytes, inside / calls / 2 * 1e6);
 }
 
-void time_collectives(int rank, double seconds, int bytes) {
+void time_collectives(const Turns& turns, int rank, double seconds, int bytes) {
   const int count = bytes / static_cast<int>(sizeof(int));
   const std::vector<int> out(2 * static_cast<std::size_t>(count), 3);
   std::vector<int> in(count);
-  time_collective(rank, seconds, "allreduce", bytes, [&] {
+  time_collective(turns, rank, seconds, "allreduce", bytes, [&] {
     MPI_Allreduce(out.data(), in.data(), count, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
   });
   expect_all(in, 6);
   in.resize(out.size());
-  time_collective(rank, seconds, "alltoall", bytes, [&] {
+  time_collective(turns, rank, seconds, "alltoall", bytes, [&] {
     MPI_Alltoall(out.data(), count, MPI_INT, in.data(), count, MPI_INT, MPI_COMM_WORLD);
   });
   expect_all(in, 3);
   in.assign(count, rank + 7);
-  time_collective(rank, seconds, "bcast", bytes,
+  time_collective(turns, rank, seconds, "bcast", bytes,
                   [&] { MPI_Bcast(in.data(), count, MPI_INT, 0, MPI_COMM_WORLD); });
   expect_all(in, 7);
 }
@@ -106,7 +107,8 @@ int main(int argc, char** argv) {
   const double seconds = argc == 3 ? std::strtod(argv[1], nullptr) : 0;
   const std::string_view mode = size == 2 && seconds > 0 ? argv[2] : "";
   if (mode == "collectives") {
-    for (const int bytes : {8, 65536}) time_collectives(rank, seconds, bytes);
+    const Turns turns{rank};
+    for (const int bytes : {8, 65536}) time_collectives(turns, rank, seconds, bytes);
   } else if (mode == "overlap") {
     time_overlap(rank, seconds);
   } else if (mode != "start") {
