@@ -37,16 +37,16 @@ std::vector<Case> chosen_cases() {
 
 void start_mpi() {
   const IgnoredLeaks ignored;
-  if (options().forbid_readv) {
-    forbid_system_call(SYS_process_vm_readv);
-  }
+  // UCX tries one of the two when it starts. For Roceway to meet a refusal, it must come later.
   if (options().forbid_writev) {
     forbid_system_call(SYS_process_vm_writev);
+    if (options().forbid_readv) forbid_system_call(SYS_process_vm_readv);
   }
   const int wanted = options().thread_multiple ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE;
   int provided = 0;
   MPI_Init_thread(nullptr, nullptr, wanted, &provided);
   CHECK_LE(wanted, provided);
+  if (options().forbid_readv) forbid_system_call(SYS_process_vm_readv);
   note_signal_handlers();
   open_counters();
 }

@@ -38,7 +38,14 @@ await_cue() { # NAME
   await "the cue '$1'" test -e "$1"
 }
 
+# That of Debian 13 crashes on hosts that have only IPv6.
+needs_a_launcher() {
+  [[ -z ${IPV6_ONLY:-} || $(mpirun --version) == *' 4.'* ]] || mpirun -np 2 true ||
+    skip "this mpirun cannot start a job without IPv4"
+}
+
 set_up_environment() {
+  needs_a_launcher
   if [[ -n $stock ]]; then
     export OMPI_MCA_pml=ob1 OMPI_MCA_btl=tcp,vader,self OMPI_MCA_osc=pt2pt,sm
     # With RDMA, ob1 writes a truncated message past its receive buffer.
@@ -66,6 +73,8 @@ mpi() { # PLACEMENT [MPIRUN_OPTION]... PROGRAM [ARGUMENT]...
   local ranks=$(($1)) hosts='' number=0 count launcher=("$roceway" run --no-host-check mpirun)
   for count in ${1//+/ }; do hosts+=${hosts:+,}h$((++number)):$count; done
   [[ -z $stock ]] || launcher=(mpirun)
+  # With one rank on the first of two hosts that is the same, and Open MPI 5 fails the other way.
+  [[ ! $1 =~ ^1\+[0-9]{2}$ ]] || launcher+=(--map-by slot)
   ((ranks <= $(nproc))) || launcher+=(--mca mpi_yield_when_idle 1)
   "${launcher[@]}" -np "$ranks" -H "$hosts" "${@:2}"
 }

@@ -93,5 +93,5 @@ killed_in_sight_of_mpirun() { # CASE
   strike_when_ready death
   expect_prompt_failure
   # Whichever of mpirun and Roceway is first says why.
-  grep -q '^roceway:' output || grep -q 'exited on signal 9' output || fail "nothing says why"
+  grep -q '^roceway:' output || grep -q 'signal 9 ' output || fail "nothing says why"
 }

@@ -57,6 +57,8 @@ perftest() { # OPTION...
   local server command=("$roceway" run --ucx ucx_perftest -p 13337 -n 200 -w 10 -f "$@")
   needs_roceway
   needs_program ucx_perftest ucx-utils
+  # Debian 13's is an MPI program unless it is told otherwise.
+  [[ $(ucx_perftest -h 2>&1) != *'MPI mode'* ]] || command+=(-P 0)
   export UCX_TLS=roceway,self # To UCX, test hosts share memory.
   on h2 "${command[@]}" &
   server=$!
