@@ -1,6 +1,8 @@
 // Views of bytes, and integers and plain structures read from or written to them.
 #pragma once
 
+#include <endian.h>
+
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
@@ -31,10 +33,8 @@ class Writer {
   // The low `Width` bytes of `value`, in network order.
   template <std::size_t Width>
   void big_endian(std::uint64_t value) noexcept {
-#pragma GCC unroll 8
-    for (std::size_t i = 0; i < Width; ++i) {
-      next_[i] = static_cast<std::byte>(value >> (8 * (Width - 1 - i)));
-    }
+    const std::uint64_t swapped = htobe64(value << (64 - 8 * Width));
+    std::memcpy(next_, &swapped, Width);
     next_ += Width;
   }
   // `value` as it lies in memory.
@@ -67,11 +67,10 @@ class Reader {
   auto big_endian() noexcept {
     using Small = std::conditional_t<Width == 1, std::uint8_t, std::uint16_t>;
     using Large = std::conditional_t<Width <= 4, std::uint32_t, std::uint64_t>;
-    Large value = 0;
-    if (const Bytes field = bytes(Width); !field.empty()) {
-#pragma GCC unroll 8
-      for (std::size_t i = 0; i < Width; ++i) value = value << 8 | std::to_integer<Large>(field[i]);
-    }
+    std::uint64_t swapped = 0;
+    if (const Bytes field = bytes(Width); !field.empty())
+      std::memcpy(&swapped, field.data(), Width);
+    const std::uint64_t value = be64toh(swapped) >> (64 - 8 * Width);
     return static_cast<std::conditional_t<Width <= 2, Small, Large>>(value);
   }
   template <typename T>

@@ -2,8 +2,6 @@
 
 #include <isa-l/crc.h>
 
-#include <array>
-
 #if defined(__x86_64__)
 #include <immintrin.h>
 #endif
@@ -38,6 +36,8 @@ std::uint32_t by_isal(std::uint32_t so_far, Bytes bytes) noexcept {
 // kernel. Nor can ISA-L copy as it goes.
 #define ROCEWAY_WIDE __attribute__((target("avx2,pclmul,vpclmulqdq")))
 
+#define ROCEWAY_WIDEST __attribute__((target("avx2,avx512f,pclmul,vpclmulqdq")))
+
 const bool kHas256Bits = []() noexcept {
   __builtin_cpu_init();
   return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("vpclmulqdq");
@@ -64,7 +64,69 @@ ROCEWAY_WIDE __m256i fold(__m256i earlier, __m256i later) noexcept {
          _mm256_clmulepi64_epi128(earlier, factors, 0x11) ^ later;
 }
 
-// Folds all whole lanes into one with the same CRC, and leaves that and the rest to ISA-L. The
+template <std::size_t Distance>
+ROCEWAY_WIDEST __m512i fold(__m512i earlier, __m512i later) noexcept {
+  constexpr long long kLow = factor(8 * Distance + 32);
+  constexpr long long kHigh = factor(8 * Distance - 32);
+  const __m512i factors = _mm512_set4_epi64(kHigh, kLow, kHigh, kLow);
+  return _mm512_clmulepi64_epi128(earlier, factors, 0x00) ^
+         _mm512_clmulepi64_epi128(earlier, factors, 0x11) ^ later;
+}
+
+// The processor's own prefetching stops at every page, and a packet is one.
+template <std::size_t Size>
+void look_ahead(const std::byte* from) noexcept {
+  for (std::size_t line = 0; line < Size; line += 64) {
+    __builtin_prefetch(reinterpret_cast<const void*>(address_of(from) + kLookAhead + line));
+  }
+}
+
+// Barrett's reduction of a word to the register that it leaves.
+ROCEWAY_WIDE std::uint32_t reduce(std::uint64_t word) noexcept {
+  constexpr std::uint64_t kQuotient = [] {  // Of x^95 and the modulus.
+    std::uint64_t bits = 0;
+    std::uint32_t rest = 1;
+    for (unsigned i = 0; i < 64; ++i, rest = polynomial::times_x(rest))
+      bits |= std::uint64_t{rest & 1} << i;
+    return bits;
+  }();
+  const __m128i factors = _mm_set_epi64x(std::int64_t{polynomial::kModulus} << 1 | 1,
+                                         static_cast<long long>(kQuotient));
+  const __m128i quotient =
+      _mm_clmulepi64_si128(_mm_cvtsi64_si128(static_cast<long long>(word)), factors, 0x00);
+  return static_cast<std::uint32_t>(
+      _mm_extract_epi32(_mm_clmulepi64_si128(quotient, factors, 0x10), 2));
+}
+
+// For a header, which is whole 32-bit words. Wider loads would wait for its stores.
+ROCEWAY_WIDE std::uint32_t by_words(std::uint32_t so_far, Bytes bytes) noexcept {
+  std::uint32_t state = ~so_far;
+  Reader in{bytes};
+  while (in.rest().size() >= 8) {
+    const std::uint32_t low = in.raw<std::uint32_t>() ^ state;
+    state = reduce(std::uint64_t{in.raw<std::uint32_t>()} << 32 | low);
+  }
+  return ~(in.rest().empty() ? state
+                             : reduce(std::uint64_t{in.raw<std::uint32_t>() ^ state} << 32));
+}
+
+// The CRC of `folded` and then of the bytes from `done` on. What came before is in the data
+// already.
+template <bool Copy>
+ROCEWAY_WIDE std::uint32_t finish(__m256i folded, Bytes bytes, std::byte* to,
+                                  std::size_t done) noexcept {
+  const __m256i half = fold<kLane / 2>(folded, _mm256_permute2x128_si256(folded, folded, 1));
+  const std::uint32_t crc =
+      ~reduce(static_cast<std::uint64_t>(half[1]) ^ reduce(static_cast<std::uint64_t>(half[0])));
+  Bytes rest = bytes.subspan(done);
+  if (Copy) {
+    copy_bytes(to + done, rest);
+    rest = {to + done, rest.size()};
+  }
+  return by_isal(crc, rest);
+}
+
+// Folds all whole lanes into one with the same CRC, and leaves the rest to ISA-L. The
 // multiplier is the limit, so storing what was loaded costs nothing.
 template <bool Copy>
 ROCEWAY_WIDE std::uint32_t by_folding(std::uint32_t so_far, Bytes bytes, std::byte* to) noexcept {
@@ -81,10 +143,7 @@ ROCEWAY_WIDE std::uint32_t by_folding(std::uint32_t so_far, Bytes bytes, std::by
   __m256i c = next();
   __m256i d = next();
   while (bytes.size() - done >= kStride) {
-    // The processor's own prefetching stops at every page, and a packet is one.
-    __builtin_prefetch(reinterpret_cast<const void*>(address_of(bytes.data()) + done + kLookAhead));
-    __builtin_prefetch(
-        reinterpret_cast<const void*>(address_of(bytes.data()) + done + kLookAhead + 64));
+    look_ahead<kStride>(bytes.data() + done);
     a = fold<kStride>(a, next());
     b = fold<kStride>(b, next());
     c = fold<kStride>(c, next());
@@ -92,14 +151,36 @@ ROCEWAY_WIDE std::uint32_t by_folding(std::uint32_t so_far, Bytes bytes, std::by
   }
   __m256i all = fold<3 * kLane>(a, fold<2 * kLane>(b, fold<kLane>(c, d)));
   while (bytes.size() - done >= kLane) all = fold<kLane>(all, next());
-  std::array<std::byte, kLane> folded;  // NOLINT(*-member-init)
-  _mm256_storeu_si256(reinterpret_cast<__m256i*>(folded.data()), all);
-  Bytes rest = bytes.subspan(done);
-  if (Copy) {
-    copy_bytes(to + done, rest);
-    rest = {to + done, rest.size()};
+  return finish<Copy>(all, bytes, to, done);
+}
+
+// The same with lanes of twice the width. A template cannot choose its instruction set.
+ROCEWAY_WIDEST std::uint32_t by_wider_folding(std::uint32_t so_far, Bytes bytes,
+                                              std::byte* to) noexcept {
+  constexpr std::size_t kWider = 2 * kLane;
+  std::size_t done = 0;
+  const auto next = [&]() ROCEWAY_WIDEST {
+    __m512i lane = _mm512_loadu_si512(bytes.data() + done);
+    asm("" : "+v"(lane));
+    _mm512_storeu_si512(to + done, lane);
+    done += kWider;
+    return lane;
+  };
+  __m512i a = next() ^ _mm512_set_epi64(0, 0, 0, 0, 0, 0, 0, ~so_far);
+  __m512i b = next();
+  __m512i c = next();
+  __m512i d = next();
+  while (bytes.size() - done >= 4 * kWider) {
+    look_ahead<4 * kWider>(bytes.data() + done);
+    a = fold<4 * kWider>(a, next());
+    b = fold<4 * kWider>(b, next());
+    c = fold<4 * kWider>(c, next());
+    d = fold<4 * kWider>(d, next());
   }
-  return by_isal(by_isal(~0U, folded), rest);  // `so_far` is in the data already.
+  const __m512i all = fold<3 * kWider>(a, fold<2 * kWider>(b, fold<kWider>(c, d)));
+  return finish<true>(
+      fold<kLane>(__m256i{all[0], all[1], all[2], all[3]}, __m256i{all[4], all[5], all[6], all[7]}),
+      bytes, to, done);
 }
 #endif
 
@@ -107,6 +188,7 @@ ROCEWAY_WIDE std::uint32_t by_folding(std::uint32_t so_far, Bytes bytes, std::by
 
 std::uint32_t crc32(std::uint32_t so_far, Bytes bytes) noexcept {
 #if defined(__x86_64__)
+  if (bytes.size() <= kLane && bytes.size() % 4 == 0 && kHas256Bits) return by_words(so_far, bytes);
   if (bytes.size() >= 4 * kStride && kHasOnly256Bits)
     return by_folding<false>(so_far, bytes, nullptr);
 #endif
@@ -115,7 +197,10 @@ std::uint32_t crc32(std::uint32_t so_far, Bytes bytes) noexcept {
 
 std::uint32_t crc32_and_copy(std::uint32_t so_far, Bytes bytes, std::byte* to) noexcept {
 #if defined(__x86_64__)
-  if (bytes.size() >= 4 * kStride && kHas256Bits) return by_folding<true>(so_far, bytes, to);
+  if (bytes.size() >= 4 * kStride && kHas256Bits) {
+    return kHasOnly256Bits ? by_folding<true>(so_far, bytes, to)
+                           : by_wider_folding(so_far, bytes, to);
+  }
 #endif
   copy_bytes(to, bytes);
   return by_isal(so_far, {to, bytes.size()});

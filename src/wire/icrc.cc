@@ -14,17 +14,18 @@ constexpr std::size_t kUdpSize = 8;
 constexpr std::size_t kIpv4Size = 20;
 constexpr std::size_t kIpv4IdOffset = 4;
 constexpr std::size_t kBthCongestionByte = 4;
-// A packet up to this size is copied behind the masked headers, so that it takes one pass.
-constexpr std::size_t kShortPacket = 128;
+// A payload up to this size is copied first, so that its packet takes one pass.
+constexpr std::size_t kShortPayload = 256;
 
-// The headers below the BTH as the ICRC sees them: what a router may change is all ones.
-void write_masked_headers(const Flow& flow, std::uint16_t ip_id, std::size_t udp_length,
-                          Writer& out) noexcept {
+// The CRC of the headers below the BTH, in which what a router may change is all ones.
+[[gnu::noinline]] std::uint32_t crc_of_headers(const Flow& flow, std::size_t udp_length) noexcept {
+  std::array<std::byte, 8 + 40 + kUdpSize> masked;  // NOLINT(*-member-init)
+  Writer out{masked.data()};
   out.big_endian<8>(~0ULL);  // In place of InfiniBand's local route header.
   if (flow.source.ip.is_v4()) {
     out.big_endian<2>(0x45ff);
     out.big_endian<2>(kIpv4Size + udp_length);
-    out.big_endian<2>(ip_id);
+    out.big_endian<2>(0);  // The ID.
     out.big_endian<2>(0x4000);
     out.big_endian<4>(0xff00'ffffU | IPPROTO_UDP << 16);
     out.bytes(flow.source.ip.gid().last<4>());
@@ -40,20 +41,23 @@ void write_masked_headers(const Flow& flow, std::uint16_t ip_id, std::size_t udp
   out.big_endian<2>(flow.destination.port);
   out.big_endian<2>(udp_length);
   out.big_endian<2>(0xffff);
+  return crc32(0, {masked.data(), out.size()});
 }
 
-// `rest` more bytes follow before the ICRC.
-std::uint32_t crc_of_head(const Flow& flow, std::uint16_t ip_id, Bytes head,
-                          std::size_t rest) noexcept {
-  std::array<std::byte, 8 + 40 + kUdpSize + kShortPacket> masked;  // NOLINT(*-member-init)
-  Writer out{masked.data()};
-  write_masked_headers(flow, ip_id, kUdpSize + head.size() + rest + kIcrcSize, out);
-  std::byte* const bth = out.position();
-  const std::size_t copied = head.size() <= kShortPacket ? head.size() : kBthSize;
-  out.bytes(head.first(copied));
-  bth[kBthCongestionByte] = std::byte{0xff};
-  return crc32(crc32(0, {masked.data(), out.size()}), head.subspan(copied));
+// For each byte, what it changes in the CRC so many bytes later, or earlier if that is negative.
+constexpr std::array<std::uint32_t, 256> effects_after(int bytes) noexcept {
+  std::uint32_t power = polynomial::kOne;
+  for (int i = 0; i < 8 * bytes; ++i) power = polynomial::times_x(power);
+  for (int i = 0; i > 8 * bytes; --i) power = polynomial::over_x(power);
+  std::array<std::uint32_t, 256> table{};
+  for (std::uint32_t byte = 0; byte < table.size(); ++byte)
+    table[byte] = polynomial::multiply(byte, power);
+  return table;
 }
+// All at the start of the BTH.
+constexpr auto kOfHighId = effects_after(kIpv4Size - kIpv4IdOffset + kUdpSize);
+constexpr auto kOfLowId = effects_after(kIpv4Size - kIpv4IdOffset + kUdpSize - 1);
+constexpr auto kOfCongestionByte = effects_after(-int{kBthCongestionByte});
 
 std::uint32_t with_padding(std::uint32_t so_far, std::size_t pad) noexcept {
   constexpr std::array<std::byte, 3> kZeros{};
@@ -89,33 +93,40 @@ void encode_trailer(std::size_t pad, std::uint32_t icrc, Writer& out) noexcept {
 
 }  // namespace
 
-std::uint32_t icrc(const Flow& flow, std::uint16_t ip_id, Bytes packet) noexcept {
-  return crc_of_head(flow, ip_id, packet, 0);
+inline std::uint32_t Icrc::start(std::uint16_t ip_id, const std::byte* bth,
+                                 std::size_t size) noexcept {
+  if (size != size_) [[unlikely]] {
+    size_ = static_cast<std::uint32_t>(size);
+    of_headers_ = crc_of_headers(flow_, kUdpSize + size);
+  }
+  // That byte counts as all ones too. So the bits that it lacks are added, and no copy is needed.
+  const std::uint32_t masked =
+      of_headers_ ^ kOfCongestionByte[std::to_integer<std::size_t>(~bth[kBthCongestionByte])];
+  return v4_ && ip_id != 0 ? masked ^ kOfHighId[ip_id >> 8] ^ kOfLowId[ip_id & 0xff] : masked;
 }
 
-void encode(const Flow& flow, std::uint16_t ip_id, const Packet& packet, Writer& out) noexcept {
-  const std::byte* const start = out.position();
+void Icrc::encode(std::uint16_t ip_id, const Packet& packet, Writer& out) noexcept {
+  const std::byte* const bth = out.position();
+  const Bytes payload = packet.payload;
+  const std::size_t pad = padding(payload.size());
   encode_headers(packet, out);
-  if (const Bytes payload = packet.payload; payload.size() > kShortPacket) {
-    const std::size_t pad = padding(payload.size());
-    const std::uint32_t of_head =
-        crc_of_head(flow, ip_id, {start, out.position()}, payload.size() + pad);
-    const std::uint32_t crc = crc32_and_copy(of_head, payload, out.take(payload.size()).data());
+  std::uint32_t crc = start(ip_id, bth, encoded_size(packet));
+  if (payload.size() > kShortPayload) {
+    crc = crc32(crc, {bth, out.position()});
+    crc = crc32_and_copy(crc, payload, out.take(payload.size()).data());
     return encode_trailer(pad, with_padding(crc, pad), out);
   }
-  out.bytes(packet.payload);
-  for (std::size_t i = 0; i < padding(packet.payload.size()); ++i) out.big_endian<1>(0);
-  encode_trailer(0, icrc(flow, ip_id, {start, out.position()}), out);
+  out.bytes(payload);
+  for (std::size_t i = 0; i < pad; ++i) out.big_endian<1>(0);
+  encode_trailer(0, crc32(crc, {bth, out.position()}), out);
 }
 
-std::optional<std::uint16_t> verify_icrc(const Flow& flow, std::uint16_t likely_id,
-                                         Bytes datagram) noexcept {
+std::optional<std::uint16_t> Icrc::verify(std::uint16_t likely_id, Bytes datagram) noexcept {
   const Bytes covered = datagram.first(datagram.size() - kIcrcSize);
-  const std::uint32_t difference =
-      icrc(flow, likely_id, covered) ^ Reader { datagram.last(kIcrcSize) }.raw<std::uint32_t>();
-  const bool v4 = flow.source.ip.is_v4();
-  if (difference == 0) return v4 ? likely_id : 0;
-  const auto change = v4 ? solve_for_id(difference, covered.size()) : std::nullopt;
+  const std::uint32_t crc = crc32(start(likely_id, datagram.data(), datagram.size()), covered);
+  const std::uint32_t difference = crc ^ Reader { datagram.last(kIcrcSize) }.raw<std::uint32_t>();
+  if (difference == 0) return v4_ ? likely_id : 0;
+  const auto change = v4_ ? solve_for_id(difference, covered.size()) : std::nullopt;
   if (!change) return std::nullopt;
   return *change ^ likely_id;
 }

@@ -18,17 +18,44 @@ struct Flow {
   SocketAddress destination;
 };
 
-// The ICRC of a packet, from its BTH to its padding. `ip_id` counts on IPv4 only.
-[[nodiscard]] std::uint32_t icrc(const Flow& flow, std::uint16_t ip_id, Bytes packet) noexcept;
+// Writes and checks the packets of one flow. It remembers what the headers below the BTH add to the
+// CRC, so that a packet of the same size as the last takes one pass over its own bytes.
+class Icrc {
+ public:
+  Icrc() = default;
+  explicit Icrc(const Flow& flow) noexcept : flow_{flow}, v4_{flow.source.ip.is_v4()} {}
 
-// Writes the whole packet, encoded_size(packet) bytes.
-void encode(const Flow& flow, std::uint16_t ip_id, const Packet& packet, Writer& out) noexcept;
+  [[nodiscard]] const Flow& flow() const noexcept { return flow_; }
 
-// Checks the ICRC of a datagram that decode() accepts, and returns the IP ID for which it is right
-// (0 on IPv6), if any. A UDP socket does not show the ID, but a CRC is linear, so the ID can be
-// solved for; `likely_id` saves that work. A caller that accepts any ID has a check of 16 bits, and
-// each bit of the ID that it knows adds one.
-[[nodiscard]] std::optional<std::uint16_t> verify_icrc(const Flow& flow, std::uint16_t likely_id,
-                                                       Bytes datagram) noexcept;
+  // Writes the whole packet, encoded_size(packet) bytes. `ip_id` counts on IPv4 only.
+  void encode(std::uint16_t ip_id, const Packet& packet, Writer& out) noexcept;
+  // Checks the ICRC of a datagram that decode() accepts, and returns the IP ID for which it is
+  // right (0 on IPv6), if any. A UDP socket does not show the ID, but a CRC is linear, so the ID
+  // can be solved for; `likely_id` saves that work. A caller that accepts any ID has a check of 16
+  // bits, and each bit of the ID that it knows adds one.
+  [[nodiscard]] std::optional<std::uint16_t> verify(std::uint16_t likely_id,
+                                                    Bytes datagram) noexcept;
+
+ private:
+  // The CRC from which that of a packet of `size` bytes goes on, at its `bth`.
+  [[nodiscard]] std::uint32_t start(std::uint16_t ip_id, const std::byte* bth,
+                                    std::size_t size) noexcept;
+
+  Flow flow_;
+  bool v4_ = false;
+  std::uint32_t size_ = 0;
+  std::uint32_t of_headers_ = 0;  // For that size, and the ID 0.
+};
+
+// The same for a single packet.
+inline void encode(const Flow& flow, std::uint16_t ip_id, const Packet& packet,
+                   Writer& out) noexcept {
+  Icrc{flow}.encode(ip_id, packet, out);
+}
+[[nodiscard]] inline std::optional<std::uint16_t> verify_icrc(const Flow& flow,
+                                                              std::uint16_t likely_id,
+                                                              Bytes datagram) noexcept {
+  return Icrc{flow}.verify(likely_id, datagram);
+}
 
 }  // namespace roceway::wire

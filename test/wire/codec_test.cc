@@ -213,6 +213,25 @@ TEST(Icrc, GivesAwayTheIpIdAtEveryPacketSize) {
   }
 }
 
+TEST(Icrc, IsTheSameWhateverPacketsOfTheFlowCameBefore) {
+  std::mt19937_64 random{1};
+  const Data payload = random_bytes(kMaxMtu, random);
+  for (const Flow& flow : {ipv4(), ipv6()}) {
+    Icrc sender{flow};
+    Icrc receiver{flow};
+    for (int i = 0; i < 2000; ++i) {
+      const auto id = static_cast<std::uint16_t>(flow.source.ip.is_v4() ? random() % 3 : 0);
+      Packet packet = random_packet(Opcode::kSendOnly, random);
+      packet.payload = Bytes{payload}.first(kMaxMtu >> (4 * (random() % 3)));
+      Data datagram(encoded_size(packet));
+      Writer out{datagram.data()};
+      sender.encode(id, packet, out);
+      ASSERT_TRUE(datagram == encoded(flow, id, packet));
+      ASSERT_EQ(receiver.verify(static_cast<std::uint16_t>(random() % 3), datagram), id);
+    }
+  }
+}
+
 TEST(Icrc, FitsWhatIsSentThoughThePayloadChanges) {
   std::vector<std::byte> payload(4091);
   const std::jthread scribbler{[&payload](const std::stop_token& stop) {
