@@ -75,6 +75,7 @@ src_libstack_la_SOURCES = \
   src/protocol/card.h \
   src/protocol/chain.h \
   src/protocol/credit.h \
+  src/protocol/crossover.h \
   src/protocol/envelope.h \
   src/protocol/inbox.cc \
   src/protocol/inbox.h \
@@ -84,6 +85,8 @@ src_libstack_la_SOURCES = \
   src/protocol/lanes.cc \
   src/protocol/lanes.h \
   src/protocol/ledger.h \
+  src/protocol/mailboxes.cc \
+  src/protocol/mailboxes.h \
   src/protocol/open_sends.cc \
   src/protocol/open_sends.h \
   src/protocol/outbox.cc \
@@ -98,6 +101,8 @@ src_libstack_la_SOURCES = \
   src/protocol/receiver.h \
   src/protocol/records.h \
   src/protocol/request.h \
+  src/protocol/segment.cc \
+  src/protocol/segment.h \
   src/protocol/sender.cc \
   src/protocol/sender.h \
   src/protocol/unexpected_messages.h \

@@ -73,6 +73,7 @@ mca_pml_base_module_t* initialise(int* priority, bool /*progress_threads*/,
   static mca_pml_base_module_t module = make_module();
   check_open_mpi();
   Stack::open();
+  watch_tests();
   *priority = 100;
   return &module;
 }
@@ -83,6 +84,7 @@ int finalise() noexcept {
   while (!Stack::worker().drained()) opal_progress();
   wait_for_job();  // Meanwhile the keeper answers those who are not yet drained.
   opal_progress_unregister(progress);
+  stop_watching_tests();
   Stack::close();
   SendRequest::free_spares();
   ReceiveRequest::free_spares();

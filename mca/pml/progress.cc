@@ -6,9 +6,52 @@
 
 namespace roceway::mca {
 
+namespace {
+
+bool glancing = false;  // The next poll is. It is never set while there are several threads.
+ompi_request_fns_t stock_functions;
+
+class Glancing {
+ public:
+  Glancing() noexcept { set(true); }
+  Glancing(const Glancing&) = delete;
+  Glancing& operator=(const Glancing&) = delete;
+  ~Glancing() { set(false); }
+
+ private:
+  static void set(bool value) noexcept {
+    if (!opal_using_threads()) glancing = value;
+  }
+};
+
+template <auto Function, typename... Arguments>
+int test(Arguments... arguments) {
+  const Glancing during;
+  return (stock_functions.*Function)(arguments...);
+}
+
+}  // namespace
+
+void glance() noexcept {
+  const Glancing during;
+  opal_progress();
+}
+
+void watch_tests() noexcept {
+  stock_functions = ompi_request_functions;
+  ompi_request_functions.req_test = test<&ompi_request_fns_t::req_test>;
+  ompi_request_functions.req_test_any = test<&ompi_request_fns_t::req_test_any>;
+  ompi_request_functions.req_test_all = test<&ompi_request_fns_t::req_test_all>;
+  ompi_request_functions.req_test_some = test<&ompi_request_fns_t::req_test_some>;
+}
+
+void stop_watching_tests() noexcept { ompi_request_functions = stock_functions; }
+
 int progress() noexcept {
   List<protocol::Request> finished;
-  unsigned events = Stack::worker().progress(finished);
+  protocol::Worker& worker = Stack::worker();
+  unsigned events = glancing && std::exchange(glancing, false) ? worker.glance(finished)
+                                                               : worker.progress(finished);
   for (; protocol::Request* const request = finished.pop_front(); ++events) {
     if (std::exchange(request->bare, false)) continue;  // Its blocking call sees that.
     if (request->is_send) {

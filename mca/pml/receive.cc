@@ -56,8 +56,11 @@ int recv(void* base, std::size_t count, ompi_datatype_t* datatype, int source, i
     receive.peer = pattern.peer;
     receive.payload = *range;
     receive.blocking = receive.bare = true;
-    if (!Stack::worker().post(receive)) {
-      for (progress(); receive.bare;) opal_progress();
+    protocol::Worker& worker = Stack::worker();
+    if (!worker.post(receive)) {
+      // A rank that shares its core must not spin.
+      while (receive.bare && (opal_progress_yield_when_idle || !worker.await(receive)))
+        opal_progress();
     }
     if (status != MPI_STATUS_IGNORE) describe(*status, receive.envelope, receive.to_move);
     return result_of(receive);
@@ -88,6 +91,7 @@ int mrecv(void* base, std::size_t count, ompi_datatype_t* datatype, ompi_message
 }
 
 // With `message`, it claims what it finds.
+template <void (*Poll)() = glance>
 int improbe(int source, int tag, ompi_communicator_t* communicator, int* matched,
             ompi_message_t** message, ompi_status_public_t* status) noexcept {
   const Pattern pattern = Pattern::of(source, tag, communicator);
@@ -96,7 +100,7 @@ int improbe(int source, int tag, ompi_communicator_t* communicator, int* matched
   };
   auto found = look();
   if (!found) {
-    opal_progress();
+    Poll();
     found = look();
   }
   *matched = found ? 1 : 0;
@@ -119,7 +123,7 @@ int mprobe(int source, int tag, ompi_communicator_t* communicator, ompi_message_
            ompi_status_public_t* status) noexcept {
   int result = OMPI_SUCCESS;
   for (int matched = 0; matched == 0;) {
-    result = improbe(source, tag, communicator, &matched, message, status);
+    result = improbe<opal_progress>(source, tag, communicator, &matched, message, status);
   }
   return result;
 }
@@ -137,7 +141,7 @@ void ReceiveRequest::fill_in(mca_pml_base_module_t& module) noexcept {
   module.pml_recv = recv;
   module.pml_imrecv = imrecv;
   module.pml_mrecv = mrecv;
-  module.pml_improbe = improbe;
+  module.pml_improbe = improbe<>;
   module.pml_mprobe = mprobe;
   module.pml_iprobe = [](int source, int tag, ompi_communicator_t* communicator, int* matched,
                          ompi_status_public_t* status) noexcept {

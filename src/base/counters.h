@@ -15,6 +15,7 @@ struct Counters {
 
   Counter sends_network;
   Counter sends_shared_memory;
+  Counter sends_mailbox;
   Counter sends_eager;
   Counter sends_pipeline;
   Counter sends_read;

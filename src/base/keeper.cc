@@ -45,13 +45,20 @@ void ask_for_short_slices() noexcept {
   if (attributes.policy == SCHED_OTHER) syscall(SYS_sched_setattr, 0, &attributes, 0);
 }
 
+void set(const Descriptor& timer, Duration time, int flags) noexcept {
+  const itimerspec once{{}, {time / 1s, (time % 1s).count()}};
+  timerfd_settime(timer.get(), flags, &once, nullptr);
+}
+
 }  // namespace
 
 void Keeper::start(Duration look_interval) {
   if (thread_.joinable()) return;
   bell_ = Descriptor{eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)};
   alarm_ = Descriptor{timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK)};
-  if (!bell_ || !alarm_) {
+  timer_ = Descriptor{timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK)};
+  deadline_ = kNever;
+  if (!bell_ || !alarm_ || !timer_) {
     throw Error{"cannot open an event descriptor: " + describe_errno() + "; see ulimit -n"};
   }
   stopping_ = false;
@@ -80,15 +87,14 @@ void Keeper::wait_for_lock() noexcept {
 void Keeper::ring() noexcept { eventfd_write(bell_.get(), 1); }
 
 void Keeper::postpone(Instant now) noexcept {
-  if (std::exchange(needed_, false)) near_until_ = now + 20 * look_interval_;
+  if (std::exchange(needed_, false)) near_until_ = now + look_interval_;
   far_ = now >= near_until_;
   next_put_off_ = now + (far_ ? 2 * look_interval_ : look_interval_ / 2);
   set_alarm(far_ ? 7 * look_interval_ : look_interval_);
 }
 
 void Keeper::set_alarm(Duration delay) noexcept {
-  const itimerspec once{{}, {delay / 1s, (delay % 1s).count()}};
-  if (alarm_) timerfd_settime(alarm_.get(), 0, &once, nullptr);
+  if (alarm_) set(alarm_, delay, 0);
 }
 
 void Keeper::run() noexcept {
@@ -104,7 +110,7 @@ void Keeper::run() noexcept {
     const std::uint64_t polls = polls_.load(std::memory_order_relaxed);
     if (rung || polls != seen || waiting_ != 0) {
       seen = polls;
-      set_alarm(look_interval_);
+      set_alarm(soon_.exchange(false, std::memory_order_relaxed) ? kSoon : look_interval_);
       wakeups.when_readable(alarm_.get());
     } else {
       take_turn(wakeups);
@@ -126,14 +132,15 @@ void Keeper::take_turn(Wakeups& wakeups) noexcept {
 }
 
 void Keeper::wait(Wakeups& wakeups) noexcept {
-  timespec limit{};
   if (wakeups.deadline != kNever) {
-    const Duration left = wakeups.deadline - std::chrono::steady_clock::now();
-    if (left <= 0ns) return;
-    limit = {left / 1s, (left % 1s).count()};
+    if (wakeups.deadline <= std::chrono::steady_clock::now()) return;
+    // A limit on the poll itself would set and clear a timer at every wake-up, which is slow.
+    if (std::exchange(deadline_, wakeups.deadline) != wakeups.deadline) {
+      set(timer_, deadline_.time_since_epoch(), TFD_TIMER_ABSTIME);
+    }
+    wakeups.when_readable(timer_.get());
   }
-  ppoll(wakeups.descriptors.data(), wakeups.descriptors.size(),
-        wakeups.deadline == kNever ? nullptr : &limit, nullptr);
+  poll(wakeups.descriptors.data(), wakeups.descriptors.size(), -1);
 }
 
 }  // namespace roceway

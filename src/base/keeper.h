@@ -94,14 +94,22 @@ class Keeper {
     }
   }
 
+  // The program is about to stop polling. This costs it two wake-ups if it is not.
+  void look_soon() noexcept {
+    soon_.store(true, std::memory_order_relaxed);
+    set_alarm(kSoon);
+  }
+
  private:
+  static constexpr Duration kSoon = 20us;
+
   void postpone(Instant now) noexcept;
   void set_alarm(Duration delay) noexcept;
   void wait_for_lock() noexcept;
   void ring() noexcept;
   void run() noexcept;
   void take_turn(Wakeups& wakeups) noexcept;
-  static void wait(Wakeups& wakeups) noexcept;
+  void wait(Wakeups& wakeups) noexcept;
 
   Ward& ward_;
   Lock mutex_;
@@ -109,6 +117,7 @@ class Keeper {
   std::atomic<std::uint64_t> polls_{0};
   std::atomic<unsigned> waiting_{0};  // Threads of the program that wait for the lock.
   std::atomic<bool> stopping_{false};
+  std::atomic<bool> soon_{false};
   Duration look_interval_ = 1ms;
   // Under the lock.
   Instant next_put_off_{};
@@ -116,6 +125,8 @@ class Keeper {
   bool needed_ = false;
   bool far_ = false;
   Descriptor alarm_;  // For the next look.
+  Descriptor timer_;  // For the ward's deadline.
+  Instant deadline_ = kNever;
   Descriptor bell_;
   std::thread thread_;
 };

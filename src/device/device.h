@@ -21,6 +21,8 @@ struct Capabilities {
   bool datagrams = false;
   // Without a shared receive queue, each RC queue pair keeps this many of the posted buffers.
   std::size_t own_receives = 0;
+  // The most bytes of sends that a peer may have on their way, if that is not up to the receives.
+  std::size_t send_window = SIZE_MAX;
 };
 
 // What one end of a connection must learn of the other.

@@ -15,6 +15,9 @@ constexpr unsigned kPollsPerIdleLook = 16;
 constexpr Duration kIdleLookInterval = 100us;
 constexpr Duration kChoreInterval = 100ms;
 constexpr unsigned kTimersPerPoll = 16;
+constexpr unsigned kPollsToCatchUp = 256;
+// More than any device can have had. There must be a limit, as packets may keep coming.
+constexpr unsigned kPollsToEmpty = 8192;
 
 }  // namespace
 
@@ -27,6 +30,8 @@ device::Capabilities Transport::capabilities() const noexcept {
   for (const auto& rail : shared_.rails) {
     common.max_message = std::min(common.max_message, rail->device().capabilities().max_message);
   }
+  // A peer is mostly reached through the best.
+  common.send_window = shared_.rails.back()->device().capabilities().send_window;
   return common;
 }
 
@@ -81,25 +86,16 @@ unsigned Transport::poll() noexcept {
     events += of_engine;
   }
   if (probed_) [[unlikely]] {
-    events += catch_up();
+    // A rank that is seldom scheduled must see the probes of all paths together, or those that it
+    // sees late would seem lost.
+    events += drain_devices(kPollsToCatchUp);
+    probed_ = false;
   }
   if (!look) return events;
   if (woken_ || now_ >= next_chores_ ||
       (!shared_.timers.empty() && now_ >= shared_.timers.top().first)) [[unlikely]] {
     events += run_timers();
   }
-  return events;
-}
-
-// A rank that is seldom scheduled must see the probes of all paths together, or those that it sees
-// late would seem lost.
-unsigned Transport::catch_up() noexcept {
-  constexpr unsigned kMostPolls = 256;
-  unsigned events = 0;
-  for (const auto& rail : shared_.rails) {
-    for (unsigned polls = 0; polls < kMostPolls && poll_rail(*rail) != 0; ++polls) ++events;
-  }
-  probed_ = false;
   return events;
 }
 
@@ -218,13 +214,12 @@ unsigned Transport::run_timers() noexcept {
   return count == kTimersPerPoll ? 1 : 0;
 }
 
-// Packets may keep coming, so it stops after more than any device can have had.
-void Transport::drain_devices() noexcept {
-  constexpr unsigned kMostPolls = 8192;
+unsigned Transport::drain_devices(unsigned most_polls) noexcept {
+  unsigned events = 0;
   for (const auto& rail : shared_.rails) {
-    for (unsigned polls = 0; polls < kMostPolls && poll_rail(*rail) != 0; ++polls) {
-    }
+    for (unsigned polls = 0; polls < most_polls && poll_rail(*rail) != 0; ++polls) ++events;
   }
+  return events;
 }
 
 void Transport::close_strands() noexcept {
@@ -234,7 +229,7 @@ void Transport::close_strands() noexcept {
     strand.writes_served = strand.queue_pair->writes_served();
     strand.queue_pair.reset();
   }
-  drain_devices();
+  drain_devices(kPollsToEmpty);
   while (Strand* const strand = closing.pop_front()) {
     strand->device.remove(strand->qpn);
     strand->session.on_drained(*strand);
@@ -246,7 +241,7 @@ void Transport::reopen_ports() noexcept {
     DatagramPort& port = rail->datagrams();
     if (!port.broken() || port.qpn() == Qpn{}) continue;
     port.close();
-    drain_devices();
+    drain_devices(kPollsToEmpty);
     try {
       static_cast<void>(port.open(rail->device()));
     } catch (const Error&) {

@@ -42,7 +42,6 @@ class Transport {
  private:
   [[gnu::cold]] unsigned report_news() noexcept;
   unsigned poll() noexcept;
-  [[gnu::cold]] unsigned catch_up() noexcept;
   unsigned poll_rail(RailDevice& rail) noexcept;
   void on_receive(RailDevice& rail, const device::Completion& completion) noexcept;
   void on_datagram(MutableBytes bytes, const Origin& origin);
@@ -51,7 +50,7 @@ class Transport {
   [[nodiscard]] Connection* meet(const ControlMessage& ping, const Origin& origin);
 
   unsigned run_timers() noexcept;
-  void drain_devices() noexcept;
+  [[gnu::cold]] unsigned drain_devices(unsigned most_polls) noexcept;
   void close_strands() noexcept;
   void reopen_ports() noexcept;
 

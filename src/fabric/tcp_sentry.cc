@@ -57,6 +57,11 @@ class TcpInquiry final : public Inquiry {
 
 void TcpSentry::serve() noexcept {
   constexpr int kMostAtOnce = 256;
+  // Even in vain, accept4() makes a socket and a file.
+  if (pollfd asked{listener_.get(), POLLIN, 0}; poll(&asked, 1, 0) == 0) {
+    out_of_descriptors_ = false;
+    return;
+  }
   for (int served = 0; served < kMostAtOnce; ++served) {
     const Descriptor asker{accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC)};
     out_of_descriptors_ = !asker && (errno == EMFILE || errno == ENFILE);

@@ -29,15 +29,32 @@ struct Chain {
     return (size + sizeof Block::data - 1) / sizeof Block::data * sizeof(Block);
   }
 
-  [[nodiscard]] static Chain store(BlockPool& pool, Bytes bytes) {
-    Chain chain{nullptr, 0, static_cast<std::uint32_t>(bytes.size())};
-    for (Block** link = &chain.first; !bytes.empty(); link = &(*link)->next) {
-      const std::size_t count = std::min(bytes.size(), sizeof Block::data);
-      *link = pool.make();
-      (*link)->next = nullptr;
-      copy_bytes((*link)->data.data(), bytes.first(count));
-      bytes = bytes.subspan(count);
+  // Makes room for `size` bytes, which a Filler then brings.
+  [[nodiscard]] static Chain reserve(BlockPool& pool, std::size_t size) {
+    Chain chain{nullptr, 0, static_cast<std::uint32_t>(size)};
+    for (std::size_t room = 0; room < size; room += sizeof Block::data) {
+      Block* const block = pool.make();
+      block->next = std::exchange(chain.first, block);
     }
+    return chain;
+  }
+  struct Filler {
+    Block* block = nullptr;
+    std::size_t filled = 0;
+
+    void add(Bytes bytes) noexcept {
+      while (!bytes.empty()) {
+        if (filled == sizeof Block::data) *this = {block->next};
+        const std::size_t count = std::min(bytes.size(), sizeof Block::data - filled);
+        copy_bytes(&block->data[filled], bytes.first(count));
+        filled += count;
+        bytes = bytes.subspan(count);
+      }
+    }
+  };
+  [[nodiscard]] static Chain store(BlockPool& pool, Bytes bytes) {
+    const Chain chain = reserve(pool, bytes.size());
+    Filler{chain.first}.add(bytes);
     return chain;
   }
 

@@ -18,18 +18,54 @@ void Inbox::on_message(Bytes message) noexcept {
     if (peer == nullptr) [[unlikely]] {
       return peers_.fatal("a message came from a process that has not said who it is");
     }
+    count_message(*peer);
     while (!in.rest().empty()) {
       const Kind kind = next_kind();
       const bool understood = kind <= Kind::kAnnounce ? on_header(*peer, in)
                               : kind >= Kind::kStep && kind <= Kind::kSignal
                                   ? one_sided_.on_record(*peer, in)
                                   : on_control(*peer, in);
-      if (!understood) {
-        return peers_.fatal(*peer,
-                            "a message from " + peer->card.host +
-                                " makes no sense; likely a program overwrote memory of MPI's");
-      }
+      if (!understood) return on_nonsense(*peer);
     }
+  } catch (const std::exception&) {
+    on_exception();
+  }
+}
+
+inline void Inbox::count_message(Peer& peer) {
+  constexpr std::uint16_t kBusy = 16;
+  if (peer.mailbox_in != 0) collect_letters(peer);
+  if (++peer.messages_received == kBusy && peer.channel.local && peer.mailbox_in == 0)
+      [[unlikely]] {
+    if (const auto offer = ledger_.mailboxes.offer(peer, ledger_.host.random()))
+      outbox_.add_control(peer, *offer);
+  }
+}
+
+unsigned Inbox::collect_letters(Peer& peer) noexcept {
+  const auto take = [&](const Mailboxes::Letter& letter) {
+    const std::size_t size = letter.size;
+    Message message{
+        .envelope = letter.envelope, .peer = &peer, .size = size, .eager = 1, .source = {}};
+    if (size > letter.payload.size() || shape_of(message.envelope) != 0) return on_nonsense(peer);
+    receiver_.on_message(message, Bytes{letter.payload}.first(size));
+  };
+  try {
+    return ledger_.mailboxes.collect(peer, take);
+  } catch (const std::exception&) {
+    on_exception();
+    return 0;
+  }
+}
+
+void Inbox::on_nonsense(const Peer& peer) {
+  peers_.fatal(peer, "a message from " + peer.card.host +
+                         " makes no sense; likely a program overwrote memory of MPI's");
+}
+
+void Inbox::on_exception() noexcept {
+  try {
+    throw;
   } catch (const std::bad_alloc&) {
     peers_.fatal(
         "out of memory for messages that wait for a receive; let the senders run less "
@@ -57,13 +93,15 @@ bool Inbox::on_header(Peer& peer, Reader& in) {
   if (!message.eager || (header.flags & record::kWantsDone) != 0) {
     message.handle = in.raw<std::uint32_t>();
   }
-  const Bytes payload = in.bytes(message.eager ? header.eager_size : 0);
-  message.size = message.eager ? payload.size() : in.raw<std::uint64_t>();
+  const bool whole = message.eager && header.flags != record::kInParts;
+  const Bytes payload = in.bytes(whole ? header.eager_size : 0);
+  message.size = whole ? payload.size() : in.raw<std::uint64_t>();
   if ((header.flags & (record::kReadNetwork | record::kReadLocal)) != 0) {
     message.source = in.raw<RemoteBuffer>();
   }
-  if (!in.ok() || header.flags >= record::kExtendedContext || shape_of(header.envelope) != 0) {
-    return false;
+  if (!in.ok() || shape_of(header.envelope) != 0 || peer.arriving != nullptr) return false;
+  if (header.flags >= record::kExtendedContext) [[unlikely]] {
+    return message.eager && !whole && receiver_.on_first_part(message);
   }
   receiver_.on_message(message, payload);
   return true;
@@ -71,7 +109,8 @@ bool Inbox::on_header(Peer& peer, Reader& in) {
 
 bool Inbox::on_control(Peer& peer, Reader& in) {
   const auto control = in.raw<record::Control>();
-  const Bytes data = in.bytes(control.kind == Kind::kData ? control.size : 0);
+  const bool has_data = control.kind == Kind::kData || control.kind == Kind::kPart;
+  const Bytes data = in.bytes(has_data ? control.size : 0);
   if (!in.ok()) return false;
   switch (control.kind) {
     case Kind::kDone:
@@ -80,6 +119,10 @@ bool Inbox::on_control(Peer& peer, Reader& in) {
       return sender_.on_clear(peer, control);
     case Kind::kData:
       return receiver_.on_data(peer, control.second, data);
+    case Kind::kPart:
+      return receiver_.on_part(peer, data);
+    case Kind::kMailbox:
+      return ledger_.mailboxes.on_offer(peer, control);
     case Kind::kCredit:
       peer.credit += control.size;
       return true;

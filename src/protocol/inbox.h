@@ -12,19 +12,38 @@ class Service;
 
 class Inbox {
  public:
-  Inbox(Peers& peers, Sender& sender, Receiver& receiver, rma::Service& one_sided) noexcept
-      : peers_{peers}, sender_{sender}, receiver_{receiver}, one_sided_{one_sided} {}
+  Inbox(Ledger& ledger, Outbox& outbox, Sender& sender, Receiver& receiver,
+        rma::Service& one_sided) noexcept
+      : ledger_{ledger},
+        peers_{ledger.peers},
+        outbox_{outbox},
+        sender_{sender},
+        receiver_{receiver},
+        one_sided_{one_sided} {}
 
   // What arrives here has passed the transport's checks and comes from a rank of ours. So a record
   // that makes no sense ends the job: to drop it would be to lose a message.
   void on_message(Bytes message) noexcept;
+  // These take what lies in mailboxes, and return how much.
+  unsigned collect_letters(Peer& peer) noexcept;
+  unsigned collect_letters() noexcept {
+    unsigned count = 0;
+    for (Peer* const peer : ledger_.mailboxes.senders()) count += collect_letters(*peer);
+    return count;
+  }
 
  private:
+  void count_message(Peer& peer);
+  [[gnu::cold]] void on_nonsense(const Peer& peer);
+  // For a handler of exceptions.
+  [[gnu::cold]] void on_exception() noexcept;
   [[nodiscard]] Peer* on_hello(Reader& in);
   [[nodiscard]] bool on_header(Peer& peer, Reader& in);
   [[nodiscard]] bool on_control(Peer& peer, Reader& in);
 
+  Ledger& ledger_;
   Peers& peers_;
+  Outbox& outbox_;
   Sender& sender_;
   Receiver& receiver_;
   rma::Service& one_sided_;

@@ -41,6 +41,11 @@ class Lanes {
   [[nodiscard]] Channel connect(const Card& peer, bool same_host) const noexcept;
 
   unsigned progress() noexcept { return uct::progress(worker_.get()); }
+  // Only the messages that come one way.
+  unsigned progress_messages(bool local) noexcept {
+    const Lane* const lane = local ? shared_memory_.get() : network_.get();
+    return lane != nullptr ? uct_iface_progress(lane->interface()) : 0;
+  }
   void add_wakeups(Wakeups& wakeups) noexcept;
 
  private:

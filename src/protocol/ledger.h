@@ -6,6 +6,7 @@
 #include "base/pool.h"
 #include "endpoint/shared.h"
 #include "protocol/lanes.h"
+#include "protocol/mailboxes.h"
 #include "protocol/peers.h"
 #include "protocol/request.h"
 
@@ -36,6 +37,7 @@ struct Ledger : endpoint::Environment {
   Lanes& lanes;
   Peers& peers;
   BlockPool blocks;
+  Mailboxes mailboxes;
   List<Request> finished;
   std::uint64_t polls = 0;
 };

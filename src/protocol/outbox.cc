@@ -16,32 +16,39 @@ constexpr unsigned kMessagesPerFlush = 16;
 constexpr std::size_t kSmallestFragment = 256;
 constexpr std::size_t kLargestShort = 256;
 
+bool is_whole(const Send& send) noexcept { return send.eager && send.flags != record::kInParts; }
+
 std::size_t header_size(const Send& send) noexcept {
   const std::size_t handle = OpenSends::is_answered(send) ? sizeof send.handle : 0;
   const std::size_t source = (send.flags & kReadable) != 0 ? sizeof(RemoteBuffer) : 0;
-  return sizeof(record::Header) + handle + (send.eager ? send.payload.size : 8 + source);
+  return sizeof(record::Header) + handle + (is_whole(send) ? send.payload.size : 8 + source);
 }
 
 record::Header header_of(const Send& send) noexcept {
   return {send.eager ? Kind::kEager : Kind::kAnnounce, send.flags,
-          static_cast<std::uint16_t>(send.eager ? send.payload.size : 0), send.envelope};
+          static_cast<std::uint16_t>(is_whole(send) ? send.payload.size : 0), send.envelope};
 }
 
 }  // namespace
 
-bool Outbox::try_short(const Peer& peer, const Envelope& envelope, Bytes payload) noexcept {
-  const std::size_t size = sizeof(record::Header) + payload.size();
-  if (!peer.greeted || !peer.headers.empty() ||
-      sizeof(Name) + size > std::min<std::size_t>(peer.channel.max_short, kLargestShort)) {
-    return false;
+bool Outbox::try_short(Peer& peer, const Envelope& envelope, Bytes payload) noexcept {
+  if (!peer.greeted || !peer.headers.empty()) return false;
+  if (ledger_.mailboxes.try_post(peer, envelope, payload)) {
+    ++ledger_.counters.sends_mailbox;
+    return true;
   }
+  const std::size_t size = sizeof(record::Header) + payload.size();
+  if (sizeof(Name) + size > std::min<std::size_t>(peer.channel.max_short, kLargestShort))
+    return false;
   std::array<std::byte, kLargestShort> record;  // NOLINT(*-member-init)
   Writer out{record.data()};
   out.raw(record::Header{Kind::kEager, 0, static_cast<std::uint16_t>(payload.size()), envelope});
   out.bytes(payload);
-  return uct_ep_am_short(peer.channel.messages.get(), record::kMessageId,
-                         static_cast<std::uint64_t>(ledger_.peers.own_card().name), record.data(),
-                         static_cast<unsigned>(size)) == UCS_OK;
+  const bool sent = uct_ep_am_short(peer.channel.messages.get(), record::kMessageId,
+                                    static_cast<std::uint64_t>(ledger_.peers.own_card().name),
+                                    record.data(), static_cast<unsigned>(size)) == UCS_OK;
+  if (sent) ++peer.messages_sent;
+  return sent;
 }
 
 void Outbox::add_header(Send& send) noexcept {
@@ -93,6 +100,7 @@ unsigned Outbox::flush(Peer& peer) noexcept {
       ledger_.peers.await(peer);
       return sent;
     }
+    ++peer.messages_sent;
   }
   unsent_.remove(peer);
   return sent;
@@ -116,7 +124,8 @@ std::size_t Outbox::pack(Peer& peer, std::byte* start) noexcept {
   Writer out{start};
   const auto room = [&] { return peer.channel.max_message - out.size(); };
   out.raw(ledger_.peers.own_card().name);
-  if (!std::exchange(peer.greeted, true)) {
+  if (!peer.greeted) {
+    peer.greeted = true;
     // The peer can then answer with no need to look us up, which its keeper could not do.
     const Bytes card = ledger_.peers.encoded_card();
     out.raw(
@@ -130,8 +139,13 @@ std::size_t Outbox::pack(Peer& peer, std::byte* start) noexcept {
   }
   if (peer.circuit_has_output) peer.circuit->pack(out);
   while (auto* const send = static_cast<Send*>(peer.headers.front())) {
-    if (header_size(*send) > room()) return out.size();
-    pack_header(*send, out);
+    if (send->to_move == 0) {
+      if (header_size(*send) > room()) return out.size();
+      const bool in_parts = send->flags == record::kInParts;
+      pack_header(*send, out);
+      if (!in_parts) continue;
+    }
+    if (!pack_stream(*send, out, room())) return out.size();
   }
   while (!peer.streams.empty() &&
          pack_stream(static_cast<Send&>(*peer.streams.front()), out, room())) {
@@ -140,11 +154,15 @@ std::size_t Outbox::pack(Peer& peer, std::byte* start) noexcept {
 }
 
 void Outbox::pack_header(Send& send, Writer& out) noexcept {
-  send.peer->headers.remove(send);
   send.peer->header_bytes -= header_size(send);
+  if (send.flags == record::kInParts) {
+    send.to_move = send.payload.size;  // It stays at the front until its last part.
+  } else {
+    List<Request>::remove(send);
+  }
   out.raw(header_of(send));
   if (OpenSends::is_answered(send)) out.raw(send.handle);
-  if (send.eager) {
+  if (is_whole(send)) {
     if (sends_.read_payload(send, out.take(send.payload.size)) != send.payload.size) [[unlikely]] {
       ledger_.peers.fatal(*send.peer, "a datatype gave fewer bytes than its size");
     }
@@ -153,6 +171,7 @@ void Outbox::pack_header(Send& send, Writer& out) noexcept {
   }
   out.raw(std::uint64_t{send.payload.size});
   if ((send.flags & kReadable) == 0) return;
+  send.announced = ledger_.host.now();
   RemoteBuffer source{address_of(send.payload.data), {}};
   static_assert(sizeof source.key >= sizeof(endpoint::PackedKey));
   if (send.registration != nullptr) {
@@ -171,9 +190,11 @@ bool Outbox::pack_stream(Send& send, Writer& out, std::size_t room) noexcept {
       {room - sizeof(record::Control), left + kSmallestFragment, send.payload.size - send.moved});
   const std::size_t size = std::min(left, sends_.read_payload(send, {out.position(), asked}));
   out.take(size);
-  header.raw(record::Control{.kind = Kind::kData, .second = send.peer_handle, .size = size});
+  header.raw(send.eager
+                 ? record::Control{.kind = Kind::kPart, .size = size}
+                 : record::Control{.kind = Kind::kData, .second = send.peer_handle, .size = size});
   if (size != left) return false;
-  send.peer->streams.remove(send);
+  List<Request>::remove(send);
   sends_.close(send);
   return true;
 }

@@ -14,7 +14,7 @@ class Outbox {
   Outbox(Ledger& ledger, OpenSends& sends) noexcept : ledger_{ledger}, sends_{sends} {}
 
   // Sends a small eager message without queueing it, if nothing is in its way.
-  [[nodiscard]] bool try_short(const Peer& peer, const Envelope& envelope, Bytes payload) noexcept;
+  [[nodiscard]] bool try_short(Peer& peer, const Envelope& envelope, Bytes payload) noexcept;
 
   // These only queue. What is queued goes at the next flush.
   void add_header(Send& send) noexcept;

@@ -10,6 +10,7 @@
 #include "base/time.h"
 #include "protocol/card.h"
 #include "protocol/credit.h"
+#include "protocol/crossover.h"
 #include "protocol/lanes.h"
 #include "protocol/records.h"
 #include "protocol/request.h"
@@ -20,6 +21,7 @@ namespace rma {
 class Circuit;
 }
 
+struct Arriving;
 struct Unsent;
 struct Pulling;
 struct Awaited;
@@ -43,8 +45,10 @@ struct Peer : Link<Unsent>, Link<Pulling>, Link<Awaited> {
   List<Request> streams;
   std::size_t header_bytes = 0;
 
-  std::size_t credit = 0;  // Ours, with the peer.
-  Account account;         // The peer's, with us.
+  std::size_t credit = 0;        // Ours, with the peer.
+  Account account;               // The peer's, with us.
+  Arriving* arriving = nullptr;  // Its message whose parts have not all come.
+  Crossover crossover;
   std::uint32_t unexpected = 0;
 
   // The burst of sends that is going on.
@@ -59,13 +63,19 @@ struct Peer : Link<Unsent>, Link<Pulling>, Link<Awaited> {
   std::uint32_t open_sends = 0;
   std::uint32_t open_receives = 0;
 
-  bool same_host = false;
-  bool greeted = false;
-  bool said_goodbye = false;
-  bool circuit_has_output = false;
-  bool pull_moved = false;  // Since the last sweep.
-  bool pull_stalled = false;
-  bool unreadable = false;  // The kernel does not let us read its memory.
+  // Active messages, for the order of what goes through mailboxes, which are counted from 1.
+  std::uint16_t messages_sent = 0;
+  std::uint16_t messages_received = 0;
+  std::uint8_t mailbox_in = 0;
+  std::uint8_t mailbox_out = 0;
+
+  bool same_host : 1 = false;
+  bool greeted : 1 = false;
+  bool said_goodbye : 1 = false;
+  bool circuit_has_output : 1 = false;
+  bool pull_moved : 1 = false;  // Since the last sweep.
+  bool pull_stalled : 1 = false;
+  bool unreadable : 1 = false;  // The kernel does not let us read its memory.
 
   [[nodiscard]] bool failed() const noexcept { return failure != nullptr; }
   [[nodiscard]] bool has_output() const noexcept {

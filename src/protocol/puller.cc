@@ -114,7 +114,8 @@ void Puller::on_read(Read& read) noexcept {
   line_of(peer).in_flight -= counted;
   peer.pull_bytes -= counted;
   peer.pull_moved = true;
-  if (std::exchange(peer.pull_stalled, false)) line_of(peer).peers.enlist(peer);
+  if (peer.pull_stalled) line_of(peer).peers.enlist(peer);
+  peer.pull_stalled = false;
   if (peer.channel.local) {
     --local_reads_;
   } else if (read.status == UCS_OK) {
@@ -123,7 +124,8 @@ void Puller::on_read(Read& read) noexcept {
   if (read.status != UCS_OK) [[unlikely]] {
     receive.read_failed = true;
     peer.pulls.remove(receive);
-    if (peer.channel.local && !std::exchange(peer.unreadable, true)) {
+    if (peer.channel.local && !peer.unreadable) {
+      peer.unreadable = true;
       ++ledger_.counters.single_copy_refusals;
     }
   }

@@ -31,28 +31,87 @@ void Receiver::on_message(Message& message, Bytes payload) {
   if ((message.flags & record::kStarved) != 0) [[unlikely]] {
     grant(*message.peer, credits_.on_starved(message.peer->account));
   }
-  Receive* const receive = posted_.find(message.envelope);
-  if (receive == nullptr || !cancel(*receive)) return keep(message, payload);
-  bind(*receive, message);
-  if (!message.eager) return start_rendezvous(*receive, message);
+  Receive* const receive = match(message);
+  if (receive == nullptr) return keep(message, payload);
+  if (!message.eager) {
+    receive->announced = ledger_.host.now();
+    return start_rendezvous(*receive, message);
+  }
   store(*receive, payload);
   finish_eager(*receive, message);
 }
 
+inline Receive* Receiver::match(const Message& message) noexcept {
+  Receive* const receive = posted_.find(message.envelope);
+  if (receive == nullptr || !cancel(*receive)) return nullptr;
+  bind(*receive, message);
+  return receive;
+}
+
+bool Receiver::on_first_part(const Message& message) {
+  if (message.size <= Message::kInlineSize || message.size > record::kLargestInParts) return false;
+  Peer& peer = *message.peer;
+  Arriving& arriving =
+      *(peer.arriving = arriving_.make(message, std::size_t{message.size}, match(message)));
+  if (arriving.receive != nullptr) {
+    ++peer.open_receives;
+    ledger_.peers.await(peer);
+  } else {
+    arriving.message.chain = Chain::reserve(ledger_.blocks, message.size);
+    arriving.filler = {arriving.message.chain.first};
+    count_kept(message.size);
+  }
+  return true;
+}
+
+bool Receiver::on_part(Peer& peer, Bytes data) {
+  Arriving* const arriving = peer.arriving;
+  if (arriving == nullptr || data.size() > arriving->missing) return false;
+  Receive* receive = arriving->receive;
+  receive != nullptr ? store(*receive, data) : arriving->filler.add(data);
+  arriving->missing -= data.size();
+  if (arriving->missing != 0) return true;
+
+  Message& message = arriving->message;
+  if (receive != nullptr) {
+    --peer.open_receives;
+  } else if (receive = match(message); receive != nullptr) {
+    store_kept(*receive, message);
+  }
+  receive != nullptr ? finish_eager(*receive, message) : add_unexpected(message);
+  arriving_.destroy(std::exchange(peer.arriving, nullptr));
+  return true;
+}
+
 void Receiver::keep(Message& message, Bytes payload) {
-  Counters& counters = ledger_.counters;
   if (payload.size() > Message::kInlineSize) {
     message.chain = Chain::store(ledger_.blocks, payload);
-    counters.unexpected_bytes += payload_footprint(payload.size());
-    counters.unexpected_bytes_peak.set(
-        std::max(counters.unexpected_bytes_peak.value(), counters.unexpected_bytes.value()));
+    count_kept(payload.size());
   } else if (message.eager) {
     message.bytes = {};
     copy_bytes(message.bytes.data(), payload);
   }
+  add_unexpected(message);
+}
+
+void Receiver::count_kept(std::size_t size) noexcept {
+  Counters& counters = ledger_.counters;
+  counters.unexpected_bytes += payload_footprint(size);
+  counters.unexpected_bytes_peak.set(
+      std::max(counters.unexpected_bytes_peak.value(), counters.unexpected_bytes.value()));
+}
+
+void Receiver::add_unexpected(const Message& message) {
   unexpected_.add(message);
-  ++counters.unexpected_messages;
+  ++ledger_.counters.unexpected_messages;
   ++message.peer->unexpected;
+}
+
+void Receiver::store_kept(Receive& receive, Message& message) noexcept {
+  if (message.size <= Message::kInlineSize)
+    return store(receive, Bytes{message.bytes}.first(message.size));
+  message.chain.read(ledger_.blocks, message.size, [&](Bytes piece) { store(receive, piece); });
+  ledger_.counters.unexpected_bytes -= payload_footprint(message.size);
 }
 
 void Receiver::receive(Receive& receive, MessageId claimed) {
@@ -60,14 +119,10 @@ void Receiver::receive(Receive& receive, MessageId claimed) {
   Peer& peer = *message.peer;
   bind(receive, message);
   if (!message.eager) {
+    receive.announced = {};
     start_rendezvous(receive, message);
   } else {
-    if (message.size <= Message::kInlineSize) {
-      store(receive, Bytes{message.bytes}.first(message.size));
-    } else {
-      message.chain.read(ledger_.blocks, message.size, [&](Bytes piece) { store(receive, piece); });
-      ledger_.counters.unexpected_bytes -= payload_footprint(message.size);
-    }
+    store_kept(receive, message);
     finish_eager(receive, message);
   }
   // An answer that only frees a copy at the sender can wait for company.
@@ -161,9 +216,13 @@ bool Receiver::on_data(Peer& peer, std::uint32_t handle, Bytes data) noexcept {
 
 void Receiver::finish_rendezvous(Receive& receive, bool tell_sender) {
   if (tell_sender) {
-    outbox_.add_control(
-        *receive.peer,
-        {.kind = Kind::kDone, .first = receive.peer_handle, .size = receive.to_move});
+    const Duration time =
+        receive.announced != Instant{} ? ledger_.host.now() - receive.announced : 0ns;
+    outbox_.add_control(*receive.peer,
+                        {.kind = Kind::kDone,
+                         .time = static_cast<std::uint32_t>(time < 1s ? time.count() : 0),
+                         .first = receive.peer_handle,
+                         .size = receive.to_move});
   }
   --receive.peer->open_receives;
   ledger_.finish(receive);

@@ -12,6 +12,15 @@ namespace roceway::protocol {
 
 using MessageId = UnexpectedMessages::Id;
 
+// An eager message in parts. It goes straight into a receive that was posted when its header came.
+// Otherwise nothing matches it until it is whole, and no later message of its sender can pass it.
+struct Arriving {
+  Message message;
+  std::size_t missing = 0;
+  Receive* receive = nullptr;
+  Chain::Filler filler{};  // Without one.
+};
+
 class Receiver {
  public:
   Receiver(Ledger& ledger, Outbox& outbox, CreditPool& credits) noexcept
@@ -29,6 +38,9 @@ class Receiver {
 
   // `payload` is that of an eager message.
   void on_message(Message& message, Bytes payload);
+  // These two return false if the record is out of its turn or too large.
+  [[nodiscard]] bool on_first_part(const Message& message);
+  [[nodiscard]] bool on_part(Peer& peer, Bytes data);
   // Returns false if the record names no receive that waits for so much.
   [[nodiscard]] bool on_data(Peer& peer, std::uint32_t handle, Bytes data) noexcept;
   void on_goodbye(Peer& peer) noexcept;
@@ -39,7 +51,12 @@ class Receiver {
   [[nodiscard]] bool awaits_any_source() const noexcept { return posted_.has_any_source(); }
 
  private:
+  // Takes the posted receive that it matches, if any.
+  [[nodiscard]] Receive* match(const Message& message) noexcept;
   void keep(Message& message, Bytes payload);
+  void count_kept(std::size_t size) noexcept;
+  void add_unexpected(const Message& message);
+  void store_kept(Receive& receive, Message& message) noexcept;
   void bind(Receive& receive, const Message& message) noexcept;
   static void store(Receive& receive, Bytes data) noexcept;
   void finish_eager(Receive& receive, const Message& message);
@@ -54,6 +71,7 @@ class Receiver {
   PostedReceives posted_;
   UnexpectedMessages unexpected_;
   Handles<Receive> streaming_;
+  Pool<Arriving> arriving_;
   Puller puller_;
 };
 

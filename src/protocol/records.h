@@ -15,9 +15,9 @@ static_assert(std::endian::native == std::endian::little);
 inline constexpr std::uint8_t kMessageId = 0;  // UCT's, for all of them.
 
 enum class Kind : std::uint8_t {
-  kEager,     // Header, a handle if kWantsDone, the payload.
+  kEager,     // Header, a handle if kWantsDone, the payload; or its 64-bit size if kInParts.
   kAnnounce,  // Header, a handle, a 64-bit size, a RemoteBuffer if either kRead flag is set.
-  kDone,      // Control: the send `first` is over, and `size` bytes of it were read.
+  kDone,      // Control: the send `first` is over, and `size` bytes of it were read in `time`.
   kClear,     // Control: stream `size` bytes of the send `first` to the receive `second`.
   kData,      // Control, and the next `size` bytes for the receive `second`.
   kCredit,    // Control: `size` more bytes of credit.
@@ -27,6 +27,9 @@ enum class Kind : std::uint8_t {
   kStep,
   kReply,
   kSignal,
+  kPart,  // Control, and the next `size` bytes of the last header. No header comes between parts.
+  kMailbox,  // Control: the one of that `index` in the segment of process `first`, descriptor
+             // `second` and token `size`.
 };
 
 // The flags of a header.
@@ -36,6 +39,9 @@ inline constexpr std::uint8_t kReadNetwork = 4;
 inline constexpr std::uint8_t kReadLocal = 8;
 // Kept for a 16-byte extended communicator ID behind the header, which MPI sessions need.
 inline constexpr std::uint8_t kExtendedContext = 16;
+inline constexpr std::uint8_t kInParts = 32;
+
+inline constexpr std::size_t kLargestInParts = std::size_t{1} << 20;
 
 struct Header {
   Kind kind;
@@ -47,8 +53,8 @@ struct Header {
 struct Control {
   Kind kind;
   std::uint8_t zero_8 = 0;
-  std::uint16_t zero_16 = 0;
-  std::uint32_t zero_32 = 0;
+  std::uint16_t index = 0;
+  std::uint32_t time = 0;  // Nanoseconds since the header came, if its receive was posted by then.
   std::uint32_t first = 0;
   std::uint32_t second = 0;
   std::uint64_t size = 0;

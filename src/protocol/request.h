@@ -9,6 +9,7 @@
 
 #include "base/bytes.h"
 #include "base/list.h"
+#include "base/time.h"
 #include "protocol/chain.h"
 #include "protocol/envelope.h"
 #include "protocol/keyed_queues.h"
@@ -57,6 +58,7 @@ struct Request : Link<Request> {
   std::size_t moved = 0;          // Bytes of the payload dealt with.
   std::size_t to_move = 0;        // What both the message and the receive's buffer hold.
   uct_mem_h registration = nullptr;
+  Instant announced{};  // When the header of a rendezvous went, or came and found this posted.
 };
 
 struct Send : Request {

@@ -9,6 +9,8 @@ constexpr Duration kBurstGap = 20us;
 // So those are held only where many in a row show that more are likely to come.
 constexpr std::uint32_t kLongBurst = 8;
 constexpr std::size_t kLargestHeldCopy = 1024;
+// Within a host a round trip is nothing, but a single copy has to enter the kernel and find pages.
+constexpr std::size_t kLocalCrossover = std::size_t{32} << 10;
 
 }  // namespace
 
@@ -71,10 +73,29 @@ void Sender::choose_protocol(Send& send) noexcept {
     // that fits in what the receiver keeps of any header goes with it.
     send.flags = record::kStarved | record::kWantsDone;
     send.eager = send.payload.size <= Message::kInlineSize;
-  } else if (send.eager) {
+  } else if (send.eager || should_go_in_parts(send)) {
+    if (!std::exchange(send.eager, true)) send.flags = record::kInParts;
     send.peer->credit -= eager_cost(send.payload.size);
   }
   if (send.eager) ++ledger_.counters.sends_eager;
+}
+
+// Only what the program may be waiting for. In a stream the round trips overlap anyway, and reads
+// cost less and are under the receiver's budget.
+bool Sender::should_go_in_parts(const Send& send) noexcept {
+  const Peer& peer = *send.peer;
+  const std::size_t size = send.payload.size;
+  if (std::exchange(parts_poll_, ledger_.polls) != ledger_.polls) parts_bytes_ = 0;
+  const std::size_t most = peer.channel.local
+                               ? std::min(ledger_.settings.eager_limit, kLocalCrossover)
+                               : std::min(most_in_parts_, peer.crossover.size());
+  // As much credit again is left for small messages, which need it.
+  if (parts_bytes_ + size > most || send.synchronous || peer.open_sends != 0 ||
+      !peer.headers.empty() || peer.credit < 2 * eager_cost(size)) {
+    return false;
+  }
+  parts_bytes_ += size;
+  return true;
 }
 
 bool Sender::should_hold(const Send& send) noexcept {
@@ -102,6 +123,11 @@ bool Sender::on_done(Peer& peer, const record::Control& done) noexcept {
   // One that a receive had no room for at all is a pipeline of no fragments.
   if (!send->eager)
     ++(done.size != 0 ? ledger_.counters.sends_read : ledger_.counters.sends_pipeline);
+  if ((send->flags & record::kReadNetwork) != 0 && done.time != 0 &&
+      done.size == send->payload.size) {
+    peer.crossover.on_rendezvous(ledger_.host.now() - send->announced, Duration{done.time},
+                                 done.size);
+  }
   sends_.close(*send);
   return true;
 }

@@ -10,7 +10,11 @@ namespace roceway::protocol {
 class Sender {
  public:
   Sender(Ledger& ledger, OpenSends& sends, Outbox& outbox) noexcept
-      : ledger_{ledger}, sends_{sends}, outbox_{outbox} {}
+      : ledger_{ledger},
+        sends_{sends},
+        outbox_{outbox},
+        most_in_parts_{std::min(ledger.settings.eager_limit,
+                                uct::send_window(ledger.lanes.network().interface()))} {}
 
   // Whether `send` is small and its peer has no credit for it.
   [[nodiscard]] bool lacks_credit(const Send& send) const noexcept {
@@ -31,12 +35,17 @@ class Sender {
            std::min<std::size_t>(ledger_.settings.eager_limit, send.peer->channel.max_eager);
   }
   void choose_protocol(Send& send) noexcept;
+  [[nodiscard]] bool should_go_in_parts(const Send& send) noexcept;
   [[nodiscard]] bool should_hold(const Send& send) noexcept;
   [[nodiscard]] Send* awaiting_answer(Peer& peer, std::uint32_t handle) const noexcept;
 
   Ledger& ledger_;
   OpenSends& sends_;
   Outbox& outbox_;
+  std::size_t most_in_parts_;
+  // What has gone in parts since the poll of that number.
+  std::uint64_t parts_poll_ = 0;
+  std::size_t parts_bytes_ = 0;
 };
 
 }  // namespace roceway::protocol

@@ -12,6 +12,14 @@ namespace {
 constexpr unsigned kPostsPerPoll = 128;
 constexpr unsigned kPostsPerPollWhenStarved = 32;
 constexpr unsigned kPollsPerClockReading = 32;
+constexpr std::size_t kLargestWhole = std::size_t{32} << 10;
+// Each is some microseconds' worth.
+constexpr unsigned kNetworkSpins = 32;
+constexpr unsigned kLocalSpins = 512;
+constexpr unsigned kSpinsPerQueuePoll = 8;  // The others are for the mailbox.
+// A program that waits by testing hears of a message later by at most this part of its wait.
+constexpr unsigned kGlanceDelayDivisor = 16;
+constexpr Duration kLongestGlanceDelay = 5us;
 
 // Soon enough to name a dead peer before the launcher ends the job. In a large job less often,
 // since all ranks may be checking on one.
@@ -72,11 +80,18 @@ Peer& Worker::add_peer(Bytes card, bool same_host) {
 
 void Worker::begin(Request& request) noexcept {
   request.finished = false;
-  request.moved = 0;
+  request.moved = request.to_move = 0;
   if (++posts_since_poll_ >= kPostsPerPoll) [[unlikely]] {
     keeper_.count_poll();
     poll();
+    check_clock();
   }
+}
+
+// A program that has computed during its last large transfer is likely to do so again.
+void Worker::expect_absence() noexcept {
+  keeper_.keep_near();
+  if (std::exchange(left_bulk_, false)) keeper_.look_soon();
 }
 
 bool Worker::take_if_finished(Request& request) noexcept {
@@ -97,14 +112,21 @@ bool Worker::post(Send& send) noexcept {
   }
   if (posts_since_poll_ >= kPostsPerPollWhenStarved && sender_.lacks_credit(send)) poll();
   sender_.post(send);
-  if (!outbox_.empty() || (!send.blocking && !send.finished)) keeper_.keep_near();
+  if (!send.blocking && !send.eager) {
+    expect_absence();
+  } else if (!outbox_.empty() || (!send.blocking && !send.finished)) {
+    keeper_.keep_near();
+  }
   return take_if_finished(send);
 }
 
 bool Worker::post(Receive& receive) noexcept {
   const std::lock_guard hold{keeper_};
   begin(receive);
-  if (!receive.blocking && receive.payload.size > ledger_.settings.eager_limit) keeper_.keep_near();
+  if (!receive.blocking &&
+      receive.payload.size > std::min(ledger_.settings.eager_limit, kLargestWhole)) {
+    expect_absence();
+  }
   const MessageId id = receiver_.match_or_post(receive);
   if (id == MessageId::kNone) return false;
   receiver_.receive(receive, id);
@@ -148,27 +170,79 @@ unsigned Worker::progress(List<Request>& finished) noexcept {
   keeper_.lock_to_poll();
   const std::lock_guard hold{keeper_, std::adopt_lock};
   const unsigned events = poll();
+  // A poll that moves bulk data takes long.
+  if (ledger_.polls % kPollsPerClockReading == 0 || moves_bulk()) check_clock();
   finished.append(ledger_.finished);
   return events;
 }
 
-unsigned Worker::poll() noexcept {
-  posts_since_poll_ = 0;
-  unsigned events = outbox_.flush_all();
-  events += lanes_.progress();
-  events += receiver_.progress();
-  events += one_sided_->rdma.progress();
-  events += outbox_.flush_all();
-  // A poll that moves bulk data takes long.
-  const bool bulk = open_sends_.any_readable() || receiver_.puller().reading();
-  if (++ledger_.polls % kPollsPerClockReading == 0 || bulk) sweep_if_due();
+unsigned Worker::glance(List<Request>& finished) noexcept {
+  keeper_.lock_to_poll();
+  const std::lock_guard hold{keeper_, std::adopt_lock};
+  const Instant now = ledger_.host.now();
+  const bool posted = posts_since_poll_ != 0;
+  unsigned events = 0;
+  if (posted || now >= next_glance_) {
+    events = poll();
+    if (posted || events != 0 || moves_bulk() || !outbox_.empty()) last_news_ = now;
+    next_glance_ =
+        now + std::min<Duration>((now - last_news_) / kGlanceDelayDivisor, kLongestGlanceDelay);
+    keeper_.put_off(now);
+    sweep_if_due(now);
+  } else if (events = inbox_.collect_letters() + lanes_.progress_messages(true); events != 0) {
+    events += follow_up();
+  }
+  finished.append(ledger_.finished);
   return events;
 }
 
-void Worker::sweep_if_due() noexcept {
+bool Worker::await(Receive& receive) noexcept {
+  keeper_.lock_to_poll();
+  const std::lock_guard hold{keeper_, std::adopt_lock};
+  unsigned events = poll();
+  if (ledger_.polls % kPollsPerClockReading == 0) check_clock();
+  if (receive.finished) return take_if_finished(receive);
+  if (events == 0 && receive.posted && receive.peer != nullptr && outbox_.empty()) {
+    Peer& peer = *receive.peer;
+    const bool local = peer.channel.local;
+    for (unsigned spins = local ? kLocalSpins : kNetworkSpins; spins != 0 && events == 0; --spins) {
+      events = peer.mailbox_in != 0 && spins % kSpinsPerQueuePoll != 0
+                   ? inbox_.collect_letters(peer)
+                   : lanes_.progress_messages(local);
+    }
+    if (events != 0) {
+      follow_up();
+      return take_if_finished(receive);
+    }
+  }
+  check_clock();
+  return false;
+}
+
+unsigned Worker::poll() noexcept {
+  posts_since_poll_ = 0;
+  ++ledger_.polls;
+  unsigned events = outbox_.flush_all();
+  events += inbox_.collect_letters();
+  events += lanes_.progress();
+  return events + follow_up();
+}
+
+inline unsigned Worker::follow_up() noexcept {
+  unsigned events = receiver_.progress();
+  events += one_sided_->rdma.progress();
+  return events + outbox_.flush_all();
+}
+
+// For the program's calls.
+void Worker::check_clock() noexcept {
   const Instant now = ledger_.host.now();
+  keeper_.put_off(now);
+  sweep_if_due(now);
+}
+
+void Worker::sweep_if_due(Instant now) noexcept {
   if (one_sided_->has_windows()) keeper_.keep_near();
-  if (!tending_) keeper_.put_off(now);
   if (now < next_sweep_) return;
   next_sweep_ = now + sweep_interval_;
   peers_.sweep(std::exchange(probed_any_source_, false) || receiver_.awaits_any_source());
@@ -178,10 +252,9 @@ void Worker::sweep_if_due() noexcept {
 }
 
 bool Worker::tend() noexcept {
-  tending_ = true;
   const unsigned events = poll();
-  sweep_if_due();
-  tending_ = false;
+  left_bulk_ |= moves_bulk();
+  sweep_if_due(ledger_.host.now());
   return events != 0;
 }
 

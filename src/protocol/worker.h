@@ -64,6 +64,12 @@ class Worker final : private Keeper::Ward {
   // Does what is due, and moves the requests that have finished to `finished`. Returns how much
   // there was to do.
   unsigned progress(List<Request>& finished) noexcept;
+  // The same for a program that only looks in between its own work. The longer nothing has come or
+  // gone, the more of its looks spare the network's system call, at most for a few microseconds.
+  unsigned glance(List<Request>& finished) noexcept;
+  // Polls for some microseconds, and mostly just the way by which the source of `receive` sends.
+  // Returns whether it has finished. Other requests that do are left for progress().
+  [[nodiscard]] bool await(Receive& receive) noexcept;
 
   // The program will post nothing more. progress() is to be called until drained(). Ranks of one
   // job must then wait for each other before they end, as the keeper may still serve their
@@ -80,9 +86,16 @@ class Worker final : private Keeper::Ward {
 
   [[nodiscard]] LaneHandlers make_handlers() noexcept;
   unsigned poll() noexcept;
+  // The part of that which comes after the lanes.
+  unsigned follow_up() noexcept;
+  [[nodiscard]] bool moves_bulk() noexcept {
+    return open_sends_.any_readable() || receiver_.puller().reading();
+  }
+  void expect_absence() noexcept;
   void begin(Request& request) noexcept;
   [[nodiscard]] static bool take_if_finished(Request& request) noexcept;
-  void sweep_if_due() noexcept;
+  void check_clock() noexcept;
+  void sweep_if_due(Instant now) noexcept;
 
   Keeper keeper_{*this};
   CreditPool credits_;
@@ -94,13 +107,15 @@ class Worker final : private Keeper::Ward {
   Sender sender_{ledger_, open_sends_, outbox_};
   Receiver receiver_{ledger_, outbox_, credits_};
   std::unique_ptr<rma::Service> one_sided_;
-  Inbox inbox_{peers_, sender_, receiver_, *one_sided_};
+  Inbox inbox_{ledger_, outbox_, sender_, receiver_, *one_sided_};
   unsigned posts_since_poll_ = 0;
   Duration sweep_interval_;
   WaitNotes wait_notes_;
   Instant next_sweep_{};
   bool probed_any_source_ = false;
-  bool tending_ = false;  // The keeper is, and not the program.
+  bool left_bulk_ = false;  // The keeper has had to move a large message.
+  Instant last_news_{};     // As glance() has seen it.
+  Instant next_glance_{};
 };
 
 }  // namespace roceway::protocol

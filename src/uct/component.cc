@@ -99,6 +99,10 @@ uct_md_h open_owned_domain(const endpoint::Environment& environment) {
 
 unsigned progress(uct_worker_h worker) noexcept { return abi::progress(worker); }
 
+std::size_t send_window(uct_iface_h interface) noexcept {
+  return Interface::from(interface).transport().capabilities().send_window;
+}
+
 const Failure& last_failure(uct_md_h domain) noexcept {
   return MemoryDomain::from(domain).last_failure();
 }

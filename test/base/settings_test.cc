@@ -39,7 +39,7 @@ TEST(Settings, DefaultsHoldWithoutVariables) {
   EXPECT_EQ(settings.ports, (PortRange{24791, 25814}));
   EXPECT_EQ(settings.socket_buffer, 4U << 20);
   EXPECT_EQ(settings.peer_timeout, 20s);
-  EXPECT_EQ(settings.eager_limit, 32U << 10);
+  EXPECT_EQ(settings.eager_limit, 512U << 10);
   EXPECT_EQ(settings.eager_memory, 48U << 20);
   EXPECT_EQ(settings.read_budget, 4U << 20);
   EXPECT_TRUE(settings.offload && settings.batching && settings.single_copy);
@@ -76,7 +76,7 @@ TEST(Settings, RangesIncludeTheirEndsAndNothingBeyond) {
            Case{"ROCEWAY_SOCKET_BUFFER=", "256MiB", "268435457"},
            Case{"ROCEWAY_PEER_TIMEOUT=", "2s", "1999ms"},
            Case{"ROCEWAY_PEER_TIMEOUT=", "24h", "86401"},
-           Case{"ROCEWAY_EAGER_LIMIT=", "32KiB", "32769"},
+           Case{"ROCEWAY_EAGER_LIMIT=", "1MiB", "1048577"},
            Case{"ROCEWAY_EAGER_MEMORY=", "64KiB", "65535"},
            Case{"ROCEWAY_EAGER_MEMORY=", "16GiB", "17179869185"},
            Case{"ROCEWAY_READ_BUDGET=", "64KiB", "65535"},
@@ -89,7 +89,7 @@ TEST(Settings, RangesIncludeTheirEndsAndNothingBeyond) {
 
 TEST(Settings, ARefusalGivesNameValueAndWhatIsAllowed) {
   EXPECT_EQ(refusal_of("ROCEWAY_EAGER_LIMIT=1\x1bM"),
-            R"(ROCEWAY_EAGER_LIMIT="1\x1bM" is not allowed; allowed: a size from 0 to 32KiB)");
+            R"(ROCEWAY_EAGER_LIMIT="1\x1bM" is not allowed; allowed: a size from 0 to 1MiB)");
 }
 
 TEST(Settings, ARefusedValueChangesNothingAndAnEmptyOneRestoresTheDefault) {

@@ -293,6 +293,9 @@ std::vector<Data> record_seeds() {
   const rma::WindowId window{1};
   return {seed(record::Header{Kind::kEager, 0, 16, {0, 1, 5}}, 16),
           seed(record::Header{Kind::kAnnounce, 0, 0, {0, 1, 5}}, 12),
+          seed(record::Header{Kind::kEager, record::kInParts, 0, {0, 1, 5}}, 8),
+          seed(record::Control{.kind = Kind::kPart, .size = 16}, 16),
+          seed(record::Control{.kind = Kind::kMailbox, .size = 1}, 0),
           seed(record::Control{.kind = Kind::kClear, .size = 100}, 0),
           seed(record::Control{.kind = Kind::kCredit, .size = 100}, 0),
           seed(rma::Step{.op = rma::Op::kSum,

@@ -22,7 +22,7 @@ plan_process() {
   check process/signals 30 cases 1+1 signals
   check process/yield 30 $yield cases 1+1 yield
   check process/alone 30 cases 1 self collectives stress
-  check process/changing-memory 60 cases 1+1 --thread-multiple registration
+  check process/changing-memory 60 ROCEWAY_EAGER_LIMIT=32k cases 1+1 --thread-multiple registration
 }
 
 plan_no_single_copy() {

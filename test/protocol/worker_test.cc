@@ -289,6 +289,44 @@ TEST(Worker, ABurstSharesPacketsAndGetsOutByTheKeeperAlone) {
   }
 }
 
+TEST(Worker, GlancesAloneBringAMessageHoweverLongTheQuietWas) {
+  Cluster job{2};
+  job[0].send(job[1], 0, Data(2'000'000));  // For an RC connection.
+  ASSERT_TRUE(job.wait(job[1].receive(&job[0], 0, 2'000'000)));
+  job.net.run_for(100ms);
+  const auto& receive = job[1].receive(&job[0], 1, 8);
+  job[1].host.state = sim::Host::State::kStopped;
+  List<Request> finished;
+  for (int i = 0; i < 100; ++i) {
+    job.net.run_for(1ms);
+    job[1].worker->glance(finished);
+  }
+  job[0].send(job[1], 1, pattern(8, 1));
+  for (int i = 0; i < 15 && finished.empty(); ++i) {
+    job.net.run_for(1us);
+    job[1].worker->glance(finished);
+  }
+  EXPECT_EQ(finished.pop_front(), &receive);
+  EXPECT_TRUE(receive.data == pattern(8, 1));
+}
+
+TEST(Worker, AwaitingOneReceiveReturnsInTimeAndLeavesTheOthersToProgress) {
+  Cluster job{2};
+  job.introduce(job[0], job[1]);
+  job[1].host.state = sim::Host::State::kStopped;
+  auto& other = job[1].receive(&job[0], 1, 8);
+  auto& awaited = job[1].receive(&job[0], 2, 8);
+  EXPECT_FALSE(job[1].worker->await(awaited));
+  for (const std::int32_t tag : {1, 2}) job[0].send(job[1], tag, pattern(8, tag));
+  job.net.run_for(1ms);
+  EXPECT_TRUE(job[1].worker->await(awaited) || job[1].worker->await(awaited));
+  List<Request> finished;
+  job[1].worker->progress(finished);
+  EXPECT_EQ(finished.pop_front(), &other);
+  EXPECT_TRUE(finished.empty());
+  EXPECT_TRUE(awaited.data == pattern(8, 2));
+}
+
 TEST(Worker, ALoneSendIsOnTheWireBeforeThePostReturns) {
   Cluster job{2};
   job.introduce(job[0], job[1]);

@@ -65,6 +65,7 @@ class SendBudget {
   // When deadline() has come: the next peer that must be sent its new window, or null.
   [[nodiscard]] Share* poll_change(Instant now) noexcept;
   [[nodiscard]] std::uint32_t unused() const noexcept { return free_; }
+  [[nodiscard]] std::uint32_t largest_window() const noexcept { return total_ / 2; }
 
  private:
   [[nodiscard]] std::uint32_t fair_window(const Share& share) const noexcept;

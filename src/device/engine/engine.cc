@@ -47,6 +47,7 @@ std::unique_ptr<device::UdQueuePair> Engine::create_ud(Qkey qkey) {
 }
 
 void Engine::forget(Qpn qpn) noexcept {
+  last_found_ = {};
   connected_.erase(qpn);
   unconnected_.erase(qpn);
 }
@@ -109,12 +110,12 @@ void Engine::on_packet(const Arrival& arrival, Stamp arrived, Bytes datagram) no
   if (wire::traits(packet.opcode).operation == wire::Operation::kDatagram) {
     return on_datagram(arrival, datagram, packet);
   }
-  const auto found = connected_.find(packet.destination);
-  if (found == connected_.end() || !found->second->accepts(source)) [[unlikely]] {
+  RcQueuePair* const found = find(packet.destination);
+  if (found == nullptr || !found->accepts(source)) [[unlikely]] {
     return ++counters.dropped_stray;
   }
-  RcQueuePair& queue_pair = *found->second;
-  if (!intact(source, queue_pair.path().local, datagram, queue_pair.extended())) [[unlikely]] {
+  RcQueuePair& queue_pair = *found;
+  if (!intact(queue_pair.icrc_for(source), datagram, queue_pair.extended())) [[unlikely]] {
     return ++counters.dropped_icrc;
   }
   // Only a large packet is usually followed by more of its batch.
@@ -135,7 +136,8 @@ void Engine::on_datagram(const Arrival& arrival, Bytes datagram,
   // route look-up. An engine's ID is tried for all addresses first, since it is the better check.
   for (const bool from_engine : {true, false}) {
     for (const IpAddress& local : socket_.addresses()) {
-      if (local.is_v4() == source.ip.is_v4() && intact(source, local, datagram, from_engine)) {
+      wire::Icrc icrc{{source, {local, port_}}};
+      if (local.is_v4() == source.ip.is_v4() && intact(icrc, datagram, from_engine)) {
         likely_ip_id_ = 0;
         return found->second->on_packet({local, source}, packet, arrival.marked);
       }
@@ -144,9 +146,17 @@ void Engine::on_datagram(const Arrival& arrival, Bytes datagram,
   ++context_.counters.dropped_icrc;
 }
 
-bool Engine::intact(const SocketAddress& source, const IpAddress& local, Bytes datagram,
-                    bool from_engine) noexcept {
-  const auto ip_id = wire::verify_icrc({source, {local, port_}}, likely_ip_id_, datagram);
+RcQueuePair* Engine::find(Qpn qpn) noexcept {
+  if (qpn != last_found_.first) [[unlikely]] {
+    const auto found = connected_.find(qpn);
+    if (found == connected_.end()) return nullptr;
+    last_found_ = *found;
+  }
+  return last_found_.second;
+}
+
+bool Engine::intact(wire::Icrc& icrc, Bytes datagram, bool from_engine) noexcept {
+  const auto ip_id = icrc.verify(likely_ip_id_, datagram);
   if (!ip_id || (from_engine && *ip_id >= Socket::kMaxSegments)) return false;
   likely_ip_id_ = static_cast<std::uint16_t>(*ip_id + 1);
   return true;
@@ -156,9 +166,7 @@ void Engine::run_timers() noexcept {
   while (!timers_.empty() && timers_.top().first <= now_) {
     const auto [due, qpn] = timers_.top();
     timers_.pop();
-    if (const auto found = connected_.find(qpn); found != connected_.end()) {
-      found->second->on_timer(now_, due);
-    }
+    if (RcQueuePair* const queue_pair = find(qpn)) queue_pair->on_timer(now_, due);
   }
   transmit(true);
 }
@@ -174,9 +182,11 @@ void Engine::transmit(bool with_acks) noexcept {
   if (!socket_.writable()) [[unlikely]] {
     return;
   }
-  List<RcQueuePair, Active> due;
-  due.append(active_);
-  while (RcQueuePair* const queue_pair = due.pop_front()) queue_pair->transmit(now_, with_acks);
+  if (!active_.empty()) {
+    List<RcQueuePair, Active> due;
+    due.append(active_);
+    while (RcQueuePair* const queue_pair = due.pop_front()) queue_pair->transmit(now_, with_acks);
+  }
   while (context_.read_budget.has_turn() && socket_.writable()) {
     static_cast<RcQueuePair&>(context_.read_budget.next_turn()).transmit(now_, false);
   }

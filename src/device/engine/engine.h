@@ -24,7 +24,11 @@ class Engine final : public device::Device {
          const Options& options = {});
 
   [[nodiscard]] device::Capabilities capabilities() const noexcept override {
-    return {.max_message = kMaxMessage, .atomics = true, .datagrams = true};
+    return {.max_message = kMaxMessage,
+            .atomics = true,
+            .datagrams = true,
+            .send_window =
+                context_.send_budget.largest_window() / kFullCharge * std::size_t{wire::kMaxMtu}};
   }
   [[nodiscard]] device::Domain& domain() noexcept override { return context_.keys; }
   [[nodiscard]] std::uint16_t port() const noexcept override { return socket_.port(); }
@@ -52,8 +56,8 @@ class Engine final : public device::Device {
   void on_arrival(const Arrival& arrival) noexcept;
   void on_packet(const Arrival& arrival, Stamp arrived, Bytes datagram) noexcept;
   void on_datagram(const Arrival& arrival, Bytes datagram, const wire::Packet& packet) noexcept;
-  [[nodiscard]] bool intact(const SocketAddress& source, const IpAddress& local, Bytes datagram,
-                            bool from_engine) noexcept;
+  [[nodiscard]] RcQueuePair* find(Qpn qpn) noexcept;
+  [[nodiscard]] bool intact(wire::Icrc& icrc, Bytes datagram, bool from_engine) noexcept;
   void run_timers() noexcept;
   void transmit(bool with_acks) noexcept;
 
@@ -66,6 +70,7 @@ class Engine final : public device::Device {
   Instant now_{};
   std::uint16_t likely_ip_id_ = 0;
   std::unordered_map<Qpn, RcQueuePair*> connected_;
+  std::pair<Qpn, RcQueuePair*> last_found_{};
   std::unordered_map<Qpn, UdQueuePair*> unconnected_;
   List<RcQueuePair, Active> active_;
   // A queue pair's deadline moves all the time. It sets a timer only for an earlier one, and sets

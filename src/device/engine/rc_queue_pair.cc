@@ -18,7 +18,8 @@ RcQueuePair::~RcQueuePair() {
   // An acknowledgement that is put off would never come, and the peer would think its data lost.
   if (wire::Packet ack; responder_ && responder_->deadline() != kNever) {
     responder_->acknowledge_now();
-    if (responder_->poll_ack(engine_.read_clock(), ack)) engine_.transmitter().send(path_, ack);
+    if (responder_->poll_ack(engine_.read_clock(), ack))
+      engine_.transmitter().send(path_, outbound_icrc_, ack);
   }
   engine_.forget(qpn_);
 }
@@ -30,6 +31,9 @@ void RcQueuePair::connect(const device::RcParameters& parameters) {
     throw Error{"the path MTU " + std::to_string(mtu) + " is none of 256, 512, 1024, 2048, 4096"};
   }
   path_ = parameters.path;
+  const SocketAddress own{path_.local, engine_.port()};
+  outbound_icrc_ = wire::Icrc{{own, path_.remote}};
+  inbound_icrc_ = wire::Icrc{{path_.remote, own}};
   extended_ = (parameters.remote.extensions & kExtendedAcks) != 0;
   remote_ = parameters.remote.qpn;
   const Terms terms{qpn_, remote_, mtu, extended_};
@@ -40,9 +44,22 @@ void RcQueuePair::connect(const device::RcParameters& parameters) {
 std::size_t RcQueuePair::post_send(std::span<const device::SendRequest> requests) noexcept {
   if (!requester_) return 0;
   const std::size_t count = std::min(requests.size(), send_depth_ - requester_->posted());
+  if (count == 1 && send_at_once(requests.front())) [[likely]] {
+    return 1;
+  }
   for (const device::SendRequest& request : requests.first(count)) requester_->post(request);
   transmit(engine_.read_clock(), false);
   return count;
+}
+
+// The packet is on its way while the books are kept, the clock included.
+bool RcQueuePair::send_at_once(const device::SendRequest& request) noexcept {
+  if (!requester_->may_go_at_once(request) || !engine_.socket().writable()) return false;
+  const wire::Packet packet = requester_->packet_for(request);
+  engine_.transmitter().send(path_, outbound_icrc_, packet);
+  requester_->on_gone_at_once(engine_.read_clock(), request, packet.ack_request);
+  set_timer(requester_->deadline());
+  return true;
 }
 
 void RcQueuePair::hurry() noexcept {
@@ -70,7 +87,7 @@ void RcQueuePair::on_mark(Instant now, const wire::Packet& packet) noexcept {
   if (now < next_notification_) return;
   next_notification_ = now + congestion::kNotificationInterval;
   ++counters.cnps_sent;
-  engine_.transmitter().send(path_, wire::congestion_notification(remote_));
+  engine_.transmitter().send(path_, outbound_icrc_, wire::congestion_notification(remote_));
 }
 
 void RcQueuePair::on_packet(Instant now, Stamp arrived, const wire::Packet& packet) noexcept {
@@ -113,7 +130,7 @@ void RcQueuePair::transmit(Instant now, bool with_ack) noexcept {
     return engine_.activate(*this);
   }
   Transmitter& out = engine_.transmitter();
-  out.begin(path_);
+  out.begin(path_, outbound_icrc_);
   const bool more_requests = add_requests(now);
   Instant due = responder_->has_responses() ? add_responses(now) : kNever;
   if (with_ack && responder_->deadline() <= now) {
@@ -127,7 +144,10 @@ void RcQueuePair::transmit(Instant now, bool with_ack) noexcept {
   }
   if (due == kNever) due = responder_->deadline();
   if (more_requests || due <= now) return engine_.activate(*this);
-  due = std::min({due, requester_->deadline(), requester_->resume_at()});
+  set_timer(std::min({due, requester_->deadline(), requester_->resume_at()}));
+}
+
+void RcQueuePair::set_timer(Instant due) noexcept {
   if (due < timer_) {
     timer_ = due;
     engine_.set_timer(qpn_, due);

@@ -6,6 +6,7 @@
 #include "device/device.h"
 #include "device/engine/requester.h"
 #include "device/engine/responder.h"
+#include "wire/icrc.h"
 
 namespace roceway::engine {
 
@@ -38,7 +39,13 @@ class RcQueuePair final : public device::RcQueuePair,
     return requester_ && source.ip == path_.remote.ip &&
            (!extended_ || source.port == path_.remote.port);
   }
-  [[nodiscard]] const device::Path& path() const noexcept { return path_; }
+  // For a packet from a `source` that it accepts.
+  [[nodiscard]] wire::Icrc& icrc_for(const SocketAddress& source) noexcept {
+    if (source.port != inbound_icrc_.flow().source.port) [[unlikely]] {
+      inbound_icrc_ = wire::Icrc{{source, inbound_icrc_.flow().destination}};
+    }
+    return inbound_icrc_;
+  }
   [[nodiscard]] bool extended() const noexcept { return extended_; }
 
   // Before on_packet(), for a packet that a switch has marked with ECN.
@@ -52,6 +59,8 @@ class RcQueuePair final : public device::RcQueuePair,
 
  private:
   void on_acknowledge(Instant now, Stamp arrived, const wire::Packet& packet) noexcept;
+  [[nodiscard]] bool send_at_once(const device::SendRequest& request) noexcept;
+  void set_timer(Instant due) noexcept;
   // Both keep `now` current. The first returns whether it stopped only to let others have a turn.
   [[nodiscard]] bool add_requests(Instant& now) noexcept;
   // Returns when to go on.
@@ -62,6 +71,8 @@ class RcQueuePair final : public device::RcQueuePair,
   Psn first_psn_;
   std::size_t send_depth_;
   device::Path path_;
+  wire::Icrc outbound_icrc_;
+  wire::Icrc inbound_icrc_;
   bool extended_ = false;
   Qpn remote_{};
   Instant next_notification_{};

@@ -78,12 +78,59 @@ bool Requester::poll_packet(Instant now, wire::Packet& packet) noexcept {
                              : cursor_ == queue_.size() || !next_request(now, packet)) {
     if (!query_wanted_ && !repair_unconfirmed_) return false;
     make_query(packet);
-  } else if (terms_.extended && backoff_ == 0 && now < waiting_since_ + kLongestAckDelay) {
-    // The peer waits for a pause before it acknowledges, and a later packet shows it a gap.
-    deadline_ = kNever;
+    if (deadline_ == kNever) restart_timer(now);
+  } else {
+    time_request(now);
   }
-  if (deadline_ == kNever) restart_timer(now);
   return true;
+}
+
+void Requester::time_request(Instant now) noexcept {
+  // An engine waits for a pause before it acknowledges, and a later packet shows it a gap.
+  const bool put_off = terms_.extended && backoff_ == 0 && now < waiting_since_ + kLongestAckDelay;
+  if (put_off || deadline_ == kNever) restart_timer(now);
+}
+
+bool Requester::may_go_at_once(const device::SendRequest& request) const noexcept {
+  const std::size_t size = request.buffer.size();
+  const bool untroubled = terms_.extended && next_ == end_ && !scoreboard_.has_lost() && !failed_ &&
+                          !waiting_rnr_ && !hungry_ && !query_wanted_ && !repair_unconfirmed_;
+  if (!untroubled || request.kind != WorkKind::kSend || request.fenced || request.immediate ||
+      size > terms_.mtu || next_ - unacked_ >= packets_allowed()) {
+    return false;
+  }
+  const std::uint64_t charged = charge_posted_ + charge(size) - charge_up_to(0, unacked_);
+  return charged <= std::max(window_, kFreeCharge) && !outbound_.is_paced() &&
+         outbound_.fits(scoreboard_.in_flight(false), size + kPacketOverhead) &&
+         context_.keys.covers(request.lkey, request.buffer, device::Access::kNone);
+}
+
+wire::Packet Requester::packet_for(const device::SendRequest& request) const noexcept {
+  const std::size_t size = request.buffer.size();
+  const std::size_t in_flight = scoreboard_.in_flight(false) + size + kPacketOverhead;
+  return {.opcode = Opcode::kSendOnly,
+          .ack_request = is_time_to_ask(next_ + 1, charge_posted_ + charge(size), in_flight, size),
+          .destination = terms_.remote,
+          .psn = Psn{next_},
+          .payload = request.buffer};
+}
+
+void Requester::on_gone_at_once(Instant now, const device::SendRequest& request,
+                                bool ack_request) noexcept {
+  const std::size_t size = request.buffer.size() + kPacketOverhead;
+  if (unacked_ == next_) waiting_since_ = now;
+  queue_.push_back({request, Outcome::kOk, next_, next_ + 1, charge_posted_, now});
+  ++cursor_;
+  scoreboard_.start_transmission();
+  scoreboard_.on_sent(now, next_, size, false);
+  outbound_.on_sent(now, size, scoreboard_.in_flight(false));
+  highest_ = end_ = ++next_;
+  charge_posted_ += charge(request.buffer.size());
+  if (ack_request) {
+    asked_up_to_ = next_;
+    charge_asked_up_to_ = charge_posted_;
+  }
+  time_request(now);
 }
 
 bool Requester::next_request(Instant now, wire::Packet& packet) noexcept {
@@ -135,16 +182,20 @@ bool Requester::next_data(Instant now, const Work& work, wire::Packet& packet) n
   // A write has no reply to wait for but its acknowledgement.
   const bool write = work.request.kind == WorkKind::kWrite;
   const bool awaited = next_ == work.end && (write || !terms_.extended || next_ == hurry_up_to_);
-  const bool many = next_ - asked_up_to_ >= std::min(kPacketsPerAck, packets_allowed() / 2);
+  packet.ack_request = awaited || is_time_to_ask(next_, charged, scoreboard_.in_flight(false),
+                                                 packet.payload.size());
+  return true;
+}
+
+bool Requester::is_time_to_ask(Number end, std::uint64_t charged, std::size_t in_flight,
+                               std::size_t size) const noexcept {
+  if (end - asked_up_to_ >= std::min(kPacketsPerAck, packets_allowed() / 2)) return true;
   const std::uint64_t unasked = charged - charge_asked_up_to_;
   // A full packet is charged about twice its size.
-  const bool filling =
-      terms_.extended &&
-      (unasked >= window_ / 2 ||
-       unasked / 2 >= std::max<std::size_t>(outbound_.step(), wire::kMaxMtu) ||
-       !outbound_.fits(scoreboard_.in_flight(false), packet.payload.size() + kPacketOverhead));
-  packet.ack_request = awaited || many || filling;
-  return true;
+  return terms_.extended &&
+         (unasked >= window_ / 2 ||
+          unasked / 2 >= std::max<std::size_t>(outbound_.step(), wire::kMaxMtu) ||
+          !outbound_.fits(in_flight, size + kPacketOverhead));
 }
 
 bool Requester::next_fetch(Instant now, const Work& work, wire::Packet& packet) noexcept {

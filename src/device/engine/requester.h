@@ -27,6 +27,11 @@ class Requester {
 
   [[nodiscard]] std::size_t posted() const noexcept { return queue_.size(); }
   void post(const device::SendRequest& request);
+  // A shorter way for a send of one packet that nothing holds up: in place of post() and
+  // poll_packet(), the caller sends its packet and then says so.
+  [[nodiscard]] bool may_go_at_once(const device::SendRequest& request) const noexcept;
+  [[nodiscard]] wire::Packet packet_for(const device::SendRequest& request) const noexcept;
+  void on_gone_at_once(Instant now, const device::SendRequest& request, bool ack_request) noexcept;
   // Asks for an acknowledgement of what is posted, unless one is on its way.
   void hurry() noexcept;
 
@@ -76,6 +81,12 @@ class Requester {
   [[nodiscard]] bool next_data(Instant now, const Work& work, wire::Packet& packet) noexcept;
   [[nodiscard]] bool next_fetch(Instant now, const Work& work, wire::Packet& packet) noexcept;
   [[gnu::cold]] [[nodiscard]] bool next_repair(Instant now, wire::Packet& packet) noexcept;
+  // Whether a packet of a send or write should ask for an acknowledgement, lest the sender stall.
+  // `end` is the number after its own. The other two count it, as charge_up_to() and the scoreboard
+  // do.
+  [[nodiscard]] bool is_time_to_ask(Number end, std::uint64_t charged, std::size_t in_flight,
+                                    std::size_t size) const noexcept;
+  void time_request(Instant now) noexcept;
   // Whether congestion control lets `count` packets of `work` go, or be asked for.
   [[nodiscard]] bool admit(Instant now, const Work& work, Number first, Number count) noexcept;
   void make_request(Instant now, const Work& work, Number first, Number count,

@@ -14,20 +14,16 @@ class Transmitter {
  public:
   Transmitter(Socket& socket, Counters& counters) noexcept : socket_{socket}, counters_{counters} {}
 
-  // Everything added until the next flush() goes on `path`.
-  void begin(const device::Path& path) noexcept {
+  // Everything added until the next flush() goes on `path`, whose flow is that of `icrc`.
+  void begin(const device::Path& path, wire::Icrc& icrc) noexcept {
     path_ = &path;
-    flow_ = {{path.local, socket_.port()}, path.remote};
+    icrc_ = &icrc;
   }
   // It is copied, since a window may change between its ICRC and its sending.
   void add(const wire::Packet& packet) noexcept;
   void flush() noexcept;
-  // One packet alone.
-  void send(const device::Path& path, const wire::Packet& packet) noexcept {
-    begin(path);
-    add(packet);
-    flush();
-  }
+  // One packet alone, while none has been added.
+  void send(const device::Path& path, wire::Icrc& icrc, const wire::Packet& packet) noexcept;
   // Whether all that was added has gone. A batch goes as soon as it is full.
   [[nodiscard]] bool empty() const noexcept { return packets_ == 0; }
 
@@ -35,7 +31,7 @@ class Transmitter {
   Socket& socket_;
   Counters& counters_;
   const device::Path* path_ = nullptr;
-  wire::Flow flow_;
+  wire::Icrc* icrc_ = nullptr;
   // The batch: all of its packets but the last have one size.
   std::size_t packets_ = 0;
   std::size_t segment_size_ = 0;

@@ -29,8 +29,9 @@ bool UdQueuePair::post_send(const device::DatagramTarget& target,
   } else if (!context.keys.covers(request.lkey, request.buffer, device::Access::kNone)) {
     outcome = Outcome::kLocalProtection;
   } else {
+    wire::Icrc icrc{{{target.path.local, engine_.port()}, target.path.remote}};
     engine_.transmitter().send(
-        target.path,
+        target.path, icrc,
         {.opcode = request.immediate ? wire::Opcode::kDatagramImmediate : wire::Opcode::kDatagram,
          .destination = target.qpn,
          .psn = std::exchange(next_psn_, next_psn_ + 1),

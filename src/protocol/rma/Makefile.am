@@ -9,6 +9,5 @@ src_libstack_la_SOURCES += \
   src/protocol/rma/operation.cc \
   src/protocol/rma/rdma.cc \
   src/protocol/rma/roster.cc \
-  src/protocol/rma/segment.cc \
   src/protocol/rma/service.cc \
   src/protocol/rma/window.cc

@@ -137,7 +137,8 @@ void Rdma::settle(Access& access) noexcept {
   if (peer.channel.local) {
     --open_local_;
     if (access.status != UCS_OK) [[unlikely]] {
-      if (!std::exchange(peer.unreadable, true)) ++counters.single_copy_refusals;
+      if (!peer.unreadable) ++counters.single_copy_refusals;
+      peer.unreadable = true;
       return access.backlog->circuit.add(access);
     }
     ++counters.rma_direct;

@@ -4,8 +4,8 @@
 #include <memory>
 #include <vector>
 
-#include "protocol/rma/segment.h"
 #include "protocol/rma/service.h"
+#include "protocol/segment.h"
 
 namespace roceway::protocol::rma {
 

@@ -33,6 +33,22 @@ PAIR_CASE(matching, unexpected_messages_keep_their_order_across_protocols) {
   wait_all(sends);
 }
 
+// Within a host the smallest go through a mailbox while it has room, and the others round it.
+PAIR_CASE(matching, small_messages_keep_their_order_however_far_the_sender_is_ahead) {
+  constexpr std::array kSmallSizes{0, 8, 8, 8, 108, 109, 1000};
+  Random random{1};
+  for (int round = 0; round < scaled(40); ++round) {
+    const int count = 1 + random.below(200);
+    const bool uniform = random.below(2) == 0;
+    if (pair.rank == 1 && round % 4 == 0) sleep_seconds(0.001);
+    for (int i = 0; i < count; ++i) {
+      const int size = uniform ? 8 : kSmallSizes.at(random.below(kSmallSizes.size()));
+      pair.rank == 0 ? pair.give(size, i) : void(pair.take(size, i));
+    }
+    pair.barrier();
+  }
+}
+
 PAIR_CASE(matching, oldest_posted_receive_wins_whatever_its_wildcards) {
   std::vector<Buffer> in;
   Requests receives;

@@ -60,7 +60,7 @@ void expect_bounded(long long sends, int size, long long growth) {
   }
   const long long bound = kPayloadBound + kBoundPerSend * sends;
   CHECK_LE(sends, counter("unexpected_messages"));
-  CHECK_EQ(counter("unexpected_bytes_peak") > 0, size <= kNetworkEagerLimit);
+  CHECK_EQ(counter("unexpected_bytes") > 0, size <= kNetworkEagerLimit);
   CHECK_LE(counter("unexpected_bytes_peak"), bound);
   if (!is_sanitized()) {
     CHECK_LE(growth, bound);
@@ -104,7 +104,9 @@ WORLD_CASE(pressure, receiver_holds_a_bounded_payload) {
   run_ahead(world, 24'000, 4 * kKiB + 1);
 }
 
-WORLD_CASE(pressure, receiver_holds_no_payload_of_large_sends) { run_ahead(world, 500, kLarge); }
+WORLD_CASE(pressure, receiver_holds_no_payload_of_large_sends) {
+  run_ahead(world, 500, kNetworkPartsLimit + 1);
+}
 
 WORLD_CASE(pressure, million_pending_sends_do_not_block_the_last) {
   // Through shared memory, ob1 would take minutes.

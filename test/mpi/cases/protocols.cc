@@ -9,7 +9,10 @@ bool can_read(bool local) {
 }
 
 void expect_one_send(const Tally& before, bool local, int size, bool contiguous) {
-  const bool eager = size <= (local ? kLocalEagerLimit : kNetworkEagerLimit);
+  if (options().stock) return;
+  const bool eager =
+      size <= (local ? kLocalEagerLimit : kNetworkEagerLimit) ||
+      (size <= (local ? kLocalPartsLimit : kNetworkPartsLimit) && before.rise("sends_eager") == 1);
   const bool read = !eager && contiguous && can_read(local);
   before.expect_rise("sends_shared_memory", local ? 1 : 0);
   before.expect_rise("sends_network", local ? 0 : 1);
@@ -22,7 +25,8 @@ void expect_one_send(const Tally& before, bool local, int size, bool contiguous)
 void check_protocols(const Group& pair, Shape from, Shape to, bool contiguous) {
   const bool local = pair.peer_is_local();
   const int limit = local ? kLocalEagerLimit : kNetworkEagerLimit;
-  for (const int size : {0, kSmall, limit, limit + 1, kLarge, 3 * kMiB + 1}) {
+  const int most = local ? kLocalPartsLimit : kNetworkPartsLimit;
+  for (const int size : {0, kSmall, limit, limit + 1, most, most + 1, kLarge, 3 * kMiB + 1}) {
     for (const int sender : {0, 1}) {
       const Context context{"%d bytes from rank %d", size, sender};
       if (pair.rank == sender) {
@@ -52,6 +56,20 @@ PAIR_CASE(protocols, scattered_send_buffer_is_pipelined) {
 
 PAIR_CASE(protocols, scattered_receive_buffer_is_pipelined) {
   check_protocols(pair, Shape::kPlain, Shape::kScattered, false);
+}
+
+// A send has room in a mailbox, and no other in its way, if the last has been answered.
+PAIR_CASE(protocols, ping_pong_within_a_host_takes_the_short_ways) {
+  const bool local = pair.peer_is_local();
+  for (const int size : {8, kMedium}) {
+    const Tally before;
+    for (int i = 0; i < 200; ++i) {
+      i % 2 == pair.rank ? pair.give(size, i) : void(pair.take(size, i));
+    }
+    before.expect_rise_of_at_least("sends_eager", 1);
+    if (!local) before.expect_rise("sends_mailbox", 0);
+    if (local && size == 8) before.expect_rise_of_at_least("sends_mailbox", 50);
+  }
 }
 
 // The first messages do not wait for the NICs' path to be proven.

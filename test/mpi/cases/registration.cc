@@ -19,7 +19,7 @@ namespace {
 
 using Memory = std::span<unsigned char>;
 
-// Past the eager limit, and whole pages of any size.
+// Past the eager limit, which the job sets to 32 KiB, and whole pages of any size.
 constexpr std::size_t kSize = std::size_t{256} * kKiB;
 
 Memory map(std::size_t size = kSize, void* at = nullptr, int flags = 0) {

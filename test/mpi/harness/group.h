@@ -14,12 +14,14 @@ namespace roceway::mpi_test {
 constexpr int kKiB = 1024;
 constexpr int kMiB = 1024 * kKiB;
 
-// The largest eager message, with default settings.
+// With default settings: the largest messages that are always eager, and that ever are.
 constexpr int kLocalEagerLimit = 8 * kKiB;
 constexpr int kNetworkEagerLimit = 32 * kKiB;
+constexpr int kLocalPartsLimit = 32 * kKiB;
+constexpr int kNetworkPartsLimit = 512 * kKiB;
 
 constexpr int kSmall = 100;
-constexpr int kMedium = 20'011;  // Eager in several packets between hosts, rendezvous within one.
+constexpr int kMedium = 20'011;  // In several packets between hosts, and in parts within one.
 constexpr int kLarge = 300'007;
 inline constexpr std::array kSizes{0, kSmall, kMedium, kLarge};
 

@@ -1,4 +1,4 @@
-// The memory of an allocated window, which the other ranks of a host can map.
+// Memory that the other ranks of a host can map.
 #pragma once
 
 #include <cstdint>
@@ -6,7 +6,7 @@
 #include "base/bytes.h"
 #include "base/descriptor.h"
 
-namespace roceway::protocol::rma {
+namespace roceway::protocol {
 
 struct SegmentName {
   std::uint64_t token = 0;  // Random. Zero if the memory is private.
@@ -42,4 +42,4 @@ class Segment {
   Descriptor file_;
 };
 
-}  // namespace roceway::protocol::rma
+}  // namespace roceway::protocol

@@ -1,4 +1,4 @@
-#include "protocol/rma/segment.h"
+#include "protocol/segment.h"
 
 #include <fcntl.h>
 #include <sys/mman.h>
@@ -9,14 +9,14 @@
 #include <atomic>
 #include <string>
 
-namespace roceway::protocol::rma {
+namespace roceway::protocol {
 namespace {
 
 // A quarter of what Linux allows a process by default, which the program needs too.
 constexpr std::size_t kMostMappings = 16'384;
 std::atomic<std::size_t> mappings{0};
 
-std::string label(std::uint64_t token) { return "roceway-" + std::to_string(token) + "-window"; }
+std::string label(std::uint64_t token) { return "roceway-" + std::to_string(token) + "-shared"; }
 
 // A file that grows past the limit costs the process its life.
 bool may_have_file_of(std::size_t size) noexcept {
@@ -70,4 +70,4 @@ bool Segment::map(std::size_t size, int flags, int descriptor) noexcept {
   return true;
 }
 
-}  // namespace roceway::protocol::rma
+}  // namespace roceway::protocol
