@@ -91,7 +91,7 @@ int mrecv(void* base, std::size_t count, ompi_datatype_t* datatype, ompi_message
 }
 
 // With `message`, it claims what it finds.
-template <void (*Poll)() = glance>
+template <auto Poll = glance>
 int improbe(int source, int tag, ompi_communicator_t* communicator, int* matched,
             ompi_message_t** message, ompi_status_public_t* status) noexcept {
   const Pattern pattern = Pattern::of(source, tag, communicator);

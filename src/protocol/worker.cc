@@ -20,6 +20,7 @@ constexpr unsigned kSpinsPerQueuePoll = 8;  // The others are for the mailbox.
 // A program that waits by testing hears of a message later by at most this part of its wait.
 constexpr unsigned kGlanceDelayDivisor = 16;
 constexpr Duration kLongestGlanceDelay = 5us;
+constexpr Duration kAbsence = 250us;  // From a post to the next poll.
 
 // Soon enough to name a dead peer before the launcher ends the job. In a large job less often,
 // since all ranks may be checking on one.
@@ -88,10 +89,13 @@ void Worker::begin(Request& request) noexcept {
   }
 }
 
-// A program that has computed during its last large transfer is likely to do so again.
+// A program that has computed during its last large transfer is likely to do so again. For any
+// other the keeper stays away, as each of its looks costs the program tens of microseconds.
 void Worker::expect_absence() noexcept {
+  bulk_posted_ = ledger_.host.now();
+  if (!std::exchange(left_bulk_, false)) return;
   keeper_.keep_near();
-  if (std::exchange(left_bulk_, false)) keeper_.look_soon();
+  keeper_.look_soon();
 }
 
 bool Worker::take_if_finished(Request& request) noexcept {
@@ -222,6 +226,9 @@ bool Worker::await(Receive& receive) noexcept {
 unsigned Worker::poll() noexcept {
   posts_since_poll_ = 0;
   ++ledger_.polls;
+  if (bulk_posted_ != Instant{}) [[unlikely]] {
+    left_bulk_ |= ledger_.host.now() - std::exchange(bulk_posted_, {}) > kAbsence;
+  }
   unsigned events = outbox_.flush_all();
   events += inbox_.collect_letters();
   events += lanes_.progress();

@@ -113,7 +113,8 @@ class Worker final : private Keeper::Ward {
   WaitNotes wait_notes_;
   Instant next_sweep_{};
   bool probed_any_source_ = false;
-  bool left_bulk_ = false;  // The keeper has had to move a large message.
+  bool left_bulk_ = false;  // The program has stopped polling with a large message open.
+  Instant bulk_posted_{};   // Until the next poll.
   Instant last_news_{};     // As glance() has seen it.
   Instant next_glance_{};
 };
