@@ -52,7 +52,7 @@ protocol::Peer& Stack::meet(ompi_proc_t& process) noexcept {
     // Open MPI says who shares a host: to UCX, all who share a kernel do.
     protocol::Peer& peer =
         worker().add_peer(fetch_card(process), OPAL_PROC_ON_LOCAL_NODE(process.super.proc_flags));
-    slot(process).store(&peer, std::memory_order_release);
+    instance->known_peers_.add(process, peer);
     return peer;
   } catch (const std::exception& error) {
     end_job(error.what());

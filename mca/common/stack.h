@@ -1,11 +1,10 @@
 // The one Roceway stack of this process, between MPI_Init and MPI_Finalize.
 #pragma once
 
-#include <atomic>
-
 #include "mca/common/prelude.h"
 
 #include "fabric/system_host.h"
+#include "mca/common/known_peers.h"
 #include "mca/common/messages.h"
 #include "mca/common/summary.h"
 #include "ompi/communicator/communicator.h"
@@ -26,17 +25,14 @@ class Stack {
   // A peer's address is fetched when it is first needed. Ends the job if there is none.
   [[nodiscard]] static protocol::Peer& peer(ompi_communicator_t* communicator, int rank) noexcept {
     ompi_proc_t& process = *ompi_comm_peer_lookup(communicator, rank);
-    void* const known = slot(process).load(std::memory_order_acquire);
-    return known != nullptr ? *static_cast<protocol::Peer*>(known) : meet(process);
+    protocol::Peer* const known = instance->known_peers_.find(process);
+    return known != nullptr ? *known : meet(process);
   }
 
  private:
   Stack();
   [[nodiscard]] endpoint::Environment open_environment();
 
-  static std::atomic_ref<void*> slot(ompi_proc_t& process) noexcept {
-    return std::atomic_ref{process.proc_endpoints[OMPI_PROC_ENDPOINT_TAG_PML]};
-  }
   [[gnu::cold]] static protocol::Peer& meet(ompi_proc_t& process) noexcept;
 
   // A plain pointer, as a program that exits without MPI_Finalize leaves the keeper running.
@@ -47,6 +43,7 @@ class Stack {
   fabric::SystemHost host_;
   Summary summary_;
   protocol::Worker worker_;
+  KnownPeers known_peers_;
 };
 
 }  // namespace roceway::mca
