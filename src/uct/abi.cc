@@ -101,7 +101,7 @@ void fill_in_config(Config& config, const char* name) noexcept {
 }
 
 template <typename Ucx>
-Tables tables_for(const char* name) noexcept {
+Tables tables_for(unsigned minor, const char* name) noexcept {
   poller_size = sizeof(typename Ucx::Poller);
 
   static typename Ucx::TransportEntry transport{};
@@ -133,13 +133,14 @@ Tables tables_for(const char* name) noexcept {
   if constexpr (requires { internal.reaches; }) internal.reaches = reaches;
   if constexpr (requires { internal.leads_to; }) internal.leads_to = leads_to;
 
-  return {reinterpret_cast<uct_component_h>(&component), &component.link, &domain, &internal};
+  return {reinterpret_cast<uct_component_h>(&component), &component.link, &domain, &internal,
+          minor};
 }
 
 template <unsigned... Minors>
 std::optional<Tables> tables_among(unsigned minor, const char* name) noexcept {
   std::optional<Tables> tables;
-  ((minor == Minors ? void(tables = tables_for<Release<Minors>>(name)) : void()), ...);
+  ((minor == Minors ? void(tables = tables_for<Release<Minors>>(minor, name)) : void()), ...);
   return tables;
 }
 

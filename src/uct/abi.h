@@ -35,6 +35,7 @@ struct Tables {
   ucs_list_link_t* link;  // The component's, for UCX's list of them.
   const void* domain_operations;
   const void* internal_operations;
+  unsigned release;  // The minor.
 };
 
 // Once in a process. Throws Error if the UCX that is loaded is not supported.

@@ -21,7 +21,8 @@ extern "C" {
 extern ucs_list_link_t uct_components_list;
 void uct_base_iface_progress_enable(uct_iface_h, unsigned);
 void uct_base_iface_progress_disable(uct_iface_h, unsigned);
-ucs_status_t uct_base_iface_estimate_perf(uct_iface_h, void*);
+// Weak, so that an older release gets as far as being refused by name.
+[[gnu::weak]] ucs_status_t uct_base_iface_estimate_perf(uct_iface_h, void*);
 [[gnu::weak]] ucs_status_t uct_iface_base_query_v2(uct_iface_h, void*);  // From 1.20.
 }
 

@@ -8,6 +8,7 @@
 #include "protocol/lane.h"
 #include "test/sim/support.h"
 #include "uct/component.h"
+#include "uct/memory_domain.h"
 
 namespace roceway::uct {
 namespace {
@@ -324,6 +325,25 @@ uct_md_h open_stock_domain() {
   unsetenv("ROCEWAY_RAILS");
   uct_config_release(config);
   return domain;
+}
+
+TEST(StockUct, MemoryGetsOnlyTheAccessThatIsAskedForFromRelease17On) {
+  const Process process{open_stock_domain()};
+  Data data(100);
+  uct_mem_h handle = nullptr;
+  ASSERT_EQ(uct_md_mem_reg(process.lane.domain(), data.data(), data.size(),
+                           UCT_MD_MEM_ACCESS_REMOTE_GET, &handle),
+            UCS_OK);
+  MemoryDomain& domain = MemoryDomain::from(process.lane.domain());
+  const auto allows = [&](device::Access access) {
+    const MemoryDomain::Guard guard{domain};
+    return domain.memory().engine_keys().find(
+               static_cast<endpoint::Registration*>(handle)->pack()[0], address_of(data.data()),
+               data.size(), access) != nullptr;
+  };
+  EXPECT_TRUE(allows(device::Access::kRemoteRead));
+  EXPECT_EQ(allows(device::Access::kRemoteWrite), domain.tables().release < 17);
+  uct_md_mem_dereg(process.lane.domain(), handle);
 }
 
 TEST(StockUct, TheKeeperAcknowledgesAndServesButNeverCallsBack) {
