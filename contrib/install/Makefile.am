@@ -6,6 +6,7 @@ completiondir = $(datadir)/bash-completion/completions
 dist_completion_DATA = contrib/install/completion/roceway
 exampledir = $(docdir)/examples
 dist_example_DATA = \
+  contrib/slurm/checked.sbatch \
   contrib/slurm/mpirun.sbatch \
   contrib/slurm/osu.sbatch \
   contrib/slurm/per-task.sbatch \

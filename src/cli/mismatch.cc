@@ -65,6 +65,9 @@ Words srun_on_each_host(std::span<char* const> command) {
   if (variable("SLURM_JOB_ID").empty() || nodes.empty()) return {};
   for (const Words& option : options_of(command)) {
     const std::string& word = option.front();
+    const bool has_all_nodes = word == "-N" + nodes || word == "--nodes=" + nodes ||
+                               option == Words{"-N", nodes} || option == Words{"--nodes", nodes};
+    if (has_all_nodes) continue;
     if (among(word.substr(0, 2), {"-N", "-w", "-r"}) ||
         among(option_name(word), {"nodes", "nodelist", "relative", "exact", "exclusive"})) {
       return {};
@@ -126,6 +129,11 @@ std::vector<std::string> check_hosts(const Installation& installation, Route rou
     }
   }
 
+  if (hosts_by_answer.empty()) {
+    return {"no host answered when " + quote(command.front()) +
+            " was used to ask for its Roceway, " +
+            "so one without it may go unnamed. --no-host-check leaves the question out"};
+  }
   const std::string own = std::to_string(endpoint::kWireVersion);
   std::vector<std::string> warnings;
   for (const auto& [answer, hosts] : hosts_by_answer) {
