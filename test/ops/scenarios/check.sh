@@ -59,6 +59,16 @@ slow_link() {
     '^1 fault found'
 }
 
+default_floor() {
+  local host
+  limit_rates 2 1
+  ROCEWAY_RAILS=e0 run_check 0 --json
+  expect_json report '.findings' '[]'
+  for host in h1 h2; do on $host tc qdisc replace dev e0 root tbf rate 100mbit burst 80k limit 8m; done
+  ROCEWAY_RAILS=e0 run_check 1
+  expect_text report 'The link is slow between h1 and h2: .* at least 31[.0-9]* MB/s are expected'
+}
+
 # As most firewalls do, it lets in the answers to what has gone out.
 udp_firewall() {
   filter_arrivals h3 'meta l4proto udp ct state new drop'
@@ -138,6 +148,8 @@ rewritten_dscp() {
 
   local text='dscp fd77::/64 h1,h2: DSCP 26 is rewritten to 0 on the way from h1 to h2'
   ROCEWAY_TRAFFIC_CLASS=106 expect_findings "fault $text"
+  ROCEWAY_RAILS=e0 run_check 0 --json --min-bandwidth 0
+  expect_json report '[.findings[] | [.severity, .kind]]' '[["warning","dscp"]]'
 }
 
 hosts_that_differ() {
@@ -149,6 +161,11 @@ hosts_that_differ() {
   expect_findings \
     'fault pfc 10.77.0.0/24 h3: Hosts disagree on PFC. It pauses: priorities 4 and 5 on h3; priority 3 on h1 and h2' \
     'warning mtu_mismatch 10.77.0.0/24 h2: Hosts disagree on the MTU: 4200 on h2; 9000 on h1 and h3'
+  on h3 dcb pfc set dev e0 prio-pfc 3:on 4:off 5:off
+  on h2 ip link set e0 mtu 9000
+  for host in h1:3 h2:3 h3:5; do on "${host%:*}" dcb app add dev e0 dscp-prio "0:${host#*:}"; done
+  expect_findings \
+    "fault pfc 10.77.0.0/24 h3: Hosts disagree on the PFC priority of Roceway's traffic: priority 3 on h1 and h2; priority 5 on h3"
 }
 
 no_path() {

@@ -67,6 +67,7 @@ ansible_role() {
   expect_json shown '.rails[1].dcb | [.pfc, .dscp_map, .priority]' '[[3],{"26":3},3]'
   [[ $(cat /proc/sys/net/core/{r,w}mem_max | xargs) == '4194304 99999999' ]] ||
     fail "a limit was not raised, or was lowered"
+  expect_text /etc/environment '^ROCEWAY_TRAFFIC_CLASS=106$' '^ROCEWAY_SERVICE_LEVEL=3$'
   expect_text /etc/security/limits.d/roceway.conf '^\* hard memlock unlimited'
   systemd-analyze verify /etc/systemd/system/roceway-{tune,exporter}.service
 }

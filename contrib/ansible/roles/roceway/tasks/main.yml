@@ -47,6 +47,21 @@
   loop_control:
     label: "{{ item.dest }}"
 
+# ssh gives these to the daemons that mpirun starts, which read no profile.
+- name: Set the DSCP and the priority for every login
+  ansible.builtin.lineinfile:
+    path: /etc/environment
+    regexp: "^{{ item.name }}="
+    line: "{{ item.name }}={{ item.value }}"
+    state: "{{ 'present' if item.wanted | int != 0 else 'absent' }}"
+    create: true
+    mode: "0644"
+  loop:
+    - {name: ROCEWAY_TRAFFIC_CLASS, value: "{{ roceway_dscp | int * 4 + 2 }}", wanted: "{{ roceway_dscp }}"}
+    - {name: ROCEWAY_SERVICE_LEVEL, value: "{{ roceway_priority | int }}", wanted: "{{ roceway_priority }}"}
+  loop_control:
+    label: "{{ item.name }}"
+
 - name: Tune the host now
   ansible.builtin.command: /usr/local/sbin/roceway-tune
   register: roceway_tuning
