@@ -85,9 +85,11 @@ END {
   }
   if (heat == "applications") {
     row("HPC Challenge, s", "hpcc", -1, "at most 1")
-    row("  MPIRandomAccess, MUP/s", "updates", 1, "at least 1")
-    row("  Random ring latency, us", "ring", -1, "below 1")
+    row("  MPIRandomAccess, MUP/s", "updates", 1, "at least 1.1")
+    row("  Random ring latency, us", "ring", -1, "at most 0.9")
     row("LAMMPS melt, s", "lammps", -1, "at most 1")
-    row("ScaLAPACK's LU test, s", "scalapack", -1, "at most 1")
+    row("ScaLAPACK's LU test, s", "lu", -1, "at most 1")
+    row("  Its Cholesky test, s", "llt", -1, "at most 1")
+    row("  Its QR test, s", "qr", -1, "at most 1")
   }
 }
