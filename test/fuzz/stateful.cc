@@ -297,6 +297,8 @@ std::vector<Data> record_seeds() {
           seed(record::Control{.kind = Kind::kPart, .size = 16}, 16),
           seed(record::Control{.kind = Kind::kMailbox, .size = 1}, 0),
           seed(record::Control{.kind = Kind::kClear, .size = 100}, 0),
+          seed(record::Control{.kind = Kind::kDone, .time = 1000, .size = 40'000}, 0),
+          seed(record::Control{.kind = Kind::kData, .size = 16}, 16),
           seed(record::Control{.kind = Kind::kCredit, .size = 100}, 0),
           seed(rma::Step{.op = rma::Op::kSum,
                          .element = rma::Element::kInt32,

@@ -46,7 +46,10 @@ void start_mpi() {
   int provided = 0;
   MPI_Init_thread(nullptr, nullptr, wanted, &provided);
   CHECK_LE(wanted, provided);
-  if (options().forbid_readv) forbid_system_call(SYS_process_vm_readv);
+  if (options().forbid_readv) {
+    MPI_Barrier(MPI_COMM_WORLD);  // Newer releases try again for each peer.
+    forbid_system_call(SYS_process_vm_readv);
+  }
   note_signal_handlers();
   open_counters();
 }
