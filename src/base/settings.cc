@@ -117,7 +117,7 @@ constexpr auto kTable = std::to_array<Setting>({
      store<&Settings::single_copy, parse_switch>},
     {"keeper_delay", "1ms", "a time from 1ms to 1s",
      "How long the program may go without polling before the keeper thread takes over, where a "
-     "transfer or a window may need it",
+     "transfer or a window may need it. Otherwise it is up to eight times as long",
      store<&Settings::keeper_delay, delay>},
     {"summary", "off", "on or off",
      "Whether rank 0 prints the job's counters on standard error in MPI_Finalize",

@@ -33,7 +33,11 @@ class Crossover {
     return std::uint64_t{round_trip_} * std::min(kCopyRate, kWorthwhile * rate_) / kPerMicrosecond;
   }
 
+  // Now and then a message that could go in parts does not, or a bad start would never be mended.
+  [[nodiscard]] bool wants_sample() noexcept { return ++sent_ % kSampleEvery == 0; }
+
  private:
+  static constexpr std::uint8_t kSampleEvery = 64;
   static constexpr std::uint8_t kEnoughSamples = 4;
   static constexpr std::uint32_t kPerMicrosecond = 1000;
   // Bytes a microsecond. The two ends copy side by side, and in their caches.
@@ -43,6 +47,7 @@ class Crossover {
   std::uint32_t round_trip_ = UINT32_MAX;  // Nanoseconds.
   std::uint16_t rate_ = 0;                 // Bytes a microsecond.
   std::uint8_t samples_ = 0;
+  std::uint8_t sent_ = 0;
 };
 
 }  // namespace roceway::protocol

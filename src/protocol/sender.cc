@@ -83,7 +83,7 @@ void Sender::choose_protocol(Send& send) noexcept {
 // Only what the program may be waiting for. In a stream the round trips overlap anyway, and reads
 // cost less and are under the receiver's budget.
 bool Sender::should_go_in_parts(const Send& send) noexcept {
-  const Peer& peer = *send.peer;
+  Peer& peer = *send.peer;
   const std::size_t size = send.payload.size;
   if (std::exchange(parts_poll_, ledger_.polls) != ledger_.polls) parts_bytes_ = 0;
   const std::size_t most = peer.channel.local
@@ -91,7 +91,8 @@ bool Sender::should_go_in_parts(const Send& send) noexcept {
                                : std::min(most_in_parts_, peer.crossover.size());
   // As much credit again is left for small messages, which need it.
   if (parts_bytes_ + size > most || send.synchronous || peer.open_sends != 0 ||
-      !peer.headers.empty() || peer.credit < 2 * eager_cost(size)) {
+      !peer.headers.empty() || peer.credit < 2 * eager_cost(size) ||
+      (!peer.channel.local && peer.crossover.wants_sample())) {
     return false;
   }
   parts_bytes_ += size;

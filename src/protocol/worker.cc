@@ -20,7 +20,6 @@ constexpr unsigned kSpinsPerQueuePoll = 8;  // The others are for the mailbox.
 // A program that waits by testing hears of a message later by at most this part of its wait.
 constexpr unsigned kGlanceDelayDivisor = 16;
 constexpr Duration kLongestGlanceDelay = 5us;
-constexpr Duration kAbsence = 250us;  // From a post to the next poll.
 
 // Soon enough to name a dead peer before the launcher ends the job. In a large job less often,
 // since all ranks may be checking on one.
@@ -89,13 +88,10 @@ void Worker::begin(Request& request) noexcept {
   }
 }
 
-// A program that has computed during its last large transfer is likely to do so again. For any
-// other the keeper stays away, as each of its looks costs the program tens of microseconds.
-void Worker::expect_absence() noexcept {
-  bulk_posted_ = ledger_.host.now();
-  if (!std::exchange(left_bulk_, false)) return;
-  keeper_.keep_near();
-  keeper_.look_soon();
+void Worker::expect_absence(const Request& large) noexcept {
+  const Habit::Need need = habit_.on_post(ledger_.host.now(), !large.finished && !large.blocking);
+  if (need != Habit::Need::kNone) keeper_.keep_near();
+  if (need == Habit::Need::kSoon) keeper_.look_soon();
 }
 
 bool Worker::take_if_finished(Request& request) noexcept {
@@ -116,25 +112,24 @@ bool Worker::post(Send& send) noexcept {
   }
   if (posts_since_poll_ >= kPostsPerPollWhenStarved && sender_.lacks_credit(send)) poll();
   sender_.post(send);
-  if (!send.blocking && !send.eager) {
-    expect_absence();
-  } else if (!outbox_.empty() || (!send.blocking && !send.finished)) {
-    keeper_.keep_near();
-  }
+  const bool is_bulk = send.payload.size > kLargestWhole && (send.eager || !send.blocking);
+  if (!outbox_.empty() || (!is_bulk && !send.blocking && !send.finished)) keeper_.keep_near();
+  if (is_bulk) expect_absence(send);
   return take_if_finished(send);
 }
 
 bool Worker::post(Receive& receive) noexcept {
   const std::lock_guard hold{keeper_};
   begin(receive);
-  if (!receive.blocking &&
-      receive.payload.size > std::min(ledger_.settings.eager_limit, kLargestWhole)) {
-    expect_absence();
-  }
   const MessageId id = receiver_.match_or_post(receive);
-  if (id == MessageId::kNone) return false;
-  receiver_.receive(receive, id);
-  if (receive.blocking) outbox_.flush_messages();
+  if (id != MessageId::kNone) {
+    receiver_.receive(receive, id);
+    if (receive.blocking) outbox_.flush_messages();
+  }
+  if (!receive.blocking && !receive.finished &&
+      receive.payload.size > std::min(ledger_.settings.eager_limit, kLargestWhole)) {
+    expect_absence(receive);
+  }
   return take_if_finished(receive);
 }
 
@@ -226,8 +221,8 @@ bool Worker::await(Receive& receive) noexcept {
 unsigned Worker::poll() noexcept {
   posts_since_poll_ = 0;
   ++ledger_.polls;
-  if (bulk_posted_ != Instant{}) [[unlikely]] {
-    left_bulk_ |= ledger_.host.now() - std::exchange(bulk_posted_, {}) > kAbsence;
+  if (habit_.awaits_poll()) [[unlikely]] {
+    habit_.on_poll(ledger_.host.now());
   }
   unsigned events = outbox_.flush_all();
   events += inbox_.collect_letters();
@@ -260,7 +255,7 @@ void Worker::sweep_if_due(Instant now) noexcept {
 
 bool Worker::tend() noexcept {
   const unsigned events = poll();
-  left_bulk_ |= moves_bulk();
+  if (moves_bulk()) habit_.on_absence(true);
   sweep_if_due(ledger_.host.now());
   return events != 0;
 }

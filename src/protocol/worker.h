@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "base/keeper.h"
+#include "protocol/habit.h"
 #include "protocol/inbox.h"
 #include "protocol/receiver.h"
 #include "protocol/sender.h"
@@ -91,7 +92,7 @@ class Worker final : private Keeper::Ward {
   [[nodiscard]] bool moves_bulk() noexcept {
     return open_sends_.any_readable() || receiver_.puller().reading();
   }
-  void expect_absence() noexcept;
+  void expect_absence(const Request& large) noexcept;
   void begin(Request& request) noexcept;
   [[nodiscard]] static bool take_if_finished(Request& request) noexcept;
   void check_clock() noexcept;
@@ -113,9 +114,8 @@ class Worker final : private Keeper::Ward {
   WaitNotes wait_notes_;
   Instant next_sweep_{};
   bool probed_any_source_ = false;
-  bool left_bulk_ = false;  // The program has stopped polling with a large message open.
-  Instant bulk_posted_{};   // Until the next poll.
-  Instant last_news_{};     // As glance() has seen it.
+  Habit habit_;
+  Instant last_news_{};  // As glance() has seen it.
   Instant next_glance_{};
 };
 

@@ -98,6 +98,17 @@ TEST(InParts, AreNotForSynchronousSendsNorForAStream) {
   EXPECT_LE(job.eager() * kSize, Settings{}.eager_limit);
 }
 
+TEST(InParts, LeaveAFewMessagesToGoOnTimingThePath) {
+  TimedPair job;
+  for (int i = 0; i < 128; ++i) {
+    job.to.receive(&job.from, 1, kSize);
+    job.from.send(job.to, 1, Data(kSize));
+    ASSERT_TRUE(job.wait_all());
+    job.net.run_for(1ms);
+  }
+  EXPECT_EQ(job.eager(), 126U);
+}
+
 TEST(InParts, StayWithinTheEagerLimit) {
   Settings settings;
   settings.eager_limit = kSize;
