@@ -290,15 +290,23 @@ std::vector<Data> record_seeds() {
     });
     return input;
   };
+  Data in_parts;
+  add_part(in_parts, [&](Writer& out) {
+    out.raw(record::Header{Kind::kEager, record::kInParts, 0, {0, 1, 5}});
+    out.raw(std::uint64_t{2 * payload.size()});
+    for (int part = 0; part < 2; ++part) {
+      out.raw(record::Control{.kind = Kind::kPart, .size = payload.size()});
+      out.bytes(payload);
+    }
+  });
   const rma::WindowId window{1};
   return {seed(record::Header{Kind::kEager, 0, 16, {0, 1, 5}}, 16),
           seed(record::Header{Kind::kAnnounce, 0, 0, {0, 1, 5}}, 12),
-          seed(record::Header{Kind::kEager, record::kInParts, 0, {0, 1, 5}}, 8),
-          seed(record::Control{.kind = Kind::kPart, .size = 16}, 16),
+          in_parts,
           seed(record::Control{.kind = Kind::kMailbox, .size = 1}, 0),
           seed(record::Control{.kind = Kind::kClear, .size = 100}, 0),
           seed(record::Control{.kind = Kind::kDone, .time = 1000, .size = 40'000}, 0),
-          seed(record::Control{.kind = Kind::kData, .size = 16}, 16),
+
           seed(record::Control{.kind = Kind::kCredit, .size = 100}, 0),
           seed(rma::Step{.op = rma::Op::kSum,
                          .element = rma::Element::kInt32,

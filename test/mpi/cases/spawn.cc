@@ -36,6 +36,22 @@ void meet_and_part(MPI_Comm inter, bool is_child) {
   MPI_Comm_disconnect(&inter);
 }
 
+#if OMPI_MAJOR_VERSION >= 5
+
+// Its launcher crashes when it is to spawn several programs.
+MPI_Comm spawn(const Group& world, std::vector<char*> command) {
+  MPI_Info placement = MPI_INFO_NULL;
+  MPI_Info_create(&placement);
+  MPI_Info_set(placement, "map_by", "ppr:1:node:oversubscribe");
+  MPI_Comm inter = MPI_COMM_NULL;
+  MPI_Comm_spawn(command[0], &command[1], kChildren, placement, 0, world.comm, &inter,
+                 MPI_ERRCODES_IGNORE);
+  MPI_Info_free(&placement);
+  return inter;
+}
+
+#else
+
 MPI_Info on_host(const std::string& host) {
   MPI_Info info = MPI_INFO_NULL;
   MPI_Info_create(&info);
@@ -45,8 +61,7 @@ MPI_Info on_host(const std::string& host) {
 
 // Each child is a program of its own, placed by name: when Open MPI 4.1 spreads one spawned program
 // over hosts, its daemons disagree about the ranks.
-void spawn_and_meet(const Group& world) {
-  std::vector<char*> command = options().command;
+MPI_Comm spawn(const Group& world, std::vector<char*> command) {
   std::array programs{command[0], command[0]};
   std::array arguments{&command[1], &command[1]};
   const std::array counts{1, 1};
@@ -57,8 +72,12 @@ void spawn_and_meet(const Group& world) {
   for (MPI_Info& placement : placements) {
     MPI_Info_free(&placement);
   }
-  meet_and_part(inter, false);
+  return inter;
 }
+
+#endif
+
+void spawn_and_meet(const Group& world) { meet_and_part(spawn(world, options().command), false); }
 
 WORLD_CASE(spawn, parents_outlive_their_children) {
   const IgnoredLeaks ignored;  // Open MPI keeps much of what it learns of another job.
@@ -75,8 +94,8 @@ WORLD_CASE(spawn, parents_outlive_their_children) {
     world.exchange(kMedium, tenth);
     sleep_seconds(0.1);
   }
-  // These may get the ports of the first.
-  spawn_and_meet(world);
+  // These may get the ports of the first. Open MPI 5.0.7 fails a second spawn, over ob1 too.
+  if (OMPI_MAJOR_VERSION < 5) spawn_and_meet(world);
 }
 
 }  // namespace

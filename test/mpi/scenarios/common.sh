@@ -56,6 +56,7 @@ set_up_environment() {
       # Open MPI's handlers would take the place of the report on a wild pointer.
       # GCC 12's runtime now and then misjudges a loaded library's thread-local block, and crashes on it.
       export ASAN_OPTIONS="handle_segv=2:handle_sigbus=2:intercept_tls_get_addr=0:${ASAN_OPTIONS:-}"
+      export OMPI_MCA_coll=^han # Open MPI 5's leaks, over its own transports too.
       export LSAN_OPTIONS="suppressions='$here/leaks.supp':print_suppressions=0:${LSAN_OPTIONS:-}"
       ;;
     thread)

@@ -23,7 +23,8 @@ cases_with_memory() { # GIB PLACEMENT ARGUMENT...
 
 # The children share the slots of their parents.
 spawning() { # ARGUMENT...
-  OMPI_MCA_rmaps_base_oversubscribe=1 OMPI_MCA_mpi_yield_when_idle=1 cases 1+1 "$@" spawn
+  OMPI_MCA_rmaps_base_oversubscribe=1 PRTE_MCA_rmaps_default_mapping_policy=node:oversubscribe \
+    OMPI_MCA_mpi_yield_when_idle=1 cases 1+1 "$@" spawn
 }
 
 stopped_for() { # SECONDS one|all
