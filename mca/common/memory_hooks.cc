@@ -1,8 +1,10 @@
 #include "mca/common/memory_hooks.h"
 
+#include <dlfcn.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <ucm/api/ucm.h>
+#include <ucp/api/ucp.h>
 #include <unistd.h>
 
 #include <utility>
@@ -42,7 +44,7 @@ void announce_release(void* start, std::size_t size) noexcept {
 }
 
 // Open MPI's own hook tells of the range that moves, but not of the one that MREMAP_FIXED replaces.
-// That of UCX 1.13 loses the target, and makes the call fail.
+// That of UCX before 1.15 loses the target, and makes the call fail.
 void* remap(void* start, std::size_t size, std::size_t new_size, int flags, void* target) noexcept {
   const bool fixed = (flags & MREMAP_FIXED) != 0;
   if (fixed) announce_release(target, new_size);
@@ -52,30 +54,69 @@ void* remap(void* start, std::size_t size, std::size_t new_size, int flags, void
       syscall(SYS_mremap, start, size, new_size, flags, fixed ? target : nullptr));
 }
 
-}  // namespace
+bool patch_mremap() noexcept {
+  if (mca_base_framework_open(&opal_patcher_base_framework, MCA_BASE_OPEN_DEFAULT) != OPAL_SUCCESS)
+    return false;
+  if (opal_patcher->patch_symbol == nullptr) opal_patcher_base_select();
+  if (opal_patcher->patch_symbol == nullptr) return false;
+  const auto hook = reinterpret_cast<std::uintptr_t>(remap);
+  const int result =
+      opal_patcher->patch_symbol("mremap", hook, reinterpret_cast<std::uintptr_t*>(&next_remap));
+  if (result != OPAL_ERR_RESOURCE_BUSY) return result == OPAL_SUCCESS;
+  const auto patched = reinterpret_cast<std::uintptr_t>(dlsym(RTLD_NEXT, "mremap"));
+  return patched != 0 && opal_patcher->patch_address != nullptr &&
+         opal_patcher->patch_address(patched, hook) == OPAL_SUCCESS;
+}
 
 bool take_over_mremap() noexcept {
-  static const bool patched =
-      mca_base_framework_open(&opal_patcher_base_framework, MCA_BASE_OPEN_DEFAULT) ==
-          OPAL_SUCCESS &&
-      (opal_patcher->patch_symbol != nullptr || opal_patcher_base_select() == OPAL_SUCCESS) &&
-      opal_patcher->patch_symbol != nullptr &&
-      opal_patcher->patch_symbol("mremap", reinterpret_cast<std::uintptr_t>(remap),
-                                 reinterpret_cast<std::uintptr_t*>(&next_remap)) == OPAL_SUCCESS;
+  static const bool patched = patch_mremap();
   return patched;
 }
 
-const device::UnmapLog* watch_memory() noexcept {
-  if (mca_base_framework_open(&opal_memory_base_framework, MCA_BASE_OPEN_DEFAULT) != OPAL_SUCCESS) {
-    return nullptr;
-  }
+// The framework is never closed: other threads may be running the code that it would patch back.
+bool install_hooks() noexcept {
   constexpr int kNeeded = OPAL_MEMORY_FREE_SUPPORT | OPAL_MEMORY_MUNMAP_SUPPORT;
-  // The framework is never closed: other threads may be running the code that it would patch back.
-  watching = (opal_mem_hooks_support_level() & kNeeded) == kNeeded && take_over_mremap() &&
-             opal_mem_hooks_register_release(on_release, nullptr) == OPAL_SUCCESS &&
-             ucm_set_event_handler(UCM_EVENT_VM_UNMAPPED | UCM_EVENT_FLAG_NO_INSTALL, 0,
-                                   on_ucx_release, nullptr) == UCS_OK;
-  return watching ? &unmapped : nullptr;
+  return mca_base_framework_open(&opal_memory_base_framework, MCA_BASE_OPEN_DEFAULT) ==
+             OPAL_SUCCESS &&
+         (opal_mem_hooks_support_level() & kNeeded) == kNeeded;
+}
+
+// Open MPI 5 claims its hooks even when it has had to take them out again.
+bool hooks_work() noexcept {
+  std::uint64_t seen = 0;
+  unmapped.read(seen, [](std::uint64_t /*start*/, std::uint64_t /*end*/) {});
+  void* const page = mmap(nullptr, 1, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (page == MAP_FAILED) return false;
+  munmap(page, 1);
+  bool heard = false;
+  unmapped.read(seen, [&](std::uint64_t start, std::uint64_t /*end*/) {
+    heard |= start == address_of(page);
+  });
+  return heard;
+}
+
+}  // namespace
+
+void mend_mremap() noexcept {
+  unsigned major = 0;
+  unsigned minor = 0;
+  unsigned patch = 0;
+  ucp_get_version(&major, &minor, &patch);
+  if (minor >= 15) return;
+  if (release::kHooksFailBehindAPatch) install_hooks();
+  take_over_mremap();
+}
+
+const device::UnmapLog* watch_memory() noexcept {
+  watching =
+      install_hooks() && opal_mem_hooks_register_release(on_release, nullptr) == OPAL_SUCCESS;
+  if (watching && hooks_work() && take_over_mremap() &&
+      ucm_set_event_handler(UCM_EVENT_VM_UNMAPPED | UCM_EVENT_FLAG_NO_INSTALL, 0, on_ucx_release,
+                            nullptr) == UCS_OK) {
+    return &unmapped;
+  }
+  stop_watching_memory();
+  return nullptr;
 }
 
 void stop_watching_memory() noexcept {

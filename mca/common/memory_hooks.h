@@ -9,8 +9,8 @@ namespace roceway::mca {
 [[nodiscard]] const device::UnmapLog* watch_memory() noexcept;
 void stop_watching_memory() noexcept;
 
-// Loading UCX breaks mremap() with MREMAP_FIXED for the whole process. This mends it, and returns
-// whether it could. Not before watch_memory(), which would undo it.
-bool take_over_mremap() noexcept;
+// Loading a UCX before 1.15 breaks mremap() with MREMAP_FIXED for the whole process. This mends it.
+// Not before watch_memory(), which would undo it.
+void mend_mremap() noexcept;
 
 }  // namespace roceway::mca

@@ -20,7 +20,7 @@ Stack::Stack()
 endpoint::Environment Stack::open_environment() {
   publisher().publish(rank_of(own_name()), static_cast<std::uint32_t>(job_size()), log_);
   host_.open_nics(counters(), log_, watch_memory);
-  take_over_mremap();
+  mend_mremap();
   return {settings_, counters(), log_, host_};
 }
 
