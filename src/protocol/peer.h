@@ -51,8 +51,10 @@ struct Peer : Link<Unsent>, Link<Pulling>, Link<Awaited> {
   Crossover crossover;
   std::uint32_t unexpected = 0;
 
-  // The burst of sends that is going on.
-  std::uint32_t burst_length = 0;
+  // The burst of sends that is going on. Lengths leave out the first.
+  std::uint8_t burst_length = 0;
+  std::uint8_t last_burst = 0;
+  std::uint8_t usual_burst = 0;
   std::uint64_t burst_poll = ~std::uint64_t{0};
   Instant burst_time{};
 

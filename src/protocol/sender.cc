@@ -7,7 +7,7 @@ namespace {
 constexpr Duration kBurstGap = 20us;
 // A program need not call again after a blocking send, which would leave a held one to the keeper.
 // So those are held only where many in a row show that more are likely to come.
-constexpr std::uint32_t kLongBurst = 8;
+constexpr std::uint8_t kLongBurst = 8;
 constexpr std::size_t kLargestHeldCopy = 1024;
 // Within a host a round trip is nothing, but a single copy has to enter the kernel and find pages.
 constexpr std::size_t kLocalCrossover = std::size_t{32} << 10;
@@ -58,7 +58,7 @@ void Sender::post(Send& send) {
     if (!hold || peer.header_bytes >= peer.channel.max_message) outbox_.flush(peer);
   }
   if (send.blocking && !hold) outbox_.flush_messages();
-  if (batching && !hold) {
+  if (batching && (!hold || peer.burst_length == 0)) {
     peer.burst_poll = ledger_.polls;
     peer.burst_time = ledger_.host.now();
   }
@@ -99,16 +99,20 @@ bool Sender::should_go_in_parts(const Send& send) noexcept {
   return true;
 }
 
+// The first of a burst goes at once and the others wait for a poll. But if the last two bursts were
+// short and of one length, this is taken to be a third, and all go together with its last.
 bool Sender::should_hold(const Send& send) noexcept {
   Peer& peer = *send.peer;
   if (peer.burst_poll != ledger_.polls) {
-    peer.burst_length = 0;
-    return false;
+    const std::uint8_t ended = std::exchange(peer.burst_length, 0);
+    const bool repeats = std::exchange(peer.last_burst, ended) == ended && ended < kLongBurst;
+    peer.usual_burst = repeats ? ended : 0;
+    return !send.blocking && peer.usual_burst != 0;
   }
   const Instant now = ledger_.host.now();
   const bool goes_on = now - std::exchange(peer.burst_time, now) <= kBurstGap;
-  peer.burst_length = goes_on ? peer.burst_length + 1 : 0;
-  if (!send.blocking) return goes_on;
+  peer.burst_length = goes_on ? std::min<std::uint8_t>(peer.burst_length + 1, kLongBurst) : 0;
+  if (!send.blocking) return goes_on && peer.burst_length != peer.usual_burst;
   return peer.burst_length >= kLongBurst && !send.synchronous &&
          send.payload.size <= kLargestHeldCopy;
 }

@@ -289,6 +289,28 @@ TEST(Worker, ABurstSharesPacketsAndGetsOutByTheKeeperAlone) {
   }
 }
 
+TEST(Worker, AShortBurstThatRepeatsGoesInOnePacketWithItsLastSend) {
+  Cluster job{2};
+  job.introduce(job[0], job[1]);
+  const auto packets_before_a_poll = [&job](int sends) {
+    const std::uint64_t before = job[0].count(&Counters::packets_sent);
+    for (int i = 0; i < sends; ++i) {
+      job[0].send(job[1], 1, pattern(8, i));
+      job[1].receive(&job[0], 1, 8);
+    }
+    const bool all_gone = job[0].finished();
+    const std::uint64_t packets = job[0].count(&Counters::packets_sent) - before;
+    EXPECT_TRUE(job.wait_all(1ms));
+    return std::pair{packets, all_gone};
+  };
+  using Result = std::pair<std::uint64_t, bool>;
+  EXPECT_EQ(packets_before_a_poll(3), (Result{1, false}));
+  EXPECT_EQ(packets_before_a_poll(3), (Result{1, false}));
+  EXPECT_EQ(packets_before_a_poll(3), (Result{1, true}));
+  EXPECT_EQ(packets_before_a_poll(1), (Result{0, false}));
+  EXPECT_EQ(packets_before_a_poll(1), (Result{1, true}));
+}
+
 TEST(Worker, GlancesAloneBringAMessageHoweverLongTheQuietWas) {
   Cluster job{2};
   job[0].send(job[1], 0, Data(2'000'000));  // For an RC connection.
