@@ -24,7 +24,14 @@ cases_with_memory() { # GIB PLACEMENT ARGUMENT...
 # The children share the slots of their parents.
 spawning() { # ARGUMENT...
   OMPI_MCA_rmaps_base_oversubscribe=1 PRTE_MCA_rmaps_default_mapping_policy=node:oversubscribe \
-    OMPI_MCA_mpi_yield_when_idle=1 cases 1+1 "$@" spawn
+    OMPI_MCA_mpi_yield_when_idle=1 start_job 1+1 "${mpi_cases[@]}" "$@" spawn
+  finish_job
+  # The shell tells of the launcher's own death, which that of Open MPI 5.0.7 meets now and then.
+  if [[ $(mpirun --version) != *' 4.'* ]] && grep -qE 'line [0-9]+: +[0-9]+ (Aborted|Segmentation)' output; then
+    skip "mpirun itself has crashed"
+  fi
+  ((job_status == 0)) || fail "the job ended with status $job_status"
+  expect_messages 0
 }
 
 stopped_for() { # SECONDS one|all
