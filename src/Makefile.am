@@ -11,6 +11,8 @@ src_libroceway_la_SOURCES = \
   src/base/error.h \
   src/base/ip_address.cc \
   src/base/ip_address.h \
+  src/progress/idle_watch.cc \
+  src/progress/idle_watch.h \
   src/progress/keeper.cc \
   src/progress/keeper.h \
   src/base/list.h \
@@ -61,6 +63,7 @@ src_libstack_la_SOURCES = \
   src/device/userfault_monitor.h \
   src/device/verbs/address_handles.cc \
   src/device/verbs/address_handles.h \
+  src/device/verbs/credit.h \
   src/device/verbs/device.cc \
   src/device/verbs/device.h \
   src/device/verbs/fork.cc \

@@ -19,7 +19,7 @@ Stack::Stack()
 endpoint::Environment Stack::open_environment() {
   review_parameters(log_);
   publisher().publish(rank_of(own_name()), static_cast<std::uint32_t>(job_size()), log_);
-  host_.open_nics(counters(), log_);
+  host_.open_nics(counters(), log_, job_size());
   return {settings_, counters(), log_, host_};
 }
 

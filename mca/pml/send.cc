@@ -20,6 +20,7 @@ int isend(const void* base, std::size_t count, ompi_datatype_t* datatype, int ra
   const auto during = Stack::worker().in_call();
   SendRequest& request = SendRequest::make(base, count, datatype, communicator, Persistent);
   request.address(rank, tag, mode, false);
+  request.recurring = Persistent;
   const int result = Persistent ? OMPI_SUCCESS : request.start();
   if (result == OMPI_SUCCESS) {
     *out = &request;

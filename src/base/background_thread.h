@@ -10,4 +10,8 @@ namespace roceway {
 // a buffer that the program has protected, reaches the program's handler. Throws std::system_error.
 [[nodiscard]] std::thread start_background_thread(std::function<void()> body);
 
+// From Linux 6.12 on, a thread with a short time slice takes the core as soon as it wakes, and need
+// not wait milliseconds for the program's to end. Its share of the core stays the same.
+void ask_for_short_slices() noexcept;
+
 }  // namespace roceway

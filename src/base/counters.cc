@@ -22,6 +22,8 @@ constexpr auto kTable = std::to_array<CounterInfo>({
      "Messages whose data the receiver read from the send buffer"},
     {"sends_batched", &C::sends_batched, kTotal,
      "Messages that were held back to share packets with others"},
+    {"sends_zero_copy", &C::sends_zero_copy, kTotal,
+     "Eager messages that a NIC took from the send buffer"},
     {"credit_stalls", &C::credit_stalls, kTotal,
      "Messages within eager_limit that went as a rendezvous for lack of credit"},
     {"single_copy_refusals", &C::single_copy_refusals, kTotal,

@@ -20,6 +20,7 @@ struct Counters {
   Counter sends_pipeline;
   Counter sends_read;
   Counter sends_batched;
+  Counter sends_zero_copy;
   Counter credit_stalls;
   Counter single_copy_refusals;
   Counter unexpected_messages;

@@ -2,6 +2,7 @@
 // registered pages from a child of fork(), the child would lack their other contents too.
 #pragma once
 
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include <cstddef>
@@ -17,6 +18,16 @@ using Pages = Owned<std::byte*, std::free>;
 [[nodiscard]] inline Pages allocate_pages(std::size_t size) noexcept {
   const auto page = static_cast<std::size_t>(getpagesize());
   return Pages{static_cast<std::byte*>(std::aligned_alloc(page, (size + page - 1) / page * page))};
+}
+
+inline constexpr std::size_t kHugePage = std::size_t{2} << 20;
+
+// The same for kHugePage bytes, which are one page if the kernel has transparent huge pages. A NIC
+// then needs one translation for all of them.
+[[nodiscard]] inline Pages allocate_huge_page() noexcept {
+  Pages page{static_cast<std::byte*>(std::aligned_alloc(kHugePage, kHugePage))};
+  if (page) madvise(page.get(), kHugePage, MADV_HUGEPAGE);
+  return page;
 }
 
 }  // namespace roceway

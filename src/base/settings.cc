@@ -83,9 +83,10 @@ constexpr auto kTable = std::to_array<Setting>({
     {"endpoints", "auto", "auto, rc or ud",
      "The queue pairs that carry data. With auto, a peer starts on UD and a busy one moves to RC",
      store<&Settings::endpoints, parse_endpoint_use>},
-    {"rc_peers", "128", "a number from 0 to 64k",
-     "The most peers that a rank moves to RC, where endpoints is auto",
-     store<&Settings::rc_peers, size_within<0, 64 * kKiB>>},
+    {"rc_peers", "auto", "auto, or a number from 0 to 64k",
+     "The most peers that a rank moves to RC, where endpoints is auto. With auto it is 128, and up "
+     "to 2048 for large transfers between NICs",
+     store<&Settings::rc_peers, auto_or<size_within<0, 64 * kKiB>>>},
     {"traffic_class", "auto", "auto, or a number from 0 to 255",
      "The traffic class of every packet, which is the DSCP times 4 plus the ECN bits. With auto it "
      "is that of the NIC's port, else one that pauses on this host, else 106",

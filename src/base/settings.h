@@ -31,6 +31,11 @@ struct NicLimits {
   bool operator==(const NicLimits&) const = default;
 };
 
+// Where rc_peers is auto: the busy peers that get RC, and the most with those that get it only for
+// large transfers between NICs.
+inline constexpr std::size_t kUsualRcPeers = 128;
+inline constexpr std::size_t kMostAutomaticRcPeers = 2048;
+
 // Both ends included.
 struct PortRange {
   std::uint16_t first = 0;
@@ -50,7 +55,7 @@ struct Settings {
   NicUse nic = NicUse::kAuto;
   NicLimits nic_limits;
   EndpointUse endpoints = EndpointUse::kAuto;
-  std::size_t rc_peers = 0;
+  std::optional<std::size_t> rc_peers;  // Empty for auto.
   CongestionControl congestion_control = CongestionControl::kAuto;
   std::optional<std::uint8_t> traffic_class;  // Empty for auto.
   std::uint8_t service_level = 0;

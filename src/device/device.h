@@ -20,8 +20,12 @@ struct Capabilities {
   std::size_t max_message = 0;
   bool atomics = false;
   bool datagrams = false;
-  // Without a shared receive queue, each RC queue pair keeps this many of the posted buffers.
+  bool gathers = false;  // RcQueuePair::post_gathered() works.
+  // The receive buffers that it is to be given: for its RC queue pairs to share, which takes a
+  // shared receive queue; besides those for each of them; and for a UD queue pair.
+  std::size_t shared_receives = 256;
   std::size_t own_receives = 0;
+  std::size_t datagram_receives = 128;  // More than one merged batch of an engine's.
 };
 
 // What one end of a connection must learn of the other.
@@ -42,6 +46,9 @@ struct RcParameters {
   // waited for without limit.
   Duration patience = Duration::max();
   RoceVersion version = RoceVersion::kV2;
+  // Between NICs, and at both ends alike: a request that needs a receive is refused until the peer
+  // has one for it. Immediate data is then the provider's, and a request's must be 0.
+  bool credit = false;
 };
 
 // Destroying a queue pair drops its sends without completions, and it touches no buffer afterwards.
@@ -56,6 +63,14 @@ class RcQueuePair {
   // A send with no completion of its own: those of the kind kAcknowledged count it, and its failure
   // is one of the kind kFailure. Returns false if the send queue has no room.
   [[nodiscard]] virtual bool post_message(MutableBytes message, Lkey lkey) noexcept = 0;
+  // The same for a message whose end lies elsewhere.
+  [[nodiscard]] virtual bool post_gathered(Bytes /*head*/, Lkey /*head_key*/, Bytes /*tail*/,
+                                           Lkey /*tail_key*/) noexcept {
+    return false;
+  }
+  // Whether it has refused a request for lack of credit. A completion of the kind kAcknowledged
+  // tells when more has come.
+  [[nodiscard]] virtual bool awaits_credit() const noexcept { return false; }
   // The sends that need further calls into the device before they have left. A NIC has none.
   [[nodiscard]] virtual std::size_t unsent() noexcept { return 0; }
   // Whether its congestion control is known to compete with other traffic.
@@ -113,6 +128,9 @@ class Device {
                                          std::span<Completion> completions) noexcept = 0;
   // Adds what to wait for before poll() has more to do.
   virtual void add_wakeups(Wakeups& wakeups) noexcept = 0;
+  // A NIC adds the descriptor of its events, which poll() then leaves unread until on_event().
+  virtual void add_event_wakeups(Wakeups& /*wakeups*/) noexcept {}
+  virtual void on_event() noexcept {}
 };
 
 }  // namespace roceway::device

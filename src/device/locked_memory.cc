@@ -2,6 +2,8 @@
 
 #include <sys/resource.h>
 
+#include <cstdint>
+
 namespace roceway::device {
 
 std::optional<std::size_t> raise_locked_memory_limit() noexcept {
@@ -10,6 +12,10 @@ std::optional<std::size_t> raise_locked_memory_limit() noexcept {
   const rlimit raised{limit.rlim_max, limit.rlim_max};
   if (limit.rlim_cur != limit.rlim_max && setrlimit(RLIMIT_MEMLOCK, &raised) == 0) limit = raised;
   return limit.rlim_cur == RLIM_INFINITY ? std::nullopt : std::optional{limit.rlim_cur};
+}
+
+bool has_ample_locked_memory() noexcept {
+  return raise_locked_memory_limit().value_or(SIZE_MAX) >= std::size_t{256} << 20;
 }
 
 std::string explain_locked_memory(std::size_t more) {

@@ -14,6 +14,9 @@ inline constexpr std::size_t kPinnedAtStart = std::size_t{6} << 20;
 // Raises the soft limit to the hard one. Returns it, or nothing if there is none.
 [[nodiscard]] std::optional<std::size_t> raise_locked_memory_limit() noexcept;
 
+// Whether the limit also allows what only adds speed: more NICs, deeper queues and huge pages.
+[[nodiscard]] bool has_ample_locked_memory() noexcept;
+
 // The limit, that kPinnedAtStart and `more` bytes do not fit it, and how to raise it.
 [[nodiscard]] std::string explain_locked_memory(std::size_t more);
 

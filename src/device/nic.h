@@ -65,6 +65,7 @@ struct NicOptions {
   Log& log;
   Random& random;
   std::uint8_t traffic_class = 0;
+  std::size_t job_size = 1;  // Queues are made large enough for it.
 };
 
 // Every port of every RDMA device, also those that cannot be used.

@@ -30,6 +30,12 @@ class RegistrationCache final : public Domain {
   [[nodiscard]] std::optional<Region> register_memory(MutableBytes memory,
                                                       Access access) noexcept override;
   void deregister(const Region& region) noexcept override;
+  // Whether `memory` seems to be kept as a source. It makes no system call, so it cannot be sure.
+  [[nodiscard]] bool has_source(MutableBytes memory) noexcept {
+    return find(sources_, memory) != nullptr;
+  }
+  // Unpins what the program has given back.
+  void forget_unmapped() noexcept;
 
  private:
   struct Entry;
@@ -51,7 +57,6 @@ class RegistrationCache final : public Domain {
   [[nodiscard]] Entry* find(Index& index, MutableBytes memory) noexcept;
   [[nodiscard]] Entry* add_cached(Index& index, MutableBytes memory, Access access);
   [[nodiscard]] Entry* add(MutableBytes memory, Access access);
-  void forget_unmapped() noexcept;
   void forget(Index& index, std::uint64_t start, std::uint64_t end) noexcept;
   void forget(Entry& entry) noexcept;
   void destroy(Entry& entry) noexcept;

@@ -40,9 +40,10 @@ enum class WorkKind : std::uint8_t {
   kFetchAdd,
   // Only in completions:
   kReceive,
-  kReceiveOfWrite,  // A write with immediate data used up a receive, and left its buffer alone.
-  kFailure,         // A queue pair is now in its error state, mostly for a peer's bad request.
-  kAcknowledged,    // The peer's device has `length` more of the queue pair's messages.
+  kReceiveOfWrite,   // A write with immediate data used up a receive, and left its buffer alone.
+  kReceiveOfCredit,  // The same for a message that brought nothing but credit.
+  kFailure,          // A queue pair is now in its error state, mostly for a peer's bad request.
+  kAcknowledged,     // The peer's device has `length` more of the queue pair's messages.
 };
 
 // The device borrows `buffer` until this request, or a later one of its queue pair, completes.

@@ -1,5 +1,8 @@
 #include "endpoint/connection.h"
 
+#include <cassert>
+#include <utility>
+
 #include "endpoint/session.h"
 
 namespace roceway::endpoint {
@@ -31,6 +34,7 @@ bool Connection::has_room() const noexcept {
 }
 
 std::byte* Connection::reserve(std::uint8_t id, std::size_t size) noexcept {
+  assert(size <= shared_.buffers.max_message);
   Sequence& sequence = session().sequence();
   std::byte* const place = sequence.has_room() ? sequence.add_message(id, size) : nullptr;
   if (place == nullptr) hurry();  // Room comes back with acknowledgements.
@@ -61,6 +65,22 @@ Operation* Connection::prepare(Operation::Kind kind, MutableBytes memory,
   Operation* const operation = session().sequence().prepare(kind, memory, registration);
   if (operation == nullptr) hurry();
   return operation;
+}
+
+Operation* Connection::prepare_send(std::uint8_t id, Bytes header, MutableBytes memory,
+                                    const Registration* registration) noexcept {
+  Operation* const operation = prepare(Operation::Kind::kSend, kMessageHeaderSize + header.size());
+  if (operation == nullptr) return nullptr;
+  MessageHeader::write_type(operation->local.data(), id, 0);
+  copy_bytes(operation->local.data() + kMessageHeaderSize, header);
+  operation->operand = std::exchange(operation->local, memory).size();
+  operation->registration = registration;
+  return operation;
+}
+
+bool Connection::sends_in_place() const noexcept {
+  const Lane* const lead = session_ ? session_->sequence().lead() : nullptr;
+  return lead != nullptr && lead->gathers;
 }
 
 void Connection::submit(Operation& operation) noexcept {

@@ -52,12 +52,18 @@ class Connection {
   }
   void commit(std::uint8_t id, Buffer& buffer, std::size_t size) noexcept;
 
-  // An operation whose `local` is `size` bytes of its own, at most kMaxMessage. The caller fills it
-  // in and submits it. Returns null if there is no room for now.
+  // An operation whose `local` is `size` bytes of its own, at most the transport's max_copy(). The
+  // caller fills it in and submits it. Returns null if there is no room for now.
   [[nodiscard]] Operation* prepare(Operation::Kind kind, std::size_t size) noexcept;
   // The same for an operation on the caller's registered memory.
   [[nodiscard]] Operation* prepare(Operation::Kind kind, MutableBytes memory,
                                    const Registration* registration) noexcept;
+  // A message that is sent from the caller's registered memory, behind a copy of `header`. It ends
+  // when the peer has had it.
+  [[nodiscard]] Operation* prepare_send(std::uint8_t id, Bytes header, MutableBytes memory,
+                                        const Registration* registration) noexcept;
+  // Whether such a message would not be copied either, as things stand.
+  [[nodiscard]] bool sends_in_place() const noexcept;
   // `local` may have been shortened.
   void submit(Operation& operation) noexcept;
 

@@ -42,7 +42,7 @@ std::size_t ControlMessage::encode(std::byte* out) const noexcept {
   writer.big_endian<2>(queue_pair.source_port);
   writer.big_endian<1>(static_cast<std::uint8_t>(reason));
   writer.big_endian<1>(slot);
-  writer.big_endian<1>((on_trial ? 1U : 0U) | (insistent ? 2U : 0U));
+  writer.big_endian<1>((on_trial ? 1U : 0U) | (insistent ? 2U : 0U) | (for_transfers ? 4U : 0U));
   writer.bytes(introduction);
   return writer.size();
 }
@@ -93,6 +93,7 @@ std::optional<ControlMessage> ControlMessage::decode(Bytes datagram) noexcept {
     const std::uint8_t flags = in.big_endian<1>();
     message.on_trial = (flags & 1) != 0;
     message.insistent = (flags & 2) != 0;
+    message.for_transfers = (flags & 4) != 0;
     if (message.introduces()) message.introduction = in.bytes(in.rest().size());
     valid = (message.kind == Kind::kRequest ? is_mtu : message.mtu == 0) &&
             message.cause <= device::Outcome::kDeviceError && message.reason <= Reason::kReleased &&

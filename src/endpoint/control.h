@@ -75,6 +75,8 @@ struct ControlMessage {
   std::uint8_t slot = 0;   // As Lane's.
   bool on_trial = false;   // The same.
   bool insistent = false;  // The requester is so busy that an idle peer is to make room for it.
+  bool for_transfers =
+      false;  // It moves so much between the NICs that it is to have a place anyway.
   // In a pong.
   bool much_pinged = false;  // Its sender asks for fewer.
 

@@ -9,6 +9,9 @@
 namespace roceway::endpoint {
 
 struct MessageHeader {
+  // The kind of a message for the layer above whose sender waits to hear that it is delivered.
+  static constexpr std::uint8_t kAwaited = 0x80;
+
   std::uint8_t id = 0;    // For the layer above.
   std::uint8_t kind = 0;  // Of the operation that it stands for, or 0 for one of the layer above.
   std::uint16_t number = 0;     // The low bits.
@@ -33,16 +36,18 @@ struct MessageHeader {
 inline constexpr std::size_t kMessageHeaderSize = 8;
 // What follows that in one that stands for a put, a get or an atomic, or answers one.
 inline constexpr std::size_t kSoftwareRmaSize = 32;
-// The largest message of a rank with NICs, whose buffers are pinned, and the most that an operation
-// copies: 32 KiB and a header from above.
+// The most that an operation copies, on a rank whose messages are as large.
 inline constexpr std::size_t kMaxMessage = (std::size_t{32} << 10) + 120;
+// The largest message of a rank with NICs: 8 KiB and a header from above. Each message takes a
+// whole receive buffer, and those are pinned.
+inline constexpr std::size_t kMaxNicMessage = (std::size_t{8} << 10) + 120;
 // That of any other rank. An engine pays for each batch, and this is one batch at any MTU from 1024
 // up, and a full one on plain Ethernet.
 inline constexpr std::size_t kMaxEngineMessage = 45 * 1408 - 16;
 
-// What holds any message up to `size`, and any software RMA.
+// What holds any message up to `size`, and any software RMA, in whole cache lines.
 constexpr std::size_t buffer_for(std::size_t size) noexcept {
-  return (kMessageHeaderSize + kSoftwareRmaSize + size + 31) / 32 * 32;
+  return (kMessageHeaderSize + kSoftwareRmaSize + size + 63) / 64 * 64;
 }
 inline constexpr std::size_t kLargestBuffer = buffer_for(kMaxEngineMessage);
 

@@ -1,4 +1,4 @@
-// One thing other than a message that a connection was asked to do.
+// One thing that a connection was asked to do, other than to send a message that it copies.
 #pragma once
 
 #include <cstddef>
@@ -27,7 +27,8 @@ struct Callback {
 // So it can be posted again on another rail.
 struct Operation : Link<Operation> {
   enum class Kind : std::uint8_t {
-    kWrite = 1,
+    kSend,  // A message that ends in `local`. Its own buffer has the `operand` bytes before that.
+    kWrite,
     kRead,
     // Atomics, on as many bytes as `local` has: 4 or 8. All fetch the old value.
     kCompareSwap,

@@ -20,10 +20,10 @@ class RailDevice {
  public:
   RailDevice(Memory& memory, std::size_t rail, std::unique_ptr<device::Device> device) noexcept
       : rail_{rail},
-        receives_{memory, rail == kEngineRail ? kLargestBuffer : buffer_for(kMaxMessage),
+        receives_{memory, rail == kEngineRail ? kLargestBuffer : buffer_for(kMaxNicMessage),
                   1U << rail},
         device_{std::move(device)},
-        datagrams_{memory, rail} {}
+        datagrams_{memory, rail, device_->capabilities().datagram_receives} {}
 
   [[nodiscard]] device::Device& device() const noexcept { return *device_; }
   // Never open on a NIC that has no UD queue pairs.
@@ -40,7 +40,7 @@ class RailDevice {
     }
     return true;
   }
-  // Sees to the buffers of one more queue pair, where each keeps its own.
+  // Sees to the buffers of one more queue pair.
   [[nodiscard]] bool stock_for_one_more() noexcept {
     if (lanes_.size() < stocked_for_) return true;
     const bool stocked = stock(device_->capabilities().own_receives);

@@ -16,6 +16,7 @@ Operation& Sequence::make(Kind kind) noexcept {
   Operation& operation = *shared_.operations.make();
   operation.kind = kind;
   ++operations_;
+  if (kind == Kind::kSend) ++sends_;
   return operation;
 }
 
@@ -115,6 +116,7 @@ void Sequence::on_acknowledged(Lane& lane, std::uint32_t count) noexcept {
   lane.messages_in_flight -= count;
   // A lane that has lost the lead has had all of its messages delivered.
   const std::uint32_t end = standing_.messages_sent - lane.messages_in_flight;
+  if (sends_ != 0) land_software_rmas(queue_);
   if (&lane != lead_ || is_acknowledged(end)) return;
   acknowledged_ = end;
   // What the peer's engine has acknowledged lies in the peer's own memory.
@@ -138,6 +140,11 @@ void Sequence::land_software_rmas(List<Operation>& list) noexcept {
   for (Operation& operation : list) {
     if (operation.software_rma == nullptr) continue;
     if (ahead_of(operation.number, delivered_) <= 0) return;
+    // A NIC that has missed the acknowledgement reads the caller's memory again.
+    if (operation.kind == Kind::kSend && lead_ != nullptr && lead_->gathers &&
+        standing_.messages_sent - operation.number <= lead_->messages_in_flight) {
+      return;
+    }
     on_carried(operation);
   }
 }
@@ -204,6 +211,8 @@ void Sequence::restart(Operation& operation) noexcept {
 void Sequence::replay(Lane& lane, Report report) noexcept {
   // A report from before it took the lead is no news, as all earlier messages were delivered.
   on_delivered(report.messages);
+  lane.messages_in_flight = 0;
+  land_software_rmas(queue_);
   const bool led = lead_ == &lane;
   for (List<Operation>* const list : {&queue_, &replies_}) {
     for (Operation& operation : *list) {
@@ -248,6 +257,7 @@ void Sequence::end(Operation& operation, bool succeeded) noexcept {
   if (next_ == &operation) next_ = queue_.after(operation);
   if (operation.buffer != nullptr) share_.give_back(*operation.buffer);
   if (operation.software_rma != nullptr) share_.give_back(*operation.software_rma);
+  if (operation.kind == Kind::kSend) --sends_;
   shared_.operations.destroy(&operation);
   --operations_;
   if (callback.done != nullptr) callback.done(callback.done_argument, succeeded);

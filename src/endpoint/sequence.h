@@ -50,10 +50,10 @@ class Sequence {
 
   // As Connection's.
   [[nodiscard]] std::size_t unsent_messages() const noexcept {
-    if (lead_ != nullptr)
-      return log_.waiting() + (lead_->ready() ? lead_->queue_pair->unsent() : 0);
+    const std::size_t waiting = log_.waiting() != 0 ? log_.waiting() + sends_ : 0;
+    if (lead_ != nullptr) return waiting + (lead_->ready() ? lead_->queue_pair->unsent() : 0);
     // Any that are not yet delivered may be among the datagrams for which the socket had no room.
-    return shared_.port.socket->writable() ? log_.waiting() + stream_.unsent() : log_.size();
+    return shared_.port.socket->writable() ? waiting + stream_.unsent() : log_.size() + sends_;
   }
   [[nodiscard]] std::byte* add_message(std::uint8_t id, std::size_t size) noexcept {
     if (fence_next_) [[unlikely]] {
@@ -127,7 +127,12 @@ class Sequence {
   [[nodiscard]] bool start_logged() noexcept;
   [[nodiscard]] bool start_next() noexcept;
   [[nodiscard]] bool start_software_rma(Operation& operation) noexcept;
-  [[nodiscard]] bool start_message(MutableBytes message, const Registration& registration) noexcept;
+  [[nodiscard]] bool start_send(Operation& operation) noexcept;
+  // With `tail`, the message goes on in the memory of that operation.
+  [[nodiscard]] bool start_message(MutableBytes message, const Registration& registration,
+                                   const Operation* tail = nullptr) noexcept;
+  // The operation stands or falls with the message that has just started from `buffer`.
+  void note_started_as_message(Operation& operation, Buffer& buffer) noexcept;
   [[nodiscard]] bool start_chain(Operation& first) noexcept;
   [[nodiscard]] bool start_stripes(Operation& operation) noexcept;
   [[nodiscard]] bool is_next(const Operation& operation) const noexcept {
@@ -168,6 +173,7 @@ class Sequence {
   bool hurry_wanted_ = false;  // For what is still waiting.
   bool refused_ = false;
   std::uint32_t operations_ = 0;
+  std::uint32_t sends_ = 0;  // Those of them that are messages.
   std::uint32_t next_ticket_ = kFirstNumber;
   // Operations in flight.
   std::uint32_t on_lead_ = 0;

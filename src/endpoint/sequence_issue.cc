@@ -1,5 +1,6 @@
 // Starting messages and operations: on the lead, as software RMAs, or in stripes.
 #include <algorithm>
+#include <bit>
 
 #include "endpoint/sequence.h"
 
@@ -9,9 +10,8 @@ namespace {
 using Kind = Operation::Kind;
 
 constexpr std::size_t kLongestChain = 16;
-// Of one software RMA, where the operation is larger than any.
-constexpr std::size_t kSoftwareRmaData = std::size_t{32} << 10;
-constexpr std::size_t kMostAsked = 8 * kSoftwareRmaData;
+// By software RMAs whose replies are awaited.
+constexpr std::size_t kMostAsked = std::size_t{256} << 10;
 
 constexpr bool is_transfer(const Operation& operation) noexcept {
   return operation.kind == Kind::kWrite || operation.kind == Kind::kRead;
@@ -94,6 +94,7 @@ bool Sequence::start_next() noexcept {
   }
   if (striped) return start_stripes(operation);
   operation.striped = false;
+  if (operation.kind == Kind::kSend) return start_send(operation);
   return operation.is_atomic() || lead_ == nullptr ? start_software_rma(operation)
                                                    : start_chain(operation);
 }
@@ -128,14 +129,21 @@ void Sequence::note_started(Operation& operation, Lane* lane) noexcept {
   lane->path.status->bytes += operation.local.size();
 }
 
-bool Sequence::start_message(MutableBytes message, const Registration& registration) noexcept {
+bool Sequence::start_message(MutableBytes message, const Registration& registration,
+                             const Operation* tail) noexcept {
   MessageHeader::write_counts(message.data(), standing_.messages_sent, standing_.messages_received);
   if (lead_ != nullptr) [[likely]] {
     Lane& lead = *lead_;
-    if (!lead.queue_pair->post_message(message, registration.regions[lead.rail].lkey)) return false;
+    const device::Lkey lkey = registration.regions[lead.rail].lkey;
+    if (tail == nullptr
+            ? !lead.queue_pair->post_message(message, lkey)
+            : !lead.queue_pair->post_gathered(message, lkey, tail->local,
+                                              tail->registration->regions[lead.rail].lkey)) {
+      return false;
+    }
     ++lead.in_flight;
     ++lead.messages_in_flight;
-    lead.path.status->bytes += message.size();
+    lead.path.status->bytes += message.size() + (tail != nullptr ? tail->local.size() : 0);
   } else if (stream_.has_room()) {
     stream_.post(standing_.messages_sent, message);
   } else {
@@ -145,12 +153,41 @@ bool Sequence::start_message(MutableBytes message, const Registration& registrat
   return true;
 }
 
+void Sequence::note_started_as_message(Operation& operation, Buffer& buffer) noexcept {
+  note_started(operation, nullptr);
+  operation.software_rma = &buffer;
+  ++software_rmas_;
+}
+
+bool Sequence::start_send(Operation& operation) noexcept {
+  const Bytes head = operation.buffer->memory.first(operation.operand);
+  const bool in_place = lead_ != nullptr && lead_->gathers && !operation.local.empty();
+  const Bytes copied = in_place ? Bytes{} : operation.local;
+  Buffer* const buffer = share_.take(head.size() + copied.size());
+  if (buffer == nullptr) return false;
+  Writer out{buffer->memory.data()};
+  out.bytes(head);
+  out.bytes(copied);
+  if (operation.callback.done != nullptr) {
+    MessageHeader::write_type(buffer->memory.data(), MessageHeader::read(head).id,
+                              MessageHeader::kAwaited);
+  }
+  if (!start_message(buffer->memory.first(out.size()), *buffer->registration,
+                     in_place ? &operation : nullptr)) {
+    share_.give_back(*buffer);
+    return false;
+  }
+  note_started_as_message(operation, *buffer);
+  return true;
+}
+
 bool Sequence::start_software_rma(Operation& whole) noexcept {
   const bool asks = whole.kind != Kind::kWrite && whole.kind != Kind::kReply;
   if ((asks && bytes_asked_ >= kMostAsked) || (lead_ == nullptr && !stream_.has_room())) {
     return false;
   }
-  Operation& operation = whole.local.size() > kMaxMessage ? carve(whole, kSoftwareRmaData) : whole;
+  const std::size_t most = shared_.buffers.max_copy();
+  Operation& operation = whole.local.size() > most ? carve(whole, std::bit_floor(most)) : whole;
   SoftwareRma software_rma{
       .kind = operation.kind,
       .width = static_cast<std::uint8_t>(operation.local.size()),
@@ -173,9 +210,7 @@ bool Sequence::start_software_rma(Operation& whole) noexcept {
     share_.give_back(*buffer);
     return false;
   }
-  note_started(operation, nullptr);
-  operation.software_rma = buffer;
-  ++software_rmas_;
+  note_started_as_message(operation, *buffer);
   if (operation.kind == Kind::kWrite && operation.callback.done != nullptr) stream_.hurry();
   if (!asks) return true;
   operation.awaits_reply = true;

@@ -54,6 +54,10 @@ void Session::start() {
   advance(now);
 }
 
+Duration Session::more_expected() const noexcept {
+  return paths_.joins_nics() ? Shared::kExpectedBesideNics : kMoreExpected;
+}
+
 bool Session::inherit_path() {
   if (paths_.joins_nics() || !remote_host_.path || !paths_.inherit(*remote_host_.path))
     return false;
@@ -166,7 +170,7 @@ void Session::on_datagram(const Datagram& datagram, MutableBytes bytes, const Or
     room_.on_datagram(shared_.datagram_rooms[origin.rail],
                       origin.rail == kEngineRail ? engine::charge(datagram.mtu) : 1,
                       datagram.exhausted);
-    shared_.expect_on(origin.rail, now + kMoreExpected);
+    shared_.expect_on(origin.rail, now + more_expected());
     if (!take_piece(datagram, bytes, now)) arrivals_.answer_by(now);
   } else if (datagram.urgent) {
     answer_path_ = path;
@@ -219,8 +223,17 @@ void Session::on_unexpected(Lane& lane, MutableBytes message) noexcept {
 
 void Session::consume(MutableBytes message, Scattered* pieces) noexcept {
   ++standing_.messages_received;
-  MessageHeader::read(message).kind == 0 ? shared_.deliver(message, pieces)
-                                         : on_software_rma(message);
+  const std::uint8_t kind = MessageHeader::read(message).kind;
+  if (kind == 0) [[likely]] {
+    return shared_.deliver(message, pieces);
+  }
+  kind == MessageHeader::kAwaited ? on_awaited(message) : on_software_rma(message);
+}
+
+// If the count is lost, the sender's next tick asks for it.
+void Session::on_awaited(MutableBytes message) noexcept {
+  if (stream_path_ != nullptr) send(shared_.host.now(), *stream_path_, {});
+  shared_.deliver(message);
 }
 
 void Session::on_software_rma(MutableBytes message) noexcept {
@@ -364,7 +377,7 @@ void Session::transmit_stream(Instant now, Path& path) {
   flush(path);
   path.mark_used();
   if (!path.settled) paths_.suspect(now, path);
-  shared_.expect_on(path.rail, now + kMoreExpected);
+  shared_.expect_on(path.rail, now + more_expected());
 }
 
 void Session::add(Instant now, const Path& path, Datagram& datagram) noexcept {

@@ -70,12 +70,15 @@ class Session : public Link<Ending>, public Link<Failed>, public Link<AwaitingPa
  private:
   static constexpr std::uint8_t kTicksAwake = 10;
 
+  // For how long after a datagram on the engine.
+  [[nodiscard]] Duration more_expected() const noexcept;
   [[nodiscard]] bool inherit_path();
   void share_path(Instant now);
   [[nodiscard]] bool on_introduction(Instant now, Bytes introduction);
   [[gnu::cold]] void on_unexpected(Lane& lane, MutableBytes message) noexcept;
   void on_progress() noexcept;
   void consume(MutableBytes message, Scattered* pieces = nullptr) noexcept;
+  void on_awaited(MutableBytes message) noexcept;
   void on_software_rma(MutableBytes message) noexcept;
   void consume_held() noexcept;
   [[nodiscard]] bool take_piece(const Datagram& datagram, MutableBytes bytes, Instant now);

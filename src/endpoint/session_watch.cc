@@ -152,7 +152,8 @@ bool Session::look_for_stalls(Instant now, Duration elapsed) {
   for (const auto& lane : lanes_.all()) {
     if (!lane->ready()) continue;
     const bool leads = lane.get() == sequence_.lead();
-    const bool busy = lane->in_flight != 0 || (leads && sequence_.unconfirmed() != 0);
+    const bool busy = lane->in_flight != 0 || lane->queue_pair->awaits_credit() ||
+                      (leads && sequence_.unconfirmed() != 0);
     const bool was_busy = std::exchange(lane->was_busy, busy);
     if (std::exchange(lane->moved, false) || (leads && counted)) {
       moved = true;

@@ -10,10 +10,6 @@
 namespace roceway::endpoint {
 namespace {
 
-// A message of several packets holds one while it arrives. When none is left, senders are told to
-// try again, so these bound memory and not the number of peers. A NIC's are pinned.
-constexpr std::size_t kEngineReceives = 256;
-constexpr std::size_t kNicReceives = 112;
 constexpr Duration kAnswerExpected = 5ms;
 
 std::vector<Contact> contacts_of(std::span<const fabric::Rail> rails) {
@@ -38,12 +34,9 @@ Shared::Shared(const Environment& environment, Memory& all_memory, Listener& abo
                           .scatters = true};
   if (settings.early_wrap) options.first_psn = Psn{kFirstNumber};
   open_rail(std::make_unique<engine::Engine>(*port.socket, memory.engine_keys(), host,
-                                             host.random(), counters, options),
-            kEngineReceives);
+                                             host.random(), counters, options));
   try {
-    for (const fabric::OpenNic& open : host.nics()) {
-      open_rail(open.nic->create_device(), kNicReceives);
-    }
+    for (const fabric::OpenNic& open : host.nics()) open_rail(open.nic->create_device());
   } catch (const Error& error) {
     throw Error{host.name() + " cannot start its NIC: " + error.what() +
                 "; ROCEWAY_NIC=off does without it"};
@@ -79,7 +72,7 @@ void Shared::follow_links() {
   introduction = address.introduction();
 }
 
-void Shared::open_rail(std::unique_ptr<device::Device> device, std::size_t receives) {
+void Shared::open_rail(std::unique_ptr<device::Device> device) {
   const device::Capabilities can = device->capabilities();
   RailDevice& rail =
       *rails.emplace_back(std::make_unique<RailDevice>(memory, rails.size(), std::move(device)));
@@ -94,7 +87,7 @@ void Shared::open_rail(std::unique_ptr<device::Device> device, std::size_t recei
       return true;
     }
   };
-  if (!rail.stock(can.own_receives != 0 ? 0 : receives) || (can.datagrams && !open_datagrams())) {
+  if (!rail.stock(can.shared_receives) || (can.datagrams && !open_datagrams())) {
     throw Error{explain_shortage()};
   }
   // An engine counts in the kernel's bytes, and keeps most of its first queue for RC queue pairs if
@@ -102,7 +95,7 @@ void Shared::open_rail(std::unique_ptr<device::Device> device, std::size_t recei
   const std::size_t of_engine =
       port.socket->capacity() / (settings.endpoints == EndpointUse::kUd ? 2 : 8);
   datagram_rooms.emplace_back(
-      rail.number() == kEngineRail ? of_engine : DatagramPort::kReceives * 3 / 4,
+      rail.number() == kEngineRail ? of_engine : can.datagram_receives * 3 / 4,
       [this, &rail]() -> std::optional<DatagramRoom::Queue> {
         const std::optional<Qpn> qpn = rail.datagrams().add_queue();
         if (!qpn) return std::nullopt;
@@ -142,7 +135,7 @@ void Shared::send_control(Instant now, std::size_t rail, device::DatagramTarget 
   }
   rails[rail]->datagrams().add(message);
   if (rails[rail]->datagrams().flush(target, true) > 0) ++counters.control_datagrams_sent;
-  expect_on(rail, now + kAnswerExpected);
+  expect_on(rail, now + (host.nics().empty() ? kAnswerExpected : kExpectedBesideNics));
 }
 
 void Shared::defer(Bytes message) noexcept {

@@ -69,7 +69,9 @@ struct Shared : Environment {
   [[nodiscard]] bool has_flow(std::size_t rail, std::uint8_t flow) const noexcept {
     return rail != kEngineRail || port.socket->source_port(flow) != 0;
   }
-  // The engine is to be polled all the time, for a while.
+  // The engine is to be polled all the time, for a while. Where NICs are to carry the data, its
+  // traffic is only the start of a connection, and is not expected for longer than this.
+  static constexpr Duration kExpectedBesideNics = 500us;
   void expect_on(std::size_t rail, Instant until) noexcept {
     if (rail == kEngineRail) engine_busy_until = std::max(engine_busy_until, until);
   }
@@ -96,7 +98,7 @@ struct Shared : Environment {
   PathNews news{host, counters, log};
 
   // The pools outlive the devices, which may still hold their buffers.
-  SendBuffers buffers{memory, host.nics().empty() ? kMaxEngineMessage : kMaxMessage};
+  SendBuffers buffers{memory, host.nics().empty() ? kMaxEngineMessage : kMaxNicMessage};
   Holding holding{memory};
   Pool<Operation> operations;
   std::vector<device::SendRequest> chain;  // Room for those that one call posts.
@@ -124,7 +126,7 @@ struct Shared : Environment {
 
  private:
   [[gnu::cold]] void defer(Bytes message) noexcept;
-  void open_rail(std::unique_ptr<device::Device> device, std::size_t receives);
+  void open_rail(std::unique_ptr<device::Device> device);
 };
 
 }  // namespace roceway::endpoint

@@ -12,6 +12,7 @@ namespace {
 
 // While the engine has only to listen for newcomers, as with NICs or in a job on one host, it is
 // looked at only now and then: that spares most polls a system call and a reading of the clock.
+// With NICs, it is looked at only when the idle watch has seen something.
 constexpr unsigned kPollsPerIdleLook = 16;
 constexpr Duration kIdleLookInterval = 100us;
 constexpr Duration kChoreInterval = 100ms;
@@ -78,13 +79,20 @@ unsigned Transport::poll() noexcept {
   RailDevice& engine = *shared_.rails[kEngineRail];
   const bool engine_busy = engine.in_use() || now_ < shared_.engine_busy_until || woken_;
   const bool look = engine_busy || ++polls_ % kPollsPerIdleLook == 0;
-  if (look) now_ = shared_.host.now();
+  if (look) {
+    now_ = shared_.host.now();
+    if (watched_ && !shared_.port.idle_watch->is_quiet()) [[unlikely]] {
+      on_descriptor_ready();
+    }
+  }
   unsigned events = 0;
   for (const auto& nic : std::span{shared_.rails}.subspan(1)) events += poll_rail(*nic);
   if (look && (engine_busy || now_ >= next_idle_poll_)) {
     const unsigned of_engine = poll_rail(engine);
     next_idle_poll_ = of_engine != 0 ? now_ : now_ + kIdleLookInterval;
     events += of_engine;
+    if (of_engine == 0 && !engine_busy && !woken_ && shared_.port.idle_watch)
+      watch_idle_descriptors();
   }
   if (probed_) [[unlikely]] {
     // A rank that is seldom scheduled must see the probes of all paths together, or those that it
@@ -109,6 +117,25 @@ unsigned Transport::poll() noexcept {
     events += left;
   }
   return events;
+}
+
+void Transport::watch_idle_descriptors() noexcept {
+  Wakeups& wakeups = idle_wakeups_;
+  wakeups.descriptors.clear();
+  wakeups.deadline = kNever;
+  shared_.rails[kEngineRail]->device().add_wakeups(wakeups);
+  for (const auto& rail : shared_.rails) rail->device().add_event_wakeups(wakeups);
+  shared_.port.sentry->add_wakeups(wakeups);
+  shared_.host.add_link_wakeups(wakeups);
+  watched_ = shared_.port.idle_watch->watch(wakeups.descriptors);
+  if (!watched_) return on_descriptor_ready();
+  next_idle_poll_ = wakeups.deadline;
+}
+
+void Transport::on_descriptor_ready() noexcept {
+  watched_ = false;
+  for (const auto& rail : shared_.rails) rail->device().on_event();
+  next_idle_poll_ = next_chores_ = now_;
 }
 
 unsigned Transport::poll_rail(RailDevice& rail) noexcept {
@@ -152,8 +179,8 @@ void Transport::on_receive(RailDevice& rail, const device::Completion& completio
   }
   if (completion.outcome != device::Outcome::kOk) [[unlikely]] {
     lane->session.on_error(*lane, completion.outcome);
-  } else if (completion.kind == device::WorkKind::kReceiveOfWrite) {
-    ++lane->writes_served;
+  } else if (completion.kind != device::WorkKind::kReceive) {
+    if (completion.kind == device::WorkKind::kReceiveOfWrite) ++lane->writes_served;
   } else {
     const std::size_t deferred = shared_.deferred.size();
     const MutableBytes message = buffer.memory.first(completion.length);
@@ -244,11 +271,16 @@ void Transport::on_control(const ControlMessage& message, const Origin& origin) 
 }
 
 unsigned Transport::run_timers() noexcept {
-  if (std::exchange(woken_, false) || now_ >= next_chores_) shared_.port.sentry->serve();
-  if (now_ >= next_chores_) {
+  const bool chores_are_due = now_ >= next_chores_;
+  const bool woken = std::exchange(woken_, false);
+  if (woken || (chores_are_due && !watched_)) shared_.port.sentry->serve();
+  if (chores_are_due) {
     next_chores_ = now_ + kChoreInterval;
     reopen_ports();
-    shared_.follow_links();
+    if (woken || !watched_) shared_.follow_links();
+    for (const fabric::OpenNic& nic : shared_.host.nics()) {
+      if (nic.cache) nic.cache->forget_unmapped();
+    }
   }
   unsigned count = 0;
   for (; count < kTimersPerPoll && !shared_.timers.empty() && now_ >= shared_.timers.top().first;
@@ -263,13 +295,15 @@ unsigned Transport::run_timers() noexcept {
 
 unsigned Transport::drain_devices(unsigned most_polls) noexcept {
   unsigned events = 0;
-  for (const auto& rail : shared_.rails) {
+  const bool engine_is_empty = watched_ && !woken_ && next_idle_poll_ == kNever;
+  for (const auto& rail : std::span{shared_.rails}.subspan(engine_is_empty ? 1 : 0)) {
     for (unsigned polls = 0; polls < most_polls && poll_rail(*rail) != 0; ++polls) ++events;
   }
   return events;
 }
 
 void Transport::close_lanes() noexcept {
+  next_idle_poll_ = now_;  // The engine is drained too.
   List<Lane> closing;
   closing.append(shared_.draining);
   for (Lane& lane : closing) {

@@ -25,6 +25,7 @@ class Transport {
   // What it can do on all of its devices.
   [[nodiscard]] device::Capabilities capabilities() const noexcept;
   [[nodiscard]] std::size_t max_message() const noexcept { return shared_.buffers.max_message; }
+  [[nodiscard]] std::size_t max_copy() const noexcept { return shared_.buffers.max_copy(); }
   // The one connection to `peer`, which lives as long as the transport. Paths are looked for in
   // the background.
   [[nodiscard]] Connection& connect(const Address& peer);
@@ -43,6 +44,8 @@ class Transport {
  private:
   [[gnu::cold]] unsigned report_news() noexcept;
   unsigned poll() noexcept;
+  void watch_idle_descriptors() noexcept;
+  [[gnu::cold]] void on_descriptor_ready() noexcept;
   unsigned poll_rail(RailDevice& rail) noexcept;
   void on_receive(RailDevice& rail, const device::Completion& completion) noexcept;
   [[gnu::noinline]] void on_scattered(Lane& lane, MutableBytes message,
@@ -72,6 +75,8 @@ class Transport {
   Instant timers_due_since_ = kNever;
   Instant next_chores_{};
   Instant next_idle_poll_{};
+  Wakeups idle_wakeups_;
+  bool watched_ = false;  // The port's idle watch has all descriptors that a poll would read.
   bool probed_ = false;
   bool woken_ = false;  // A descriptor that is not polled every time may be readable.
 };

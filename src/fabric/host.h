@@ -14,6 +14,7 @@
 #include "device/registration_cache.h"
 #include "fabric/rail.h"
 #include "fabric/sentry.h"
+#include "progress/idle_watch.h"
 
 namespace roceway::fabric {
 
@@ -21,6 +22,7 @@ namespace roceway::fabric {
 struct Port {
   std::unique_ptr<engine::Socket> socket;
   std::unique_ptr<Sentry> sentry;
+  std::unique_ptr<IdleWatch> idle_watch{};  // Where NICs are to carry the data.
 };
 
 // That a rank opens: the nearest ones.
@@ -30,6 +32,7 @@ struct OpenNic {
   std::unique_ptr<device::Nic> nic;
   std::unique_ptr<device::RegistrationCache> cache;  // May be null.
   std::string why_uncached;  // With the remedy, if a cache was asked for and there is none.
+  bool pins_freely = false;  // The locked-memory limit is ample.
 
   // Through which memory is registered.
   [[nodiscard]] device::Domain& domain() const noexcept {
@@ -46,6 +49,8 @@ class Host : public Clock {
   // Appends those that have come up. Returns a number that starts at 0, and changes whenever there
   // may be new paths.
   [[nodiscard]] virtual unsigned follow_links() noexcept { return 0; }
+  // Adds what tells that follow_links() may have news.
+  virtual void add_link_wakeups(Wakeups& /*wakeups*/) const noexcept {}
   // Those that Rail::nic counts.
   [[nodiscard]] virtual std::span<const OpenNic> nics() const noexcept { return {}; }
   // The address from which this host's routes send to `remote`, if there is a route.

@@ -17,6 +17,8 @@ class LinkMonitor {
 
   // Since the last call. It does not wait.
   [[nodiscard]] Changes poll() noexcept;
+  // Negative if there is none.
+  [[nodiscard]] int descriptor() const noexcept { return socket_.get(); }
 
  private:
   Descriptor socket_;

@@ -16,8 +16,7 @@ namespace {
 
 using device::NicPort;
 
-constexpr std::size_t kSmallestLargestMessage = std::size_t{33} << 10;
-constexpr std::size_t kAmpleLockedMemory = std::size_t{256} << 20;
+constexpr std::size_t kSmallestLargestMessage = std::size_t{9} << 10;
 
 // A limit is tried and not compared, since a process may have the right to exceed it.
 void try_locked_memory(device::Nic& nic, std::size_t needed) {
@@ -36,7 +35,7 @@ std::unique_ptr<device::Nic> try_to_open(NicPort& port, const device::NicOptions
     static_cast<void>(device::raise_locked_memory_limit());
     auto nic = device::open_nic(port, options);
     if (nic->capabilities().max_message < kSmallestLargestMessage) {
-      throw Error{"its largest message is under 33 KiB"};
+      throw Error{"its largest message is under 9 KiB"};
     }
     try_locked_memory(*nic, count * device::kPinnedAtStart);
     return nic;
@@ -72,16 +71,15 @@ void warn_of_missed(std::span<const NicPort> unusable, std::span<const NicPort> 
 }
 
 void add_caches(std::vector<OpenNic>& nics, const device::NicOptions& options) {
-  // What is only kept must leave room under the limit for what is in use, and for queue pairs.
-  const std::size_t capacity = std::min(options.settings.registration_cache,
-                                        device::raise_locked_memory_limit().value_or(SIZE_MAX) / 4);
+  const std::size_t capacity = cache_capacity(options.settings.registration_cache,
+                                              device::raise_locked_memory_limit(), nics.size());
   try {
     if (capacity == 0)
       throw Error{"the setting registration_cache (ROCEWAY_REGISTRATION_CACHE) is 0"};
     const auto monitor = std::make_shared<device::UserfaultMonitor>();
     for (OpenNic& open : nics) {
-      open.cache = std::make_unique<device::RegistrationCache>(
-          *open.nic, monitor, capacity / nics.size(), options.counters);
+      open.cache = std::make_unique<device::RegistrationCache>(*open.nic, monitor, capacity,
+                                                               options.counters);
     }
   } catch (const Error& error) {
     for (OpenNic& open : nics) open.why_uncached = error.what();
@@ -91,15 +89,23 @@ void add_caches(std::vector<OpenNic>& nics, const device::NicOptions& options) {
 
 }  // namespace
 
+// What is only kept must leave room under the limit for what is in use, and for queue pairs. All
+// NICs pin the same pages, but the kernel counts them for each.
+std::size_t cache_capacity(std::size_t setting, std::optional<std::size_t> locked_memory_limit,
+                           std::size_t nics) noexcept {
+  return std::min(setting, locked_memory_limit.value_or(SIZE_MAX) / 4 / nics);
+}
+
 std::vector<OpenNic> open_nics(std::vector<Rail>& rails, std::vector<NicPort> ports,
                                const device::NicOptions& options) {
   std::vector<OpenNic> nics;
   if (options.settings.nic == NicUse::kOff) return nics;
   auto [slower, unusable] = sort_out_nics(std::move(ports), rails, list_rails());
+  const bool ample = device::has_ample_locked_memory();
   const auto open = [&](NicPort& port) {
     auto nic = try_to_open(port, options, nics.size() + 1);
     if (!nic) return false;
-    nics.push_back({std::move(nic), nullptr, {}});
+    nics.push_back({std::move(nic), nullptr, {}, ample});
     attach_nic(rails, port, static_cast<std::uint8_t>(nics.size()));
     return true;
   };
@@ -121,11 +127,13 @@ std::vector<OpenNic> open_nics(std::vector<Rail>& rails, std::vector<NicPort> po
   const std::size_t second = meeting_nic(usable, rails);
   if (second != 0) open(usable[second]);
   // Each pins all buffers once more, so more of them must not be what uses up the limit.
-  const bool ample = device::raise_locked_memory_limit().value_or(SIZE_MAX) >= kAmpleLockedMemory;
   for (std::size_t i = 1; ample && i < usable.size() && nics.size() < kMostNics; ++i) {
     if (i != second) open(usable[i]);
   }
   add_caches(nics, options);
+  for (Rail& rail : rails) {
+    if (rail.nic != 0) rail.ports = count_active_ports(rail);
+  }
   return nics;
 }
 

@@ -15,4 +15,9 @@ namespace roceway::fabric {
                                              std::vector<device::NicPort> ports,
                                              const device::NicOptions& options);
 
+// What the registration cache of each of so many NICs may keep.
+[[nodiscard]] std::size_t cache_capacity(std::size_t setting,
+                                         std::optional<std::size_t> locked_memory_limit,
+                                         std::size_t nics) noexcept;
+
 }  // namespace roceway::fabric

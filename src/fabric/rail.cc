@@ -4,6 +4,7 @@
 #include <ifaddrs.h>
 #include <linux/ethtool.h>
 #include <linux/if_bridge.h>
+#include <linux/if_vlan.h>
 #include <linux/rtnetlink.h>
 #include <linux/sockios.h>
 #include <net/if.h>
@@ -67,6 +68,28 @@ class InterfaceQuery {
     ask(SIOCDEVPRIVATE);
     std::erase(ports, 0);
     return ports;
+  }
+  // Of a bond that balances its load. Any other interface has 0.
+  int balanced_members() {
+    // As in <linux/if_bonding.h>, which clashes with <net/if.h>.
+    constexpr std::int32_t kActiveBackup = 1;
+    constexpr std::int32_t kBroadcast = 3;
+    struct {
+      std::int32_t mode, members, monitor_interval;
+    } bond{};
+    request_.ifr_data = reinterpret_cast<char*>(&bond);
+    ask(SIOCBONDINFOQUERY);
+    return bond.mode != kActiveBackup && bond.mode != kBroadcast ? bond.members : 0;
+  }
+  // The interface that a VLAN is on, and else its own name.
+  std::string lower() {
+    vlan_ioctl_args vlan{};
+    vlan.cmd = GET_VLAN_REALDEV_NAME_CMD;
+    std::ranges::copy(request_.ifr_name, std::begin(vlan.device1));
+    // For any other interface, the kernel would load the module for VLANs.
+    const bool found =
+        driver().starts_with("802.1Q") && ioctl(socket_.get(), SIOCGIFVLAN, &vlan) == 0;
+    return found ? vlan.u.device2 : request_.ifr_name;
   }
 
  private:
@@ -235,6 +258,13 @@ std::vector<Rail> list_rails() {
   mark_shared_subnets(rails);
   mark_those_in_use(rails);
   return rails;
+}
+
+std::uint8_t count_active_ports(const Rail& rail) {
+  const int family = rail.address.is_v4() ? AF_INET : AF_INET6;
+  const std::string port = InterfaceQuery{rail.interface.c_str(), family}.lower();
+  return static_cast<std::uint8_t>(
+      std::clamp(InterfaceQuery{port.c_str(), family}.balanced_members(), 1, 255));
 }
 
 void mark_shared_subnets(std::span<Rail> rails) noexcept {

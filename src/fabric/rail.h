@@ -35,6 +35,7 @@ struct Rail {
   bool in_use = false;
   // Its interface has routes through gateways, and the host's default route is not among them.
   bool has_own_routes = false;
+  std::uint8_t ports = 1;  // That carry its traffic at once. It is looked up only for a NIC's rail.
 
   // Of several interfaces in one subnet, the kernel's routes would always choose the first.
   [[nodiscard]] unsigned interface_towards(const IpAddress& remote) const noexcept {
@@ -45,6 +46,8 @@ struct Rail {
 // Every address of every interface that is up. One on an interface with no cable, such as lo, has
 // the MTU and the speed of its routes. Throws Error.
 [[nodiscard]] std::vector<Rail> list_rails();
+// More than one for a bond that balances its load, or for a VLAN on such a bond.
+[[nodiscard]] std::uint8_t count_active_ports(const Rail& rail);
 // Sets Rail::shares_subnet.
 void mark_shared_subnets(std::span<Rail> rails) noexcept;
 // The Ethernet interfaces that have none of `all` rails but may later, as they are down or have no

@@ -74,7 +74,7 @@ bool SystemHost::add_new_rails() {
   return true;
 }
 
-void SystemHost::open_nics(Counters& counters, Log& log) {
+void SystemHost::open_nics(Counters& counters, Log& log, std::size_t job_size) {
   if (!settings_.rails.empty()) {
     const std::string missing = describe_missing_rails(list_rails(), settings_.rails);
     if (!missing.empty()) log.warn_job("rails", "on " + name_ + ", " + missing);
@@ -82,7 +82,7 @@ void SystemHost::open_nics(Counters& counters, Log& log) {
   auto ports = settings_.nic != NicUse::kOff ? device::list_nics() : std::vector<device::NicPort>{};
   traffic_class_ = choose_traffic_class(settings_, rails_, ports).value;
   nics_ = fabric::open_nics(rails_, std::move(ports),
-                            {settings_, counters, log, random_, traffic_class_});
+                            {settings_, counters, log, random_, traffic_class_, job_size});
 }
 
 std::optional<IpAddress> SystemHost::source_for(const IpAddress& remote) const {
@@ -146,15 +146,18 @@ Port SystemHost::open_port(std::uint32_t identity, Counters& counters) {
   const auto start = static_cast<unsigned>(random_.next() % count);
   for (unsigned i = 0; i < count; ++i) {
     options.port = static_cast<std::uint16_t>(range.first + (start + i) % count);
+    if (options.port == wire::kRocePort && !nics_.empty()) continue;  // The NIC takes its packets.
     auto socket = engine::UdpSocket::open(options, counters);
     if (!socket) continue;
     Descriptor listener = bind_socket(SOCK_STREAM, options.addresses, options.port);
     if (listener) {
-      return {std::move(socket), std::make_unique<TcpSentry>(std::move(listener), identity)};
+      return {std::move(socket), std::make_unique<TcpSentry>(std::move(listener), identity),
+              nics_.empty() ? nullptr : std::make_unique<IdleWatch>()};
     }
   }
   throw Error{"all ports from " + std::to_string(range.first) + " to " +
               std::to_string(range.last) + " are in use on " + name_ +
+              (nics_.empty() ? "" : ", whose NIC has port 4791") +
               "; each rank needs one, so give ROCEWAY_PORTS a wider range"};
 }
 

@@ -17,7 +17,7 @@ class SystemHost final : public Host {
   explicit SystemHost(const Settings& settings);
   // Until this is called it has none, and no traffic class. It warns of a missing rail or NIC, and
   // borrows the arguments. Throws Error.
-  void open_nics(Counters& counters, Log& log);
+  void open_nics(Counters& counters, Log& log, std::size_t job_size = 1);
 
   [[nodiscard]] Instant now() const noexcept override { return std::chrono::steady_clock::now(); }
   [[nodiscard]] Duration wall_offset() const noexcept override {
@@ -27,6 +27,9 @@ class SystemHost final : public Host {
   [[nodiscard]] Random& random() noexcept override { return random_; }
   [[nodiscard]] std::span<const Rail> rails() const noexcept override { return rails_; }
   [[nodiscard]] unsigned follow_links() noexcept override;
+  void add_link_wakeups(Wakeups& wakeups) const noexcept override {
+    if (monitor_ && monitor_->descriptor() >= 0) wakeups.when_readable(monitor_->descriptor());
+  }
   [[nodiscard]] std::span<const OpenNic> nics() const noexcept override { return nics_; }
   [[nodiscard]] std::optional<IpAddress> source_for(const IpAddress& remote) const override;
   [[nodiscard]] bool leads_to(const Rail& rail, const IpAddress& remote) const override;

@@ -2,7 +2,6 @@
 
 #include <pthread.h>
 #include <sys/eventfd.h>
-#include <sys/syscall.h>
 #include <sys/timerfd.h>
 
 #include <mutex>
@@ -17,21 +16,6 @@ namespace {
 // A call may also be held up by a callback of the program's, or by a debugger.
 constexpr Duration kLongestParked = 1s;
 
-// From Linux 6.12 on, a thread with a short time slice takes the core as soon as it wakes, and need
-// not wait milliseconds for the program's to end. Its share of the core stays the same.
-void ask_for_short_slices() noexcept {
-  struct {
-    std::uint32_t size, policy;
-    std::uint64_t flags;
-    std::int32_t nice;
-    std::uint32_t priority;
-    std::uint64_t slice, deadline, period;
-  } attributes{};
-  if (syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0) != 0) return;
-  attributes.slice = 100'000;
-  if (attributes.policy == SCHED_OTHER) syscall(SYS_sched_setattr, 0, &attributes, 0);
-}
-
 void set(const Descriptor& timer, Duration time, int flags) noexcept {
   const itimerspec once{{}, {time / 1s, (time % 1s).count()}};
   timerfd_settime(timer.get(), flags, &once, nullptr);
@@ -39,7 +23,7 @@ void set(const Descriptor& timer, Duration time, int flags) noexcept {
 
 }  // namespace
 
-void Keeper::start(Duration look_interval) {
+void Keeper::start(Duration look_interval, Alarm alarm) {
   if (thread_.joinable()) return;
   bell_ = Descriptor{eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)};
   alarm_ = Descriptor{timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK)};
@@ -50,6 +34,7 @@ void Keeper::start(Duration look_interval) {
   }
   stopping_ = false;
   look_interval_ = look_interval;
+  periodic_ = alarm == Alarm::kPeriodic;
   try {
     thread_ = start_background_thread([this] { run(); });
   } catch (const std::system_error& error) {
@@ -94,7 +79,11 @@ void Keeper::unpark() noexcept {
 
 void Keeper::postpone(Instant now) noexcept {
   soon_.store(false, std::memory_order_relaxed);
-  if (std::exchange(needed_, false)) near_until_ = now + look_interval_;
+  if (periodic_) {
+    next_put_off_ = kNever;
+    return;
+  }
+  if (needed_.exchange(false)) near_until_ = now + look_interval_;
   far_ = now >= near_until_;
   next_put_off_ = now + (far_ ? 2 * look_interval_ : look_interval_ / 2);
   set_alarm(look_delay());
@@ -119,13 +108,16 @@ void Keeper::run() noexcept {
     const bool active = rung || polls != seen_ || waiting_ != 0;
     const Instant now = std::chrono::steady_clock::now();
     if (active) last_active = now;
-    if (const Duration left = last_active + kLongestParked - now; in_call_ && left > 0ns) {
+    // The end of the call sets a parked keeper's alarm again, with a system call.
+    const bool may_park = in_call_ && !(periodic_ && polls != seen_);
+    if (const Duration left = last_active + kLongestParked - now; may_park && left > 0ns) {
       seen_ = polls;
       park(left);
       wakeups.when_readable(alarm_.get());
     } else if (active) {
       seen_ = polls;
-      set_alarm(soon ? look_interval_ / 8 : look_interval_);
+      if (periodic_) far_ = !needed_.exchange(false);
+      set_alarm(soon ? look_interval_ / 8 : periodic_ ? look_delay() : look_interval_);
       wakeups.when_readable(alarm_.get());
     } else {
       take_turn(wakeups);

@@ -65,8 +65,14 @@ class Keeper {
   Keeper& operator=(const Keeper&) = delete;
   ~Keeper() { stop(); }
 
+  // Who sets the alarm for the next look while the program polls.
+  enum class Alarm : std::uint8_t {
+    kPutOff,   // The program, through put_off(). That costs less than a look.
+    kPeriodic  // The keeper, so that the program's polls make no system call.
+  };
+
   // Without start() the keeper is only a lock, which is how a simulation uses it.
-  void start(Duration look_interval = 1ms);
+  void start(Duration look_interval = 1ms, Alarm alarm = Alarm::kPutOff);
   void stop() noexcept;
 
   // The lock of the program's calls. A thread that holds it may take it again.
@@ -106,8 +112,8 @@ class Keeper {
   }
   // Brings the next look near, in case the program stops polling with work pending.
   void keep_near() noexcept {
-    needed_ = true;
-    if (far_) [[unlikely]] {
+    needed_.store(true, std::memory_order_relaxed);
+    if (far_.load(std::memory_order_relaxed)) [[unlikely]] {
       far_ = false;
       next_put_off_ = {};
       set_alarm(look_interval_);
@@ -122,7 +128,10 @@ class Keeper {
 
  private:
   void look_soon() noexcept;
-  [[nodiscard]] Duration look_delay() const noexcept { return (far_ ? 7 : 1) * look_interval_; }
+  // A program that stops polling is noticed within eight intervals. Periodic looks take two.
+  [[nodiscard]] Duration look_delay() const noexcept {
+    return (!far_ ? 1 : periodic_ ? 4 : 7) * look_interval_;
+  }
   void park(Duration time) noexcept;
   void unpark() noexcept;
   void postpone(Instant now) noexcept;
@@ -143,12 +152,13 @@ class Keeper {
   std::atomic<bool> parked_{false};   // The alarm is that of park().
   std::atomic<unsigned> waiting_{0};  // Threads of the program that wait for the lock.
   std::atomic<bool> stopping_{false};
+  std::atomic<bool> needed_{false};  // keep_near() has been called since the alarm was chosen.
+  std::atomic<bool> far_{false};
   Duration look_interval_ = 1ms;
+  bool periodic_ = false;
   // Under the lock.
   Instant next_put_off_{};
   Instant near_until_{};
-  bool needed_ = false;
-  bool far_ = false;
   Descriptor alarm_;  // For the next look.
   Descriptor timer_;  // For the ward's deadline.
   Instant deadline_ = kNever;

@@ -1,5 +1,8 @@
 #include "protocol/open_sends.h"
 
+#include <algorithm>
+#include <utility>
+
 namespace roceway::protocol {
 namespace {
 
@@ -8,6 +11,9 @@ namespace {
 constexpr std::size_t kMostCopied = std::size_t{32} << 20;
 // Sends that wait must leave keys for those that are being received, and for buffers.
 constexpr std::size_t kMostRegistered = 16'384;
+
+// A smaller message is copied in less time than its receiver takes to say that it has come.
+constexpr std::size_t kSmallestZeroCopy = std::size_t{16} << 10;
 
 }  // namespace
 
@@ -58,6 +64,25 @@ void OpenSends::open(Send& send, bool offer_read) {
              ledger_.register_payload(send, send.payload.size, UCT_MD_MEM_ACCESS_REMOTE_GET)) {
     ++registered_;
     send.flags |= record::kReadNetwork;
+  }
+}
+
+// Registering a buffer costs far more than copying it, so only one that stays registered will do.
+void OpenSends::pin(Send& send) {
+  const Payload& payload = send.payload;
+  const Channel& channel = send.peer->channel;
+  if (payload.size < kSmallestZeroCopy || payload.packer != nullptr || channel.local ||
+      registered_ >= kMostRegistered || !uct::sends_in_place(channel.messages.get())) {
+    return;
+  }
+  const bool recurring = std::exchange(send.recurring, false);
+  const auto keeps_it = [&](const fabric::OpenNic& nic) {
+    return nic.cache && (recurring || nic.cache->has_source({payload.data, payload.size}));
+  };
+  if (std::ranges::all_of(ledger_.host.nics(), keeps_it) &&
+      ledger_.register_payload(send, payload.size, UCT_MD_MEM_ACCESS_REMOTE_GET)) {
+    ++registered_;
+    ++ledger_.counters.sends_zero_copy;
   }
 }
 

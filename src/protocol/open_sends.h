@@ -23,6 +23,8 @@ class OpenSends {
   void detach(Send& send);
   // Gives a send that is answered its handle, and lets the peer read its payload if that pays.
   void open(Send& send, bool offer_read);
+  // Lets a NIC take the parts of an eager send from the program's buffer, if that pays.
+  void pin(Send& send);
   // The send of `peer` with that handle, if there is one.
   [[nodiscard]] Send* find(const Peer& peer, std::uint32_t handle) const noexcept {
     Send* const send = handles_.find(handle);

@@ -30,6 +30,12 @@ std::size_t packed_size(const Send& send) noexcept {
   return header_size(send) + (send.flags == record::kInParts ? send.payload.size : 0);
 }
 
+// The first part goes with the header, and is copied.
+bool has_part_in_place(const Peer& peer) noexcept {
+  const Request* const first = peer.headers.front();
+  return first != nullptr && first->to_move != 0 && first->registration != nullptr;
+}
+
 record::Header header_of(const Send& send) noexcept {
   const Kind kind = send.is_cancellation ? Kind::kCancel : Kind::kAnnounce;
   return {send.eager ? Kind::kEager : kind, send.flags,
@@ -129,8 +135,9 @@ unsigned Outbox::flush(Peer& peer, bool only_full) noexcept {
   unsigned sent = 0;
   for (; peer.has_output() && !peer.failed(); ++sent) {
     if (only_full && !is_full(peer)) break;
-    const ssize_t result = sent == kMessagesPerFlush
-                               ? ssize_t{UCS_ERR_NO_RESOURCE}
+    const ssize_t result = sent == kMessagesPerFlush ? ssize_t{UCS_ERR_NO_RESOURCE}
+                           : has_part_in_place(peer)
+                               ? send_part_in_place(peer)
                                : uct_ep_am_bcopy(peer.channel.messages.get(), record::kMessageId,
                                                  pack_batch, &batch, 0);
     if (result < 0) {
@@ -148,6 +155,38 @@ unsigned Outbox::flush(Peer& peer, bool only_full) noexcept {
   if (!only_full || !peer.has_output()) unsent_.remove(peer);
   finish_departed(peer);
   return sent;
+}
+
+ssize_t Outbox::send_part_in_place(Peer& peer) noexcept {
+  auto& send = static_cast<Send&>(*peer.headers.front());
+  struct {
+    Name name;
+    record::Control part;
+  } start{ledger_.peers.own_card().name, {.kind = Kind::kPart}};
+  const std::size_t left = send.to_move - send.moved;
+  const std::size_t size = start.part.size =
+      std::min(left, peer.channel.max_message - sizeof start);
+  LastPart* const last = size == left ? last_parts_.make() : nullptr;
+  if (last != nullptr) {
+    const uct_completion_callback_t on_delivered = [](uct_completion_t* completion) noexcept {
+      auto* const part = static_cast<LastPart*>(completion);
+      // A failure ends the job.
+      if (part->status == UCS_OK) part->outbox->sends_.close(*part->send);
+      part->outbox->last_parts_.destroy(part);
+    };
+    *last = {{on_delivered, 1, UCS_OK}, this, &send};
+  }
+  const uct_iov_t piece{send.payload.data + send.moved, size, send.registration, 0, 1};
+  const ucs_status_t status = uct_ep_am_zcopy(peer.channel.messages.get(), record::kMessageId,
+                                              &start, sizeof start, &piece, 1, 0, last);
+  if (status != UCS_INPROGRESS) {
+    if (last != nullptr) last_parts_.destroy(last);
+    return status;
+  }
+  send.moved += size;
+  peer.header_bytes -= size;
+  if (last != nullptr) List<Request>::remove(send);
+  return static_cast<ssize_t>(size);
 }
 
 unsigned Outbox::flush_each() noexcept {

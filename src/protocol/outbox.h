@@ -54,11 +54,18 @@ class Outbox {
 
  private:
   struct Batch;
+  // The last part of a send that a NIC takes from the program's buffer.
+  struct LastPart : uct_completion_t {
+    Outbox* outbox = nullptr;
+    Send* send = nullptr;
+  };
 
   unsigned flush_each() noexcept;
   unsigned retry_some(bool moved) noexcept;
   void finish_departed(Peer& peer) noexcept;
   void on_packed(Send& send) noexcept;
+  // As uct_ep_am_bcopy(), for the next part of the peer's first send.
+  [[nodiscard]] ssize_t send_part_in_place(Peer& peer) noexcept;
   std::size_t pack(Peer& peer, std::byte* start) noexcept;
   void pack_messages(Peer& peer, Writer& out) noexcept;
   void pack_header(Send& send, Writer& out) noexcept;
@@ -72,6 +79,7 @@ class Outbox {
   List<Peer, Unsent> due_;      // The same, and it has its turn in this round of retries.
   std::deque<Ring<record::Control>> queues_;
   std::vector<Ring<record::Control>*> spare_queues_;
+  Pool<LastPart> last_parts_;
   bool messages_queued_ = false;
 };
 

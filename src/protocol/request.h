@@ -63,6 +63,7 @@ struct Send : Request {
   Send() noexcept : Request{true} {}
 
   bool synchronous = false;  // Finishes only once a receive has matched.
+  bool recurring = false;    // Its buffer is worth registering, as it will be sent from again.
 
   bool cancelled = false;  // The outcome of a cancellation: no receive will get the message.
 

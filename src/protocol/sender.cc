@@ -151,6 +151,8 @@ void Sender::queue(Send& send) {
   Send* const copy = starved && !send.synchronous ? sends_.make_copy(send) : nullptr;
   Send& queued = copy != nullptr ? *copy : send;
   sends_.open(queued, !starved && !send.eager);
+  // A blocking send would wait for a receiver that computes.
+  if (send.flags == record::kInParts && !send.blocking) sends_.pin(send);
   outbox_.add_header(queued);
 }
 

@@ -38,7 +38,10 @@ class Worker final : private Keeper::Ward {
   ~Worker() override;
 
   // From now on, what is due gets done while the program computes. Throws Error.
-  void start_keeper() { keeper_.start(ledger_.settings.keeper_delay); }
+  void start_keeper() {
+    keeper_.start(ledger_.settings.keeper_delay,
+                  ledger_.host.nics().empty() ? Keeper::Alarm::kPutOff : Keeper::Alarm::kPeriodic);
+  }
   [[nodiscard]] Keeper::InCall in_call() noexcept { return Keeper::InCall{keeper_}; }
 
   // What other ranks need for add_peer().

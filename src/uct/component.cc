@@ -103,6 +103,10 @@ std::size_t unsent_messages(uct_ep_h endpoint) noexcept {
   return static_cast<Endpoint*>(endpoint)->connection().unsent_messages();
 }
 
+bool sends_in_place(uct_ep_h endpoint) noexcept {
+  return static_cast<Endpoint*>(endpoint)->connection().sends_in_place();
+}
+
 void set_scattered_handler(uct_iface_h interface, std::uint8_t id,
                            ScatteredHandler handler) noexcept {
   Interface::from(interface).set_scattered_handler(id, handler);

@@ -34,6 +34,9 @@ unsigned progress(uct_worker_h worker) noexcept;
 // for a path or a window. For an endpoint of an owned domain.
 [[nodiscard]] std::size_t unsent_messages(uct_ep_h endpoint) noexcept;
 
+// Whether uct_ep_am_zcopy() would spare a copy just now. For an endpoint of an owned domain.
+[[nodiscard]] bool sends_in_place(uct_ep_h endpoint) noexcept;
+
 // UCT's handlers take only messages that lie in one piece. This one takes those of the same `id`
 // that still lie in their packets, and gets the same argument. For an interface of an owned domain.
 using ScatteredHandler = void (*)(void* argument, Bytes message, Scattered& pieces) noexcept;

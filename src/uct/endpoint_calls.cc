@@ -34,6 +34,17 @@ Bytes bytes_at(const void* data, std::size_t size) noexcept {
   return {static_cast<const std::byte*>(data), size};
 }
 
+std::size_t size_of(std::span<const uct_iov_t> pieces) noexcept {
+  std::size_t size = 0;
+  for (const uct_iov_t& piece : pieces) size += piece.length * piece.count;
+  return size;
+}
+
+void write_pieces(Writer out, std::span<const uct_iov_t> pieces) noexcept {
+  for (const uct_iov_t& piece : pieces)
+    out.bytes(bytes_at(piece.buffer, piece.length * piece.count));
+}
+
 // `fill` writes the message's `size` bytes.
 template <typename Fill>
 ucs_status_t send_short(uct_ep_h handle, std::uint8_t id, std::size_t size, Fill fill) noexcept {
@@ -60,13 +71,7 @@ ucs_status_t am_short(uct_ep_h handle, std::uint8_t id, std::uint64_t header, co
 ucs_status_t am_short_iov(uct_ep_h handle, std::uint8_t id, const uct_iov_t* first,
                           std::size_t count) noexcept {
   const std::span pieces{first, count};
-  std::size_t size = 0;
-  for (const uct_iov_t& piece : pieces) size += piece.length * piece.count;
-  return send_short(handle, id, size, [&](Writer out) {
-    for (const uct_iov_t& piece : pieces) {
-      out.bytes(bytes_at(piece.buffer, piece.length * piece.count));
-    }
-  });
+  return send_short(handle, id, size_of(pieces), [&](Writer out) { write_pieces(out, pieces); });
 }
 
 std::size_t pack_unlocked(const Call& call, uct_pack_callback_t pack, std::byte* place,
@@ -87,6 +92,33 @@ ssize_t am_bcopy(uct_ep_h handle, std::uint8_t id, uct_pack_callback_t pack, voi
   return static_cast<ssize_t>(size);
 }
 
+ucs_status_t am_zcopy(uct_ep_h handle, std::uint8_t id, const void* header, unsigned header_size,
+                      const uct_iov_t* first, std::size_t count, unsigned /*flags*/,
+                      uct_completion_t* completion) noexcept {
+  const std::span pieces{first, count};
+  const std::size_t size = header_size + size_of(pieces);
+  const Call call{handle};
+  if (size > call->interface().transport().max_message()) return UCS_ERR_INVALID_PARAM;
+  if (!call->may_start()) return call->refusal();
+  endpoint::Connection& connection = call->connection();
+  if (count != 1) {
+    std::byte* const place = connection.reserve(id, size);
+    if (place == nullptr) return call->refusal();
+    copy_bytes(place, bytes_at(header, header_size));
+    write_pieces(Writer{place + header_size}, pieces);
+    connection.commit(size);
+    return UCS_OK;
+  }
+  Operation* const operation =
+      connection.prepare_send(id, bytes_at(header, header_size),
+                              {static_cast<std::byte*>(first->buffer), size - header_size},
+                              static_cast<const endpoint::Registration*>(first->memh));
+  if (operation == nullptr) return call->refusal();
+  operation->callback = call->callback_for(completion);
+  connection.submit(*operation);
+  return UCS_INPROGRESS;
+}
+
 ucs_status_t put_short(uct_ep_h handle, const void* data, unsigned size, std::uint64_t address,
                        uct_rkey_t key) noexcept {
   if (size > Endpoint::kMaxShortPut) return UCS_ERR_INVALID_PARAM;
@@ -101,7 +133,8 @@ ucs_status_t put_short(uct_ep_h handle, const void* data, unsigned size, std::ui
 ssize_t put_bcopy(uct_ep_h handle, uct_pack_callback_t pack, void* argument, std::uint64_t address,
                   uct_rkey_t key) noexcept {
   const Call call{handle};
-  Operation* const operation = call->prepare(Kind::kWrite, endpoint::kMaxMessage);
+  Operation* const operation =
+      call->prepare(Kind::kWrite, call->interface().transport().max_copy());
   if (operation == nullptr) return call->refusal();
   operation->local =
       operation->local.first(pack_unlocked(call, pack, operation->local.data(), argument));
@@ -113,8 +146,8 @@ ssize_t put_bcopy(uct_ep_h handle, uct_pack_callback_t pack, void* argument, std
 ucs_status_t get_bcopy(uct_ep_h handle, uct_unpack_callback_t unpack, void* argument,
                        std::size_t size, std::uint64_t address, uct_rkey_t key,
                        uct_completion_t* completion) noexcept {
-  if (size > endpoint::kMaxMessage) return UCS_ERR_INVALID_PARAM;
   const Call call{handle};
+  if (size > call->interface().transport().max_copy()) return UCS_ERR_INVALID_PARAM;
   Operation* const operation = call->prepare(Kind::kRead, size);
   if (operation == nullptr) return call->refusal();
   operation->callback = call->callback_for(completion);
@@ -186,7 +219,6 @@ ucs_status_t compare_swap(uct_ep_h handle, Word compare, Word swap, std::uint64_
 
 void fill_in_unsupported(uct_iface_ops_t& table) noexcept {
   table.ep_get_short = abi::kUnsupported;
-  table.ep_am_zcopy = abi::kUnsupported;
   table.ep_connect = abi::kUnsupported;
   table.ep_disconnect = abi::kUnsupported;
   table.cm_ep_conn_notify = abi::kUnsupported;
@@ -201,6 +233,7 @@ void Endpoint::fill_in(uct_iface_ops_t& table) noexcept {
   table.ep_am_short = am_short;
   table.ep_am_short_iov = am_short_iov;
   table.ep_am_bcopy = am_bcopy;
+  table.ep_am_zcopy = am_zcopy;
   table.ep_put_short = put_short;
   table.ep_put_bcopy = put_bcopy;
   table.ep_put_zcopy = zero_copy<Kind::kWrite>;

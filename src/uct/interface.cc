@@ -21,7 +21,13 @@ ucs_status_t query(uct_iface_h interface, uct_iface_attr_t* attributes) noexcept
   can.am.max_short = Endpoint::kMaxShortMessage;
   can.put.max_short = Endpoint::kMaxShortPut;
   can.am.max_bcopy = Interface::from(interface).transport().max_message();
-  can.put.max_bcopy = can.get.max_bcopy = endpoint::kMaxMessage;
+  can.put.max_bcopy = can.get.max_bcopy = Interface::from(interface).transport().max_copy();
+  // An engine would copy such a message all the same.
+  if (!Interface::from(interface).memory_domain().environment().host.nics().empty()) {
+    can.flags |= UCT_IFACE_FLAG_AM_ZCOPY;
+    can.am.max_zcopy = can.am.max_bcopy;
+    can.am.max_hdr = Endpoint::kMaxHeader;
+  }
   can.put.max_zcopy = can.get.max_zcopy = Interface::from(interface).max_zero_copy();
   can.am.max_iov = 2;
   can.put.max_iov = can.get.max_iov = 1;
@@ -191,9 +197,9 @@ void Interface::on_message(std::uint8_t id, MutableBytes data) noexcept {
 }
 
 void Interface::on_scattered(std::uint8_t id, MutableBytes data, Scattered& pieces) noexcept {
-  scattered_handler_ != nullptr&& id == scattered_id_
-      ? scattered_handler_(handlers[id].argument, data, pieces)
-      : Listener::on_scattered(id, data, pieces);
+  const bool has_handler = scattered_handler_ != nullptr && id == scattered_id_;
+  has_handler ? scattered_handler_(handlers[id].argument, data, pieces)
+              : Listener::on_scattered(id, data, pieces);
 }
 
 void Interface::on_failure(endpoint::Connection& connection) noexcept {

@@ -7,6 +7,7 @@ test_unit_SOURCES += \
   test/endpoint/fickle_rails.h \
   test/endpoint/flows_test.cc \
   test/endpoint/nic_failover_test.cc \
+  test/endpoint/nic_speed_test.cc \
   test/endpoint/paths_test.cc \
   test/endpoint/places_test.cc \
   test/endpoint/send_log_test.cc \

@@ -34,7 +34,7 @@ class Actor {
             random_() % 6);
     const std::size_t most = random_() % 6 == 0 ? kReadable : 2 * kSmall;
     step.size = step.kind == Kind::kFetchAdd ? 8 : 1 + random_() % most;
-    if (step.kind == kMessage) step.size = 8 + step.size % 9000;
+    if (step.kind == kMessage) step.size = 8 + step.size % (kMaxNicMessage - 7);
     if (step.kind == Kind::kWrite && next_place_ + step.size > target_.size())
       step.kind = Kind::kRead;
     if (random_() % 16 == 0) connection.fence();

@@ -9,6 +9,7 @@
 #include "base/owned.h"
 #include "endpoint/path/routes.h"
 #include "fabric/nic_distance.h"
+#include "fabric/open_nics.h"
 #include "test/sim/support.h"
 
 namespace roceway::fabric {
@@ -350,6 +351,12 @@ TEST(NicDistance, RanksShareEquallyNearNicsEvenlyHoweverTheyArePlaced) {
       EXPECT_EQ(shares(machine, width, true), even) << width << " cores each, round-robin";
     }
   }
+}
+
+TEST(NicCaches, ShareTheLockedMemoryLimitButNotTheSetting) {
+  constexpr std::size_t kGiB = std::size_t{1} << 30;
+  EXPECT_EQ(cache_capacity(kGiB, std::nullopt, 3), kGiB);
+  EXPECT_EQ(cache_capacity(kGiB, 3 * kGiB, 3), kGiB / 4);
 }
 
 }  // namespace

@@ -18,6 +18,7 @@ test_mpi_mpi_cases_SOURCES = \
   test/mpi/cases/incast.cc \
   test/mpi/cases/matching.cc \
   test/mpi/cases/modes.cc \
+  test/mpi/cases/nic.cc \
   test/mpi/cases/one_sided.cc \
   test/mpi/cases/one_sided_accumulates.cc \
   test/mpi/cases/one_sided_epochs.cc \
@@ -58,6 +59,8 @@ test_mpi_mpi_cases_SOURCES = \
   test/mpi/harness/random.h \
   test/mpi/harness/sanitizers.cc \
   test/mpi/harness/sanitizers.h \
+  test/mpi/harness/system_calls.cc \
+  test/mpi/harness/system_calls.h \
   test/mpi/harness/window.cc \
   test/mpi/icrc.h
 

@@ -60,6 +60,28 @@ over_a_vlan() {
   carried 2 over test.7 test.7 '*:ffff:0a4f:0001' 1024
 }
 
+# Its members lead nowhere, but Soft-RoCE hands the packets of one host over by itself.
+over_a_bond() {
+  ip -batch - <<'TEXT'
+link add test-bond mtu 9000 up type bond mode balance-xor
+link add test-a master test-bond type dummy
+link add test-b master test-bond type dummy
+link add test.7 link test-bond up type vlan id 7
+address add 10.79.0.1/24 dev test.7
+TEXT
+  rdma link add test1 type rxe netdev test-bond
+  ROCEWAY_RAILS=test.7 ROCEWAY_LOG_LEVEL=info start_job 1+1 "${mpi_cases[@]}" --nonzero=bytes_striped \
+    protocols.contiguous_data_is_eager_or_read{,,,}
+  expect_success
+  (($(grep -c 'h1 has an RC queue pair .*test1 port 1' output) == 2)) || fail "not one queue pair for each port"
+}
+
+with_only_the_roce_port() {
+  ROCEWAY_PORTS=4791 start_job 1 "${mpi_cases[@]}" self
+  finish_job
+  expect_message_with 'whose NIC has port 4791' 'wider range'
+}
+
 over_ipv6() {
   carried 2 over fd77::/64 eth0 'fd77:*' 4096
 }
@@ -119,9 +141,9 @@ unusable_nic_is_an_error() { # port|gids|permission
   expect_message_with 'h1 has no NIC that it can use' 'rxe0 port 1' "$cause"
 }
 
-ucx_program() {
+ucx_program() { # SIZE
   needs_program ucx_perftest ucx-utils
-  local server command=("$roceway" run --ucx ucx_perftest -p 13337 -t tag_bw -s 262144 -n 40 -w 2 -f)
+  local server command=("$roceway" run --ucx ucx_perftest -p 13337 -t tag_bw -s "$1" -n 40 -w 2 -f)
   [[ $(ucx_perftest -h 2>&1) != *'MPI mode'* ]] || command+=(-P 0)
   # Shared memory would take the two hosts for one.
   export UCX_TLS=roceway

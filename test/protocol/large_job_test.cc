@@ -68,7 +68,7 @@ class ManyRanks : public testing::TestWithParam<bool> {
     Settings settings;
     const std::uint32_t scale = std::min(most_ranks(), 10'000U);
     settings.eager_memory = settings.eager_memory / 10'000 * scale;
-    settings.rc_peers = settings.rc_peers * scale / 10'000;
+    settings.rc_peers = kUsualRcPeers * scale / 10'000;
     return {.ranks = ranks,
             .ranks_per_host = most_ranks() >= 1000 ? 100U : 10U,
             .settings = settings,

@@ -1,6 +1,7 @@
 #include "test/sim/nic.h"
 
 #include <algorithm>
+#include <list>
 
 #include "device/engine/engine.h"
 
@@ -21,10 +22,16 @@ device::Path to_roce_port(device::Path path) noexcept {
 class NicRcQueuePair final : public device::RcQueuePair {
  public:
   // A NIC chooses each queue pair's flow by itself, from more than an engine has.
-  NicRcQueuePair(std::unique_ptr<device::RcQueuePair> inner, engine::Socket& socket, Random& random)
+  NicRcQueuePair(std::unique_ptr<device::RcQueuePair> inner, engine::Socket& socket, Random& random,
+                 device::Domain& domain)
       : inner_{std::move(inner)},
+        domain_{domain},
         flow_{static_cast<std::uint8_t>(random.next())},
         source_port_{socket.source_port(flow_)} {}
+  ~NicRcQueuePair() override {
+    inner_.reset();
+    for (const Gathered& message : gathered_) domain_.deregister(message.region);
+  }
 
   [[nodiscard]] device::QueuePairInfo info() const noexcept override {
     device::QueuePairInfo info = inner_->info();
@@ -44,11 +51,29 @@ class NicRcQueuePair final : public device::RcQueuePair {
   [[nodiscard]] bool post_message(MutableBytes message, device::Lkey lkey) noexcept override {
     return inner_->post_message(message, lkey);
   }
+  [[nodiscard]] bool post_gathered(Bytes head, device::Lkey /*head_key*/, Bytes tail,
+                                   device::Lkey /*tail_key*/) noexcept override {
+    Gathered& message = gathered_.emplace_back();
+    message.bytes.assign(head.begin(), head.end());
+    message.bytes.insert(message.bytes.end(), tail.begin(), tail.end());
+    message.region =
+        domain_.register_memory(message.bytes, device::Access::kNone).value_or(device::Region{});
+    const bool taken = inner_->post_message(message.bytes, message.region.lkey);
+    inner_->hurry();
+    return taken;
+  }
   void hurry() noexcept override { inner_->hurry(); }
   void abort() noexcept override { inner_->abort(); }
 
  private:
+  struct Gathered {
+    std::vector<std::byte> bytes;
+    device::Region region;
+  };
+
   std::unique_ptr<device::RcQueuePair> inner_;
+  device::Domain& domain_;
+  std::list<Gathered> gathered_;
   std::uint8_t flow_;
   std::uint16_t source_port_;
 };
@@ -81,7 +106,9 @@ class NicDevice final : public device::Device {
         engine_{*socket_, keys, host, numbers_, host.counters} {}
 
   [[nodiscard]] device::Capabilities capabilities() const noexcept override {
-    return engine_.capabilities();
+    device::Capabilities can = engine_.capabilities();
+    can.gathers = true;
+    return can;
   }
   [[nodiscard]] device::Domain& domain() noexcept override { return engine_.domain(); }
   [[nodiscard]] std::uint16_t port() const noexcept override { return wire::kRocePort; }
@@ -89,8 +116,8 @@ class NicDevice final : public device::Device {
     numbers_.value = 0;
     // So that a late packet for the number's last owner is not taken for a new one.
     engine_.context().options.first_psn = Psn{static_cast<std::uint32_t>(host_.random().next())};
-    return std::make_unique<NicRcQueuePair>(engine_.create_rc(send_depth), *socket_,
-                                            host_.random());
+    return std::make_unique<NicRcQueuePair>(engine_.create_rc(send_depth), *socket_, host_.random(),
+                                            domain());
   }
   [[nodiscard]] std::unique_ptr<device::UdQueuePair> create_ud(Qkey qkey) override {
     numbers_.value = 0;

@@ -5,12 +5,13 @@
 #include "base/bytes.h"
 #include "device/engine/socket.h"
 
+#include "base/pages.h"
+
 namespace roceway::engine {
 namespace {
 
 constexpr std::size_t kSlotSize = std::size_t{64} << 10;
 static_assert(kSlotSize >= Socket::kMaxSendSize);
-constexpr std::size_t kHugePage = std::size_t{2} << 20;
 // Small pages, a huge one, and room to align them.
 constexpr std::size_t kMapped = 3 * kHugePage;
 // The kernel finds and counts one huge page faster than many small ones, which adds a sixth to the

@@ -5,7 +5,6 @@
 #include <string>
 
 #include "base/error.h"
-#include "device/locked_memory.h"
 #include "device/verbs/rc_queue_pair.h"
 #include "device/verbs/ud_queue_pair.h"
 #include "wire/packet.h"
@@ -15,33 +14,18 @@ namespace {
 
 // For the sends in flight of all queue pairs.
 constexpr std::uint32_t kEntriesForSends = 4096;
-// A peer may have several paths to one NIC, and a queue pair that closes beside its successor.
-constexpr std::size_t kQueuePairsOfAPeer = 4;
-// Where every peer gets RC, no setting tells their number.
-constexpr std::size_t kPeersWithoutACap = 2048;
-constexpr std::size_t kEntriesForDatagrams = 512;
-constexpr std::size_t kLargestEntry = 64;
 // Twice this is the longest that a send's completion waits for later sends to bring it.
 constexpr Duration kChoreInterval = 10ms;
 
 // The queue is made large enough at once. Most providers cannot resize one, and Broadcom's frees
 // the live queue when the kernel refuses.
 std::uint32_t completion_entries(const Nic& nic, std::uint32_t shared_receives) noexcept {
-  const Settings& settings = nic.options().settings;
-  const std::size_t peers =
-      std::max(settings.rc_peers, settings.endpoints == EndpointUse::kRc ? kPeersWithoutACap : 0);
-  const std::size_t each = QueuePair::kOwnSends + (shared_receives == 0 ? Nic::kOwnReceives : 0);
-  const std::size_t wanted =
-      std::bit_ceil(shared_receives + kEntriesForSends + kEntriesForDatagrams +
-                    peers * kQueuePairsOfAPeer * each);
-  // The queue is pinned, and gets an eighth of what may be.
-  const std::size_t pinnable =
-      device::raise_locked_memory_limit().value_or(SIZE_MAX) / 8 / kLargestEntry;
-  const std::size_t entries =
-      std::min(wanted, std::bit_floor(std::max<std::size_t>(pinnable, 2 * kEntriesForSends)));
-  // Providers add one entry, and then round up to a power of two.
+  const std::size_t each = QueuePair::kOwnSends + (shared_receives == 0 ? Receives::kOwnDepth : 0);
+  const std::size_t wanted = shared_receives + kEntriesForSends +
+                             nic.capabilities().datagram_receives + 2 * QueuePair::kOwnSends +
+                             nic.most_queue_pairs() * each;
   return static_cast<std::uint32_t>(
-      std::min<std::size_t>(entries - 1, nic.limits().max_completions));
+      std::min<std::size_t>(std::bit_ceil(wanted + 1) - 1, nic.limits().max_completions));
 }
 
 }  // namespace
@@ -60,7 +44,8 @@ Device::Device(Nic& nic) : nic_{nic}, threads_{nic.protection()}, receives_{nic,
 
 device::Capabilities Device::capabilities() const noexcept {
   device::Capabilities own = nic_.capabilities();
-  own.own_receives = receives_.shared_queue() != nullptr ? 0 : Nic::kOwnReceives;
+  own.shared_receives = receives_.spare();
+  own.own_receives = own.shared_receives != 0 ? Receives::kReserved : Receives::kOwnDepth;
   return own;
 }
 
@@ -69,6 +54,12 @@ std::uint16_t Device::port() const noexcept { return wire::kRocePort; }
 std::unique_ptr<device::RcQueuePair> Device::create_rc(std::size_t send_depth) {
   // While no queue pair takes from it, a new shared queue disturbs nothing.
   if (receives_.may_have_lost_any() && !is_used(receives_.shared_queue())) renew_shared_queue();
+  if (!receives_.has_room_for(queue_pairs_.size() + 1)) {
+    throw Error{
+        "its shared receive queue of " + std::to_string(receives_.shared_depth()) +
+        " entries has no room for more than " + std::to_string(queue_pairs_.size()) +
+        " queue pairs; it grows with ROCEWAY_RC_PEERS, as far as ulimit -l and the NIC allow"};
+  }
   return std::make_unique<RcQueuePair>(*this, static_cast<std::uint32_t>(send_depth));
 }
 
@@ -147,11 +138,26 @@ inline std::span<const ibv_wc> Device::read_queue() noexcept {
   return std::span{collected_}.first(static_cast<std::size_t>(count));
 }
 
+inline void Device::complete_receive(const ibv_wc& work, device::Completion& completion) noexcept {
+  receives_.complete(work, completion);
+  // Only an RC queue pair takes from those receives.
+  if (auto* const queue_pair = static_cast<RcQueuePair*>(find(work.qp_num))) {
+    queue_pair->on_receive(completion);
+  }
+}
+
+void Device::grant_credit() noexcept {
+  receives_.post_all();
+  for (RcQueuePair& queue_pair : owing_) queue_pair.grant_credit();
+}
+
 std::size_t Device::collect(std::span<const ibv_wc> works) noexcept {
   for (const ibv_wc& work : works) {
     // A failed completion has no opcode, so the ID tells what it is of.
     if (Receives::is_one(work.wr_id)) {
-      receives_.complete(work, done_.extend());
+      device::Completion completion;
+      complete_receive(work, completion);
+      report(completion);
     } else if (QueuePair* const queue_pair = find(work.qp_num)) {
       queue_pair->on_completion(work);
     }
@@ -161,13 +167,16 @@ std::size_t Device::collect(std::span<const ibv_wc> works) noexcept {
 
 std::size_t Device::poll(Instant now, std::span<device::Completion> completions) noexcept {
   std::size_t count = 0;
+  if (!owing_.empty()) [[unlikely]] {
+    grant_credit();
+  }
   if (done_.empty()) [[likely]] {
     const std::span works = read_queue();
     if (works.empty()) receives_.post_all();
     // A receive is one completion, so those at the front need not pass through the queue.
     const std::size_t most = std::min(works.size(), completions.size());
     for (; count < most && Receives::is_one(works[count].wr_id); ++count) {
-      receives_.complete(works[count], completions[count]);
+      complete_receive(works[count], completions[count]);
     }
     if (count != works.size()) collect(works.subspan(count));
   }
@@ -178,8 +187,7 @@ std::size_t Device::poll(Instant now, std::span<device::Completion> completions)
 }
 
 void Device::do_chores(Instant now) noexcept {
-  woken_ = false;
-  nic_.read_events();
+  if (std::exchange(woken_, false) || !events_watched_) nic_.read_events();
   if (now < next_chores_) return;
   next_chores_ = now + kChoreInterval;
   for (QueuePair& queue_pair : tails_) queue_pair.on_tail_timer();
@@ -197,10 +205,21 @@ void Device::add_wakeups(Wakeups& wakeups) noexcept {
   receives_.post_all();
   // What came before the request brings no notice.
   if (ibv_req_notify_cq(queue_.get(), 0) != 0) wakeups.at(next_chores_);
+  grant_credit();
   if (collect(read_queue()) != 0 || !done_.empty()) wakeups.at_once();
   wakeups.when_readable(channel_->fd);
   wakeups.when_readable(nic_.context()->async_fd);
   if (!tails_.empty()) wakeups.at(next_chores_);
+}
+
+void Device::add_event_wakeups(Wakeups& wakeups) noexcept {
+  events_watched_ = true;
+  if (!nic_.is_dead()) wakeups.when_readable(nic_.context()->async_fd);
+}
+
+void Device::on_event() noexcept {
+  events_watched_ = false;
+  nic_.read_events();
 }
 
 void Device::stop_all() noexcept {

@@ -6,7 +6,7 @@
 
 #include "base/ring.h"
 #include "device/verbs/nic.h"
-#include "device/verbs/queue_pair.h"
+#include "device/verbs/rc_queue_pair.h"
 #include "device/verbs/receives.h"
 #include "device/verbs/thread_domain.h"
 
@@ -24,11 +24,16 @@ class Device final : public device::Device, public Link<Device> {
   [[nodiscard]] std::unique_ptr<device::UdQueuePair> create_ud(Qkey qkey) override;
   [[nodiscard]] bool post_receive(const device::ReceiveRequest& request) noexcept override {
     receives_.add(request);
+    if (!owing_.empty()) [[unlikely]] {
+      grant_credit();
+    }
     return true;
   }
   [[nodiscard]] std::size_t poll(Instant now,
                                  std::span<device::Completion> completions) noexcept override;
   void add_wakeups(Wakeups& wakeups) noexcept override;
+  void add_event_wakeups(Wakeups& wakeups) noexcept override;
+  void on_event() noexcept override;
 
   // For its queue pairs.
   [[nodiscard]] Nic& nic() const noexcept { return nic_; }
@@ -54,6 +59,8 @@ class Device final : public device::Device, public Link<Device> {
   void return_entries(std::uint32_t count) noexcept { spare_entries_ += count; }
   // Its latest requests will bring no completion unless more follow.
   void watch_tail(QueuePair& queue_pair) noexcept { tails_.enlist(queue_pair); }
+  // Its peer is running out of credit.
+  void add_owing(RcQueuePair& queue_pair) noexcept { owing_.enlist(queue_pair); }
   // The NIC is dead.
   void stop_all() noexcept;
 
@@ -62,6 +69,8 @@ class Device final : public device::Device, public Link<Device> {
   // Gives the shared receive queue up for a new one, and fails the queue pairs that take from it.
   void renew_shared_queue() noexcept;
   [[nodiscard]] bool is_used(const ibv_srq* shared_queue) const noexcept;
+  void complete_receive(const ibv_wc& work, device::Completion& completion) noexcept;
+  void grant_credit() noexcept;
   // Returns how many there were.
   std::size_t collect(std::span<const ibv_wc> works) noexcept;
   [[nodiscard]] std::span<const ibv_wc> read_queue() noexcept;
@@ -80,10 +89,12 @@ class Device final : public device::Device, public Link<Device> {
   std::unordered_map<std::uint32_t, QueuePair*> queue_pairs_;
   QueuePair* last_found_ = nullptr;
   List<QueuePair> tails_;
+  List<RcQueuePair> owing_;
   std::array<ibv_wc, 16> collected_{};
   Ring<device::Completion> done_;
   Instant next_chores_{};
   bool woken_ = false;
+  bool events_watched_ = false;
 };
 
 }  // namespace roceway::verbs

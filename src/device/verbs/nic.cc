@@ -4,6 +4,7 @@
 #include <poll.h>
 
 #include <algorithm>
+#include <bit>
 #include <cerrno>
 #include <chrono>
 #include <utility>
@@ -25,6 +26,19 @@ constexpr std::size_t kSmallMessage = std::size_t{64} << 10;
 // For a driver that leaves the largest message out, as MANA's does. No read is longer than this.
 constexpr std::size_t kAssumedMessage = std::size_t{1} << 20;
 constexpr Duration kLastReceiveWait = 10ms;
+// Any rank may send two datagrams before it has heard of its credit.
+constexpr std::size_t kDatagramsOfARank = 2;
+constexpr std::size_t kMostDatagramReceives = 4096;
+
+// The queue is pinned, and gets an eighth of what may be.
+std::uint32_t pinnable_completions() noexcept {
+  constexpr std::size_t kLargestEntry = 64;
+  const std::size_t entries =
+      device::raise_locked_memory_limit().value_or(SIZE_MAX) / 8 / kLargestEntry;
+  // Providers add one entry, and then round up to a power of two.
+  return static_cast<std::uint32_t>(
+      std::bit_floor(std::clamp<std::size_t>(entries, 8192, INT32_MAX)) - 1);
+}
 
 std::uint8_t reads(int limit) noexcept {
   return static_cast<std::uint8_t>(std::clamp(limit, 1, kReadsWanted));
@@ -50,7 +64,7 @@ Nic::Nic(const device::NicPort& port, const device::NicOptions& options)
   read_limits();
   probe_queue_pairs();
   first_device_ = Nic::create_device();
-  limits_.shared_queue = first_device_->capabilities().own_receives == 0;
+  limits_.shared_queue = first_device_->capabilities().shared_receives != 0;
 }
 
 void Nic::read_limits() {
@@ -65,11 +79,20 @@ void Nic::read_limits() {
       .datagrams = !masked.no_ud,
       .max_work = static_cast<std::uint32_t>(device.max_qp_wr),
       .max_shared_work = static_cast<std::uint32_t>(device.max_srq_wr),
-      .max_completions = static_cast<std::uint32_t>(device.max_cqe),
+      .max_completions =
+          std::min(static_cast<std::uint32_t>(device.max_cqe), pinnable_completions()),
       .max_addresses = device.max_ah > 0 ? static_cast<std::uint32_t>(device.max_ah) : UINT32_MAX,
       .reads_served = reads(masked.one_read ? 1 : device.max_qp_rd_atom),
       .reads_started = reads(masked.one_read ? 1 : device.max_qp_init_rd_atom),
-      .max_message = port.max_msg_sz != 0 ? port.max_msg_sz : kAssumedMessage};
+      .max_message = port.max_msg_sz != 0 ? port.max_msg_sz : kAssumedMessage,
+      .gathers = device.max_sge >= 2};
+  const std::size_t least = device::Capabilities{}.datagram_receives;
+  const std::size_t most = device::has_ample_locked_memory()
+                               ? std::min<std::size_t>({kMostDatagramReceives, limits_.max_work,
+                                                        limits_.max_completions / 8})
+                               : least;
+  datagram_receives_ =
+      std::max(least, std::min(std::bit_ceil(kDatagramsOfARank * options_.job_size), most));
   gids_ = {context(), port_, static_cast<unsigned>(port.gid_tbl_len)};
   if (masked.small_messages) limits_.max_message = std::min(limits_.max_message, kSmallMessage);
 }
@@ -133,8 +156,24 @@ void Nic::deregister(const device::Region& region) noexcept {
 }
 
 device::Capabilities Nic::capabilities() const noexcept {
-  return {limits_.max_message, limits_.atomics, limits_.datagrams,
-          limits_.shared_queue ? 0 : kOwnReceives};
+  return {.max_message = limits_.max_message,
+          .atomics = limits_.atomics,
+          .datagrams = limits_.datagrams,
+          .gathers = limits_.gathers,
+          .shared_receives = limits_.shared_queue ? Receives::kSpare : 0,
+          .own_receives = limits_.shared_queue ? Receives::kReserved : Receives::kOwnDepth,
+          .datagram_receives = datagram_receives_};
+}
+
+// A peer may have two paths to one NIC. The rest is for further flows, and for queue pairs that
+// close beside their successors.
+std::size_t Nic::most_queue_pairs() const noexcept {
+  const Settings& settings = options_.settings;
+  const std::size_t peers = settings.endpoints == EndpointUse::kRc
+                                ? std::max(options_.job_size, kMostAutomaticRcPeers)
+                                : settings.rc_peers.value_or(std::clamp(
+                                      options_.job_size, kUsualRcPeers, kMostAutomaticRcPeers));
+  return 2 * peers + 64;
 }
 
 std::unique_ptr<device::Device> Nic::create_device() {

@@ -31,13 +31,11 @@ struct Limits {
   std::uint8_t reads_served = 1;
   std::uint8_t reads_started = 1;
   std::size_t max_message = 0;
+  bool gathers = false;
 };
 
 class Nic final : public device::Nic {
  public:
-  // Without a shared receive queue, each queue pair has this many receives posted.
-  static constexpr std::uint32_t kOwnReceives = 8;
-
   // Throws Error.
   Nic(const device::NicPort& port, const device::NicOptions& options);
 
@@ -55,6 +53,8 @@ class Nic final : public device::Nic {
   [[nodiscard]] std::uint8_t port() const noexcept { return port_; }
   [[nodiscard]] const Limits& limits() const noexcept { return limits_; }
   [[nodiscard]] const device::NicOptions& options() const noexcept { return options_; }
+  // How many RC queue pairs a device is to have room for.
+  [[nodiscard]] std::size_t most_queue_pairs() const noexcept;
   // With a flow label of its own, so that ECMP spreads connections. Throws Error.
   [[nodiscard]] ibv_ah_attr address(const device::Path& path, device::RoceVersion version);
   // What was made from address() has been refused, perhaps for a GID that has moved.
@@ -82,6 +82,7 @@ class Nic final : public device::Nic {
   Context context_;
   ProtectionDomain protection_;
   Limits limits_;
+  std::size_t datagram_receives_ = 0;
   mutable GidTable gids_;
   bool dead_ = false;
   bool tells_last_receive_ = true;  // Until such an event is awaited in vain.

@@ -62,9 +62,10 @@ QueuePair::QueuePair(Device& device, ibv_qp_type type, std::uint32_t send_depth,
   wanted.send_cq = wanted.recv_cq = device.completion_queue();
   wanted.srq = receive_depth == 0 ? device.receives().shared_queue() : nullptr;
   const std::uint32_t receive_pieces = receive_depth == 0 ? 0 : connected ? 1 : 2;
-  wanted.cap = {depth_ + 1, receive_depth, 1, receive_pieces, max_inline_};
+  const std::uint32_t send_pieces = connected && nic.limits().gathers ? 2 : 1;
+  wanted.cap = {depth_ + 1, receive_depth, send_pieces, receive_pieces, max_inline_};
   wanted.qp_type = type;
-  if (!nic.is_dead()) handle_.reset(ibv_create_qp(device.thread_domain(), &wanted));
+  if (!nic.is_dead()) create(wanted);
   if (!handle_) {
     const int error = errno;
     nic.read_events();
@@ -74,11 +75,36 @@ QueuePair::QueuePair(Device& device, ibv_qp_type type, std::uint32_t send_depth,
   number_ = handle_ ? handle_->qp_num : device.make_up_number();
   // HiSilicon's provider grants less than it is asked for, and does not fail.
   max_inline_ = std::min(max_inline_, wanted.cap.max_inline_data);
-  message_work_.sg_list = &message_piece_;
-  message_work_.num_sge = 1;
-  message_work_.opcode = IBV_WR_SEND;
   device.add(*this, kOwnSends + receive_depth);
   own_entries_ = kOwnSends + receive_depth;
+}
+
+// Told which requests it will get, mlx5 makes the entries of an RC send queue half as large.
+void QueuePair::create(ibv_qp_init_attr& wanted) noexcept {
+  if (wanted.qp_type == IBV_QPT_RC) {
+    ibv_qp_init_attr_ex precise{};
+    precise.qp_context = wanted.qp_context;
+    precise.send_cq = precise.recv_cq = wanted.send_cq;
+    precise.srq = wanted.srq;
+    precise.cap = wanted.cap;
+    precise.qp_type = wanted.qp_type;
+    precise.comp_mask = IBV_QP_INIT_ATTR_PD | IBV_QP_INIT_ATTR_SEND_OPS_FLAGS;
+    precise.pd = device_.thread_domain();
+    precise.send_ops_flags = IBV_QP_EX_WITH_SEND | IBV_QP_EX_WITH_SEND_WITH_IMM |
+                             IBV_QP_EX_WITH_RDMA_WRITE | IBV_QP_EX_WITH_RDMA_WRITE_WITH_IMM |
+                             IBV_QP_EX_WITH_RDMA_READ;
+    if (device_.nic().limits().atomics) {
+      precise.send_ops_flags |=
+          IBV_QP_EX_WITH_ATOMIC_CMP_AND_SWP | IBV_QP_EX_WITH_ATOMIC_FETCH_AND_ADD;
+    }
+    handle_.reset(ibv_create_qp_ex(device_.nic().context(), &precise));
+    if (handle_) {
+      wanted.cap = precise.cap;
+      extended_ = ibv_qp_to_qp_ex(handle());
+      return;
+    }
+  }
+  handle_.reset(ibv_create_qp(device_.thread_domain(), &wanted));
 }
 
 void QueuePair::destroy() noexcept {
@@ -113,7 +139,7 @@ void QueuePair::enter_error_state() noexcept {
   if (!stop()) retire(next_, Outcome::kFlushed);
 }
 
-inline bool QueuePair::take_room() noexcept {
+bool QueuePair::take_room() noexcept {
   const std::uint64_t outstanding = next_ - retired_;
   if (outstanding >= depth_) return false;
   // One of its own entries is left for signal_tail().
@@ -133,19 +159,36 @@ inline bool QueuePair::is_to_signal(bool awaited) noexcept {
   return true;
 }
 
-bool QueuePair::post_counted(Bytes message, device::Lkey lkey) noexcept {
-  if (!take_room()) [[unlikely]] {
-    signal_tail();
-    return false;
-  }
-  const auto size = static_cast<std::uint32_t>(message.size());
-  message_piece_ = {address_of(message.data()), size, static_cast<std::uint32_t>(lkey)};
-  message_work_.wr_id = work_id(next_++);
-  message_work_.send_flags = (size <= max_inline_ ? IBV_SEND_INLINE : 0) |
-                             (is_to_signal(size > kLargestUnsignalled) ? IBV_SEND_SIGNALED : 0);
+void QueuePair::post_counted(std::span<ibv_sge> pieces,
+                             std::optional<std::uint32_t> immediate) noexcept {
+  const std::uint32_t size = pieces[0].length + (pieces.size() > 1 ? pieces[1].length : 0);
+  const bool is_inline = size <= max_inline_ && pieces.size() == 1;
+  const unsigned flags =
+      is_to_signal(size > kLargestUnsignalled || pieces.size() > 1) ? IBV_SEND_SIGNALED : 0;
+  const std::uint64_t number = next_++;
   counters_.nic_bytes_sent += size;
-  hand_over(message_work_);
-  return true;
+  // The ibv_wr_* calls take fewer instructions, which counts only for a short message.
+  if (extended_ == nullptr || !immediate || !is_inline) {
+    message_work_.wr_id = work_id(number);
+    message_work_.sg_list = pieces.data();
+    message_work_.num_sge = static_cast<int>(pieces.size());
+    message_work_.opcode = immediate ? IBV_WR_SEND_WITH_IMM : IBV_WR_SEND;
+    message_work_.imm_data = htobe32(immediate.value_or(0));
+    message_work_.send_flags = flags | (is_inline ? IBV_SEND_INLINE : 0);
+    return hand_over(message_work_);
+  }
+  ibv_wr_start(extended_);
+  extended_->wr_id = work_id(number);
+  extended_->wr_flags = flags | IBV_SEND_INLINE;
+  ibv_wr_send_imm(extended_, htobe32(*immediate));
+  ibv_wr_set_inline_data(extended_, reinterpret_cast<void*>(pieces[0].addr), size);
+  if (ibv_wr_complete(extended_) != 0) [[unlikely]] {
+    on_refused(number);
+  }
+}
+
+void QueuePair::post_immediate(std::uint32_t immediate) noexcept {
+  post_own(IBV_WR_SEND_WITH_IMM, immediate);
 }
 
 std::size_t QueuePair::post(std::span<const device::SendRequest> requests,
@@ -176,7 +219,7 @@ std::size_t QueuePair::post(std::span<const device::SendRequest> requests,
 void QueuePair::describe(const device::SendRequest& request, ibv_send_wr& work,
                          ibv_sge& piece) noexcept {
   const auto size = static_cast<std::uint32_t>(request.buffer.size());
-  piece = {address_of(request.buffer.data()), size, static_cast<std::uint32_t>(request.lkey)};
+  piece = piece_of(request.buffer, request.lkey);
   work.wr_id = work_id(next_);
   work.next = nullptr;
   work.sg_list = &piece;
@@ -213,14 +256,13 @@ void QueuePair::describe(const device::SendRequest& request, ibv_send_wr& work,
 inline void QueuePair::hand_over(ibv_send_wr& first) noexcept {
   ibv_send_wr* refused = &first;
   if (ibv_post_send(handle(), &first, &refused) != 0) [[unlikely]] {
-    on_refused(refused != nullptr ? *refused : first);
+    on_refused((refused != nullptr ? *refused : first).wr_id >> 2);
   }
 }
 
 // The queue had room, so the request is beyond the NIC, or the queue pair has failed. No completion
 // will come for it, nor stand for those before it, so all of them fail here.
-void QueuePair::on_refused(const ibv_send_wr& work) noexcept {
-  const std::uint64_t culprit = work.wr_id >> 2;
+void QueuePair::on_refused(std::uint64_t culprit) noexcept {
   const bool had_failed = failed_;
   unsignalled_ = 0;
   enter_error_state();
@@ -230,14 +272,20 @@ void QueuePair::on_refused(const ibv_send_wr& work) noexcept {
 }
 
 void QueuePair::signal_tail() noexcept {
-  if (std::exchange(unsignalled_, 0) == 0) return;
+  if (unsignalled_ == 0) return;
+  if (next_ - retired_ >= kOwnSends + shared_entries_ && device_.take_entry()) ++shared_entries_;
   // A write of no bytes needs no key, and the peer's program does not notice it.
+  post_own(IBV_WR_RDMA_WRITE, 0);
+}
+
+void QueuePair::post_own(ibv_wr_opcode opcode, std::uint32_t immediate) noexcept {
   ibv_send_wr work{};
   work.wr_id = work_id(next_);
-  work.opcode = IBV_WR_RDMA_WRITE;
+  work.opcode = opcode;
+  work.imm_data = htobe32(immediate);
   work.send_flags = IBV_SEND_SIGNALED;
-  if (next_ - retired_ >= kOwnSends + shared_entries_ && device_.take_entry()) ++shared_entries_;
   posted_.push_back({.number = next_++, .kind = WorkKind::kFailure});
+  unsignalled_ = 0;
   tail_seen_ = false;
   hand_over(work);
 }

@@ -5,6 +5,7 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <span>
 
 #include "base/list.h"
@@ -17,6 +18,11 @@ class Device;
 
 [[nodiscard]] device::Outcome outcome_of(ibv_wc_status status) noexcept;
 
+[[nodiscard]] inline ibv_sge piece_of(Bytes memory, device::Lkey lkey) noexcept {
+  return {address_of(memory.data()), static_cast<std::uint32_t>(memory.size()),
+          static_cast<std::uint32_t>(lkey)};
+}
+
 // The completion of a receive.
 inline device::Completion received(const ibv_wc& work, void* context) noexcept {
   device::Completion completion{context, device::WorkKind::kReceive, device::Outcome::kOk,
@@ -26,7 +32,7 @@ inline device::Completion received(const ibv_wc& work, void* context) noexcept {
     return completion;
   }
   completion.length = work.byte_len;
-  if ((work.wc_flags & IBV_WC_WITH_IMM) != 0) [[unlikely]] {
+  if ((work.wc_flags & IBV_WC_WITH_IMM) != 0) {
     completion.immediate = be32toh(work.imm_data);
     if (work.opcode == IBV_WC_RECV_RDMA_WITH_IMM)
       completion.kind = device::WorkKind::kReceiveOfWrite;
@@ -77,14 +83,18 @@ class QueuePair : public Link<QueuePair> {
   // `datagram` is where sends go on a UD queue pair. Returns how many were taken.
   std::size_t post(std::span<const device::SendRequest> requests,
                    const decltype(ibv_send_wr::wr.ud)* datagram = nullptr) noexcept;
-  // As RcQueuePair::post_message().
-  [[nodiscard]] bool post_counted(Bytes message, device::Lkey lkey) noexcept;
+  // Finds one more request its places in the send queue and the completion queue.
+  [[nodiscard]] bool take_room() noexcept;
+  // Each of these two follows take_room(). The first is for RcQueuePair::post_message().
+  void post_counted(std::span<ibv_sge> pieces, std::optional<std::uint32_t> immediate) noexcept;
+  // A send of no bytes, which is not reported.
+  void post_immediate(std::uint32_t immediate) noexcept;
   // Brings the completions of requests that did not ask the NIC for one.
   void signal_tail() noexcept;
   void enter_error_state() noexcept;
 
  private:
-  // A request that the NIC has, other than a message. That of signal_tail() is of the kind
+  // A request that the NIC has, other than a message. That of post_own() is of the kind
   // kFailure.
   struct Posted {
     std::uint64_t number = 0;
@@ -97,9 +107,9 @@ class QueuePair : public Link<QueuePair> {
 
   void describe(const device::SendRequest& request, ibv_send_wr& work, ibv_sge& piece) noexcept;
   void hand_over(ibv_send_wr& first) noexcept;
-  [[gnu::cold]] void on_refused(const ibv_send_wr& work) noexcept;
-  // Finds one more request its places in the send queue and the completion queue.
-  [[nodiscard]] bool take_room() noexcept;
+  [[gnu::cold]] void on_refused(std::uint64_t culprit) noexcept;
+  void create(ibv_qp_init_attr& wanted) noexcept;
+  void post_own(ibv_wr_opcode opcode, std::uint32_t immediate) noexcept;
   // Returns whether the next request is to ask for a completion.
   [[nodiscard]] bool is_to_signal(bool awaited) noexcept;
   // Ends the requests before `end`.
@@ -116,7 +126,7 @@ class QueuePair : public Link<QueuePair> {
   Ring<Posted> posted_;
   std::uint64_t retired_ = 0;
   std::uint64_t next_ = 0;
-  ibv_sge message_piece_{};
+  ibv_qp_ex* extended_ = nullptr;  // Where the provider has the ibv_wr_* calls.
   ibv_send_wr message_work_{};
   std::uint32_t unsignalled_ = 0;  // Since the last that asked for a completion.
   std::uint32_t signal_every_ = 0;

@@ -24,10 +24,11 @@ std::uint8_t timeout_code(Duration patience) noexcept {
 
 RcQueuePair::RcQueuePair(Device& on, std::uint32_t send_depth)
     : QueuePair{on, IBV_QPT_RC, send_depth,
-                static_cast<std::uint32_t>(on.capabilities().own_receives)},
+                on.receives().shared_queue() != nullptr ? 0 : Receives::kOwnDepth},
       first_psn_{on.nic().options().random.next()} {}
 
 RcQueuePair::~RcQueuePair() {
+  end_credit();
   Receives::stop(own_receives_);
   if (state_ != State::kNew && handle()->srq != nullptr) {
     if (state_ == State::kAborted) owner().nic().await_last_receive(*this);
@@ -49,7 +50,11 @@ void RcQueuePair::connect(const device::RcParameters& parameters) {
   attributes.qp_access_flags = IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_WRITE |
                                (nic.limits().atomics ? IBV_ACCESS_REMOTE_ATOMIC : 0);
   modify(attributes, IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_ACCESS_FLAGS, "start a queue pair");
-  if (handle()->srq == nullptr) owner().receives().open(own_receives_, handle());
+  if (handle()->srq == nullptr) {
+    owner().receives().open(own_receives_, handle());
+  } else {
+    receives_ = &owner().receives().shared();
+  }
   owner().receives().post_all();
 
   attributes.qp_state = IBV_QPS_RTR;
@@ -76,9 +81,57 @@ void RcQueuePair::connect(const device::RcParameters& parameters) {
          IBV_QP_SQ_PSN | IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY |
              IBV_QP_MAX_QP_RD_ATOMIC,
          "make a queue pair ready to send");
+  uses_credit_ = parameters.credit;
+  if (uses_credit_) credit_.emplace(receives_->pool, Receives::kReserved);
+}
+
+std::size_t RcQueuePair::post_send(std::span<const device::SendRequest> requests) noexcept {
+  if (!credit_) return post(requests);
+  const auto takes_a_receive = [](const device::SendRequest& request) {
+    return request.kind == device::WorkKind::kSend || request.immediate;
+  };
+  std::size_t count = 0;
+  for (std::uint32_t left = credit_->for_requests(); count < requests.size(); ++count) {
+    if (takes_a_receive(requests[count]) && left-- == 0) break;
+  }
+  awaits_credit_ = awaits_credit_ || count < requests.size();
+  const std::span taken = requests.first(post(requests.first(count)));
+  credit_->spend(static_cast<std::uint32_t>(std::ranges::count_if(taken, takes_a_receive)));
+  return taken.size();
+}
+
+void RcQueuePair::on_receive(device::Completion& completion) noexcept {
+  if (completion.outcome != device::Outcome::kOk) return;
+  if (completion.length == 0 && completion.kind == device::WorkKind::kReceive && uses_credit_)
+      [[unlikely]] {
+    completion.kind = device::WorkKind::kReceiveOfCredit;
+  }
+  if (!credit_) return;
+  credit_->on_receive(completion.immediate.value_or(0));
+  if (credit_->is_owed()) [[unlikely]] {
+    owner().add_owing(*this);
+  }
+  if (awaits_credit_ && credit_->for_requests() != 0) [[unlikely]] {
+    awaits_credit_ = false;
+    owner().report({.kind = device::WorkKind::kAcknowledged, .qpn = Qpn{number()}});
+  }
+}
+
+void RcQueuePair::grant_credit() noexcept {
+  if (credit_->is_owed()) credit_->resize_window();
+  if (credit_->is_owed() && credit_->may_grant_alone(posted_receives())) {
+    take_room() ? post_immediate(spend_and_grant()) : signal_tail();
+  }
+  if (!credit_->is_owed()) List<RcQueuePair>::remove(*this);
+}
+
+void RcQueuePair::end_credit() noexcept {
+  credit_.reset();
+  List<RcQueuePair>::remove(*this);
 }
 
 void RcQueuePair::abort() noexcept {
+  end_credit();
   Receives::stop(own_receives_);
   enter_error_state();
   if (state_ == State::kConnected) state_ = State::kAborted;

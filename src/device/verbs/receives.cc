@@ -1,6 +1,7 @@
 #include "device/verbs/receives.h"
 
 #include <algorithm>
+#include <bit>
 #include <string>
 #include <utility>
 
@@ -10,7 +11,6 @@
 namespace roceway::verbs {
 namespace {
 
-constexpr std::uint32_t kSharedDepth = 512;
 // Longer than a message waits for a lost packet to be sent again.
 constexpr Duration kAuditInterval = 2s;
 
@@ -18,14 +18,17 @@ constexpr Duration kAuditInterval = 2s;
 
 Receives::Receives(Nic& nic, ibv_pd* domain) : nic_{nic}, domain_{domain} {
   if (!nic.limits().shared_queue) return;
-  shared_depth_ = shared_.room =
-      std::min({kSharedDepth, nic.limits().max_shared_work, nic.limits().max_completions / 2});
+  const std::size_t wanted = std::bit_ceil(kSpare + kReserved * nic.most_queue_pairs() + 1) - 1;
+  shared_.depth = static_cast<std::uint32_t>(std::min<std::size_t>(
+      {wanted, nic.limits().max_shared_work, nic.limits().max_completions / 2}));
   shared_handle_ = make_shared_queue();
   if (shared_handle_) {
+    shared_.room = shared_.depth;
+    shared_.pool.spare = std::min(kSpare, shared_.depth / 2);
     hungry_.push_back(shared_);
   } else {
     const std::string cause = describe_errno();
-    shared_depth_ = shared_.room = 0;
+    shared_.depth = 0;
     nic.options().log.info(
         host_name() + " does without a shared receive queue, as its NIC refuses one: " + cause);
   }
@@ -33,7 +36,7 @@ Receives::Receives(Nic& nic, ibv_pd* domain) : nic_{nic}, domain_{domain} {
 
 SharedQueue Receives::make_shared_queue() const noexcept {
   ibv_srq_init_attr wanted{};
-  wanted.attr.max_wr = shared_depth_;
+  wanted.attr.max_wr = shared_.depth;
   wanted.attr.max_sge = 1;
   return SharedQueue{ibv_create_srq(domain_, &wanted)};
 }
@@ -69,7 +72,7 @@ bool Receives::start_new_queue() noexcept {
   old_.posted.append(audited_);
   old_.posted.append(shared_.posted);
   for (Slot& slot : old_.posted) slot.queue = &old_;
-  shared_.room = shared_depth_;
+  shared_.room = shared_.depth;
   hungry_.enlist(shared_);
   audit_ = {};
   return true;
@@ -82,7 +85,8 @@ void Receives::end_old_queue() noexcept {
 
 void Receives::open(Queue& queue, ibv_qp* queue_pair) noexcept {
   queue.queue_pair = queue_pair;
-  queue.room = Nic::kOwnReceives;
+  queue.depth = queue.room = kOwnDepth;
+  queue.pool.spare = kOwnDepth - kReserved;
   hungry_.push_back(queue);
   post_all();
 }

@@ -9,18 +9,27 @@
 #include "base/list.h"
 #include "base/pool.h"
 #include "base/time.h"
+#include "device/verbs/credit.h"
 #include "device/verbs/nic.h"
 
 namespace roceway::verbs {
 
 class Receives {
  public:
+  // Of the shared queue, each queue pair can count on the first of these. The spare ones are lent.
+  static constexpr std::uint32_t kReserved = 16;
+  static constexpr std::uint32_t kSpare = 256;
+  // Of a queue pair's own queue.
+  static constexpr std::uint32_t kOwnDepth = 32;
+
   struct Slot;
   // A receive queue that is kept filled.
   struct Queue : Link<Queue> {
     ibv_qp* queue_pair = nullptr;  // Null for the shared one.
+    std::uint32_t depth = 0;
     std::uint32_t room = 0;
     List<Slot> posted;
+    Credit::Pool pool;
   };
   struct Slot : Link<Slot> {
     void* context = nullptr;
@@ -34,7 +43,12 @@ class Receives {
 
   // Null if there is none.
   [[nodiscard]] ibv_srq* shared_queue() const noexcept { return shared_handle_.get(); }
-  [[nodiscard]] std::uint32_t shared_depth() const noexcept { return shared_depth_; }
+  [[nodiscard]] std::uint32_t shared_depth() const noexcept { return shared_.depth; }
+  [[nodiscard]] std::uint32_t spare() const noexcept { return shared_.pool.spare; }
+  [[nodiscard]] bool has_room_for(std::size_t queue_pairs) const noexcept {
+    return !shared_handle_ || spare() + kReserved * queue_pairs <= shared_.depth;
+  }
+  [[nodiscard]] Queue& shared() noexcept { return shared_; }
 
   // Buffers are posted several at a time. A queue of a queue pair's own is too short to wait.
   void add(const device::ReceiveRequest& request) {
@@ -95,7 +109,6 @@ class Receives {
   std::uint32_t added_ = 0;  // Since the stock was last posted.
   List<Queue> hungry_;
   Queue shared_;
-  std::uint32_t shared_depth_ = 0;
   SharedQueue shared_handle_;
   Audit audit_;
   List<Slot> audited_;  // Posted to the shared queue, before those that are on its own list.

@@ -29,7 +29,10 @@ device::Path path_from(Bytes header) noexcept {
 }  // namespace
 
 UdQueuePair::UdQueuePair(Device& on, Qkey qkey)
-    : QueuePair{on, IBV_QPT_UD, kDepth, kDepth}, free_(kDepth) {
+    : QueuePair{on, IBV_QPT_UD, kSendDepth,
+                static_cast<std::uint32_t>(on.capabilities().datagram_receives)},
+      contexts_(on.capabilities().datagram_receives),
+      free_(contexts_.size()) {
   std::iota(free_.begin(), free_.end(), 0);
   try {
     if (handle() != nullptr) start(qkey);
@@ -62,8 +65,7 @@ bool UdQueuePair::post_receive(const device::ReceiveRequest& request) noexcept {
   const std::uint32_t slot = free_.back();
   std::array<ibv_sge, 2> pieces{
       {{address_of(&headers_[slot]), sizeof(RouteHeader), headers_region_->lkey},
-       {address_of(request.buffer.data()), static_cast<std::uint32_t>(request.buffer.size()),
-        static_cast<std::uint32_t>(request.lkey)}}};
+       piece_of(request.buffer, request.lkey)}};
   ibv_recv_wr work{std::uint64_t{slot} << 2 | kReceiveTag, nullptr, pieces.data(),
                    request.buffer.empty() ? 1 : 2};
   if (ibv_recv_wr* refused = nullptr; ibv_post_recv(handle(), &work, &refused) != 0) return false;

@@ -24,7 +24,7 @@ class UdQueuePair final : public device::UdQueuePair, public QueuePair {
       std::span<const device::SendRequest> requests) noexcept override;
 
  private:
-  static constexpr std::uint32_t kDepth = 128;
+  static constexpr std::uint32_t kSendDepth = 128;
   // The NIC puts the packet's IP header before the payload.
   using RouteHeader = std::array<std::byte, 40>;
 
@@ -32,11 +32,11 @@ class UdQueuePair final : public device::UdQueuePair, public QueuePair {
   void on_completion(const ibv_wc& work) noexcept override;
   [[nodiscard]] ibv_ah* address_handle(const device::DatagramTarget& target) noexcept;
 
-  Pages header_pages_{allocate_pages(kDepth * sizeof(RouteHeader))};
-  std::span<RouteHeader, kDepth> headers_{reinterpret_cast<RouteHeader*>(header_pages_.get()),
-                                          kDepth};
+  std::vector<void*> contexts_;  // One for each receive.
+  Pages header_pages_{allocate_pages(contexts_.size() * sizeof(RouteHeader))};
+  std::span<RouteHeader> headers_{reinterpret_cast<RouteHeader*>(header_pages_.get()),
+                                  contexts_.size()};
   MemoryRegion headers_region_;
-  std::array<void*, kDepth> contexts_{};
   std::vector<std::uint32_t> free_;
   AddressHandles addresses_{owner().nic()};
 };

@@ -35,7 +35,15 @@ class Memory {
   static constexpr unsigned kAllRails = (1U << kMaxRails) - 1;
 
   explicit Memory(fabric::Host& host) : keys_{host.random()}, domains_{&keys_} {
-    for (const fabric::OpenNic& nic : host.nics()) domains_.push_back(&nic.domain());
+    for (const fabric::OpenNic& nic : host.nics()) {
+      if (nic.pins_freely) freely_pinned_ |= 1U << domains_.size();
+      domains_.push_back(&nic.domain());
+    }
+  }
+
+  // Whether a NIC among `rails` would pin the memory, and may have more than it needs.
+  [[nodiscard]] bool is_pinned_freely(unsigned rails) const noexcept {
+    return (rails & freely_pinned_) != 0;
   }
 
   // `rails` has a bit for each that is to know the memory. Returns null if one of them refuses.
@@ -66,6 +74,7 @@ class Memory {
  private:
   engine::KeyTable keys_;
   std::vector<device::Domain*> domains_;
+  unsigned freely_pinned_ = 0;
   Pool<Registration> registrations_;
 };
 

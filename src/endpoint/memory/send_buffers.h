@@ -1,6 +1,8 @@
 // The rank's buffers for what it sends, and one connection's share of them.
 #pragma once
 
+#include <algorithm>
+
 #include "endpoint/memory/buffer_pool.h"
 #include "endpoint/message.h"
 
@@ -14,12 +16,17 @@ struct SendBuffers {
       : max_message{largest},
         small{memory, 256},
         medium{memory, kMostPacked + 16},
-        large{memory, buffer_for(largest)} {}
+        large{memory, buffer_for(largest)},
+        replies{memory, buffer_for(kMaxMessage), 1U << kEngineRail} {}
+
+  // The most that an operation copies.
+  [[nodiscard]] std::size_t max_copy() const noexcept { return std::min(max_message, kMaxMessage); }
 
   std::size_t max_message;
   BufferPool small;
   BufferPool medium;
   BufferPool large;
+  BufferPool replies;  // To the reads of a peer that has no NIC, and so asks for more at a time.
 };
 
 class BufferShare {
@@ -40,6 +47,9 @@ class BufferShare {
                      : size <= buffers_.medium.buffer_size() ? buffers_.medium.take()
                                                              : nullptr;
     if (buffer != nullptr) return buffer;
+    if (size > buffers_.large.buffer_size()) [[unlikely]] {
+      return buffers_.replies.take();
+    }
     buffer = buffers_.large.take();
     if (buffer != nullptr) ++large_;
     return buffer;

@@ -28,7 +28,11 @@ struct Lane : Link<Lane> {
   };
 
   Lane(Session& owner, Path& on, RailDevice& of) noexcept
-      : session{owner}, path{on}, device{of}, rail{of.number()} {}
+      : session{owner},
+        path{on},
+        device{of},
+        rail{of.number()},
+        gathers{of.device().capabilities().gathers} {}
   ~Lane() {
     if (state < State::kClosing && qpn != Qpn{}) device.remove(qpn);
   }
@@ -47,6 +51,7 @@ struct Lane : Link<Lane> {
   // Which entries of our keys and of the peer's go with it.
   std::uint8_t rail;
   std::uint8_t peer_rail = 0;
+  bool gathers;  // Its device sends from the program's memory.
   // 0 for the first on its path. The others are further flows, for large reads and writes only.
   std::uint8_t slot = 0;
   std::uint8_t flow = 0;

@@ -13,6 +13,8 @@ namespace {
 constexpr Duration kPause = 30s;
 // A peer displaces an idle one after so many bursts within a second. One all-to-all has fewer.
 constexpr std::uint32_t kInsistentBursts = 8;
+// A NIC takes about a millisecond to make and connect one, in which a rank copies this much.
+constexpr std::size_t kWorthAQueuePair = std::size_t{4} << 20;
 // A link that is slower by more than this could add next to nothing.
 constexpr std::uint32_t kWidestSpread = 16;
 
@@ -78,16 +80,27 @@ void Lanes::promote(Instant now) {
     bursts_ = 0;
   }
   insistent_ = ++bursts_ >= kInsistentBursts;
-  if (insistent_ || refusals_ == 0) static_cast<void>(take_place(now, insistent_));
+  if (insistent_ || refusals_ == 0 || needs_reads()) {
+    static_cast<void>(take_place(now, insistent_, needs_reads()));
+  }
 }
 
-bool Lanes::take_place(Instant now, bool insistent) {
+bool Lanes::needs_reads() const noexcept {
+  return transferred_ >= kWorthAQueuePair && paths_.joins_nics();
+}
+
+bool Lanes::take_place(Instant now, bool insistent, bool for_transfers) {
   if (promoted()) return true;
+  if (!may_have_any(now)) return false;
   const Settings& settings = shared_.settings;
   const std::size_t most = settings.endpoints == EndpointUse::kRc
                                ? std::numeric_limits<std::size_t>::max()
-                               : settings.rc_peers;
-  if (!may_have_any(now) || !place_.take(now, most, insistent)) return false;
+                               : settings.rc_peers.value_or(kUsualRcPeers);
+  const std::size_t most_for_transfers = settings.rc_peers.value_or(kMostAutomaticRcPeers);
+  if (!place_.take(now, most, insistent || for_transfers) &&
+      !(for_transfers && place_.take(now, most_for_transfers, false))) {
+    return false;
+  }
   changed_ = true;
   paths_.survey(now);
   return true;
@@ -97,6 +110,7 @@ void Lanes::demote() noexcept {
   place_.leave();
   place_to_spread_.leave();
   spreading_ = false;
+  transferred_ = 0;
 }
 
 void Lanes::release(Instant now) noexcept {

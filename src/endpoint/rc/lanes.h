@@ -90,7 +90,9 @@ class Lanes final : private Tenant {
   [[nodiscard]] bool may_have_any(Instant now) const noexcept;
   [[nodiscard]] bool to_self() const noexcept { return standing_.token == shared_.address.token; }
   void loop_back(Lane& lane);
-  [[nodiscard]] bool take_place(Instant now, bool insistent);
+  [[nodiscard]] bool take_place(Instant now, bool insistent, bool for_transfers);
+  // Whether copying its transfers over UD has cost more than a NIC's queue pair does.
+  [[nodiscard]] bool needs_reads() const noexcept;
   void demote() noexcept;
   void release(Instant now) noexcept;
   void open_missing(Instant now);
@@ -134,6 +136,7 @@ class Lanes final : private Tenant {
 
   Place place_{shared_.promoted, *this};
   std::uint32_t submitted_ = 0;  // Operations and kibibytes.
+  std::size_t transferred_ = 0;  // Bytes of large reads and writes, since it last had a place.
   Instant bursts_since_{};
   std::uint32_t bursts_ = 0;
   std::uint8_t refusals_ = 0;  // Since it last had a queue pair. An eviction counts as one.

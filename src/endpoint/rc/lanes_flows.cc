@@ -23,10 +23,18 @@ constexpr std::size_t kBytesPerTick = std::size_t{8} << 20;
 constexpr std::uint8_t kMostSilences = 10;
 constexpr Duration kSilencesForgotten = 1min;
 
+// Within a subnet there is mostly one route, and further queue pairs would only cost. But a NIC
+// ties each queue pair to one port of a bond, and takes the ports in turn.
+std::size_t useful_flows(const Lane& first) noexcept {
+  if (!first.path.direct()) return kMostStripes;
+  return first.rail != kEngineRail ? first.path.local->ports : 1;
+}
+
 }  // namespace
 
 void Lanes::on_submitted(Instant now, std::size_t size) noexcept {
   submitted_ += 1 + static_cast<std::uint32_t>(size / 1024);
+  if (size > kMaxMessage) transferred_ += size;
   if (size < kSmallestStriped) return;
   largest_transfer_ = std::max(largest_transfer_, size);
   large_bytes_ += size;
@@ -37,9 +45,8 @@ void Lanes::on_submitted(Instant now, std::size_t size) noexcept {
   changed_ = changed_ || spreading_;
 }
 
-// Within a subnet there is mostly one route, and further queue pairs would only cost.
 bool Lanes::may_spread(Instant now, const Lane& first) const noexcept {
-  return first.slot == 0 && first.ready() && !first.path.direct() && first.path.good() &&
+  return first.slot == 0 && first.ready() && useful_flows(first) > 1 && first.path.good() &&
          !first.path.doubted && !to_self() && now >= spreading_paused_until_;
 }
 
@@ -53,7 +60,8 @@ void Lanes::open_further_flows(Instant now) {
   const auto rails = static_cast<std::size_t>(
       std::ranges::count_if(stripes, [](const Lane* lane) { return lane->slot == 0; }));
   for (const Lane* const first : stripes.first(rails)) {
-    for (std::uint8_t slot = 1; slot < kMostStripes / rails && may_spread(now, *first); ++slot) {
+    const std::size_t flows = std::min(kMostStripes / rails, useful_flows(*first));
+    for (std::uint8_t slot = 1; slot < flows && may_spread(now, *first); ++slot) {
       if (on_path(first->path, slot) != nullptr) continue;
       const auto id = static_cast<std::uint32_t>(shared_.host.random().next());
       Lane* const lane = create(now, first->path, id, first->mtu, slot);

@@ -40,7 +40,8 @@ Lane* Lanes::create(Instant now, Path& path, std::uint32_t id, std::uint32_t mtu
   lane->flow = choose_flow(path, slot);
   try {
     if (!device.stock_for_one_more()) throw Error{shared_.explain_shortage()};
-    lane->queue_pair = device.create_rc(Lane::kDepth);
+    // A NIC's send queue has one more entry, and is rounded up to a power of two.
+    lane->queue_pair = device.create_rc(Lane::kDepth - (path.rail != kEngineRail ? 1 : 0));
   } catch (const Error& error) {
     if (slot != 0) return nullptr;
     if (shared_.settings.endpoints == EndpointUse::kRc) {
@@ -82,7 +83,8 @@ bool Lanes::connect(Lane& lane, const ControlMessage& from_peer) {
   device::Path route = lane.path.path;
   route.flow = lane.flow;
   try {
-    lane.queue_pair->connect({route, lane.mtu, from_peer.queue_pair, patience, lane.path.version});
+    lane.queue_pair->connect({route, lane.mtu, from_peer.queue_pair, patience, lane.path.version,
+                              lane.rail != kEngineRail});
     return true;
   } catch (const Error& error) {
     shared_.log.info(shared_.host.name() + " cannot connect a queue pair over " +
@@ -136,7 +138,8 @@ void Lanes::repeat(Instant now, Lane& lane) noexcept {
                .queue_pair = info_of(shared_, lane),
                .slot = lane.slot,
                .on_trial = lane.on_trial,
-               .insistent = insistent_});
+               .insistent = insistent_,
+               .for_transfers = needs_reads()});
 }
 
 // On every path, since which of them work is just what is in question.
@@ -197,8 +200,9 @@ void Lanes::on_request(Instant now, const ControlMessage& request, const Origin&
     discard(*own);
   }
   if (!path->good()) paths_.adopt(*path, request.mtu);
-  const bool has_place =
-      request.slot == 0 ? take_place(now, request.insistent) : take_place_to_spread(now);
+  const bool has_place = request.slot == 0
+                             ? take_place(now, request.insistent, request.for_transfers)
+                             : take_place_to_spread(now);
   Lane* const lane =
       has_place ? create(now, *path, request.lane, request.mtu, request.slot) : nullptr;
   if (lane == nullptr) {

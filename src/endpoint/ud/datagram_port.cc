@@ -6,11 +6,13 @@ namespace roceway::endpoint {
 
 constexpr std::size_t kEngineBuffer = (wire::kMaxPayload + 63) / 64 * std::size_t{64};
 
-DatagramPort::DatagramPort(Memory& memory, std::size_t rail) noexcept
-    : rail_{rail}, pool_{memory, rail == kEngineRail ? kEngineBuffer : wire::kMaxMtu, 1U << rail} {}
+DatagramPort::DatagramPort(Memory& memory, std::size_t rail, std::size_t receives) noexcept
+    : rail_{rail},
+      receives_{receives},
+      pool_{memory, rail == kEngineRail ? kEngineBuffer : wire::kMaxMtu, 1U << rail} {}
 
 bool DatagramPort::open(device::Device& device) {
-  while (buffers_.size() < kReceives + kSends) {
+  while (buffers_.size() < receives_ + kSends) {
     Buffer* const buffer = pool_.take();
     if (buffer == nullptr) return false;
     buffers_.push_back(buffer);
@@ -18,10 +20,10 @@ bool DatagramPort::open(device::Device& device) {
   queue_pair_ = device.create_ud(kKey);
   qpn_ = queue_pair_->qpn();
   broken_ = false;
-  for (Buffer* const buffer : std::span{buffers_}.first(kReceives)) {
+  for (Buffer* const buffer : std::span{buffers_}.first(receives_)) {
     if (!queue_pair_->post_receive(buffer->as_receive(rail_))) broken_ = true;
   }
-  free_.assign(buffers_.begin() + kReceives, buffers_.end());
+  free_.assign(buffers_.begin() + static_cast<std::ptrdiff_t>(receives_), buffers_.end());
   return true;
 }
 

@@ -13,10 +13,8 @@ class DatagramPort {
  public:
   // The token does the guarding. A key with its top bit set would be a privileged one on a NIC.
   static constexpr Qkey kKey{0x526f'6365};
-  // More than one merged batch of packets.
-  static constexpr std::size_t kReceives = 128;
 
-  DatagramPort(Memory& memory, std::size_t rail) noexcept;
+  DatagramPort(Memory& memory, std::size_t rail, std::size_t receives) noexcept;
 
   // Returns false if its buffers cannot be had. Throws Error.
   [[nodiscard]] bool open(device::Device& device);
@@ -52,7 +50,7 @@ class DatagramPort {
   // Its device had no more completions.
   void on_drained() noexcept { backlog_ = 0; }
   void on_datagram(Instant now) noexcept {
-    if (++backlog_ >= kReceives / 2) crowded_until_ = now + 1s;
+    if (++backlog_ >= receives_ / 2) crowded_until_ = now + 1s;
   }
   // Whether it has lately had so many at once that others may have found no receive.
   [[nodiscard]] bool is_crowded(Instant now) const noexcept { return now < crowded_until_; }
@@ -63,6 +61,7 @@ class DatagramPort {
   void add_encoded(std::size_t size) noexcept;
 
   std::size_t rail_;
+  std::size_t receives_;
   BufferPool pool_;
   std::vector<Buffer*> buffers_;  // Those for receiving, and then those for sending.
   std::vector<Buffer*> free_;

@@ -44,9 +44,10 @@ device::NicPort find_port(const Subnet& subnet) {
   throw Error{std::string{"there is no "} + subnet.device + "; run this through test/nic/run"};
 }
 
-NicHost::NicHost(const device::NicPort& port, const IpAddress& ip, Settings its_settings)
+NicHost::NicHost(const device::NicPort& port, const IpAddress& ip, Settings its_settings,
+                 std::size_t job_size)
     : settings{std::move(its_settings)},
-      nic{device::open_nic(port, {settings, counters, log, random, 106})},
+      nic{device::open_nic(port, {settings, counters, log, random, 106, job_size})},
       device{nic->create_device()},
       station{*device, ip, port.mtu} {}
 

@@ -44,7 +44,8 @@ class RecordedLog final : public Log {
 };
 
 struct NicHost {
-  NicHost(const device::NicPort& port, const IpAddress& ip, Settings its_settings = {});
+  NicHost(const device::NicPort& port, const IpAddress& ip, Settings its_settings = {},
+          std::size_t job_size = 2);
 
   Settings settings;
   Counters counters;

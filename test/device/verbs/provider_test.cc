@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "base/error.h"
+#include "device/locked_memory.h"
 #include "device/verbs/rc_queue_pair.h"
 #include "test/device/posting.h"
 #include "test/device/real_time.h"
@@ -132,10 +133,28 @@ TEST_F(VerbsProvider, QueuePairsGetTheTrafficClassAndFlowLabelsOfTheirOwn) {
   EXPECT_GE(labels.size(), 7U);  // They are drawn at random, so two may meet.
 }
 
+TEST_F(VerbsProvider, EachRankOfALargeJobFindsAReceiveForItsFirstDatagrams) {
+  if (!device::has_ample_locked_memory()) GTEST_SKIP() << "the locked-memory limit is too low";
+  constexpr std::size_t kRanks = 500;
+  constexpr Qkey kKey{7};
+  NicHost root{port, kIpv4.host(3), {}, kRanks};
+  const auto to = root.device->create_ud(kKey);
+  const auto from = a.device.create_ud(kKey);
+  const device::ReceiveRequest receive = root.station.add(Data(8)).receive();
+  for (std::size_t i = 0; i < root.device->capabilities().datagram_receives; ++i) {
+    ASSERT_TRUE(to->post_receive(receive));
+  }
+  const device::SendRequest send = a.add(pattern(8)).request(kSend);
+  for (std::size_t sent = 0; sent < 2 * kRanks; a.poll(kRealClock.now())) {
+    sent += from->post_send({a.path_to(root.station), to->qpn(), kKey}, {&send, 1});
+  }
+  EXPECT_TRUE(tend_until(root.station, [&] { return root.station.received.size() == 2 * kRanks; }));
+}
+
 TEST_F(VerbsProvider, LimitsShowInTheCapabilitiesAndBindThePeer) {
   const device::Capabilities full = a.device.capabilities();
   EXPECT_TRUE(full.atomics && full.datagrams);
-  EXPECT_EQ(full.own_receives, 0U);
+  EXPECT_GT(full.shared_receives, 0U);
   EXPECT_GT(attributes_of(link.a).max_rd_atomic, 1);
 
   Settings settings;
@@ -143,7 +162,7 @@ TEST_F(VerbsProvider, LimitsShowInTheCapabilitiesAndBindThePeer) {
   NicHost limited{port, kIpv4.host(3), settings};
   const device::Capabilities less = limited.device->capabilities();
   EXPECT_FALSE(less.atomics || less.datagrams);
-  EXPECT_GT(less.own_receives, 0U);
+  EXPECT_EQ(less.shared_receives, 0U);
   EXPECT_LT(less.max_message, full.max_message);
   EXPECT_THROW((void)limited.device->create_ud(Qkey{1}), Error);
   EXPECT_EQ(attributes_of(connect(a, limited.station).a).max_rd_atomic, 1);

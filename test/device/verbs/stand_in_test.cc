@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "base/error.h"
+#include "base/pages.h"
 #include "device/verbs/nic.h"
 #include "device/verbs/rc_queue_pair.h"
 #include "test/device/posting.h"
@@ -129,6 +130,12 @@ TEST_F(StandIn, QueuesAreMadeInAThreadDomain) {
   EXPECT_EQ(card(0).tally.queues_outside_a_thread_domain, 0U);
 }
 
+TEST_F(StandIn, SendQueueIsMadeForOnlyTheRequestsThatItGets) {
+  open(profile_named("mlx5"));
+  EXPECT_TRUE(carries(connect(a(), b())));
+  EXPECT_EQ(card(0).tally.extended_queue_pairs, 1U);
+}
+
 TEST_F(StandIn, SendsGoInlineOnlyAsFarAsWasGranted) {
   open(profile_named("hns"));
   const Connection link = connect(a(), b());
@@ -204,7 +211,7 @@ TEST_F(StandIn, SendsInFlightLeaveRoomForNewQueuePairsWithoutAResize) {
     EXPECT_GE(taken, 1U);
   }
   EXPECT_LT(taken, chain.size());  // So the sends have all that they can get.
-  for (std::size_t peer = 0; peer < hosts[0].settings.rc_peers; ++peer) a().create_rc(1);
+  for (std::size_t peer = 0; peer < kUsualRcPeers; ++peer) a().create_rc(1);
 }
 
 TEST_F(StandIn, CardThatTellsNoLargestMessageGetsAUsableOne) {
@@ -266,7 +273,7 @@ TEST_F(StandIn, CardThatDropsEverythingExceedsItsRetries) {
 
 TEST_F(StandIn, RefusedSharedQueueLeavesEachQueuePairItsOwnReceives) {
   open(profile_named("stingy"));
-  EXPECT_NE(hosts[1].nic->capabilities().own_receives, 0U);
+  EXPECT_EQ(hosts[1].nic->capabilities().shared_receives, 0U);
   EXPECT_TRUE(carries(connect(a(), b())));
 }
 
@@ -321,7 +328,6 @@ TEST_F(StandIn, CardIsUsedThoughForkCannotBeMadeSafeAndAForkIsWarnedOf) {
 
 TEST_F(StandIn, PartOfAHugePageIsRegisteredWherePagesAreHiddenFromChildren) {
   open({.forking = stand_in::Forking::kHidesPages});
-  constexpr std::size_t kHugePage = std::size_t{2} << 20;
   std::ofstream{"/proc/sys/vm/nr_hugepages"} << 1;
   void* const page = mmap(nullptr, kHugePage, PROT_READ | PROT_WRITE,
                           MAP_PRIVATE | MAP_ANONYMOUS | MAP_HUGETLB, -1, 0);

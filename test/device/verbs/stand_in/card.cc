@@ -71,6 +71,11 @@ ibv_qp* Card::create_qp(ibv_pd* domain, ibv_qp_init_attr* wanted) {
   return handle;
 }
 
+void Card::add_extended(ibv_qp* handle, std::uint32_t max_inline) {
+  queue_pairs_[handle->qp_num] = {handle, max_inline};
+  ++tally.extended_queue_pairs;
+}
+
 int Card::modify_qp(ibv_qp* handle, ibv_qp_attr* attributes, int mask) {
   QueuePair& queue_pair = queue_pairs_.at(real_number(handle->qp_num));
   const bool fails = attributes->qp_state == IBV_QPS_ERR && handle->state != IBV_QPS_ERR;

@@ -20,6 +20,7 @@ struct Tally {
   unsigned address_handles = 0;  // That exist.
   unsigned inline_datagrams = 0;
   unsigned queues_outside_a_thread_domain = 0;
+  unsigned extended_queue_pairs = 0;
   unsigned last_access = 0;  // Of a registration.
 };
 
@@ -36,6 +37,8 @@ class Card {
 
   // Each is as the verb of its name.
   [[nodiscard]] ibv_qp* create_qp(ibv_pd* domain, ibv_qp_init_attr* wanted);
+  // For one that Soft-RoCE has made for ibv_create_qp_ex().
+  void add_extended(ibv_qp* handle, std::uint32_t max_inline);
   [[nodiscard]] int modify_qp(ibv_qp* handle, ibv_qp_attr* attributes, int mask);
   [[nodiscard]] int destroy_qp(ibv_qp* handle);
   [[nodiscard]] int post_send(ibv_qp* handle, ibv_send_wr* first, ibv_send_wr** refused);

@@ -15,6 +15,7 @@ constexpr std::array kProfiles{
     Profile{.name = "mlx5",
             .flush = Flush::kLate,
             .thread_domains = true,
+            .extended_posts = true,
             .high_numbers = true,
             .port_query = std::chrono::microseconds{500},
             .lane_speed = kLanesOf50},

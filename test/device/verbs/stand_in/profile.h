@@ -45,6 +45,7 @@ struct Profile {
   bool datagrams = true;
   bool resizes = true;
   bool thread_domains = false;
+  bool extended_posts = false;  // Its ibv_wr_* calls are those of Soft-RoCE, unchanged.
   bool tells_largest_message = true;
   bool posts_after_failure = true;
   // The numbers of its UD queue pairs, and of all its peers', are above 65535.

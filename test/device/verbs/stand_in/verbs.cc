@@ -31,6 +31,7 @@ struct Cards {
   std::map<const ibv_context*, Card> by_context;
   std::set<const ibv_pd*> parent_domains;
   decltype(verbs_context::query_port) query_port = nullptr;
+  decltype(verbs_context::create_qp_ex) create_qp_ex = nullptr;
   bool announced = false;
 };
 
@@ -109,11 +110,25 @@ ibv_pd* alloc_parent_domain(ibv_context* context, ibv_parent_domain_init_attr* a
   return parent;
 }
 
+void count_queue(const Held& card, const ibv_pd* domain) {
+  if (!cards().parent_domains.contains(domain)) ++card->tally.queues_outside_a_thread_domain;
+}
+
+ibv_qp* create_qp_ex(ibv_context* context, ibv_qp_init_attr_ex* wanted) {
+  const Held card{context};
+  if (!card->profile.extended_posts) return refuse(EOPNOTSUPP);
+  count_queue(card, wanted->pd);
+  ibv_qp* const handle = cards().create_qp_ex(context, wanted);
+  if (handle != nullptr) card->add_extended(handle, wanted->cap.max_inline_data);
+  return handle;
+}
+
 void change_tables(ibv_context& context, const Profile& profile) {
   context.ops.post_send = post_send;
   context.ops.poll_cq = poll_cq;
   verbs_context& extended = *verbs_get_ctx(&context);
   cards().query_port = std::exchange(extended.query_port, query_port);
+  cards().create_qp_ex = std::exchange(extended.create_qp_ex, create_qp_ex);
   if (!profile.thread_domains) return;
   extended.alloc_td = [](ibv_context* owner, ibv_td_init_attr*) { return new ibv_td{owner}; };
   extended.dealloc_td = [](ibv_td* domain) {
@@ -121,10 +136,6 @@ void change_tables(ibv_context& context, const Profile& profile) {
     return 0;
   };
   extended.alloc_parent_domain = alloc_parent_domain;
-}
-
-void count_queue(const Held& card, const ibv_pd* domain) {
-  if (!cards().parent_domains.contains(domain)) ++card->tally.queues_outside_a_thread_domain;
 }
 
 // As libibverbs does where it must, in pages of the ordinary size. They are given back at once.
