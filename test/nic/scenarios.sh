@@ -70,10 +70,7 @@ link add test.7 link test-bond up type vlan id 7
 address add 10.79.0.1/24 dev test.7
 TEXT
   rdma link add test1 type rxe netdev test-bond
-  ROCEWAY_RAILS=test.7 ROCEWAY_LOG_LEVEL=info start_job 1+1 "${mpi_cases[@]}" --nonzero=bytes_striped \
-    protocols.contiguous_data_is_eager_or_read{,,,}
-  expect_success
-  (($(grep -c 'h1 has an RC queue pair .*test1 port 1' output) == 2)) || fail "not one queue pair for each port"
+  ROCEWAY_RAILS=test.7 cases 1+1 --nonzero=bytes_striped nic_costs.large_puts_get_a_queue_pair_for_each_port
 }
 
 with_only_the_roce_port() {

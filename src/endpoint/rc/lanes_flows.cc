@@ -34,7 +34,7 @@ std::size_t useful_flows(const Lane& first) noexcept {
 
 void Lanes::on_submitted(Instant now, std::size_t size) noexcept {
   submitted_ += 1 + static_cast<std::uint32_t>(size / 1024);
-  if (size > kMaxMessage) transferred_ += size;
+  if (size > kMaxNicMessage) transferred_ += size;
   if (size < kSmallestStriped) return;
   largest_transfer_ = std::max(largest_transfer_, size);
   large_bytes_ += size;

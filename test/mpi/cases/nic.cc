@@ -115,5 +115,21 @@ WORLD_CASE(nic_costs, send_from_a_registered_buffer_is_not_copied) {
   MPI_Request_free(&persistent);
 }
 
+// The hosts' rail is a bond of two.
+WORLD_CASE(nic_costs, large_puts_get_a_queue_pair_for_each_port) {
+  std::vector<char> source(kMiB, 1);
+  std::vector<char> target(kMiB);
+  MPI_Win window = MPI_WIN_NULL;
+  MPI_Win_create(target.data(), kMiB, 1, MPI_INFO_NULL, world.comm, &window);
+  for (int i = 0; i < 16; ++i) {
+    MPI_Win_fence(0, window);
+    if (world.rank == 0) MPI_Put(source.data(), kMiB, MPI_CHAR, 1, 0, kMiB, MPI_CHAR, window);
+  }
+  MPI_Win_fence(0, window);
+  MPI_Win_free(&window);
+  CHECK_EQ(counter("rc_connections"), 2);
+  CHECK(world.rank == 0 || target == source);
+}
+
 }  // namespace
 }  // namespace roceway::mpi_test
