@@ -59,7 +59,7 @@ class Transfer {
     for (const Instant end = station_.now() + limit;
          trips.empty() || (trips.size() < count && station_.now() < end);) {
       const Instant start = station_.now();
-      post(WorkKind::kRead, 8);
+      post(request(WorkKind::kRead, 8));
       await_completions();
       trips.push_back(station_.now() - start);
     }
@@ -69,13 +69,19 @@ class Transfer {
   }
 
   void try_sends() {
-    for (std::uint32_t sent = 0; sent < kSends;) {
-      for (; open_ < Station::kSendDepth; ++sent) {
-        post(provider_.sink->message(kSendSizes[sent % kSendSizes.size()], this));
+    // As a job's puts to a NIC are.
+    device::SendRequest put = request(WorkKind::kWrite, 8);
+    put.immediate = 0;
+    post(put);
+    const std::string silence = "no acknowledgement came for a send";
+    for (std::uint32_t sent = 0; sent < kSends; ++sent, ++open_) {
+      while (!post_message(kSendSizes[sent % kSendSizes.size()])) {
+        queue_pair_->hurry();
+        await_completions(silence);
       }
-      queue_pair_->hurry();
-      while (open_ != 0) await_completions("no acknowledgement came for a send");
     }
+    queue_pair_->hurry();
+    while (open_ != 0) await_completions(silence);
     std::uint32_t intact = 0;
     for (unsigned tries = 0; tries < kTries && intact != kSends; ++tries) intact = tally().count;
     if (intact != kSends) {
@@ -109,7 +115,7 @@ class Transfer {
       for (; open_ < std::min(1 + posted / 2, Station::kSendDepth / 2); ++posted) {
         const std::size_t size =
             Station::kScratchSize >> (4 - std::min<std::size_t>(posted / 4, 4));
-        post(WorkKind::kWrite, size);
+        post(request(WorkKind::kWrite, size));
         bytes += size;
       }
     }
@@ -119,13 +125,24 @@ class Transfer {
   }
 
  private:
-  void post(WorkKind kind, std::size_t size) {
+  // As a job does, with the largest in two pieces. Returns false if it has to wait.
+  bool post_message(std::size_t size) {
+    constexpr std::size_t kHead = 40;
+    const device::SendRequest whole = provider_.sink->message(size, this);
+    if (size != MessageSink::kLargestMessage || !provider_.device->capabilities().gathers) {
+      return queue_pair_->post_message(whole.buffer, whole.lkey);
+    }
+    return queue_pair_->post_gathered(whole.buffer.first(kHead), whole.lkey,
+                                      whole.buffer.subspan(kHead), whole.lkey);
+  }
+
+  device::SendRequest request(WorkKind kind, std::size_t size) {
     device::SendRequest request{.context = this, .kind = kind};
     request.buffer = station_.scratch().first(size);
     request.lkey = provider_.scratch.lkey;
     request.rkey = remote_.rkey;
     request.remote_address = remote_.address;
-    post(request);
+    return request;
   }
 
   void post(const device::SendRequest& request) {
@@ -141,20 +158,21 @@ class Transfer {
     return *answer;
   }
 
-  // At least one.
+  // At least one, which may only tell of credit.
   void await_completions(const std::string& silence = "no acknowledgement came") {
     Wakeups limit;
     limit.at(station_.now() + kPatience);
-    for (const std::size_t before = open_; open_ == before;) {
+    const Qpn own = queue_pair_->info().qpn;
+    for (bool any = false; !any;) {
       if (station_.now() >= limit.deadline) throw Error{silence};
       station_.serve(limit);
       for (const device::Completion& completion : station_.completions) {
-        if (completion.context != this) continue;
-        if (completion.outcome == device::Outcome::kRetryExceeded) {
-          throw Error{silence};
-        }
+        const bool of_messages = completion.kind >= WorkKind::kFailure && completion.qpn == own;
+        if (completion.context != this && !of_messages) continue;
+        if (completion.outcome == device::Outcome::kRetryExceeded) throw Error{silence};
         if (completion.outcome != device::Outcome::kOk) throw Error{describe(completion.outcome)};
-        --open_;
+        open_ -= of_messages ? completion.length : 1;
+        any = true;
       }
       station_.completions.clear();
     }

@@ -7,8 +7,8 @@
 namespace roceway::check {
 namespace {
 
-// Without a shared receive queue, two queue pairs keep eight each.
-constexpr std::size_t kBuffersForSends = 16;
+// Without a shared receive queue, two queue pairs keep 32 each.
+constexpr std::size_t kBuffersForSends = 64;
 constexpr std::size_t kBuffersForDatagrams = 8;
 
 }  // namespace
@@ -19,7 +19,7 @@ MessageSink::MessageSink(device::Device& device)
     memory_[i] = static_cast<std::byte>(1 + i % 251);
   if (device.capabilities().datagrams) datagrams_ = device.create_ud(kKey);
   const auto region = device.domain().register_memory(memory_, device::Access::kLocalWrite);
-  if (!region) throw Error{"a NIC cannot register 200 KiB; see ulimit -l"};
+  if (!region) throw Error{"a NIC cannot register 600 KiB; see ulimit -l"};
   region_ = *region;
   // A buffer that is refused shows as a message that does not arrive.
   for (std::size_t i = 1; i <= kBuffersForSends + (datagrams_ ? kBuffersForDatagrams : 0); ++i) {
@@ -46,7 +46,7 @@ void MessageSink::on_receive(const device::Completion& completion) noexcept {
   const bool intact = arrived && std::equal(buffer, buffer + completion.length, memory_.begin());
   std::fill_n(buffer, kLargestMessage, std::byte{});
   if (!datagrams_ || completion.qpn != datagrams_->qpn()) {
-    sends_ += intact ? 1 : 0;
+    sends_ += intact && completion.kind == device::WorkKind::kReceive ? 1 : 0;
     static_cast<void>(device_.post_receive(receive_at(buffer)));
   } else if (arrived) {
     if (intact && completion.source == source_)

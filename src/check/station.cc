@@ -129,8 +129,9 @@ bool Station::poll_devices() {
   for (Provider& provider : providers_) {
     for (const auto& completion : std::span{batch}.first(provider.device->poll(now(), batch))) {
       moved = true;
-      completion.kind == device::WorkKind::kReceive ? provider.sink->on_receive(completion)
-                                                    : completions.push_back(completion);
+      const bool used_a_buffer = completion.kind >= device::WorkKind::kReceive &&
+                                 completion.kind < device::WorkKind::kFailure;
+      used_a_buffer ? provider.sink->on_receive(completion) : completions.push_back(completion);
     }
   }
   return moved || counters_.packets_received.value() != packets;
@@ -224,6 +225,7 @@ device::RcParameters Station::connection_to(std::size_t rail, const IpAddress& r
   parameters.remote = probe.queue_pair;
   parameters.patience = kPatience;
   parameters.version = probe.roce_v1 ? device::RoceVersion::kV1 : device::RoceVersion::kV2;
+  parameters.credit = probe.engine_port == 0;
   return parameters;
 }
 

@@ -30,8 +30,10 @@ class RegistrationCache final : public Domain {
   [[nodiscard]] std::optional<Region> register_memory(MutableBytes memory,
                                                       Access access) noexcept override;
   void deregister(const Region& region) noexcept override;
-  // Whether `memory` seems to be kept as a source. It makes no system call, so it cannot be sure.
+  // Whether `memory` seems to be kept as a source. It does not ask the kernel, so it cannot be
+  // sure.
   [[nodiscard]] bool has_source(MutableBytes memory) noexcept {
+    forget_unmapped();
     return find(sources_, memory) != nullptr;
   }
   // Unpins what the program has given back.

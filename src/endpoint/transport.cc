@@ -81,7 +81,8 @@ unsigned Transport::poll() noexcept {
   const bool look = engine_busy || ++polls_ % kPollsPerIdleLook == 0;
   if (look) {
     now_ = shared_.host.now();
-    if (watched_ && !shared_.port.idle_watch->is_quiet()) [[unlikely]] {
+    if (watched_ && (!shared_.port.idle_watch->is_quiet() || now_ >= next_idle_poll_))
+        [[unlikely]] {
       on_descriptor_ready();
     }
   }
@@ -128,14 +129,19 @@ void Transport::watch_idle_descriptors() noexcept {
   shared_.port.sentry->add_wakeups(wakeups);
   shared_.host.add_link_wakeups(wakeups);
   watched_ = shared_.port.idle_watch->watch(wakeups.descriptors);
-  if (!watched_) return on_descriptor_ready();
-  next_idle_poll_ = wakeups.deadline;
+  if (watched_) {
+    next_idle_poll_ = wakeups.deadline;
+  } else {
+    for (const auto& rail : shared_.rails) rail->device().on_event();
+  }
 }
 
 void Transport::on_descriptor_ready() noexcept {
   watched_ = false;
   for (const auto& rail : shared_.rails) rail->device().on_event();
-  next_idle_poll_ = next_chores_ = now_;
+  shared_.port.sentry->serve();
+  shared_.follow_links();
+  next_idle_poll_ = now_;
 }
 
 unsigned Transport::poll_rail(RailDevice& rail) noexcept {

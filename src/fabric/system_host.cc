@@ -152,7 +152,7 @@ Port SystemHost::open_port(std::uint32_t identity, Counters& counters) {
     Descriptor listener = bind_socket(SOCK_STREAM, options.addresses, options.port);
     if (listener) {
       return {std::move(socket), std::make_unique<TcpSentry>(std::move(listener), identity),
-              nics_.empty() ? nullptr : std::make_unique<IdleWatch>()};
+              nics_.empty() || !IdleWatch::would_run() ? nullptr : std::make_unique<IdleWatch>()};
     }
   }
   throw Error{"all ports from " + std::to_string(range.first) + " to " +

@@ -1,6 +1,7 @@
 #include "progress/idle_watch.h"
 
 #include <pthread.h>
+#include <sched.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
 
@@ -21,6 +22,11 @@ bool arm(const Descriptor& poller, const pollfd& wanted) noexcept {
 }
 
 }  // namespace
+
+bool IdleWatch::would_run() noexcept {
+  const int policy = sched_getscheduler(0) & ~SCHED_RESET_ON_FORK;
+  return policy != SCHED_FIFO && policy != SCHED_RR;
+}
 
 IdleWatch::IdleWatch() : poller_{epoll_create1(EPOLL_CLOEXEC)}, stop_{eventfd(0, EFD_CLOEXEC)} {
   if (!poller_ || !stop_ || !arm(poller_, {stop_.get(), POLLIN, 0})) {

@@ -14,6 +14,9 @@ namespace roceway {
 
 class IdleWatch {
  public:
+  // Under a real-time policy, a thread that polls never gives its processor to another.
+  [[nodiscard]] static bool would_run() noexcept;
+
   // Throws Error.
   IdleWatch();
   IdleWatch(const IdleWatch&) = delete;

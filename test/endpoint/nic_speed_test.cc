@@ -123,6 +123,39 @@ TEST(NicBond, LargeReadsGetAQueuePairForEachPort) {
   EXPECT_GT(pair.a.host.counters.bytes_striped.value(), 0U);
 }
 
+TEST(NicCache, UnpinsWhatTheProgramHasFreedWithNoFurtherTransfer) {
+  struct Monitor final : device::MemoryMonitor {
+    std::optional<Pieces> watch(std::uint64_t start, std::uint64_t end) override {
+      return Pieces{{start, end}};
+    }
+    bool is_watching(const Pieces& /*pieces*/) noexcept override { return true; }
+    const device::UnmapLog& log() noexcept override { return unmapped; }
+    device::UnmapLog unmapped;
+  };
+  struct Pins final : device::Domain {
+    std::optional<device::Region> register_memory(MutableBytes /*memory*/,
+                                                  device::Access /*access*/) noexcept override {
+      ++count;
+      return device::Region{};
+    }
+    void deregister(const device::Region& /*region*/) noexcept override { --count; }
+    int count = 0;
+  } pins;
+  const auto monitor = std::make_shared<Monitor>();
+  sim::Network net{{}};
+  Node node{add_host(net, 1, true)};
+  auto& cache = node.host.own_nics.front().cache;
+  cache = std::make_unique<device::RegistrationCache>(pins, monitor, 1 << 20, node.host.counters);
+  sim::Data buffer(4096);
+  cache->deregister(
+      cache->register_memory(buffer, device::Access::kRemoteRead).value_or(device::Region{}));
+  ASSERT_EQ(pins.count, 1);
+  monitor->unmapped.record(address_of(buffer.data()), buffer.size());
+  net.run_for(100ms);
+  for (int polls = 0; polls < 16; ++polls) node.transport.progress();
+  EXPECT_EQ(pins.count, 0);
+}
+
 TEST(NicPools, GrowByHugePagesWhereMuchMayBePinned) {
   for (const bool ample : {false, true}) {
     sim::Network net{{}};

@@ -16,10 +16,11 @@ expect_warnings() { # COUNT
   ((count == $1)) || fail "$count warnings from Roceway, not $1"
 }
 
-# Datagrams, small messages and reads pass, and no queue pair fails on the way.
+# Datagrams, small messages, gathered ones, bursts and reads pass, and no queue pair fails on the way.
 run_between() { # PROFILE PROFILE
   local profile
-  start_on_stand_ins "$1" "$2" --nonzero=nic_bytes_sent --zero=failovers "$brief"
+  start_on_stand_ins "$1" "$2" --nonzero=nic_bytes_sent --zero=failovers \
+    nic_costs.{send_from_a_registered_buffer_is_not_copied,bursts_to_a_slow_receiver_draw_no_rnr_nak} "$brief"
   expect_success
   for profile in "$1" "$2"; do
     grep -qx "stand-in: $profile sends" output || fail "the stand-in for $profile sent nothing"

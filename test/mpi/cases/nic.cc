@@ -1,6 +1,7 @@
 // What is counted between ranks that have a NIC. Only test/nic/mpi runs these.
 #include <algorithm>
 #include <cstdio>
+#include <cstdlib>
 #include <fstream>
 #include <vector>
 
@@ -40,26 +41,35 @@ void poll_for_a_millisecond(const Group& pair) {
   }
 }
 
-// It is the job's first case.
-WORLD_CASE(nic_costs, round_trips_make_no_system_call) {
-  // A peer that has not run for so long is pinged, through the engine too.
+void expect_no_system_call(const Group& pair, int trips) {
+  // A peer that has not run for so long is pinged, through the engine too, and its keeper steps in.
   constexpr double kStall = 0.05;
-  start_counting_system_calls();
-  await_queue_pairs(world, 1);
   std::map<int, long> calls;
   for (double longest = kStall; longest >= kStall;) {
-    poll_for_a_millisecond(world);
+    poll_for_a_millisecond(pair);
     take_system_calls();
     longest = 0;
-    for (int trip = 0; trip < 10'000; ++trip) longest = std::max(longest, round_trip(world));
+    for (int trip = 0; trip < trips; ++trip) longest = std::max(longest, round_trip(pair));
     calls = take_system_calls();
     if (calls.empty()) longest = 0;
-    MPI_Allreduce(MPI_IN_PLACE, &longest, 1, MPI_DOUBLE, MPI_MAX, world.comm);
+    MPI_Allreduce(MPI_IN_PLACE, &longest, 1, MPI_DOUBLE, MPI_MAX, pair.comm);
     if (longest >= kStall)
       std::printf("a rank did not run for %.0f ms, so once more\n", 1e3 * longest);
   }
   for (const auto& [number, count] : calls) std::printf("%ld of system call %d\n", count, number);
   CHECK(calls.empty());
+}
+
+// It is the job's first case.
+WORLD_CASE(nic_costs, round_trips_make_no_system_call) {
+  start_counting_system_calls();
+  await_queue_pairs(world, 1);
+  expect_no_system_call(world, 10'000);
+  // The kernel's notice of a link is read, and does not keep the polls awake.
+  if (world.rank == 0) CHECK_EQ(std::system("ip link add test-notice type dummy"), 0);
+  world.barrier();
+  for (int trip = 0; trip < 1000; ++trip) round_trip(world);
+  expect_no_system_call(world, 1000);
 }
 
 // By the kernel's count, for all ranks.
@@ -87,6 +97,7 @@ WORLD_CASE(nic_costs, bursts_to_a_slow_receiver_draw_no_rnr_nak) {
   CHECK_EQ(rnr_naks() - before, 0);
 }
 
+// It is the job's first case, so nothing is registered yet.
 WORLD_CASE(nic_costs, send_from_a_registered_buffer_is_not_copied) {
   constexpr int kSize = 50'000;
   await_queue_pairs(world, world.size - 1);
