@@ -54,9 +54,14 @@ void publish_card(Bytes card) {
   }
 }
 
+std::optional<std::vector<std::byte>> find_card(std::uint32_t rank) {
+  return release::get({OMPI_PROC_MY_NAME->jobid, rank}, key_within_job().c_str());
+}
+
 std::vector<std::byte> fetch_card(const ompi_proc_t& process) {
   const bool in_own_job = process.super.proc_name.jobid == OMPI_PROC_MY_NAME->jobid;
-  if (auto card = release::get(process, in_own_job ? key_within_job().c_str() : kCardKey))
+  if (auto card =
+          release::get(process.super.proc_name, in_own_job ? key_within_job().c_str() : kCardKey))
     return std::move(*card);
   const std::string host = release::host_of(process);
   throw Error{"rank " + std::to_string(process.super.proc_name.vpid) + " on " +

@@ -1,6 +1,7 @@
 // What Roceway's components need of Open MPI's runtime.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -22,5 +23,7 @@ void check_open_mpi() noexcept;
 // Through Open MPI's modex, since a site's build may embed a PMIx of its own. Both throw Error.
 void publish_card(Bytes card);
 [[nodiscard]] std::vector<std::byte> fetch_card(const ompi_proc_t& process);
+// That of a rank of this job. Any thread may call it.
+[[nodiscard]] std::optional<std::vector<std::byte>> find_card(std::uint32_t rank);
 
 }  // namespace roceway::mca

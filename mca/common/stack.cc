@@ -1,5 +1,6 @@
 #include "mca/common/stack.h"
 
+#include "mca/common/hang_watch.h"
 #include "mca/common/open_mpi.h"
 #include "mca/common/parameters.h"
 
@@ -31,6 +32,10 @@ void Stack::open() noexcept {
   }
 }
 
+void Stack::on_processes(std::span<ompi_proc_t* const> processes) noexcept {
+  hang_watch::start(worker(), instance->settings_, instance->log_, processes);
+}
+
 void Stack::start_closing() noexcept {
   if (instance->settings_.summary) {
     auto* const first = ompi_proc_for_name({job_of(own_name()), 0});
@@ -40,6 +45,7 @@ void Stack::start_closing() noexcept {
 }
 
 void Stack::close() noexcept {
+  hang_watch::stop();
   if (instance->settings_.summary) instance->summary_.finish(worker());
   delete std::exchange(instance, nullptr);
   publisher().withdraw();

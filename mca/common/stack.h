@@ -16,6 +16,8 @@ class Stack {
  public:
   // Opens it and publishes its address. Ends the job if that fails.
   static void open() noexcept;
+  // Open MPI has met `processes`, and so all ranks have published their addresses.
+  static void on_processes(std::span<ompi_proc_t* const> processes) noexcept;
   // The program will post nothing more. close() follows when all ranks have drained.
   static void start_closing() noexcept;
   static void close() noexcept;

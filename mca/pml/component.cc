@@ -2,6 +2,7 @@
 #include <climits>
 
 #include "base/returning.h"
+#include "mca/common/hang_watch.h"
 #include "mca/common/job_barrier.h"
 #include "mca/common/open_mpi.h"
 #include "mca/common/parameters.h"
@@ -35,6 +36,7 @@ int add_communicator(ompi_communicator_t* communicator) noexcept {
         "the launcher has given a communicator that is made from a group a number that does not "
         "fit in Roceway's messages; make fewer than 4 million of them under one launcher");
   }
+  hang_watch::add_communicator(*communicator);
   return OMPI_SUCCESS;
 }
 
@@ -43,12 +45,15 @@ mca_pml_base_module_t make_module() noexcept {
   mca_pml_base_module_t module{};
   // Peers are looked up on first use, and matching needs no state for a communicator.
   module.pml_add_procs = [](ompi_proc_t** processes, std::size_t count) noexcept {
-    return mca_pml_base_pml_check_selected(kName, processes, count);
+    const int result = mca_pml_base_pml_check_selected(kName, processes, count);
+    if (result == OMPI_SUCCESS) Stack::on_processes({processes, count});
+    return result;
   };
   module.pml_del_procs = kNothingToDo;
   module.pml_enable = kNothingToDo;
   module.pml_add_comm = add_communicator;
   module.pml_del_comm = [](ompi_communicator_t* communicator) noexcept {
+    hang_watch::remove_communicator(*communicator);
     if (Stack::is_open()) Stack::worker().drop_context(release::context_of(*communicator));
     return int{OMPI_SUCCESS};
   };

@@ -13,7 +13,10 @@ ompi_request_fns_t stock_functions;
 
 class Glancing {
  public:
-  Glancing() noexcept { set(true); }
+  Glancing() noexcept {
+    set(true);
+    Stack::worker().count_test();
+  }
   Glancing(const Glancing&) = delete;
   Glancing& operator=(const Glancing&) = delete;
   ~Glancing() { set(false); }

@@ -67,11 +67,11 @@ int put(const char* key, Bytes value) noexcept {
   return result;
 }
 
-std::optional<std::vector<std::byte>> get(const ompi_proc_t& process, const char* key) {
+std::optional<std::vector<std::byte>> get(const opal_process_name_t& process, const char* key) {
   int result = OPAL_SUCCESS;
   std::uint8_t* data = nullptr;
   std::size_t size = 0;
-  OPAL_MODEX_RECV_STRING(result, key, &process.super.proc_name, &data, &size);
+  OPAL_MODEX_RECV_STRING(result, key, &process, &data, &size);
   const std::unique_ptr<std::uint8_t, decltype(&std::free)> owner{data, std::free};
   if (result != OPAL_SUCCESS) return std::nullopt;
   const Bytes value = std::as_bytes(std::span{data, size});

@@ -28,7 +28,7 @@ void fill_in(mca_pml_base_module_t& module) noexcept;
 
 // Through Open MPI's own PMIx, since a site's build may embed one. The first gives Open MPI's code.
 [[nodiscard]] int put(const char* key, Bytes value) noexcept;
-[[nodiscard]] std::optional<std::vector<std::byte>> get(const ompi_proc_t& process,
+[[nodiscard]] std::optional<std::vector<std::byte>> get(const opal_process_name_t& process,
                                                         const char* key);
 // Empty if it is not known.
 [[nodiscard]] std::string host_of(const ompi_proc_t& process);

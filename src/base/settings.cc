@@ -52,6 +52,10 @@ std::optional<Duration> timeout(std::string_view text) {
   return time && *time >= 2s && *time <= 24h ? time : std::nullopt;
 }
 
+std::optional<Duration> timeout_or_off(std::string_view text) {
+  return parse_switch(text) == false || parse_duration(text) == 0s ? 0s : timeout(text);
+}
+
 std::optional<Duration> delay(std::string_view text) {
   const auto time = parse_duration(text);
   return time && *time >= 1ms && *time <= 1s ? time : std::nullopt;
@@ -109,6 +113,11 @@ constexpr auto kTable = std::to_array<Setting>({
     {"peer_timeout", "20s", "a time from 2s to 24h, in ms, s, min or h",
      "How long a peer may be unreachable before the job ends",
      store<&Settings::peer_timeout, timeout>},
+    {"hang_timeout", "10min", "off, or a time from 2s to 24h, in ms, s, min or h",
+     "How long no rank may move before a job whose waits cannot end prints why",
+     store<&Settings::hang_timeout, timeout_or_off>},
+    {"hang_abort", "off", "on or off", "Whether a job that has printed that it is deadlocked ends",
+     store<&Settings::hang_abort, parse_switch>},
     {"eager_limit", "auto", "auto, or a size from 0 to 1MiB",
      "The largest message that is sent without waiting for its receive. With auto it is 64KiB "
      "within a host and from a rank that has a NIC, and 128KiB otherwise",

@@ -64,6 +64,8 @@ struct Settings {
   std::size_t socket_buffer = 0;
   bool offload = false;
   Duration peer_timeout{};
+  Duration hang_timeout{};  // Zero for off.
+  bool hang_abort = false;
   std::optional<std::size_t> eager_limit;  // Empty for auto.
   std::size_t eager_memory = 0;
   std::size_t read_budget = 0;

@@ -33,6 +33,7 @@ src_liboperator_la_SOURCES = \
   src/cli/snapshot.cc \
   src/cli/stat_command.cc \
   src/cli/stat_report.cc \
+  src/cli/why_command.cc \
   src/fabric/host_limits.cc \
   src/fabric/host_survey.cc \
   src/fabric/links.cc \

@@ -107,6 +107,16 @@ CLI::App* add_stat(CLI::App& app, StatRequest& request) {
   return stat;
 }
 
+CLI::App* add_why(CLI::App& app, WhyRequest& request) {
+  CLI::App* why = app.add_subcommand("why", "Ask all ranks of a job why it does not go on");
+  why->add_option("JOB", request.job,
+                  "Its name, batch job, program or a rank's process; by default each job here");
+  why->add_flag("--json", request.json, "Print JSON");
+  why->add_flag("--containers", request.containers, "Include jobs that run under other host names");
+  why->footer("Run it on any host of the job. The status is 3 if a job is stuck.");
+  return why;
+}
+
 }  // namespace
 
 Request parse_arguments(std::span<char*> argv) {
@@ -159,12 +169,14 @@ Request parse_arguments(std::span<char*> argv) {
   const CLI::App* check = add_check(app, check_request);
   StatRequest stat_request;
   const CLI::App* stat = add_stat(app, stat_request);
+  WhyRequest why_request;
+  const CLI::App* why = add_why(app, why_request);
 
   const std::size_t start = command_start(argv);
   try {
     app.parse(static_cast<int>(start), argv.data());
     if (app.get_subcommands().empty())
-      throw CLI::RequiredError{"One of check, stat, run, env and info"};
+      throw CLI::RequiredError{"One of check, stat, why, run, env and info"};
     if (*run && start == argv.size()) throw CLI::RequiredError{"COMMAND"};
     if (*markdown && !*settings && !*counters) {
       throw CLI::RequiresError{"--markdown", "--settings or --counters"};
@@ -178,6 +190,7 @@ Request parse_arguments(std::span<char*> argv) {
   if (*env) return EnvRequest{route, module_file};
   if (*check) return check_request;
   if (*stat) return stat_request;
+  if (*why) return why_request;
   if (*settings) request.topic = Topic::kSettings;
   if (*counters) request.topic = Topic::kCounters;
   if (*json) request.format = Format::kJson;

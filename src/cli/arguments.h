@@ -8,6 +8,7 @@
 #include "cli/info.h"
 #include "cli/launch.h"
 #include "cli/stat_command.h"
+#include "cli/why_command.h"
 
 namespace roceway::cli {
 
@@ -33,7 +34,8 @@ struct Exit {
   int status = 0;
 };
 
-using Request = std::variant<RunRequest, EnvRequest, InfoRequest, CheckRequest, StatRequest, Exit>;
+using Request =
+    std::variant<RunRequest, EnvRequest, InfoRequest, CheckRequest, StatRequest, WhyRequest, Exit>;
 
 [[nodiscard]] Request parse_arguments(std::span<char*> argv);
 

@@ -62,6 +62,8 @@ int serve(const CheckRequest& request) { return run_check(request); }
 
 int serve(const StatRequest& request) { return run_stat(request); }
 
+int serve(const WhyRequest& request) { return run_why(request); }
+
 int serve(const Exit& exit) { return exit.status; }
 
 }  // namespace

@@ -5,9 +5,11 @@
 #include <algorithm>
 #include <map>
 
+#include "base/collective_tags.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "cli/json.h"
+#include "diagnosis/wording.h"
 #include "statistics/segment.h"
 
 namespace roceway::cli {
@@ -71,11 +73,6 @@ class Growth {
   std::map<std::uint64_t, const RankSample*> earlier_;
 };
 
-std::string describe_time(Duration time) {
-  if (time < 2min) return to_string(time / 1s) + " s";
-  return time < 2h ? to_string(time / 1min) + " min" : fixed(seconds(time) / 3600, 1) + " h";
-}
-
 const char* name_of(Wait::Kind kind) noexcept {
   if (kind == Wait::Kind::kSend) return "send";
   if (kind == Wait::Kind::kProbe) return "probe";
@@ -89,13 +86,9 @@ std::string describe(const Wait& wait) {
                                      (wait.other_job != 0 ? " of another job" : "") + " on " +
                                      printable(statistics::text_of(wait.host));
   if (wait.kind == Wait::Kind::kTransfer) return "for the data of a message from " + peer;
-  const std::string tag = wait.tag == Wait::kAny ? "any tag"
-                          : wait.tag > Wait::kAny
-                              ? "tag " + to_string(wait.tag)
-                              : "in a collective (tag " + to_string(wait.tag) + ')';
-  const std::string envelope =
-      peer + ", " + tag + ", " +
-      (wait.context == 0 ? "MPI_COMM_WORLD" : "communicator " + to_string(wait.context));
+  const std::string envelope = peer + (is_collective_tag(wait.tag) ? ", in " : ", ") +
+                               diagnosis::name_tag(wait.tag) + ", " +
+                               diagnosis::name_communicator(wait.context);
   if (wait.kind == Wait::Kind::kProbe) return "in a probe for " + envelope;
   return (wait.kind == Wait::Kind::kSend ? "to send to " : "to receive from ") + envelope + ", " +
          counted(wait.bytes, "byte");
@@ -106,7 +99,8 @@ std::string describe_waits(const RankSample& rank) {
   std::string text = rank.stopped ? who + " is stopped, by a signal or a debugger\n" : "";
   if (!is_waiting(rank)) return text;
   for (const Wait& wait : rank.waits.all()) {
-    text += who + " has waited " + describe_time(rank.waits.quiet) + ' ' + describe(wait) + '\n';
+    text +=
+        who + " has waited " + diagnosis::name_time(rank.waits.quiet) + ' ' + describe(wait) + '\n';
   }
   return rank.waits.full() ? text + who + " may wait for more\n" : text;
 }
@@ -133,7 +127,7 @@ std::string describe_job(const JobSample& whole, const Growth& growth, Instant n
                      job.program + " of " + job.user + " on " + job.host + ", " +
                      (job.size > job.ranks.size() ? to_string(job.ranks.size()) + " of " : "") +
                      counted(std::max<std::size_t>(job.size, job.ranks.size()), "rank") + ", for " +
-                     describe_time(now - std::clamp(job.start, Instant{}, now)) + '\n';
+                     diagnosis::name_time(now - std::clamp(job.start, Instant{}, now)) + '\n';
   Table ranks{{">rank", ">pid", ">sends/s", ">B/s out", ">B/s in", ">resent/s", ">CNPs/s",
                ">stalls/s", ">unexpected"}};
   for (const RankSample& rank : job.ranks) {
@@ -192,14 +186,15 @@ Json rank_as_json(const RankSample& rank, const Growth& growth) {
   Json waits = Json::array();
   for (const Wait& wait : rank.waits.all()) {
     const auto unless_any = [](std::int32_t value) { return value == Wait::kAny ? Json{} : value; };
-    waits.push(
-        Json::object({{"kind", name_of(wait.kind)},
-                      {"peer", unless_any(wait.peer)},
-                      {"peer_host", Json::unless_empty(printable(statistics::text_of(wait.host)))},
-                      {"other_job", wait.other_job != 0},
-                      {"tag", unless_any(wait.tag)},
-                      {"communicator", wait.context},
-                      {"bytes", wait.bytes}}));
+    waits.push(Json::object(
+        {{"kind", name_of(wait.kind)},
+         {"peer", unless_any(wait.peer)},
+         {"peer_host", Json::unless_empty(printable(statistics::text_of(wait.host)))},
+         {"other_job", wait.other_job != 0},
+         {"tag", unless_any(wait.tag)},
+         {"collective", is_collective_tag(wait.tag) ? collective_name(wait.tag) : Json{}},
+         {"communicator", wait.context},
+         {"bytes", wait.bytes}}));
   }
   Json json = Json::object({{"rank", rank.rank},
                             {"pid", rank.pid},

@@ -102,6 +102,8 @@ class Keeper {
   void count_poll() noexcept {
     polls_.store(polls_.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
   }
+  [[nodiscard]] std::uint64_t polls() const noexcept { return polls_; }
+  [[nodiscard]] bool is_in_call() const noexcept { return in_call_; }
   // The program is polling at `now`, so the next look is put off. Setting a timer that comes before
   // the kernel's own tick is slow, above all in a virtual machine. So unless something may depend
   // on the keeper soon, it is put off further. Both are for calls under the lock.

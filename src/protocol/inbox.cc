@@ -151,7 +151,8 @@ Peer* Inbox::on_hello(Reader& in) {
 
 bool Inbox::on_control(Peer& peer, Reader& in, Scattered* pieces) {
   const auto control = in.raw<record::Control>();
-  const bool has_data = control.kind == Kind::kData || control.kind == Kind::kPart;
+  const bool has_data =
+      control.kind == Kind::kData || control.kind == Kind::kPart || control.kind == Kind::kNote;
   const Bytes data = in.bytes(has_data ? control.size : 0);
   if (!in.ok()) return false;
   switch (control.kind) {
@@ -178,6 +179,8 @@ bool Inbox::on_control(Peer& peer, Reader& in, Scattered* pieces) {
       return true;
     case Kind::kReturnCredit:
       return creditor_.on_returned(peer, control.size);
+    case Kind::kNote:
+      return ledger_.notes.on_piece(peer, control, data);
     case Kind::kGoodbye:
       peers_.on_goodbye(peer);
       receiver_.on_goodbye(peer);

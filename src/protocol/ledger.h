@@ -9,6 +9,7 @@
 #include "base/pool.h"
 #include "endpoint/shared.h"
 #include "protocol/ifaces.h"
+#include "protocol/notes.h"
 #include "protocol/peers.h"
 #include "protocol/request.h"
 #include "protocol/shm/mailboxes.h"
@@ -51,6 +52,7 @@ struct Ledger : endpoint::Environment {
   // For the few peers that have any: a send that waits for credit, and all after it.
   std::unordered_map<const Peer*, List<Request>> held;
   std::uint32_t polls = 0;  // It wraps.
+  Notes notes;
 };
 
 }  // namespace roceway::protocol

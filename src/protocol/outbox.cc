@@ -228,7 +228,11 @@ std::size_t Outbox::pack(Peer& peer, std::byte* start) noexcept {
     out.bytes(card);
   }
   while (peer.controls != nullptr && room() >= sizeof(record::Control)) {
-    out.raw(peer.controls->front());
+    if (record::Control& control = peer.controls->front(); control.kind != Kind::kNote) [[likely]] {
+      out.raw(control);
+    } else if (!ledger_.notes.pack(control, out, room())) {
+      continue;
+    }
     peer.controls->pop_front();
     if (peer.controls->empty()) spare_queues_.push_back(std::exchange(peer.controls, nullptr));
   }

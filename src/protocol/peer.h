@@ -75,6 +75,7 @@ struct Peer : Link<Unsent>, Link<Pulling>, Link<Awaited> {
   bool same_host : 1 = false;
   bool greeted : 1 = false;
   bool said_goodbye : 1 = false;
+  bool has_had_notes : 1 = false;
   bool circuit_has_output : 1 = false;
   bool probed : 1 = false;      // A probe has found nothing of it since it was last checked on.
   bool pull_moved : 1 = false;  // Since the last sweep.

@@ -158,7 +158,11 @@ void Peers::lose(Peer& peer) noexcept {
   const bool is_stranger = !in_own_job(peer) && !peer.greeted && !peer.has_output();
   const bool has_left = (peer.said_goodbye || (is_stranger && failure.peer_is_gone)) &&
                         peer.open_sends + peer.open_receives == 0;
-  if (!has_left && !(closing_ && failure.peer_is_gone)) fatal(peer, failure.text);
+  // Asking a job why it is stuck must not end it. The failure does, if the program needs the peer.
+  const bool is_unused = peer.has_had_notes && peer.headers_sent == 0 &&
+                         peer.headers_received == 0 && peer.open_receives == 0 && !peer.probed &&
+                         peer.circuit == nullptr;
+  if (!has_left && !is_unused && !(closing_ && failure.peer_is_gone)) fatal(peer, failure.text);
 }
 
 void Peers::fatal(const Peer& peer, const std::string& text) noexcept {

@@ -37,6 +37,7 @@ enum class Kind : std::uint8_t {
   kRequestCredit,  // Control: a send that costs `size` waits for the answer.
   kRecallCredit,   // Control: up to `size` bytes of credit are to be returned.
   kReturnCredit,   // Control: the answer to that, with `size` bytes.
+  kNote,  // Control, and the next `size` bytes of a note. `index` is 1 if they are its last.
 };
 
 enum class Verdict : std::uint8_t {

@@ -177,6 +177,7 @@ std::optional<Found> Worker::probe(const Envelope& pattern, Peer* peer, bool cla
     }
     probed_any_source_ |= peer == nullptr;
     wait_notes_.on_vain_probe(pattern, peer);
+    state_reader_.on_vain_probe(pattern, peer);
     return std::nullopt;
   }
   if (claim) {
@@ -274,6 +275,7 @@ void Worker::sweep_if_due(Instant now) noexcept {
   next_sweep_ = now + sweep_interval_;
   peers_.sweep(now, std::exchange(probed_any_source_, false) || receiver_.awaits_any_source());
   wait_notes_.write(now, ledger_, receiver_.posted(), open_sends_);
+  state_reader_.look_for_moves(now);
   while (Peer* const peer = peers_.poll_departed()) ledger_.mailboxes.release(*peer);
   creditor_.sweep();
   receiver_.streams().sweep();
@@ -305,6 +307,7 @@ void Worker::add_wakeups(Wakeups& wakeups) noexcept {
 void Worker::start_closing() noexcept {
   const std::lock_guard hold{keeper_};
   peers_.start_closing();
+  state_reader_.look_for_moves(ledger_.host.now());
   poll();
   // Ranks of other jobs go on without us, and must not take our end for a failure.
   peers_.for_each([this](Peer& peer) {
@@ -328,6 +331,36 @@ bool Worker::drained() noexcept {
       drained = false;
   });
   return drained;
+}
+
+void Worker::listen_for_notes(std::function<void()> bell) noexcept {
+  const std::lock_guard hold{keeper_};
+  ledger_.notes.listen(std::move(bell));
+}
+
+void Worker::send_notes(std::vector<std::pair<Peer*, Notes::Note>> notes) {
+  const std::lock_guard hold{keeper_};
+  for (auto& [peer, note] : notes) {
+    peer->has_had_notes = true;
+    if (peer->failed() || !peers_.connect(*peer)) continue;
+    outbox_.add_control(*peer, ledger_.notes.add(std::move(note)));
+  }
+  outbox_.flush_all();
+}
+
+std::vector<Notes::Note> Worker::take_notes() noexcept {
+  const std::lock_guard hold{keeper_};
+  return ledger_.notes.take();
+}
+
+diagnosis::Pulse Worker::pulse() noexcept {
+  const std::lock_guard hold{keeper_};
+  return state_reader_.pulse();
+}
+
+diagnosis::RankState Worker::state_since(const diagnosis::Pulse& before, bool threads) {
+  const std::lock_guard hold{keeper_};
+  return state_reader_.state_since(before, threads);
 }
 
 bool Worker::has_lost(const Peer& peer) noexcept {

@@ -9,6 +9,7 @@
 #include "protocol/inbox.h"
 #include "protocol/receiver.h"
 #include "protocol/sender.h"
+#include "protocol/state_reader.h"
 #include "protocol/wait_notes.h"
 
 namespace roceway::protocol {
@@ -83,6 +84,15 @@ class Worker final : private Keeper::Ward {
   // Whether the peer has ended, which is no failure once the worker is closing.
   [[nodiscard]] bool has_lost(const Peer& peer) noexcept;
 
+  // For a call that polls, and returns whether or not anything has come.
+  void count_test() noexcept { state_reader_.on_test(); }
+  // For a Respondent. They are those of Notes and of StateReader, under the lock.
+  void listen_for_notes(std::function<void()> bell) noexcept;
+  void send_notes(std::vector<std::pair<Peer*, Notes::Note>> notes);
+  [[nodiscard]] std::vector<Notes::Note> take_notes() noexcept;
+  [[nodiscard]] diagnosis::Pulse pulse() noexcept;
+  [[nodiscard]] diagnosis::RankState state_since(const diagnosis::Pulse& before, bool threads);
+
   // For a simulation, which takes the keeper's turns itself.
   [[nodiscard]] Keeper::Ward& ward() noexcept { return *this; }
 
@@ -122,6 +132,7 @@ class Worker final : private Keeper::Ward {
   bool probed_any_source_ = false;
   Instant last_news_{};  // As glance() has seen it.
   Instant next_glance_{};
+  StateReader state_reader_{keeper_, ledger_, receiver_, open_sends_, *one_sided_};
 };
 
 }  // namespace roceway::protocol

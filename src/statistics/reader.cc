@@ -27,26 +27,6 @@ struct Unmap {
   }
 };
 
-bool leads_to_a_segment(const std::string& link) {
-  return read_link(link) == std::string{"/memfd:"} + kSegmentName + " (deleted)";
-}
-
-// The process may put anything in the descriptor's place at any time, and opening a device or a
-// pipe has effects. So the file is held first, and opened once it is known to be a sealed memfd.
-Descriptor open_segment(const std::string& link) {
-  if (!leads_to_a_segment(link)) return {};
-  const Descriptor held{open(link.c_str(), O_PATH | O_CLOEXEC)};
-  const std::string own_link = "/proc/self/fd/" + std::to_string(held.get());
-  struct stat status {};
-  if (fstat(held.get(), &status) != 0 || !S_ISREG(status.st_mode) ||
-      !leads_to_a_segment(own_link)) {
-    return {};
-  }
-  Descriptor file{open(own_link.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC)};
-  const int seals = fcntl(file.get(), F_GET_SEALS);
-  return seals >= 0 && (seals & F_SEAL_SHRINK) != 0 ? std::move(file) : Descriptor{};
-}
-
 // The rest of the line of /proc/PID/status that starts with `name`.
 std::string status_field(const std::string& status, const std::string& name) {
   const std::size_t line = status.find('\n' + name + ":\t");
@@ -152,6 +132,23 @@ Values JobSample::values() const {
   return all;
 }
 
+// The process may put anything in the descriptor's place at any time, and opening a device or a
+// pipe has effects. So the file is held first, and opened once it is known to be a sealed memfd.
+Descriptor open_memfd(const std::string& link, const std::string& name, int access) {
+  const std::string target = "/memfd:" + name + " (deleted)";
+  if (read_link(link) != target) return {};
+  const Descriptor held{open(link.c_str(), O_PATH | O_CLOEXEC)};
+  const std::string own_link = "/proc/self/fd/" + std::to_string(held.get());
+  struct stat status {};
+  if (fstat(held.get(), &status) != 0 || !S_ISREG(status.st_mode) ||
+      read_link(own_link) != target) {
+    return {};
+  }
+  Descriptor file{open(own_link.c_str(), access | O_NONBLOCK | O_CLOEXEC)};
+  const int seals = fcntl(file.get(), F_GET_SEALS);
+  return seals >= 0 && (seals & F_SEAL_SHRINK) != 0 ? std::move(file) : Descriptor{};
+}
+
 Sample take_sample(bool containers) {
   if (read_link("/proc/self").empty()) throw Error{"jobs are found through /proc; mount it"};
   Sample sample;
@@ -160,7 +157,7 @@ Sample take_sample(bool containers) {
     if (pid.find_first_not_of("0123456789") != std::string::npos) continue;
     const std::string folder = "/proc/" + pid + "/fd/";
     for (const std::string& number : list_folder(folder)) {
-      if (const Descriptor file = open_segment(folder + number)) {
+      if (const Descriptor file = open_memfd(folder + number, kSegmentName, O_RDONLY)) {
         read_segment(file, pid, containers, sample);
       }
     }

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "base/descriptor.h"
 #include "statistics/values.h"
 #include "statistics/wait_table.h"
 
@@ -54,5 +55,9 @@ struct Sample {
 // Of the processes that this user may inspect, those that run under this host's name, or with
 // `containers` under any. A segment is trusted with nothing: it may be another user's making.
 [[nodiscard]] Sample take_sample(bool containers);
+
+// Opens what a link under /proc/PID/fd leads to, if that is a memfd of this name that cannot
+// shrink.
+[[nodiscard]] Descriptor open_memfd(const std::string& link, const std::string& name, int access);
 
 }  // namespace roceway::statistics

@@ -8,10 +8,12 @@
 #include "check/archive.h"
 #include "check/probe.h"
 #include "check/results.h"
+#include "diagnosis/verdict.h"
 #include "endpoint/control.h"
 #include "endpoint/software_rma.h"
 #include "endpoint/ud/datagram.h"
 #include "protocol/card.h"
+#include "test/diagnosis/states.h"
 #include "test/fuzz/target.h"
 #include "wire/ack_extension.h"
 #include "wire/icrc.h"
@@ -216,7 +218,16 @@ Seeds check_seeds() {
           check::save(check::Plan{2, {0, 1}, {{}}})};
 }
 
+// Any states that are accepted can be judged.
+bool rank_states(Bytes input) {
+  const auto job = diagnosis::decode_job(input, 3);
+  if (job) require(!diagnosis::lines_of(diagnosis::judge(*job), "").empty());
+  return job.has_value();
+}
+
 constexpr std::array kTargets{
+    Target{"rank_states", rank_states,
+           [] { return Seeds{diagnosis::encode(diagnosis::make_ring(3))}; }},
     Target{"packet", packet, packet_seeds},
     Target{
         "ack_extension",

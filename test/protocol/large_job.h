@@ -62,6 +62,8 @@ class LargeJob {
   Duration finish(Duration limit = 60s);
   // Ends the process, and returns the memory that its worker had.
   std::size_t kill(std::uint32_t rank);
+  // Has it poll then, at the latest.
+  void wake(Process& process, Instant when);
 
   sim::Network net;
   std::function<bool(const sim::Frame&)> is_lost;
@@ -75,7 +77,6 @@ class LargeJob {
   template <typename Call>
   void in_worker(Process& process, Call call);
   void on_finished(Process& process, Request& request);
-  void wake(Process& process, Instant when);
   void step(Process& process);
   void step_those_due();
 

@@ -8,6 +8,9 @@ namespace roceway::protocol {
 // In a receive's source or tag. As a tag it skips negative ones, which are MPI's own.
 inline constexpr std::int32_t kAny = -1;
 
+// From here up they are Roceway's own, and no communicator's.
+inline constexpr std::uint32_t kLowestOwnContext = ~std::uint32_t{15};
+
 struct Envelope {
   std::uint32_t context = 0;  // Only a number: a message may come before its communicator exists.
   std::int32_t source = 0;

@@ -98,6 +98,11 @@ class UnexpectedMessages {
     }
     return Id::kNone;
   }
+  // Those that wait, until `visit` returns false.
+  template <typename Visit>
+  void visit_while(Visit visit) const {
+    queues_[0].visit_while([&](Id id) { return visit((*this)[id]); });
+  }
   void release(Id id) noexcept { entry(id).links[0].next = std::exchange(free_, id); }
 
   [[nodiscard]] std::size_t memory() const noexcept {

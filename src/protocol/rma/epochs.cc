@@ -3,6 +3,9 @@
 #include <atomic>
 #include <mutex>
 
+#include "base/random.h"
+#include "protocol/state_reader.h"
+
 namespace roceway::protocol::rma {
 namespace {
 
@@ -112,7 +115,7 @@ bool Epochs::exposure_has_ended() noexcept {
 Status Epochs::wait() {
   const std::lock_guard hold{roster_.service.lock};
   if (!exposed_) return Status::kWrongEpoch;
-  while (!exposure_has_ended()) roster_.poll();
+  while (!exposure_has_ended()) roster_.poll_for(*origins_.back());
   return Status::kOk;
 }
 
@@ -213,6 +216,38 @@ Status Epochs::close() {
   drain(roster_.open);
   roster_.barrier();
   return Status::kOk;
+}
+
+void Epochs::list_waits(std::vector<diagnosis::Operation>& waits,
+                        std::vector<diagnosis::Operation>& locks) const {
+  using Listed = diagnosis::Operation;
+  const WindowName& name = roster_.name;
+  const std::uint64_t window =
+      mix(std::uint64_t{name.job} << 32 | name.rank) + static_cast<std::uint32_t>(name.window);
+  const auto describe = [&](Listed::Kind kind, const Member* member) {
+    const Peer* const peer = member != nullptr ? &member->backlog.circuit.peer() : nullptr;
+    return Listed{.kind = kind,
+                  .exclusive = member != nullptr && member->lock == LockMode::kExclusive,
+                  .peer = world_rank(roster_.service.ledger.peers, peer),
+                  .window = window};
+  };
+  const Member* const awaited = roster_.awaited;
+  const std::size_t before = waits.size();
+  if (kind_ == Kind::kLockAll && !all_unchecked_)
+    locks.push_back(describe(Listed::Kind::kLock, nullptr));
+  for (const Member* const member : roster_.known()) {
+    if (member->lock == LockMode::kNone || member->unchecked) continue;
+    if (member->granted || awaited != nullptr) {
+      (member->granted ? locks : waits).push_back(describe(Listed::Kind::kLock, member));
+    }
+  }
+  if (awaited == nullptr || waits.size() != before) return;
+  // What is left is a question that the peer's keeper answers.
+  const bool in_epoch = awaited->awaits_post || (!origins_.empty() && awaited == origins_.back());
+  waits.push_back(kind_ == Kind::kLockingAll ? describe(Listed::Kind::kLock, nullptr)
+                  : roster_.in_barrier       ? describe(Listed::Kind::kFence, awaited)
+                  : in_epoch                 ? describe(Listed::Kind::kEpoch, awaited)
+                                             : describe(Listed::Kind::kTransfer, awaited));
 }
 
 bool Epochs::on_signal(Member& from, const Signal& signal) {

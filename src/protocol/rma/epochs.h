@@ -46,6 +46,9 @@ class Epochs {
     if (kind_ == Kind::kAfterFence) kind_ = Kind::kFence;
   }
   [[nodiscard]] bool on_signal(Member& from, const Signal& signal);
+  // For the service's call of this name.
+  void list_waits(std::vector<diagnosis::Operation>& waits,
+                  std::vector<diagnosis::Operation>& locks) const;
 
  private:
   enum class Kind : std::uint8_t {

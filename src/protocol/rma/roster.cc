@@ -19,6 +19,7 @@ Member& Roster::meet(int other, Circuit& circuit) {
 
 // By dissemination: in each round, a rank hears of twice as many others.
 void Roster::barrier() {
+  in_barrier = true;
   for (std::uint32_t round = 0; std::int64_t{1} << round < size; ++round) {
     const std::int64_t distance = std::int64_t{1} << round;
     send(meet(static_cast<int>((rank + distance) % size)),
@@ -27,6 +28,7 @@ void Roster::barrier() {
          [&] { return arrivals_[round] != 0; });
     --arrivals_[round];
   }
+  in_barrier = false;
 }
 
 bool Roster::on_arrived(std::uint32_t round) noexcept {

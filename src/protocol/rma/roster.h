@@ -66,16 +66,22 @@ class Roster {
 
   // Lets go of the lock meanwhile.
   void poll() noexcept {
+    if (awaited == nullptr) ++service.tests;
     service.lock.unlock();
     members_.progress();
     service.lock.lock();
+  }
+  void poll_for(const Member& on) noexcept {
+    awaited = &on;
+    poll();
+    awaited = nullptr;
   }
   // `on` is watched, so that its death ends the job and not just its answers.
   template <typename Done>
   void wait(const Member& on, Done done) {
     while (!done()) {
       service.ledger.peers.await(on.backlog.circuit.peer());
-      poll();
+      poll_for(on);
     }
   }
 
@@ -89,9 +95,12 @@ class Roster {
   WindowName name;
   Entry own_entry;
   OpenAccesses<InWindow> open;
+  const Member* awaited = nullptr;  // By the program, now.
+  bool in_barrier = false;
 
  private:
   [[nodiscard]] Signal with_sender(Signal signal) const noexcept {
+    ++service.signals;
     signal.name = name;
     signal.rank = rank;
     signal.window = own_entry.window;

@@ -41,6 +41,11 @@ Circuit& Service::circuit_to(Peer& peer) {
   return *peer.circuit;
 }
 
+void Service::list_waits(std::vector<diagnosis::Operation>& waits,
+                         std::vector<diagnosis::Operation>& locks) const {
+  for (const auto& [name, window] : named_) window->epochs().list_waits(waits, locks);
+}
+
 Window* Service::find(WindowId id) const noexcept {
   const auto found = windows_.find(id);
   return found != windows_.end() ? found->second.get() : nullptr;

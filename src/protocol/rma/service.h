@@ -5,6 +5,7 @@
 #include <memory>
 #include <unordered_map>
 
+#include "diagnosis/rank_state.h"
 #include "progress/keeper.h"
 #include "protocol/rma/rdma.h"
 
@@ -30,11 +31,16 @@ class Service {
   [[nodiscard]] Circuit& circuit_to(Peer& peer);
   // Returns false if the record makes no sense.
   [[nodiscard]] bool on_record(Peer& peer, Reader& in);
+  // Appends what the program waits for in any window, and the locks that it holds.
+  void list_waits(std::vector<diagnosis::Operation>& waits,
+                  std::vector<diagnosis::Operation>& locks) const;
 
   Keeper& lock;
   Ledger& ledger;
   Accesses accesses;
   Rdma rdma{ledger, accesses};
+  std::uint64_t signals = 0;  // Sent.
+  std::uint64_t tests = 0;    // Polls that wait for no rank's call.
 
   [[nodiscard]] bool has_windows() const noexcept { return !windows_.empty(); }
 

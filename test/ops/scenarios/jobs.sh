@@ -22,7 +22,7 @@ hanging_job() {
   on h2 "$roceway" stat --interval 10ms >view
   expect_text view '^1 job on h2' ': job of .* on h2, 2 of 4 ranks' 'rank 3 is stopped' \
     'rank 1 has waited [0-9]+ s to send to rank 0 on h1, tag 7, MPI_COMM_WORLD, 200000 bytes' \
-    'rank 3 has waited [0-9]+ s to receive from rank [0-9] on h[12], in a collective'
+    'rank 3 has waited [0-9]+ s to receive from rank [0-9] on h[12], in MPI_Barrier, MPI_COMM_WORLD'
   # The live view, which ends when it has been seen.
   mkfifo keys
   script -qefc "$roceway stat --interval 50ms" screen <keys >/dev/null &

@@ -1,0 +1,14 @@
+src_libroceway_la_SOURCES += \
+  src/diagnosis/causes.cc \
+  src/diagnosis/inquiry.cc \
+  src/diagnosis/question_box.cc \
+  src/diagnosis/rank_state.cc \
+  src/diagnosis/verdict.cc \
+  src/diagnosis/wait_graph.cc \
+  src/diagnosis/watchdog.cc \
+  src/diagnosis/wording.cc
+
+src_libstack_la_SOURCES += \
+  src/protocol/notes.cc \
+  src/protocol/respondent.cc \
+  src/protocol/state_reader.cc

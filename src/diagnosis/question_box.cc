@@ -1,0 +1,154 @@
+#include "diagnosis/question_box.h"
+
+#include <fcntl.h>
+#include <linux/futex.h>
+#include <sys/file.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <new>
+#include <thread>
+
+#include "base/error.h"
+#include "base/files.h"
+#include "statistics/reader.h"
+
+namespace roceway::diagnosis {
+
+// Questions are numbered. The answer to the last follows the header in the file.
+struct BoxHeader {
+  std::atomic<std::uint32_t> version;
+  std::atomic<std::uint32_t> rings;  // A futex.
+  std::atomic<std::uint32_t> asked;
+  std::atomic<std::uint32_t> taken;
+  std::atomic<std::uint32_t> answered;
+  std::atomic<std::uint64_t> answer_size;
+};
+
+namespace {
+
+constexpr const char* kBoxName = "roceway-questions";
+constexpr std::uint32_t kBoxVersion = 1;  // Any change to the header or to a state changes it.
+constexpr std::size_t kAnswerOffset = sizeof(BoxHeader);
+constexpr std::size_t kLargestAnswer = std::size_t{1} << 30;
+constexpr Duration kLongestUntilTaken = 5s;
+constexpr Duration kLongestUntilAnswered = 60s;
+
+// Of `file`, or private memory if there is none. Null if that fails.
+std::unique_ptr<BoxHeader, UnmapBoxHeader> map_header(const Descriptor& file) noexcept {
+  void* const memory = mmap(nullptr, sizeof(BoxHeader), PROT_READ | PROT_WRITE,
+                            file ? MAP_SHARED : MAP_PRIVATE | MAP_ANONYMOUS, file.get(), 0);
+  return std::unique_ptr<BoxHeader, UnmapBoxHeader>{
+      memory != MAP_FAILED ? static_cast<BoxHeader*>(memory) : nullptr};
+}
+
+Descriptor make_box_file() noexcept {
+  // Growing a file past `ulimit -f` would raise SIGXFSZ, and that ends a process.
+  rlimit limit{};
+  if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur < kAnswerOffset) return {};
+  Descriptor file{memfd_create(kBoxName, MFD_CLOEXEC | MFD_ALLOW_SEALING)};
+  const bool ready = file && fchmod(file.get(), S_IRUSR | S_IWUSR) == 0 &&
+                     ftruncate(file.get(), kAnswerOffset) == 0 &&
+                     fcntl(file.get(), F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_SEAL) == 0;
+  return ready ? std::move(file) : Descriptor{};
+}
+
+void ring_bell(BoxHeader& header) noexcept {
+  ++header.rings;
+  syscall(SYS_futex, &header.rings, FUTEX_WAKE, 1, nullptr, nullptr, 0);
+}
+
+Descriptor open_box_of(pid_t pid) {
+  const std::string folder = "/proc/" + std::to_string(pid) + "/fd/";
+  for (const std::string& number : list_folder(folder)) {
+    Descriptor file = statistics::open_memfd(folder + number, kBoxName, O_RDWR);
+    struct stat about {};
+    if (file && fstat(file.get(), &about) == 0 && about.st_size >= off_t{kAnswerOffset})
+      return file;
+  }
+  return {};
+}
+
+template <typename Test>
+bool comes_true(Duration limit, Test test) {
+  const Instant deadline = std::chrono::steady_clock::now() + limit;
+  while (!test()) {
+    if (std::chrono::steady_clock::now() >= deadline) return false;
+    std::this_thread::sleep_for(10ms);
+  }
+  return true;
+}
+
+}  // namespace
+
+void UnmapBoxHeader::operator()(BoxHeader* header) const noexcept {
+  munmap(header, sizeof *header);
+}
+
+QuestionBox::QuestionBox() : file_{make_box_file()}, header_{map_header(file_)} {
+  if (!header_) throw std::bad_alloc{};
+  header_->version = kBoxVersion;
+}
+
+void QuestionBox::ring() noexcept { ring_bell(*header_); }
+
+void QuestionBox::wait(Instant deadline) noexcept {
+  const Duration time = deadline.time_since_epoch();
+  const timespec until{time / 1s, (time % 1s).count()};
+  syscall(SYS_futex, &header_->rings, FUTEX_WAIT_BITSET, rings_seen_,
+          deadline != kNever ? &until : nullptr, nullptr, FUTEX_BITSET_MATCH_ANY);
+  rings_seen_ = header_->rings;
+}
+
+bool QuestionBox::take_question() noexcept {
+  if (answering_ || header_->asked == taken_) return false;
+  header_->taken = taken_ = header_->asked;
+  return answering_ = true;
+}
+
+// The caller is a background thread, which has SIGXFSZ blocked.
+void QuestionBox::answer(const JobState& job) {
+  const std::vector<std::byte> bytes = encode(job);
+  const ssize_t written = pwrite(file_.get(), bytes.data(), bytes.size(), kAnswerOffset);
+  header_->answer_size = std::max<ssize_t>(written, 0);
+  header_->answered = taken_;
+  answering_ = false;
+  ring();  // Another question may have come meanwhile.
+}
+
+std::optional<JobState> ask_rank(pid_t pid, std::uint32_t job_size) {
+  const Descriptor file = open_box_of(pid);
+  const auto header = file ? map_header(file) : nullptr;
+  if (!header || header->version == 0) return std::nullopt;
+  const std::string who = "process " + std::to_string(pid);
+  if (header->version != kBoxVersion) {
+    throw Error{who + " runs another Roceway; ask with the roceway command of its installation"};
+  }
+  // The lock keeps a second asker's answer from overwriting ours.
+  if (!comes_true(kLongestUntilAnswered,
+                  [&] { return flock(file.get(), LOCK_EX | LOCK_NB) == 0; })) {
+    return std::nullopt;
+  }
+  const std::uint32_t question = ++header->asked;
+  ring_bell(*header);
+  const std::string program = "/proc/" + std::to_string(pid) + "/exe";
+  const auto is_answered = [&] { return header->answered == question; };
+  if (!comes_true(kLongestUntilTaken, [&] { return header->taken == question; }))
+    return std::nullopt;
+  comes_true(kLongestUntilAnswered, [&] { return is_answered() || read_link(program).empty(); });
+  if (!is_answered()) return std::nullopt;
+
+  std::vector<std::byte> bytes(std::min<std::size_t>(header->answer_size, kLargestAnswer));
+  const ssize_t size = pread(file.get(), bytes.data(), bytes.size(), kAnswerOffset);
+  fallocate(file.get(), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, kAnswerOffset, size);
+  std::optional<JobState> job =
+      decode_job(Bytes{bytes}.first(std::max<ssize_t>(size, 0)), job_size);
+  if (!job) throw Error{"the answer of " + who + " is cut short; see the job's ulimit -f"};
+  return job;
+}
+
+}  // namespace roceway::diagnosis

@@ -1,0 +1,46 @@
+// How `roceway why` puts its question to a rank of its own host, and gets the answer.
+//
+// It is a memfd that the rank holds open, like its statistics. So it has no name and no port, and
+// the kernel lets only the same user and root open it.
+#pragma once
+
+#include <sys/types.h>
+
+#include <memory>
+
+#include "base/descriptor.h"
+#include "diagnosis/rank_state.h"
+
+namespace roceway::diagnosis {
+
+struct BoxHeader;
+struct UnmapBoxHeader {
+  void operator()(BoxHeader* header) const noexcept;
+};
+
+// The rank's end. Only ring() may be called by a second thread.
+class QuestionBox {
+ public:
+  // If the system refuses a memfd, nobody can ask, and the bell still works. Throws std::bad_alloc.
+  QuestionBox();
+
+  void ring() noexcept;
+  // Returns at `deadline`, or once there has been a ring or a question since it last returned.
+  void wait(Instant deadline) noexcept;
+  // Whether there is a new one. It is to be answered before the next is taken.
+  [[nodiscard]] bool take_question() noexcept;
+  void answer(const JobState& job);
+
+ private:
+  Descriptor file_;
+  std::unique_ptr<BoxHeader, UnmapBoxHeader> header_;
+  std::uint32_t rings_seen_ = 0;
+  std::uint32_t taken_ = 0;
+  bool answering_ = false;
+};
+
+// Asks the rank that is process `pid`. Gives nothing if that takes no question, and throws Error if
+// its answer is of no use. The box is trusted with nothing: it may be another user's making.
+[[nodiscard]] std::optional<JobState> ask_rank(pid_t pid, std::uint32_t job_size);
+
+}  // namespace roceway::diagnosis

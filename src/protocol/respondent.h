@@ -1,0 +1,57 @@
+// A worker's part in the job's inquiries: it joins a watchdog to the worker's state and channels.
+#pragma once
+
+#include <unordered_map>
+
+#include "diagnosis/watchdog.h"
+#include "protocol/worker.h"
+
+namespace roceway::protocol {
+
+// What only the layer above knows. It is called without the worker's lock.
+class JobView {
+ public:
+  virtual ~JobView() = default;
+  // Of a rank of the own job. Empty if it cannot be had.
+  [[nodiscard]] virtual std::vector<std::byte> card_of(std::uint32_t rank) = 0;
+  [[nodiscard]] virtual bool shares_host(std::uint32_t rank) const = 0;
+  // Whether several threads may be in MPI at once.
+  [[nodiscard]] virtual bool has_threads() const = 0;
+  virtual void complete(diagnosis::RankState& state) = 0;
+};
+
+// One thread drives it, which is neither the program's nor the keeper: to fetch an address may
+// take long.
+class Respondent final : private diagnosis::OwnRank {
+ public:
+  // `bell` is rung, on any thread, when run() is due early.
+  Respondent(Instant now, Worker& worker, JobView& job, diagnosis::Watchdog::Options options,
+             std::function<void()> bell);
+  Respondent(const Respondent&) = delete;
+  Respondent& operator=(const Respondent&) = delete;
+  ~Respondent() override { worker_.listen_for_notes(nullptr); }
+
+  // As the watchdog's.
+  void ask() noexcept { watchdog_.ask(); }
+  [[nodiscard]] Instant run(Instant now);
+
+ private:
+  struct Contact {
+    Peer* peer = nullptr;
+    diagnosis::Process process;
+  };
+
+  void send(std::uint32_t rank, std::vector<std::byte> note) override;
+  [[nodiscard]] diagnosis::Process process_of(std::uint32_t rank) override;
+  [[nodiscard]] diagnosis::Pulse pulse() override { return worker_.pulse(); }
+  [[nodiscard]] diagnosis::RankState state_since(const diagnosis::Pulse& before) override;
+  [[nodiscard]] Contact& contact(std::uint32_t rank);
+
+  Worker& worker_;
+  JobView& job_;
+  std::unordered_map<std::uint32_t, Contact> contacts_;
+  std::vector<std::pair<Peer*, Notes::Note>> unsent_;  // So that they share packets.
+  diagnosis::Watchdog watchdog_;
+};
+
+}  // namespace roceway::protocol
