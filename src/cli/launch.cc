@@ -62,9 +62,21 @@ Selector pml_selector(const char* pml) {
           }};
 }
 
-Selector ucx_selector() {
-  return {"UCX_TLS", "roceway,sm,self", [](const Selector&, const std::string& value) {
+// UCP starts a connection to a listener over a transport of that interface, and then moves to the
+// best. Without the transports of a GPU, it takes the GPU's memory for the host's.
+constexpr const char* kUcxTransports = "roceway,sm,self,tcp,cuda,rocm,ze";
+
+Selector ucx_transport_selector() {
+  return {"UCX_TLS", kUcxTransports, [](const Selector&, const std::string& value) {
             return !value.starts_with('^') && lists(value, ',', "roceway");
+          }};
+}
+
+// Adding our device to a site's list of NICs would leave the connection manager with no interface.
+Selector ucx_device_selector() {
+  return {"UCX_NET_DEVICES", "all", [](const Selector& selector, const std::string& value) {
+            if (value.starts_with('^')) return !lists(value.substr(1), ',', "roceway0");
+            return value == selector.value || lists(value, ',', "roceway0");
           }};
 }
 
@@ -99,7 +111,14 @@ class Planner {
     warn_of_near_misses();
     require_library(installation_.ucx_transport);
     preload_transport();
-    select(ucx_selector());
+    select(ucx_transport_selector());
+    if (launch_.variables.back().value == kUcxTransports) {
+      // Else UCP would send large messages over TCP too.
+      keep_or_set("UCX_TCP_PUT_ENABLE", "n");
+      // Else each rank would warn of the kinds of GPU that its host lacks.
+      keep_or_set("UCX_WARN_INVALID_CONFIG", "n");
+    }
+    select(ucx_device_selector());
     // The preload brings UCX into the launcher and every script too, where it would take SIGHUP.
     keep_or_set("UCX_DEBUG_SIGNO", "0");
     // UCP's cache misses memory that a raw system call unmaps. The transport has its own.
