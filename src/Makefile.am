@@ -163,6 +163,8 @@ src_libstack_la_SOURCES = \
   src/uct/endpoint.cc \
   src/uct/endpoint.h \
   src/uct/endpoint_calls.cc \
+  src/uct/event_descriptor.cc \
+  src/uct/event_descriptor.h \
   src/uct/interface.cc \
   src/uct/interface.h \
   src/uct/layout.h \

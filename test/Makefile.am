@@ -29,7 +29,7 @@ test_threaded_CPPFLAGS = $(test_unit_CPPFLAGS)
 test_threaded_LDADD = $(test_unit_LDADD)
 # With UCX's hook of madvise(), a thread would crash as it ends.
 test_threaded_SOURCES = src/uct/quiet_load.cc test/progress/keeper_test.cc test/sim/network.cc \
-  test/uct/interface_test.cc test/base/pending_warnings_test.cc
+  test/sim/nic.cc test/uct/interface_test.cc test/base/pending_warnings_test.cc
 test_threaded_SOURCES += test/device/userfault_monitor_test.cc test/progress/idle_watch_test.cc
 
 include test/lower_layers.am

@@ -15,6 +15,7 @@ src_libstack_la_SOURCES += \
   src/endpoint/memory/buffer_pool.cc \
   src/endpoint/memory/buffer_pool.h \
   src/endpoint/memory/memory.h \
+  src/endpoint/memory/private_copy.h \
   src/endpoint/memory/send_buffers.h \
   src/endpoint/memory/send_log.h \
   src/endpoint/message.h \

@@ -108,6 +108,12 @@ void Connection::hurry() noexcept {
   if (session_) session_->hurry();
 }
 
+std::vector<Callback> Connection::cancel(const void* owner) noexcept {
+  return session_ ? session_->cancel(owner) : std::vector<Callback>{};
+}
+
+bool Connection::is_stopping() const noexcept { return session_ && session_->is_stopping(); }
+
 void Connection::disown(const void* owner) noexcept {
   if (session_) session_->sequence().disown(owner);
 }

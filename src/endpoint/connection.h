@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "endpoint/liveness/watch.h"
 #include "endpoint/memory/send_log.h"
@@ -79,6 +80,11 @@ class Connection {
   void hurry() noexcept;
   // The callbacks of `owner` are not to be called any more.
   void disown(const void* owner) noexcept;
+  // The same, and its operations let go of the caller's memory without waiting for the peer. Those
+  // of other owners go on. Returns the callbacks that were still to be called.
+  std::vector<Callback> cancel(const void* owner) noexcept;
+  // Whether a NIC that was told to stop may not have finished what it had begun.
+  [[nodiscard]] bool is_stopping() const noexcept;
 
   // For the transport.
   [[nodiscard]] const Standing& standing() const noexcept { return standing_; }

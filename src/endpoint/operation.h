@@ -20,7 +20,7 @@ struct Callback {
   void* unpack_argument = nullptr;
   void (*done)(void* argument, bool succeeded) = nullptr;
   void* done_argument = nullptr;
-  const void* owner = nullptr;  // For Connection::disown().
+  const void* owner = nullptr;  // For Connection::disown() and cancel().
 };
 
 // It names no queue pair and no single key, and is kept whole until the peer has acknowledged it.
@@ -55,6 +55,9 @@ struct Operation : Link<Operation> {
   bool in_flight = false;
   bool awaits_reply = false;
   bool striped = false;
+  bool cancelled =
+      false;  // It is not to start, or to start again, and `local` is not to be touched.
+  bool has_copy = false;           // `local` lies in one of the sequence's copies.
   std::uint32_t position = 0;      // In the send log, of the first message that follows it.
   std::uint32_t number = 0;        // Of its message, or of the next one after it.
   std::uint32_t ticket = 0;        // Which write of its lane it is, or what its reply quotes.

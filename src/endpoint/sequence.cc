@@ -92,6 +92,39 @@ void Sequence::disown(const void* owner) noexcept {
   }
 }
 
+// A message in the log cannot be taken back, and may tell the peer that the writes and sends before
+// it have come. So those go on, from a copy if need be. All that follow the last message are
+// dropped.
+Sequence::Cancellation Sequence::cancel(const void* owner, bool goes_on) noexcept {
+  Cancellation result;
+  for (Operation& operation : queue_) {
+    if (operation.callback.owner != owner) continue;
+    const Callback callback = std::exchange(operation.callback, {});
+    if (callback.done != nullptr) result.callbacks.push_back(callback);
+    if (operation.kind >= Kind::kFlush || is_done(operation)) continue;
+    const bool is_send = operation.kind == Kind::kSend;
+    const bool borrows = (is_send || operation.buffer == nullptr) && !operation.local.empty();
+    Lane* const holder = is_send && lead_ != nullptr && lead_->gathers ? lead_ : operation.lane;
+    if (borrows && operation.in_flight && holder != nullptr) result.lanes.push_back(holder);
+    operation.cancelled =
+        !goes_on || operation.kind == Kind::kRead || operation.position == log_.end();
+    if (borrows && !operation.cancelled && !move_to_copy(operation)) {
+      operation.cancelled = result.lacks_memory = true;
+    }
+  }
+  return result;
+}
+
+bool Sequence::move_to_copy(Operation& operation) noexcept {
+  auto copy = PrivateCopy::of(operation.local, shared_.memory);
+  if (!copy) return false;
+  operation.local = {copy->pages.get(), operation.local.size()};
+  operation.registration = copy->registration.get();
+  operation.has_copy = true;
+  copies_.emplace(&operation, std::move(*copy));
+  return true;
+}
+
 void Sequence::note_landed(Operation& operation) noexcept {
   operation.in_flight = false;
   if (operation.lane != nullptr) --operation.lane->in_flight;
@@ -186,7 +219,7 @@ Outcome Sequence::on_reply(const SoftwareRma& reply) noexcept {
     if (!operation.awaits_reply || operation.ticket != reply.ticket) continue;
     if (!operation.is_atomic()) {
       if (reply.data.size() != operation.local.size()) break;
-      copy_bytes(operation.local.data(), reply.data);
+      if (!operation.cancelled) copy_bytes(operation.local.data(), reply.data);
     } else if (Writer out{operation.local.data()}; operation.local.size() == 4) {
       out.raw(static_cast<std::uint32_t>(reply.compare));
     } else {
@@ -258,6 +291,9 @@ void Sequence::end(Operation& operation, bool succeeded) noexcept {
   if (operation.buffer != nullptr) share_.give_back(*operation.buffer);
   if (operation.software_rma != nullptr) share_.give_back(*operation.software_rma);
   if (operation.kind == Kind::kSend) --sends_;
+  if (operation.has_copy) [[unlikely]] {
+    copies_.erase(&operation);
+  }
   shared_.operations.destroy(&operation);
   --operations_;
   if (callback.done != nullptr) callback.done(callback.done_argument, succeeded);

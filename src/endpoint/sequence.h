@@ -2,7 +2,10 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
+#include <vector>
 
+#include "endpoint/memory/private_copy.h"
 #include "endpoint/memory/send_log.h"
 #include "endpoint/operation.h"
 #include "endpoint/rc/lanes.h"
@@ -20,6 +23,12 @@ namespace roceway::endpoint {
 // then, since a NIC may fail with messages that its host has not seen.
 class Sequence {
  public:
+  struct Cancellation {
+    std::vector<Callback> callbacks;
+    std::vector<Lane*> lanes;   // They still hold the caller's memory, and must be closed.
+    bool lacks_memory = false;  // For a copy, so nothing more may start.
+  };
+
   Sequence(Shared& shared, Standing& standing, StreamSender& stream) noexcept
       : shared_{shared}, standing_{standing}, stream_{stream} {}
 
@@ -82,6 +91,8 @@ class Sequence {
   void fence() noexcept { fence_next_ = true; }
   void hurry() noexcept;
   void disown(const void* owner) noexcept;
+  // Unless the connection `goes_on`, nothing is copied.
+  [[nodiscard]] Cancellation cancel(const void* owner, bool goes_on) noexcept;
 
   void set_carriers(const Carriers& carriers) noexcept { carriers_ = carriers; }
   // Starts all that may. It calls nobody back.
@@ -120,6 +131,7 @@ class Sequence {
   [[nodiscard]] Operation& make(Operation::Kind kind) noexcept;
   void append(Operation& operation) noexcept;
   void add_fence() noexcept;
+  [[nodiscard]] bool move_to_copy(Operation& operation) noexcept;
   void end(Operation& operation, bool succeeded) noexcept;
 
   [[nodiscard]] bool change_lead() noexcept;
@@ -166,6 +178,7 @@ class Sequence {
   Operation* next_ = nullptr;  // None before it has yet to start.
   // They pass all that waits, or two peers that each wait for one would wait for ever.
   List<Operation> replies_;
+  std::map<const Operation*, PrivateCopy> copies_;
 
   Lane* lead_ = nullptr;
   Carriers carriers_;

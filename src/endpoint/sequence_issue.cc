@@ -83,6 +83,9 @@ bool Sequence::may_start(const Operation& operation, bool striped) const noexcep
 
 bool Sequence::start_next() noexcept {
   Operation& operation = *next_;
+  if (operation.cancelled) [[unlikely]] {
+    return operation.started = true;
+  }
   const bool striped = is_to_be_striped(operation);
   if (!may_start(operation, striped)) {
     hurry();
@@ -109,6 +112,7 @@ Operation& Sequence::carve(Operation& operation, std::size_t size) noexcept {
   part.local = operation.local.first(size);
   part.registration = operation.registration;
   part.key = operation.key;
+  part.callback.owner = operation.callback.owner;
   part.remote_address = operation.remote_address;
   operation.local = operation.local.subspan(size);
   operation.remote_address += size;
@@ -244,7 +248,7 @@ bool Sequence::start_chain(Operation& first) noexcept {
     chain.push_back(request_for(*next, *lead_));
     next = queue_.after(*next);
   } while (next != nullptr && chain.size() < kLongestChain && !next->started && !next->striped &&
-           is_transfer(*next) && is_next(*next) && !is_to_be_striped(*next) &&
+           !next->cancelled && is_transfer(*next) && is_next(*next) && !is_to_be_striped(*next) &&
            may_start(*next, false));
   const std::size_t taken = lead_->queue_pair->post_send(chain);
   for (const device::SendRequest& request : std::span{chain}.first(taken)) {

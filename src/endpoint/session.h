@@ -29,6 +29,8 @@ class Session : public Link<Ending>, public Link<Failed>, public Link<AwaitingPa
   void start();
   void check() noexcept;
   void on_goodbye() noexcept;
+  [[nodiscard]] std::vector<Callback> cancel(const void* owner) noexcept;
+  [[nodiscard]] bool is_stopping() const noexcept;
   // For a message of `size` bytes that was added to the sequence, and has been written.
   void send_added(std::size_t size) noexcept {
     if (!sequence_.start_added() || idle_ticks_ != 0) [[unlikely]] {

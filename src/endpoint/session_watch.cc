@@ -1,4 +1,5 @@
 // A session's ticks and probes: noticing stalls and silence, giving up, and going to sleep.
+#include <algorithm>
 #include <utility>
 
 #include "endpoint/liveness/explain.h"
@@ -34,6 +35,28 @@ void Session::on_goodbye() noexcept {
   const Instant now = shared_.host.now();
   lanes_.on_goodbye(now);
   on_evicted(now);
+}
+
+// A queue pair cannot take back one request. Closing it has those of other owners start again.
+std::vector<Callback> Session::cancel(const void* owner) noexcept {
+  Sequence::Cancellation cancellation = sequence_.cancel(owner, !failed());
+  if (cancellation.lacks_memory) {
+    fail(Fault::kDevice, "no memory could be had for the data of an endpoint that was closed");
+  }
+  const Instant now = shared_.host.now();
+  for (Lane* const lane : cancellation.lanes) {
+    if (lane->state >= Lane::State::kAborted) continue;
+    lanes_.close(now, *lane, device::Outcome::kOk);
+    paths_.reopen(now, lane->path);
+  }
+  if (!cancellation.lanes.empty()) on_evicted(now);
+  return std::move(cancellation.callbacks);
+}
+
+bool Session::is_stopping() const noexcept {
+  return std::ranges::any_of(lanes_.all(), [](const auto& lane) {
+    return lane->state == Lane::State::kAborted && lane->rail != kEngineRail;
+  });
 }
 
 // Only a ping or a pong makes a port known, and what answers it goes to the peer's own port.

@@ -40,6 +40,29 @@ ucs_status_t Endpoint::flush(uct_completion_t* completion) noexcept {
   return UCS_INPROGRESS;
 }
 
+ucs_status_t Endpoint::cancel(uct_completion_t* completion) noexcept {
+  Backlog& own = backlog();
+  if (own.state == Backlog::State::kOpen) {
+    for (const endpoint::Callback& callback : connection_.cancel(this)) {
+      own.completions.push_back(static_cast<uct_completion_t*>(callback.done_argument));
+    }
+    const bool is_over = own.completions.empty() && !connection_.is_stopping();
+    own.state = is_over ? Backlog::State::kCancelled : Backlog::State::kCancelling;
+  }
+  if (own.state == Backlog::State::kCancelled) return UCS_OK;
+  if (completion != nullptr) own.completions.push_back(completion);
+  interface_.add_cancelled(*this);
+  return UCS_INPROGRESS;
+}
+
+void Endpoint::complete_cancelled() noexcept {
+  uct_completion_t* const completion = backlog_->completions.front();
+  backlog_->completions.pop_front();
+  const Interface::Unlocked unlocked{interface_};
+  uct_completion_update_status(completion, UCS_ERR_CANCELED);
+  complete(completion, false);
+}
+
 ucs_status_t Endpoint::add_pending(uct_pending_req_t* request) noexcept {
   if (may_start() && connection_.has_room()) return UCS_ERR_BUSY;
   backlog().pending.push_back(request);
@@ -59,7 +82,7 @@ void Endpoint::purge_pending(uct_pending_purge_callback_t function, void* argume
 unsigned Endpoint::resume() noexcept {
   unsigned count = 0;
   backlog_->resuming = true;
-  while (!backlog_->pending.empty() && connection_.has_room() && !connection_.failed()) {
+  while (can_resume()) {
     uct_pending_req_t* const request = backlog_->pending.front();
     const ucs_status_t status = [&] {
       const Interface::Unlocked unlocked{interface_};

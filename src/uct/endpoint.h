@@ -14,14 +14,19 @@ namespace roceway::uct {
 class Endpoint;
 class Interface;
 struct Blocked;
+struct Cancelled;
 struct Unreported;
 
-// What only an endpoint needs that has had to wait, or has failed.
-struct Backlog : Link<Blocked>, Link<Unreported> {
+// What only an endpoint needs that has had to wait, has failed or is cancelled.
+struct Backlog : Link<Blocked>, Link<Cancelled>, Link<Unreported> {
+  enum class State : std::uint8_t { kOpen, kCancelling, kCancelled };
+
   explicit Backlog(Endpoint& of) noexcept : endpoint{of} {}
 
   Endpoint& endpoint;
   Ring<uct_pending_req_t*> pending;
+  Ring<uct_completion_t*> completions;  // Of what is cancelled, once for each operation.
+  State state = State::kOpen;
   bool resuming = false;
 };
 
@@ -47,25 +52,40 @@ class Endpoint final : public uct_ep_t, public Link<Endpoint> {
 
   // Not while an earlier request is pending.
   [[nodiscard]] bool may_start() const noexcept {
-    return !connection_.failed() && (!backlog_ || backlog_->pending.empty() || backlog_->resuming);
+    return !connection_.failed() &&
+           (!backlog_ || (!is_cancelled() && (backlog_->pending.empty() || backlog_->resuming)));
   }
   template <typename... Arguments>
   [[nodiscard]] endpoint::Operation* prepare(Arguments... arguments) noexcept {
-    return may_start() ? connection_.prepare(arguments...) : nullptr;
+    endpoint::Operation* const operation =
+        may_start() ? connection_.prepare(arguments...) : nullptr;
+    if (operation != nullptr) operation->callback.owner = this;
+    return operation;
   }
   // Why nothing was taken.
   [[nodiscard]] ucs_status_t refusal() const noexcept {
-    return connection_.failed() ? kFailed : UCS_ERR_NO_RESOURCE;
+    return is_cancelled() ? UCS_ERR_CANCELED : connection_.failed() ? kFailed : UCS_ERR_NO_RESOURCE;
   }
   [[nodiscard]] endpoint::Callback callback_for(uct_completion_t* completion) const noexcept;
   [[nodiscard]] ucs_status_t flush(uct_completion_t* completion) noexcept;
+  // A flush with UCT_FLUSH_FLAG_CANCEL. It does not wait for the peer.
+  [[nodiscard]] ucs_status_t cancel(uct_completion_t* completion) noexcept;
+  // Calls the next completion of what was cancelled.
+  void complete_cancelled() noexcept;
 
   [[nodiscard]] ucs_status_t add_pending(uct_pending_req_t* request) noexcept;
   void purge_pending(uct_pending_purge_callback_t function, void* argument) noexcept;
+  [[nodiscard]] bool can_resume() const noexcept {
+    return !backlog_->pending.empty() && connection_.has_room() && !connection_.failed();
+  }
   // Runs pending requests while there is room. Returns how many got on.
   unsigned resume() noexcept;
 
  private:
+  [[nodiscard]] bool is_cancelled() const noexcept {
+    return backlog_ && backlog_->state != Backlog::State::kOpen;
+  }
+
   Interface& interface_;
   endpoint::Connection& connection_;
   std::unique_ptr<Backlog> backlog_;

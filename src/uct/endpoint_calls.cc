@@ -254,9 +254,10 @@ void Endpoint::fill_in(uct_iface_ops_t& table) noexcept {
     const Call call{handle};
     call->purge_pending(function, argument);
   };
-  table.ep_flush = [](uct_ep_h handle, unsigned, uct_completion_t* completion) noexcept {
+  table.ep_flush = [](uct_ep_h handle, unsigned flags, uct_completion_t* completion) noexcept {
     const Call call{handle};
-    return call->flush(completion);
+    return (flags & UCT_FLUSH_FLAG_CANCEL) != 0 ? call->cancel(completion)
+                                                : call->flush(completion);
   };
   table.ep_fence = [](uct_ep_h handle, unsigned) noexcept {
     const Call call{handle};
@@ -271,6 +272,10 @@ void Endpoint::fill_in(uct_iface_ops_t& table) noexcept {
   };
   table.ep_destroy = [](uct_ep_h handle) noexcept {
     const Call call{handle};
+    // An owner destroys its endpoints only as it closes the interface.
+    if (!call->interface().memory_domain().is_owned()) {
+      call->connection().cancel(static_cast<Endpoint*>(handle));
+    }
     delete static_cast<Endpoint*>(handle);
   };
 }

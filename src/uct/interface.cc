@@ -15,7 +15,13 @@ ucs_status_t query(uct_iface_h interface, uct_iface_attr_t* attributes) noexcept
   can.flags = UCT_IFACE_FLAG_CONNECT_TO_IFACE | UCT_IFACE_FLAG_CB_SYNC | UCT_IFACE_FLAG_PENDING |
               UCT_IFACE_FLAG_AM_SHORT | UCT_IFACE_FLAG_AM_BCOPY | UCT_IFACE_FLAG_PUT_SHORT |
               UCT_IFACE_FLAG_PUT_BCOPY | UCT_IFACE_FLAG_PUT_ZCOPY | UCT_IFACE_FLAG_GET_BCOPY |
-              UCT_IFACE_FLAG_GET_ZCOPY | UCT_IFACE_FLAG_EP_CHECK;
+              UCT_IFACE_FLAG_GET_ZCOPY | UCT_IFACE_FLAG_EP_CHECK |
+              UCT_IFACE_FLAG_ERRHANDLE_PEER_FAILURE;
+  // An owner's keeper sleeps for it.
+  if (!Interface::from(interface).memory_domain().is_owned()) {
+    can.event_flags =
+        UCT_IFACE_FLAG_EVENT_SEND_COMP | UCT_IFACE_FLAG_EVENT_RECV | UCT_IFACE_FLAG_EVENT_FD;
+  }
   // UCT_IFACE_FLAG_INTER_NODE, which older releases lack. Open MPI 5 gives other hosts only such.
   can.flags |= UCS_BIT(54);
   can.am.max_short = Endpoint::kMaxShortMessage;
@@ -29,7 +35,7 @@ ucs_status_t query(uct_iface_h interface, uct_iface_attr_t* attributes) noexcept
     can.am.max_hdr = Endpoint::kMaxHeader;
   }
   can.put.max_zcopy = can.get.max_zcopy = Interface::from(interface).max_zero_copy();
-  can.am.max_iov = 2;
+  can.am.max_iov = 4;  // UCP's header, the payload, the program's header and the reply's address.
   can.put.max_iov = can.get.max_iov = 1;
   can.am.opt_zcopy_align = can.put.opt_zcopy_align = can.get.opt_zcopy_align = 1;
   can.am.align_mtu = can.put.align_mtu = can.get.align_mtu = 1;
@@ -61,8 +67,12 @@ uct_iface_ops_t make_operations() noexcept {
   table.iface_reject = abi::kUnsupported;
   table.iface_tag_recv_zcopy = abi::kUnsupported;
   table.iface_tag_recv_cancel = abi::kUnsupported;
-  table.iface_event_fd_get = abi::kUnsupported;
-  table.iface_event_arm = abi::kUnsupported;
+  table.iface_event_fd_get = [](uct_iface_h handle, int* descriptor) noexcept {
+    return Interface::from(handle).get_event_descriptor(descriptor);
+  };
+  table.iface_event_arm = [](uct_iface_h handle, unsigned) noexcept {
+    return Interface::from(handle).arm();
+  };
   table.iface_flush = [](uct_iface_h handle, unsigned, uct_completion_t* completion) noexcept {
     return completion != nullptr ? UCS_ERR_UNSUPPORTED : Interface::from(handle).flush();
   };
@@ -160,9 +170,11 @@ ucs_status_t Interface::create_endpoint(const uct_ep_params_t& parameters,
 
 unsigned Interface::progress() noexcept {
   const Guard guard{*this, true};
+  keeper_acted_ = false;
   unsigned events = transport_.progress();
-  if (!unreported_.empty()) [[unlikely]] {
-    report_failures();
+  if (!unreported_.empty() || !cancelled_.empty()) [[unlikely]] {
+    events += report_failures();
+    events += report_cancellations();
   }
   if (!blocked_.empty()) {
     List<Backlog, Blocked> turn;
@@ -170,6 +182,50 @@ unsigned Interface::progress() noexcept {
     while (Backlog* const backlog = turn.pop_front()) events += backlog->endpoint.resume();
   }
   return events;
+}
+
+bool Interface::maintain() noexcept {
+  const bool acted = transport_.maintain() != 0;
+  keeper_acted_ = keeper_acted_ || acted;
+  if (events_ && has_news()) events_->signal();
+  return acted;
+}
+
+bool Interface::has_news() noexcept {
+  if (keeper_acted_ || transport_.has_news() || !unreported_.empty() || !cancelled_.empty()) {
+    return true;
+  }
+  for (const Backlog& backlog : blocked_) {
+    if (backlog.endpoint.can_resume()) return true;
+  }
+  return false;
+}
+
+ucs_status_t Interface::get_event_descriptor(int* descriptor) noexcept {
+  if (memory_domain_.is_owned()) return UCS_ERR_UNSUPPORTED;
+  const Guard guard{*this};
+  try {
+    if (!events_) events_.emplace();
+    *descriptor = events_->get();
+    return UCS_OK;
+  } catch (const std::exception& error) {
+    memory_domain_.report({error.what()});
+    return UCS_ERR_IO_ERROR;
+  }
+}
+
+ucs_status_t Interface::arm() noexcept {
+  int descriptor = -1;
+  const Guard guard{*this};
+  if (const ucs_status_t status = get_event_descriptor(&descriptor); status != UCS_OK)
+    return status;
+  if (has_news()) return UCS_ERR_BUSY;
+  wakeups_.descriptors.clear();
+  wakeups_.deadline = kNever;
+  transport_.add_wakeups(wakeups_);
+  if (wakeups_.deadline <= memory_domain_.environment().host.now()) return UCS_ERR_BUSY;
+  events_->arm(wakeups_);
+  return UCS_OK;
 }
 
 ucs_status_t Interface::flush() noexcept {
@@ -209,14 +265,37 @@ void Interface::on_failure(endpoint::Connection& connection) noexcept {
 }
 
 // Apart from on_failure(), because a handler may destroy any endpoint.
-void Interface::report_failures() noexcept {
+unsigned Interface::report_failures() noexcept {
+  unsigned count = 0;
   while (Backlog* const backlog = unreported_.pop_front()) {
+    if (backlog->state != Backlog::State::kOpen) continue;
+    ++count;
     Endpoint* const endpoint = &backlog->endpoint;
     const endpoint::Connection& connection = endpoint->connection();
     memory_domain_.report({connection.failure(), may_have_ended(connection.fault())});
     const Unlocked unlocked{*this};
     if (error_handler != nullptr) error_handler(error_argument, endpoint, Endpoint::kFailed);
   }
+  return count;
+}
+
+// One at a time, because a completion may destroy any endpoint.
+unsigned Interface::report_cancellations() noexcept {
+  unsigned count = 0;
+  List<Backlog, Cancelled> turn;
+  turn.append(cancelled_);
+  while (Backlog* const backlog = turn.front()) {
+    if (backlog->endpoint.connection().is_stopping()) {
+      cancelled_.push_back(*turn.pop_front());
+    } else if (backlog->completions.empty()) {
+      turn.pop_front()->state = Backlog::State::kCancelled;
+      ++count;
+    } else {
+      backlog->endpoint.complete_cancelled();
+      ++count;
+    }
+  }
+  return count;
 }
 
 }  // namespace roceway::uct

@@ -1,10 +1,13 @@
 // UCT's interface: one transport, and the endpoints that a program has made on it.
 #pragma once
 
+#include <optional>
+
 #include "base/list.h"
 #include "endpoint/transport.h"
 #include "uct/abi.h"
 #include "uct/endpoint.h"
+#include "uct/event_descriptor.h"
 #include "uct/memory_domain.h"
 
 namespace roceway::uct {
@@ -76,7 +79,14 @@ class Interface final : public abi::Interface,
   }
   // The endpoint has requests that wait for room.
   void add_blocked(Endpoint& endpoint) noexcept { blocked_.enlist(endpoint.backlog()); }
+  // The endpoint has cancelled operations, whose completions are yet to be called.
+  void add_cancelled(Endpoint& endpoint) noexcept { cancelled_.enlist(endpoint.backlog()); }
   unsigned progress() noexcept;
+  // The keeper's progress(), with the lock held. Returns whether there was anything to do.
+  bool maintain() noexcept;
+  [[nodiscard]] ucs_status_t get_event_descriptor(int* descriptor) noexcept;
+  // For all kinds of event, since a packet does not show which it brings until it is read.
+  [[nodiscard]] ucs_status_t arm() noexcept;
   [[nodiscard]] ucs_status_t flush() noexcept;
   void fence() noexcept;
 
@@ -84,7 +94,10 @@ class Interface final : public abi::Interface,
   void on_message(std::uint8_t id, MutableBytes data) noexcept override;
   void on_scattered(std::uint8_t id, MutableBytes data, Scattered& pieces) noexcept override;
   void on_failure(endpoint::Connection& connection) noexcept override;
-  [[gnu::cold]] void report_failures() noexcept;
+  [[gnu::cold]] unsigned report_failures() noexcept;
+  [[gnu::cold]] unsigned report_cancellations() noexcept;
+  // Whether progress() would get somewhere with no further packet.
+  [[nodiscard]] bool has_news() noexcept;
 
   static inline thread_local Interface* guarded = nullptr;  // By this thread's latest Guard.
 
@@ -98,6 +111,11 @@ class Interface final : public abi::Interface,
   List<Endpoint> endpoints_;
   List<Backlog, Blocked> blocked_;
   List<Backlog, Unreported> unreported_;
+  List<Backlog, Cancelled> cancelled_;
+  std::optional<EventDescriptor> events_;
+  Wakeups wakeups_;  // Room for those of arm().
+  bool keeper_acted_ =
+      false;  // Since the last progress(). It may have ended a flush that is polled.
 };
 
 }  // namespace roceway::uct

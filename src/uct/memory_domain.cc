@@ -116,11 +116,11 @@ void MemoryDomain::report(Failure failure) noexcept {
 }
 
 bool MemoryDomain::tend() noexcept {
-  unsigned events = 0;
+  bool acted = false;
   for (Interface& interface : interfaces_) {
-    if (!interface.is_calling_back()) events += interface.transport().maintain();
+    if (!interface.is_calling_back() && interface.maintain()) acted = true;
   }
-  return events != 0;
+  return acted;
 }
 
 void MemoryDomain::add_wakeups(Wakeups& wakeups) noexcept {

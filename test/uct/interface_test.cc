@@ -1,5 +1,6 @@
 // The transport as UCT's public API shows it.
 #include <gtest/gtest.h>
+#include <poll.h>
 
 #include <algorithm>
 #include <deque>
@@ -8,6 +9,7 @@
 #include <thread>
 
 #include "protocol/iface.h"
+#include "test/sim/nic.h"
 #include "test/sim/support.h"
 #include "uct/component.h"
 #include "uct/memory_domain.h"
@@ -144,12 +146,12 @@ class Uct : public testing::Test {
 
 TEST_F(Uct, ClaimsWhatTheseTestsShowAndFitsUcpsAddresses) {
   constexpr std::uint64_t kInterNode = UCS_BIT(54);
-  EXPECT_EQ(can.flags, kInterNode | UCT_IFACE_FLAG_AM_SHORT | UCT_IFACE_FLAG_AM_BCOPY |
-                           UCT_IFACE_FLAG_PUT_SHORT | UCT_IFACE_FLAG_PUT_BCOPY |
-                           UCT_IFACE_FLAG_PUT_ZCOPY | UCT_IFACE_FLAG_GET_BCOPY |
-                           UCT_IFACE_FLAG_GET_ZCOPY | UCT_IFACE_FLAG_ATOMIC_CPU |
-                           UCT_IFACE_FLAG_PENDING | UCT_IFACE_FLAG_EP_CHECK |
-                           UCT_IFACE_FLAG_CB_SYNC | UCT_IFACE_FLAG_CONNECT_TO_IFACE);
+  EXPECT_EQ(can.flags,
+            kInterNode | UCT_IFACE_FLAG_AM_SHORT | UCT_IFACE_FLAG_AM_BCOPY |
+                UCT_IFACE_FLAG_PUT_SHORT | UCT_IFACE_FLAG_PUT_BCOPY | UCT_IFACE_FLAG_PUT_ZCOPY |
+                UCT_IFACE_FLAG_GET_BCOPY | UCT_IFACE_FLAG_GET_ZCOPY | UCT_IFACE_FLAG_ATOMIC_CPU |
+                UCT_IFACE_FLAG_PENDING | UCT_IFACE_FLAG_EP_CHECK | UCT_IFACE_FLAG_CB_SYNC |
+                UCT_IFACE_FLAG_CONNECT_TO_IFACE | UCT_IFACE_FLAG_ERRHANDLE_PEER_FAILURE);
   EXPECT_LE(a.iface.attributes().device_addr_len, 31U);
   EXPECT_LE(a.iface.attributes().iface_addr_len, 63U);
 }
@@ -332,6 +334,99 @@ TEST_F(Uct, ADestroyedEndpointCallsNothingBackAndItsMessagesStillArrive) {
   EXPECT_TRUE(fetched.empty());
 }
 
+TEST_F(Uct, ACancelledEndpointRefusesMoreAndIsNotToldOfAFailure) {
+  ASSERT_EQ(send_number(ep, 1), UCS_OK);
+  Completion done;
+  EXPECT_EQ(uct_ep_flush(ep, UCT_FLUSH_FLAG_CANCEL, &done), UCS_OK);
+  EXPECT_EQ(send_number(ep, 2), UCS_ERR_CANCELED);
+  far_host.state = sim::Host::State::kDead;
+  net.run_for(1min);
+  EXPECT_TRUE(a.failed.empty());
+  EXPECT_EQ(uct_ep_flush(ep, UCT_FLUSH_FLAG_CANCEL, &done), UCS_OK);
+  EXPECT_EQ(done.calls, 0);
+}
+
+// A put, a get and, with NICs, a message from registered memory.
+struct Transfers {
+  static constexpr std::size_t kSize = 100'000;
+  static constexpr std::size_t kMessageSize = 4000;
+
+  Transfers(const Process& near, const Process& far)
+      : source{near, data}, target{far, Data(kSize)}, remote{far, data}, back{near, Data(kSize)} {}
+
+  void start(uct_ep_h endpoint, bool sends) {
+    const uct_iov_t from = source.whole();
+    const uct_iov_t to = back.whole();
+    const uct_iov_t message{from.buffer, kMessageSize, from.memh, 0, 1};
+    done.count = sends ? 3 : 2;
+    EXPECT_EQ(uct_ep_put_zcopy(endpoint, &from, 1, target.address(), target.key.rkey, &done),
+              UCS_INPROGRESS);
+    EXPECT_EQ(uct_ep_get_zcopy(endpoint, &to, 1, remote.address(), remote.key.rkey, &done),
+              UCS_INPROGRESS);
+    if (!sends) return;
+    EXPECT_EQ(uct_ep_am_zcopy(endpoint, 0, nullptr, 0, &message, 1, 0, &done), UCS_INPROGRESS);
+  }
+  void reuse_buffers() {
+    std::ranges::fill(source.data, std::byte{0xff});
+    std::ranges::fill(back.data, std::byte{0xff});
+  }
+
+  Data data = Data(kSize, std::byte{1});
+  Region source, target, remote, back;
+  Completion done;
+};
+
+TEST(CancelledUct, LetsGoOfItsMemoryWithoutThePeerAndHarmsNoOtherEndpoint) {
+  sim::for_seeds(48, [](std::uint64_t seed) {
+    const bool has_nics = (seed & 1) != 0;
+    const bool stops = (seed & 2) != 0;
+    sim::Network net{{.seed = seed, .faults = {.loss = 0.01}, .mtu = 4096}};
+    sim::Host& near_host = has_nics ? sim::add_nic(net.add_host()) : net.add_host();
+    sim::Host& far_host = has_nics ? sim::add_nic(net.add_host()) : net.add_host();
+    near_host.settings.endpoints = far_host.settings.endpoints =
+        std::array{EndpointUse::kAuto, EndpointUse::kRc, EndpointUse::kUd}[seed % 3];
+    Process a{near_host};
+    Process b{far_host};
+    const protocol::OwnedEndpoint doomed = a.iface.connect(b.iface.address());
+    const protocol::OwnedEndpoint other = a.iface.connect(b.iface.address());
+    Transfers first{a, b}, announced{a, b}, spared{a, b}, last{a, b};
+    first.start(doomed.get(), false);
+    net.run_for(10ms);
+    if (stops) far_host.state = sim::Host::State::kStopped;
+    announced.start(doomed.get(), has_nics);
+    ASSERT_EQ(send_number(doomed.get(), 1), UCS_OK);
+    spared.start(other.get(), false);
+    last.start(doomed.get(), has_nics);
+    net.run_for(mix(seed) % 100 * 1us);
+
+    Completion cancelled;
+    if (uct_ep_flush(doomed.get(), UCT_FLUSH_FLAG_CANCEL, &cancelled) != UCS_OK) {
+      ASSERT_TRUE(net.run_until([&] { return cancelled.calls != 0; }, 10ms));
+    }
+    for (Transfers* const each : {&first, &announced, &last}) {
+      EXPECT_EQ(each->done.calls, 1);
+      each->reuse_buffers();
+    }
+    EXPECT_TRUE(!stops || last.done.status == UCS_ERR_CANCELED);
+    far_host.state = sim::Host::State::kRunning;
+    ASSERT_TRUE(
+        net.run_until([&] { return uct_ep_flush(other.get(), 0, nullptr) == UCS_OK; }, 10s));
+
+    EXPECT_EQ(spared.done.status, UCS_OK);
+    EXPECT_TRUE(spared.target.data == spared.data && spared.back.data == spared.data);
+    EXPECT_TRUE(announced.target.data == announced.data);
+    ASSERT_GE(b.messages.size(), has_nics ? 2U : 1U);
+    for (const Data& message : b.messages) {
+      EXPECT_TRUE(message.size() == 8 || message == Data(Transfers::kMessageSize, std::byte{1}));
+    }
+    for (const Transfers* const each : {&first, &announced, &last}) {
+      EXPECT_EQ(each->done.calls, 1);
+      EXPECT_TRUE(each->back.data == each->source.data);
+      EXPECT_EQ(std::ranges::count(each->target.data, std::byte{0xff}), 0);
+    }
+  });
+}
+
 uct_md_h open_stock_domain() {
   uct_md_config_t* config = nullptr;
   uct_md_h domain = nullptr;
@@ -383,6 +478,50 @@ TEST(StockUct, TheKeeperAcknowledgesAndServesButNeverCallsBack) {
   EXPECT_TRUE(b.messages.empty());
   progress(b.worker.get());
   EXPECT_EQ(b.messages.size(), 10U);
+}
+
+// Polls until `process` is idle, and returns the descriptor on which it may then sleep.
+pollfd arm(const Process& process) {
+  pollfd events{-1, POLLIN, 0};
+  EXPECT_EQ(uct_iface_event_fd_get(process.iface.interface(), &events.fd), UCS_OK);
+  while (uct_iface_event_arm(process.iface.interface(), UCT_EVENT_RECV) == UCS_ERR_BUSY) {
+    progress(process.worker.get());
+  }
+  return events;
+}
+
+TEST(StockUct, WhatTheKeeperHasTakenStillWakesTheProgram) {
+  Process a{open_stock_domain()};
+  Process b{open_stock_domain()};
+  pollfd events = arm(b);
+  EXPECT_EQ(poll(&events, 1, 20), 0);
+  const protocol::OwnedEndpoint endpoint = a.iface.connect(b.iface.address());
+  ASSERT_EQ(send_number(endpoint.get(), 1), UCS_OK);
+  // Only the keeper of b can acknowledge it, and has then emptied the socket.
+  while (uct_ep_flush(endpoint.get(), 0, nullptr) != UCS_OK) progress(a.worker.get());
+  EXPECT_EQ(poll(&events, 1, 20'000), 1);
+  EXPECT_EQ(uct_iface_event_arm(b.iface.interface(), UCT_EVENT_RECV), UCS_ERR_BUSY);
+  arm(b);
+  EXPECT_EQ(b.messages.size(), 1U);
+}
+
+TEST(StockUct, ADestroyedEndpointLetsGoOfItsMemory) {
+  Process a{open_stock_domain()};
+  Process b{open_stock_domain()};
+  Transfers transfers{a, b};
+  const protocol::OwnedEndpoint other = a.iface.connect(b.iface.address());
+  {
+    const MemoryDomain::Guard stopped{MemoryDomain::from(b.iface.domain())};
+    const protocol::OwnedEndpoint doomed = a.iface.connect(b.iface.address());
+    transfers.start(doomed.get(), false);
+    ASSERT_EQ(send_number(doomed.get(), 1), UCS_OK);
+  }
+  transfers.reuse_buffers();
+  while (uct_ep_flush(other.get(), 0, nullptr) != UCS_OK) progress(a.worker.get());
+  const MemoryDomain::Guard after_the_keeper{MemoryDomain::from(b.iface.domain())};
+  EXPECT_TRUE(transfers.target.data == transfers.data);
+  EXPECT_TRUE(transfers.back.data == transfers.source.data);
+  EXPECT_EQ(transfers.done.calls, 0);
 }
 
 // Has each kind of callback wait for another thread that registers memory, as UCP's lock makes it.
