@@ -104,6 +104,21 @@ stopped_rank() { # LAUNCHER
   wait "${launchers[imbalance]}"
 }
 
+# The questions share the channels of messages whose every byte is checked, up to the job's end.
+asked_in_traffic() {
+  local askers=() asker host
+  start_traffic 2+2+1
+  for host in h1 h1 h2 h3; do
+    on "$host" "$roceway" why >>answers &
+    askers+=($!)
+  done
+  for asker in "${askers[@]}"; do wait "$asker" || fail "roceway why has ended with $?"; done
+  [[ $(grep -c '^Not stuck' answers) == 4 ]] || fail "not all four have had an answer"
+  timeout 10 "$roceway" why >last 2>&1 &
+  finish_traffic
+  expect_messages 0
+}
+
 abort_on_request() {
   ROCEWAY_HANG_ABORT=yes start_sick mpirun tag
   ! wait "${launchers[tag]}" || fail "the job has succeeded"
