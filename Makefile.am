@@ -18,6 +18,7 @@ EXTRA_DIST = CHANGELOG.md LICENSE autogen.sh
 
 include src/Makefile.am
 include src/protocol/rma/Makefile.am
+include src/collective/Makefile.am
 include src/statistics/Makefile.am
 include src/diagnosis/Makefile.am
 include src/cli/Makefile.am

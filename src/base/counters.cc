@@ -34,6 +34,7 @@ constexpr auto kTable = std::to_array<CounterInfo>({
      "Memory that holds the payload of messages that wait for a receive"},
     {"unexpected_bytes_peak", &C::unexpected_bytes_peak, CounterKind::kPeak,
      "The highest value of unexpected_bytes so far"},
+    {"collectives", &C::collectives, kTotal, "Collectives that coll/roceway has served"},
     {"windows", &C::windows, kTotal, "Windows made by osc/roceway"},
     {"rma_writes", &C::rma_writes, kTotal, "Puts that went as RDMA writes"},
     {"rma_reads", &C::rma_reads, kTotal, "Gets that went as RDMA reads"},

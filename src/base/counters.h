@@ -27,6 +27,7 @@ struct Counters {
   Counter unexpected_bytes;
   Counter unexpected_bytes_peak;
 
+  Counter collectives;
   Counter windows;
   Counter rma_writes;
   Counter rma_reads;

@@ -23,7 +23,7 @@ struct Ledger : endpoint::Environment {
   // The request is to be given back.
   void finish(Request& request) noexcept {
     request.finished = true;
-    finished.push_back(request);
+    (request.series == nullptr ? finished : finished_parts).push_back(request);
   }
   // An unexpected message's payload takes so much more memory.
   void count_kept(std::size_t footprint) const noexcept {
@@ -49,6 +49,7 @@ struct Ledger : endpoint::Environment {
   BlockPool blocks;
   Mailboxes mailboxes;
   List<Request> finished;
+  List<Request> finished_parts;  // These go back to their series.
   // For the few peers that have any: a send that waits for credit, and all after it.
   std::unordered_map<const Peer*, List<Request>> held;
   std::uint32_t polls = 0;  // It wraps.

@@ -48,7 +48,7 @@ bool Outbox::try_short(Send& send) noexcept {
   Peer& peer = *send.peer;
   if (!peer.greeted || !peer.headers.empty()) return false;
   const Bytes payload{send.payload.data, send.payload.size};
-  if (ledger_.mailboxes.try_post(peer, send.envelope, payload)) {
+  if (!send.wakes_keeper && ledger_.mailboxes.try_post(peer, send.envelope, payload)) {
     ++ledger_.counters.sends_mailbox;
     ledger_.finish(send);
     return true;

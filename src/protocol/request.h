@@ -16,6 +16,7 @@
 namespace roceway::protocol {
 
 struct Peer;
+class Series;
 
 // Data that is not contiguous. It is gone through once, from the start, and any thread may do that
 // under the worker's lock.
@@ -43,7 +44,14 @@ struct RemoteBuffer {
 struct Request : Link<Request> {
   explicit Request(bool send) noexcept : is_send{send} {}
 
+  // For the call that posts it: one that has finished already is not given back by a poll.
+  [[nodiscard]] bool take_if_finished() noexcept {
+    if (finished) unlink();
+    return finished;
+  }
+
   const bool is_send;
+  bool is_series = false;
   bool blocking = false;  // The program waits for it at once.
   bool bare = false;      // For the layer above: it is no part of a larger object.
   Envelope envelope;
@@ -57,6 +65,7 @@ struct Request : Link<Request> {
   std::size_t moved = 0;          // Bytes of the payload dealt with.
   std::size_t to_move = 0;        // What both the message and the receive's buffer hold.
   uct_mem_h registration = nullptr;
+  Series* series = nullptr;  // Of which it is a part.
 };
 
 struct Send : Request {
@@ -70,6 +79,7 @@ struct Send : Request {
   // The worker's own.
   bool is_cancellation = false;  // It asks the peer to drop the message that `peer_handle` names.
   bool eager = false;
+  bool wakes_keeper = false;  // The receiver's keeper must act on it, so it takes no mailbox.
   bool is_copy = false;       // Of a send that was given back early. It lives in the worker's pool.
   std::uint8_t flags = 0;     // Of its header.
   std::uint16_t carrier = 0;  // Peer::messages_sent, once that counts the last of its bytes.

@@ -101,11 +101,6 @@ inline void Worker::hand_over_if_large(const Request& request) noexcept {
   }
 }
 
-bool Worker::take_if_finished(Request& request) noexcept {
-  if (request.finished) List<Request>::remove(request);
-  return request.finished;
-}
-
 bool Worker::post(Send& send) noexcept {
   const std::lock_guard hold{keeper_};
   begin(send);
@@ -121,7 +116,7 @@ bool Worker::post(Send& send) noexcept {
   }
   if (outbox_.has_queued() || (!send.blocking && !send.finished)) keeper_.keep_near();
   hand_over_if_large(send);
-  return take_if_finished(send);
+  return send.take_if_finished();
 }
 
 bool Worker::post(Receive& receive) noexcept {
@@ -137,7 +132,16 @@ bool Worker::post(Receive& receive) noexcept {
     keeper_.keep_near();
     hand_over_if_large(receive);
   }
-  return take_if_finished(receive);
+  return receive.take_if_finished();
+}
+
+bool Worker::post(Series& series) noexcept {
+  const std::lock_guard hold{keeper_};
+  begin(series);
+  series_.start(series);
+  if (outbox_.has_queued() || (!series.blocking && !series.finished)) keeper_.keep_near();
+  hand_over_if_large(series);
+  return series.take_if_finished();
 }
 
 bool Worker::receive_claimed(Receive& receive, MessageId id) noexcept {
@@ -146,7 +150,7 @@ bool Worker::receive_claimed(Receive& receive, MessageId id) noexcept {
   keeper_.keep_near();
   receiver_.unexpected().end_reservation(id);
   receiver_.receive(receive, id);
-  return take_if_finished(receive);
+  return receive.take_if_finished();
 }
 
 bool Worker::cancel(Receive& receive) noexcept {
@@ -227,7 +231,7 @@ bool Worker::await(Receive& receive) noexcept {
   const std::lock_guard hold{keeper_, std::adopt_lock};
   unsigned events = poll();
   if (ledger_.polls % kPollsPerClockReading == 0) check_clock();
-  if (receive.finished) return take_if_finished(receive);
+  if (receive.finished) return receive.take_if_finished();
   if (events == 0 && receive.posted && receive.peer != nullptr && outbox_.empty()) {
     Peer& peer = *receive.peer;
     const bool local = peer.channel.local;
@@ -238,7 +242,7 @@ bool Worker::await(Receive& receive) noexcept {
     }
     if (events != 0) {
       follow_up();
-      return take_if_finished(receive);
+      return receive.take_if_finished();
     }
   }
   check_clock();
@@ -259,6 +263,7 @@ unsigned Worker::poll() noexcept {
 inline unsigned Worker::follow_up() noexcept {
   unsigned events = receiver_.progress();
   events += one_sided_->rdma.progress();
+  if (!ledger_.finished_parts.empty()) events += series_.progress();
   return events + outbox_.flush_all();
 }
 
@@ -270,7 +275,8 @@ void Worker::check_clock() noexcept {
 }
 
 void Worker::sweep_if_due(Instant now) noexcept {
-  if (one_sided_->has_windows() || moves_bulk() || !outbox_.empty()) keeper_.keep_near();
+  if (one_sided_->has_windows() || series_.any_in_background() || moves_bulk() || !outbox_.empty())
+    keeper_.keep_near();
   if (now < next_sweep_) return;
   next_sweep_ = now + sweep_interval_;
   peers_.sweep(now, std::exchange(probed_any_source_, false) || receiver_.awaits_any_source());
@@ -294,7 +300,7 @@ void Worker::add_wakeups(Wakeups& wakeups) noexcept {
   ifaces_.add_wakeups(wakeups);
   if (receiver_.read_scheduler().needs_polling() || one_sided_->rdma.needs_polling())
     wakeups.at_once();
-  if (outbox_.needs_polling() || creditor_.needs_polling()) {
+  if (outbox_.needs_polling() || creditor_.needs_polling() || !ledger_.finished_parts.empty()) {
     wakeups.at_once();
   } else if (outbox_.waits_for_local())
     wakeups.at(ledger_.host.now() + 200us);

@@ -9,6 +9,7 @@
 #include "protocol/inbox.h"
 #include "protocol/receiver.h"
 #include "protocol/sender.h"
+#include "protocol/series.h"
 #include "protocol/state_reader.h"
 #include "protocol/wait_notes.h"
 
@@ -50,9 +51,10 @@ class Worker final : private Keeper::Ward {
   // Sends nothing. `same_host` is the launcher's word for it. Throws Error.
   [[nodiscard]] Peer& add_peer(Bytes card, bool same_host);
 
-  // These three return whether the request has finished already.
+  // These four return whether the request has finished already.
   [[nodiscard]] bool post(Send& send) noexcept;
   [[nodiscard]] bool post(Receive& receive) noexcept;
+  [[nodiscard]] bool post(Series& series) noexcept;
   [[nodiscard]] bool receive_claimed(Receive& receive, MessageId id) noexcept;
   // Returns whether the receive was taken back unmatched.
   [[nodiscard]] bool cancel(Receive& receive) noexcept;
@@ -109,7 +111,6 @@ class Worker final : private Keeper::Ward {
   }
   void begin(Request& request) noexcept;
   void hand_over_if_large(const Request& request) noexcept;
-  [[nodiscard]] static bool take_if_finished(Request& request) noexcept;
   void check_clock() noexcept;
   void sweep_if_due(Instant now) noexcept;
 
@@ -123,6 +124,7 @@ class Worker final : private Keeper::Ward {
   Sender sender_{ledger_, open_sends_, outbox_};
   Creditor creditor_{credits_, peers_, outbox_};
   Receiver receiver_{ledger_, outbox_, credits_, creditor_};
+  SeriesRunner series_{ledger_, outbox_, sender_, receiver_};
   std::unique_ptr<rma::Service> one_sided_;
   Inbox inbox_{ledger_, outbox_, sender_, receiver_, creditor_, *one_sided_};
   unsigned posts_since_poll_ = 0;

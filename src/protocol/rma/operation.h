@@ -106,6 +106,8 @@ class Operation {
   }
 
   using Kernel = void (*)(MutableBytes target, const std::byte* operand);
+  // Of whole elements, packed. Null if it is not defined.
+  [[nodiscard]] Kernel kernel() const noexcept { return kernel_; }
 
  private:
   // The one element with a hole in it. Each is a block of its own.

@@ -1,0 +1,55 @@
+// Makes the schedules. All that they depend on is the same on every rank of a correct program: the
+// placement, the root, sizes in bytes, and the size of a reduction's element.
+#pragma once
+
+#include <span>
+
+#include "collective/placement.h"
+#include "collective/schedule.h"
+
+namespace roceway::collective {
+
+// One rank's view of a communicator of two ranks or more.
+struct Member {
+  const Placement& placement;
+  int rank;
+};
+
+// The operand of a reduction, whose operation commutes.
+struct Operand {
+  std::size_t size;
+  std::size_t element;
+  bool in_place = false;  // The input is where the output starts.
+};
+
+// A rank's part of the output of an allgather, or of the input of a reduce-scatter.
+struct Block {
+  std::ptrdiff_t offset;
+  std::size_t size;
+};
+
+// Each adds to an empty schedule, which is then to be sealed.
+
+// It reduces bytes that mean nothing, with any kernel.
+void add_barrier(Schedule& schedule, Member self);
+// From the root's input to the others' output.
+void add_broadcast(Schedule& schedule, Member self, std::size_t size, int root);
+void add_reduce(Schedule& schedule, Member self, Operand operand, int root);
+// Returns the tick by which `result` is whole.
+Tick add_allreduce(Schedule& schedule, Member self, Operand operand, Place result = kOutput);
+void add_reduce_scatter(Schedule& schedule, Member self, Operand operand,
+                        std::span<const Block> blocks);
+void add_allgather(Schedule& schedule, Member self, std::span<const Block> blocks);
+// `size` bytes go from each rank to each.
+void add_alltoall(Schedule& schedule, Member self, std::size_t size);
+
+// Whether the allgather of `total` bytes sends one message a round between hosts. Else it is a
+// ring.
+[[nodiscard]] bool gathers_by_host(std::size_t total) noexcept;
+// Whether the reduce-scatter is an allreduce of which each rank keeps its block. Else it is a ring.
+[[nodiscard]] bool scatters_by_allreduce(const Placement& placement, std::size_t total) noexcept;
+// Whether add_alltoall() sends fewer packets than ranks that send for themselves would, and within
+// a bound on its memory.
+[[nodiscard]] bool alltoall_saves_packets(const Placement& placement, std::size_t size) noexcept;
+
+}  // namespace roceway::collective

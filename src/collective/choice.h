@@ -1,0 +1,26 @@
+// Which collectives are faster as our schedules than as the MPI library's own.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "collective/placement.h"
+
+namespace roceway::collective {
+
+enum class Collective : std::uint8_t {
+  kBarrier,
+  kBroadcast,
+  kReduce,
+  kAllreduce,
+  kReduceScatter,
+  kAllgather,
+  kAlltoall,
+};
+
+// `size` is that of a block for an all-to-all, and else that of a rank's larger buffer. No setting
+// and no property of a host has a say, since those may differ between ranks.
+[[nodiscard]] bool is_worth_it(Collective collective, const Placement& placement, std::size_t size,
+                               bool blocking) noexcept;
+
+}  // namespace roceway::collective

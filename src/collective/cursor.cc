@@ -1,0 +1,60 @@
+#include "collective/cursor.h"
+
+#include <algorithm>
+#include <cstring>
+
+namespace roceway::collective {
+
+using protocol::rma::memory_at;
+
+void Cursor::start(const Schedule& schedule, const Areas& areas, Kernel kernel) noexcept {
+  steps_ = schedule.steps();
+  areas_ = areas;
+  kernel_ = kernel;
+  next_ = 0;
+}
+
+std::optional<Cursor::Transfer> Cursor::poll_transfer() {
+  for (; next_ != steps_.size() && !must_wait(steps_[next_]); ++next_) {
+    const Step& step = steps_[next_];
+    if (step.is_transfer()) {
+      const bool writes = step.kind == Step::Kind::kReceive;
+      const std::uint64_t begin = address(writes ? step.to : step.from);
+      open_.push_back({next_, begin, begin + step.size, writes});
+      return Transfer{next_++, {memory_at(begin), step.size}};
+    }
+    compute(step);
+  }
+  return std::nullopt;
+}
+
+void Cursor::on_finished(std::size_t step) noexcept {
+  open_.erase(std::ranges::find(open_, step, &Open::step));
+}
+
+bool Cursor::is_in_use(Place place, std::size_t size, bool to_write) const noexcept {
+  const std::uint64_t begin = address(place);
+  return std::ranges::any_of(open_, [&](const Open& open) {
+    return (open.writes || to_write) && begin < open.end && open.begin < begin + size;
+  });
+}
+
+bool Cursor::must_wait(const Step& step) const noexcept {
+  if (open_.empty()) return false;
+  return step.tick > steps_[open_.front().step].tick + kWindow ||
+         (step.kind != Step::Kind::kSend && is_in_use(step.to, step.count * step.size, true)) ||
+         (step.kind != Step::Kind::kReceive &&
+          is_in_use(step.from, (step.count - 1) * step.stride + step.size, false));
+}
+
+void Cursor::compute(const Step& step) const noexcept {
+  std::byte* const to = memory_at(address(step.to));
+  const std::byte* const from = memory_at(address(step.from));
+  if (step.kind == Step::Kind::kReduce) return kernel_({to, step.size}, from);
+  if (to == from) return;  // MPI_IN_PLACE.
+  for (std::size_t i = 0; i < step.count; ++i) {
+    std::memcpy(to + i * step.size, from + i * step.stride, step.size);
+  }
+}
+
+}  // namespace roceway::collective

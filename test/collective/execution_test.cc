@@ -1,0 +1,85 @@
+#include "collective/execution.h"
+
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <deque>
+
+#include "collective/algorithms.h"
+#include "test/endpoint/fickle_rails.h"
+#include "test/protocol/cluster.h"
+
+namespace roceway::collective {
+namespace {
+
+// An allreduce of floats on each worker of a simulated job.
+class Sums {
+ public:
+  Sums(protocol::Cluster& cluster, std::size_t count, std::int32_t tag)
+      : placement_{std::vector<std::uint64_t>{0, 1, 0, 2, 1}} {
+    const protocol::rma::Operation sum{protocol::rma::Op::kSum, protocol::rma::Element::kFloat};
+    for (int rank = 0; rank < placement_.ranks(); ++rank) {
+      std::vector<float>& own = values.emplace_back(count);
+      for (std::size_t i = 0; i < count; ++i) own[i] = 1 / static_cast<float>(i + rank + 1);
+      auto* const data = reinterpret_cast<std::byte*>(own.data());
+      Execution& execution = executions_.emplace_back();
+      protocol::Worker& worker = *cluster[rank].worker;
+      add_allreduce(execution.schedule(), {placement_, rank},
+                    {count * sizeof(float), sizeof(float), true});
+      execution.envelope = {0, rank, tag};
+      execution.prepare(data, data, sum.kernel(), [&](int peer) -> protocol::Peer& {
+        return worker.add_peer(cluster[peer].worker->card(), false);
+      });
+      EXPECT_FALSE(worker.post(execution));
+    }
+  }
+
+  [[nodiscard]] bool finished() const {
+    return std::ranges::all_of(executions_, [](const Execution& each) { return each.finished; });
+  }
+
+  std::deque<std::vector<float>> values;
+
+ private:
+  Placement placement_;
+  std::deque<Execution> executions_;
+};
+
+TEST(Execution, KeepersFinishSeveralWithTheSameBitsWhateverIsLost) {
+  std::vector<float> first;
+  sim::for_seeds(4, [&](std::uint64_t seed) {
+    protocol::Cluster cluster{
+        5, {.seed = seed, .faults = seed == 1 ? sim::Faults{} : sim::kAllFaults}};
+    for (protocol::Rank& rank : cluster.ranks) rank.computing = true;
+    const Sums large{cluster, 100'000, -30};
+    const Sums small{cluster, 3, -31};
+    ASSERT_TRUE(cluster.net.run_until([&] { return large.finished() && small.finished(); }, 20s));
+    if (seed == 1) first = large.values[0];
+    for (const std::vector<float>& values : large.values) EXPECT_TRUE(values == first);
+    EXPECT_FLOAT_EQ(first[0], 137.0F / 60);
+    EXPECT_FLOAT_EQ(small.values[4][0], first[0]);
+    EXPECT_EQ(cluster[0].count(&Counters::collectives), 2U);
+  });
+}
+
+TEST(Execution, FailoverChangesNoBit) {
+  std::vector<float> first;
+  std::uint64_t failovers = 0;
+  sim::for_seeds(endpoint::schedule_count(6), [&](std::uint64_t seed) {
+    protocol::Cluster cluster{0, {.seed = seed, .mtu = 4096}};
+    for (std::uint32_t rank = 0; rank < 5; ++rank) {
+      cluster.ranks.emplace_back(endpoint::add_host(cluster.net, 2), protocol::make_name(0, rank),
+                                 5);
+    }
+    const endpoint::FickleRails rails{cluster.net, seed};
+    const Sums sums{cluster, 100'000, -30};
+    ASSERT_TRUE(cluster.net.run_until([&] { return sums.finished(); }, 20s));
+    if (seed == 1) first = sums.values[0];
+    for (const std::vector<float>& values : sums.values) EXPECT_TRUE(values == first);
+    for (protocol::Rank& rank : cluster.ranks) failovers += rank.count(&Counters::failovers);
+  });
+  EXPECT_GT(failovers, 0U);
+}
+
+}  // namespace
+}  // namespace roceway::collective
