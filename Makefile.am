@@ -24,6 +24,7 @@ include src/diagnosis/Makefile.am
 include src/cli/Makefile.am
 include mca/Makefile.am
 include mca/osc/Makefile.am
+include mca/coll/Makefile.am
 include mca/gate/Makefile.am
 include contrib/Makefile.am
 include contrib/install/Makefile.am

@@ -1,5 +1,6 @@
 #include "mca/common/stack.h"
 
+#include "mca/coll/placements.h"
 #include "mca/common/hang_watch.h"
 #include "mca/common/open_mpi.h"
 #include "mca/common/parameters.h"
@@ -14,6 +15,7 @@ Stack::Stack()
               {own_name(), job_size(), end_job, settings_.shared_memory,
                &publisher().segment().waits}} {
   publish_card(worker_.card());
+  publish_seat();
   worker_.start_keeper();
 }
 

@@ -1,7 +1,8 @@
-# For Open MPI's own folder. osc/roceway needs no gate, as it loads nothing.
+# For Open MPI's own folder. osc/roceway and coll/roceway need no gate, as they load nothing.
 if IN_OPEN_MPI
 gatedir = $(OMPI_COMPONENT_DIR)
-gate_LTLIBRARIES = mca/gate/mca_pml_roceway.la mca/gate/mca_osc_roceway.la
+gate_LTLIBRARIES = mca/gate/mca_pml_roceway.la mca/gate/mca_osc_roceway.la \
+  mca/gate/mca_coll_roceway.la
 endif
 
 mca_gate_mca_pml_roceway_la_CPPFLAGS = $(AM_CPPFLAGS) $(OMPI_CPPFLAGS) \
@@ -14,3 +15,8 @@ mca_gate_mca_pml_roceway_la_SOURCES = mca/gate/gate.cc
 mca_gate_mca_osc_roceway_la_CPPFLAGS = $(mca_mca_osc_roceway_la_CPPFLAGS)
 mca_gate_mca_osc_roceway_la_LDFLAGS = $(mca_mca_osc_roceway_la_LDFLAGS)
 mca_gate_mca_osc_roceway_la_SOURCES = $(mca_mca_osc_roceway_la_SOURCES)
+
+mca_gate_mca_coll_roceway_la_CPPFLAGS = $(mca_mca_coll_roceway_la_CPPFLAGS)
+mca_gate_mca_coll_roceway_la_CXXFLAGS = $(mca_mca_coll_roceway_la_CXXFLAGS)
+mca_gate_mca_coll_roceway_la_LDFLAGS = $(mca_mca_coll_roceway_la_LDFLAGS)
+mca_gate_mca_coll_roceway_la_SOURCES = $(mca_mca_coll_roceway_la_SOURCES)

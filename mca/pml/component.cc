@@ -2,6 +2,7 @@
 #include <climits>
 
 #include "base/returning.h"
+#include "mca/coll/request.h"
 #include "mca/common/hang_watch.h"
 #include "mca/common/job_barrier.h"
 #include "mca/common/open_mpi.h"
@@ -108,6 +109,7 @@ int finalise() noexcept {
   Stack::close();
   SendRequest::free_spares();
   ReceiveRequest::free_spares();
+  CollectiveRequest::free_spares();
   return OMPI_SUCCESS;
 }
 

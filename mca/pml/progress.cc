@@ -1,5 +1,6 @@
 #include "mca/pml/progress.h"
 
+#include "mca/coll/request.h"
 #include "mca/common/stack.h"
 #include "mca/pml/receive.h"
 #include "mca/pml/send.h"
@@ -67,7 +68,9 @@ int progress() noexcept {
                                                                : worker.progress(finished);
   for (; protocol::Request* const request = finished.pop_front(); ++events) {
     if (std::exchange(request->bare, false)) continue;  // Its blocking call sees that.
-    if (request->is_send) {
+    if (request->is_series) {
+      static_cast<CollectiveRequest*>(request)->complete(false);
+    } else if (request->is_send) {
       static_cast<SendRequest*>(static_cast<protocol::Send*>(request))->on_finished(false);
     } else {
       static_cast<ReceiveRequest*>(static_cast<protocol::Receive*>(request))->on_finished(false);

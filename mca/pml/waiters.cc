@@ -89,6 +89,10 @@ void await_requests(std::span<ompi_request_t* const> requests) noexcept {
   }
 }
 
+void await_completion(const ompi_request_t& request) noexcept {
+  if (!is_poller && !is_complete(request)) await(request, [&] { return is_complete(request); });
+}
+
 void wake_waiters(const ompi_request_t& request, bool failed) noexcept {
   if (failed) ++failures;
   // Open MPI has completed it with an atomic exchange. This one orders that before the look.

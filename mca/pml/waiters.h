@@ -15,6 +15,8 @@ namespace roceway::mca {
 //
 // Returns when all of the PML's among `requests` have completed, or when a request has failed.
 void await_requests(std::span<ompi_request_t* const> requests) noexcept;
+// The same for one request of any kind, whose completion calls wake_waiters().
+void await_completion(const ompi_request_t& request) noexcept;
 // For a request that has just completed, where there may be several threads.
 void wake_waiters(const ompi_request_t& request, bool failed) noexcept;
 

@@ -22,6 +22,7 @@ extern "C" {  // These headers do not say so themselves.
 namespace roceway::mca::release {
 
 inline constexpr int kPmlMinorVersion = 0;
+inline constexpr int kCollMinorVersion = 0;
 using InfoText = char*;
 
 inline std::uint32_t context_of(const ompi_communicator_t& communicator) noexcept {

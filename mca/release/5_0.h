@@ -53,6 +53,7 @@ extern "C" {
 namespace roceway::mca::release {
 
 inline constexpr int kPmlMinorVersion = 1;
+inline constexpr int kCollMinorVersion = 4;
 using InfoText = const char*;
 
 // A communicator that is made from a group has no parent on which its ranks could agree on an

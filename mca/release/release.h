@@ -14,7 +14,7 @@
 
 namespace roceway::mca::release {
 
-// The release's header has two constants, InfoText for the callbacks of info keys, and
+// The release's header has its constants, InfoText for the callbacks of info keys, and
 // context_of(): the number under which all ranks of a communicator match its messages.
 
 // Sets what only this release's PMLs have.

@@ -218,6 +218,7 @@ plan_full() {
   plan_each_topic
   plan_threads
   plan_one_sided
+  plan_collectives
   plan_process
   plan_no_single_copy
   plan_links
@@ -246,6 +247,7 @@ plan_brief() { # SECONDS
   check shared-memory/all "$1" cases 2 --light "${topics[@]}" one_sided
   plan_threads --light
   plan_one_sided_threads
+  plan_collectives_briefly "$1"
   plan_all_faults_at_once
   plan_strays
 }

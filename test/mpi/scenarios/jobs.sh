@@ -8,6 +8,13 @@ cases() { # PLACEMENT ARGUMENT...
   expect_messages 0
 }
 
+# The ranks fill one host after another. Open MPI 5 fails to deal them out in turns to unequal hosts.
+cases_in_blocks() { # As cases.
+  start_job "$1" --map-by slot "${mpi_cases[@]}" "${@:2}"
+  expect_success
+  expect_messages 0
+}
+
 # Where the kernel refuses single copies, each rank may say so.
 cases_in_container() { # As cases.
   start_job "$1" "${mpi_cases[@]}" "${@:2}"
@@ -55,4 +62,13 @@ stopped_for() { # SECONDS one|all
   else
     expect_message_with '\bh2\b' stopped
   fi
+}
+
+# The others must notice, or they would wait for messages that it never sends.
+collectives_turned_off_on_one_rank() {
+  needs_roceway
+  # shellcheck disable=SC2016 # The rank's shell expands them.
+  start_job 2+2 bash -c '((OMPI_COMM_WORLD_RANK != 3)) || export OMPI_MCA_coll=^roceway; exec "$@"' \
+    rank "${mpi_cases[@]}" --light --zero=collectives collectives
+  expect_success
 }

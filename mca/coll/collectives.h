@@ -1,0 +1,42 @@
+// From the arguments of each collective to its schedule.
+#pragma once
+
+#include "mca/coll/request.h"
+
+namespace roceway::mca {
+
+// A call, while it is being decided who serves it.
+struct Call {
+  // From here on coll/roceway does.
+  CollectiveRequest& accept() { return *(request = &CollectiveRequest::make(communicator, form)); }
+
+  ompi_communicator_t* communicator;
+  collective::Member self;
+  CollectiveRequest::Form form;
+  CollectiveRequest* request = nullptr;
+  // Whether no rank has anything to send. Open MPI drops such a call on the ranks whose count is 0,
+  // so it must not take a tag on the others.
+  bool is_empty = false;
+  int error = MPI_SUCCESS;  // If the arguments contradict each other.
+};
+
+// Each accepts the call and fills in its request, or leaves it to the module below. All ranks
+// decide alike. They throw std::bad_alloc.
+void plan_barrier(Call& call);
+void plan_bcast(Call& call, void* buffer, int count, ompi_datatype_t* datatype, int root);
+void plan_reduce(Call& call, const void* in, void* out, int count, ompi_datatype_t* datatype,
+                 ompi_op_t* op, int root);
+void plan_allreduce(Call& call, const void* in, void* out, int count, ompi_datatype_t* datatype,
+                    ompi_op_t* op);
+void plan_reduce_scatter(Call& call, const void* in, void* out, const int* counts,
+                         ompi_datatype_t* datatype, ompi_op_t* op);
+void plan_reduce_scatter_block(Call& call, const void* in, void* out, int count,
+                               ompi_datatype_t* datatype, ompi_op_t* op);
+void plan_allgather(Call& call, const void* in, int in_count, ompi_datatype_t* in_type, void* out,
+                    int out_count, ompi_datatype_t* out_type);
+void plan_allgatherv(Call& call, const void* in, int in_count, ompi_datatype_t* in_type, void* out,
+                     const int* out_counts, const int* displacements, ompi_datatype_t* out_type);
+void plan_alltoall(Call& call, const void* in, int in_count, ompi_datatype_t* in_type, void* out,
+                   int out_count, ompi_datatype_t* out_type);
+
+}  // namespace roceway::mca

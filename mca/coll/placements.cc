@@ -1,0 +1,96 @@
+#include "mca/coll/placements.h"
+
+#include <cstring>
+#include <mutex>
+#include <optional>
+#include <unordered_map>
+#include <vector>
+
+#include "base/error.h"
+#include "base/log.h"
+#include "mca/common/open_mpi.h"
+#include "mca/common/stack.h"
+#include "mca/pml/identity.h"
+#include "mca/release/release.h"
+#include "ompi/mca/coll/base/base.h"
+
+namespace roceway::mca {
+namespace {
+
+using collective::Placement;
+
+constexpr const char* kSeatKey = "roceway.seat";
+
+// The hash of a host's name. Two hosts with one hash would cost only speed.
+using Seat = std::uint64_t;
+constexpr Seat kAbstains = 0;
+
+// Recursive, as a placement that cannot be listed is freed at once.
+std::recursive_mutex placements_mutex;
+// Under that. Neither is ever destroyed, as a program may end MPI from a destructor of its own.
+auto& placements = *new std::unordered_map<const ompi_group_t*, std::weak_ptr<const Placement>>;
+auto& seats = *new std::unordered_map<std::uint32_t, Seat>;  // By rank in the job.
+
+bool component_is_loaded() noexcept {
+  opal_list_t* const all = &ompi_coll_base_framework.framework_components;
+  for (opal_list_item_t* item = opal_list_get_first(all); item != opal_list_get_end(all);
+       item = opal_list_get_next(item)) {
+    const auto* const listed = reinterpret_cast<mca_base_component_list_item_t*>(item);
+    if (std::strcmp(listed->cli_component->mca_component_name, kName) == 0) return true;
+  }
+  return false;
+}
+
+Seat seat_of(ompi_proc_t& process) {
+  const auto known = seats.find(process.super.proc_name.vpid);
+  if (known != seats.end()) return known->second;
+  const auto published = release::get(process, kSeatKey);
+  Seat seat = kAbstains;
+  if (!published || published->size() != sizeof seat) {
+    // This names the cause for a rank without Roceway, or with another version.
+    static_cast<void>(Stack::meet(process));
+    end_job("rank " + std::to_string(process.super.proc_name.vpid) + " has not told " +
+            host_name() + " of its host; install the same Roceway on all hosts");
+  }
+  std::memcpy(&seat, published->data(), sizeof seat);
+  return seats[process.super.proc_name.vpid] = seat;
+}
+
+}  // namespace
+
+void publish_seat() {
+  const Seat seat = component_is_loaded() ? std::hash<std::string>{}(host_name()) | 1 : kAbstains;
+  if (const int result = release::put(kSeatKey, std::as_bytes(std::span{&seat, 1}))) {
+    throw Error{host_name() + " cannot publish its name through PMIx: " + opal_strerror(result)};
+  }
+}
+
+std::shared_ptr<const Placement> placement_of(ompi_communicator_t* communicator) {
+  ompi_group_t* const group = communicator->c_local_group;
+  const std::lock_guard hold{placements_mutex};
+  if (const auto found = placements.find(group); found != placements.end()) {
+    if (auto shared = found->second.lock()) return shared;
+  }
+  const int size = ompi_group_size(group);
+  // Not every launcher tells a rank about all ranks of another job.
+  for (int rank = 0; rank < size; ++rank) {
+    if (ompi_group_get_proc_name(group, rank).jobid != OMPI_PROC_MY_NAME->jobid) return nullptr;
+  }
+  const auto during = Stack::worker().in_call();
+  std::vector<Seat> hosts(size);
+  for (int rank = 0; rank < size; ++rank) {
+    hosts[rank] = seat_of(*ompi_group_peer_lookup(group, rank));
+    if (hosts[rank] == kAbstains) return nullptr;
+  }
+  const auto forget = [group](const Placement* placement) {
+    delete placement;
+    const std::lock_guard hold_again{placements_mutex};
+    const auto found = placements.find(group);
+    if (found != placements.end() && found->second.expired()) placements.erase(found);
+  };
+  const std::shared_ptr<const Placement> placement{new Placement{hosts}, forget};
+  placements[group] = placement;
+  return placement;
+}
+
+}  // namespace roceway::mca

@@ -1,0 +1,23 @@
+// Where the ranks of a communicator are, as all of them are sure to see it.
+#pragma once
+
+#include <memory>
+
+#include "mca/common/prelude.h"
+
+#include "collective/placement.h"
+#include "ompi/communicator/communicator.h"
+
+namespace roceway::mca {
+
+// Tells the job of this rank's host, and whether it has loaded coll/roceway. It belongs before the
+// modex. Throws Error.
+void publish_seat();
+
+// Communicators of one group share it, and must let go of it before the group is freed. Null if a
+// member has not loaded coll/roceway, or if they are of several jobs. Ends the job if a member has
+// not published its seat.
+[[nodiscard]] std::shared_ptr<const collective::Placement> placement_of(
+    ompi_communicator_t* communicator);
+
+}  // namespace roceway::mca

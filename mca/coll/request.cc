@@ -1,0 +1,149 @@
+#include "mca/coll/request.h"
+
+#include <mutex>
+
+#include "mca/common/stack.h"
+#include "mca/pml/thread_order.h"
+#include "mca/pml/waiters.h"
+
+namespace roceway::mca {
+namespace {
+
+// Fresh memory costs a page fault for each page, so spare requests keep up to this much in all.
+constexpr std::size_t kMostKept = std::size_t{32} << 20;
+
+std::mutex spares_mutex;
+// Under that, if there may be several threads.
+CollectiveRequest* spares = nullptr;
+std::size_t kept_by_spares = 0;
+
+std::unique_lock<std::mutex> lock_spares() noexcept {
+  return opal_using_threads() ? std::unique_lock{spares_mutex} : std::unique_lock<std::mutex>{};
+}
+
+}  // namespace
+
+CollectiveRequest::CollectiveRequest() noexcept : NbcRequest{} {
+  OBJ_CONSTRUCT(&super, ompi_request_t);
+  super.req_type = OMPI_REQUEST_COLL;
+  super.req_start = [](std::size_t count, ompi_request_t** requests) noexcept {
+    for (ompi_request_t* const request : std::span{requests, count}) of(request).start();
+    return int{OMPI_SUCCESS};
+  };
+  // MPI does not allow it.
+  super.req_cancel = [](ompi_request_t* /*request*/, int /*flag*/) noexcept {
+    return int{MPI_ERR_REQUEST};
+  };
+}
+
+CollectiveRequest& CollectiveRequest::make(ompi_communicator_t* communicator, Form form) {
+  CollectiveRequest* request = nullptr;
+  if (const std::unique_lock hold = lock_spares(); spares != nullptr) {
+    request = std::exchange(spares, spares->next_spare_);
+    kept_by_spares -= request->kept_;
+  }
+  if (request == nullptr) request = new CollectiveRequest;
+  ompi_request_t& base = request->super;
+  OMPI_REQUEST_INIT(&base, form == Form::kPersistent);
+  // The bindings may have put themselves in all three.
+  request->notes = {};
+  base.req_complete_cb = nullptr;
+  base.req_free = [](ompi_request_t** handle) noexcept {
+    of(std::exchange(*handle, MPI_REQUEST_NULL)).release();
+    return int{OMPI_SUCCESS};
+  };
+  OBJ_RETAIN(communicator);
+  base.req_mpi_object.comm = communicator;
+  request->blocking = form == Form::kBlocking;
+  request->holders_.store(1, std::memory_order_relaxed);
+  request->schedule().clear();
+  return *request;
+}
+
+void CollectiveRequest::free_spares() noexcept {
+  while (spares != nullptr) delete std::exchange(spares, spares->next_spare_);
+  kept_by_spares = 0;
+}
+
+void CollectiveRequest::address(int tag) {
+  ompi_communicator_t* const communicator = super.req_mpi_object.comm;
+  envelope = {release::context_of(*communicator), ompi_comm_rank(communicator), tag};
+  prepare(input.data(), output.data(), kernel,
+          [communicator](int rank) -> protocol::Peer& { return Stack::peer(communicator, rank); });
+}
+
+bool CollectiveRequest::post() noexcept {
+  input.load();
+  return Stack::worker().post(static_cast<protocol::Series&>(*this));
+}
+
+int CollectiveRequest::finish() noexcept {
+  output.store();
+  return truncated() ? MPI_ERR_TRUNCATE : MPI_SUCCESS;
+}
+
+void CollectiveRequest::start() noexcept {
+  const auto during = Stack::worker().in_call();
+  ++holders_;
+  super.req_complete = REQUEST_PENDING;
+  super.req_state = OMPI_REQUEST_ACTIVE;
+  super.req_status.MPI_ERROR = MPI_SUCCESS;
+  super.req_status._cancelled = 0;
+  if (post()) complete(true);
+}
+
+void CollectiveRequest::complete(bool at_once) noexcept {
+  const int result = super.req_status.MPI_ERROR = finish();
+  {
+    const Completing completing;
+    ompi_request_complete(&super, !at_once);
+  }
+  if (!at_once && opal_using_threads()) wake_waiters(super, result != MPI_SUCCESS);
+  release();
+}
+
+int CollectiveRequest::run_and_release() noexcept {
+  int result = MPI_SUCCESS;
+  if (opal_using_threads()) {
+    start();
+    const auto during = Stack::worker().in_call();
+    await_completion(super);
+    ompi_request_wait_completion(&super);
+    after_wait();
+    result = super.req_status.MPI_ERROR;
+  } else {
+    const auto during = Stack::worker().in_call();
+    bare = true;
+    if (post()) bare = false;
+    while (bare) opal_progress();
+    result = finish();
+  }
+  release();
+  return result;
+}
+
+ompi_request_t* CollectiveRequest::hand_to_program() noexcept {
+  if (!super.req_persistent) start();
+  return &super;
+}
+
+void CollectiveRequest::release() noexcept {
+  // The last holder has no other to race with.
+  if (holders_.load(std::memory_order_acquire) != 1 && --holders_ != 0) return;
+  OMPI_REQUEST_FINI(&super);
+  input.clear();
+  output.clear();
+  OBJ_RELEASE(super.req_mpi_object.comm);
+  const std::unique_lock hold = lock_spares();
+  kept_ = footprint() + input.footprint() + output.footprint();
+  if (kept_by_spares + kept_ > kMostKept) {
+    shrink();
+    input.shrink();
+    output.shrink();
+    kept_ = 0;
+  }
+  kept_by_spares += kept_;
+  next_spare_ = std::exchange(spares, this);
+}
+
+}  // namespace roceway::mca

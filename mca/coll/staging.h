@@ -1,0 +1,62 @@
+// The input or the output of a collective, as the plain bytes that a schedule works on.
+#pragma once
+
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "collective/algorithms.h"
+#include "mca/common/buffer.h"
+
+namespace roceway::mca {
+
+// Contiguous data is used where it lies. Other data is packed into memory of this one's, so a
+// rank's datatype has no say in its messages.
+class Staging {
+ public:
+  // These three throw std::bad_alloc. They hold on to the datatype until clear().
+  void assign(const void* base, std::size_t count, ompi_datatype_t* datatype);
+  // For input that is to be filled up with zeros to `size` bytes.
+  void assign_padded(const void* base, std::size_t count, ompi_datatype_t* datatype,
+                     std::size_t size);
+  // For a part of each rank, with its displacement in elements. Fills in where the parts are.
+  void assign_parts(void* base, const int* counts, const int* displacements,
+                    ompi_datatype_t* datatype, std::span<collective::Block> blocks);
+  void clear() noexcept;
+
+  [[nodiscard]] std::byte* data() const noexcept { return data_; }
+  // From the program's buffer, and to it.
+  void load() noexcept {
+    if (datatype_ != nullptr) convert(true);
+  }
+  void store() noexcept {
+    if (datatype_ != nullptr) convert(false);
+  }
+
+  [[nodiscard]] std::size_t footprint() const noexcept { return capacity_; }
+  void shrink() noexcept;
+
+ private:
+  struct Part {
+    void* base;
+    std::size_t count;
+  };
+
+  void stage(std::size_t size, ompi_datatype_t* datatype);
+  void convert(bool packs) noexcept;
+
+  std::byte* data_ = nullptr;
+  ompi_datatype_t* datatype_ = nullptr;  // Null if the data is contiguous.
+  std::vector<Part> parts_;
+  std::unique_ptr<std::byte[]> packed_;
+  std::size_t capacity_ = 0;
+};
+
+// The address of element `index` of an array.
+[[nodiscard]] inline void* element_at(const void* base, std::ptrdiff_t index,
+                                      const ompi_datatype_t* datatype) noexcept {
+  const std::ptrdiff_t offset = index * (datatype->super.ub - datatype->super.lb);
+  return reinterpret_cast<void*>(address_of(base) + static_cast<std::uint64_t>(offset));
+}
+
+}  // namespace roceway::mca

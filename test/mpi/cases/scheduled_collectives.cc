@@ -1,0 +1,423 @@
+// What coll/roceway must hold to, in each of a collective's three forms.
+#include <dlfcn.h>
+#include <malloc.h>
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+#include <numeric>
+#include <string>
+#include <thread>
+#include <type_traits>
+#include <vector>
+
+#include "test/mpi/harness/case.h"
+#include "test/mpi/harness/cues.h"
+
+namespace roceway::mpi_test {
+namespace {
+
+using Ints = std::vector<int>;
+
+enum class Form : std::uint8_t { kBlocking, kNonblocking, kPersistent };
+constexpr std::array kForms{Form::kBlocking, Form::kNonblocking, Form::kPersistent};
+
+// Open MPI 4.1 has the persistent forms as an extension, and one program runs on both releases.
+void* find_persistent(const std::string& name) {
+  void* const standard = dlsym(RTLD_DEFAULT, ("MPI_" + name + "_init").c_str());
+  void* const found =
+      standard != nullptr ? standard : dlsym(RTLD_DEFAULT, ("MPIX_" + name + "_init").c_str());
+  CHECK(found != nullptr);
+  return found;
+}
+
+template <typename... Arguments, typename Starting>
+void call_in(Form form, const char* name, int (*blocking)(Arguments...), Starting starting,
+             std::type_identity_t<Arguments>... arguments) {
+  MPI_Request request = MPI_REQUEST_NULL;
+  if (form == Form::kBlocking) {
+    blocking(arguments...);
+  } else if (form == Form::kNonblocking) {
+    starting(arguments..., &request);
+    wait(request);
+  } else {
+    using Init = int (*)(Arguments..., MPI_Info, MPI_Request*);
+    reinterpret_cast<Init>(find_persistent(name))(arguments..., MPI_INFO_NULL, &request);
+    MPI_Start(&request);
+    wait(request);
+    MPI_Request_free(&request);
+  }
+}
+
+#define CALL(form, Name, name, ...) call_in(form, #Name, MPI_##Name, MPI_I##name, __VA_ARGS__)
+
+// Each count in each form, in place and not.
+template <typename Body>
+void for_variants(std::initializer_list<int> counts, Body body) {
+  for (const int count : counts) {
+    for (const Form form : kForms) {
+      for (const bool in_place : {false, true}) {
+        const Context context{"count %d, form %d, in place %d", count, static_cast<int>(form),
+                              static_cast<int>(in_place)};
+        body(count, form, in_place);
+      }
+    }
+  }
+}
+
+// Elements `first` to `first + count` of what the ranks from `low` to `high` have, summed.
+Ints ints(int low, int high, int count, int first = 0) {
+  Ints all(count);
+  const int ranks = high - low + 1;
+  const int base = 1000 * (low + high) * ranks / 2;
+  int* const data = all.data();
+  for (int i = 0; i < count; ++i) data[i] = base + (first + i) * ranks;
+  return all;
+}
+
+// An int, and a gap of another after it.
+class SpacedInt {
+ public:
+  SpacedInt() {
+    MPI_Type_create_resized(MPI_INT, 0, 2 * sizeof(int), &type_);
+    MPI_Type_commit(&type_);
+  }
+  ~SpacedInt() { MPI_Type_free(&type_); }
+  SpacedInt(const SpacedInt&) = delete;
+  SpacedInt& operator=(const SpacedInt&) = delete;
+
+  // Only odd ranks use it, as ranks must choose alike whatever their datatypes.
+  [[nodiscard]] MPI_Datatype type_of(int rank) const { return rank % 2 != 0 ? type_ : MPI_INT; }
+  [[nodiscard]] static Ints laid_out(int rank, const Ints& values) {
+    if (rank % 2 == 0) return values;
+    Ints spaced(2 * values.size(), -7);
+    for (std::size_t i = 0; i < values.size(); ++i) spaced[2 * i] = values[i];
+    return spaced;
+  }
+
+ private:
+  MPI_Datatype type_ = MPI_DATATYPE_NULL;
+};
+
+int count_hosts(const Group& world) {
+  MPI_Comm host = MPI_COMM_NULL;
+  MPI_Comm_split_type(world.comm, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &host);
+  int hosts = Group{host}.rank == 0 ? 1 : 0;
+  MPI_Comm_free(&host);
+  MPI_Allreduce(MPI_IN_PLACE, &hosts, 1, MPI_INT, MPI_SUM, world.comm);
+  return hosts;
+}
+
+WORLD_CASE(scheduled, small_ones_are_served_where_hosts_have_several_ranks) {
+  const int hosts = count_hosts(world);
+  const Ints ones(world.size, 1);
+  const Ints places = ints(0, 0, world.size);
+  Ints in(world.size);
+  for (const Form form : kForms) {
+    const Tally tally;
+    CALL(form, Barrier, barrier, world.comm);
+    CALL(form, Bcast, bcast, in.data(), 1, MPI_INT, 0, world.comm);
+    CALL(form, Reduce, reduce, ones.data(), in.data(), 1, MPI_INT, MPI_SUM, 0, world.comm);
+    CALL(form, Allreduce, allreduce, ones.data(), in.data(), 1, MPI_INT, MPI_SUM, world.comm);
+    CALL(form, Reduce_scatter, reduce_scatter, ones.data(), in.data(), ones.data(), MPI_INT,
+         MPI_SUM, world.comm);
+    CALL(form, Reduce_scatter_block, reduce_scatter_block, ones.data(), in.data(), 1, MPI_INT,
+         MPI_SUM, world.comm);
+    CALL(form, Allgather, allgather, ones.data(), 1, MPI_INT, in.data(), 1, MPI_INT, world.comm);
+    CALL(form, Allgatherv, allgatherv, ones.data(), 1, MPI_INT, in.data(), ones.data(),
+         places.data(), MPI_INT, world.comm);
+    CALL(form, Alltoall, alltoall, ones.data(), 1, MPI_INT, in.data(), 1, MPI_INT, world.comm);
+    if (hosts > 1 && world.size >= 2 * hosts) tally.expect_rise("collectives", 9);
+    if (form != Form::kBlocking) tally.expect_rise_of_at_least("collectives", 8);
+  }
+}
+
+WORLD_CASE(scheduled, sums_are_right) {
+  const int last = world.size - 1;
+  for_variants({0, 1, 3001, 300'007}, [&](int count, Form form, bool in_place) {
+    const Ints own = ints(world.rank, world.rank, count);
+    const Ints sum = ints(0, last, count);
+    Ints result = in_place ? own : Ints(count);
+    const void* const in = in_place ? MPI_IN_PLACE : own.data();
+    CALL(form, Allreduce, allreduce, in, result.data(), count, MPI_INT, MPI_SUM, world.comm);
+    CHECK(result == sum);
+    const int root = count % world.size;
+    const bool is_root = world.rank == root;
+    result = in_place ? own : Ints(count);
+    result.reserve(1);  // Open MPI refuses two null buffers as one and the same.
+    CALL(form, Reduce, reduce, is_root ? in : own.data(), is_root ? result.data() : nullptr, count,
+         MPI_INT, MPI_SUM, root, world.comm);
+    CHECK(!is_root || result == sum);
+  });
+}
+
+WORLD_CASE(scheduled, sums_are_scattered_in_blocks_of_any_size) {
+  for_variants({1, 40'001}, [&](int count, Form form, bool in_place) {
+    Ints counts;
+    for (int rank = 0; rank < world.size; ++rank) counts.push_back((rank + 1) % 3 * count);
+    const int first = std::accumulate(counts.begin(), counts.begin() + world.rank, 0);
+    const Ints own = ints(world.rank, world.rank, std::accumulate(counts.begin(), counts.end(), 0));
+    Ints result = in_place ? own : Ints(counts[world.rank] + 1);
+    CALL(form, Reduce_scatter, reduce_scatter, in_place ? MPI_IN_PLACE : own.data(), result.data(),
+         counts.data(), MPI_INT, MPI_SUM, world.comm);
+    result.resize(counts[world.rank]);
+    CHECK(result == ints(0, world.size - 1, counts[world.rank], first));
+  });
+}
+
+WORLD_CASE(scheduled, ranks_may_broadcast_with_different_datatypes) {
+  for (const int size : {0, 165, 165 * 4001}) {  // Whole elements of every shape.
+    for (const Form form : kForms) {
+      const int turn = static_cast<int>(form) + size;
+      Buffer buffer{size, kShapes.at((world.rank + turn) % kShapes.size())};
+      if (world.rank == turn % world.size) buffer.fill(turn);
+      CALL(form, Bcast, bcast, buffer.data(), buffer.count(), buffer.type(), turn % world.size,
+           world.comm);
+      buffer.expect(size, turn);
+    }
+  }
+}
+
+// The blocks lie in the reverse order of their ranks, before the address that MPI is given.
+WORLD_CASE(scheduled, ranks_may_gather_with_different_datatypes) {
+  const SpacedInt spaced;
+  for_variants({1, 40'001}, [&](int count, Form form, bool in_place) {
+    Ints counts(world.size);
+    Ints places(world.size);
+    Ints before;
+    Ints after;
+    for (int rank = world.size - 1; rank >= 0; --rank) {
+      counts[rank] = (rank + 1) % 3 * count;
+      places[rank] = static_cast<int>(after.size());
+      const Ints block = ints(rank, rank, counts[rank]);
+      after.insert(after.end(), block.begin(), block.end());
+      if (in_place && rank == world.rank) before.insert(before.end(), block.begin(), block.end());
+      after.push_back(0);
+      before.resize(after.size());
+    }
+    for (int& place : places) place -= static_cast<int>(after.size());
+    const Ints own = ints(world.rank, world.rank, counts[world.rank]);
+    Ints result = SpacedInt::laid_out(world.rank, before);
+    CALL(form, Allgatherv, allgatherv, in_place ? MPI_IN_PLACE : own.data(), counts[world.rank],
+         MPI_INT, result.data() + result.size(), counts.data(), places.data(),
+         spaced.type_of(world.rank), world.comm);
+    CHECK(result == SpacedInt::laid_out(world.rank, after));
+  });
+}
+
+WORLD_CASE(scheduled, ranks_may_exchange_blocks_with_different_datatypes) {
+  const SpacedInt spaced;
+  MPI_Datatype type = spaced.type_of(world.rank);
+  for_variants({0, 1, 257}, [&](int count, Form form, bool in_place) {
+    const auto column = [&](int to) {
+      Ints all;
+      for (int from = 0; from < world.size; ++from) {
+        const Ints block = ints(from, from, count, to < 0 ? from * count : to * count);
+        all.insert(all.end(), block.begin(), block.end());
+      }
+      return SpacedInt::laid_out(world.rank, all);
+    };
+    const Ints own = ints(world.rank, world.rank, count * world.size);
+    const Ints start = SpacedInt::laid_out(world.rank, in_place ? own : Ints(own.size()));
+    Ints result = start;
+    CALL(form, Alltoall, alltoall, in_place ? MPI_IN_PLACE : own.data(), count, MPI_INT,
+         result.data(), count, type, world.comm);
+    CHECK(result == column(world.rank));
+    result = start;
+    CALL(form, Allgather, allgather, in_place ? MPI_IN_PLACE : own.data() + world.rank * count,
+         count, MPI_INT, result.data(), count, type, world.comm);
+    CHECK(result == column(-1));
+  });
+}
+
+WORLD_CASE(scheduled, pairs_with_padding_keep_their_layout) {
+  struct Pair {
+    double value;
+    int rank;
+  };
+  for_variants({1, 30'001}, [&](int count, Form form, bool in_place) {
+    std::vector<Pair> own(count);
+    for (int i = 0; i < count; ++i)
+      own[i] = {i % world.size == world.rank ? -1.0 * i : 1, world.rank};
+    std::vector<Pair> result = in_place ? own : std::vector<Pair>(count);
+    CALL(form, Allreduce, allreduce, in_place ? MPI_IN_PLACE : own.data(), result.data(), count,
+         MPI_DOUBLE_INT, MPI_MINLOC, world.comm);
+    for (int i = 0; i < count; ++i)
+      CHECK(result[i].value == -i && result[i].rank == i % world.size);
+  });
+}
+
+std::thread::id operating_thread;
+
+WORLD_CASE(scheduled, own_operations_keep_rank_order_and_the_programs_thread) {
+  operating_thread = std::this_thread::get_id();
+  MPI_Op op = MPI_OP_NULL;
+  // Each operand is a range of ranks, and the left one must end where the right one starts.
+  const auto join = [](void* left, void* right, int* /*count*/, MPI_Datatype* /*type*/) {
+    CHECK(std::this_thread::get_id() == operating_thread);
+    CHECK_EQ(static_cast<int*>(left)[1], static_cast<int*>(right)[0]);
+    static_cast<int*>(right)[0] = static_cast<int*>(left)[0];
+  };
+  MPI_Op_create(join, 0, &op);
+  for (const Form form : kForms) {
+    const Ints own{world.rank, world.rank + 1};
+    Ints all(2);
+    CALL(form, Allreduce, allreduce, own.data(), all.data(), 1, MPI_2INT, op, world.comm);
+    CHECK(all == (Ints{0, world.size}));
+  }
+  MPI_Op_free(&op);
+}
+
+WORLD_CASE(scheduled, floats_have_the_same_bits_on_all_ranks_and_every_time) {
+  Random random{static_cast<std::uint64_t>(world.rank)};
+  for (const int count : {2, 5000, 200'003}) {
+    std::vector<float> own(count);
+    for (float& value : own)
+      value = std::ldexp(static_cast<float>(random.below(2001) - 1000), random.below(30));
+    own[0] = world.rank % 2 == 0 ? 0.0F : -0.0F;  // They compare as equal.
+    for (MPI_Op op : {MPI_SUM, MPI_MIN}) {
+      std::vector<float> first;
+      for (int time = 0; time < 3; ++time) {
+        if (world.rank == time) sleep_seconds(0.002);
+        std::vector<float> result(count);
+        CALL(Form::kNonblocking, Allreduce, allreduce, own.data(), result.data(), count, MPI_FLOAT,
+             op, world.comm);
+        if (time == 0) MPI_Bcast((first = result).data(), count, MPI_FLOAT, 0, world.comm);
+        CHECK_EQ(std::memcmp(result.data(), first.data(), count * sizeof(float)), 0);
+      }
+    }
+  }
+}
+
+// Only one rank waits. The others make no call until it tells them, through a file, that it is
+// done.
+WORLD_CASE(scheduled, nonblocking_ones_finish_while_the_program_computes) {
+  for (int i = 0; i < 40; ++i) world.barrier();  // Ranks of a host now have mailboxes.
+  for (const int count : {1, 1'000'003}) {
+    Ints values = ints(world.rank, world.rank, count);
+    MPI_Request request = MPI_REQUEST_NULL;
+    if (world.rank == 0) sleep_seconds(0.05);  // Until the others' keepers sleep.
+    MPI_Iallreduce(MPI_IN_PLACE, values.data(), count, MPI_INT, MPI_SUM, world.comm, &request);
+    const std::string cue = "summed-" + std::to_string(count);
+    if (world.rank == 0) {
+      wait(request);
+      give_cue(cue);
+    } else {
+      await_cue(cue);
+      wait(request);
+    }
+    CHECK(values == ints(0, world.size - 1, count));
+  }
+}
+
+WORLD_CASE(scheduled, many_may_be_open_and_outlive_their_handles) {
+  constexpr int kOpen = 200;
+  MPI_Comm comm = MPI_COMM_NULL;
+  MPI_Comm_dup(world.comm, &comm);
+  std::vector<Ints> sums;
+  std::vector<Buffer> buffers;
+  buffers.reserve(kOpen);
+  Requests requests;
+  for (int i = 0; i < kOpen; ++i) {
+    Ints& sum = sums.emplace_back(ints(world.rank, world.rank, i % 50 == 0 ? 50'000 : i));
+    MPI_Iallreduce(MPI_IN_PLACE, sum.data(), static_cast<int>(sum.size()), MPI_INT, MPI_SUM, comm,
+                   &requests.emplace_back());
+    Buffer& buffer = buffers.emplace_back(3 * i, Shape::kTriples);
+    if (world.rank == i % world.size) buffer.fill(i);
+    MPI_Ibcast(buffer.data(), buffer.count(), buffer.type(), i % world.size, comm,
+               &requests.emplace_back());
+    buffer.free_type();
+    if (i % 64 == 0) MPI_Barrier(comm);
+  }
+  MPI_Comm_free(&comm);
+  std::ranges::reverse(requests);
+  for (MPI_Request& request : requests) wait(request);
+  for (int i = 0; i < kOpen; ++i) {
+    CHECK(sums[i] == ints(0, world.size - 1, static_cast<int>(sums[i].size())));
+    buffers[i].expect(3 * i, i);
+  }
+}
+
+WORLD_CASE(scheduled, persistent_ones_read_their_buffers_at_each_start) {
+  using Init = int (*)(void*, int, MPI_Datatype, int, MPI_Comm, MPI_Info, MPI_Request*);
+  std::array buffers{Buffer{kMedium, Shape::kScattered}, Buffer{kMedium}};
+  Requests requests;
+  for (Buffer& buffer : buffers) {
+    reinterpret_cast<Init>(find_persistent("Bcast"))(buffer.data(), buffer.count(), buffer.type(),
+                                                     0, world.comm, MPI_INFO_NULL,
+                                                     &requests.emplace_back());
+  }
+  for (int round = 0; round < 5; ++round) {
+    for (Buffer& buffer : buffers) world.rank == 0 ? buffer.fill(round) : buffer.clear();
+    MPI_Startall(2, requests.data());
+    MPI_Waitall(2, requests.data(), MPI_STATUSES_IGNORE);
+    for (const Buffer& buffer : buffers) buffer.expect(kMedium, round);
+  }
+  for (MPI_Request& request : requests) MPI_Request_free(&request);
+}
+
+WORLD_CASE(scheduled, a_buffer_that_is_too_short_is_an_error) {
+  const ErrorsReturn errors{world.comm};
+  Ints values{1, 2};
+  MPI_Request request = MPI_REQUEST_NULL;
+  MPI_Ibcast(values.data(), world.rank == 0 ? 2 : 1, MPI_INT, 0, world.comm, &request);
+  // A rank that gets it from another than the root has what it asked for.
+  int truncated = error_class(MPI_Wait(&request, MPI_STATUS_IGNORE)) == MPI_ERR_TRUNCATE ? 1 : 0;
+  MPI_Allreduce(MPI_IN_PLACE, &truncated, 1, MPI_INT, MPI_SUM, world.comm);
+  CHECK(truncated > 0);
+}
+
+WORLD_CASE(scheduled, communicators_keep_none_of_a_collectives_memory) {
+  std::vector<MPI_Comm> all(options().light ? 50 : 2000);
+  for (MPI_Comm& comm : all) MPI_Comm_dup(world.comm, &comm);
+  Ints values(8000);
+  const auto sum_on = [&](MPI_Comm comm) {
+    CALL(Form::kNonblocking, Allreduce, allreduce, MPI_IN_PLACE, values.data(), 8000, MPI_INT,
+         MPI_SUM, comm);
+  };
+  for (std::size_t i = 0; i < all.size(); ++i) sum_on(world.comm);
+  const auto before = static_cast<long long>(mallinfo2().uordblks);
+  for (MPI_Comm comm : all) sum_on(comm);
+  CHECK_LE(static_cast<long long>(mallinfo2().uordblks) - before, kMiB);
+  for (MPI_Comm& comm : all) MPI_Comm_free(&comm);
+}
+
+WORLD_CASE(scheduled_threads, each_thread_has_its_communicator) {
+  std::array<MPI_Comm, 4> comms{};
+  for (MPI_Comm& comm : comms) MPI_Comm_dup(world.comm, &comm);
+  const Tally tally;
+  std::vector<std::thread> threads;
+  for (MPI_Comm comm : comms) {
+    threads.emplace_back([&world, comm] {
+      for (int round = 0; round < scaled(300); ++round) {
+        const int count = round % 10 == 0 ? 100'000 : round;
+        Ints values = ints(world.rank, world.rank, count);
+        CALL(kForms.at(round % kForms.size()), Allreduce, allreduce, MPI_IN_PLACE, values.data(),
+             count, MPI_INT, MPI_SUM, comm);
+        CHECK(values == ints(0, world.size - 1, count));
+      }
+    });
+  }
+  for (std::thread& thread : threads) thread.join();
+  tally.expect_rise("collectives", 4 * scaled(300));
+  for (MPI_Comm& comm : comms) MPI_Comm_free(&comm);
+}
+
+WORLD_CASE(scheduled_huge, sum_and_broadcast_past_2_gib) {
+  constexpr int kCount = (1 << 28) + 100'001;
+  std::vector<std::uint64_t> values(kCount);
+  std::uint64_t* const data = values.data();
+  const Tally tally;
+  for (int i = 0; i < kCount; i += 500) data[i] = i;
+  MPI_Allreduce(MPI_IN_PLACE, data, kCount, MPI_UINT64_T, MPI_SUM, world.comm);
+  for (int i = 0; i < kCount; i += 500) {
+    CHECK_EQ(data[i], std::int64_t{i} * world.size);
+    data[i] = world.rank == 0 ? i + 1 : 0;
+  }
+  CALL(Form::kNonblocking, Bcast, bcast, data, kCount, MPI_UINT64_T, 0, world.comm);
+  for (int i = 0; i < kCount; i += 500) CHECK_EQ(data[i], i + 1);
+  tally.expect_rise("collectives", 2);
+}
+
+}  // namespace
+}  // namespace roceway::mpi_test
