@@ -14,6 +14,11 @@ contrib_bench_phases_SOURCES = contrib/bench/phases.cc
 contrib_bench_phases_CPPFLAGS = $(contrib_bench_pair_CPPFLAGS)
 contrib_bench_phases_LDADD = $(MPI_LIBS)
 
+noinst_PROGRAMS += contrib/bench/collectives
+contrib_bench_collectives_SOURCES = contrib/bench/collectives.cc
+contrib_bench_collectives_CPPFLAGS = $(contrib_bench_pair_CPPFLAGS)
+contrib_bench_collectives_LDADD = $(MPI_LIBS)
+
 noinst_PROGRAMS += contrib/bench/patterns
 contrib_bench_patterns_SOURCES = contrib/bench/patterns.cc contrib/bench/traffic.h
 contrib_bench_patterns_CPPFLAGS = $(contrib_bench_pair_CPPFLAGS)

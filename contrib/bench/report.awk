@@ -76,6 +76,19 @@ function collective_rows(    names, i, size) {
   }
 }
 
+function collective_size_rows(    names, i, form, size, figure) {
+  split("allreduce reduce bcast reduce-scatter allgather alltoall", names, " ")
+  for (form = 0; form <= 1; form++) {
+    row((form ? "i" : "") "barrier, us", (form ? "i" : "") "barrier-0", -1, "at most 1.05")
+    for (i = 1; i <= 6; i++) {
+      for (size = 8; size <= 2097152; size *= 8) {
+        figure = (form ? "i" : "") names[i]
+        row(size_name(size) " " figure ", us", figure "-" size, -1, "at most 1.05")
+      }
+    }
+  }
+}
+
 END {
   print ""
   print_row(heat, "Roceway", "ob1", "UCX", "Bare UDP", "Over the better peer", "Over bare UDP")
@@ -100,6 +113,23 @@ END {
     row("ScaLAPACK's LU test, s", "lu", -1, "below 1")
   }
   if (heat == "collectives") collective_rows()
+  if (heat == "allreduce") {
+    row("1 MiB allreduce, us", "allreduce-1048576", -1, "at most 0.8")
+    row("64 MiB allreduce, us", "allreduce-67108864", -1, "at most 0.8")
+    row("MPI_Comm_dup and free, us", "dup", -1)
+  }
+  if (heat == "iallreduce") {
+    row("4 MiB MPI_Iallreduce alone, us", "alone", -1)
+    row("With computation, us", "step", -1, "at most 0.65")
+  }
+  if (heat == "two-levels") {
+    row("Barrier, us", "barrier-0", -1, "at most 0.7")
+    row("8 B allreduce, us", "allreduce-8", -1, "at most 0.7")
+    row("8 B all-to-all, us", "alltoall-8", -1, "at most 0.4")
+    row("128 B all-to-all, us", "alltoall-128", -1, "at most 0.4")
+    row("1 KiB all-to-all, us", "alltoall-1024", -1, "at most 0.4")
+  }
+  if (heat == "all-sizes") collective_size_rows()
   if (heat == "one-sided") {
     row("8 B put and flush, us", "put", -1, "at most 0.95")
     row("8 B get and flush, us", "get", -1, "at most 0.7")
