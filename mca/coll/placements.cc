@@ -44,7 +44,7 @@ bool component_is_loaded() noexcept {
 Seat seat_of(ompi_proc_t& process) {
   const auto known = seats.find(process.super.proc_name.vpid);
   if (known != seats.end()) return known->second;
-  const auto published = release::get(process, kSeatKey);
+  const auto published = release::get(process.super.proc_name, kSeatKey);
   Seat seat = kAbstains;
   if (!published || published->size() != sizeof seat) {
     // This names the cause for a rank without Roceway, or with another version.
