@@ -8,6 +8,10 @@ noinst_PROGRAMS += contrib/bench/window
 contrib_bench_window_SOURCES = contrib/bench/window.cc
 contrib_bench_window_CPPFLAGS = $(contrib_bench_pair_CPPFLAGS)
 contrib_bench_window_LDADD = $(MPI_LIBS)
+noinst_PROGRAMS += contrib/bench/neighbour
+contrib_bench_neighbour_SOURCES = contrib/bench/neighbour.cc
+contrib_bench_neighbour_CPPFLAGS = $(contrib_bench_pair_CPPFLAGS)
+contrib_bench_neighbour_LDADD = $(MPI_LIBS)
 
 noinst_PROGRAMS += contrib/bench/phases
 contrib_bench_phases_SOURCES = contrib/bench/phases.cc

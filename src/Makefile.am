@@ -148,8 +148,13 @@ src_libstack_la_SOURCES = \
   src/protocol/sender.h \
   src/protocol/shm/local_process.cc \
   src/protocol/shm/local_process.h \
+  src/protocol/shm/local_socket.cc \
+  src/protocol/shm/local_socket.h \
   src/protocol/shm/mailboxes.cc \
   src/protocol/shm/mailboxes.h \
+  src/protocol/shm/message_ring.h \
+  src/protocol/shm/ring_iface.cc \
+  src/protocol/shm/ring_iface.h \
   src/protocol/shm/segment.cc \
   src/protocol/shm/segment.h \
   src/protocol/ucx_errors.cc \

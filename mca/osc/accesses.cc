@@ -1,5 +1,7 @@
 // MPI's puts, gets and accumulates, with and without a request.
+#include <array>
 #include <atomic>
+#include <cstring>
 
 #include "mca/osc/datatypes.h"
 #include "mca/osc/module.h"
@@ -94,9 +96,41 @@ int make_atomic(rma::Order& order, std::optional<rma::Op> op, ompi_datatype_t* d
   return rma::Operation{order.op, order.element}.defined() ? MPI_SUCCESS : MPI_ERR_OP;
 }
 
+// Most accesses have the same number of one named type at both ends. In memory that is mapped here,
+// those take less time than their Order would take to make. This returns whether it was done.
+template <typename Perform>
+bool try_directly(ompi_win_t* handle, int rank, std::ptrdiff_t displacement, int count,
+                  const ompi_datatype_t* datatype, bool atomic, const Perform& perform) noexcept {
+  rma::Window& window = Module::of(handle).window();
+  return window.has_neighbours() && count > 0 && is_dense(datatype) &&
+         window.try_directly(rank, displacement, count * datatype->super.size, atomic, perform);
+}
+
+// `result` is null unless it fetches.
+bool try_to_accumulate_directly(const void* origin, void* result, int count,
+                                ompi_datatype_t* datatype, int rank, std::ptrdiff_t displacement,
+                                const ompi_op_t* op, ompi_win_t* window) noexcept {
+  if (origin == result || !Module::of(window).window().has_neighbours()) return false;
+  const std::optional<rma::Op> known_op = op_of(op);
+  const std::optional<rma::Element> element =
+      is_dense(datatype) ? element_of(datatype) : std::nullopt;
+  if (!known_op || !element) return false;
+  const rma::Operation operation{*known_op, *element};
+  return operation.defined() &&
+         try_directly(window, rank, displacement, count, datatype, true, [&](MutableBytes target) {
+           if (result != nullptr) std::memcpy(result, target.data(), target.size());
+           operation.apply(target, static_cast<const std::byte*>(origin));
+         });
+}
+
 int put(const void* origin, int count, ompi_datatype_t* datatype, int rank,
         std::ptrdiff_t displacement, int target_count, ompi_datatype_t* target_datatype,
         ompi_win_t* window, ompi_request_t** request) noexcept {
+  const auto copy = [origin](MutableBytes to) { std::memcpy(to.data(), origin, to.size()); };
+  if (request == nullptr && datatype == target_datatype && count == target_count &&
+      try_directly(window, rank, displacement, count, datatype, false, copy)) {
+    return MPI_SUCCESS;
+  }
   rma::Order order{.op = rma::Op::kReplace,
                    .target = flatten(nullptr, target_count, target_datatype),
                    .operand = flatten(origin, count, datatype)};
@@ -107,6 +141,11 @@ int put(const void* origin, int count, ompi_datatype_t* datatype, int rank,
 int get(void* origin, int count, ompi_datatype_t* datatype, int rank, std::ptrdiff_t displacement,
         int target_count, ompi_datatype_t* target_datatype, ompi_win_t* window,
         ompi_request_t** request) noexcept {
+  const auto copy = [origin](Bytes from) { std::memcpy(origin, from.data(), from.size()); };
+  if (request == nullptr && datatype == target_datatype && count == target_count &&
+      try_directly(window, rank, displacement, count, datatype, false, copy)) {
+    return MPI_SUCCESS;
+  }
   rma::Order order{.target = flatten(nullptr, target_count, target_datatype),
                    .result = flatten(origin, count, datatype)};
   if (!fit(order.result, order.target)) return MPI_ERR_TRUNCATE;
@@ -116,9 +155,14 @@ int get(void* origin, int count, ompi_datatype_t* datatype, int rank, std::ptrdi
 int accumulate(const void* origin, int count, ompi_datatype_t* datatype, int rank,
                std::ptrdiff_t displacement, int target_count, ompi_datatype_t* target_datatype,
                ompi_op_t* op, ompi_win_t* window, ompi_request_t** request) noexcept {
+  if (op == MPI_NO_OP) return MPI_ERR_OP;
+  if (request == nullptr && datatype == target_datatype && count == target_count &&
+      try_to_accumulate_directly(origin, nullptr, count, datatype, rank, displacement, op,
+                                 window)) {
+    return MPI_SUCCESS;
+  }
   rma::Order order{.target = flatten(nullptr, target_count, target_datatype),
                    .operand = flatten(origin, count, datatype)};
-  if (op == MPI_NO_OP) return MPI_ERR_OP;
   if (!fit(order.target, order.operand)) return MPI_ERR_TRUNCATE;
   if (const int error = make_atomic(order, op_of(op), target_datatype)) return error;
   return issue(window, rank, displacement, std::move(order), request);
@@ -133,6 +177,12 @@ int get_accumulate(const void* origin, int count, ompi_datatype_t* datatype, voi
   if (result_datatype == nullptr || result_datatype == MPI_DATATYPE_NULL ||
       ompi_datatype_is_committed(result_datatype) == 0) {
     return MPI_ERR_TYPE;
+  }
+  if (request == nullptr && result_datatype == target_datatype && result_count == target_count &&
+      (op == MPI_NO_OP || (datatype == target_datatype && count == target_count)) &&
+      try_to_accumulate_directly(origin, result, target_count, target_datatype, rank, displacement,
+                                 op, window)) {
+    return MPI_SUCCESS;
   }
   rma::Order order{.target = flatten(nullptr, target_count, target_datatype),
                    .operand = flatten(origin, op == MPI_NO_OP ? 0 : count, datatype),
@@ -168,6 +218,15 @@ int compare_and_swap(const void* origin, const void* compare, void* result,
                      ompi_datatype_t* datatype, int rank, std::ptrdiff_t displacement,
                      ompi_win_t* window) noexcept {
   const std::size_t size = datatype->super.size;
+  const auto swap = [&](MutableBytes target) {
+    std::array<std::byte, rma::kLargestElement> before;  // NOLINT(*-member-init)
+    std::memcpy(before.data(), target.data(), size);
+    if (std::memcmp(before.data(), compare, size) == 0) std::memcpy(target.data(), origin, size);
+    std::memcpy(result, before.data(), size);
+  };
+  if (element_of(datatype) && try_directly(window, rank, displacement, 1, datatype, true, swap)) {
+    return MPI_SUCCESS;
+  }
   const auto distance = static_cast<std::int64_t>(address_of(compare) - address_of(origin));
   const rma::Run both{0, size, 2, distance};
   rma::Order order{.target = flatten(nullptr, 1, datatype),

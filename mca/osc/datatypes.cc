@@ -23,7 +23,7 @@ std::optional<Value> look_up(const std::array<std::pair<Key, Value>, Count>& tab
   return std::nullopt;
 }
 
-// Those that are not what Open MPI builds them from.
+// Those that are not what Open MPI builds them from, or not in all of its releases.
 std::optional<Element> by_name(const ompi_datatype_t* predefined) noexcept {
   static const auto table = std::to_array<std::pair<MPI_Datatype, Element>>({
       {MPI_2INT, Element::kIntInt},
@@ -35,6 +35,8 @@ std::optional<Element> by_name(const ompi_datatype_t* predefined) noexcept {
       {MPI_2INTEGER, Element::kIntInt},
       {MPI_2REAL, Element::kFloatFloat},
       {MPI_2DOUBLE_PRECISION, Element::kDoubleDouble},
+      {MPI_LONG, Element::kInt64},
+      {MPI_UNSIGNED_LONG, Element::kUint64},
       {MPI_OFFSET, Element::kInt64},
 #ifdef MPI_REAL16
       {MPI_REAL16, Element::kQuad},
@@ -51,8 +53,6 @@ std::optional<Element> by_part(const ompi_datatype_t* predefined) noexcept {
       {&opal_datatype_int8, Element::kInt64},
       {&opal_datatype_int4, Element::kInt32},
       {&opal_datatype_float8, Element::kDouble},
-      {&opal_datatype_long, Element::kInt64},
-      {&opal_datatype_unsigned_long, Element::kUint64},
       {&opal_datatype_uint8, Element::kUint64},
       {&opal_datatype_uint4, Element::kUint32},
       {&opal_datatype_float4, Element::kFloat},
@@ -72,6 +72,15 @@ std::optional<Element> by_part(const ompi_datatype_t* predefined) noexcept {
   return look_up(table, [predefined](const opal_datatype_t* part) {
     return part->bdt_used == predefined->super.bdt_used && part->size != 0;
   });
+}
+
+std::optional<Element> look_up_element(ompi_datatype_t* datatype) noexcept {
+  const ompi_datatype_t* const predefined =
+      ompi_datatype_get_single_predefined_type_from_args(datatype);
+  if (predefined == nullptr) return std::nullopt;
+  std::optional<Element> element = by_name(predefined);
+  if (!element) element = by_part(predefined);
+  return element && size_of(*element) == predefined->super.size ? element : std::nullopt;
 }
 
 using Runs = std::vector<protocol::rma::Run>;
@@ -146,12 +155,20 @@ protocol::rma::Layout flatten_scattered(const void* base, std::size_t count,
 }
 
 std::optional<Element> element_of(ompi_datatype_t* datatype) noexcept {
-  const ompi_datatype_t* const predefined =
-      ompi_datatype_get_single_predefined_type_from_args(datatype);
-  if (predefined == nullptr) return std::nullopt;
-  std::optional<Element> element = by_name(predefined);
-  if (!element) element = by_part(predefined);
-  return element && size_of(*element) == predefined->super.size ? element : std::nullopt;
+  // One more than the element of each of MPI's named types, by its Fortran handle, once it is
+  // known.
+  static std::array<std::atomic<std::uint8_t>, 128> known{};
+  const auto index = static_cast<std::size_t>(datatype->d_f_to_c_index);
+  if (ompi_datatype_is_predefined(datatype) == 0 || index >= known.size()) {
+    return look_up_element(datatype);
+  }
+  if (const std::uint8_t number = known[index].load(std::memory_order_relaxed)) [[likely]] {
+    return static_cast<Element>(number - 1);
+  }
+  const std::optional<Element> element = look_up_element(datatype);
+  if (element)
+    known[index].store(static_cast<std::uint8_t>(*element) + 1, std::memory_order_relaxed);
+  return element;
 }
 
 std::optional<Op> op_of(const ompi_op_t* op) noexcept {

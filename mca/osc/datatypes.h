@@ -22,6 +22,13 @@ namespace roceway::mca {
   return flatten_scattered(base, count, datatype);
 }
 
+// Whether it is predefined and has no padding, so that any number of it lie back to back.
+[[nodiscard]] inline bool is_dense(const ompi_datatype_t* datatype) noexcept {
+  const opal_datatype_t& type = datatype->super;
+  return ompi_datatype_is_predefined(datatype) != 0 && type.size != 0 &&
+         type.ub - type.lb == static_cast<std::ptrdiff_t>(type.size);
+}
+
 // Nothing if it is not built from one predefined type, or from one that has no operations.
 [[nodiscard]] std::optional<protocol::rma::Element> element_of(ompi_datatype_t* datatype) noexcept;
 // Nothing for one that the program has defined.

@@ -9,7 +9,8 @@ namespace roceway::protocol {
 namespace {
 
 constexpr std::size_t kLongestField = 255;
-constexpr std::size_t kLargestCard = 1 + 8 + 8 + sizeof(ProcessId) + 10 * (1 + kLongestField);
+constexpr std::size_t kLargestCard =
+    1 + 8 + 8 + sizeof(ProcessId) + sizeof(SocketAddress) + 10 * (1 + kLongestField);
 
 template <typename Field>
 void write_field(Writer& out, const Field& field) noexcept {
@@ -36,6 +37,7 @@ std::vector<std::byte> Card::encode() const {
   out.raw(name);
   out.raw(first_credit);
   out.raw(process);
+  out.raw(socket);
   for (const IfaceAddress* const iface : {&network, &shared_memory, &single_copy}) {
     write_field(out, iface->transport);
     write_field(out, iface->device);
@@ -54,6 +56,7 @@ Card Card::decode(Bytes encoded) {
   card.name = in.raw<Name>();
   card.first_credit = in.raw<std::uint64_t>();
   card.process = in.raw<ProcessId>();
+  card.socket = in.raw<SocketAddress>();
   for (IfaceAddress* const iface : {&card.network, &card.shared_memory, &card.single_copy}) {
     read_field(in, iface->transport);
     read_field(in, iface->device);

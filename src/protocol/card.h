@@ -7,6 +7,7 @@
 
 #include "base/bytes.h"
 #include "protocol/shm/local_process.h"
+#include "protocol/shm/local_socket.h"
 
 namespace roceway::protocol {
 
@@ -36,6 +37,11 @@ struct Card {
   IfaceAddress shared_memory;
   IfaceAddress single_copy;
   ProcessId process{};
+  SocketAddress socket{};
+
+  [[nodiscard]] bool shares_memory() const noexcept {
+    return !shared_memory.transport.empty() || socket.name != 0;
+  }
 
   [[nodiscard]] std::vector<std::byte> encode() const;
   // Throws Error for another wire version, and for bytes that are no card.

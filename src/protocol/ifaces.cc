@@ -20,7 +20,7 @@ constexpr const char* kWarningTopic = "shared-memory";
 
 Ifaces::Ifaces(const endpoint::Environment& environment, bool with_shared_memory,
                const IfaceHandlers& handlers)
-    : log_{environment.log} {
+    : log_{environment.log}, rings_{socket_, handlers} {
   OwnedDomain domain{uct::open_owned_domain(environment)};  // First, as it checks UCX's release.
   ucs_async_context_t* async = nullptr;
   uct_worker_h worker = nullptr;
@@ -38,10 +38,12 @@ Ifaces::Ifaces(const endpoint::Environment& environment, bool with_shared_memory
   }
   if (!with_shared_memory) return;
 
+  socket_.open(environment.host.random());
+  if (!environment.host.nics().empty()) socket_.watch();
   const UcxErrors errors;
   shared_memory_ = Iface::open_stock(worker, "posix", handlers);
   if (!shared_memory_) shared_memory_ = Iface::open_stock(worker, "sysv", handlers);
-  if (!shared_memory_) {
+  if (!shared_memory_ && socket_.address().name == 0) {
     log_.warn_job(kWarningTopic,
                   environment.host.name() +
                       " has no shared memory, so its ranks talk to each other over RoCE; " +
@@ -56,6 +58,7 @@ Ifaces::Ifaces(const endpoint::Environment& environment, bool with_shared_memory
 void Ifaces::fill_in(Card& card) const {
   card.network = network_->address();
   card.process = own_process_;
+  card.socket = socket_.address();
   if (shared_memory_) card.shared_memory = shared_memory_->address();
   if (single_copy_) card.single_copy = single_copy_->address();
 }
@@ -63,29 +66,35 @@ void Ifaces::fill_in(Card& card) const {
 void Ifaces::connect_locally(Channel& channel, const Card& peer, bool may_leave) {
   const SpareDescriptor::Loan loan{&spare_};
   const UcxErrors errors;
-  // In another PID namespace the peer's number means nothing, so its death would go unnoticed.
-  const bool visible = peer.process.pid_namespace == own_process_.pid_namespace;
-  if (visible) {
-    neighbours_.try_emplace(peer.name, peer.process.pid);
-    if (shared_memory_->reaches(peer.shared_memory)) {
+  // One or the other must hold, or the peer's death would go unnoticed.
+  const bool visible = own_process_.sees(peer.process);
+  const bool connected = socket_.address().reaches(peer.socket);
+  if (visible || connected) {
+    LocalPeer& known = neighbours_[peer.name] = {std::nullopt, peer.socket};
+    if (visible) known.process.emplace(peer.process.pid);
+    if (visible && shared_memory_ && shared_memory_->reaches(peer.shared_memory)) {
       channel.messages = shared_memory_->connect(peer.shared_memory);
     }
-    channel.local = channel.messages || has_ended(peer.name);
-  }
-  if (channel.messages && single_copy_ && single_copy_->reaches(peer.single_copy)) {
-    channel.single_copy = single_copy_->connect(peer.single_copy);
+    if (!channel.messages && connected) channel.messages = rings_.connect(peer.socket);
+    // UCX would also ask for one IPC namespace, of which the kernel's copy knows nothing.
+    if (channel.messages && visible && single_copy_ &&
+        peer.single_copy.interface.size() == single_copy_->address().interface.size() &&
+        known.process->may_inspect()) {
+      channel.single_copy = single_copy_->connect(peer.single_copy);
+    }
   }
   const int error = errors.number();
+  channel.local = channel.messages || ((visible || connected) && has_ended(peer.name));
   const bool shortage = error == EMFILE || error == ENFILE || error == ENOMEM;
-  const bool is_leaving = may_leave && visible && !shortage && error != EACCES;
-  if (channel.local || is_leaving || std::exchange(warned_, true)) return;
+  const auto is_leaving = [&] {
+    return connected ? socket_.has_closed(peer.socket) : visible && !shortage && error != EACCES;
+  };
+  if (channel.local || (may_leave && is_leaving()) || std::exchange(warned_, true)) return;
   const char* const cause =
-      !visible ? "they are in different PID namespaces; let their containers share the host's"
-      : peer.shared_memory.transport != shared_memory_->address().transport
-          ? "one of them could not use /dev/shm; check that it is mounted and has room"
-      : shortage
-          ? "it is out of file descriptors or memory; see ulimit -n and ulimit -v"
-          : "likely they are in different user or IPC namespaces; let their containers share those";
+      shortage || connected
+          ? "likely it is out of file descriptors or memory; see ulimit -n, -v and -f"
+          : "they are in separate containers with separate networks, or have no /proc; let the "
+            "containers share the host's network";
   log_.warn_job(kWarningTopic, "a rank on " + peer.host +
                                    " cannot open the shared memory of another, so they talk over " +
                                    "RoCE, which is slower: " + cause + errors.quote());
@@ -94,25 +103,37 @@ void Ifaces::connect_locally(Channel& channel, const Card& peer, bool may_leave)
 Channel Ifaces::connect(const Card& peer, bool same_host, bool may_leave) noexcept {
   Channel channel;
   // A rank that has no shared memory at all has said so itself.
-  if (same_host && shared_memory_ && !peer.shared_memory.transport.empty()) {
+  if (same_host && (shared_memory_ || socket_.address().name != 0) && peer.shares_memory()) {
     connect_locally(channel, peer, may_leave);
   }
   if (!channel.local && network_->reaches(peer.network)) {
     channel.messages = network_->connect(peer.network);
   }
-  const Iface& iface = channel.local ? *shared_memory_ : *network_;
-  const auto& limits = iface.attributes().cap.am;
-  channel.max_short =
-      static_cast<std::uint16_t>(std::min<std::size_t>(limits.max_short, UINT16_MAX));
-  channel.max_message =
-      static_cast<std::uint16_t>(std::min<std::size_t>(limits.max_bcopy, UINT16_MAX));
+  const auto limit = [&channel](std::size_t max_short, std::size_t max_message) {
+    channel.max_short = static_cast<std::uint16_t>(std::min<std::size_t>(max_short, UINT16_MAX));
+    channel.max_message =
+        static_cast<std::uint16_t>(std::min<std::size_t>(max_message, UINT16_MAX));
+  };
+  const Iface* const iface = channel.local ? shared_memory_.get() : network_.get();
+  if (iface != nullptr && (!channel.messages || channel.messages->iface == iface->interface())) {
+    limit(iface->attributes().cap.am.max_short, iface->attributes().cap.am.max_bcopy);
+  } else {
+    limit(MessageRing::kLargestMessage, MessageRing::kLargestMessage);
+  }
   channel.max_eager =
       static_cast<std::uint16_t>(std::bit_floor(channel.max_message - record::kEagerOverhead));
   return channel;
 }
 
+bool Ifaces::has_ended(Name peer) const {
+  const LocalPeer& known = neighbours_.at(peer);
+  return known.process ? known.process->has_ended() : socket_.has_closed(known.socket);
+}
+
 void Ifaces::add_wakeups(Wakeups& wakeups) noexcept {
   uct::add_wakeups(network_->domain(), wakeups);
+  socket_.add_wakeups(wakeups);
+  if (!rings_.arm()) wakeups.at_once();
   if (!shared_memory_) return;
   int descriptor = -1;
   if (uct_iface_event_fd_get(shared_memory_->interface(), &descriptor) == UCS_OK &&

@@ -1,15 +1,17 @@
-// The UCT transports of a rank: Roceway's between hosts, and UCX's shared memory within one.
+// The UCT transports of a rank: Roceway's between hosts, and shared memory within one.
 #pragma once
 
 #include <ucs/async/async_fwd.h>
 
 #include <memory>
+#include <optional>
 #include <unordered_map>
 
 #include "base/spare_descriptor.h"
 #include "endpoint/shared.h"
 #include "progress/keeper.h"
 #include "protocol/iface.h"
+#include "protocol/shm/ring_iface.h"
 #include "uct/component.h"
 
 namespace roceway::protocol {
@@ -39,33 +41,47 @@ class Ifaces {
   // Sets the card's addresses.
   void fill_in(Card& card) const;
   // Has no `messages` if that fails. Ranks of one host that cannot share memory, as in separate
-  // containers, use the network. Each end chooses for what it sends, once, so the two may differ.
+  // pods, use the network. Each end chooses for what it sends, once, so the two may differ.
   // A peer that `may_leave` can close its shared memory at any time, which is worth no warning.
   [[nodiscard]] Channel connect(const Card& peer, bool same_host, bool may_leave) noexcept;
   // For a peer whose channel is local.
-  [[nodiscard]] bool has_ended(Name peer) const { return neighbours_.at(peer).has_ended(); }
+  [[nodiscard]] bool has_ended(Name peer) const;
+  [[nodiscard]] const SocketAddress& socket_of(Name peer) const {
+    return neighbours_.at(peer).socket;
+  }
   void forget(Name peer) noexcept { neighbours_.erase(peer); }
   // UCX opens the peer's receive buffers in the first send to it, when it has already taken a
   // place in the peer's queue. If that fails, the queue is blocked for good.
   [[nodiscard]] SpareDescriptor& spare_descriptor() noexcept { return spare_; }
 
-  unsigned progress() noexcept { return uct::progress(worker_.get()); }
+  [[nodiscard]] LocalSocket& socket() noexcept { return socket_; }
+  [[nodiscard]] RingIface& rings() noexcept { return rings_; }
+
+  unsigned progress() noexcept { return uct::progress(worker_.get()) + rings_.progress(); }
   // Only the messages that come one way.
   unsigned progress_messages(bool local) noexcept {
-    const Iface* const iface = local ? shared_memory_.get() : network_.get();
-    return iface != nullptr ? uct_iface_progress(iface->interface()) : 0;
+    if (!local) return uct_iface_progress(network_->interface());
+    return (shared_memory_ ? uct_iface_progress(shared_memory_->interface()) : 0) +
+           rings_.progress();
   }
   void add_wakeups(Wakeups& wakeups) noexcept;
 
  private:
+  struct LocalPeer {
+    std::optional<LocalProcess> process;  // If it is of our PID namespace.
+    SocketAddress socket;
+  };
+
   // Leaves the channel as it is, and warns, if the peer lives and its memory cannot be opened.
   void connect_locally(Channel& channel, const Card& peer, bool may_leave);
 
   Log& log_;
   bool warned_ = false;
   ProcessId own_process_ = ProcessId::own();
-  std::unordered_map<Name, LocalProcess> neighbours_;
+  std::unordered_map<Name, LocalPeer> neighbours_;
   SpareDescriptor spare_;
+  LocalSocket socket_{spare_};
+  RingIface rings_;
   Owned<ucs_async_context_t*, ucs_async_context_destroy> async_;
   Owned<uct_worker_h, uct_worker_destroy> worker_;
   std::unique_ptr<Iface> network_;

@@ -27,7 +27,8 @@ Peer& Peers::add(Card card, bool same_host) {
   Peer& peer = peers_.try_emplace(card.name, card.name, hosts_.try_emplace(card.host).first->first)
                    .first->second;
   ++counters_.peers_known;
-  peer.same_host = same_host && card.host == own_.host;
+  // A container may have a host name of its own.
+  peer.same_host = same_host && (card.host == own_.host || own_.socket.reaches(card.socket));
   if (in_own_job(peer)) {
     peer.credit = card.first_credit;
     peer.account.window = own_.first_credit;

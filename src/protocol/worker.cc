@@ -274,7 +274,25 @@ void Worker::check_clock() noexcept {
   sweep_if_due(now);
 }
 
+void Worker::poll_local_socket(Instant now) noexcept {
+  const auto on_note = [this](const LocalSocket::Note& note, const Descriptor& file) {
+    if (note.kind == LocalSocket::Kind::kRing) return ifaces_.rings().on_ring(file);
+    if (note.kind != LocalSocket::Kind::kWake) one_sided_->on_note(note, file);
+    return true;
+  };
+  if (!ifaces_.socket().poll(now, on_note)) {
+    peers_.fatal(
+        "it cannot map the shared memory of another rank; likely it is out of file descriptors or "
+        "memory, so see ulimit -n, ulimit -v and vm.max_map_count");
+  }
+  // At once, or a sweep could find a new ring's sender gone before its goodbye is read.
+  if (ifaces_.rings().progress() != 0) follow_up();
+}
+
 void Worker::sweep_if_due(Instant now) noexcept {
+  if (ifaces_.socket().poll_is_due(now)) [[unlikely]] {
+    poll_local_socket(now);
+  }
   if (one_sided_->has_windows() || series_.any_in_background() || moves_bulk() || !outbox_.empty())
     keeper_.keep_near();
   if (now < next_sweep_) return;
@@ -283,6 +301,7 @@ void Worker::sweep_if_due(Instant now) noexcept {
   wait_notes_.write(now, ledger_, receiver_.posted(), open_sends_);
   state_reader_.look_for_moves(now);
   while (Peer* const peer = peers_.poll_departed()) ledger_.mailboxes.release(*peer);
+  ifaces_.rings().drop_finished();
   creditor_.sweep();
   receiver_.streams().sweep();
   receiver_.read_scheduler().sweep();

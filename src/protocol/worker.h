@@ -113,6 +113,7 @@ class Worker final : private Keeper::Ward {
   void hand_over_if_large(const Request& request) noexcept;
   void check_clock() noexcept;
   void sweep_if_due(Instant now) noexcept;
+  [[gnu::cold]] void poll_local_socket(Instant now) noexcept;
 
   Keeper keeper_{*this};
   CreditPool credits_;

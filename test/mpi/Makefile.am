@@ -23,6 +23,7 @@ test_mpi_mpi_cases_SOURCES = \
   test/mpi/cases/one_sided_accumulates.cc \
   test/mpi/cases/one_sided_epochs.cc \
   test/mpi/cases/one_sided_errors.cc \
+  test/mpi/cases/one_sided_neighbours.cc \
   test/mpi/cases/persistent.cc \
   test/mpi/cases/pressure.cc \
   test/mpi/cases/probe.cc \

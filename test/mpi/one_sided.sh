@@ -9,6 +9,8 @@ plan_one_sided_threads() {
 plan_one_sided() {
   local all=(--light one_sided one_sided_contention)
   check one-sided/one-host 120 cases 4 --zero=bytes_sent "${all[@]}"
+  check one-sided/neighbours 90 cases 3 one_sided_neighbours one_sided_stopped
+  check one-sided/death-in-an-accumulate 60 death_in_an_accumulate
   check one-sided/four-hosts-loss 300 HOSTS=4 LOSS=50 cases 1+1+1+1 --nonzero=retransmissions \
     "${all[@]}"
   check one-sided/copies-refused 90 cases_in_container 2 --light --forbid-readv \

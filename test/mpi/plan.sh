@@ -232,6 +232,7 @@ plan_full() {
   plan_finalize
   plan_failures
   plan_survival
+  plan_containers
   plan_settings
   plan_captures
   plan_ucx
@@ -268,6 +269,7 @@ plan_sanitized_quick() {
 
 plan_sanitized_full() {
   plan_brief 240
+  plan_private_dev_shm
   plan_finalize
   check shared-memory/reads-refused 120 cases_in_container 2 --light --forbid-readv protocols stress
   check pressure/no-credit-network 120 cases 1+1 \

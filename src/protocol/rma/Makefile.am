@@ -1,6 +1,7 @@
 # One-sided communication.
 src_libstack_la_SOURCES += \
   src/protocol/rma/access.cc \
+  src/protocol/rma/accumulate_guard.cc \
   src/protocol/rma/circuit.cc \
   src/protocol/rma/epochs.cc \
   src/protocol/rma/exposure.cc \

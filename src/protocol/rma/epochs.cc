@@ -152,10 +152,12 @@ Status Epochs::unlock(int rank) {
 
 void Epochs::release(Member& target) {
   target.granted = false;
-  if (!drain(target.backlog) && target.unchecked) roster_.poll();  // As in flush().
+  const bool sends_nothing = target.unchecked || roster_.all_mapped;
+  const bool polled = drain(target.backlog);
   if (!target.unchecked) locks_.unlock(target);
   target.lock = LockMode::kNone;
   if (--locked_ == 0) kind_ = Kind::kNone;
+  if (!polled && sends_nothing) roster_.poll_in_passing();  // As in flush().
 }
 
 Status Epochs::lock_all(bool unchecked) {
@@ -178,7 +180,7 @@ Status Epochs::unlock_all() {
 
 void Epochs::release_all() {
   kind_ = Kind::kLockingAll;
-  if (!drain(roster_.open)) roster_.poll();  // As in flush(), and to hear of a recall.
+  if (!drain(roster_.open)) roster_.poll_in_passing();  // As in flush(), and to hear of a recall.
   if (!all_unchecked_) locks_.unlock_all();
   kind_ = Kind::kNone;
 }
@@ -188,20 +190,20 @@ Status Epochs::flush(int rank, bool local) {
   const Member* const target = roster_.find(rank);
   if (!has_locked(target)) return Status::kWrongEpoch;
   // A program that spins on its own memory would leave what it waits for to the keeper.
-  if ((target == nullptr || !drain(target->backlog, local)) && !local) roster_.poll();
+  if ((target == nullptr || !drain(target->backlog, local)) && !local) roster_.poll_in_passing();
   return Status::kOk;
 }
 
 Status Epochs::flush_all(bool local) {
   const std::lock_guard hold{roster_.service.lock};
   if (kind_ != Kind::kLocks && kind_ != Kind::kLockAll) return Status::kWrongEpoch;
-  if (!drain(roster_.open, local) && !local) roster_.poll();
+  if (!drain(roster_.open, local) && !local) roster_.poll_in_passing();
   return Status::kOk;
 }
 
 void Epochs::sync() noexcept {
   const std::lock_guard hold{roster_.service.lock};
-  roster_.poll();
+  roster_.poll_in_passing();
   order_memory();
 }
 

@@ -6,14 +6,29 @@ using What = Signal::What;
 
 void Locks::lock(Member& target) {
   if (target.lock == LockMode::kExclusive) use_lease(LockMode::kSomeExclusive);
-  roster_.send(target, {.what = What::kLock, .mode = target.lock});
-  roster_.wait(target, [&] { return target.granted; });
+  const auto wait = [&](const auto& done) { roster_.wait(target, done); };
+  if (!roster_.all_mapped) {
+    roster_.send(target, {.what = What::kLock, .mode = target.lock});
+    wait([&] { return target.granted; });
+  } else if (target.lock == LockMode::kExclusive) {
+    target.neighbour->state().lock.lock(wait);
+  } else {
+    target.neighbour->state().lock.lock_shared(wait);
+  }
+  if (roster_.all_mapped) ++roster_.service.signals;  // So that the rank does not look stuck.
+  target.granted = true;
   ++held_;
 }
 
 void Locks::unlock(Member& target) {
   --held_;
-  roster_.send(target, {.what = What::kUnlock});
+  if (!roster_.all_mapped) {
+    roster_.send(target, {.what = What::kUnlock});
+  } else if (target.lock == LockMode::kExclusive) {
+    target.neighbour->state().lock.unlock();
+  } else {
+    target.neighbour->state().lock.unlock_shared();
+  }
   if (target.lock == LockMode::kExclusive) leave_lease();
 }
 

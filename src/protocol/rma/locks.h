@@ -7,10 +7,11 @@
 
 namespace roceway::protocol::rma {
 
-// Each rank keeps the lock of its own memory. To lock all ranks at once, one takes none of those,
-// but the lock of the whole window, which rank 0 keeps and which exclusive lockers hold in another
-// mode. A rank keeps that one as a lease, until rank 0 recalls it for somebody else. So while a
-// program stays with one kind of lock, rank 0 hears nothing of it.
+// Each rank keeps the lock of its own memory, unless all ranks can reach it in shared memory. To
+// lock all ranks at once, one takes none of those, but the lock of the whole window, which rank 0
+// keeps and which exclusive lockers hold in another mode. A rank keeps that one as a lease, until
+// rank 0 recalls it for somebody else. So while a program stays with one kind of lock, rank 0 hears
+// nothing of it.
 class Locks {
  public:
   explicit Locks(Roster& roster) noexcept : roster_{roster} {}

@@ -105,6 +105,11 @@ class Operation {
     }
   }
 
+  // The same for whole elements that have no holes.
+  void apply(MutableBytes target, const std::byte* operand) const noexcept {
+    kernel_(target, operand);
+  }
+
   using Kernel = void (*)(MutableBytes target, const std::byte* operand);
   // Of whole elements, packed. Null if it is not defined.
   [[nodiscard]] Kernel kernel() const noexcept { return kernel_; }

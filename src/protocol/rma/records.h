@@ -33,7 +33,8 @@ struct Entry {
 
 // Part of an access: one run of the target's memory. It is followed by a 64-bit stride if `count`
 // is more than 1, and by its operand. The channel delivers it once and in order, and the target
-// applies it whole under its lock. That makes accumulates atomic and ordered.
+// applies it whole under its lock and an AccumulateGuard. That makes accumulates atomic and
+// ordered.
 struct Step {
   enum class Answer : std::uint8_t { kNone, kApplied, kData };
 

@@ -13,8 +13,15 @@ Member& Roster::meet(int other) {
 }
 
 Member& Roster::meet(int other, Circuit& circuit) {
-  Member* const member = find(other);
-  return member != nullptr ? *member : known_.add(std::make_unique<Member>(other, circuit, open));
+  if (Member* const member = find(other)) return *member;
+  Member& member = known_.add(std::make_unique<Member>(other, circuit, open));
+  link(member);
+  return member;
+}
+
+void Roster::link(Member& member) const noexcept {
+  const auto found = neighbours.find(member.rank);
+  if (found != neighbours.end() && found->second.mapped()) member.neighbour = &found->second;
 }
 
 // By dissemination: in each round, a rank hears of twice as many others.

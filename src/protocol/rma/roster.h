@@ -2,7 +2,9 @@
 #pragma once
 
 #include <array>
+#include <unordered_map>
 
+#include "protocol/rma/neighbour.h"
 #include "protocol/rma/rank_map.h"
 #include "protocol/rma/service.h"
 
@@ -25,7 +27,8 @@ struct Member {
 
   const int rank;
   Backlog backlog;
-  Entry entry;  // From its first signal, or from the first access to it.
+  Entry entry;                           // From its first signal, or from the first access to it.
+  const Neighbour* neighbour = nullptr;  // If its memory is mapped here.
 
   bool in_group = false;            // Of our MPI_Win_start.
   bool awaits_post = false;         // In that epoch.
@@ -54,6 +57,9 @@ class Roster {
   [[nodiscard]] Member* find(int other) const noexcept { return known_.find(other); }
   [[nodiscard]] std::vector<Member*> known() const { return known_.all(); }
 
+  // Notes where its memory is mapped, if it is.
+  void link(Member& member) const noexcept;
+
   // These only queue it, as what handles a record must.
   void post(Member& to, Signal signal) { to.backlog.circuit.add(with_sender(signal)); }
   void post_after_accesses(Member& to, Signal signal) {
@@ -76,6 +82,11 @@ class Roster {
     poll();
     awaited = nullptr;
   }
+  // For a call that has nothing to wait for, but that a program may spin on. Where all ranks share
+  // their memory, what it spins for needs no poll, and a poll would cost ten times the call.
+  void poll_in_passing() noexcept {
+    if (!all_mapped || ++calls_since_poll_ % kCallsPerPoll == 0) poll();
+  }
   // `on` is watched, so that its death ends the job and not just its answers.
   template <typename Done>
   void wait(const Member& on, Done done) {
@@ -97,8 +108,12 @@ class Roster {
   OpenAccesses<InWindow> open;
   const Member* awaited = nullptr;  // By the program, now.
   bool in_barrier = false;
+  std::unordered_map<int, Neighbour> neighbours;  // Of an allocated window, with this rank.
+  bool all_mapped = false;  // Every rank has mapped the memory of all. They agree on that.
 
  private:
+  static constexpr unsigned kCallsPerPoll = 256;
+
   [[nodiscard]] Signal with_sender(Signal signal) const noexcept {
     ++service.signals;
     signal.name = name;
@@ -111,6 +126,7 @@ class Roster {
 
   Members& members_;
   RankMap<Member> known_;
+  unsigned calls_since_poll_ = 0;
   std::array<std::uint32_t, 32> arrivals_{};  // For each round. A rank may be one barrier ahead.
 };
 

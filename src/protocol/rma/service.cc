@@ -66,6 +66,12 @@ bool Service::on_record(Peer& peer, Reader& in) {
   return in.ok() && (named == named_.end() || named->second->on_signal(circuit, signal));
 }
 
+void Service::on_note(const LocalSocket::Note& note, const Descriptor& file) noexcept {
+  for (const auto& [id, window] : windows_) {
+    if (window->on_note(note, file)) return;
+  }
+}
+
 bool Service::on_step(Circuit& circuit, Reader& in) {
   const auto step = in.raw<Step>();
   const Run run{static_cast<std::int64_t>(step.address), step.length, step.count,
@@ -82,6 +88,7 @@ bool Service::on_step(Circuit& circuit, Reader& in) {
                                            "all accesses before MPI_Win_detach or MPI_Win_free");
     return false;
   }
+  const AccumulateGuard guard = window->guard_own_memory();
   circuit.apply(operation, run, operand, step.answer);
   return true;
 }

@@ -9,12 +9,11 @@
 namespace roceway::protocol::rma {
 namespace {
 
-// A program that only ever accesses must still hear of what is complete, and of its peers' needs.
-constexpr unsigned kAccessesPerPoll = 256;
 constexpr std::size_t kMostOpenAccesses = 4096;
 constexpr std::size_t kLargestHeld = 4096;  // What one packet can hold.
 
-void perform(Order& order) noexcept {
+// `neighbour` is null unless other ranks can reach the target's memory.
+void perform(Order& order, Roster& roster, const Neighbour* neighbour) noexcept {
   const bool fetches = order.result.size() != 0;
   if (Layout& own = fetches ? order.result : order.operand; !order.atomic && own.contiguous()) {
     const MutableBytes buffer{memory_at(own.address()), own.size()};
@@ -22,10 +21,17 @@ void perform(Order& order) noexcept {
   }
   const Operation operation{order.op, order.element};
   std::array<std::byte, 4096> buffer;  // NOLINT(*-member-init)
+  const bool in_place = order.operand.contiguous() && order.operand.size() > buffer.size();
   while (order.target.size() != 0) {
-    const Run run = operation.take(order.target, buffer.size());
-    const MutableBytes operand{buffer.data(), operation.operand_size(run.size())};
-    order.operand.gather(operand);
+    const Run run =
+        operation.take(order.target, in_place ? AccumulateGuard::kMostBytes : buffer.size());
+    MutableBytes operand{buffer.data(), operation.operand_size(run.size())};
+    if (in_place) {
+      operand = {memory_at(order.operand.take(operand.size()).block(0)), operand.size()};
+    } else {
+      order.operand.gather(operand);
+    }
+    const AccumulateGuard guard{roster, order.atomic ? neighbour : nullptr};
     operation.apply(run, operand, [&](Bytes before) {
       if (fetches) order.result.scatter(before);
     });
@@ -44,13 +50,16 @@ Window::Window(Service& service, WindowId id, Members& members, const WindowOpti
   entry.unit = options.unit;
   MutableBytes memory{options.memory, options.size};
   if (options.flavor == Flavor::kAllocated) {
-    const bool shared = options.ranks > 1 && !card.shared_memory.transport.empty();
-    if (!segment_.allocate(options.size, shared ? service.ledger.host.random().next() : 0)) {
+    const bool shared = options.ranks > 1 && card.shares_memory();
+    own_ = &roster_.neighbours[options.rank];
+    if (!own_->segment.allocate(sizeof(SharedState) + options.size,
+                                shared ? service.ledger.host.random().next() : 0)) {
       entry.unit = 0;
     }
-    memory = segment_.memory();
+    memory = own_->mapped() && options.size != 0 ? own_->memory() : MutableBytes{};
   }
   if (!dynamic_) entry.region = exposure_.attach(memory);
+  if (own_ != nullptr) own_->entry = entry;
 }
 
 void Window::join(WindowName name) {
@@ -60,26 +69,76 @@ void Window::join(WindowName name) {
 }
 
 Allocation Window::allocation() const noexcept {
-  return {entry(), std::hash<std::string>{}(roster_.service.ledger.peers.own_card().host),
-          segment_.name()};
+  const Card& card = roster_.service.ledger.peers.own_card();
+  return {entry(), static_cast<std::uint32_t>(std::hash<std::string>{}(card.host)),
+          card.socket.network, own_->segment.name()};
 }
 
 Status Window::share(std::span<const Allocation> all) {
   if (std::ranges::any_of(all, [](const Allocation& one) { return one.entry.unit == 0; })) {
     return Status::kNoMemory;
   }
+  const std::lock_guard hold{roster_.service.lock};
+  const Allocation& own = all[roster_.rank];
   for (int rank = 0; rank < roster_.size; ++rank) {
     const Allocation& other = all[rank];
-    if (rank != roster_.rank && other.host == all[roster_.rank].host && other.segment.token != 0) {
-      Neighbour& neighbour = neighbours_[rank];
-      neighbour.entry = other.entry;
-      neighbour.segment.attach(other.segment, other.entry.region.size);
-    }
+    const bool near = other.host == own.host || (own.network != 0 && other.network == own.network);
+    if (rank != roster_.rank && near && other.segment.token != 0) map_neighbour(rank, other);
   }
-  const std::lock_guard hold{roster_.service.lock};
+  while (!asked_.empty()) {
+    const auto [token, rank] = *asked_.begin();
+    roster_.wait(roster_.meet(rank), [this, key = token] { return !asked_.contains(key); });
+  }
+  for (Member* const member : roster_.known()) roster_.link(*member);
+
+  const auto all_neighbours = [this](const auto& holds) {
+    return std::ranges::count_if(roster_.neighbours, [&](const auto& one) {
+             return one.second.mapped() && holds(one.second.state());
+           }) == roster_.size;
+  };
+  own_->state().maps_all = all_neighbours([](const SharedState& /*state*/) { return true; });
   roster_.barrier();
-  segment_.withdraw_name();
+  roster_.all_mapped =
+      all_neighbours([](const SharedState& state) { return state.maps_all.load(); });
+  own_->segment.withdraw_name();
   return Status::kOk;
+}
+
+// Where /proc does not lead to its memory, its rank is asked for the file.
+void Window::map_neighbour(int rank, const Allocation& allocation) {
+  Neighbour& neighbour = roster_.neighbours[rank];
+  neighbour.entry = allocation.entry;
+  if (!Segment::has_mappings_to_spare()) return;
+  neighbour.segment.attach(allocation.segment, sizeof(SharedState) + allocation.entry.region.size);
+  if (neighbour.mapped()) {
+    neighbour.process = allocation.segment.process;
+    return;
+  }
+  const Peer& peer = roster_.meet(rank).backlog.circuit.peer();
+  if (!peer.channel.local || peer.failed()) return;
+  Ifaces& ifaces = roster_.service.ledger.ifaces;
+  const SocketAddress& to = ifaces.socket_of(peer.card.name);
+  if (ifaces.socket().address().reaches(to) &&
+      ifaces.socket().post(to, {LocalSocket::Kind::kAskSegment, allocation.segment.token})) {
+    asked_.emplace(allocation.segment.token, rank);
+  }
+}
+
+bool Window::on_note(const LocalSocket::Note& note, const Descriptor& file) noexcept {
+  if (note.kind == LocalSocket::Kind::kAskSegment) {
+    if (own_ == nullptr || own_->segment.name().token != note.token) return false;
+    LocalSocket& socket = roster_.service.ledger.ifaces.socket();
+    const LocalSocket::Note answer{LocalSocket::Kind::kSegment, note.token};
+    if (!socket.post(note.sender, answer, own_->segment.file().get())) {
+      socket.post(note.sender, answer);
+    }
+    return true;
+  }
+  const auto asked = asked_.extract(note.token);
+  if (asked.empty()) return false;
+  Neighbour& neighbour = roster_.neighbours[asked.mapped()];
+  neighbour.segment.attach(file, sizeof(SharedState) + neighbour.entry.region.size);
+  return true;
 }
 
 Status Window::access(int rank, std::int64_t displacement, Order&& order, Ticket* ticket) {
@@ -94,7 +153,7 @@ Status Window::access(int rank, std::int64_t displacement, Order&& order, Ticket
   }
   epochs_.on_access();
   if (order.target.size() != 0) {
-    if (!perform_directly(rank, order)) {
+    if (!perform_directly(target, order)) {
       issue(target, holder, std::move(order), ticket);
       return Status::kOk;
     }
@@ -104,19 +163,18 @@ Status Window::access(int rank, std::int64_t displacement, Order&& order, Ticket
   return Status::kOk;
 }
 
-void Window::pace() noexcept {
-  if (++accesses_since_poll_ >= kAccessesPerPoll) [[unlikely]] {
-    accesses_since_poll_ = 0;
-    do {
-      roster_.poll();
-    } while (roster_.open.count > kMostOpenAccesses);
-  }
+void Window::catch_up() noexcept {
+  accesses_since_poll_ = 0;
+  do {
+    roster_.poll();
+  } while (roster_.open.count > kMostOpenAccesses);
 }
 
 void Window::fetch_entry(Member& target) {
   if (target.rank == roster_.rank) {
     target.entry = entry();
-  } else if (const auto found = neighbours_.find(target.rank); found != neighbours_.end()) {
+  } else if (const auto found = roster_.neighbours.find(target.rank);
+             found != roster_.neighbours.end()) {
     target.entry = found->second.entry;
   } else {
     roster_.send(target, {.what = Signal::What::kAskEntry});
@@ -141,17 +199,16 @@ bool Window::place(Member& target, std::int64_t displacement, Layout& layout,
   return holder->holds({start + bounds.low, start + bounds.high});
 }
 
-// The lock makes an accumulate to this rank atomic with those that arrive. Another rank's lock is
-// out of reach, so only its puts and gets are done here.
-bool Window::perform_directly(int rank, Order& order) const noexcept {
-  if (rank != roster_.rank) {
-    if (order.atomic || neighbours_.empty()) return false;
-    const auto found = neighbours_.find(rank);
-    if (found == neighbours_.end() || found->second.segment.memory().empty()) return false;
-    order.target.shift(address_of(found->second.segment.memory().data()) -
-                       found->second.entry.region.start.address);
+// In a window that is not allocated, the worker's lock alone makes an accumulate to this rank
+// atomic with those that arrive.
+bool Window::perform_directly(const Member& target, Order& order) noexcept {
+  if (const Neighbour* const neighbour = target.neighbour) {
+    order.target.shift(address_of(neighbour->memory().data()) -
+                       neighbour->entry.region.start.address);
+  } else if (target.rank != roster_.rank) {
+    return false;
   }
-  perform(order);
+  perform(order, roster_, target.neighbour);
   return true;
 }
 

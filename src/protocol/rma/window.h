@@ -1,11 +1,12 @@
 // One rank's part of an MPI window, with no knowledge of any MPI library.
 #pragma once
 
+#include <mutex>
 #include <unordered_map>
 
+#include "protocol/rma/accumulate_guard.h"
 #include "protocol/rma/epochs.h"
 #include "protocol/rma/exposure.h"
-#include "protocol/shm/segment.h"
 
 namespace roceway::protocol::rma {
 
@@ -23,7 +24,8 @@ struct WindowOptions {
 // What each rank of an allocated window tells the others when it is made.
 struct Allocation {
   Entry entry;
-  std::uint64_t host = 0;  // A hash of its name.
+  std::uint32_t host = 0;     // A hash of its name.
+  std::uint32_t network = 0;  // That of its socket, for a container with a host name of its own.
   SegmentName segment;
 };
 
@@ -45,6 +47,29 @@ class Window {
   [[nodiscard]] Epochs& epochs() noexcept { return epochs_; }
   // If it succeeds, the service hands back `ticket`, if there is one, when its time has come.
   Status access(int rank, std::int64_t displacement, Order&& order, Ticket* ticket = nullptr);
+  // A shorter way for `size` contiguous bytes of memory that is mapped here: `perform` is called
+  // with them. Returns false, and has done nothing, if access() is needed or would fail.
+  template <typename Perform>
+  [[nodiscard]] bool try_directly(int rank, std::int64_t displacement, std::size_t size,
+                                  bool atomic, const Perform& perform) noexcept {
+    if (atomic && size > AccumulateGuard::kMostBytes) return false;
+    const std::lock_guard hold{roster_.service.lock};
+    Member* const target = roster_.find(rank);
+    if (target == nullptr || target->neighbour == nullptr) return false;
+    pace();
+    const Neighbour& neighbour = *target->neighbour;
+    const Wide start = Wide{displacement} * neighbour.entry.unit;
+    if (!epochs_.admit(*target) || start < 0 || start + size > neighbour.entry.region.size) {
+      return false;
+    }
+    epochs_.on_access();
+    ++roster_.service.ledger.counters.rma_direct;
+    const AccumulateGuard guard{roster_, atomic ? &neighbour : nullptr};
+    perform(neighbour.memory().subspan(static_cast<std::size_t>(start), size));
+    return true;
+  }
+  // Whether that is worth a try.
+  [[nodiscard]] bool has_neighbours() const noexcept { return roster_.neighbours.size() > 1; }
 
   [[nodiscard]] bool dynamic() const noexcept { return dynamic_; }
   Status attach(MutableBytes memory);
@@ -53,26 +78,33 @@ class Window {
   // For the service, under the lock.
   [[nodiscard]] bool exposes(const Run& run) { return exposure_.exposes(run); }
   [[nodiscard]] bool on_signal(Circuit& circuit, const Signal& signal);
+  // Returns whether it was for this window.
+  [[nodiscard]] bool on_note(const LocalSocket::Note& note, const Descriptor& file) noexcept;
+  [[nodiscard]] AccumulateGuard guard_own_memory() noexcept { return {roster_, own_}; }
 
  private:
-  struct Neighbour {
-    Entry entry;
-    Segment segment;
-  };
+  // A program that only ever accesses must still hear of what is complete, and of its peers' needs.
+  static constexpr unsigned kAccessesPerPoll = 256;
 
-  void pace() noexcept;
+  void pace() noexcept {
+    if (++accesses_since_poll_ >= kAccessesPerPoll) [[unlikely]] {
+      catch_up();
+    }
+  }
+  void catch_up() noexcept;
+  void map_neighbour(int rank, const Allocation& allocation);
   [[gnu::cold]] void fetch_entry(Member& target);
   // Moves `layout` to its addresses at the target. Returns whether the window holds it.
   [[nodiscard]] bool place(Member& target, std::int64_t displacement, Layout& layout,
                            const Region*& holder);
   // Returns false if the target's memory is not in reach of this process.
-  [[nodiscard]] bool perform_directly(int rank, Order& order) const noexcept;
+  [[nodiscard]] bool perform_directly(const Member& target, Order& order) noexcept;
   void issue(Member& target, const Region* holder, Order&& order, Ticket* ticket);
 
   const bool dynamic_;
-  Segment segment_;
-  std::unordered_map<int, Neighbour> neighbours_;  // The ranks on this host that share memory.
   Roster roster_;
+  Neighbour* own_ = nullptr;                      // If it is allocated.
+  std::unordered_map<std::uint64_t, int> asked_;  // For their segments, by the token.
   Exposure exposure_{roster_};
   Epochs epochs_{roster_};
   unsigned accesses_since_poll_ = 0;

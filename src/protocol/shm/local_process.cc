@@ -25,9 +25,10 @@ std::uint32_t start_time_of(std::int32_t pid) {
 
 }  // namespace
 
-ProcessId ProcessId::own() noexcept {
+ProcessId ProcessId::own() {
   struct stat about {};
-  const bool known = stat("/proc/self/ns/pid", &about) == 0;
+  const bool known =
+      stat("/proc/self/ns/pid", &about) == 0 && read_link("/proc/self") == std::to_string(getpid());
   return {getpid(), known ? static_cast<std::uint32_t>(about.st_ino) : 0};
 }
 
@@ -37,6 +38,10 @@ bool LocalProcess::has_ended() const {
   if (kill(pid_, 0) != 0 && errno == ESRCH) return true;
   const std::uint32_t start_time = start_time_ != 0 ? start_time_of(pid_) : 0;
   return start_time != 0 && start_time != start_time_;
+}
+
+bool LocalProcess::may_inspect() const {
+  return !read_link("/proc/" + std::to_string(pid_) + "/ns/pid").empty();
 }
 
 }  // namespace roceway::protocol

@@ -7,9 +7,13 @@ namespace roceway::protocol {
 
 struct ProcessId {
   std::int32_t pid = 0;
-  std::uint32_t pid_namespace = 0;  // Its inode, or 0 if /proc does not tell.
+  std::uint32_t pid_namespace = 0;  // Its inode, or 0 unless /proc is that namespace's.
 
-  [[nodiscard]] static ProcessId own() noexcept;
+  // Whether the other's number means the same here.
+  [[nodiscard]] bool sees(const ProcessId& other) const noexcept {
+    return pid_namespace != 0 && pid_namespace == other.pid_namespace;
+  }
+  [[nodiscard]] static ProcessId own();
 };
 
 class LocalProcess {
@@ -19,6 +23,8 @@ class LocalProcess {
 
   // True only on the kernel's word, never because this process lacks the means to ask.
   [[nodiscard]] bool has_ended() const;
+  // The kernel refuses that from one user namespace to another, as it does single copies.
+  [[nodiscard]] bool may_inspect() const;
 
  private:
   std::int32_t pid_ = 0;

@@ -43,12 +43,14 @@ bool Segment::allocate(std::size_t size, std::uint64_t token) noexcept {
       map(size, MAP_SHARED, file_.get())) {
     munmap(fallback.data(), fallback.size());
     name_ = {token, getpid(), file_.get()};
+  } else {
+    withdraw_name();
   }
   return true;
 }
 
 void Segment::attach(const SegmentName& name, std::size_t size) noexcept {
-  if (mappings >= kMostMappings) return;
+  if (!has_mappings_to_spare()) return;
   const std::string path =
       "/proc/" + std::to_string(name.process) + "/fd/" + std::to_string(name.descriptor);
   // In another container, or on another host of the same name, the numbers mean some other file.
@@ -57,10 +59,14 @@ void Segment::attach(const SegmentName& name, std::size_t size) noexcept {
       !std::string_view{link.data()}.starts_with("/memfd:" + label(name.token))) {
     return;
   }
-  if (const Descriptor file{open(path.c_str(), O_RDWR | O_CLOEXEC)}) {
-    map(size, MAP_SHARED, file.get());
-  }
+  attach(Descriptor{open(path.c_str(), O_RDWR | O_CLOEXEC)}, size);
 }
+
+bool Segment::attach(const Descriptor& file, std::size_t size) noexcept {
+  return file && map(size, MAP_SHARED, file.get());
+}
+
+bool Segment::has_mappings_to_spare() noexcept { return mappings < kMostMappings; }
 
 bool Segment::map(std::size_t size, int flags, int descriptor) noexcept {
   void* const start = mmap(nullptr, size, PROT_READ | PROT_WRITE, flags, descriptor, 0);

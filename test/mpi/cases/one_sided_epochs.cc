@@ -117,8 +117,8 @@ WORLD_CASE(one_sided, exclusive_locks_exclude_all_other_kinds) {
 }
 
 // Locks that are taken in the order of the ranks must not deadlock, whatever their kinds.
-WORLD_CASE(one_sided, several_locks_at_once_do_not_deadlock) {
-  const Window window{world, Flavor::kCreated, kWord};
+void take_several_locks_at_once(const Group& world, Flavor flavor) {
+  const Window window{world, flavor, kWord};
   Random random{static_cast<std::uint64_t>(options().seed * 100 + world.rank)};
   const int rounds = scaled(100);
   for (int round = 0; round < rounds; ++round) {
@@ -134,6 +134,11 @@ WORLD_CASE(one_sided, several_locks_at_once_do_not_deadlock) {
   }
   world.barrier();
   CHECK_EQ(window.word(0), world.rank == 1 ? rounds * world.size : 0);
+}
+
+WORLD_CASE(one_sided, several_locks_at_once_do_not_deadlock) {
+  take_several_locks_at_once(world, Flavor::kCreated);
+  take_several_locks_at_once(world, Flavor::kAllocated);
 }
 
 PAIR_CASE(one_sided, sync_shows_what_a_peer_has_flushed) {
@@ -166,8 +171,10 @@ WORLD_CASE(one_sided, lock_all_talks_to_one_rank_and_only_once) {
 // that let readers pass a writer, it would never be free.
 WORLD_CASE(one_sided_contention, readers_do_not_starve_a_writer) {
   CHECK_LE(3, world.size);
-  for (const bool all : {false, true}) {
-    const Window data{world, Flavor::kCreated, kWord};
+  for (const auto& [all, flavor] : {std::pair{false, Flavor::kCreated},
+                                    {true, Flavor::kCreated},
+                                    {false, Flavor::kAllocated}}) {
+    const Window data{world, flavor, kWord};
     const Window entries{world, Flavor::kCreated, kWord};
     MPI_Win_lock_all(0, entries);
     if (world.rank == 1) {

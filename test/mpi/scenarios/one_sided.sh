@@ -21,6 +21,13 @@ datatypes_are_flattened_once() {
   expect_success
 }
 
+death_in_an_accumulate() {
+  needs_roceway
+  start_job 3 "${outliving_shell[@]}" "${mpi_cases[@]}" doomed.origin_dies_in_an_accumulate
+  expect_prompt_failure
+  expect_message_with 'rank 1 of a window has died in the middle of an accumulate'
+}
+
 # With each kind of window and of synchronization that the program offers.
 osu_one_sided_verifies() { # PLACEMENT PROGRAM
   local help options=(-i 3 -x 1) window sync

@@ -54,19 +54,3 @@ cases_with_equal_bridges() { # As cases.
   add_equal_bridges 10
   OMPI_MCA_oob_tcp_if_include=e0 PRTE_MCA_prte_if_include=e0 cases "$@"
 }
-
-# Two ranks of one host, of which those that match RANKS start under `unshare OPTIONS` and run SETUP.
-cases_in_namespaces() { # RANKS OPTIONS SETUP CAUSE ARGUMENT...
-  needs_roceway
-  # shellcheck disable=SC2086 # OPTIONS are several words.
-  unshare $2 sh -c "$3" || skip "this system refuses unshare $2"
-  cat >enter <<SCRIPT
-case \$OMPI_COMM_WORLD_RANK in $1) exec unshare $2 sh -c '$3 && exec "\$@"' sh "\$@" ;; esac
-exec "\$@"
-SCRIPT
-  start_job 2 --mca btl self sh enter "${mpi_cases[@]}" "${@:5}"
-  expect_success
-  expect_messages 1
-  expect_message_with 'shared memory' 'over RoCE' "$4"
-  ! grep -q 'UCX  *ERROR' output || fail "UCX has printed errors of its own"
-}
