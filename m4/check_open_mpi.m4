@@ -24,7 +24,6 @@ AC_DEFUN([ROCEWAY_FIND_OPEN_MPI], [
   ROCEWAY_OMPI_INFO([roceway_ompi_loads], [option:dlopen])
   AC_MSG_RESULT([$OMPI_VERSION])
   AS_CASE([$OMPI_VERSION],
-    [4.1.0|4.1.0[[a-z]]*], [AC_MSG_ERROR([Open MPI 4.1.0 corrupts a derived datatype that arrives in pieces: name 4.1.1 or later with --with-ompi])],
     [4.1.*|5.0.*], [],
     [''], [AC_MSG_ERROR([$OMPI_INFO does not run])],
     [AC_MSG_ERROR([Open MPI $OMPI_VERSION in $roceway_ompi_bin is not supported: name a 4.1 or 5.0 with --with-ompi])])
@@ -59,7 +58,7 @@ AC_DEFUN([ROCEWAY_FIND_COMPONENT_HEADERS], [
     [the tree in which Open MPI was configured, if it was installed without --with-devel-headers], [none])
   AS_IF([test -z "$with_ompi_source"], [
     AS_IF([test -f "$roceway_ompi_headers/ompi/mca/pml/pml.h"], [],
-      [AC_MSG_ERROR([the Open MPI in $roceway_ompi_bin was installed without its component headers: name the tree in which it was configured with --with-ompi-source])])
+      [AC_MSG_ERROR([the Open MPI in $roceway_ompi_bin was installed without its component headers: make a tree with contrib/configure-ompi, and name it with --with-ompi-source])])
     roceway_headers="-isystem $roceway_ompi_headers"
     for roceway_each in "$roceway_ompi_headers"/opal/mca/hwloc/hwloc*/hwloc/include \
         "$roceway_ompi_headers"/opal/mca/event/libevent*/libevent \
@@ -70,8 +69,10 @@ AC_DEFUN([ROCEWAY_FIND_COMPONENT_HEADERS], [
     roceway_tree=$with_ompi_source
     AS_IF([test -f "$roceway_tree/opal/include/opal_config.h"], [],
       [AC_MSG_ERROR([--with-ompi-source=$roceway_tree: Open MPI's configure has not run there])])
-    AS_IF([cmp -s "$roceway_tree/ompi/include/mpi.h" "$roceway_ompi_include/mpi.h"], [],
-      [AC_MSG_ERROR([--with-ompi-source=$roceway_tree is not what the Open MPI in $roceway_ompi_bin was built from: their mpi.h differ])])
+    dnl Another compiler may have built it. What mpi.h does not show is checked at load time.
+    AS_IF([diff -I OPAL_BUILD_PLATFORM_COMPILER "$roceway_tree/ompi/include/mpi.h" \
+        "$roceway_ompi_include/mpi.h" >&AS_MESSAGE_LOG_FD], [],
+      [AC_MSG_ERROR([--with-ompi-source=$roceway_tree is not configured as the Open MPI in $roceway_ompi_bin was: config.log shows how their mpi.h differ; make the tree with contrib/configure-ompi])])
     roceway_source=`$SED -n 's/^abs_top_srcdir = //p' "$roceway_tree/Makefile"`
     roceway_headers=
     for roceway_each in "" /opal/include /orte/include /ompi/include; do

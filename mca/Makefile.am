@@ -12,6 +12,8 @@ mca_mca_pml_roceway_la_SOURCES = \
   mca/common/job_barrier.cc \
   mca/common/job_barrier.h \
   mca/common/known_peers.h \
+  mca/common/layout_check.cc \
+  mca/common/layout_check.h \
   mca/common/messages.cc \
   mca/common/messages.h \
   mca/common/open_mpi.cc \

@@ -173,6 +173,8 @@ src_libstack_la_SOURCES = \
   src/uct/interface.cc \
   src/uct/interface.h \
   src/uct/layout.h \
+  src/uct/layout_check.cc \
+  src/uct/layout_check.h \
   src/uct/memory_domain.cc \
   src/uct/memory_domain.h \
   src/uct/remote_key.h

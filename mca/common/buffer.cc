@@ -1,5 +1,8 @@
 #include "mca/common/buffer.h"
 
+#include <algorithm>
+
+#include "mca/common/layout_check.h"
 #include "ompi/proc/proc.h"
 
 namespace roceway::mca {
@@ -9,6 +12,8 @@ void Convertor::prepare(void* base, std::size_t count, ompi_datatype_t* datatype
   // All ranks have one architecture, so the local convertor is the model for any peer.
   const opal_convertor_t* const model = ompi_proc_local()->super.proc_convertor;
   opal_convertor_cleanup(&convertor_);
+  blocks_.clear();
+  next_block_ = 0;
   if (to_send) {
     opal_convertor_copy_and_prepare_for_send(model, &datatype->super, count, base, 0, &convertor_);
   } else {
@@ -24,7 +29,32 @@ std::size_t Convertor::pack(MutableBytes out) noexcept {
   return size;
 }
 
+void Convertor::unpack_by_blocks(Bytes in) noexcept {
+  constexpr std::uint32_t kBlocksAtOnce = 64;
+  while (!in.empty()) {
+    if (next_block_ == blocks_.size()) {
+      std::uint32_t count = kBlocksAtOnce;
+      std::size_t size = 0;
+      blocks_.resize(count);
+      opal_convertor_raw(&convertor_, blocks_.data(), &count, &size);
+      blocks_.resize(count);
+      next_block_ = 0;
+      if (count == 0) return;
+    }
+    iovec& block = blocks_[next_block_];
+    auto* const start = static_cast<std::byte*>(block.iov_base);
+    const std::size_t size = std::min(in.size(), block.iov_len);
+    copy_bytes(start, in.first(size));
+    in = in.subspan(size);
+    block = {start + size, block.iov_len - size};
+    if (block.iov_len == 0) ++next_block_;
+  }
+}
+
 void Convertor::unpack(Bytes in) noexcept {
+  if (misplaces_split_elements()) [[unlikely]] {
+    return unpack_by_blocks(in);
+  }
   iovec piece{const_cast<std::byte*>(in.data()), in.size()};
   std::uint32_t pieces = 1;
   std::size_t size = in.size();

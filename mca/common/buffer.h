@@ -3,6 +3,7 @@
 
 #include <memory>
 #include <optional>
+#include <vector>
 
 #include "mca/common/prelude.h"
 
@@ -26,7 +27,12 @@ class Convertor final : public protocol::Packer {
   void unpack(Bytes in) noexcept override;
 
  private:
+  void unpack_by_blocks(Bytes in) noexcept;
+
   opal_convertor_t convertor_{};
+  // For that: the blocks of the buffer that the convertor has listed, and that are not yet full.
+  std::vector<iovec> blocks_;
+  std::size_t next_block_ = 0;
 };
 
 // The data as one range, if it is one.

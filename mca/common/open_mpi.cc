@@ -1,10 +1,5 @@
 #include "mca/common/open_mpi.h"
 
-#include <unistd.h>
-
-#include <array>
-#include <cstring>
-
 #include "base/error.h"
 #include "base/log.h"
 #include "mca/release/release.h"
@@ -28,22 +23,6 @@ protocol::Name own_name() noexcept {
 }
 
 std::size_t job_size() noexcept { return ompi_process_info.num_procs; }
-
-// Open MPI loads a component of another series too, if the PML's interface has the same number.
-void check_open_mpi() noexcept {
-  std::array<char, MPI_MAX_LIBRARY_VERSION_STRING> text{};
-  int size = 0;
-  PMPI_Get_library_version(text.data(), &size);
-  const std::string loaded{text.data(), std::strcspn(text.data(), ",")};
-  const std::string series =
-      std::to_string(OMPI_MAJOR_VERSION) + '.' + std::to_string(OMPI_MINOR_VERSION);
-  if (loaded.find(" v" + series + '.') != std::string::npos) return;
-  // Not end_job(), which relies on Open MPI's structures.
-  Log{LogLevel::kError}.error(host_name() + " has loaded " + loaded +
-                              ", but this Roceway was built for Open MPI " + series +
-                              "; build it again with --with-ompi");
-  _exit(1);
-}
 
 void publish_card(Bytes card) {
   int result = release::put(kCardKey, card);

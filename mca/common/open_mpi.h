@@ -17,9 +17,6 @@ namespace roceway::mca {
 [[nodiscard]] protocol::Name own_name() noexcept;
 [[nodiscard]] std::size_t job_size() noexcept;
 
-// Ends the job if the Open MPI that is loaded is not of the series that this is built for.
-void check_open_mpi() noexcept;
-
 // Through Open MPI's modex, since a site's build may embed a PMIx of its own. Both throw Error.
 void publish_card(Bytes card);
 [[nodiscard]] std::vector<std::byte> fetch_card(const ompi_proc_t& process);

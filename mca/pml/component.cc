@@ -5,6 +5,7 @@
 #include "mca/coll/request.h"
 #include "mca/common/hang_watch.h"
 #include "mca/common/job_barrier.h"
+#include "mca/common/layout_check.h"
 #include "mca/common/open_mpi.h"
 #include "mca/common/parameters.h"
 #include "mca/common/stack.h"

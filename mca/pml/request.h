@@ -69,7 +69,11 @@ class Request : public WatchedRequest {
     await_requests({&self, 1});
     ompi_request_wait_completion(this);
     after_wait();
-    if (status != MPI_STATUS_IGNORE) OMPI_COPY_STATUS(status, req_status, false);
+    if (status != MPI_STATUS_IGNORE) {
+      const int error = status->MPI_ERROR;  // Only a call that gives several statuses sets it.
+      *status = req_status;
+      status->MPI_ERROR = error;
+    }
     const int result = req_status.MPI_ERROR;
     release();
     return result;

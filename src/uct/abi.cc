@@ -11,6 +11,7 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "roceway_config.h"
+#include "uct/layout_check.h"
 #include ROCEWAY_UCX_NEWEST
 
 namespace roceway::uct::abi {
@@ -100,8 +101,21 @@ void fill_in_config(Config& config, const char* name) noexcept {
   config.size = 1;
 }
 
+std::string describe_library(unsigned major, unsigned minor) {
+  Dl_info library{};
+  const bool found = dladdr(reinterpret_cast<void*>(ucp_get_version), &library) != 0;
+  return host_name() + " has UCX " + std::to_string(major) + '.' + std::to_string(minor) +
+         (found ? std::string{" ("} + library.dli_fname + ')' : "");
+}
+
+// Throws Error.
 template <typename Ucx>
-Tables tables_for(unsigned minor, const char* name) noexcept {
+Tables tables_for(unsigned minor, const char* name) {
+  if (const char* const structure = find_unexpected_layout(landmarks_of<Ucx>())) {
+    throw Error{describe_library(1, minor) + ", whose " + structure +
+                " is not laid out as in that release; likely it is a vendor's snapshot, so put " +
+                "a release of UCX first in LD_LIBRARY_PATH"};
+  }
   poller_size = sizeof(typename Ucx::Poller);
 
   static typename Ucx::TransportEntry transport{};
@@ -138,7 +152,7 @@ Tables tables_for(unsigned minor, const char* name) noexcept {
 }
 
 template <unsigned... Minors>
-std::optional<Tables> tables_among(unsigned minor, const char* name) noexcept {
+std::optional<Tables> tables_among(unsigned minor, const char* name) {
   std::optional<Tables> tables;
   ((minor == Minors ? void(tables = tables_for<Release<Minors>>(minor, name)) : void()), ...);
   return tables;
@@ -155,10 +169,7 @@ Tables make_tables(const char* name, const Calls& own_calls) {
   if (major == 1) {
     if (const auto tables = tables_among<ROCEWAY_UCX_MINORS>(minor, name)) return *tables;
   }
-  Dl_info library{};
-  const bool found = dladdr(reinterpret_cast<void*>(ucp_get_version), &library) != 0;
-  throw Error{host_name() + " has UCX " + std::to_string(major) + '.' + std::to_string(minor) +
-              (found ? std::string{" ("} + library.dli_fname + ')' : "") +
+  throw Error{describe_library(major, minor) +
               ", which this Roceway does not support; load one of " ROCEWAY_UCX_RELEASES};
 }
 
