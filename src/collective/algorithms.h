@@ -46,8 +46,6 @@ void add_alltoall(Schedule& schedule, Member self, std::size_t size);
 // Whether the allgather of `total` bytes sends one message a round between hosts. Else it is a
 // ring.
 [[nodiscard]] bool gathers_by_host(std::size_t total) noexcept;
-// Whether the reduce-scatter is an allreduce of which each rank keeps its block. Else it is a ring.
-[[nodiscard]] bool scatters_by_allreduce(const Placement& placement, std::size_t total) noexcept;
 // Whether add_alltoall() sends fewer packets than ranks that send for themselves would, and within
 // a bound on its memory.
 [[nodiscard]] bool alltoall_saves_packets(const Placement& placement, std::size_t size) noexcept;

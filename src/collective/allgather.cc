@@ -5,7 +5,7 @@
 namespace roceway::collective {
 namespace {
 
-constexpr std::size_t kLargestGatheredByHost = std::size_t{128} << 10;
+constexpr std::size_t kLargestGatheredByHost = std::size_t{64} << 10;
 
 Place place_of(const Block& block) noexcept { return {Area::kOutput, block.offset}; }
 

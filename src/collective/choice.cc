@@ -5,8 +5,11 @@
 namespace roceway::collective {
 namespace {
 
-// From here on an allreduce gains by its pipeline, and by the copies that it spares.
-constexpr std::size_t kSmallestPipelined = std::size_t{256} << 10;
+// Where the races show a gain. An allreduce with one level gains by its exchange, its pipeline and
+// the copies that it spares. A reduce-scatter gains as a small allreduce, and as a long ring.
+constexpr std::size_t kSmallestFlatAllreduce = std::size_t{4} << 10;
+constexpr std::size_t kLargestSmallScatter = std::size_t{8} << 10;
+constexpr std::size_t kSmallestLargeBlock = std::size_t{64} << 10;
 
 }  // namespace
 
@@ -16,12 +19,13 @@ bool is_worth_it(Collective collective, const Placement& placement, std::size_t 
   // too.
   if (collective == Collective::kAlltoall) return alltoall_saves_packets(placement, size);
   if (!blocking) return true;
-  if (collective == Collective::kAllreduce && size >= kSmallestPipelined) return true;
+  if (collective == Collective::kAllreduce && size >= kSmallestFlatAllreduce) return true;
+  const bool scatters = collective == Collective::kReduceScatter;
+  if (scatters && size >= kSmallestLargeBlock * placement.ranks()) return true;
   // With one level, Open MPI's algorithms send what ours would.
   if (placement.hosts() == 1 || placement.most_on_a_host() == 1) return false;
   if (collective == Collective::kAllgather) return gathers_by_host(size);
-  if (collective == Collective::kReduceScatter) return scatters_by_allreduce(placement, size);
-  return true;
+  return !scatters || size <= kLargestSmallScatter;
 }
 
 }  // namespace roceway::collective

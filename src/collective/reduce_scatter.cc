@@ -6,7 +6,7 @@ namespace roceway::collective {
 namespace {
 
 // Below this, the rounds of a ring cost more than the bytes that it saves.
-constexpr std::size_t kSmallestRingBlock = std::size_t{4} << 10;
+constexpr std::size_t kSmallestRingBlock = std::size_t{8} << 10;
 constexpr std::size_t kRingChunk = std::size_t{256} << 10;
 
 // The sum of a block starts after its owner, and grows on its way around. kRound chunks of each
@@ -45,15 +45,11 @@ Tick add_summing_ring(Schedule& schedule, Member self, std::size_t element,
 
 }  // namespace
 
-bool scatters_by_allreduce(const Placement& placement, std::size_t total) noexcept {
-  return placement.ranks() > 2 && total < kSmallestRingBlock * placement.ranks();
-}
-
 void add_reduce_scatter(Schedule& schedule, Member self, Operand operand,
                         std::span<const Block> blocks) {
   if (operand.size == 0) return;
   const Block& own = blocks[self.rank];
-  if (scatters_by_allreduce(self.placement, operand.size)) {
+  if (blocks.size() > 2 && operand.size < kSmallestRingBlock * blocks.size()) {
     const Place all = schedule.reserve(operand.size);
     const Tick tick = add_allreduce(schedule, self, {operand.size, operand.element}, all);
     return schedule.copy(tick, kOutput, all + own.offset, own.size);

@@ -41,6 +41,7 @@ class ReductionPlan {
 
   std::size_t element_;
   bool rooted_;
+  bool only_folds_;
   std::size_t segment_;
   std::size_t share_;  // The most that a member holds after the stages so far.
   std::size_t count_ = 0;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <deque>
 
+#include "base/collective_tags.h"
 #include "collective/algorithms.h"
 #include "test/endpoint/fickle_rails.h"
 #include "test/protocol/cluster.h"
@@ -60,6 +61,14 @@ TEST(Execution, KeepersFinishSeveralWithTheSameBitsWhateverIsLost) {
     EXPECT_FLOAT_EQ(small.values[4][0], first[0]);
     EXPECT_EQ(cluster[0].count(&Counters::collectives), 2U);
   });
+}
+
+TEST(Execution, TagsNameTheCollectiveAndKeepCallsApart) {
+  for (const std::uint32_t serial : {0U, 1U, (1U << 24) - 1, UINT32_MAX}) {
+    EXPECT_STREQ(collective_name(scheduled_tag(-12, false, serial)), "MPI_Iallreduce");
+    EXPECT_STREQ(collective_name(scheduled_tag(-17, true, serial)), "MPI_Bcast_init");
+    EXPECT_NE(scheduled_tag(-12, false, serial), scheduled_tag(-12, false, serial + 1));
+  }
 }
 
 TEST(Execution, FailoverChangesNoBit) {

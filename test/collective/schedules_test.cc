@@ -241,7 +241,7 @@ TEST(Schedules, AreRightWhenRanksShareTheWork) {
   for (int ranks = 2; ranks <= 130; ranks += 1 + ranks / 2) {
     for_placements(ranks, placements(1), [&](Trial& trial, std::mt19937_64& random) {
       trial.all_but_alltoall(2000 + random() % 20'000);
-      trial.reduce_scatter(600 * ranks);
+      trial.reduce_scatter(2500 * ranks);
       trial.alltoall(1 + 2000 / ranks);
     });
   }
