@@ -21,6 +21,7 @@ include src/protocol/rma/Makefile.am
 include src/collective/Makefile.am
 include src/statistics/Makefile.am
 include src/diagnosis/Makefile.am
+include src/report/Makefile.am
 include src/cli/Makefile.am
 include mca/Makefile.am
 include mca/osc/Makefile.am

@@ -21,6 +21,7 @@ mca_mca_pml_roceway_la_SOURCES = \
   mca/common/parameters.cc \
   mca/common/parameters.h \
   mca/common/prelude.h \
+  mca/common/run_record.cc \
   mca/common/stack.cc \
   mca/common/stack.h \
   mca/common/summary.cc \

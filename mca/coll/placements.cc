@@ -76,7 +76,7 @@ std::shared_ptr<const Placement> placement_of(ompi_communicator_t* communicator)
   for (int rank = 0; rank < size; ++rank) {
     if (ompi_group_get_proc_name(group, rank).jobid != OMPI_PROC_MY_NAME->jobid) return nullptr;
   }
-  const auto during = Stack::worker().in_call();
+  const auto during = Stack::worker().in_brief_call();
   std::vector<Seat> hosts(size);
   for (int rank = 0; rank < size; ++rank) {
     hosts[rank] = seat_of(*ompi_group_peer_lookup(group, rank));

@@ -83,7 +83,7 @@ int CollectiveRequest::finish() noexcept {
 }
 
 void CollectiveRequest::start() noexcept {
-  const auto during = Stack::worker().in_call();
+  const auto during = Stack::worker().in_brief_call();
   ++holders_;
   super.req_complete = REQUEST_PENDING;
   super.req_state = OMPI_REQUEST_ACTIVE;

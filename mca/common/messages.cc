@@ -10,6 +10,7 @@
 #include "base/pending_warnings.h"
 #include "mca/common/open_mpi.h"
 #include "mca/release/release.h"
+#include "report/ending_watch.h"
 
 // Ranks draw lots through PMIx's name service. Each asks to be told when a key appears, and then
 // publishes its rank under it. The server answers all who wait with the first entry that reaches
@@ -72,6 +73,7 @@ void JobLog::warn_once(const char* topic, std::string_view text) {
 void settle_warnings() noexcept { pending_warnings().settle(kWarningPatience); }
 
 void end_job(const std::string& text) noexcept {
+  report::record_ending({.state = report::State::kFailed, .message = text.c_str()});
   pending_warnings().settle(0s);  // One of them may explain the failure.
   // The winner speaks and ends the job. If that does not come about, this rank does.
   if (!wins_the_lot("fatal", kFatalPatience)) std::this_thread::sleep_for(3 * kFatalPatience);

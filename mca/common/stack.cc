@@ -4,6 +4,7 @@
 #include "mca/common/hang_watch.h"
 #include "mca/common/open_mpi.h"
 #include "mca/common/parameters.h"
+#include "opal/runtime/opal_progress.h"
 
 namespace roceway::mca {
 
@@ -11,11 +12,13 @@ Stack::Stack()
     : settings_{read_settings()},
       log_{settings_.log_level},
       host_{settings_},
-      worker_{open_environment(),
-              {own_name(), job_size(), end_job, settings_.shared_memory,
-               &publisher().segment().waits}} {
+      worker_{
+          open_environment(),
+          {own_name(), job_size(), end_job, settings_.shared_memory, &publisher().segment().waits,
+           &publisher().segment().times, run_record_.traffic(), opal_progress_yield_when_idle}} {
   publish_card(worker_.card());
   publish_seat();
+  run_record_.prepare();
   worker_.start_keeper();
 }
 
@@ -39,6 +42,7 @@ void Stack::on_processes(std::span<ompi_proc_t* const> processes) noexcept {
 }
 
 void Stack::start_closing() noexcept {
+  instance->run_record_.end();
   if (instance->settings_.summary) {
     auto* const first = ompi_proc_for_name({job_of(own_name()), 0});
     instance->summary_.start(worker(), meet(*reinterpret_cast<ompi_proc_t*>(first)));
@@ -49,12 +53,13 @@ void Stack::start_closing() noexcept {
 void Stack::close() noexcept {
   hang_watch::stop();
   if (instance->settings_.summary) instance->summary_.finish(worker());
+  instance->run_record_.finish();
   delete std::exchange(instance, nullptr);
   publisher().withdraw();
 }
 
 protocol::Peer& Stack::meet(ompi_proc_t& process) noexcept {
-  const auto during = worker().in_call();  // The launcher has its address.
+  const auto during = worker().in_brief_call();  // The launcher has its address.
   try {
     // Open MPI says who shares a host: to UCX, all who share a kernel do.
     protocol::Peer& peer =

@@ -6,6 +6,7 @@
 #include "fabric/system_host.h"
 #include "mca/common/known_peers.h"
 #include "mca/common/messages.h"
+#include "mca/common/run_record.h"
 #include "mca/common/summary.h"
 #include "ompi/communicator/communicator.h"
 #include "protocol/worker.h"
@@ -18,6 +19,8 @@ class Stack {
   static void open() noexcept;
   // Open MPI has met `processes`, and so all ranks have published their addresses.
   static void on_processes(std::span<ompi_proc_t* const> processes) noexcept;
+  // The ranks have exchanged their addresses. Only the first call counts.
+  static void begin_run() noexcept { instance->run_record_.begin(); }
   // The program will post nothing more. close() follows when all ranks have drained.
   static void start_closing() noexcept;
   static void close() noexcept;
@@ -43,6 +46,7 @@ class Stack {
   JobLog log_;
   fabric::SystemHost host_;
   Summary summary_;
+  RunRecord run_record_{settings_.report, log_};
   protocol::Worker worker_;
   KnownPeers known_peers_;
 };

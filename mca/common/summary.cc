@@ -19,26 +19,37 @@ std::int32_t tag() noexcept {
   return static_cast<std::int32_t>(statistics::Header::own().fingerprint >> 1);
 }
 
-void prepare(protocol::Request& request, statistics::Values& values, std::int32_t source) {
-  const MutableBytes bytes = std::as_writable_bytes(std::span{values.numbers});
+void prepare(protocol::Request& request, std::vector<std::uint64_t>& words, std::int32_t source) {
+  words.resize(counter_table().size() + 2);
+  const MutableBytes bytes = std::as_writable_bytes(std::span{words});
   request.envelope = {kContext, source, tag()};
   request.payload = {bytes.data(), bytes.size()};
   request.bare = true;
 }
 
+statistics::RankValues decode(std::int32_t rank, std::span<const std::uint64_t> words) {
+  statistics::Values values;
+  const std::size_t count = values.numbers.size();
+  std::copy_n(words.begin(), count, values.numbers.begin());
+  return {static_cast<std::uint32_t>(rank), values, {words[count], words[count + 1]}};
+}
+
 }  // namespace
 
 void Summary::start(protocol::Worker& worker, protocol::Peer& first_rank) {
-  own_.values = statistics::Values{counters()};
+  const statistics::TimeSpent time =
+      publisher().segment().times.spent(std::chrono::steady_clock::now());
+  own_.words = statistics::Values{counters()}.numbers;
+  own_.words.insert(own_.words.end(), {time.running, time.waiting});
   if (const std::uint32_t rank = rank_of(own_name()); rank != 0) {
-    prepare(own_.request, own_.values, static_cast<std::int32_t>(rank));
+    prepare(own_.request, own_.words, static_cast<std::int32_t>(rank));
     own_.request.peer = &first_rank;
     static_cast<void>(worker.post(own_.request));
     return;
   }
   while (others_.size() + 1 < job_size()) {
-    auto& [receive, values] = others_.emplace_back();
-    prepare(receive, values, protocol::kAny);
+    auto& [receive, words] = others_.emplace_back();
+    prepare(receive, words, protocol::kAny);
     if (worker.post(receive)) receive.bare = false;
   }
 }
@@ -54,10 +65,10 @@ void Summary::finish(protocol::Worker& worker) {
   } while (std::any_of(others_.begin(), others_.end(), is_open) &&
            std::chrono::steady_clock::now() < deadline);
 
-  std::vector<statistics::RankValues> ranks{{0, own_.values}};
+  std::vector<statistics::RankValues> ranks{decode(0, own_.words)};
   for (const auto& message : others_) {
     if (is_open(message)) continue;
-    ranks.push_back({static_cast<std::uint32_t>(message.request.envelope.source), message.values});
+    ranks.push_back(decode(message.request.envelope.source, message.words));
   }
   std::fputs(statistics::summarize(ranks, job_size()).c_str(), stderr);
 }

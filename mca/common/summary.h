@@ -21,7 +21,7 @@ class Summary {
   template <typename Request>
   struct Message {
     Request request;
-    statistics::Values values;
+    std::vector<std::uint64_t> words;  // The counters, and the times of running and of waiting.
   };
 
   Message<protocol::Send> own_;

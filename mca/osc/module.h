@@ -26,7 +26,7 @@ class Module final : public ompi_osc_base_module_t, private protocol::rma::Membe
     return Stack::peer(communicator_, rank);
   }
   void progress() noexcept override {
-    const auto during = Stack::worker().in_call();
+    const auto during = Stack::worker().in_brief_call();
     opal_progress();
   }
 

@@ -39,6 +39,7 @@ int add_communicator(ompi_communicator_t* communicator) noexcept {
         "fit in Roceway's messages; make fewer than 4 million of them under one launcher");
   }
   hang_watch::add_communicator(*communicator);
+  Stack::begin_run();
   return OMPI_SUCCESS;
 }
 

@@ -31,7 +31,7 @@ class Glancing {
 template <auto Function, typename... Arguments>
 int test(Arguments... arguments) {
   const Glancing glancing_meanwhile;
-  const auto during = Stack::worker().in_call();
+  const auto during = Stack::worker().in_brief_call();
   return (stock_functions.*Function)(arguments...);
 }
 
@@ -45,7 +45,7 @@ int wait(Arguments... arguments) {
 
 void glance() noexcept {
   const Glancing glancing_meanwhile;
-  const auto during = Stack::worker().in_call();
+  const auto during = Stack::worker().in_brief_call();
   opal_progress();
 }
 

@@ -122,6 +122,7 @@ int improbe(int source, int tag, ompi_communicator_t* communicator, int* matched
 
 int mprobe(int source, int tag, ompi_communicator_t* communicator, ompi_message_t** message,
            ompi_status_public_t* status) noexcept {
+  const auto during = Stack::worker().in_call();
   int result = OMPI_SUCCESS;
   for (int matched = 0; matched == 0;) {
     result = improbe<opal_progress>(source, tag, communicator, &matched, message, status);

@@ -17,7 +17,7 @@ template <bool Persistent>
 int isend(const void* base, std::size_t count, ompi_datatype_t* datatype, int rank, int tag,
           mca_pml_base_send_mode_t mode, ompi_communicator_t* communicator,
           ompi_request_t** out) noexcept {
-  const auto during = Stack::worker().in_call();
+  const auto during = Stack::worker().in_brief_call();
   SendRequest& request = SendRequest::make(base, count, datatype, communicator, Persistent);
   request.address(rank, tag, mode, false);
   request.recurring = Persistent;

@@ -48,7 +48,10 @@ void await(const ompi_request_t& request, Done done) noexcept {
   if (!done()) {
     has_poller = is_poller = true;
     hold.unlock();
-    while (!done()) opal_progress();
+    while (!done()) {
+      Stack::worker().wait_meter().enter();
+      opal_progress();
+    }
     hold.lock();
     has_poller = is_poller = false;
   }

@@ -60,6 +60,16 @@ bool is_ending() noexcept {
   return finalized != 0;
 }
 
+void watch_aborts(AbortHandler handler) noexcept {
+  static const AbortHandler on_abort = handler;
+  static const auto stock_abort = opal_pmix.abort;
+  if (stock_abort == nullptr) return;
+  opal_pmix.abort = [](int status, const char* message, opal_list_t* processes) {
+    on_abort(status);
+    return stock_abort(status, message, processes);
+  };
+}
+
 int put(const char* key, Bytes value) noexcept {
   int result = OPAL_SUCCESS;
   OPAL_MODEX_SEND_STRING(result, OPAL_PMIX_GLOBAL, const_cast<char*>(key), value.data(),

@@ -1,5 +1,6 @@
 // Open MPI 5.0, which calls PMIx directly and has sessions.
 #include <array>
+#include <cstdarg>
 #include <cstdlib>
 #include <cstring>
 #include <memory>
@@ -7,8 +8,25 @@
 #include "mca/release/release.h"
 #include "ompi/runtime/params.h"
 #include "opal/mca/pmix/pmix-internal.h"
+#include "opal/util/show_help.h"
 
 namespace roceway::mca::release {
+namespace {
+
+AbortHandler on_abort = nullptr;
+
+// Nothing else on the way to PMIx_Abort can be replaced, but each such way starts with a message.
+int show_help(const char* file, const char* topic, int wants_header, ...) {
+  const std::string_view name{topic};
+  if (name == "mpi-abort" || name.starts_with("mpi_errors_a")) on_abort(std::nullopt);
+  va_list arguments;
+  va_start(arguments, wants_header);
+  const int result = opal_show_vhelp(file, topic, wants_header, arguments);
+  va_end(arguments);
+  return result;
+}
+
+}  // namespace
 
 void fill_in(mca_pml_base_module_t& module) noexcept {
   module.pml_flags |= MCA_PML_BASE_FLAG_SUPPORTS_EXT_CID;
@@ -33,6 +51,11 @@ bool wants_fault_tolerance() noexcept {
 
 // MPI_Finalized speaks only of the world model, which a session may outlive or do without.
 bool is_ending() noexcept { return ompi_instance_count == 0; }
+
+void watch_aborts(AbortHandler handler) noexcept {
+  on_abort = handler;
+  opal_show_help = show_help;
+}
 
 int put(const char* key, Bytes value) noexcept {
   int result = PMIX_SUCCESS;

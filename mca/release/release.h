@@ -26,6 +26,11 @@ void fill_in(mca_pml_base_module_t& module) noexcept;
 // Whether MPI is ending, so that a handle that is freed now is one that the program has left.
 [[nodiscard]] bool is_ending() noexcept;
 
+// Has `handler` called before MPI_Abort, or an error in an MPI call, ends the job. It gets the
+// error code where that is known.
+using AbortHandler = void (*)(std::optional<int> status) noexcept;
+void watch_aborts(AbortHandler handler) noexcept;
+
 // Through Open MPI's own PMIx, since a site's build may embed one. The first gives Open MPI's code.
 [[nodiscard]] int put(const char* key, Bytes value) noexcept;
 [[nodiscard]] std::optional<std::vector<std::byte>> get(const opal_process_name_t& process,

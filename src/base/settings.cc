@@ -66,6 +66,11 @@ std::optional<std::uint8_t> service_level(std::string_view text) {
   return level && *level <= 7 ? level : std::nullopt;
 }
 
+std::optional<std::string> report_folder(std::string_view text) {
+  if (const auto wanted = parse_switch(text)) return *wanted ? "." : "";
+  return std::string{text};
+}
+
 constexpr auto kTable = std::to_array<Setting>({
     {"rails", "all",
      "all, or a list of interface names (eth0), patterns (ens*, eth[0,1]) and subnets "
@@ -144,6 +149,9 @@ constexpr auto kTable = std::to_array<Setting>({
     {"summary", "off", "on or off",
      "Whether rank 0 prints the job's counters on standard error in MPI_Finalize",
      store<&Settings::summary, parse_switch>},
+    {"report", "off", "off, a folder, or on for the working folder",
+     "Where the job leaves a report of its waits and its traffic. All hosts must share the folder",
+     store<&Settings::report, report_folder>},
     {"early_wrap", "off", "on or off",
      "For tests: whether the engine's packet numbers start just below their wrap, and not at "
      "random",

@@ -75,6 +75,7 @@ struct Settings {
   bool single_copy = false;
   Duration keeper_delay{};
   bool summary = false;
+  std::string report;  // Empty for none.
   LogLevel log_level = LogLevel::kError;
 };
 

@@ -55,6 +55,10 @@ std::string scaled(double value) {
   return fixed(value, value < 9.995 ? 2 : value < 99.95 ? 1 : 0) + kPrefixes[steps - 1];
 }
 
+std::string percent(double share) {
+  return fixed(100 * share, share >= 0.0005 && share < 0.0095 ? 1 : 0) + '%';
+}
+
 std::string counted(std::size_t count, const std::string& noun) {
   return std::to_string(count) + ' ' + noun + (count == 1 ? "" : "s");
 }

@@ -17,6 +17,8 @@ namespace roceway {
 [[nodiscard]] std::string fixed(double value, int decimals);
 // Three digits and a decimal prefix: "950", "1.20k", "34.5M".
 [[nodiscard]] std::string scaled(double value);
+// "85%" for 0.85, and "0.4%" below one in a hundred.
+[[nodiscard]] std::string percent(double share);
 // "1 rank", "2 ranks".
 [[nodiscard]] std::string counted(std::size_t count, const std::string& noun);
 // "a, b and c". Past `most` words, "a, b and 7 more".
@@ -30,6 +32,9 @@ class Table {
   void add(std::vector<std::string> cells);
   [[nodiscard]] bool empty() const noexcept { return rows_.size() == 1; }
   [[nodiscard]] std::string text() const;
+  // The headings first.
+  [[nodiscard]] const std::vector<std::vector<std::string>>& rows() const noexcept { return rows_; }
+  [[nodiscard]] bool is_flush_right(std::size_t column) const { return flush_right_[column]; }
 
  private:
   std::vector<bool> flush_right_;

@@ -20,15 +20,20 @@ src_liboperator_la_SOURCES = \
   src/cli/check_command.cc \
   src/cli/check_page.cc \
   src/cli/check_report.cc \
+  src/cli/comparison.cc \
   src/cli/environment.cc \
   src/cli/host_report.cc \
   src/cli/job_settings.cc \
   src/cli/helper_process.cc \
+  src/cli/html.cc \
+  src/cli/job_page.cc \
+  src/cli/job_report.cc \
   src/cli/json.cc \
   src/cli/lldp.cc \
   src/cli/metrics_server.cc \
   src/cli/output.cc \
   src/cli/prometheus.cc \
+  src/cli/report_command.cc \
   src/cli/screen.cc \
   src/cli/snapshot.cc \
   src/cli/stat_command.cc \
@@ -39,7 +44,11 @@ src_liboperator_la_SOURCES = \
   src/fabric/links.cc \
   src/fabric/neighbours.cc \
   src/fabric/nic_counters.cc \
-  src/fabric/switch_port.cc
+  src/fabric/switch_port.cc \
+  src/report/findings.cc \
+  src/report/job.cc \
+  src/report/phrases.cc \
+  src/report/reading.cc
 
 # The roceway command.
 bin_PROGRAMS += src/cli/roceway
@@ -49,6 +58,7 @@ src_cli_roceway_LDADD = $(OPERATOR_LIBS)
 src_cli_roceway_SOURCES = \
   src/cli/arguments.cc \
   src/cli/assignments.cc \
+  src/cli/compare_command.cc \
   src/cli/info.cc \
   src/cli/installation.cc \
   src/cli/launch.cc \
@@ -56,4 +66,5 @@ src_cli_roceway_SOURCES = \
   src/cli/main.cc \
   src/cli/mismatch.cc \
   src/cli/scripts.cc \
-  src/cli/slurm_export.cc
+  src/cli/slurm_export.cc \
+  src/cli/timed_run.cc

@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "base/setting_values.h"
+#include "cli/launcher_options.h"
 #include "cli/metrics_server.h"
 #include "endpoint/address.h"
 #include "roceway_config.h"
@@ -12,15 +13,18 @@ namespace roceway::cli {
 namespace {
 
 constexpr int kUsageStatus = 2;
+constexpr const char* kNoHostCheckHelp =
+    "Do not first have the launcher ask each host whether it has this Roceway";
 
-// Where the command of `roceway run` starts. The parser never sees it: its words are not ours,
-// even where they read "env" or "--help".
+// Where the command of `roceway run` or `roceway compare` starts. The parser never sees it: its
+// words are not ours, even where they read "env" or "--help".
 std::size_t command_start(std::span<char*> argv) {
-  if (argv.size() < 2 || std::string_view{argv[1]} != "run") return argv.size();
+  if (argv.size() < 2 || !among(argv[1], {"run", "compare"})) return argv.size();
   for (std::size_t i = 2; i < argv.size(); ++i) {
     const std::string_view word{argv[i]};
     if (word == "--") return i + 1;
     if (!word.starts_with('-')) return i;
+    if (word == "--runs") ++i;
   }
   return argv.size();
 }
@@ -117,6 +121,41 @@ CLI::App* add_why(CLI::App& app, WhyRequest& request) {
   return why;
 }
 
+CLI::App* add_report(CLI::App& app, ReportRequest& request) {
+  CLI::App* report = app.add_subcommand("report", "Explain the report that a job has left");
+  report->add_option("FILE", request.path, "The report, or a folder for the latest one in it")
+      ->required();
+  report
+      ->add_option("--html", request.page,
+                   "Also write a page with the traffic, the waits and the sizes")
+      ->type_name("OUT");
+  report->add_flag("--json", request.json, "Print the findings as JSON");
+  report->add_flag("--ranks", request.every_rank, "List every rank, and all its last operations");
+  report->footer(
+      "Example: ROCEWAY_REPORT=reports roceway run mpirun -np 2 ./app\n"
+      "         roceway report reports --html app.html");
+  return report;
+}
+
+CLI::App* add_compare(CLI::App& app, CompareRequest& request) {
+  CLI::App* compare = app.add_subcommand(
+      "compare", "Time a job on Roceway and on stock Open MPI, several times each");
+  add_value(*compare, "--runs", "The runs on each side, by default 5", "a number from 1 to 100",
+            [&request](const std::string& text) {
+              const std::uint64_t runs = parse_size(bare_value(text)).value_or(0);
+              request.runs = static_cast<unsigned>(runs);
+              return runs >= 1 && runs <= 100;
+            })
+      ->type_name("N");
+  compare->add_flag("--json", request.json, "Print JSON");
+  compare->add_flag("--show-output", request.show_output,
+                    "Show the job's output, on standard error");
+  compare->add_flag("!--no-host-check", request.check_hosts, kNoHostCheckHelp);
+  compare->add_option("COMMAND", "The launcher, and its arguments")->type_name("...");
+  compare->footer("Example: roceway compare mpirun -np 64 ./app");
+  return compare;
+}
+
 }  // namespace
 
 Request parse_arguments(std::span<char*> argv) {
@@ -136,8 +175,7 @@ Request parse_arguments(std::span<char*> argv) {
   CLI::App* run = app.add_subcommand("run", "Run a launcher or a program with Roceway selected");
   run->add_flag("--ucx", ucx, ucx_help);
   bool no_host_check = false;
-  run->add_flag("--no-host-check", no_host_check,
-                "Do not first have the launcher ask each host whether it has this Roceway");
+  run->add_flag("--no-host-check", no_host_check, kNoHostCheckHelp);
   run->add_option("COMMAND", "The launcher or program, and its arguments")->type_name("...");
 
   bool module_file = false;
@@ -171,13 +209,17 @@ Request parse_arguments(std::span<char*> argv) {
   const CLI::App* stat = add_stat(app, stat_request);
   WhyRequest why_request;
   const CLI::App* why = add_why(app, why_request);
+  ReportRequest report_request;
+  const CLI::App* report = add_report(app, report_request);
+  CompareRequest compare_request;
+  const CLI::App* compare = add_compare(app, compare_request);
 
   const std::size_t start = command_start(argv);
   try {
     app.parse(static_cast<int>(start), argv.data());
     if (app.get_subcommands().empty())
-      throw CLI::RequiredError{"One of check, stat, why, run, env and info"};
-    if (*run && start == argv.size()) throw CLI::RequiredError{"COMMAND"};
+      throw CLI::RequiredError{"One of check, stat, why, report, compare, run, env and info"};
+    if ((*run || *compare) && start == argv.size()) throw CLI::RequiredError{"COMMAND"};
     if (*markdown && !*settings && !*counters) {
       throw CLI::RequiresError{"--markdown", "--settings or --counters"};
     }
@@ -191,6 +233,9 @@ Request parse_arguments(std::span<char*> argv) {
   if (*check) return check_request;
   if (*stat) return stat_request;
   if (*why) return why_request;
+  if (*report) return report_request;
+  compare_request.command = argv.subspan(start);
+  if (*compare) return compare_request;
   if (*settings) request.topic = Topic::kSettings;
   if (*counters) request.topic = Topic::kCounters;
   if (*json) request.format = Format::kJson;

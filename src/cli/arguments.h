@@ -5,8 +5,10 @@
 #include <variant>
 
 #include "cli/check_command.h"
+#include "cli/compare_command.h"
 #include "cli/info.h"
 #include "cli/launch.h"
+#include "cli/report_command.h"
 #include "cli/stat_command.h"
 #include "cli/why_command.h"
 
@@ -34,8 +36,8 @@ struct Exit {
   int status = 0;
 };
 
-using Request =
-    std::variant<RunRequest, EnvRequest, InfoRequest, CheckRequest, StatRequest, WhyRequest, Exit>;
+using Request = std::variant<RunRequest, EnvRequest, InfoRequest, CheckRequest, StatRequest,
+                             WhyRequest, ReportRequest, CompareRequest, Exit>;
 
 [[nodiscard]] Request parse_arguments(std::span<char*> argv);
 

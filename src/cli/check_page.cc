@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "cli/check_report.h"
+#include "cli/html.h"
 
 namespace roceway::cli {
 namespace {
@@ -21,19 +22,8 @@ constexpr std::size_t kMostHostsWithNumbers = 16;
 constexpr std::size_t kMostHostsInMaps = 256;
 constexpr int kShades = 5;
 
-constexpr const char* kHead = R"(<!DOCTYPE html>
-<html lang="en"><head><meta charset="utf-8">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<title>Roceway check</title>
-<style>
-body { font: 15px/1.45 system-ui, sans-serif; color: #1c2530; background: #fff; margin: 2rem; }
-h1 { font-size: 1.5rem; margin: 0; } h2 { font-size: 1.1rem; margin: 1.6rem 0 .4rem; }
-p { margin: .2rem 0; max-width: 62rem; } .quiet { color: #566270; }
-.note { border-left: 4px solid #8895a3; background: #f4f6f8; padding: .4rem .8rem; margin: .6rem 0;
-  max-width: 62rem; overflow-wrap: anywhere; }
-.fault { border-color: #b3261e; background: #fdf0ef; } .warning { border-color: #b7791f; background: #fdf7e8; }
-.maps { display: flex; flex-wrap: wrap; gap: .8rem 2rem; overflow-x: auto; }
+constexpr const char* kStyle =
+    R"(.maps { display: flex; flex-wrap: wrap; gap: .8rem 2rem; overflow-x: auto; }
 table { border-spacing: 2px; font-size: 13px; font-variant-numeric: tabular-nums; }
 caption { text-align: left; font-weight: 600; white-space: nowrap; }
 th { font-weight: 400; color: #566270; text-align: right; white-space: nowrap; padding: 0 .3rem; }
@@ -43,22 +33,12 @@ td { min-width: 2.9rem; height: 1.8rem; text-align: center; padding: 0 .1rem; }
 .s0 { background: #dcecf5; } .s1 { background: #fde9a8; } .s2 { background: #f9b368; }
 .s3 { background: #e9713f; } .s4 { background: #a82420; color: #fff; } .dead { background: #232323; color: #fff; }
 .key span { padding: .1rem .6rem; }
-</style></head><body>
 )";
 
 constexpr const char* kKey = R"(<h2>Pairs</h2>
 <p class="quiet">Rows send, and columns receive. A cell's tooltip names its path.</p>
 <p class="key"><span class="s0">like the best</span><span class="s1">&nbsp;</span><span class="s2">&nbsp;</span><span class="s3">&nbsp;</span><span class="s4">far worse</span> <span class="dead">× nothing passes</span></p>
 )";
-
-std::string escaped(const std::string& text) {
-  std::string result;
-  for (const char c : printable(text)) {
-    const bool special = std::string_view{"&<>\"'"}.find(c) != std::string_view::npos;
-    result += special ? "&#" + std::to_string(c) + ';' : std::string(1, c);
-  }
-  return result;
-}
 
 struct Metric {
   const char* caption;
@@ -164,7 +144,8 @@ class RailMaps {
 }  // namespace
 
 std::string check_as_page(const check::Report& report) {
-  std::string html = kHead + ("<h1>Roceway check: " + describe_verdict(report)) +
+  std::string html = page_head("Roceway check", kStyle) +
+                     "<h1>Roceway check: " + describe_verdict(report) +
                      "</h1>\n<p class=\"quiet\">" + describe_extent(report) + "</p>\n";
   for (const Finding& finding : report.findings) {
     html += finding.is_fault ? "<div class=\"note fault\"><p><b>Fault"

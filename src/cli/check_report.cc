@@ -23,7 +23,7 @@ const char* provider_of(const Fabric& fabric, const Measurement& one) {
 
 std::string microseconds(double seconds) { return fixed(seconds * 1e6, 1); }
 std::string megabytes(double bytes) { return fixed(bytes / 1e6, bytes < 1e7 ? 1 : 0); }
-std::string percent(double share) { return share == 0 ? "0" : fixed(100 * share, 2); }
+std::string percentage(double share) { return share == 0 ? "0" : fixed(100 * share, 2); }
 
 // With many, the slowest.
 std::string path_table(const Fabric& fabric) {
@@ -41,7 +41,7 @@ std::string path_table(const Fabric& fabric) {
                provider_of(fabric, one), one.carried() ? microseconds(one.latency) : "-",
                one.carried() ? megabytes(one.bandwidth) : "-",
                one.mtu != 0 ? std::to_string(one.mtu) : "-",
-               one.udp ? percent(one.loss()) : "100"});
+               one.udp ? percentage(one.loss()) : "100"});
   }
   const bool all = shown.size() == fabric.measurements.size();
   return (all ? "\nPaths\n" : "\nThe slowest paths (--json has all)\n") + table.text();
@@ -72,7 +72,7 @@ std::string rail_table(const Fabric& fabric) {
     if (count != 0) {
       row.insert(row.end(), {microseconds(latencies[count / 2]), microseconds(latencies.back()),
                              megabytes(bandwidths[count / 2]), megabytes(bandwidths.front()),
-                             std::to_string(mtu), percent(loss)});
+                             std::to_string(mtu), percentage(loss)});
     }
     table.add(std::move(row));
   }

@@ -11,11 +11,18 @@
 #include <thread>
 
 #include "base/descriptor.h"
+#include "base/error.h"
+#include "base/setting_values.h"
+#include "cli/output.h"
 
 namespace roceway::cli {
 namespace {
 
 using Clock = std::chrono::steady_clock;
+
+// As a shell reports them.
+constexpr int kCannotExecute = 126;
+constexpr int kNotFound = 127;
 
 [[noreturn]] void become(const std::vector<std::string>& command, int output) {
   std::vector<char*> words;
@@ -39,6 +46,13 @@ bool ends_by(pid_t child, Instant deadline) {
 }
 
 }  // namespace
+
+int execute(std::span<char* const> command) {
+  execvp(command.front(), command.data());
+  const int cause = errno;
+  report("cannot run " + quote(command.front()) + ": " + describe_errno(cause));
+  return cause == ENOENT ? kNotFound : kCannotExecute;
+}
 
 std::string output_of(const std::vector<std::string>& command, Duration patience) {
   const Instant deadline = Clock::now() + patience;

@@ -1,26 +1,15 @@
 // The roceway command.
-#include <unistd.h>
-
-#include <cerrno>
 #include <cstdlib>
 
 #include "base/error.h"
-#include "base/setting_values.h"
 #include "cli/arguments.h"
+#include "cli/helper_process.h"
 #include "cli/mismatch.h"
 #include "cli/output.h"
 #include "cli/scripts.h"
 
 namespace roceway::cli {
 namespace {
-
-// As a shell reports them.
-constexpr int kCannotExecute = 126;
-constexpr int kNotFound = 127;
-
-void warn(const std::vector<std::string>& warnings) {
-  for (const std::string& warning : warnings) report("warning: " + warning);
-}
 
 std::vector<Variable> variables_for(Route route, Scope scope, std::span<char* const> command) {
   const Launch launch = plan_launch(Installation::locate(), route, scope, command);
@@ -39,10 +28,7 @@ int serve(const RunRequest& request) {
   for (const auto& [name, value] : variables) {
     if (setenv(name.c_str(), value.c_str(), 1) != 0) throw Error{"cannot set " + name};
   }
-  execvp(request.command.front(), request.command.data());
-  const int cause = errno;
-  report("cannot run " + quote(request.command.front()) + ": " + describe_errno(cause));
-  return cause == ENOENT ? kNotFound : kCannotExecute;
+  return execute(request.command);
 }
 
 int serve(const EnvRequest& request) {
@@ -63,6 +49,13 @@ int serve(const CheckRequest& request) { return run_check(request); }
 int serve(const StatRequest& request) { return run_stat(request); }
 
 int serve(const WhyRequest& request) { return run_why(request); }
+
+int serve(const ReportRequest& request) {
+  run_report(request);
+  return EXIT_SUCCESS;
+}
+
+int serve(const CompareRequest& request) { return run_compare(request); }
 
 int serve(const Exit& exit) { return exit.status; }
 

@@ -14,4 +14,8 @@ void print(const std::string& text) {
 
 void report(const std::string& text) { std::fprintf(stderr, "roceway: %s\n", text.c_str()); }
 
+void warn(const std::vector<std::string>& warnings) {
+  for (const std::string& warning : warnings) report("warning: " + warning);
+}
+
 }  // namespace roceway::cli

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 namespace roceway::cli {
 
@@ -9,5 +10,7 @@ namespace roceway::cli {
 void print(const std::string& text);
 // A line on standard error.
 void report(const std::string& text);
+// A line for each.
+void warn(const std::vector<std::string>& warnings);
 
 }  // namespace roceway::cli

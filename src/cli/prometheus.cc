@@ -25,13 +25,17 @@ class Page {
  public:
   void add(const std::string& name, const char* help, const std::string& labels,
            std::uint64_t value) {
+    add(name, help, labels, std::to_string(value));
+  }
+  void add(const std::string& name, const char* help, const std::string& labels,
+           const std::string& value) {
     const std::string full = "roceway_" + name;
     std::string& text = metrics_[full];
     if (text.empty()) {
       text = "# HELP " + full + ' ' + help + ".\n# TYPE " + full +
              (name.ends_with("_total") ? " counter\n" : " gauge\n");
     }
-    text += full + (labels.empty() ? "" : '{' + labels + '}') + ' ' + std::to_string(value) + '\n';
+    text += full + (labels.empty() ? "" : '{' + labels + '}') + ' ' + value + '\n';
   }
   [[nodiscard]] std::string text() const {
     std::string all;
@@ -65,6 +69,16 @@ void add_job(Page& page, const std::string& labels, const JobSample& job, const 
            labels, count(is_waiting));
   page.add("ranks_stopped", "Ranks that a signal or a debugger has stopped", labels,
            count([](const RankSample& rank) { return rank.stopped; }));
+  const statistics::TimeSpent time = ever.time();
+  const auto in_seconds = [](std::uint64_t total) {
+    return fixed(static_cast<double>(total) / 1e9, 6);
+  };
+  page.add("running_seconds_total", "The time since MPI_Init, summed over the ranks", labels,
+           in_seconds(time.running));
+  page.add("waiting_seconds_total", "The time spent waiting in MPI, summed over the ranks", labels,
+           in_seconds(time.waiting));
+  page.add("waiting_ratio", "The share of the ranks' time so far that was spent waiting in MPI",
+           labels, fixed(time.share(), 4));
   const statistics::Values values = ever.values();
   for (std::size_t i = 0; i < values.numbers.size(); ++i) {
     const CounterInfo& counter = counter_table()[i];

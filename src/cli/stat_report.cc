@@ -49,6 +49,8 @@ class Growth {
     for (std::size_t i = 0; i < std::min(rank.rails.size(), earlier.rails.size()); ++i) {
       rank.rails[i].bytes -= earlier.rails[i].bytes;
     }
+    rank.time.running -= earlier.time.running;
+    rank.time.waiting -= earlier.time.waiting;
     return rank;
   }
   [[nodiscard]] JobSample of(JobSample job) const {
@@ -106,7 +108,7 @@ std::string describe_waits(const RankSample& rank) {
 }
 
 std::vector<std::string> row(std::string rank, std::string pid, const Values& v,
-                             const Growth& growth) {
+                             const statistics::TimeSpent& time, const Growth& growth) {
   const auto rate = [&growth](std::uint64_t amount) { return scaled(growth.rate(amount)); };
   return {std::move(rank),
           std::move(pid),
@@ -116,7 +118,8 @@ std::vector<std::string> row(std::string rank, std::string pid, const Values& v,
           rate(v[&C::retransmissions]),
           rate(v[&C::cnps_received]),
           rate(v[&C::credit_stalls]),
-          to_string(v[&C::unexpected_messages])};
+          to_string(v[&C::unexpected_messages]),
+          time.running != 0 ? percent(time.share()) : "-"};
 }
 
 std::string describe_job(const JobSample& whole, const Growth& growth, Instant now,
@@ -129,12 +132,12 @@ std::string describe_job(const JobSample& whole, const Growth& growth, Instant n
                      counted(std::max<std::size_t>(job.size, job.ranks.size()), "rank") + ", for " +
                      diagnosis::name_time(now - std::clamp(job.start, Instant{}, now)) + '\n';
   Table ranks{{">rank", ">pid", ">sends/s", ">B/s out", ">B/s in", ">resent/s", ">CNPs/s",
-               ">stalls/s", ">unexpected"}};
+               ">stalls/s", ">unexpected", ">waiting"}};
   for (const RankSample& rank : job.ranks) {
     if (!every_rank && job.ranks.size() > kMostRanksUnasked) break;
-    ranks.add(row(to_string(rank.rank), to_string(rank.pid), rank.values, growth));
+    ranks.add(row(to_string(rank.rank), to_string(rank.pid), rank.values, rank.time, growth));
   }
-  if (job.ranks.size() > 1) ranks.add(row("all", "", job.values(), growth));
+  if (job.ranks.size() > 1) ranks.add(row("all", "", job.values(), job.time(), growth));
   Table rails{{"rail", "provider", "state", ">B/s", ">failovers"}};
   for (const JobRail& rail : rails_of(job.ranks)) {
     const bool for_some = rail.ranks_down != 0 && rail.ranks_down < job.ranks.size();
@@ -182,6 +185,12 @@ void add_counters(Json& json, const Values& values, const Values& grown, const G
   json.set("per_second", rates);
 }
 
+void add_shares(Json& json, const statistics::TimeSpent& whole,
+                const statistics::TimeSpent& grown) {
+  json.set("waiting_share", grown.running != 0 ? grown.share() : Json{});
+  json.set("waiting_share_of_run", whole.running != 0 ? whole.share() : Json{});
+}
+
 Json rank_as_json(const RankSample& rank, const Growth& growth) {
   Json waits = Json::array();
   for (const Wait& wait : rank.waits.all()) {
@@ -201,6 +210,7 @@ Json rank_as_json(const RankSample& rank, const Growth& growth) {
                             {"stopped", rank.stopped},
                             {"waiting_seconds", is_waiting(rank) ? seconds(rank.waits.quiet) : 0.0},
                             {"waits", waits}});
+  add_shares(json, rank.time, growth.of(rank).time);
   add_counters(json, rank.values, growth.of(rank).values, growth);
   return json;
 }
@@ -224,6 +234,7 @@ Json job_as_json(const JobSample& job, const Growth& growth) {
                             {"size", job.size != 0 ? job.size : Json{}},
                             {"rails", rails},
                             {"ranks", ranks}});
+  add_shares(json, job.time(), growth.of(job).time());
   add_counters(json, job.values(), growth.of(job).values(), growth);
   return json;
 }

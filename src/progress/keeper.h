@@ -76,12 +76,12 @@ class Keeper {
   void stop() noexcept;
 
   // The lock of the program's calls. A thread that holds it may take it again.
-  void lock() noexcept {
+  [[gnu::always_inline]] void lock() noexcept {
     if (!mutex_.try_lock()) [[unlikely]] {
       wait_for_lock();
     }
   }
-  void unlock() noexcept {
+  [[gnu::always_inline]] void unlock() noexcept {
     // The call may have set a timer of which a blocked keeper knows nothing.
     const bool wake = blocked_;
     blocked_ = false;

@@ -13,12 +13,18 @@
 #include "protocol/peers.h"
 #include "protocol/request.h"
 #include "protocol/shm/mailboxes.h"
+#include "protocol/wait_meter.h"
 
 namespace roceway::protocol {
 
 struct Ledger : endpoint::Environment {
-  Ledger(const endpoint::Environment& environment, Ifaces& all_ifaces, Peers& all_peers) noexcept
-      : Environment{environment}, ifaces{all_ifaces}, peers{all_peers} {}
+  Ledger(const endpoint::Environment& environment, Ifaces& all_ifaces, Peers& all_peers,
+         WaitMeter& meter, TrafficLog* traffic_log) noexcept
+      : Environment{environment},
+        ifaces{all_ifaces},
+        peers{all_peers},
+        wait_meter{meter},
+        traffic{traffic_log} {}
 
   // The request is to be given back.
   void finish(Request& request) noexcept {
@@ -46,6 +52,8 @@ struct Ledger : endpoint::Environment {
 
   Ifaces& ifaces;
   Peers& peers;
+  WaitMeter& wait_meter;
+  TrafficLog* const traffic;  // Null unless a report is wanted.
   BlockPool blocks;
   Mailboxes mailboxes;
   List<Request> finished;

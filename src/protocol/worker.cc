@@ -44,7 +44,8 @@ Worker::Worker(const endpoint::Environment& environment, WorkerOptions options)
       peers_{ifaces_, environment.counters,
              make_card(options.name, environment.host.name(), credits_.first_credit()),
              std::move(options.on_fatal)},
-      ledger_{environment, ifaces_, peers_},
+      wait_meter_{keeper_, environment.host, options.times, options.traffic, options.yields},
+      ledger_{environment, ifaces_, peers_, wait_meter_, options.traffic},
       one_sided_{std::make_unique<rma::Service>(keeper_, ledger_, outbox_)},
       sweep_interval_{sweep_interval(options.job_size)},
       wait_notes_{options.waits} {
@@ -104,6 +105,10 @@ inline void Worker::hand_over_if_large(const Request& request) noexcept {
 bool Worker::post(Send& send) noexcept {
   const std::lock_guard hold{keeper_};
   begin(send);
+  if (ledger_.traffic != nullptr) {
+    ledger_.traffic->on_output(TrafficLog::Kind::kSend, *send.peer, send.envelope,
+                               send.payload.size);
+  }
   if (!peers_.connect(*send.peer)) [[unlikely]] {
     return false;
   }
@@ -122,6 +127,7 @@ bool Worker::post(Send& send) noexcept {
 bool Worker::post(Receive& receive) noexcept {
   const std::lock_guard hold{keeper_};
   begin(receive);
+  if (ledger_.traffic != nullptr) ledger_.traffic->on_receive(receive);
   const MessageId id = receiver_.match_or_post(receive);
   if (id != MessageId::kNone) {
     receiver_.receive(receive, id);
@@ -150,6 +156,7 @@ bool Worker::receive_claimed(Receive& receive, MessageId id) noexcept {
   keeper_.keep_near();
   receiver_.unexpected().end_reservation(id);
   receiver_.receive(receive, id);
+  if (ledger_.traffic != nullptr) ledger_.traffic->on_receive(receive);
   return receive.take_if_finished();
 }
 
@@ -184,6 +191,7 @@ std::optional<Found> Worker::probe(const Envelope& pattern, Peer* peer, bool cla
     state_reader_.on_vain_probe(pattern, peer);
     return std::nullopt;
   }
+  wait_meter_.on_arrival(unexpected[id].peer);
   if (claim) {
     unexpected.claim(id);
     unexpected.reserve(id);
@@ -200,8 +208,10 @@ unsigned Worker::progress(List<Request>& finished) noexcept {
   keeper_.lock_to_poll();
   const std::lock_guard hold{keeper_, std::adopt_lock};
   const unsigned events = poll();
+  if (events == 0) wait_meter_.on_idle_poll();
   // A poll that moves bulk data takes long.
   if (ledger_.polls % kPollsPerClockReading == 0 || moves_bulk()) check_clock();
+  if (wait_meter_.is_timing()) note_arrival();
   finished.append(ledger_.finished);
   return events;
 }
@@ -211,6 +221,7 @@ unsigned Worker::glance(List<Request>& finished) noexcept {
   const std::lock_guard hold{keeper_, std::adopt_lock};
   const Instant now = ledger_.host.now();
   const bool posted = posts_since_poll_ != 0;
+  wait_meter_.on_glance(now, posted);
   unsigned events = 0;
   if (posted || now >= next_glance_) {
     events = poll();
@@ -222,6 +233,7 @@ unsigned Worker::glance(List<Request>& finished) noexcept {
   } else if (events = inbox_.collect_letters() + ifaces_.progress_messages(true); events != 0) {
     events += follow_up();
   }
+  note_arrival();
   finished.append(ledger_.finished);
   return events;
 }
@@ -231,7 +243,12 @@ bool Worker::await(Receive& receive) noexcept {
   const std::lock_guard hold{keeper_, std::adopt_lock};
   unsigned events = poll();
   if (ledger_.polls % kPollsPerClockReading == 0) check_clock();
-  if (receive.finished) return receive.take_if_finished();
+  const auto take = [&] {
+    if (wait_meter_.is_timing()) wait_meter_.on_arrival(receive.peer);
+    return receive.take_if_finished();
+  };
+  if (receive.finished) return take();
+  if (events == 0) wait_meter_.on_idle_poll();
   if (events == 0 && receive.posted && receive.peer != nullptr && outbox_.empty()) {
     Peer& peer = *receive.peer;
     const bool local = peer.channel.local;
@@ -242,7 +259,7 @@ bool Worker::await(Receive& receive) noexcept {
     }
     if (events != 0) {
       follow_up();
-      return receive.take_if_finished();
+      return take();
     }
   }
   check_clock();
@@ -267,9 +284,14 @@ inline unsigned Worker::follow_up() noexcept {
   return events + outbox_.flush_all();
 }
 
+inline void Worker::note_arrival() noexcept {
+  if (const Request* const last = ledger_.finished.back()) wait_meter_.on_arrival(last->peer);
+}
+
 // For the program's calls.
 void Worker::check_clock() noexcept {
   const Instant now = ledger_.host.now();
+  wait_meter_.on_clock(now, receiver_.read_scheduler().reading() || receiver_.streams().any());
   keeper_.put_off(now);
   sweep_if_due(now);
 }

@@ -21,6 +21,9 @@ struct WorkerOptions {
   Peers::FatalHandler on_fatal;
   bool shared_memory = true;  // A simulation has none.
   statistics::WaitTable* waits = nullptr;
+  statistics::WaitTimes* times = nullptr;
+  TrafficLog* traffic = nullptr;
+  bool yields = false;  // An idle poll gives the core away, and so may take milliseconds.
 };
 
 // What a probe has found.
@@ -44,7 +47,18 @@ class Worker final : private Keeper::Ward {
     keeper_.start(ledger_.settings.keeper_delay,
                   ledger_.host.nics().empty() ? Keeper::Alarm::kPutOff : Keeper::Alarm::kPeriodic);
   }
-  [[nodiscard]] Keeper::InCall in_call() noexcept { return Keeper::InCall{keeper_}; }
+  // For as long as the program is in a call that may wait. Such scopes should not nest, as the end
+  // of the inner one ends both.
+  struct InCall {
+    Keeper::InCall for_keeper;
+    WaitMeter::Scope for_meter;
+  };
+  [[nodiscard]] InCall in_call() noexcept {
+    return {Keeper::InCall{keeper_}, WaitMeter::Scope{wait_meter_}};
+  }
+  // The same for a call that does not wait, or for one poll of a wait that is measured as a whole.
+  [[nodiscard]] Keeper::InCall in_brief_call() noexcept { return Keeper::InCall{keeper_}; }
+  [[nodiscard]] WaitMeter& wait_meter() noexcept { return wait_meter_; }
 
   // What other ranks need for add_peer().
   [[nodiscard]] Bytes card() const noexcept { return peers_.encoded_card(); }
@@ -111,6 +125,7 @@ class Worker final : private Keeper::Ward {
   }
   void begin(Request& request) noexcept;
   void hand_over_if_large(const Request& request) noexcept;
+  void note_arrival() noexcept;
   void check_clock() noexcept;
   void sweep_if_due(Instant now) noexcept;
   [[gnu::cold]] void poll_local_socket(Instant now) noexcept;
@@ -119,6 +134,7 @@ class Worker final : private Keeper::Ward {
   CreditPool credits_;
   Ifaces ifaces_;
   Peers peers_;
+  WaitMeter wait_meter_;
   Ledger ledger_;
   OpenSends open_sends_{ledger_};
   Outbox outbox_{ledger_, open_sends_};

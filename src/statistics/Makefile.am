@@ -8,3 +8,4 @@ src_libroceway_la_SOURCES += \
   src/statistics/values.cc
 
 src_libstack_la_SOURCES += src/protocol/wait_notes.cc
+src_libstack_la_SOURCES += src/protocol/traffic_log.cc src/protocol/wait_meter.cc

@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 
 #include <cstdlib>
@@ -10,6 +9,7 @@
 #include <new>
 
 #include "base/error.h"
+#include "base/new_file.h"
 
 namespace roceway::statistics {
 namespace {
@@ -34,14 +34,6 @@ std::uint32_t number_in(std::initializer_list<const char*> variables) {
   return static_cast<std::uint32_t>(std::strtoul(first_variable(variables).c_str(), nullptr, 10));
 }
 
-// Writing past `ulimit -f` would raise SIGXFSZ, and that ends a process.
-bool may_write_a_file() noexcept {
-  rlimit limit{};
-  if (getrlimit(RLIMIT_FSIZE, &limit) != 0 || limit.rlim_cur >= sizeof(Segment)) return true;
-  errno = EFBIG;
-  return false;
-}
-
 }  // namespace
 
 Publisher::Publisher() : segment_{make_private_segment()} {}
@@ -62,7 +54,7 @@ void Publisher::publish(std::uint32_t rank, std::uint32_t job_size, Log& log) {
 
   // Readers take only a sealed file, which is complete, and cannot shrink under their mapping.
   Descriptor file{memfd_create(kSegmentName, MFD_CLOEXEC | MFD_ALLOW_SEALING)};
-  if (file && fchmod(file.get(), S_IRUSR) == 0 && may_write_a_file() &&
+  if (file && fchmod(file.get(), S_IRUSR) == 0 && fits_file_limit(sizeof(Segment)) &&
       write(file.get(), segment_, sizeof(Segment)) == sizeof(Segment) &&
       fcntl(file.get(), F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) == 0) {
     if (mmap(segment_, sizeof(Segment), kReadWrite, MAP_SHARED | MAP_FIXED, file.get(), 0) ==

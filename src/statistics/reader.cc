@@ -54,6 +54,7 @@ RankSample read_rank(const Segment& segment) {
   RankSample rank;
   rank.rank = segment.identity.rank;
   rank.values = Values{segment.counters};
+  rank.time = segment.times.spent(std::chrono::steady_clock::now());
   for (const RailStatus& rail : segment.counters.rails.rows()) {
     rank.rails.push_back({printable(text_of(rail.name)),
                           std::min(rail.provider, RailProvider::kVerbs),
@@ -129,6 +130,12 @@ void read_segment(const Descriptor& file, const std::string& pid, bool container
 Values JobSample::values() const {
   Values all;
   for (const RankSample& rank : ranks) all += rank.values;
+  return all;
+}
+
+TimeSpent JobSample::time() const noexcept {
+  TimeSpent all;
+  for (const RankSample& rank : ranks) all += rank.time;
   return all;
 }
 

@@ -9,6 +9,7 @@
 #include "base/descriptor.h"
 #include "statistics/values.h"
 #include "statistics/wait_table.h"
+#include "statistics/wait_times.h"
 
 namespace roceway::statistics {
 
@@ -28,6 +29,7 @@ struct RankSample {
   Values values;
   std::vector<RailSample> rails;
   Waits waits;
+  TimeSpent time;
 };
 
 // The ranks of one job that run here.
@@ -43,6 +45,7 @@ struct JobSample {
   std::vector<RankSample> ranks;  // By rank.
 
   [[nodiscard]] Values values() const;
+  [[nodiscard]] TimeSpent time() const noexcept;
 };
 
 struct Sample {

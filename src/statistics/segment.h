@@ -12,6 +12,7 @@
 
 #include "base/counters.h"
 #include "statistics/wait_table.h"
+#include "statistics/wait_times.h"
 
 namespace roceway::statistics {
 
@@ -48,6 +49,7 @@ struct Segment {
   Identity identity;
   alignas(64) Counters counters;
   alignas(64) WaitTable waits;
+  alignas(64) WaitTimes times{};
 };
 
 [[nodiscard]] std::string text_of(std::span<const char> field);

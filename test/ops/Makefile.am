@@ -4,6 +4,7 @@ test_unit_LDADD += $(OPERATOR_LIBS)
 test_unit_SOURCES += test/check/check_test.cc test/cli/operator_test.cc test/protocol/exposure_test.cc
 test_unit_SOURCES += test/diagnosis/verdict_test.cc test/diagnosis/watchdog_test.cc \
   test/protocol/respondent_test.cc
+test_unit_SOURCES += test/report/report_test.cc test/protocol/wait_meter_test.cc
 
 check_PROGRAMS += test/ops/job test/ops/sick_job test/ops/stranger
 test_ops_sick_job_CPPFLAGS = $(test_ops_job_CPPFLAGS)
@@ -14,6 +15,11 @@ test_ops_job_LDADD = $(MPI_LIBS)
 test_ops_job_SOURCES = test/ops/job.cc
 test_ops_stranger_LDADD = src/libstack.la
 test_ops_stranger_SOURCES = test/ops/stranger.cc
+
+check_PROGRAMS += test/ops/slow_job
+test_ops_slow_job_CPPFLAGS = $(test_ops_job_CPPFLAGS)
+test_ops_slow_job_LDADD = $(MPI_LIBS)
+test_ops_slow_job_SOURCES = test/ops/slow_job.cc
 
 check_LTLIBRARIES += test/ops/fake_dcb.la
 test_ops_fake_dcb_la_CPPFLAGS = $(AM_CPPFLAGS) $(MNL_CFLAGS)

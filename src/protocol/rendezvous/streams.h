@@ -16,6 +16,7 @@ class Streams {
   [[nodiscard]] bool has_room_for(const Peer& peer) const noexcept {
     return peer.streams_asked != 0 || senders_ < kMostSenders;
   }
+  [[nodiscard]] bool any() const noexcept { return senders_ != 0; }
   void add(Receive& receive);
   // The receive that a fragment names, if that waits for so much from `peer`.
   [[nodiscard]] Receive* find(const Peer& peer, std::uint32_t handle,

@@ -31,8 +31,13 @@ bool Epochs::has_locked(const Member* target) const noexcept {
 template <typename Tag>
 bool Epochs::drain(const OpenAccesses<Tag>& open, bool local) noexcept {
   const std::uint64_t serial = roster_.service.accesses.last_serial();
+  WaitMeter& meter = roster_.service.ledger.wait_meter;
+  const WaitMeter::Scope waiting{meter};
   bool polled = false;
-  for (; !open.done_up_to(serial) && !(local && open.borrowing == 0); polled = true) roster_.poll();
+  for (; !open.done_up_to(serial) && !(local && open.borrowing == 0); polled = true) {
+    if (meter.is_timing()) meter.on_arrival(&open.list.front()->backlog->circuit.peer());
+    roster_.poll();
+  }
   order_memory();
   return polled;
 }
@@ -115,7 +120,12 @@ bool Epochs::exposure_has_ended() noexcept {
 Status Epochs::wait() {
   const std::lock_guard hold{roster_.service.lock};
   if (!exposed_) return Status::kWrongEpoch;
-  while (!exposure_has_ended()) roster_.poll_for(*origins_.back());
+  WaitMeter& meter = roster_.service.ledger.wait_meter;
+  const WaitMeter::Scope waiting{meter};
+  while (!exposure_has_ended()) {
+    meter.on_arrival(&origins_.back()->backlog.circuit.peer());
+    roster_.poll_for(*origins_.back());
+  }
   return Status::kOk;
 }
 

@@ -90,10 +90,13 @@ class Roster {
   // `on` is watched, so that its death ends the job and not just its answers.
   template <typename Done>
   void wait(const Member& on, Done done) {
+    WaitMeter& meter = service.ledger.wait_meter;
+    const WaitMeter::Scope waiting{meter};
     while (!done()) {
       service.ledger.peers.await(on.backlog.circuit.peer());
       poll_for(on);
     }
+    meter.on_arrival(&on.backlog.circuit.peer());
   }
 
   // Returns when all ranks have called it.

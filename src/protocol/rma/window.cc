@@ -152,6 +152,13 @@ Status Window::access(int rank, std::int64_t displacement, Order&& order, Ticket
     return Status::kOutOfRange;
   }
   epochs_.on_access();
+  if (TrafficLog* const traffic = service.ledger.traffic) {
+    using Kind = TrafficLog::Kind;
+    const Kind kind = order.atomic            ? Kind::kAccumulate
+                      : order.op == Op::kNone ? Kind::kGet
+                                              : Kind::kPut;
+    traffic->on_output(kind, target.backlog.circuit.peer(), {}, order.target.size());
+  }
   if (order.target.size() != 0) {
     if (!perform_directly(target, order)) {
       issue(target, holder, std::move(order), ticket);

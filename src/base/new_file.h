@@ -1,0 +1,40 @@
+// A file that appears whole or not at all.
+#pragma once
+
+#include <sys/stat.h>
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "base/descriptor.h"
+
+namespace roceway {
+
+// Writing past `ulimit -f` would raise SIGXFSZ, and that ends a process. Sets errno if not.
+[[nodiscard]] bool fits_file_limit(std::uint64_t size) noexcept;
+
+// It is written under a hidden name beside its own. All but the destructor throw Error.
+class NewFile {
+ public:
+  NewFile(std::string path, mode_t mode);
+  NewFile(const NewFile&) = delete;
+  NewFile& operator=(const NewFile&) = delete;
+  ~NewFile();
+
+  void append(std::string_view text);
+  // Gives it its name, in place of any file that has that.
+  void commit();
+
+ private:
+  void flush();
+  [[noreturn]] void refuse() const;
+
+  std::string path_;
+  std::string draft_;
+  Descriptor file_;
+  std::string unwritten_;
+  std::uint64_t size_ = 0;
+};
+
+}  // namespace roceway

@@ -1,0 +1,14 @@
+// Reads a report of this version or of any earlier one. It is trusted with nothing.
+#pragma once
+
+#include <string>
+
+#include "report/job.h"
+
+namespace roceway::report {
+
+// Both throw Error, whose text starts with the file's name.
+[[nodiscard]] Job parse_report(const std::string& text, const std::string& name);
+[[nodiscard]] Job read_report(const std::string& path);
+
+}  // namespace roceway::report
