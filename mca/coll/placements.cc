@@ -25,11 +25,17 @@ constexpr const char* kSeatKey = "roceway.seat";
 using Seat = std::uint64_t;
 constexpr Seat kAbstains = 0;
 
-// Recursive, as a placement that cannot be listed is freed at once.
-std::recursive_mutex placements_mutex;
-// Under that. Neither is ever destroyed, as a program may end MPI from a destructor of its own.
-auto& placements = *new std::unordered_map<const ompi_group_t*, std::weak_ptr<const Placement>>;
-auto& seats = *new std::unordered_map<std::uint32_t, Seat>;  // By rank in the job.
+struct Known {
+  std::recursive_mutex mutex;  // Recursive, as a placement that cannot be listed is freed at once.
+  std::unordered_map<const ompi_group_t*, std::weak_ptr<const Placement>> placements;
+  std::unordered_map<std::uint32_t, Seat> seats;  // By rank in the job.
+};
+
+// It is never destroyed, as a program may end MPI from a destructor of its own.
+Known& known() {
+  static auto* const instance = new Known;
+  return *instance;
+}
 
 bool component_is_loaded() noexcept {
   opal_list_t* const all = &ompi_coll_base_framework.framework_components;
@@ -42,8 +48,9 @@ bool component_is_loaded() noexcept {
 }
 
 Seat seat_of(ompi_proc_t& process) {
-  const auto known = seats.find(process.super.proc_name.vpid);
-  if (known != seats.end()) return known->second;
+  auto& seats = known().seats;
+  const auto found = seats.find(process.super.proc_name.vpid);
+  if (found != seats.end()) return found->second;
   const auto published = release::get(process.super.proc_name, kSeatKey);
   Seat seat = kAbstains;
   if (!published || published->size() != sizeof seat) {
@@ -67,7 +74,8 @@ void publish_seat() {
 
 std::shared_ptr<const Placement> placement_of(ompi_communicator_t* communicator) {
   ompi_group_t* const group = communicator->c_local_group;
-  const std::lock_guard hold{placements_mutex};
+  auto& placements = known().placements;
+  const std::lock_guard hold{known().mutex};
   if (const auto found = placements.find(group); found != placements.end()) {
     if (auto shared = found->second.lock()) return shared;
   }
@@ -82,9 +90,9 @@ std::shared_ptr<const Placement> placement_of(ompi_communicator_t* communicator)
     hosts[rank] = seat_of(*ompi_group_peer_lookup(group, rank));
     if (hosts[rank] == kAbstains) return nullptr;
   }
-  const auto forget = [group](const Placement* placement) {
+  const auto forget = [group, &placements](const Placement* placement) {
     delete placement;
-    const std::lock_guard hold_again{placements_mutex};
+    const std::lock_guard hold_again{known().mutex};
     const auto found = placements.find(group);
     if (found != placements.end() && found->second.expired()) placements.erase(found);
   };

@@ -129,7 +129,7 @@ ompi_request_t* CollectiveRequest::hand_to_program() noexcept {
 
 void CollectiveRequest::release() noexcept {
   // The last holder has no other to race with.
-  if (holders_.load(std::memory_order_acquire) != 1 && --holders_ != 0) return;
+  if (holders_.load(std::memory_order_acquire) != 1 && holders_.fetch_sub(1) != 1) return;
   OMPI_REQUEST_FINI(&super);
   input.clear();
   output.clear();

@@ -26,8 +26,8 @@ Words words(std::uint64_t weight, std::size_t count, std::size_t first = 0) {
 }
 
 Placement blocks_of(int hosts, int each) {
-  std::vector<std::uint64_t> keys;
-  for (int rank = 0; rank < hosts * each; ++rank) keys.push_back(rank / each);
+  std::vector<std::uint64_t> keys(static_cast<std::size_t>(hosts) * each);
+  for (std::size_t rank = 0; rank < keys.size(); ++rank) keys[rank] = rank / each;
   return Placement{keys};
 }
 

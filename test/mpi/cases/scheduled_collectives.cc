@@ -387,6 +387,7 @@ WORLD_CASE(scheduled_threads, each_thread_has_its_communicator) {
   for (MPI_Comm& comm : comms) MPI_Comm_dup(world.comm, &comm);
   const Tally tally;
   std::vector<std::thread> threads;
+  threads.reserve(comms.size());
   for (MPI_Comm comm : comms) {
     threads.emplace_back([&world, comm] {
       for (int round = 0; round < scaled(300); ++round) {
