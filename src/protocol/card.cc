@@ -10,7 +10,7 @@ namespace {
 
 constexpr std::size_t kLongestField = 255;
 constexpr std::size_t kLargestCard =
-    1 + 8 + 8 + sizeof(ProcessId) + sizeof(SocketAddress) + 10 * (1 + kLongestField);
+    1 + 8 + 8 + sizeof(ProcessId) + sizeof(LocalAddress) + 10 * (1 + kLongestField);
 
 template <typename Field>
 void write_field(Writer& out, const Field& field) noexcept {
@@ -56,7 +56,7 @@ Card Card::decode(Bytes encoded) {
   card.name = in.raw<Name>();
   card.first_credit = in.raw<std::uint64_t>();
   card.process = in.raw<ProcessId>();
-  card.socket = in.raw<SocketAddress>();
+  card.socket = in.raw<LocalAddress>();
   for (IfaceAddress* const iface : {&card.network, &card.shared_memory, &card.single_copy}) {
     read_field(in, iface->transport);
     read_field(in, iface->device);

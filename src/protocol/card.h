@@ -37,7 +37,7 @@ struct Card {
   IfaceAddress shared_memory;
   IfaceAddress single_copy;
   ProcessId process{};
-  SocketAddress socket{};
+  LocalAddress socket{};
 
   [[nodiscard]] bool shares_memory() const noexcept {
     return !shared_memory.transport.empty() || socket.name != 0;

@@ -46,7 +46,7 @@ class Ifaces {
   [[nodiscard]] Channel connect(const Card& peer, bool same_host, bool may_leave) noexcept;
   // For a peer whose channel is local.
   [[nodiscard]] bool has_ended(Name peer) const;
-  [[nodiscard]] const SocketAddress& socket_of(Name peer) const {
+  [[nodiscard]] const LocalAddress& socket_of(Name peer) const {
     return neighbours_.at(peer).socket;
   }
   void forget(Name peer) noexcept { neighbours_.erase(peer); }
@@ -69,7 +69,7 @@ class Ifaces {
  private:
   struct LocalPeer {
     std::optional<LocalProcess> process;  // If it is of our PID namespace.
-    SocketAddress socket;
+    LocalAddress socket;
   };
 
   // Leaves the channel as it is, and warns, if the peer lives and its memory cannot be opened.

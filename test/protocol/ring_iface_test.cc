@@ -97,7 +97,7 @@ TEST(RingIface, AWatchedSocketIsPolledOnlyOnceANoteHasCome) {
 
 TEST(RingIface, KeepsWhatASenderWroteBeforeItEnded) {
   RingRank receiver;
-  SocketAddress address;
+  LocalAddress address;
   {
     RingRank sender;
     address = sender.socket.address();
@@ -114,7 +114,7 @@ TEST(RingIface, KeepsWhatASenderWroteBeforeItEnded) {
 TEST(RingIface, HandsARingOverLaterIfTheSocketIsFull) {
   RingRank sender;
   RingRank receiver;
-  const SocketAddress& to = receiver.socket.address();
+  const LocalAddress& to = receiver.socket.address();
   while (!sender.socket.has_unsent(to)) ASSERT_TRUE(sender.socket.post(to, {}));
   const OwnedEndpoint endpoint = sender.rings.connect(to);
   ASSERT_TRUE(endpoint && send_on(endpoint, sim::pattern(8, 1)));
@@ -130,7 +130,7 @@ TEST(RingIface, HandsARingOverLaterIfTheSocketIsFull) {
 TEST(RingIface, DropsARingThatComesWithoutTheSecret) {
   RingRank stranger;
   RingRank receiver;
-  SocketAddress guess = receiver.socket.address();
+  LocalAddress guess = receiver.socket.address();
   ++guess.secret;
   const OwnedEndpoint endpoint = stranger.rings.connect(guess);
   ASSERT_TRUE(endpoint && send_on(endpoint, sim::pattern(8, 1)));

@@ -117,7 +117,7 @@ void Window::map_neighbour(int rank, const Allocation& allocation) {
   const Peer& peer = roster_.meet(rank).backlog.circuit.peer();
   if (!peer.channel.local || peer.failed()) return;
   Ifaces& ifaces = roster_.service.ledger.ifaces;
-  const SocketAddress& to = ifaces.socket_of(peer.card.name);
+  const LocalAddress& to = ifaces.socket_of(peer.card.name);
   if (ifaces.socket().address().reaches(to) &&
       ifaces.socket().post(to, {LocalSocket::Kind::kAskSegment, allocation.segment.token})) {
     asked_.emplace(allocation.segment.token, rank);

@@ -113,7 +113,7 @@ LocalSocket::Outcome LocalSocket::send(std::uint32_t to, const Note& note,
   return passes ? Outcome::kNoRoom : Outcome::kRefused;
 }
 
-bool LocalSocket::post(const SocketAddress& to, Note note, int file) noexcept {
+bool LocalSocket::post(const LocalAddress& to, Note note, int file) noexcept {
   note.secret = to.secret;
   note.sender = address_;
   const Outcome outcome = send(to.name, note, file);
@@ -125,11 +125,11 @@ bool LocalSocket::post(const SocketAddress& to, Note note, int file) noexcept {
   return true;
 }
 
-bool LocalSocket::has_unsent(const SocketAddress& to) const noexcept {
+bool LocalSocket::has_unsent(const LocalAddress& to) const noexcept {
   return std::ranges::find(unsent_, to.name, &Unsent::to) != unsent_.end();
 }
 
-bool LocalSocket::has_closed(const SocketAddress& other) const noexcept {
+bool LocalSocket::has_closed(const LocalAddress& other) const noexcept {
   const SpareDescriptor::Loan loan{&spare_};
   const Descriptor probe = make_local_socket();
   return probe &&

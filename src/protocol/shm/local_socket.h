@@ -15,12 +15,12 @@
 
 namespace roceway::protocol {
 
-struct SocketAddress {
+struct LocalAddress {
   std::uint64_t secret = 0;   // A note must quote it, since any user can send to the socket.
   std::uint32_t name = 0;     // Zero if the rank has no socket.
   std::uint32_t network = 0;  // A hash of the kernel's boot and the network namespace, or zero.
 
-  [[nodiscard]] bool reaches(const SocketAddress& other) const noexcept {
+  [[nodiscard]] bool reaches(const LocalAddress& other) const noexcept {
     return network != 0 && network == other.network;
   }
 };
@@ -39,7 +39,7 @@ class LocalSocket {
     Kind kind{};
     std::uint64_t token = 0;
     std::uint64_t secret = 0;  // These two are filled in by post().
-    SocketAddress sender{};
+    LocalAddress sender{};
   };
   // Returns false if the note cannot be acted on, and the rank therefore cannot go on.
   using Handler = std::function<bool(const Note& note, const Descriptor& file)>;
@@ -53,14 +53,14 @@ class LocalSocket {
   void watch() {
     if (socket_ && IdleWatch::would_run()) watch_.emplace();
   }
-  [[nodiscard]] const SocketAddress& address() const noexcept { return address_; }
+  [[nodiscard]] const LocalAddress& address() const noexcept { return address_; }
 
   // A note that finds no room is kept, with a copy of `file`, and sent by a later poll. Returns
   // false if it will never arrive.
-  bool post(const SocketAddress& to, Note note, int file = -1) noexcept;
-  [[nodiscard]] bool has_unsent(const SocketAddress& to) const noexcept;
+  bool post(const LocalAddress& to, Note note, int file = -1) noexcept;
+  [[nodiscard]] bool has_unsent(const LocalAddress& to) const noexcept;
   // True only on the kernel's word, never because this process lacks the means to ask.
-  [[nodiscard]] bool has_closed(const SocketAddress& other) const noexcept;
+  [[nodiscard]] bool has_closed(const LocalAddress& other) const noexcept;
 
   // Notes are rare and a poll costs a system call, so one is due only now and then.
   [[nodiscard]] bool poll_is_due(Instant now) const noexcept {
@@ -83,7 +83,7 @@ class LocalSocket {
   SpareDescriptor& spare_;
   Descriptor socket_;
   std::optional<IdleWatch> watch_;
-  SocketAddress address_;
+  LocalAddress address_;
   std::vector<Unsent> unsent_;
   Instant next_poll_ = kNever;
 };

@@ -16,7 +16,7 @@ MessageRing& message_ring_in(const Segment& segment) noexcept {
 
 class RingIface::Endpoint : public uct_ep_t {
  public:
-  Endpoint(RingIface& owner, const SocketAddress& peer) noexcept
+  Endpoint(RingIface& owner, const LocalAddress& peer) noexcept
       : uct_ep_t{&owner}, socket_{owner.socket_}, peer_{peer} {}
 
   [[nodiscard]] bool open() noexcept {
@@ -73,7 +73,7 @@ class RingIface::Endpoint : public uct_ep_t {
   }
 
   LocalSocket& socket_;
-  SocketAddress peer_;
+  LocalAddress peer_;
   Segment segment_;
 };
 
@@ -85,7 +85,7 @@ RingIface::RingIface(LocalSocket& socket, const IfaceHandlers& handlers) noexcep
   ops.ep_destroy = Endpoint::destroy;
 }
 
-OwnedEndpoint RingIface::connect(const SocketAddress& peer) {
+OwnedEndpoint RingIface::connect(const LocalAddress& peer) {
   auto endpoint = std::make_unique<Endpoint>(*this, peer);
   return OwnedEndpoint{endpoint->open() ? endpoint.release() : nullptr};
 }

@@ -20,7 +20,7 @@ class RingIface : private uct_iface_t {
   RingIface(LocalSocket& socket, const IfaceHandlers& handlers) noexcept;
 
   // Needs no answer from the peer. Null if that fails.
-  [[nodiscard]] OwnedEndpoint connect(const SocketAddress& peer);
+  [[nodiscard]] OwnedEndpoint connect(const LocalAddress& peer);
   // Returns false if it cannot be mapped.
   [[nodiscard]] bool on_ring(const Descriptor& file);
 
