@@ -19,6 +19,7 @@ EXTRA_DIST = CHANGELOG.md LICENSE autogen.sh
 include src/Makefile.am
 include src/protocol/rma/Makefile.am
 include src/collective/Makefile.am
+include src/gpu/Makefile.am
 include src/statistics/Makefile.am
 include src/diagnosis/Makefile.am
 include src/report/Makefile.am
@@ -26,6 +27,7 @@ include src/cli/Makefile.am
 include mca/Makefile.am
 include mca/osc/Makefile.am
 include mca/coll/Makefile.am
+include mca/gpu/Makefile.am
 include mca/gate/Makefile.am
 include contrib/Makefile.am
 include contrib/install/Makefile.am

@@ -44,3 +44,9 @@ noinst_PROGRAMS += contrib/bench/hardship
 contrib_bench_hardship_SOURCES = contrib/bench/hardship.cc
 contrib_bench_hardship_CPPFLAGS = $(contrib_bench_pair_CPPFLAGS)
 contrib_bench_hardship_LDADD = $(MPI_LIBS)
+
+# The program that contrib/gpu-check runs.
+noinst_PROGRAMS += contrib/bench/gpu
+contrib_bench_gpu_SOURCES = contrib/bench/gpu.cc
+contrib_bench_gpu_CPPFLAGS = $(contrib_bench_pair_CPPFLAGS)
+contrib_bench_gpu_LDADD = $(MPI_LIBS)

@@ -37,6 +37,7 @@ include test/upper_layers.am
 include test/nic_choice.am
 include test/endpoint/Makefile.am
 include test/mpi/Makefile.am
+include test/gpu/Makefile.am
 include test/ops/Makefile.am
 
 # Optimizing the tests' own code would take far longer than running it.

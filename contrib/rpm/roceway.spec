@@ -63,7 +63,7 @@ echo 'include ../../contrib/unity.mk' >GNUmakefile
 %make_install -C build/rpm
 find %{buildroot} -name '*.la' -delete
 # The two components in Open MPI's own folder.
-find %{buildroot} -name 'mca_*_roceway.so' -not -path '%{buildroot}%{_libdir}/roceway/*' \
+find %{buildroot} -name 'mca_*_roceway*.so' -not -path '%{buildroot}%{_libdir}/roceway/*' \
   -printf '/%%P\n' >components.list
 cp -r README.md CHANGELOG.md docs %{buildroot}%{_datadir}/doc/roceway
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "mca/common/layout_check.h"
+#include "mca/osc/datatypes.h"
 #include "ompi/proc/proc.h"
 
 namespace roceway::mca {
@@ -59,6 +60,22 @@ void Convertor::unpack(Bytes in) noexcept {
   std::uint32_t pieces = 1;
   std::size_t size = in.size();
   opal_convertor_unpack(&convertor_, &piece, &pieces, &size);
+}
+
+protocol::Payload Buffer::start_packing(bool to_send) {
+  if (gpu_ != nullptr) {
+    if (!transfer_) transfer_ = std::make_unique<std::optional<GpuTransfer>>();
+    return transfer_->emplace(*gpu_, flatten(base_, count_, to_pack_)).payload();
+  }
+  if (!convertor_) convertor_ = std::make_unique<Convertor>();
+  convertor_->prepare(base_, count_, to_pack_, to_send);
+  return {nullptr, size_, convertor_.get()};
+}
+
+void Buffer::end_packing() noexcept {
+  if (transfer_) transfer_->reset();
+  OBJ_RELEASE(to_pack_);
+  to_pack_ = nullptr;
 }
 
 }  // namespace roceway::mca

@@ -7,6 +7,7 @@
 
 #include "mca/common/prelude.h"
 
+#include "mca/common/gpu_memory.h"
 #include "ompi/datatype/ompi_datatype.h"
 #include "opal/datatype/opal_convertor.h"
 #include "protocol/request.h"
@@ -49,38 +50,61 @@ inline std::optional<protocol::Payload> contiguous(const void* base, std::size_t
   return protocol::Payload{reinterpret_cast<std::byte*>(start), size};
 }
 
+// The GPU that holds the data, or null. One buffer is taken to lie in one kind of memory.
+[[nodiscard]] inline gpu::Device* gpu_of(const void* base, std::size_t count,
+                                         const ompi_datatype_t* datatype) noexcept {
+  if (!gpu::may_be_in_use() || count * datatype->super.size == 0) [[likely]] {
+    return nullptr;
+  }
+  const std::uint64_t first =
+      address_of(base) + static_cast<std::uint64_t>(datatype->super.true_lb);
+  return ask_drivers(reinterpret_cast<const void*>(first)).device;
+}
+
+// The data as one range that the processor may touch, if it is one.
+inline std::optional<protocol::Payload> plain(const void* base, std::size_t count,
+                                              const ompi_datatype_t* datatype) noexcept {
+  return gpu_of(base, count, datatype) == nullptr ? contiguous(base, count, datatype)
+                                                  : std::nullopt;
+}
+
 class Buffer {
  public:
   // Holds on to the datatype until clear(), as the program may free it at any time.
   void assign(const void* base, std::size_t count, ompi_datatype_t* datatype) noexcept {
+    size_ = count * datatype->super.size;
+    gpu::Device* const gpu = gpu_of(base, count, datatype);
+    if (const auto range = contiguous(base, count, datatype); range && gpu == nullptr) [[likely]] {
+      base_ = range->data;
+      return;
+    }
     base_ = static_cast<std::byte*>(const_cast<void*>(base));
     count_ = count;
-    size_ = count * datatype->super.size;
-    if (const auto range = contiguous(base, count, datatype)) [[likely]] {
-      base_ = range->data;
-    } else {
-      OBJ_RETAIN(datatype);
-      scattered_ = datatype;
-    }
+    gpu_ = gpu;
+    OBJ_RETAIN(datatype);
+    to_pack_ = datatype;
   }
   void clear() noexcept {
-    if (ompi_datatype_t* datatype = std::exchange(scattered_, nullptr)) OBJ_RELEASE(datatype);
+    if (to_pack_ != nullptr) end_packing();
   }
 
   // From the start of the buffer, each time.
   [[nodiscard]] protocol::Payload payload(bool to_send) {
-    if (scattered_ == nullptr) return {base_, size_};
-    if (!convertor_) convertor_ = std::make_unique<Convertor>();
-    convertor_->prepare(base_, count_, scattered_, to_send);
-    return {nullptr, size_, convertor_.get()};
+    return to_pack_ == nullptr ? protocol::Payload{base_, size_} : start_packing(to_send);
   }
 
  private:
+  [[nodiscard]] protocol::Payload start_packing(bool to_send);
+  void end_packing() noexcept;
+
   std::byte* base_ = nullptr;
-  std::size_t count_ = 0;
   std::size_t size_ = 0;
-  ompi_datatype_t* scattered_ = nullptr;  // Null if the data is contiguous.
-  std::unique_ptr<Convertor> convertor_;  // Kept for the next use of the request.
+  ompi_datatype_t* to_pack_ = nullptr;  // Null if the data is plain. The rest is for other data.
+  std::size_t count_ = 0;
+  gpu::Device* gpu_ = nullptr;
+  // Each is kept for the next use of the request.
+  std::unique_ptr<Convertor> convertor_;
+  std::unique_ptr<std::optional<GpuTransfer>> transfer_;
 };
 
 }  // namespace roceway::mca

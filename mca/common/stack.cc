@@ -1,6 +1,7 @@
 #include "mca/common/stack.h"
 
 #include "mca/coll/placements.h"
+#include "mca/common/gpu_memory.h"
 #include "mca/common/hang_watch.h"
 #include "mca/common/open_mpi.h"
 #include "mca/common/parameters.h"
@@ -16,6 +17,7 @@ Stack::Stack()
           open_environment(),
           {own_name(), job_size(), end_job, settings_.shared_memory, &publisher().segment().waits,
            &publisher().segment().times, run_record_.traffic(), opal_progress_yield_when_idle}} {
+  watch_for_gpus(settings_.gpu_direct);
   publish_card(worker_.card());
   publish_seat();
   run_record_.prepare();

@@ -26,6 +26,7 @@ class Stack {
   static void close() noexcept;
   [[nodiscard]] static bool is_open() noexcept { return instance != nullptr; }
   [[nodiscard]] static protocol::Worker& worker() noexcept { return instance->worker_; }
+  [[nodiscard]] static Log& log() noexcept { return instance->log_; }
 
   // A peer's address is fetched when it is first needed. Ends the job if there is none.
   [[nodiscard]] static protocol::Peer& peer(ompi_communicator_t* communicator, int rank) noexcept {

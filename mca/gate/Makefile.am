@@ -1,8 +1,8 @@
-# For Open MPI's own folder. osc/roceway and coll/roceway need no gate, as they load nothing.
+# For Open MPI's own folder. Only the PML needs a gate, as the other components load nothing.
 if IN_OPEN_MPI
 gatedir = $(OMPI_COMPONENT_DIR)
 gate_LTLIBRARIES = mca/gate/mca_pml_roceway.la mca/gate/mca_osc_roceway.la \
-  mca/gate/mca_coll_roceway.la
+  mca/gate/mca_coll_roceway.la mca/gate/mca_coll_roceway_gpu.la
 endif
 
 mca_gate_mca_pml_roceway_la_CPPFLAGS = $(AM_CPPFLAGS) $(OMPI_CPPFLAGS) \
@@ -20,3 +20,8 @@ mca_gate_mca_coll_roceway_la_CPPFLAGS = $(mca_mca_coll_roceway_la_CPPFLAGS)
 mca_gate_mca_coll_roceway_la_CXXFLAGS = $(mca_mca_coll_roceway_la_CXXFLAGS)
 mca_gate_mca_coll_roceway_la_LDFLAGS = $(mca_mca_coll_roceway_la_LDFLAGS)
 mca_gate_mca_coll_roceway_la_SOURCES = $(mca_mca_coll_roceway_la_SOURCES)
+
+mca_gate_mca_coll_roceway_gpu_la_CPPFLAGS = $(mca_mca_coll_roceway_gpu_la_CPPFLAGS)
+mca_gate_mca_coll_roceway_gpu_la_CXXFLAGS = $(mca_mca_coll_roceway_gpu_la_CXXFLAGS)
+mca_gate_mca_coll_roceway_gpu_la_LDFLAGS = $(mca_mca_coll_roceway_gpu_la_LDFLAGS)
+mca_gate_mca_coll_roceway_gpu_la_SOURCES = $(mca_mca_coll_roceway_gpu_la_SOURCES)

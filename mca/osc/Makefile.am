@@ -8,5 +8,6 @@ mca_mca_pml_roceway_la_SOURCES += \
   mca/osc/accesses.cc \
   mca/osc/datatypes.cc \
   mca/osc/epochs.cc \
+  mca/osc/gpu_buffers.cc \
   mca/osc/hints.cc \
   mca/osc/module.cc

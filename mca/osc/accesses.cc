@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "mca/osc/datatypes.h"
+#include "mca/osc/gpu_buffers.h"
 #include "mca/osc/module.h"
 #include "mca/pml/request.h"
 
@@ -69,6 +70,9 @@ class WindowRequest final : public Request<WindowRequest>, public rma::Ticket {
 // `request` is null for the calls that have none.
 int issue(ompi_win_t* window, int rank, std::ptrdiff_t displacement, rma::Order&& order,
           ompi_request_t** request) noexcept {
+  if (gpu::may_be_in_use()) [[unlikely]] {
+    stage_gpu_buffers(order);
+  }
   if (request != nullptr) {
     return WindowRequest::issue(window, rank, displacement, std::move(order), request);
   }
@@ -102,7 +106,7 @@ template <typename Perform>
 bool try_directly(ompi_win_t* handle, int rank, std::ptrdiff_t displacement, int count,
                   const ompi_datatype_t* datatype, bool atomic, const Perform& perform) noexcept {
   rma::Window& window = Module::of(handle).window();
-  return window.has_neighbours() && count > 0 && is_dense(datatype) &&
+  return !gpu::may_be_in_use() && window.has_neighbours() && count > 0 && is_dense(datatype) &&
          window.try_directly(rank, displacement, count * datatype->super.size, atomic, perform);
 }
 
@@ -226,6 +230,13 @@ int compare_and_swap(const void* origin, const void* compare, void* result,
   };
   if (element_of(datatype) && try_directly(window, rank, displacement, 1, datatype, true, swap)) {
     return MPI_SUCCESS;
+  }
+  // The two may lie in different kinds of memory. An operand of this size is not kept past the
+  // call.
+  std::array<std::byte, 2 * rma::kLargestElement> on_host;  // NOLINT(*-member-init)
+  if (gpu::may_be_in_use() && size <= rma::kLargestElement) [[unlikely]] {
+    move_memory(on_host.data(), std::exchange(origin, on_host.data()), size);
+    move_memory(on_host.data() + size, std::exchange(compare, on_host.data() + size), size);
   }
   const auto distance = static_cast<std::int64_t>(address_of(compare) - address_of(origin));
   const rma::Run both{0, size, 2, distance};

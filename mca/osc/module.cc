@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "mca/osc/entry.h"
+#include "mca/osc/gpu_buffers.h"
 #include "mca/osc/hints.h"
 #include "mca/release/release.h"
 
@@ -16,7 +17,8 @@ int attach(ompi_win_t* handle, void* base, std::size_t size) noexcept {
   rma::Window& window = Module::of(handle).window();
   if (!window.dynamic()) return MPI_ERR_RMA_FLAVOR;
   if (static_cast<MPI_Aint>(size) < 0) return MPI_ERR_SIZE;
-  return error_code(window.attach({static_cast<std::byte*>(base), size}));
+  const MutableBytes memory{static_cast<std::byte*>(base), size};
+  return may_be_exposed(memory) ? error_code(window.attach(memory)) : MPI_ERR_RMA_ATTACH;
 }
 
 int detach(ompi_win_t* handle, const void* base) noexcept {
@@ -36,12 +38,16 @@ int free_window(ompi_win_t* handle) noexcept {
   return OMPI_SUCCESS;
 }
 
-int open_window(rma::Window& window, const rma::WindowOptions& options,
+// If one rank has `refused` its memory, it fails at all.
+int open_window(rma::Window& window, const rma::WindowOptions& options, int refused,
                 ompi_communicator_t* communicator) {
   rma::WindowName name = window.name();
   if (const int result = PMPI_Bcast(&name, sizeof name, MPI_BYTE, 0, communicator)) return result;
   window.join(name);
-  if (options.flavor != rma::Flavor::kAllocated) return PMPI_Barrier(communicator);
+  if (options.flavor != rma::Flavor::kAllocated) {
+    const int result = PMPI_Allreduce(MPI_IN_PLACE, &refused, 1, MPI_INT, MPI_MAX, communicator);
+    return refused != 0 ? MPI_ERR_BASE : result;
+  }
   const rma::Allocation own = window.allocation();
   std::vector<rma::Allocation> all(options.ranks);
   const int result =
@@ -54,17 +60,18 @@ int make_window(ompi_win_t* handle, void** base, std::size_t size, int unit,
                 int* model) noexcept {
   const bool created = flavor == MPI_WIN_FLAVOR_CREATE;
   const bool allocated = flavor == MPI_WIN_FLAVOR_ALLOCATE;
+  const bool refused = created && !may_be_exposed({static_cast<std::byte*>(*base), size});
   const rma::WindowOptions options{.rank = ompi_comm_rank(communicator),
                                    .ranks = ompi_comm_size(communicator),
                                    .flavor = created     ? rma::Flavor::kCreated
                                              : allocated ? rma::Flavor::kAllocated
                                                          : rma::Flavor::kDynamic,
                                    .memory = created ? static_cast<std::byte*>(*base) : nullptr,
-                                   .size = size,
+                                   .size = refused ? 0 : size,
                                    .unit = static_cast<std::uint32_t>(unit)};
   auto module = std::make_unique<Module>(communicator, options);
   rma::Window& window = module->window();
-  const int result = open_window(window, options, communicator);
+  const int result = open_window(window, options, refused ? 1 : 0, communicator);
   if (result != MPI_SUCCESS) {
     Stack::worker().one_sided().destroy(window);
     return result;

@@ -9,6 +9,7 @@
 #include "mca/common/open_mpi.h"
 #include "mca/common/parameters.h"
 #include "mca/common/stack.h"
+#include "mca/gpu/request.h"
 #include "mca/pml/identity.h"
 #include "mca/pml/onlookers.h"
 #include "mca/pml/progress.h"
@@ -111,6 +112,7 @@ int finalise() noexcept {
   Stack::close();
   SendRequest::free_spares();
   ReceiveRequest::free_spares();
+  ShadowRequest::free_spares();
   CollectiveRequest::free_spares();
   return OMPI_SUCCESS;
 }

@@ -49,8 +49,7 @@ int recv(void* base, std::size_t count, ompi_datatype_t* datatype, int source, i
          ompi_communicator_t* communicator, ompi_status_public_t* status) noexcept {
   const Pattern pattern = Pattern::of(source, tag, communicator);
   // It needs no Open MPI request, unless other threads must be able to wait beside it.
-  if (const auto range = contiguous(base, count, datatype); range && !opal_using_threads())
-      [[likely]] {
+  if (const auto range = plain(base, count, datatype); range && !opal_using_threads()) [[likely]] {
     protocol::Receive receive;
     receive.envelope = pattern.envelope;
     receive.peer = pattern.peer;

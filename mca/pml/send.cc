@@ -42,7 +42,7 @@ int isend(const void* base, std::size_t count, ompi_datatype_t* datatype, int ra
 
 int send(const void* base, std::size_t count, ompi_datatype_t* datatype, int rank, int tag,
          mca_pml_base_send_mode_t mode, ompi_communicator_t* communicator) noexcept {
-  const auto range = contiguous(base, count, datatype);
+  const auto range = plain(base, count, datatype);
   // It needs no Open MPI request, unless other threads must be able to wait beside it.
   if (mode == MCA_PML_BASE_SEND_BUFFERED || !range || opal_using_threads()) [[unlikely]] {
     return send_by_request(base, count, datatype, rank, tag, mode, communicator);

@@ -52,6 +52,9 @@ void fill_in(mca_pml_base_module_t& /*module*/) noexcept {}
 
 bool has_context(const ompi_communicator_t& /*communicator*/) noexcept { return true; }
 
+// All of this release's support for GPUs is settled when it is compiled.
+void offer_gpu_memory(IsOnGpu /*is_on_gpu*/, MoveMemory /*move*/) noexcept {}
+
 bool wants_fault_tolerance() noexcept { return false; }
 
 bool is_ending() noexcept {

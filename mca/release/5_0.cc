@@ -7,6 +7,7 @@
 
 #include "mca/release/release.h"
 #include "ompi/runtime/params.h"
+#include "opal/mca/accelerator/base/base.h"
 #include "opal/mca/pmix/pmix-internal.h"
 #include "opal/util/show_help.h"
 
@@ -14,6 +15,8 @@ namespace roceway::mca::release {
 namespace {
 
 AbortHandler on_abort = nullptr;
+IsOnGpu gpu_holds = nullptr;
+MoveMemory gpu_move = nullptr;
 
 // Nothing else on the way to PMIx_Abort can be replaced, but each such way starts with a message.
 int show_help(const char* file, const char* topic, int wants_header, ...) {
@@ -39,6 +42,26 @@ bool has_context(const ompi_communicator_t& communicator) noexcept {
   id.cid_sub.u8[kSubByte] = 0;
   const std::uint32_t centred = static_cast<std::uint32_t>(id.cid_base) + (1U << (kSerialBits - 1));
   return id.cid_sub.u64 == 0 && id.cid_base >> 32 == 0 && centred >> kSerialBits == 0;
+}
+
+// The query asks only for the name of the accelerator component that was chosen.
+void offer_gpu_memory(IsOnGpu is_on_gpu, MoveMemory move) noexcept {
+  auto& name = opal_accelerator_base_selected_component.base_version.mca_component_name;
+  if (std::strcmp(name, "null") != 0) return;
+  std::strncpy(name, "cuda", sizeof name - 1);
+  gpu_holds = is_on_gpu;
+  gpu_move = move;
+  opal_accelerator.check_addr = [](const void* address, int* device, std::uint64_t* flags) {
+    *device = MCA_ACCELERATOR_NO_DEVICE_ID;
+    *flags = 0;
+    return gpu_holds(address) ? 1 : 0;
+  };
+  opal_accelerator.mem_copy = opal_accelerator.mem_move =
+      [](int /*to_device*/, int /*from_device*/, void* to, const void* from, std::size_t size,
+         opal_accelerator_transfer_type_t /*direction*/) {
+        gpu_move(to, from, size);
+        return int{OPAL_SUCCESS};
+      };
 }
 
 bool wants_fault_tolerance() noexcept {

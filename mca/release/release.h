@@ -31,6 +31,12 @@ void fill_in(mca_pml_base_module_t& module) noexcept;
 using AbortHandler = void (*)(std::optional<int> status) noexcept;
 void watch_aborts(AbortHandler handler) noexcept;
 
+// Where Open MPI allows it and has no support of its own, it learns to copy a GPU's memory with
+// these, and MPIX_Query_cuda_support() says yes.
+using IsOnGpu = bool (*)(const void* address) noexcept;
+using MoveMemory = void (*)(void* to, const void* from, std::size_t size) noexcept;
+void offer_gpu_memory(IsOnGpu is_on_gpu, MoveMemory move) noexcept;
+
 // Through Open MPI's own PMIx, since a site's build may embed one. The first gives Open MPI's code.
 [[nodiscard]] int put(const char* key, Bytes value) noexcept;
 [[nodiscard]] std::optional<std::vector<std::byte>> get(const opal_process_name_t& process,

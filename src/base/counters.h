@@ -21,6 +21,8 @@ struct Counters {
   Counter sends_read;
   Counter sends_batched;
   Counter sends_zero_copy;
+  Counter gpu_bytes_staged;
+  Counter gpu_registrations;
   Counter credit_stalls;
   Counter single_copy_refusals;
   Counter unexpected_messages;

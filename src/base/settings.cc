@@ -142,6 +142,10 @@ constexpr auto kTable = std::to_array<Setting>({
     {"single_copy", "on", "on or off",
      "Whether ranks of one host read large messages from each other's memory, through cma",
      store<&Settings::single_copy, parse_switch>},
+    {"gpu_direct", "off", "on or off",
+     "Whether NICs read large messages in a GPU's memory, through dma-buf. It has not been run on "
+     "hardware",
+     store<&Settings::gpu_direct, parse_switch>},
     {"keeper_delay", "1ms", "a time from 1ms to 1s",
      "How long the program may go without polling before the keeper thread takes over, where a "
      "transfer or a window may need it. Otherwise it is up to eight times as long",

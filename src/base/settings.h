@@ -73,6 +73,7 @@ struct Settings {
   bool batching = false;
   bool shared_memory = false;
   bool single_copy = false;
+  bool gpu_direct = false;
   Duration keeper_delay{};
   bool summary = false;
   std::string report;  // Empty for none.

@@ -59,6 +59,7 @@ src_cli_roceway_SOURCES = \
   src/cli/arguments.cc \
   src/cli/assignments.cc \
   src/cli/compare_command.cc \
+  src/cli/gpu_report.cc \
   src/cli/info.cc \
   src/cli/installation.cc \
   src/cli/launch.cc \

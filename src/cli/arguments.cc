@@ -173,14 +173,20 @@ Request parse_arguments(std::span<char*> argv) {
   bool ucx = false;
   const char* ucx_help = "Make Roceway the network transport of stock UCX, and not Open MPI's PML";
   CLI::App* run = app.add_subcommand("run", "Run a launcher or a program with Roceway selected");
-  run->add_flag("--ucx", ucx, ucx_help);
+  bool gpu = false;
+  const char* gpu_help = "Make MPIX_Query_cuda_support and MPIX_Query_rocm_support say yes";
+  const auto add_route_flags = [&](CLI::App* command) {
+    CLI::Option* const ucx_flag = command->add_flag("--ucx", ucx, ucx_help);
+    command->add_flag("--gpu", gpu, gpu_help)->excludes(ucx_flag);
+  };
+  add_route_flags(run);
   bool no_host_check = false;
   run->add_flag("--no-host-check", no_host_check, kNoHostCheckHelp);
   run->add_option("COMMAND", "The launcher or program, and its arguments")->type_name("...");
 
   bool module_file = false;
   CLI::App* env = app.add_subcommand("env", "Print the variables that make Roceway the default");
-  env->add_flag("--ucx", ucx, ucx_help);
+  add_route_flags(env);
   env->add_flag("--module", module_file, "Print a Tcl module file, and not shell commands");
   env->footer("Example: eval \"$(roceway env)\"");
 
@@ -227,7 +233,8 @@ Request parse_arguments(std::span<char*> argv) {
     return Exit{app.exit(error) == 0 ? 0 : kUsageStatus};
   }
 
-  const Route route = ucx ? Route::kUcx : Route::kPml;
+  const Route pml = gpu ? Route::kPmlForGpus : Route::kPml;
+  const Route route = ucx ? Route::kUcx : pml;
   if (*run) return RunRequest{route, argv.subspan(start), !no_host_check};
   if (*env) return EnvRequest{route, module_file};
   if (*check) return check_request;

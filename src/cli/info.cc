@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "base/setting_sources.h"
 #include "base/text.h"
+#include "cli/gpu_report.h"
 #include "cli/host_report.h"
 #include "cli/installation.h"
 #include "cli/job_settings.h"
@@ -130,7 +131,7 @@ Description overview(Format format, unsigned hosts) {
   if (!problem.empty()) text << "\nNo job can start: " << printable(problem) << '\n';
   if (!job.warnings.empty()) text << '\n';
   for (const std::string& warning : job.warnings) text << "Warning: " << printable(warning) << '\n';
-  text << describe_host(survey, hosts, json) << "\nPaths\n";
+  text << describe_host(survey, hosts, json) << describe_gpus(json) << "\nPaths\n";
   for (const auto& [name, path] :
        {std::pair{"command", installation.command}, std::pair{"pml", installation.pml},
         std::pair{"ucx_transport", installation.ucx_transport},

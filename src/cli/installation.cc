@@ -14,6 +14,7 @@ Installation Installation::locate() {
   return {.command = command,
           .library_folder = libraries,
           .ucx_transport = libraries / "libuct_roceway.so",
+          .gpu_query = libraries / "libroceway_gpu_query.so",
           .component_folder = libraries / "openmpi",
           .pml = libraries / "openmpi" / "mca_pml_roceway.so",
           .open_mpi_component_folder = ROCEWAY_OPEN_MPI_COMPONENTS};

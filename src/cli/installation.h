@@ -12,6 +12,7 @@ struct Installation {
   std::string command;
   std::string library_folder;
   std::string ucx_transport;
+  std::string gpu_query;
   std::string component_folder;
   std::string pml;
   std::string open_mpi_component_folder;

@@ -90,7 +90,7 @@ class Planner {
     assignments_ = find_assignments(words);
   }
 
-  Launch for_pml() && {
+  Launch for_pml(bool answers_gpu_queries) && {
     pass_settings_as_parameters();
     // A launcher starts this once for each rank. The ranks agree on one that warns.
     if (variable("PMIX_RANK").empty()) warn_of_near_misses();
@@ -102,6 +102,7 @@ class Planner {
       keep_or_set("PMIX_MCA_mca_base_component_path", ROCEWAY_PMIX_COMPONENTS);
     }
     select_osc();
+    if (answers_gpu_queries) preload_gpu_query();
     forward_through_srun();
     return std::move(launch_);
   }
@@ -110,7 +111,7 @@ class Planner {
     pass_settings_as_variables();
     warn_of_near_misses();
     require_library(installation_.ucx_transport);
-    preload_transport();
+    preload(installation_.ucx_transport);
     select(ucx_transport_selector());
     if (launch_.variables.back().value == kUcxTransports) {
       // Else UCP would send large messages over TCP too.
@@ -123,7 +124,7 @@ class Planner {
     keep_or_set("UCX_DEBUG_SIGNO", "0");
     // UCP's cache misses memory that a raw system call unmaps. The transport has its own.
     keep_or_set("UCX_RCACHE_ENABLE", "n");
-    forward_through_mpirun();
+    forward_through_mpirun("--ucx");
     select_pml("ucx");
     set("OMPI_MCA_pml_ucx_tls", "roceway");
     set("OMPI_MCA_pml_ucx_devices", "any");
@@ -254,8 +255,16 @@ class Planner {
     }
   }
 
-  void preload_transport() {
-    std::string library = installation_.ucx_transport;
+  // mpirun hands the other variables over unasked.
+  void preload_gpu_query() {
+    require_library(installation_.gpu_query);
+    const std::vector<Variable> others = std::exchange(launch_.variables, {});
+    preload(installation_.gpu_query);
+    forward_through_mpirun("--gpu");
+    launch_.variables.insert(launch_.variables.begin(), others.begin(), others.end());
+  }
+
+  void preload(std::string library) {
     // LD_PRELOAD splits at spaces, and LD_LIBRARY_PATH does not.
     if (library.find(' ') != std::string::npos) {
       library.erase(0, library.rfind('/') + 1);
@@ -273,13 +282,14 @@ class Planner {
   // Has mpirun hand the variables that are set so far to other hosts. That of Open MPI 4 refuses -x
   // beside mca_base_env_list, but not beside the internal list, which it fills from --tune files.
   // It also refuses both lists at once, so we join the user's if there is one.
-  void forward_through_mpirun() {
+  void forward_through_mpirun(const std::string& option) {
     std::string list_name = "OMPI_MCA_mca_base_env_list";
     if (std::ranges::any_of(assignments_, [&](const Assignment& each) {
           return each.name == list_name && each.origin == kCommand;
         })) {
-      throw Error{"with --ucx, mca_base_env_list cannot be set in the command. Use -x, or set " +
-                  list_name + " before `roceway run`"};
+      throw Error{"with " + option +
+                  ", mca_base_env_list cannot be set in the command. Use -x, or set " + list_name +
+                  " before `roceway run`"};
     }
     char separator = ';';
     constexpr bool kHasInternalList = ROCEWAY_OPEN_MPI_VERSION[0] == '4';
@@ -296,7 +306,7 @@ class Planner {
           return word == "--tune" || word == "-tune";
         })) {
       launch_.warnings.emplace_back(
-          "with --ucx, mpirun ignores -x in a --tune file; give -x on the command line");
+          "with " + option + ", mpirun ignores -x in a --tune file; give -x on the command line");
     }
   }
 
@@ -313,7 +323,8 @@ class Planner {
 Launch plan_launch(const Installation& installation, Route route, Scope scope,
                    std::span<char* const> command) {
   Planner planner{installation, scope, command};
-  return route == Route::kUcx ? std::move(planner).for_ucx() : std::move(planner).for_pml();
+  return route == Route::kUcx ? std::move(planner).for_ucx()
+                              : std::move(planner).for_pml(route == Route::kPmlForGpus);
 }
 
 }  // namespace roceway::cli

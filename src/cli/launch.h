@@ -11,7 +11,8 @@
 namespace roceway::cli {
 
 enum class Route : std::uint8_t {
-  kPml,  // Open MPI uses our PML.
+  kPml,         // Open MPI uses our PML.
+  kPmlForGpus,  // The same, and a program that asks hears that it may pass a GPU's memory.
   kUcx,  // Stock UCX uses our transport, under Open MPI's pml/ucx or under any other program.
 };
 

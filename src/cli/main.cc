@@ -21,7 +21,7 @@ std::vector<Variable> variables_for(Route route, Scope scope, std::span<char* co
 int serve(const RunRequest& request) {
   const std::vector<Variable> variables =
       variables_for(request.route, Scope::kOneCommand, request.command);
-  if (request.route == Route::kPml) warn(check_launcher(request.command));
+  if (request.route != Route::kUcx) warn(check_launcher(request.command));
   if (request.check_hosts) {
     warn(check_hosts(Installation::locate(), request.route, request.command));
   }

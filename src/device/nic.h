@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "base/counters.h"
+#include "base/dma_buf.h"
 #include "base/log.h"
 #include "base/random.h"
 #include "base/settings.h"
@@ -51,6 +52,12 @@ struct NicPort {
 class Nic : public Domain {
  public:
   [[nodiscard]] virtual Capabilities capabilities() const noexcept = 0;
+  // As register_memory(). Work requests name the memory by its address, which need not be mapped.
+  [[nodiscard]] virtual std::optional<Region> register_dma_buf(const DmaBuf& /*exported*/,
+                                                               MutableBytes /*memory*/,
+                                                               Access /*access*/) noexcept {
+    return std::nullopt;
+  }
   // Throws Error.
   [[nodiscard]] virtual std::unique_ptr<Device> create_device() = 0;
   // "mlx5_0 port 1, GID 3, RoCE v2".

@@ -46,6 +46,11 @@ struct Operation : Link<Operation> {
   [[nodiscard]] bool is_atomic() const noexcept {
     return kind >= Kind::kCompareSwap && kind <= Kind::kSwap;
   }
+  // Whether the memory at either end is a dma-buf, which the processor cannot touch.
+  [[nodiscard]] bool needs_nics() const noexcept {
+    return kind == Kind::kRead && ((registration != nullptr && registration->is_dma_buf) ||
+                                   (key[kEngineRail] == Rkey{} && key != PackedKey{}));
+  }
 
   Kind kind = Kind::kFlush;
 
@@ -55,6 +60,7 @@ struct Operation : Link<Operation> {
   bool in_flight = false;
   bool awaits_reply = false;
   bool striped = false;
+  bool lacked_nics = false;  // It or a part of it needed them, and so it fails.
   bool cancelled =
       false;  // It is not to start, or to start again, and `local` is not to be touched.
   bool has_copy = false;           // `local` lies in one of the sequence's copies.

@@ -115,7 +115,7 @@ class Sequence {
   }
   // Both call back. The second ends all, once no device can touch their memory.
   void retire() noexcept {
-    while (has_ended()) end(*queue_.front(), true);
+    while (has_ended()) end(*queue_.front(), !queue_.front()->lacked_nics);
   }
   void abandon() noexcept;
 
@@ -151,6 +151,8 @@ class Sequence {
     return ahead_of(operation.position, log_.position()) >= 0;
   }
   [[nodiscard]] bool is_to_be_striped(const Operation& operation) const noexcept;
+  [[nodiscard]] bool runs_over_nics(bool striped) const noexcept;
+  [[gnu::cold]] void fail_for_lack_of_nics(Operation& part) noexcept;
   [[nodiscard]] bool may_start(const Operation& operation, bool striped) const noexcept;
   // Splits the first `size` bytes off as an operation before it, unless they are all.
   [[nodiscard]] Operation& carve(Operation& operation, std::size_t size) noexcept;

@@ -81,6 +81,25 @@ bool Sequence::may_start(const Operation& operation, bool striped) const noexcep
   return true;
 }
 
+bool Sequence::runs_over_nics(bool striped) const noexcept {
+  const auto joins_nics = [](const Lane* lane) {
+    return lane != nullptr && lane->rail != kEngineRail && lane->peer_rail != kEngineRail;
+  };
+  return striped ? std::ranges::all_of(std::span{carriers_.stripes}.first(carriers_.stripe_count),
+                                       joins_nics)
+                 : joins_nics(lead_);
+}
+
+// The parts that were carved from an operation stand right before it, and only it has a callback.
+void Sequence::fail_for_lack_of_nics(Operation& part) noexcept {
+  part.started = true;
+  Operation* whole = &part;
+  while (whole->callback.done == nullptr && queue_.after(*whole) != nullptr) {
+    whole = queue_.after(*whole);
+  }
+  whole->lacked_nics = true;
+}
+
 bool Sequence::start_next() noexcept {
   Operation& operation = *next_;
   if (operation.cancelled) [[unlikely]] {
@@ -94,6 +113,10 @@ bool Sequence::start_next() noexcept {
   if (operation.kind >= Kind::kFlush) {
     operation.number = log_.size() == log_.waiting() ? delivered_ : end_of_log_;
     return operation.started = true;
+  }
+  if (operation.needs_nics() && !runs_over_nics(striped)) [[unlikely]] {
+    fail_for_lack_of_nics(operation);
+    return true;
   }
   if (striped) return start_stripes(operation);
   operation.striped = false;
@@ -249,7 +272,7 @@ bool Sequence::start_chain(Operation& first) noexcept {
     next = queue_.after(*next);
   } while (next != nullptr && chain.size() < kLongestChain && !next->started && !next->striped &&
            !next->cancelled && is_transfer(*next) && is_next(*next) && !is_to_be_striped(*next) &&
-           may_start(*next, false));
+           !next->needs_nics() && may_start(*next, false));
   const std::size_t taken = lead_->queue_pair->post_send(chain);
   for (const device::SendRequest& request : std::span{chain}.first(taken)) {
     note_started(*static_cast<Operation*>(request.context), lead_);

@@ -14,6 +14,7 @@
 #include "protocol/request.h"
 #include "protocol/shm/mailboxes.h"
 #include "protocol/wait_meter.h"
+#include "uct/component.h"
 
 namespace roceway::protocol {
 
@@ -40,6 +41,15 @@ struct Ledger : endpoint::Environment {
   // Makes the first `size` bytes of the payload known to the network, if that can be done.
   [[nodiscard]] bool register_payload(Request& request, std::size_t size,
                                       unsigned access) const noexcept {
+    if (request.payload.packer != nullptr) [[unlikely]] {
+      const MutableBytes memory{request.payload.data, size};
+      const auto exported =
+          host.nics().empty() ? std::nullopt : request.payload.packer->export_memory(memory);
+      request.registration =
+          exported ? uct::register_dma_buf(ifaces.network().domain(), *exported, memory, access)
+                   : nullptr;
+      return request.registration != nullptr;
+    }
     const bool done =
         uct_md_mem_reg(ifaces.network().domain(), request.payload.data, size,
                        access | UCT_MD_MEM_FLAG_HIDE_ERRORS, &request.registration) == UCS_OK;

@@ -57,7 +57,7 @@ void OpenSends::open(Send& send, bool offer_read) {
   send.handle = handles_.add(send);
   ++peer.open_sends;
   ledger_.peers.await(peer);
-  if (!offer_read || send.payload.packer != nullptr) return;
+  if (!offer_read || !send.payload.is_in_reach(peer.channel.local)) return;
   if (peer.channel.local) {
     if (peer.channel.single_copy) send.flags |= record::kReadLocal;
   } else if (registered_ < kMostRegistered &&

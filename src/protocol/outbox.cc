@@ -307,6 +307,7 @@ bool Outbox::pack_stream(Send& send, Writer& out, std::size_t room) noexcept {
                  ? record::Control{.kind = Kind::kPart, .size = size}
                  : record::Control{.kind = Kind::kData, .second = send.peer_handle, .size = size});
   if (size != left) return false;
+  if (send.payload.packer != nullptr) send.payload.packer->finish();
   List<Request>::remove(send);
   on_packed(send);
   return true;

@@ -53,6 +53,9 @@ struct Peer : Link<Unsent>, Link<Pulling>, Link<Awaited> {
   // The program's messages, counted for their serial numbers.
   std::uint32_t headers_sent = 0;
   std::uint32_t headers_received = 0;
+  // Active messages, for the order of what goes through mailboxes.
+  std::uint16_t messages_sent = 0;
+  std::uint16_t messages_received = 0;
 
   // The last nonblocking send.
   std::uint32_t burst_poll = ~0U;
@@ -66,9 +69,7 @@ struct Peer : Link<Unsent>, Link<Pulling>, Link<Awaited> {
   std::uint32_t open_sends = 0;
   std::uint32_t open_receives = 0;
 
-  // Active messages, for the order of what goes through mailboxes, which are counted from 1.
-  std::uint16_t messages_sent = 0;
-  std::uint16_t messages_received = 0;
+  // Mailboxes are counted from 1.
   std::uint8_t mailbox_in = 0;
   std::uint8_t mailbox_out = 0;
 

@@ -199,8 +199,9 @@ void Receiver::bind(Receive& receive, const Message& message) noexcept {
 void Receiver::store(Receive& receive, Bytes data) noexcept {
   data = data.first(std::min(data.size(), receive.to_move - receive.moved));
   if (data.empty()) return;
-  if (receive.payload.packer != nullptr) {
-    receive.payload.packer->unpack(data);
+  if (Packer* const packer = receive.payload.packer) {
+    packer->unpack(data);
+    if (receive.moved + data.size() == receive.to_move) packer->finish();
   } else {
     copy_bytes(receive.payload.data + receive.moved, data);
   }

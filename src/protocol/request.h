@@ -6,8 +6,10 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 
 #include "base/bytes.h"
+#include "base/dma_buf.h"
 #include "base/list.h"
 #include "protocol/match/chain.h"
 #include "protocol/match/envelope.h"
@@ -18,20 +20,33 @@ namespace roceway::protocol {
 struct Peer;
 class Series;
 
-// Data that is not contiguous. It is gone through once, from the start, and any thread may do that
-// under the worker's lock.
+// Data that is not contiguous, or that the processor cannot touch. It is gone through once, from
+// the start, and any thread may do that under the worker's lock.
 class Packer {
  public:
   virtual ~Packer() = default;
   // Returns the bytes written. They may be a few less than `out` holds, unless it holds the rest.
   [[nodiscard]] virtual std::size_t pack(MutableBytes out) noexcept = 0;
   virtual void unpack(Bytes in) noexcept = 0;
+  // No more is to be packed or unpacked. What was unpacked is in the buffer when this returns.
+  virtual void finish() noexcept {}
+  // For a payload that has an address beside its packer.
+  [[nodiscard]] virtual std::optional<DmaBuf> export_memory(MutableBytes /*memory*/) noexcept {
+    return std::nullopt;
+  }
 };
 
 struct Payload {
-  std::byte* data = nullptr;  // Unless there is a packer.
+  // Beside a packer, it is null or an address at which only a NIC may reach the data.
+  std::byte* data = nullptr;
   std::size_t size = 0;
   Packer* packer = nullptr;
+
+  // Whether the data can be moved where it lies, by the kernel within a host or else by the
+  // network.
+  [[nodiscard]] bool is_in_reach(bool local) const noexcept {
+    return packer == nullptr || (data != nullptr && !local);
+  }
 };
 
 // From where a receiver may read a message.

@@ -5,6 +5,7 @@
 
 #include <string>
 
+#include "base/dma_buf.h"
 #include "base/scattered.h"
 #include "endpoint/shared.h"
 #include "progress/keeper.h"
@@ -25,6 +26,12 @@ void register_component();
 // A memory domain for an owner who has the lock and the keeper: it calls into the domain from one
 // thread at a time, and sees to progress. Throws Error.
 [[nodiscard]] uct_md_h open_owned_domain(const endpoint::Environment& environment);
+
+// uct_md_mem_reg(), for memory that only NICs can reach. Null if one of them refuses. A read from
+// or into it fails, and harms nothing else, while the connection does not run over NICs at both
+// ends.
+[[nodiscard]] uct_mem_h register_dma_buf(uct_md_h owned_domain, const DmaBuf& exported,
+                                         MutableBytes memory, unsigned access) noexcept;
 
 // In place of uct_worker_progress(), which is inline and fits only the release whose header it is
 // in. A domain has been opened before.

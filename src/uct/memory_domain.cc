@@ -66,6 +66,16 @@ void pack_key(uct_mem_h registration, void* out) noexcept {
 
 }  // namespace
 
+uct_mem_h register_dma_buf(uct_md_h owned_domain, const DmaBuf& exported, MutableBytes memory,
+                           unsigned access) noexcept {
+  MemoryDomain& domain = MemoryDomain::from(owned_domain);
+  endpoint::Registration* const registration =
+      domain.memory().add(exported, memory, access_from(access));
+  Counters& counters = domain.environment().counters;
+  ++(registration != nullptr ? counters.gpu_registrations : counters.registration_failures);
+  return registration;
+}
+
 struct MemoryDomain::Own {
   Settings settings = Settings::from_environment();
   statistics::Publisher publisher;

@@ -219,6 +219,7 @@ plan_full() {
   plan_threads
   plan_one_sided
   plan_collectives
+  plan_gpu
   plan_process
   plan_no_single_copy
   plan_links
@@ -269,6 +270,7 @@ plan_sanitized_quick() {
 
 plan_sanitized_full() {
   plan_brief 240
+  plan_gpu_briefly 300
   plan_private_dev_shm
   plan_finalize
   check shared-memory/reads-refused 120 cases_in_container 2 --light --forbid-readv protocols stress

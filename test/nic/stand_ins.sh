@@ -77,3 +77,11 @@ as_a_card_dies() {
   ! grep -E 'cannot register|no more RC queue pairs' output || fail "the other NIC was held up"
   expect_message_with 'test1 port 1 on h[12] has failed'
 }
+
+# The stand-in cards take the dma-bufs of the stand-in GPUs.
+with_gpu_direct() { # cuda|hip ARGUMENT...
+  use_gpu "$1"
+  ROCEWAY_GPU_DIRECT=on start_on_stand_ins mlx5 mlx5 --nonzero=gpu_registrations --zero=failovers "${@:2}"
+  expect_success
+  expect_warnings 0
+}

@@ -128,7 +128,7 @@ void Nic::refuse(const std::string& what, int error) const {
   throw Error{text};
 }
 
-std::optional<device::Region> Nic::register_memory(MutableBytes memory, Access access) noexcept {
+unsigned Nic::flags_for(Access access) const noexcept {
   const auto when = [access](Access wanted, unsigned flags) {
     return allows(access, wanted) ? flags : 0;
   };
@@ -142,7 +142,22 @@ std::optional<device::Region> Nic::register_memory(MutableBytes memory, Access a
   if (!allows(access, Access::kRemoteWrite) && !allows(access, Access::kRemoteAtomic)) {
     flags |= IBV_ACCESS_RELAXED_ORDERING;
   }
-  ibv_mr* const region = dead_ ? nullptr : register_region(protection(), memory, flags);
+  return flags;
+}
+
+std::optional<device::Region> Nic::register_memory(MutableBytes memory, Access access) noexcept {
+  return on_registered(dead_ ? nullptr : register_region(protection(), memory, flags_for(access)));
+}
+
+std::optional<device::Region> Nic::register_dma_buf(const DmaBuf& exported, MutableBytes memory,
+                                                    Access access) noexcept {
+  return on_registered(dead_ ? nullptr
+                             : ibv_reg_dmabuf_mr(protection(), exported.offset, memory.size(),
+                                                 address_of(memory.data()), exported.file.get(),
+                                                 static_cast<int>(flags_for(access))));
+}
+
+std::optional<device::Region> Nic::on_registered(ibv_mr* region) noexcept {
   if (region == nullptr) {
     read_events();
     return dead_ ? std::optional{device::Region{}} : std::nullopt;

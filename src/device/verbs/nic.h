@@ -41,6 +41,8 @@ class Nic final : public device::Nic {
 
   [[nodiscard]] std::optional<device::Region> register_memory(
       MutableBytes memory, device::Access access) noexcept override;
+  [[nodiscard]] std::optional<device::Region> register_dma_buf(
+      const DmaBuf& exported, MutableBytes memory, device::Access access) noexcept override;
   void deregister(const device::Region& region) noexcept override;
   [[nodiscard]] device::Capabilities capabilities() const noexcept override;
   [[nodiscard]] std::unique_ptr<device::Device> create_device() override;
@@ -70,6 +72,10 @@ class Nic final : public device::Nic {
   [[nodiscard]] bool is_dead() const noexcept { return dead_; }
 
  private:
+  [[nodiscard]] unsigned flags_for(device::Access access) const noexcept;
+  // Takes what libibverbs gave, null included.
+  [[nodiscard]] std::optional<device::Region> on_registered(ibv_mr* region) noexcept;
+
   void read_limits();
   void probe_queue_pairs();
   void on_event(const ibv_async_event& event) noexcept;

@@ -20,7 +20,8 @@ using PackedKey = std::array<Rkey, kMaxRails>;
 
 struct Registration {
   std::array<device::Region, kMaxRails> regions{};
-  std::uint8_t rails = 0;  // A bit for each that has a region.
+  std::uint8_t rails = 0;   // A bit for each that has a region.
+  bool is_dma_buf = false;  // It has none for the engine, whose keys are never 0.
 
   [[nodiscard]] PackedKey pack() const noexcept {
     PackedKey key{};
@@ -34,8 +35,8 @@ class Memory {
  public:
   static constexpr unsigned kAllRails = (1U << kMaxRails) - 1;
 
-  explicit Memory(fabric::Host& host) : keys_{host.random()}, domains_{&keys_} {
-    for (const fabric::OpenNic& nic : host.nics()) {
+  explicit Memory(fabric::Host& host) : keys_{host.random()}, nics_{host.nics()}, domains_{&keys_} {
+    for (const fabric::OpenNic& nic : nics_) {
       if (nic.pins_freely) freely_pinned_ |= 1U << domains_.size();
       domains_.push_back(&nic.domain());
     }
@@ -49,10 +50,38 @@ class Memory {
   // `rails` has a bit for each that is to know the memory. Returns null if one of them refuses.
   [[nodiscard]] Registration* add(MutableBytes memory, device::Access access,
                                   unsigned rails = kAllRails) {
+    return fill(*registrations_.make(), rails,
+                [&](std::size_t rail) { return domains_[rail]->register_memory(memory, access); });
+  }
+  // The same for all NICs, past their caches.
+  [[nodiscard]] Registration* add(const DmaBuf& exported, MutableBytes memory,
+                                  device::Access access) {
     Registration& registration = *registrations_.make();
+    registration.is_dma_buf = true;
+    return fill(registration, kAllRails & ~(1U << kEngineRail), [&](std::size_t rail) {
+      return nic_of(rail).register_dma_buf(exported, memory, access);
+    });
+  }
+  void remove(Registration& registration) noexcept {
+    for (std::size_t rail = 0; rail < domains_.size(); ++rail) {
+      if ((registration.rails >> rail & 1) == 0) continue;
+      device::Domain& domain = registration.is_dma_buf ? nic_of(rail) : *domains_[rail];
+      domain.deregister(registration.regions[rail]);
+    }
+    registrations_.destroy(&registration);
+  }
+  [[nodiscard]] engine::KeyTable& engine_keys() noexcept { return keys_; }
+
+ private:
+  [[nodiscard]] device::Nic& nic_of(std::size_t rail) const noexcept {
+    return *nics_[rail - 1].nic;
+  }
+
+  template <typename RegisterWith>
+  Registration* fill(Registration& registration, unsigned rails, RegisterWith register_with) {
     for (std::size_t rail = 0; rail < domains_.size(); ++rail) {
       if ((rails >> rail & 1) == 0) continue;
-      const auto region = domains_[rail]->register_memory(memory, access);
+      const std::optional<device::Region> region = register_with(rail);
       if (!region) {
         remove(registration);
         return nullptr;
@@ -62,17 +91,9 @@ class Memory {
     }
     return &registration;
   }
-  void remove(Registration& registration) noexcept {
-    for (std::size_t rail = 0; rail < domains_.size(); ++rail) {
-      if ((registration.rails >> rail & 1) != 0)
-        domains_[rail]->deregister(registration.regions[rail]);
-    }
-    registrations_.destroy(&registration);
-  }
-  [[nodiscard]] engine::KeyTable& engine_keys() noexcept { return keys_; }
 
- private:
   engine::KeyTable keys_;
+  std::span<const fabric::OpenNic> nics_;
   std::vector<device::Domain*> domains_;
   unsigned freely_pinned_ = 0;
   Pool<Registration> registrations_;

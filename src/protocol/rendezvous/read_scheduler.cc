@@ -7,8 +7,8 @@ namespace roceway::protocol {
 bool ReadScheduler::can_pull(const Receive& receive, std::uint8_t flags) noexcept {
   const Peer& peer = *receive.peer;
   const std::uint8_t needed = peer.channel.local ? record::kReadLocal : record::kReadNetwork;
-  return (flags & needed) != 0 && receive.payload.packer == nullptr && !peer.unreadable &&
-         peer.channel.reads() != nullptr;
+  return (flags & needed) != 0 && receive.payload.is_in_reach(peer.channel.local) &&
+         !peer.unreadable && peer.channel.reads() != nullptr;
 }
 
 void ReadScheduler::add(Receive& receive) noexcept {

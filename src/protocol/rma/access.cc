@@ -29,6 +29,7 @@ Access& Accesses::open(Order&& order, Backlog& backlog, Ticket* ticket) {
 
 void Accesses::give_back(Access& access) noexcept {
   if (!std::exchange(access.borrows, false)) return;
+  access.end_staging();
   --access.backlog->borrowing;
   --access.backlog->window.borrowing;
   if (access.ticket != nullptr) tickets.push_back(*access.ticket);

@@ -4,6 +4,8 @@
 #include <uct/api/uct.h>
 
 #include <array>
+#include <memory>
+#include <utility>
 
 #include "base/list.h"
 #include "base/pool.h"
@@ -18,6 +20,15 @@ struct Backlog;
 struct ToTarget;
 struct InWindow;
 
+// Holds the memory of an order's operand and result, where the program's own is out of reach. Any
+// thread may use and destroy it.
+class Staging {
+ public:
+  virtual ~Staging() = default;
+  // The result is complete, and is to go to the program.
+  virtual void deliver() noexcept = 0;
+};
+
 // What the program asks for. `target` has as many bytes as the operation takes and gives.
 struct Order {
   Op op = Op::kNone;
@@ -26,6 +37,13 @@ struct Order {
   Layout target{};      // From the displacement.
   Layout operand{};
   Layout result{};  // Empty unless it fetches.
+  std::unique_ptr<Staging> staging{};
+
+  void end_staging() noexcept {
+    if (staging) [[unlikely]] {
+      std::exchange(staging, nullptr)->deliver();
+    }
+  }
 };
 
 // Is handed back once the program's buffers of an access are its own again.

@@ -164,6 +164,7 @@ Status Window::access(int rank, std::int64_t displacement, Order&& order, Ticket
       issue(target, holder, std::move(order), ticket);
       return Status::kOk;
     }
+    order.end_staging();
     ++service.ledger.counters.rma_direct;
   }
   if (ticket != nullptr) service.accesses.tickets.push_back(*ticket);

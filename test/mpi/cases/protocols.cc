@@ -5,6 +5,7 @@ namespace roceway::mpi_test {
 namespace {
 
 bool can_read(bool local) {
+  if (options().on_gpu) return false;
   return !local || !(options().no_single_copy || options().forbid_readv);
 }
 

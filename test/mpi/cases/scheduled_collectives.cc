@@ -1,5 +1,4 @@
 // What coll/roceway must hold to, in each of a collective's three forms.
-#include <dlfcn.h>
 #include <malloc.h>
 
 #include <algorithm>
@@ -8,48 +7,16 @@
 #include <numeric>
 #include <string>
 #include <thread>
-#include <type_traits>
 #include <vector>
 
 #include "test/mpi/harness/case.h"
 #include "test/mpi/harness/cues.h"
+#include "test/mpi/harness/forms.h"
 
 namespace roceway::mpi_test {
 namespace {
 
 using Ints = std::vector<int>;
-
-enum class Form : std::uint8_t { kBlocking, kNonblocking, kPersistent };
-constexpr std::array kForms{Form::kBlocking, Form::kNonblocking, Form::kPersistent};
-
-// Open MPI 4.1 has the persistent forms as an extension, and one program runs on both releases.
-void* find_persistent(const std::string& name) {
-  void* const standard = dlsym(RTLD_DEFAULT, ("MPI_" + name + "_init").c_str());
-  void* const found =
-      standard != nullptr ? standard : dlsym(RTLD_DEFAULT, ("MPIX_" + name + "_init").c_str());
-  CHECK(found != nullptr);
-  return found;
-}
-
-template <typename... Arguments, typename Starting>
-void call_in(Form form, const char* name, int (*blocking)(Arguments...), Starting starting,
-             std::type_identity_t<Arguments>... arguments) {
-  MPI_Request request = MPI_REQUEST_NULL;
-  if (form == Form::kBlocking) {
-    blocking(arguments...);
-  } else if (form == Form::kNonblocking) {
-    starting(arguments..., &request);
-    wait(request);
-  } else {
-    using Init = int (*)(Arguments..., MPI_Info, MPI_Request*);
-    reinterpret_cast<Init>(find_persistent(name))(arguments..., MPI_INFO_NULL, &request);
-    MPI_Start(&request);
-    wait(request);
-    MPI_Request_free(&request);
-  }
-}
-
-#define CALL(form, Name, name, ...) call_in(form, #Name, MPI_##Name, MPI_I##name, __VA_ARGS__)
 
 // Each count in each form, in place and not.
 template <typename Body>

@@ -14,6 +14,7 @@ constexpr const char* kUsage = R"(usage: mpirun ... mpi_cases [OPTION]... TOPIC|
   --light            a tenth of the repetitions
   --thread-multiple  ask for MPI_THREAD_MULTIPLE
   --no-single-copy   expect that ranks of one host do not read each other's memory
+  --on-gpu           expect that no buffer is read in place, as all are on a GPU
   --forbid-readv     make process_vm_readv fail, as a container does
   --forbid-writev    the same for process_vm_writev
   --forbid-vmsplice  the same for vmsplice
@@ -42,12 +43,13 @@ int number(const char* text) {
 }
 
 bool parse_option(const std::string& name, const char* value) {
-  const std::array<std::pair<const char*, bool*>, 8> flags{{
+  const std::array<std::pair<const char*, bool*>, 9> flags{{
       {"--list", &parsed.list},
       {"--stock", &parsed.stock},
       {"--light", &parsed.light},
       {"--thread-multiple", &parsed.thread_multiple},
       {"--no-single-copy", &parsed.no_single_copy},
+      {"--on-gpu", &parsed.on_gpu},
       {"--forbid-readv", &parsed.forbid_readv},
       {"--forbid-writev", &parsed.forbid_writev},
       {"--forbid-vmsplice", &parsed.forbid_vmsplice},

@@ -13,6 +13,7 @@ struct Options {
   bool light = false;
   bool thread_multiple = false;
   bool no_single_copy = false;
+  bool on_gpu = false;
   bool forbid_readv = false;
   bool forbid_writev = false;
   bool forbid_vmsplice = false;

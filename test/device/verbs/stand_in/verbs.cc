@@ -249,6 +249,17 @@ using namespace roceway::test::stand_in;
   return real(ibv_reg_mr_iova2, "ibv_reg_mr_iova2")(domain, start, size, address, access);
 }
 
+// Soft-RoCE takes no dma-buf. That of a stand-in GPU holds the address of the memory behind it.
+[[gnu::visibility("default")]] ibv_mr* ibv_reg_dmabuf_mr(ibv_pd* domain, std::uint64_t offset,
+                                                         std::size_t size, std::uint64_t address,
+                                                         int file, int access) {
+  std::byte* start = nullptr;
+  if (pread(file, static_cast<void*>(&start), sizeof start, 0) != sizeof start)
+    return refuse(EBADF);
+  if ((offset - address) % getpagesize() != 0) return refuse(EINVAL);
+  return ibv_reg_mr_iova2(domain, start + offset, size, address, static_cast<unsigned>(access));
+}
+
 #undef ibv_reg_mr
 [[gnu::visibility("default")]] ibv_mr* ibv_reg_mr(ibv_pd* domain, void* start, std::size_t size,
                                                   int access) {

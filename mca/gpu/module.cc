@@ -1,0 +1,152 @@
+// coll/roceway_gpu: it stands above all other modules of a communicator, and hands them shadows in
+// place of the buffers that are on a GPU.
+#include <array>
+#include <tuple>
+
+#include "mca/coll/entry.h"
+#include "mca/common/stack.h"
+#include "mca/gpu/footprints.h"
+#include "mca/gpu/request.h"
+
+namespace roceway::mca {
+namespace {
+
+// The table as the modules below have filled it in. Open MPI keeps them until the communicator is
+// freed.
+struct GpuModule : mca_coll_base_module_t {
+  mca_coll_base_comm_coll_t below;
+};
+
+OBJ_CLASS_INSTANCE(GpuModule, mca_coll_base_module_t, nullptr, nullptr);
+
+const mca_coll_base_comm_coll_t& table_below(mca_coll_base_module_t* module) noexcept {
+  return static_cast<GpuModule*>(module)->below;
+}
+
+// A collective has at most one buffer that is const, and one that is not.
+template <typename Argument>
+Argument substitute(Shadows& shadows, Argument argument) {
+  if constexpr (std::is_same_v<Argument, const void*>) {
+    return shadows.input.allocate(argument);
+  } else if constexpr (std::is_same_v<Argument, void*>) {
+    return shadows.output.allocate(argument);
+  } else {
+    return argument;
+  }
+}
+
+template <auto Footprint>
+struct Shadowed;
+
+template <typename... Arguments, void (*Footprint)(footprint::Call&, Arguments...)>
+struct Shadowed<Footprint> {
+  // `last` are the arguments between the communicator and the module: none for a blocking call, its
+  // request for a nonblocking one, and an info before that for a persistent one.
+  template <auto Function, auto Module, typename... Last>
+  struct Form {
+    static int serve(Arguments... arguments, ompi_communicator_t* communicator, Last... last,
+                     mca_coll_base_module_t* module) noexcept {
+      if (gpu::may_be_in_use()) [[unlikely]] {
+        return serve_with_drivers(arguments..., communicator, last..., module);
+      }
+      const mca_coll_base_comm_coll_t& below = table_below(module);
+      return (below.*Function)(arguments..., communicator, last..., below.*Module);
+    }
+
+    [[gnu::noinline]] static int serve_with_drivers(Arguments... arguments,
+                                                    ompi_communicator_t* communicator, Last... last,
+                                                    mca_coll_base_module_t* module) noexcept {
+      constexpr bool kPersistent = sizeof...(Last) == 2;
+      footprint::Call call{communicator};
+      const auto on_host = or_end_job([&] {
+        Footprint(call, arguments...);
+        return std::tuple{substitute(call, arguments)...};
+      });
+      if (!kPersistent) call.load();
+      const mca_coll_base_comm_coll_t& below = table_below(module);
+      const int result =
+          std::apply(below.*Function,
+                     std::tuple_cat(on_host, std::tuple{communicator, last..., below.*Module}));
+      if (result != OMPI_SUCCESS) return result;
+      if constexpr (sizeof...(Last) == 0) {
+        call.output.store();
+      } else if (call.input.is_needed() || call.output.is_needed()) {
+        ompi_request_t*& request = *std::get<ompi_request_t**>(std::tuple{last...});
+        request = ShadowRequest::make(communicator, std::move(call), request, kPersistent);
+      }
+      return result;
+    }
+  };
+};
+
+int reduce_local(const void* in, void* out, int count, ompi_datatype_t* datatype, ompi_op_t* op,
+                 mca_coll_base_module_t* module) noexcept {
+  Shadows shadows;
+  or_end_job([&] {
+    shadows.input.add(in, 0, count, datatype, Shadow::Use::kRead);
+    shadows.output.add(out, 0, count, datatype, Shadow::Use::kBoth);
+    in = shadows.input.allocate(in);
+    out = shadows.output.allocate(out);
+  });
+  shadows.load();
+  const mca_coll_base_comm_coll_t& below = table_below(module);
+  const int result =
+      below.coll_reduce_local(in, out, count, datatype, op, below.coll_reduce_local_module);
+  shadows.output.store();
+  return result;
+}
+
+// A form that no module below has is left out, and Open MPI reports that.
+int wrap_table(mca_coll_base_module_t* module, ompi_communicator_t* communicator) noexcept {
+  using Table = mca_coll_base_comm_coll_t;
+  const Table& below = static_cast<GpuModule*>(module)->below = *communicator->c_coll;
+#define ROCEWAY_WRAP_FORM(name, form, ...)                                                    \
+  if (below.coll_##form != nullptr) {                                                         \
+    module->coll_##form = Shadowed<footprint::name>::Form<                                    \
+        &Table::coll_##form, &Table::coll_##form##_module __VA_OPT__(, ) __VA_ARGS__>::serve; \
+  }
+#define ROCEWAY_WRAP(name)                           \
+  ROCEWAY_WRAP_FORM(name, name)                      \
+  ROCEWAY_WRAP_FORM(name, i##name, ompi_request_t**) \
+  ROCEWAY_WRAP_FORM(name, name##_init, ompi_info_t*, ompi_request_t**)
+  ROCEWAY_WRAP(allgather)
+  ROCEWAY_WRAP(allgatherv)
+  ROCEWAY_WRAP(allreduce)
+  ROCEWAY_WRAP(alltoall)
+  ROCEWAY_WRAP(alltoallv)
+  ROCEWAY_WRAP(alltoallw)
+  ROCEWAY_WRAP(bcast)
+  ROCEWAY_WRAP(exscan)
+  ROCEWAY_WRAP(gather)
+  ROCEWAY_WRAP(gatherv)
+  ROCEWAY_WRAP(reduce)
+  ROCEWAY_WRAP(reduce_scatter)
+  ROCEWAY_WRAP(reduce_scatter_block)
+  ROCEWAY_WRAP(scan)
+  ROCEWAY_WRAP(scatter)
+  ROCEWAY_WRAP(scatterv)
+  ROCEWAY_WRAP(neighbor_allgather)
+  ROCEWAY_WRAP(neighbor_allgatherv)
+  ROCEWAY_WRAP(neighbor_alltoall)
+  ROCEWAY_WRAP(neighbor_alltoallv)
+  ROCEWAY_WRAP(neighbor_alltoallw)
+#undef ROCEWAY_WRAP
+#undef ROCEWAY_WRAP_FORM
+  if (below.coll_reduce_local != nullptr) module->coll_reduce_local = reduce_local;
+  return OMPI_SUCCESS;
+}
+
+mca_coll_base_module_t* make_gpu_module(ompi_communicator_t* /*communicator*/) noexcept {
+  GpuModule* const module = OBJ_NEW(GpuModule);
+  if (module == nullptr) end_job(host_name() + " has no memory left for a communicator");
+  module->coll_module_enable = wrap_table;
+  return module;
+}
+
+}  // namespace
+}  // namespace roceway::mca
+
+extern "C" [[gnu::visibility("default")]] const roceway::mca::CollEntry roceway_gpu_entry{
+    .is_available = roceway::mca::Stack::is_open,
+    .make_module = roceway::mca::make_gpu_module,
+};

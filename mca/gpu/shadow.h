@@ -1,0 +1,54 @@
+// A collective's buffer that is on a GPU, and a copy of it on the host with the same layout.
+#pragma once
+
+#include <vector>
+
+#include "gpu/host_buffer.h"
+#include "mca/common/buffer.h"
+
+namespace roceway::mca {
+
+// The collective runs on the copy with its own counts and datatypes. So it sends the same messages
+// whichever kind of memory a rank has. Only the data is copied, and never a gap.
+class Shadow {
+ public:
+  enum class Use : std::uint8_t { kNone = 0, kRead = 1, kWritten = 2, kBoth = 3 };
+
+  // The first part that has any bytes settles where the buffer is. It keeps no datatype.
+  void add(const void* base, std::ptrdiff_t offset, std::size_t count, ompi_datatype_t* datatype,
+           Use use);
+  [[nodiscard]] bool is_needed() const noexcept { return gpu_ != nullptr; }
+
+  // It comes after the last add(), and returns what stands for `base` in the copy. That is `base`
+  // itself if none is needed.
+  [[nodiscard]] void* allocate(const void* base);
+  // To the copy, and back from it.
+  void load() const noexcept { move(Use::kRead); }
+  void store() const noexcept { move(Use::kWritten); }
+
+ private:
+  struct Part {
+    gpu::Layout layout;
+    Use use;
+  };
+
+  void move(Use use) const noexcept;
+
+  gpu::Device* gpu_ = nullptr;
+  bool is_on_host_ = false;
+  std::vector<Part> parts_;
+  gpu::HostBuffer copy_;
+  std::uint64_t distance_ = 0;  // From an address in the buffer to that in the copy.
+};
+
+struct Shadows {
+  Shadow input;
+  Shadow output;
+
+  void load() const noexcept {
+    input.load();
+    output.load();
+  }
+};
+
+}  // namespace roceway::mca

@@ -1,0 +1,57 @@
+// One GPU, and the pinned chunks through which its memory is copied.
+#pragma once
+
+#include <array>
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include "gpu/stream.h"
+#include "protocol/rma/layout.h"
+
+namespace roceway::gpu {
+
+using protocol::rma::Layout;
+
+enum class Direction : std::uint8_t { kToHost, kToDevice };
+
+// Any thread may call it. The calls throw Error.
+class Device {
+ public:
+  // The copy of a chunk takes about as long as the driver's calls for it.
+  static constexpr std::size_t kChunkSize = std::size_t{256} << 10;
+  static constexpr std::size_t kChunks = 32;
+
+  struct Chunk {
+    std::byte* memory = nullptr;
+    Stream::Event copied = nullptr;
+  };
+
+  explicit Device(std::unique_ptr<Stream> stream);
+
+  // Null if all are in use.
+  [[nodiscard]] Chunk* take_chunk() noexcept;
+  // No copy may be open on it.
+  void give_back(Chunk& chunk) noexcept;
+
+  // Starts to copy between the front of `chunk` and the next `size` bytes of `layout`.
+  void start(Direction direction, Layout& layout, Chunk& chunk, std::size_t size);
+  void await(const Chunk& chunk) { stream_->await(chunk.copied); }
+
+  // These two go through a chunk that is kept for them, and return when the copy has been made.
+  void read_now(Layout& layout, MutableBytes out);
+  void write_now(Layout& layout, Bytes in);
+
+  // It first waits for what a copy would wait for.
+  [[nodiscard]] std::optional<DmaBuf> export_memory(MutableBytes memory);
+
+ private:
+  std::unique_ptr<Stream> stream_;
+  std::array<Chunk, kChunks> chunks_;
+  std::mutex free_mutex_;
+  std::vector<Chunk*> free_;
+  std::mutex reserve_mutex_;
+  Chunk& reserve_ = chunks_.back();
+};
+
+}  // namespace roceway::gpu

@@ -1,0 +1,57 @@
+#include "gpu/host_buffer.h"
+
+#include <algorithm>
+#include <array>
+#include <mutex>
+#include <new>
+#include <string>
+
+#include "base/error.h"
+
+namespace roceway::gpu {
+namespace {
+
+// The allocator keeps smaller ones itself.
+constexpr std::size_t kSmallestSpare = std::size_t{128} << 10;
+constexpr std::size_t kLargestSpare = std::size_t{128} << 20;
+
+struct Spares {
+  std::mutex mutex;
+  std::array<HostBuffer::Block, 4> blocks;  // The one that was freed last comes first.
+};
+
+Spares& spare_blocks() {
+  static auto* const instance = new Spares;  // The keeper may outlive static objects.
+  return *instance;
+}
+
+}  // namespace
+
+HostBuffer::HostBuffer(std::size_t size) {
+  if (size >= kSmallestSpare) {
+    Spares& spares = spare_blocks();
+    const std::lock_guard hold{spares.mutex};
+    auto* const fit = std::ranges::find_if(spares.blocks, [size](const Block& one) {
+      return one.size >= size && one.size / 2 <= size;
+    });
+    if (fit != spares.blocks.end()) {
+      std::swap(block_, *fit);
+      std::rotate(fit, fit + 1, spares.blocks.end());
+      return;
+    }
+  }
+  block_ = {std::unique_ptr<std::byte[]>{new (std::nothrow) std::byte[size]}, size};
+  if (!block_.memory) {
+    throw Error{"the host has no memory for a copy of " + std::to_string(size) +
+                " bytes of a GPU's buffer; make the call on smaller parts"};
+  }
+}
+
+HostBuffer::~HostBuffer() {
+  if (!block_.memory || block_.size < kSmallestSpare || block_.size > kLargestSpare) return;
+  Spares& spares = spare_blocks();
+  const std::lock_guard hold{spares.mutex};
+  for (Block& block : spares.blocks) std::swap(block, block_);
+}
+
+}  // namespace roceway::gpu
