@@ -64,6 +64,7 @@ void Convertor::unpack(Bytes in) noexcept {
 
 protocol::Payload Buffer::start_packing(bool to_send) {
   if (gpu_ != nullptr) {
+    follow_default_stream(gpu_);
     if (!transfer_) transfer_ = std::make_unique<std::optional<GpuTransfer>>();
     return transfer_->emplace(*gpu_, flatten(base_, count_, to_pack_)).payload();
   }

@@ -45,6 +45,8 @@ void move_memory(void* to, const void* from, std::size_t size) noexcept {
   gpu::Device* const target = gpu_of(to);
   gpu::Device* const source = gpu_of(from);
   if (target == nullptr && source == nullptr) return void(std::memmove(to, from, size));
+  follow_default_stream(source);
+  follow_default_stream(target);
   or_end_job([&] {
     const gpu::HostBuffer between{target != nullptr && source != nullptr ? size : 0};
     std::byte* host = between.data();

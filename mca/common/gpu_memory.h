@@ -29,6 +29,10 @@ void watch_for_gpus(bool direct) noexcept;
   return gpu::may_be_in_use() ? ask_drivers(address).device : nullptr;
 }
 
+inline void follow_default_stream(gpu::Device* device) noexcept {
+  if (device != nullptr) or_end_job([device] { device->follow_default_stream(); });
+}
+
 // memmove(), for any two kinds of memory.
 void move_memory(void* to, const void* from, std::size_t size) noexcept;
 

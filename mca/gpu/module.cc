@@ -1,7 +1,9 @@
 // coll/roceway_gpu: it stands above all other modules of a communicator, and hands them shadows in
 // place of the buffers that are on a GPU.
-#include <array>
+#include <algorithm>
+#include <memory>
 #include <tuple>
+#include <vector>
 
 #include "mca/coll/entry.h"
 #include "mca/common/stack.h"
@@ -15,9 +17,28 @@ namespace {
 // freed.
 struct GpuModule : mca_coll_base_module_t {
   mca_coll_base_comm_coll_t below;
+  std::vector<mca_coll_base_module_t*> to_disable;
 };
 
-OBJ_CLASS_INSTANCE(GpuModule, mca_coll_base_module_t, nullptr, nullptr);
+void construct_gpu_module(GpuModule* module) noexcept { std::construct_at(&module->to_disable); }
+void destruct_gpu_module(GpuModule* module) noexcept { std::destroy_at(&module->to_disable); }
+
+OBJ_CLASS_INSTANCE(GpuModule, mca_coll_base_module_t, construct_gpu_module, destruct_gpu_module);
+
+// Open MPI disables only the modules that it finds in the table, and han leaks unless it is.
+void note_hidden(GpuModule& module, mca_coll_base_module_t* hidden) noexcept {
+  if (hidden->coll_module_disable != nullptr &&
+      std::ranges::count(module.to_disable, hidden) == 0) {
+    module.to_disable.push_back(hidden);
+  }
+}
+
+int disable_hidden(mca_coll_base_module_t* module, ompi_communicator_t* communicator) noexcept {
+  for (auto* const hidden : std::exchange(static_cast<GpuModule*>(module)->to_disable, {})) {
+    hidden->coll_module_disable(hidden, communicator);
+  }
+  return OMPI_SUCCESS;
+}
 
 const mca_coll_base_comm_coll_t& table_below(mca_coll_base_module_t* module) noexcept {
   return static_cast<GpuModule*>(module)->below;
@@ -99,9 +120,11 @@ int reduce_local(const void* in, void* out, int count, ompi_datatype_t* datatype
 // A form that no module below has is left out, and Open MPI reports that.
 int wrap_table(mca_coll_base_module_t* module, ompi_communicator_t* communicator) noexcept {
   using Table = mca_coll_base_comm_coll_t;
-  const Table& below = static_cast<GpuModule*>(module)->below = *communicator->c_coll;
+  auto& own = static_cast<GpuModule&>(*module);
+  const Table& below = own.below = *communicator->c_coll;
 #define ROCEWAY_WRAP_FORM(name, form, ...)                                                    \
   if (below.coll_##form != nullptr) {                                                         \
+    note_hidden(own, below.coll_##form##_module);                                             \
     module->coll_##form = Shadowed<footprint::name>::Form<                                    \
         &Table::coll_##form, &Table::coll_##form##_module __VA_OPT__(, ) __VA_ARGS__>::serve; \
   }
@@ -140,6 +163,7 @@ mca_coll_base_module_t* make_gpu_module(ompi_communicator_t* /*communicator*/) n
   GpuModule* const module = OBJ_NEW(GpuModule);
   if (module == nullptr) end_job(host_name() + " has no memory left for a communicator");
   module->coll_module_enable = wrap_table;
+  module->coll_module_disable = disable_hidden;
   return module;
 }
 

@@ -23,7 +23,10 @@ class Shadow {
   // itself if none is needed.
   [[nodiscard]] void* allocate(const void* base);
   // To the copy, and back from it.
-  void load() const noexcept { move(Use::kRead); }
+  void load() const noexcept {
+    follow_default_stream(gpu_);
+    move(Use::kRead);
+  }
   void store() const noexcept { move(Use::kWritten); }
 
  private:

@@ -61,6 +61,8 @@ void stage_gpu_buffers(protocol::rma::Order& order) noexcept {
   gpu::Device* const target = gpu_of(order.result);
   if (source == nullptr && target == nullptr) return;
   while (staged_bytes > kMostStaged) opal_progress();
+  follow_default_stream(source);
+  follow_default_stream(target);
   order.staging = or_end_job([&] { return std::make_unique<GpuStaging>(order, source, target); });
 }
 

@@ -10,28 +10,33 @@
 namespace roceway::gpu {
 namespace {
 
-// The keeper has no context, and the program may have another device's.
+// The keeper has no context, and the program may have another device's. While the program captures
+// a graph, only a thread in the relaxed mode may wait for an event.
 class CurrentContext {
  public:
   CurrentContext(const cuda::Api& api, cuda::Handle context) : api_{api} {
     api.cuCtxPushCurrent_v2(context);
+    api.cuThreadExchangeStreamCaptureMode.attempt(&mode_);
   }
   CurrentContext(const CurrentContext&) = delete;
   CurrentContext& operator=(const CurrentContext&) = delete;
   ~CurrentContext() {
+    api_.cuThreadExchangeStreamCaptureMode.attempt(&mode_);
     cuda::Handle popped = nullptr;
     api_.cuCtxPopCurrent_v2.attempt(&popped);
   }
 
  private:
   const cuda::Api& api_;
+  unsigned mode_ = cuda::kRelaxedCapture;
 };
 
 class CudaStream final : public Stream {
  public:
   CudaStream(const cuda::Api& api, cuda::Handle context) : api_{api}, context_{context} {
     const CurrentContext current{api_, context_};
-    api_.cuStreamCreate(&stream_, 0);
+    api_.cuStreamCreate(&stream_, cuda::kNonBlockingStream);
+    api_.cuEventCreate(&default_work_, cuda::kEventWithoutTiming);
   }
 
   MutableBytes allocate_pinned(std::size_t size) override {
@@ -48,20 +53,26 @@ class CudaStream final : public Stream {
     return event;
   }
 
-  void start(std::span<const Copy> copies, Event done) override {
+  void follow_default_stream() override {
     const CurrentContext current{api_, context_};
-    for (const Copy& copy : copies) {
-      if (copy.rows == 1) {
-        api_.cuMemcpyAsync(copy.to.address, copy.from.address, copy.width, stream_);
-      } else {
-        const cuda::Copy2D rows{{.address = copy.from.address, .pitch = copy.from.pitch},
-                                {.address = copy.to.address, .pitch = copy.to.pitch},
-                                copy.width,
-                                copy.rows};
-        api_.cuMemcpy2DAsync_v2(&rows, stream_);
-      }
-    }
-    api_.cuEventRecord(done, stream_);
+    api_.cuEventRecord(default_work_, nullptr);
+    api_.cuStreamWaitEvent(stream_, default_work_, 0);
+  }
+
+  bool start(const Copy& copy) override {
+    const CurrentContext current{api_, context_};
+    const auto& [from, to, width, rows] = copy;
+    if (rows == 1) return api_.cuMemcpyAsync.accepts(to.address, from.address, width, stream_);
+    const cuda::Copy2D all{{.address = from.address, .pitch = from.pitch},
+                           {.address = to.address, .pitch = to.pitch},
+                           width,
+                           rows};
+    return api_.cuMemcpy2DAsync_v2.accepts(&all, stream_);
+  }
+
+  void record(Event event) override {
+    const CurrentContext current{api_, context_};
+    api_.cuEventRecord(event, stream_);
   }
 
   void await(Event event) override {
@@ -87,6 +98,7 @@ class CudaStream final : public Stream {
   const cuda::Api& api_;
   cuda::Handle context_;
   cuda::Handle stream_ = nullptr;
+  Event default_work_ = nullptr;
 };
 
 class CudaDriver final : public Driver {

@@ -20,6 +20,8 @@ enum class Attribute : std::uint32_t {
 enum class MemoryType : std::uint32_t { kUnknown = 0, kHost = 1, kDevice = 2, kUnified = 4 };
 
 inline constexpr unsigned kEventWithoutTiming = 2;
+inline constexpr unsigned kNonBlockingStream = 1;
+inline constexpr unsigned kRelaxedCapture = 2;
 inline constexpr unsigned kDmaBufHandle = 1;
 
 struct Copy2D {
@@ -49,6 +51,8 @@ struct Api {
   ROCEWAY_GPU_FUNCTION(cuCtxPushCurrent_v2, Handle);
   ROCEWAY_GPU_FUNCTION(cuCtxPopCurrent_v2, Handle*);
   ROCEWAY_GPU_FUNCTION(cuStreamCreate, Handle*, unsigned);
+  ROCEWAY_GPU_FUNCTION(cuStreamWaitEvent, Handle, Handle, unsigned);
+  ROCEWAY_GPU_FUNCTION(cuThreadExchangeStreamCaptureMode, unsigned*);
   ROCEWAY_GPU_FUNCTION(cuEventCreate, Handle*, unsigned);
   ROCEWAY_GPU_FUNCTION(cuEventRecord, Handle, Handle);
   ROCEWAY_GPU_FUNCTION(cuEventSynchronize, Handle);

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/error.h"
+
 namespace roceway::gpu {
 namespace {
 
@@ -10,7 +12,30 @@ using protocol::rma::Run;
 
 // The largest pitch that NVIDIA's and AMD's devices report.
 constexpr std::int64_t kLargestPitch = (std::int64_t{1} << 31) - 1;
-constexpr std::size_t kCopiesAtOnce = 64;
+
+// A driver refuses a copy that reaches over two allocations, as a datatype may. Its halves are
+// tried.
+void start_copy(Stream& stream, const Copy& copy) {
+  if (stream.start(copy)) return;
+  if (copy.rows == 1 && copy.width == 1) {
+    throw Error{
+        "the GPU's driver does not know all of it; look for a buffer that is freed, or shorter "
+        "than its count and datatype say"};
+  }
+  Copy first = copy;
+  Copy second = copy;
+  if (copy.rows > 1) {
+    second.rows -= first.rows /= 2;
+    second.from.address += first.rows * copy.from.pitch;
+    second.to.address += first.rows * copy.to.pitch;
+  } else {
+    second.width -= first.width /= 2;
+    second.from.address += first.width;
+    second.to.address += first.width;
+  }
+  start_copy(stream, first);
+  start_copy(stream, second);
+}
 
 }  // namespace
 
@@ -36,16 +61,12 @@ void Device::give_back(Chunk& chunk) noexcept {
 }
 
 void Device::start(Direction direction, Layout& layout, Chunk& chunk, std::size_t size) {
-  std::array<Copy, kCopiesAtOnce> copies;
-  std::size_t count = 0;
   std::size_t done = 0;
   const auto add = [&](std::uint64_t address, std::size_t pitch, std::size_t width,
                        std::size_t rows) {
-    if (count == copies.size())
-      stream_->start({copies.data(), std::exchange(count, 0)}, chunk.copied);
-    Copy& copy = copies[count++];
-    copy = {{address, pitch}, {address_of(chunk.memory) + done, width}, width, rows};
+    Copy copy{{address, pitch}, {address_of(chunk.memory) + done, width}, width, rows};
     if (direction == Direction::kToDevice) std::swap(copy.from, copy.to);
+    start_copy(*stream_, copy);
     done += width * rows;
   };
   while (done != size) {
@@ -56,7 +77,7 @@ void Device::start(Direction direction, Layout& layout, Chunk& chunk, std::size_
       for (std::uint64_t i = 0; i < run.count; ++i) add(run.block(i), run.length, run.length, 1);
     }
   }
-  stream_->start({copies.data(), count}, chunk.copied);
+  stream_->record(chunk.copied);
 }
 
 void Device::read_now(Layout& layout, MutableBytes out) {
@@ -83,9 +104,7 @@ void Device::write_now(Layout& layout, Bytes in) {
 
 std::optional<DmaBuf> Device::export_memory(MutableBytes memory) {
   const std::lock_guard hold{reserve_mutex_};
-  // A copy of one byte is what makes the stream wait for the default one.
-  Layout first{address_of(memory.data()), 1};
-  start(Direction::kToHost, first, reserve_, 1);
+  stream_->record(reserve_.copied);
   await(reserve_);
   return stream_->export_memory(memory);
 }

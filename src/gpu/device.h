@@ -34,6 +34,11 @@ class Device {
   // No copy may be open on it.
   void give_back(Chunk& chunk) noexcept;
 
+  // For the start of each MPI call. Many programs leave a cudaMemcpy() or a cudaMemset() unfinished
+  // before it. Work that they launch afterwards may wait for a peer, so a copy must not wait for
+  // that.
+  void follow_default_stream() { stream_->follow_default_stream(); }
+
   // Starts to copy between the front of `chunk` and the next `size` bytes of `layout`.
   void start(Direction direction, Layout& layout, Chunk& chunk, std::size_t size);
   void await(const Chunk& chunk) { stream_->await(chunk.copied); }

@@ -11,15 +11,18 @@ namespace {
 
 using protocol::rma::memory_at;
 
+// While the program captures a graph, only a thread in the relaxed mode may wait for an event.
 class CurrentDevice {
  public:
   CurrentDevice(const hip::Api& api, int device) : api_{api}, device_{device} {
     api.hipGetDevice(&before_);
     if (before_ != device_) api.hipSetDevice(device_);
+    api.hipThreadExchangeStreamCaptureMode.attempt(&mode_);
   }
   CurrentDevice(const CurrentDevice&) = delete;
   CurrentDevice& operator=(const CurrentDevice&) = delete;
   ~CurrentDevice() {
+    api_.hipThreadExchangeStreamCaptureMode.attempt(&mode_);
     if (before_ != device_) api_.hipSetDevice.attempt(before_);
   }
 
@@ -27,13 +30,15 @@ class CurrentDevice {
   const hip::Api& api_;
   int device_;
   int before_ = 0;
+  unsigned mode_ = hip::kRelaxedCapture;
 };
 
 class HipStream final : public Stream {
  public:
   HipStream(const hip::Api& api, int device) : api_{api}, device_{device} {
     const CurrentDevice current{api_, device_};
-    api_.hipStreamCreate(&stream_);
+    api_.hipStreamCreateWithFlags(&stream_, hip::kNonBlockingStream);
+    api_.hipEventCreateWithFlags(&default_work_, hip::kEventWithoutTiming);
   }
 
   MutableBytes allocate_pinned(std::size_t size) override {
@@ -50,21 +55,34 @@ class HipStream final : public Stream {
     return event;
   }
 
-  void start(std::span<const Copy> copies, Event done) override {
+  void follow_default_stream() override {
     const CurrentDevice current{api_, device_};
-    for (const auto& [from, to, width, rows] : copies) {
-      if (rows == 1) {
-        api_.hipMemcpyAsync(memory_at(to.address), memory_at(from.address), width,
-                            hip::kCopyByAddress, stream_);
-      } else {
-        api_.hipMemcpy2DAsync(memory_at(to.address), to.pitch, memory_at(from.address), from.pitch,
-                              width, rows, hip::kCopyByAddress, stream_);
-      }
-    }
-    api_.hipEventRecord(done, stream_);
+    api_.hipEventRecord(default_work_, nullptr);
+    api_.hipStreamWaitEvent(stream_, default_work_, 0);
   }
 
-  void await(Event event) override { api_.hipEventSynchronize(event); }
+  bool start(const Copy& copy) override {
+    const CurrentDevice current{api_, device_};
+    const auto& [from, to, width, rows] = copy;
+    const bool accepted =
+        rows == 1 ? api_.hipMemcpyAsync.accepts(memory_at(to.address), memory_at(from.address),
+                                                width, hip::kCopyByAddress, stream_)
+                  : api_.hipMemcpy2DAsync.accepts(memory_at(to.address), to.pitch,
+                                                  memory_at(from.address), from.pitch, width, rows,
+                                                  hip::kCopyByAddress, stream_);
+    if (!accepted) api_.hipGetLastError.attempt();
+    return accepted;
+  }
+
+  void record(Event event) override {
+    const CurrentDevice current{api_, device_};
+    api_.hipEventRecord(event, stream_);
+  }
+
+  void await(Event event) override {
+    const CurrentDevice current{api_, device_};
+    api_.hipEventSynchronize(event);
+  }
 
   std::optional<DmaBuf> export_memory(MutableBytes memory) override {
     int file = -1;
@@ -80,6 +98,7 @@ class HipStream final : public Stream {
   const hip::Api& api_;
   int device_;
   hip::Handle stream_ = nullptr;
+  Event default_work_ = nullptr;
 };
 
 class HipDriver final : public Driver {

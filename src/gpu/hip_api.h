@@ -25,6 +25,8 @@ constexpr unsigned device_type(int version) noexcept { return version < 60'000'0
 
 inline constexpr unsigned kCopyByAddress = 4;  // The direction follows from the addresses.
 inline constexpr unsigned kEventWithoutTiming = 2;
+inline constexpr unsigned kNonBlockingStream = 1;
+inline constexpr unsigned kRelaxedCapture = 2;
 inline constexpr unsigned kHsaMajorVersion = 0;
 
 // NOLINTBEGIN(readability-identifier-naming)
@@ -38,7 +40,9 @@ struct Api {
   ROCEWAY_GPU_FUNCTION(hipGetLastError);
   ROCEWAY_GPU_FUNCTION(hipGetDevice, int*);
   ROCEWAY_GPU_FUNCTION(hipSetDevice, int);
-  ROCEWAY_GPU_FUNCTION(hipStreamCreate, Handle*);
+  ROCEWAY_GPU_FUNCTION(hipStreamCreateWithFlags, Handle*, unsigned);
+  ROCEWAY_GPU_FUNCTION(hipStreamWaitEvent, Handle, Handle, unsigned);
+  ROCEWAY_GPU_FUNCTION(hipThreadExchangeStreamCaptureMode, unsigned*);
   ROCEWAY_GPU_FUNCTION(hipEventCreateWithFlags, Handle*, unsigned);
   ROCEWAY_GPU_FUNCTION(hipEventRecord, Handle, Handle);
   ROCEWAY_GPU_FUNCTION(hipEventSynchronize, Handle);

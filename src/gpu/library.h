@@ -26,18 +26,24 @@ class Function<int(Parameters...)> {
   int attempt(Parameters... arguments) const noexcept {
     return exists() ? pointer_(arguments...) : -1;
   }
-  // Throws Error.
+  // These two throw Error. The first returns false for an invalid value, which is 1 to both
+  // vendors.
+  [[nodiscard]] bool accepts(Parameters... arguments) const {
+    const int status = attempt(arguments...);
+    if (status != 0 && status != 1) fail(status);
+    return status == 0;
+  }
   void operator()(Parameters... arguments) const {
-    if (!exists()) throw Error{std::string{"the GPU's driver lacks "} + name_ + "; update it"};
-    if (const int status = pointer_(arguments...); status != 0) {
-      throw Error{std::string{"the GPU's driver gave error "} + std::to_string(status) + " in " +
-                  name_ +
-                  "; look for a kernel that has failed, and for a buffer that is freed, or shorter "
-                  "than its count and datatype say"};
-    }
+    if (const int status = attempt(arguments...); status != 0) fail(status);
   }
 
  private:
+  [[noreturn]] void fail(int status) const {
+    if (!exists()) throw Error{std::string{"the GPU's driver lacks "} + name_ + "; update it"};
+    throw Error{"the GPU's driver gave error " + std::to_string(status) + " in " + name_ +
+                "; look for a kernel that has failed before the call"};
+  }
+
   Pointer pointer_;
   const char* name_;
 };

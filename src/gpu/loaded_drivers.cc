@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 
 #include <algorithm>
+#include <deque>
 #include <mutex>
 
 namespace roceway::gpu {
@@ -19,23 +20,33 @@ std::uint64_t count_loads() noexcept {
   return loads;
 }
 
-// The path of the vendor's library. It is empty if that is not loaded.
-std::string find_library(const Vendor& vendor) {
-  struct Search {
-    const Vendor& vendor;
-    std::string path;
-  } search{vendor, {}};
-  const auto compare = [](dl_phdr_info* library, std::size_t /*size*/, void* argument) {
-    Search& self = *static_cast<Search*>(argument);
-    const std::string_view path{library->dlpi_name};
-    const std::string_view name = path.substr(path.rfind('/') + 1);
-    const auto starts_name = [name](std::string_view prefix) { return name.starts_with(prefix); };
-    if (std::ranges::any_of(self.vendor.prefixes, starts_name)) self.path = path;
-    return self.path.empty() ? 0 : 1;
+std::vector<std::string> list_libraries() {
+  std::vector<std::string> paths;
+  const auto add = [](dl_phdr_info* library, std::size_t /*size*/, void* out) {
+    static_cast<std::vector<std::string>*>(out)->emplace_back(library->dlpi_name);
+    return 0;
   };
-  dl_iterate_phdr(compare, &search);
-  return std::move(search.path);
+  dl_iterate_phdr(add, &paths);
+  return paths;
 }
+
+// Null for a library that is no driver.
+const Vendor* vendor_of(std::string_view path) noexcept {
+  const std::string_view name = path.substr(path.rfind('/') + 1);
+  for (const Vendor* const vendor : kVendors) {
+    for (const std::string_view prefix : vendor->prefixes) {
+      if (name.starts_with(prefix)) return vendor;
+    }
+  }
+  return nullptr;
+}
+
+// A vendor may have several, as a Python package brings its own copy.
+struct Loaded {
+  std::string path;
+  std::unique_ptr<Driver> driver;
+  const Loaded* next = nullptr;
+};
 
 class LoadedDrivers {
  public:
@@ -47,10 +58,10 @@ class LoadedDrivers {
 
   Location locate(const void* address) {
     if (count_loads() != loads_seen_.load(std::memory_order_acquire)) look();
-    for (const std::atomic<Driver*>& slot : drivers_) {
-      Driver* const driver = slot.load(std::memory_order_acquire);
-      if (driver == nullptr) continue;
-      if (const Location found = driver->locate(address); found.device != nullptr) return found;
+    for (const Loaded* one = newest_.load(std::memory_order_acquire); one != nullptr;
+         one = one->next) {
+      if (const Location found = one->driver->locate(address); found.device != nullptr)
+        return found;
     }
     return {};
   }
@@ -59,18 +70,18 @@ class LoadedDrivers {
   // The marker moves first, so that a driver is either found here or comes after it.
   void look() {
     const std::lock_guard hold{mutex_};
-    if (threads_ != nullptr && !found_any_ && (marker_ == nullptr || !*threads_)) move_marker();
+    if (threads_ != nullptr && drivers_.empty() && (marker_ == nullptr || !*threads_))
+      move_marker();
     const std::uint64_t loads = count_loads();
-    for (std::size_t i = 0; i < kVendors.size(); ++i) {
-      if (drivers_[i].load(std::memory_order_relaxed) != nullptr) continue;
-      const std::string path = find_library(*kVendors[i]);
-      void* const library = path.empty() ? nullptr : dlopen(path.c_str(), RTLD_LAZY | RTLD_NOLOAD);
-      if (library == nullptr) continue;
-      drivers_[i].store(kVendors[i]->open(library).release(), std::memory_order_release);
-      found_any_ = true;
+    for (const std::string& path : list_libraries()) {
+      const Vendor* const vendor = vendor_of(path);
+      if (vendor == nullptr || std::ranges::count(drivers_, path, &Loaded::path) != 0) continue;
+      if (void* const library = dlopen(path.c_str(), RTLD_LAZY | RTLD_NOLOAD)) {
+        newest_ = &drivers_.emplace_back(Loaded{path, vendor->open(library), newest_});
+      }
     }
     link_map* entry = nullptr;
-    if (!found_any_ && marker_ != nullptr)
+    if (drivers_.empty() && marker_ != nullptr)
       dlinfo(marker_, RTLD_DI_LINKMAP, static_cast<void*>(&entry));
     detail::successor.store(entry != nullptr ? &entry->l_next : &detail::kAnyLibrary);
     loads_seen_.store(loads, std::memory_order_release);
@@ -82,13 +93,13 @@ class LoadedDrivers {
     marker_ = dlopen(marker_path_.c_str(), RTLD_LAZY);
   }
 
-  std::array<std::atomic<Driver*>, kVendors.size()> drivers_{};
+  std::atomic<const Loaded*> newest_{nullptr};
   std::atomic<std::uint64_t> loads_seen_{0};
-  std::mutex mutex_;
+  std::mutex mutex_;  // For the rest.
   std::string marker_path_;
   const bool* threads_ = nullptr;
   void* marker_ = nullptr;
-  bool found_any_ = false;
+  std::deque<Loaded> drivers_;
 };
 
 LoadedDrivers& loaded_drivers() {

@@ -3,7 +3,6 @@
 
 #include <cstdint>
 #include <optional>
-#include <span>
 
 #include "base/bytes.h"
 #include "base/dma_buf.h"
@@ -23,8 +22,7 @@ struct Copy {
   std::size_t rows = 1;
 };
 
-// Any thread may call it, and keeps the device that it had selected. Its copies come after the work
-// that is in the device's default stream. The calls throw Error.
+// Any thread may call it, and keeps the device that it had selected. The calls throw Error.
 //
 // It frees nothing: many programs reset the device before MPI_Finalize, and its handles with it.
 class Stream {
@@ -35,8 +33,12 @@ class Stream {
 
   [[nodiscard]] virtual MutableBytes allocate_pinned(std::size_t size) = 0;
   [[nodiscard]] virtual Event make_event() = 0;
-  // `done` occurs when they, and all before them, have been made.
-  virtual void start(std::span<const Copy> copies, Event done) = 0;
+  // Later copies wait for the work that is in the device's default stream now, and for no other.
+  virtual void follow_default_stream() = 0;
+  // Returns false if the driver finds its range invalid.
+  [[nodiscard]] virtual bool start(const Copy& copy) = 0;
+  // The event is to occur when all copies so far have been made.
+  virtual void record(Event event) = 0;
   virtual void await(Event event) = 0;
   // Gives nothing if the driver or the memory does not allow it.
   [[nodiscard]] virtual std::optional<DmaBuf> export_memory(MutableBytes memory) = 0;

@@ -22,10 +22,12 @@ class LateStream final : public Stream {
     return pinned_;
   }
   Event make_event() override { return &events_.emplace_back(); }
-  void start(std::span<const Copy> copies, Event done) override {
-    started.insert(started.end(), copies.begin(), copies.end());
-    *static_cast<std::size_t*>(done) = started.size();
+  void follow_default_stream() override {}
+  bool start(const Copy& copy) override {
+    started.push_back(copy);
+    return true;
   }
+  void record(Event event) override { *static_cast<std::size_t*>(event) = started.size(); }
   void await(Event event) override {
     for (; made < *static_cast<std::size_t*>(event); ++made) {
       const auto& [from, to, width, rows] = started[made];

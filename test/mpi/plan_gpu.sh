@@ -13,7 +13,8 @@ plan_gpu() {
   plan_gpu_briefly 180
   check gpu/network 180 cases_on_gpu hip 1+1 --light "${topics[@]}" scheduled one_sided
   check gpu/shared-memory 180 STAND_IN_HIP_5=1 STAND_IN_GPU_MIXED=1 cases_on_gpu hip 2 --light "${topics[@]:1}" one_sided
-  check gpu/loss 300 LOSS=50 cases_on_gpu cuda 1+1 --light --nonzero=retransmissions "${topics[@]}" scheduled
+  check gpu/loss 300 LOSS=50 cases_on_gpu cuda 1+1 --light --nonzero=retransmissions "${topics[@]}" scheduled \
+    one_sided
   check gpu/no-credit 120 ROCEWAY_EAGER_MEMORY=64k cases_on_gpu cuda 1+1 --light cancel stress
   check gpu/without-our-schedules 120 OMPI_MCA_coll=^roceway gpu_cases hip 2+2 --zero=collectives every_collective
   check gpu/cuda 60 gpu_cases cuda 1+1 gpu

@@ -85,3 +85,9 @@ with_gpu_direct() { # cuda|hip ARGUMENT...
   expect_success
   expect_warnings 0
 }
+
+with_gpu_direct_as_the_card_dies() {
+  use_gpu cuda
+  ROCEWAY_GPU_DIRECT=on start_on_stand_ins dying mlx5 gpu_dying_card
+  expect_success
+}

@@ -151,10 +151,11 @@ std::optional<device::Region> Nic::register_memory(MutableBytes memory, Access a
 
 std::optional<device::Region> Nic::register_dma_buf(const DmaBuf& exported, MutableBytes memory,
                                                     Access access) noexcept {
-  return on_registered(dead_ ? nullptr
-                             : ibv_reg_dmabuf_mr(protection(), exported.offset, memory.size(),
-                                                 address_of(memory.data()), exported.file.get(),
-                                                 static_cast<int>(flags_for(access))));
+  const auto region = on_registered(
+      ibv_reg_dmabuf_mr(protection(), exported.offset, memory.size(), address_of(memory.data()),
+                        exported.file.get(), static_cast<int>(flags_for(access))));
+  // The empty region of a dead NIC would not tell a peer that the memory needs NICs.
+  return region && region->handle != nullptr ? region : std::nullopt;
 }
 
 std::optional<device::Region> Nic::on_registered(ibv_mr* region) noexcept {

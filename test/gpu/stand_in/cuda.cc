@@ -17,7 +17,6 @@ namespace {
 
 constexpr int kInvalidValue = 1;
 constexpr int kNotInitialized = 3;
-constexpr int kIllegalAddress = 700;
 
 std::array contexts{0, 1};  // Each holds its device.
 thread_local std::vector<Handle> context_stack;
@@ -100,7 +99,13 @@ STAND_IN_EXPORT cuPointerGetAttributes(unsigned count, Attribute* attributes, vo
   return 0;
 }
 
-STAND_IN_EXPORT cuStreamCreate(Handle* stream, unsigned /*flags*/) {
+STAND_IN_EXPORT cuStreamWaitEvent(Handle stream, Handle event, unsigned /*flags*/) {
+  add_wait(stream, event);
+  return 0;
+}
+
+STAND_IN_EXPORT cuStreamCreate(Handle* stream, unsigned flags) {
+  require(flags == kNonBlockingStream, "a stream does not wait for all of the default one");
   *stream = make_stream(current_device());
   return 0;
 }
@@ -150,7 +155,7 @@ STAND_IN_EXPORT cuMemcpy(Address to, Address from, std::size_t size) {
 }
 
 STAND_IN_EXPORT cuMemcpyAsync(Address to, Address from, std::size_t size, Handle stream) {
-  return add_copy(current_device(), stream, {{from, size}, {to, size}, size}) ? 0 : kIllegalAddress;
+  return add_copy(current_device(), stream, {{from, size}, {to, size}, size});
 }
 
 STAND_IN_EXPORT cuMemcpy2DAsync_v2(const Copy2D* copy, Handle stream) {
@@ -158,7 +163,7 @@ STAND_IN_EXPORT cuMemcpy2DAsync_v2(const Copy2D* copy, Handle stream) {
   require(from.type == MemoryType::kUnified && to.type == MemoryType::kUnified,
           "the addresses tell the direction");
   const gpu::Copy rows{{from.address, from.pitch}, {to.address, to.pitch}, width, height};
-  return add_copy(current_device(), stream, rows) ? 0 : kIllegalAddress;
+  return add_copy(current_device(), stream, rows);
 }
 
 STAND_IN_EXPORT cuMemGetHandleForAddressRange(void* file, Address address, std::size_t size,

@@ -9,25 +9,36 @@
 #include <deque>
 #include <map>
 #include <mutex>
+#include <variant>
 
 namespace roceway::stand_in_gpu {
 namespace {
 
-struct Stream {
-  int device = 0;
-  std::deque<gpu::Copy> open;
-  std::uint64_t made = 0;
-};
+constexpr int kInvalidRange = 1;
+constexpr int kFault = 700;
+
+struct Stream;
 
 struct Event {
   int device = 0;
   Stream* stream = nullptr;
-  std::uint64_t after = 0;  // So many of its copies.
+  std::uint64_t after = 0;  // So much of its work.
 };
+
+struct Endless {};
+
+struct Stream {
+  int device = 0;
+  std::deque<std::variant<gpu::Copy, Event, Endless>> open{};
+  std::uint64_t done = 0;
+};
+
+std::atomic<long> copies_left{-1};
+std::atomic<std::uint64_t> allocation_end{0};
 
 struct State {
   std::mutex mutex;
-  std::deque<Stream> streams;
+  std::deque<Stream> streams{Stream{0}, Stream{1}};  // The default ones come first.
   std::deque<Event> events;
   std::map<std::uint64_t, std::size_t, std::greater<>> pinned;
 };
@@ -35,6 +46,24 @@ struct State {
 State& state() {
   static auto* const instance = new State;
   return *instance;
+}
+
+Stream& stream_of(int device, void* handle) noexcept {
+  Stream& stream = handle != nullptr ? *static_cast<Stream*>(handle) : state().streams[device];
+  require(stream.device == device, "the stream is the current device's");
+  return stream;
+}
+
+void run_until(const Event& event) {
+  require(event.stream != nullptr, "an event is recorded before it is waited for");
+  for (Stream& stream = *event.stream; stream.done < event.after; ++stream.done) {
+    const auto& work = stream.open.front();
+    require(!std::holds_alternative<Endless>(work),
+            "nothing waits for a kernel that came after the call");
+    const auto* const copy = std::get_if<gpu::Copy>(&work);
+    copy != nullptr ? copy_now(*copy) : run_until(std::get<Event>(work));
+    stream.open.pop_front();
+  }
 }
 
 }  // namespace
@@ -61,7 +90,7 @@ bool is_pinned(std::uint64_t address) noexcept {
 
 void* make_stream(int device) {
   const std::lock_guard hold{state().mutex};
-  return &state().streams.emplace_back(Stream{device, {}, 0});
+  return &state().streams.emplace_back(Stream{device});
 }
 
 void* make_event(int device) {
@@ -69,7 +98,7 @@ void* make_event(int device) {
   return &state().events.emplace_back(Event{device});
 }
 
-bool add_copy(int device, void* stream, const gpu::Copy& copy) {
+int add_copy(int device, void* stream, const gpu::Copy& copy) {
   const bool to_host = kind_of(copy.to.address) == Kind::kHost;
   const auto& [host, other] =
       to_host ? std::pair{copy.to, copy.from} : std::pair{copy.from, copy.to};
@@ -78,31 +107,32 @@ bool add_copy(int device, void* stream, const gpu::Copy& copy) {
   require(kind_of(other.address) != Kind::kHost, "the driver copies only for a GPU");
   require(device_of(kind_of(other.address)) == device, "the memory's device is the current one");
   require(copy.from.pitch >= copy.width && copy.to.pitch >= copy.width, "rows do not overlap");
-  if (copies_left == 0) return false;
+  const std::uint64_t start = unmarked(other.address);
+  if (start < allocation_end && allocation_end < start + (copy.rows - 1) * other.pitch + copy.width)
+    return kInvalidRange;
+  if (copies_left == 0) return kFault;
   if (copies_left > 0) --copies_left;
   const std::lock_guard hold{state().mutex};
-  require(static_cast<Stream*>(stream)->device == device, "the stream is the current device's");
-  static_cast<Stream*>(stream)->open.push_back(copy);
-  return true;
+  stream_of(device, stream).open.emplace_back(copy);
+  return 0;
 }
 
 void record(int device, void* event, void* stream) {
   const std::lock_guard hold{state().mutex};
   Event& mark = *static_cast<Event*>(event);
-  mark.stream = static_cast<Stream*>(stream);
-  require(mark.device == device && mark.stream->device == device,
-          "the event is the stream's device's");
-  mark.after = mark.stream->made + mark.stream->open.size();
+  require(mark.device == device, "the event is the current device's");
+  mark.stream = &stream_of(device, stream);
+  mark.after = mark.stream->done + mark.stream->open.size();
+}
+
+void add_wait(void* stream, void* event) {
+  const std::lock_guard hold{state().mutex};
+  static_cast<Stream*>(stream)->open.emplace_back(*static_cast<Event*>(event));
 }
 
 void await(void* event) {
   const std::lock_guard hold{state().mutex};
-  const Event& mark = *static_cast<Event*>(event);
-  require(mark.stream != nullptr, "an event is recorded before it is waited for");
-  for (Stream& stream = *mark.stream; stream.made < mark.after; ++stream.made) {
-    copy_now(stream.open.front());
-    stream.open.pop_front();
-  }
+  run_until(*static_cast<Event*>(event));
 }
 
 void copy_now(const gpu::Copy& copy) noexcept {
@@ -120,10 +150,31 @@ int export_memory(std::uint64_t address) noexcept {
   return file;
 }
 
-}  // namespace roceway::stand_in_gpu
-
-// For tests. The next `count` copies succeed, and all later ones fail.
+// The rest is for tests. The next `count` copies succeed, and all later ones fail.
 STAND_IN_EXPORT stand_in_fail_after(long count) {
-  roceway::stand_in_gpu::copies_left = count;
+  copies_left = count;
   return 0;
 }
+
+// A copy that reaches over this address is refused.
+STAND_IN_EXPORT stand_in_end_allocation(void* address) {
+  allocation_end = address_of(address);
+  return 0;
+}
+
+// A kernel in the first device's default stream copies between two places of the host's.
+STAND_IN_EXPORT stand_in_launch_copy(void* to, void* from, std::size_t size) {
+  const std::lock_guard hold{state().mutex};
+  stream_of(0, nullptr)
+      .open.emplace_back(gpu::Copy{{address_of(from), size}, {address_of(to), size}, size});
+  return 0;
+}
+
+// One there never ends.
+STAND_IN_EXPORT stand_in_launch_endless() {
+  const std::lock_guard hold{state().mutex};
+  stream_of(0, nullptr).open.emplace_back(Endless{});
+  return 0;
+}
+
+}  // namespace roceway::stand_in_gpu

@@ -16,8 +16,6 @@ inline constexpr int kDevices = 2;
 
 // Only the program may set it.
 inline std::atomic<bool> is_started{false};
-// How many more copies succeed, if not all.
-inline std::atomic<long> copies_left{-1};
 
 // Ends the process for a call that a real driver might not survive.
 void require(bool holds, const char* what) noexcept;
@@ -28,9 +26,11 @@ void require(bool holds, const char* what) noexcept;
 // `device` is always the caller's current one.
 [[nodiscard]] void* make_stream(int device);
 [[nodiscard]] void* make_event(int device);
-// A copy is made only when an event that follows it is waited for. Returns whether it was taken.
-[[nodiscard]] bool add_copy(int device, void* stream, const gpu::Copy& copy);
+// A copy is made only when an event that follows it is waited for. A null stream is the default
+// one. Returns the driver's status.
+[[nodiscard]] int add_copy(int device, void* stream, const gpu::Copy& copy);
 void record(int device, void* event, void* stream);
+void add_wait(void* stream, void* event);
 void await(void* event);
 void copy_now(const gpu::Copy& copy) noexcept;
 

@@ -14,7 +14,6 @@ using namespace roceway::stand_in_gpu;
 namespace {
 
 constexpr int kBadValue = 1;
-constexpr int kBadAddress = 700;
 constexpr int kHsaNotInitialized = 0x100b;
 
 const bool is_hip_5 = std::getenv("STAND_IN_HIP_5") != nullptr;
@@ -88,7 +87,13 @@ STAND_IN_EXPORT hipPointerGetAttributes(PointerAttributes* attributes, const voi
   return 0;
 }
 
-STAND_IN_EXPORT hipStreamCreate(Handle* stream) {
+STAND_IN_EXPORT hipStreamWaitEvent(Handle stream, Handle event, unsigned /*flags*/) {
+  add_wait(stream, event);
+  return 0;
+}
+
+STAND_IN_EXPORT hipStreamCreateWithFlags(Handle* stream, unsigned flags) {
+  require(flags == kNonBlockingStream, "a stream does not wait for all of the default one");
   *stream = make_stream(selected_device);
   return 0;
 }
@@ -136,7 +141,7 @@ STAND_IN_EXPORT hipMemcpy2DAsync(void* to, std::size_t to_pitch, const void* fro
                                  unsigned direction, Handle stream) {
   require(direction == kCopyByAddress, "the addresses tell the direction");
   const gpu::Copy copy{{address_of(from), from_pitch}, {address_of(to), to_pitch}, width, rows};
-  return add_copy(selected_device, stream, copy) ? 0 : kBadAddress;
+  return last_error = add_copy(selected_device, stream, copy);
 }
 
 STAND_IN_EXPORT hipMemcpyAsync(void* to, const void* from, std::size_t size, unsigned direction,

@@ -103,6 +103,35 @@ PAIR_CASE(gpu, keeper_moves_a_message_while_its_ranks_compute) {
   wait(request);
 }
 
+PAIR_CASE(gpu, datatype_may_reach_over_two_allocations) {
+  start_stand_in_gpu();
+  for (const Shape shape : {Shape::kPlain, Shape::kTriples}) {
+    Buffer buffer{3000, shape};
+    if (pair.rank == 0) buffer.fill(1);
+    call_driver("stand_in_end_allocation", static_cast<char*>(buffer.data()) + 1234);
+    MPI_Bcast(marked(buffer.data(), Kind::kFirstDevice), buffer.count(), buffer.type(), 0,
+              pair.comm);
+    buffer.expect(3000, 1);
+  }
+}
+
+// It must be the last of its job.
+PAIR_CASE(gpu, copies_wait_for_kernels_before_the_call_and_for_none_after) {
+  start_stand_in_gpu();
+  const Buffer source = Buffer::filled(kMiB, pair.rank);
+  const Buffer out{kMiB};
+  const Buffer in{kMiB};
+  call_driver("stand_in_launch_copy", out.data(), source.data(), std::size_t{kMiB});
+  Requests requests(2);
+  MPI_Irecv(marked(in.data(), Kind::kFirstDevice), kMiB, MPI_BYTE, pair.peer, 0, pair.comm,
+            requests.data());
+  MPI_Isend(marked(out.data(), Kind::kFirstDevice), kMiB, MPI_BYTE, pair.peer, 0, pair.comm,
+            &requests[1]);
+  call_driver("stand_in_launch_endless");
+  wait_all(requests);
+  in.expect(kMiB, pair.peer);
+}
+
 PAIR_CASE(gpu_window, is_refused_at_all_ranks) {
   start_stand_in_gpu();
   const ErrorsReturn errors{pair.comm};
@@ -111,6 +140,11 @@ PAIR_CASE(gpu_window, is_refused_at_all_ranks) {
   void* const on_gpu = marked(&word, Kind::kFirstDevice);
   CHECK(MPI_Win_create(pair.rank == 1 ? on_gpu : &word, sizeof word, 1, MPI_INFO_NULL, pair.comm,
                        &window) != MPI_SUCCESS);
+  // The stand-in's managed memory cannot be touched, so there is no access.
+  CHECK_EQ(MPI_Win_create(marked(&word, Kind::kManaged), sizeof word, 1, MPI_INFO_NULL, pair.comm,
+                          &window),
+           MPI_SUCCESS);
+  MPI_Win_free(&window);
   MPI_Win_create_dynamic(MPI_INFO_NULL, pair.comm, &window);
   MPI_Win_set_errhandler(window, MPI_ERRORS_RETURN);
   CHECK_EQ(error_class(MPI_Win_attach(window, on_gpu, sizeof word)), MPI_ERR_RMA_ATTACH);
@@ -149,6 +183,16 @@ PAIR_CASE(gpu_direct, large_messages_are_read_in_place) {
     tally.expect_rise("gpu_bytes_staged", 0);
     tally.expect_rise("sends_read", 1);
   }
+}
+
+// The cue makes the first host's card die.
+PAIR_CASE(gpu_dying_card, large_messages_go_on) {
+  start_stand_in_gpu();
+  for (int i = 0; i < 6; ++i) trade(pair, kMiB, Kind::kFirstDevice);
+  CHECK(counter("sends_read") > 0);
+  if (pair.rank == 0) give_cue("strike");
+  for (int i = 0; i < 6; ++i) trade(pair, kMiB, pair.rank == 0 ? Kind::kFirstDevice : Kind::kHost);
+  CHECK(counter("failovers") > 0);
 }
 
 PAIR_CASE(gpu_indirect, large_messages_arrive) {
