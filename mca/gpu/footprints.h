@@ -170,7 +170,9 @@ inline void reduce_scatter_block(Call& call, const void* in, void* out, int coun
   call.reduces(in, call.ranks() * count, out, count, type);
 }
 
-inline constexpr auto& scan = allreduce;
+inline void scan(Call& call, const void* in, void* out, int count, Type type, ompi_op_t* op) {
+  allreduce(call, in, out, count, type, op);
+}
 
 inline void scatter(Call& call, const void* in, int in_count, Type in_type, void* out,
                     int out_count, Type out_type, int root) {

@@ -172,11 +172,10 @@ class CudaDriver final : public Driver {
 
 constexpr std::array kCudaSonames{"libcuda.so.1"};
 
+std::unique_ptr<Driver> open_cuda(void* library) { return std::make_unique<CudaDriver>(library); }
+
 }  // namespace
 
-constinit const Vendor kCuda{
-    "CUDA", {"libcuda.so", "libcuda-"}, kCudaSonames, [](void* library) -> std::unique_ptr<Driver> {
-      return std::make_unique<CudaDriver>(library);
-    }};
+constexpr Vendor kCuda{"CUDA", {"libcuda.so", "libcuda-"}, kCudaSonames, open_cuda};
 
 }  // namespace roceway::gpu

@@ -162,12 +162,10 @@ class HipDriver final : public Driver {
 constexpr std::array kHipSonames{"libamdhip64.so", "libamdhip64.so.7", "libamdhip64.so.6",
                                  "libamdhip64.so.5"};
 
+std::unique_ptr<Driver> open_hip(void* library) { return std::make_unique<HipDriver>(library); }
+
 }  // namespace
 
-constinit const Vendor kHip{
-    "HIP",
-    {"libamdhip64.so", "libamdhip64-"},
-    kHipSonames,
-    [](void* library) -> std::unique_ptr<Driver> { return std::make_unique<HipDriver>(library); }};
+constexpr Vendor kHip{"HIP", {"libamdhip64.so", "libamdhip64-"}, kHipSonames, open_hip};
 
 }  // namespace roceway::gpu

@@ -12,7 +12,6 @@ namespace roceway::gpu {
 namespace {
 
 using protocol::rma::memory_at;
-using protocol::rma::Run;
 
 // It makes a copy only when that is waited for.
 class LateStream final : public Stream {
@@ -74,8 +73,8 @@ TEST(GpuPipeline, MovesAnyLayoutInAnyPiecesWithHoweverFewChunks) {
     const auto stride = static_cast<std::int64_t>(length + random() % 3);
     const std::uint64_t count = kSize / stride;
     const bool descends = random() % 2 == 0;
-    const Run run{descends ? static_cast<std::int64_t>(count - 1) * stride : 0, length, count,
-                  descends ? -stride : stride};
+    const protocol::rma::Run run{descends ? static_cast<std::int64_t>(count - 1) * stride : 0,
+                                 length, count, descends ? -stride : stride};
     const auto layout_in = [&](sim::Data& memory) {
       return Layout{address_of(memory.data()), {&run, 1}, 1, 0};
     };
@@ -130,7 +129,7 @@ TEST(GpuPipeline, HasACopyUnderWayWhileTheProcessorWorks) {
 TEST(GpuPipeline, CopiesAColumnInOneCall) {
   LateGpu gpu;
   sim::Data matrix(std::size_t{8} * 300 * 300);
-  const Run column{0, 8, 300, std::int64_t{8} * 300};
+  const protocol::rma::Run column{0, 8, 300, std::int64_t{8} * 300};
   sim::Data packed(column.size());
   Pipeline{gpu.device, {address_of(matrix.data()), {&column, 1}, 1, 0}}.read(packed);
   EXPECT_EQ(gpu.stream.started.size(), 1U);
