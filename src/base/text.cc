@@ -59,6 +59,11 @@ std::string percent(double share) {
   return fixed(100 * share, share >= 0.0005 && share < 0.0095 ? 1 : 0) + '%';
 }
 
+std::string describe_time(double seconds, int decimals) {
+  if (seconds < 120) return fixed(seconds, decimals) + " s";
+  return seconds < 7200 ? fixed(seconds / 60, 0) + " min" : fixed(seconds / 3600, 1) + " h";
+}
+
 std::string counted(std::size_t count, const std::string& noun) {
   return std::to_string(count) + ' ' + noun + (count == 1 ? "" : "s");
 }

@@ -19,6 +19,8 @@ namespace roceway {
 [[nodiscard]] std::string scaled(double value);
 // "85%" for 0.85, and "0.4%" below one in a hundred.
 [[nodiscard]] std::string percent(double share);
+// "12.3 s" with one decimal. From two minutes on it is "45 min", and then "2.5 h".
+[[nodiscard]] std::string describe_time(double seconds, int decimals);
 // "1 rank", "2 ranks".
 [[nodiscard]] std::string counted(std::size_t count, const std::string& noun);
 // "a, b and c". Past `most` words, "a, b and 7 more".

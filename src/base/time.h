@@ -2,6 +2,7 @@
 #pragma once
 
 #include <chrono>
+#include <ctime>
 
 namespace roceway {
 
@@ -11,6 +12,11 @@ using namespace std::chrono_literals;
 
 // The deadline of something that is not due at all.
 inline constexpr Instant kNever = Instant::max();
+
+constexpr double in_seconds(Duration time) noexcept {
+  return std::chrono::duration<double>{time}.count();
+}
+constexpr timespec to_timespec(Duration time) noexcept { return {time / 1s, (time % 1s).count()}; }
 
 // The source of time for code that drives state machines. A simulation brings its own.
 class Clock {

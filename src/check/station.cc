@@ -232,7 +232,7 @@ device::RcParameters Station::connection_to(std::size_t rail, const IpAddress& r
 void wait_for(Wakeups& wakeups) noexcept {
   const Instant now = std::chrono::steady_clock::now();
   const Duration left = std::clamp(wakeups.deadline, now, now + 1s) - now;
-  const timespec limit{left / 1s, (left % 1s).count()};
+  const timespec limit = to_timespec(left);
   ppoll(wakeups.descriptors.data(), wakeups.descriptors.size(), &limit, nullptr);
 }
 

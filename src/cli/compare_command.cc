@@ -131,8 +131,6 @@ class KeptOutput {
   Descriptor file_;
 };
 
-double in_seconds(Duration time) noexcept { return std::chrono::duration<double>{time}.count(); }
-
 class Contest {
  public:
   explicit Contest(const CompareRequest& request)

@@ -124,7 +124,6 @@ Json operations_as_json(const std::vector<diagnosis::Operation>& operations) {
 
 Json verdict_as_json(const statistics::JobSample& job, const diagnosis::JobState& states,
                      const diagnosis::Verdict& verdict) {
-  const auto in_seconds = [](Duration time) { return std::chrono::duration<double>{time}.count(); };
   Json causes = Json::array();
   for (const diagnosis::Cause& cause : verdict.causes) {
     causes.push(Json::object({{"kind", name_among(kCauseNames, cause.kind)},

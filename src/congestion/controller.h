@@ -16,9 +16,6 @@ inline constexpr std::size_t kOpenWindow = std::numeric_limits<std::size_t>::max
 inline constexpr Duration kNotificationInterval = 50us;
 
 constexpr double megabits(double each_second) noexcept { return each_second * 1e6 / 8; }
-constexpr double in_seconds(Duration time) noexcept {
-  return std::chrono::duration<double>{time}.count();
-}
 
 // The answer to a packet.
 struct Sample {

@@ -4,7 +4,6 @@
 #include <linux/futex.h>
 #include <sys/file.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -15,6 +14,7 @@
 
 #include "base/error.h"
 #include "base/files.h"
+#include "base/new_file.h"
 #include "statistics/reader.h"
 
 namespace roceway::diagnosis {
@@ -47,9 +47,7 @@ std::unique_ptr<BoxHeader, UnmapBoxHeader> map_header(const Descriptor& file) no
 }
 
 Descriptor make_box_file() noexcept {
-  // Growing a file past `ulimit -f` would raise SIGXFSZ, and that ends a process.
-  rlimit limit{};
-  if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur < kAnswerOffset) return {};
+  if (!fits_file_limit(kAnswerOffset)) return {};
   Descriptor file{memfd_create(kBoxName, MFD_CLOEXEC | MFD_ALLOW_SEALING)};
   const bool ready = file && fchmod(file.get(), S_IRUSR | S_IWUSR) == 0 &&
                      ftruncate(file.get(), kAnswerOffset) == 0 &&
@@ -97,8 +95,7 @@ QuestionBox::QuestionBox() : file_{make_box_file()}, header_{map_header(file_)} 
 void QuestionBox::ring() noexcept { ring_bell(*header_); }
 
 void QuestionBox::wait(Instant deadline) noexcept {
-  const Duration time = deadline.time_since_epoch();
-  const timespec until{time / 1s, (time % 1s).count()};
+  const timespec until = to_timespec(deadline.time_since_epoch());
   syscall(SYS_futex, &header_->rings, FUTEX_WAIT_BITSET, rings_seen_,
           deadline != kNever ? &until : nullptr, nullptr, FUTEX_BITSET_MATCH_ANY);
   rings_seen_ = header_->rings;

@@ -63,11 +63,7 @@ std::string name_collective(const Operation& wait) {
   return name_tag(wait.tag) + " on " + name_communicator(wait.context);
 }
 
-std::string name_time(Duration time) {
-  if (time < 2min) return std::to_string(time / 1s) + " s";
-  if (time < 2h) return std::to_string(time / 1min) + " min";
-  return fixed(std::chrono::duration<double, std::ratio<3600>>{time}.count(), 1) + " h";
-}
+std::string name_time(Duration time) { return describe_time(static_cast<double>(time / 1s), 0); }
 
 void Alike::add(std::uint32_t rank, const Operation& operation) {
   members_.emplace_back(rank, operation);

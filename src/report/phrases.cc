@@ -4,22 +4,17 @@
 #include <array>
 
 #include "base/text.h"
+#include "diagnosis/wording.h"
 
 namespace roceway::report {
 
 std::string name_ranks(std::span<const Rank* const> ranks) {
-  std::vector<std::string> runs;
-  for (std::size_t first = 0, last = 0; first < ranks.size(); first = ++last) {
-    while (last + 1 < ranks.size() && ranks[last + 1]->number == ranks[last]->number + 1) ++last;
-    if (last == first + 1) last = first;
-    runs.push_back(std::to_string(ranks[first]->number) +
-                   (last != first ? '-' + std::to_string(ranks[last]->number) : ""));
-  }
+  diagnosis::Ranks numbers;
+  for (const Rank* const rank : ranks) numbers.push_back(rank->number);
   const std::string& host = ranks.front()->host;
   const bool one_host =
       !host.empty() && std::ranges::all_of(ranks, [&](auto* rank) { return rank->host == host; });
-  return (ranks.size() == 1 ? "rank " : "ranks ") + listed(runs, 6) +
-         (one_host ? " on " + host : "");
+  return diagnosis::name_ranks(numbers) + (one_host ? " on " + host : "");
 }
 
 std::string describe_operation(const Operation& operation) {
@@ -44,8 +39,7 @@ std::string describe_operation(const Operation& operation) {
 }
 
 std::string describe_seconds(double seconds) {
-  if (seconds < 120) return fixed(seconds, seconds < 9.995 ? 2 : 1) + " s";
-  return seconds < 7200 ? fixed(seconds / 60, 0) + " min" : fixed(seconds / 3600, 1) + " h";
+  return describe_time(seconds, seconds < 9.995 ? 2 : 1);
 }
 
 std::string describe_bytes(double bytes) {

@@ -8,7 +8,7 @@
 
 namespace roceway::report {
 
-// "rank 2 on h3", "ranks 0-5, 8 and 9".
+// "rank 2 on h3", "ranks 0-5, 9 and 12".
 [[nodiscard]] std::string name_ranks(std::span<const Rank* const> ranks);
 // "receive from rank 1, tag 6, 4 B".
 [[nodiscard]] std::string describe_operation(const Operation& operation);

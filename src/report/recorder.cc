@@ -74,8 +74,7 @@ void Recorder::run() noexcept {
     last = stopping_;
     const Instant now = std::chrono::steady_clock::now();
     if (last || written_ != latest_ || is_due(now)) write(now);
-    const Duration next = (now + kLookInterval).time_since_epoch();
-    const timespec deadline{next / 1s, (next % 1s).count()};
+    const timespec deadline = to_timespec((now + kLookInterval).time_since_epoch());
     if (!last) sem_clockwait(&wakeup_, CLOCK_MONOTONIC, &deadline);
   }
 }

@@ -28,7 +28,7 @@ TEST(Admission, AloneKeepsAnIncastInsideAShortQueueAndServesAllAlike) {
         return request.finished && request.payload.size == kSize;
       });
     };
-    const auto elapsed = [&] { return congestion::in_seconds(job.net.now() - start); };
+    const auto elapsed = [&] { return in_seconds(job.net.now() - start); };
     ASSERT_TRUE(job.net.run_until([&] { return finished() != 0; }, 10s));
     const double first = elapsed();
     ASSERT_TRUE(job.wait_all());

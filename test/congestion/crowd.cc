@@ -77,7 +77,7 @@ History run(const Crowd& crowd) {
   History history{crowd.duration, {}};
   const Instant start = network.now();
   const Duration interval = crowd.duration / kIntervals;
-  const double capacity = crowd.port.rate * congestion::in_seconds(interval);
+  const double capacity = crowd.port.rate * in_seconds(interval);
   while (history.intervals.size() < kIntervals) {
     History::Interval& current = history.intervals.emplace_back();
     for (std::size_t look = 0; look < kLooksPerInterval; ++look) {

@@ -2,12 +2,13 @@
 
 #include <fcntl.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include <array>
 #include <atomic>
 #include <string>
+
+#include "base/new_file.h"
 
 namespace roceway::protocol {
 namespace {
@@ -17,12 +18,6 @@ constexpr std::size_t kMostMappings = 16'384;
 std::atomic<std::size_t> mappings{0};
 
 std::string label(std::uint64_t token) { return "roceway-" + std::to_string(token) + "-shared"; }
-
-// A file that grows past the limit costs the process its life.
-bool may_have_file_of(std::size_t size) noexcept {
-  rlimit limit{};
-  return getrlimit(RLIMIT_FSIZE, &limit) == 0 && size <= limit.rlim_cur;
-}
 
 }  // namespace
 
@@ -36,7 +31,7 @@ bool Segment::allocate(std::size_t size, std::uint64_t token) noexcept {
   if (size == 0) return true;
   // Only private memory is refused at once if there is not that much. A file fails when it is used.
   if (!map(size, MAP_PRIVATE | MAP_ANONYMOUS, -1)) return false;
-  if (token == 0 || !may_have_file_of(size)) return true;
+  if (token == 0 || !fits_file_limit(size)) return true;
   file_ = Descriptor{memfd_create(label(token).c_str(), MFD_CLOEXEC)};
   const MutableBytes fallback = memory_;
   if (file_ && ftruncate(file_.get(), static_cast<off_t>(size)) == 0 &&
