@@ -19,7 +19,7 @@ namespace roceway::statistics {
 inline constexpr const char* kSegmentName = "roceway-statistics";
 // Any change to what follows the Header changes this. A change to the counters need not: the
 // fingerprint covers that.
-inline constexpr std::uint32_t kSegmentVersion = 1;
+inline constexpr std::uint32_t kSegmentVersion = 2;
 
 // The same in every version, so that a mismatch can be named.
 struct Header {
@@ -51,6 +51,9 @@ struct Segment {
   alignas(64) WaitTable waits;
   alignas(64) WaitTimes times{};
 };
+
+static_assert(kSegmentVersion == 2 && sizeof(Segment) - (sizeof(Counters) + 63) / 64 * 64 == 1920,
+              "a new layout takes a new version");
 
 [[nodiscard]] std::string text_of(std::span<const char> field);
 // Cuts off what does not fit.
