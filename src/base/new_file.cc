@@ -18,16 +18,24 @@ bool fits_file_limit(std::uint64_t size) noexcept {
   return false;
 }
 
-NewFile::NewFile(std::string path, mode_t mode)
-    : path_{std::move(path)},
-      draft_{path_.substr(0, path_.rfind('/') + 1) + ".roceway-" +
-             std::to_string(std::random_device{}())},
-      file_{open(draft_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode)} {
+NewFile::NewFile(std::string path, mode_t mode) : path_{std::move(path)} {
+  const std::string folder = path_.substr(0, path_.rfind('/') + 1);
+  draft_ = folder + ".roceway-" + std::to_string(std::random_device{}());
+  file_ = Descriptor{open((folder + '.').c_str(), O_WRONLY | O_TMPFILE | O_CLOEXEC, mode)};
+  if (file_ && access(link_to_file().c_str(), F_OK) == 0) return;
+  file_ = Descriptor{open(draft_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode)};
   if (!file_) refuse();
+  has_draft_ = true;
 }
 
 NewFile::~NewFile() {
-  if (file_) unlink(draft_.c_str());
+  if (has_draft_) unlink(draft_.c_str());
+}
+
+std::string NewFile::link_to_file() const { return "/proc/self/fd/" + std::to_string(file_.get()); }
+
+bool NewFile::link_as(const std::string& name) const {
+  return linkat(AT_FDCWD, link_to_file().c_str(), AT_FDCWD, name.c_str(), AT_SYMLINK_FOLLOW) == 0;
 }
 
 void NewFile::append(std::string_view text) {
@@ -40,7 +48,13 @@ void NewFile::append(std::string_view text) {
 void NewFile::commit() {
   flush();
   // A network's file system may say only now that it is full.
-  if (fdatasync(file_.get()) != 0 || std::rename(draft_.c_str(), path_.c_str()) != 0) refuse();
+  if (fdatasync(file_.get()) != 0) refuse();
+  if (has_draft_ || !link_as(path_)) {
+    // A link replaces no file, so the whole one has the hidden name for a moment.
+    has_draft_ = has_draft_ || link_as(draft_);
+    if (!has_draft_ || std::rename(draft_.c_str(), path_.c_str()) != 0) refuse();
+    has_draft_ = false;
+  }
   file_ = {};
 }
 

@@ -14,7 +14,8 @@ namespace roceway {
 // Writing past `ulimit -f` would raise SIGXFSZ, and that ends a process. Sets errno if not.
 [[nodiscard]] bool fits_file_limit(std::uint64_t size) noexcept;
 
-// It is written under a hidden name beside its own. All but the destructor throw Error.
+// It has no name while it is written, so a process that is killed leaves nothing. Where the file
+// system cannot do that, it has a hidden name beside its own. All but the destructor throw Error.
 class NewFile {
  public:
   NewFile(std::string path, mode_t mode);
@@ -27,11 +28,14 @@ class NewFile {
   void commit();
 
  private:
+  [[nodiscard]] std::string link_to_file() const;
+  [[nodiscard]] bool link_as(const std::string& name) const;
   void flush();
   [[noreturn]] void refuse() const;
 
   std::string path_;
   std::string draft_;
+  bool has_draft_ = false;  // A file of that name exists.
   Descriptor file_;
   std::string unwritten_;
   std::uint64_t size_ = 0;
