@@ -2,6 +2,7 @@
 src_libroceway_la_SOURCES += src/base/new_file.cc
 src_libstack_la_SOURCES += \
   src/report/ending_watch.cc \
+  src/report/endings.cc \
   src/report/record.cc \
   src/report/recorder.cc \
   src/report/report_file.cc

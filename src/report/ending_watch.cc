@@ -1,5 +1,6 @@
 #include "report/ending_watch.h"
 
+#include <array>
 #include <cerrno>
 #include <csignal>
 #include <cstdlib>
@@ -14,6 +15,7 @@ std::atomic<Recorder*> watching{nullptr};
 std::array<struct sigaction, NSIG> earlier_actions;
 // A handler that the program has put over ours may call ours, which then must not call that one.
 std::array<bool, NSIG> taken{};
+std::array<std::atomic<bool>, NSIG> has_come{};
 
 // Calls the handler that was there before. Returns whether there was one.
 bool pass_on(int signal, siginfo_t* about, void* context) {
@@ -29,21 +31,40 @@ void die_by(int signal) noexcept {
   raise(signal);  // It comes when the handler returns.
 }
 
+bool is_ours(const struct sigaction& action) noexcept;
+
+struct sigaction action_for(int signal) noexcept {
+  struct sigaction action {};
+  sigaction(signal, nullptr, &action);
+  return action;
+}
+
 void on_request(int signal, siginfo_t* about, void* context) {
   const int saved = errno;
   record_ending({State::kSignalled, signal});
   errno = saved;
-  if (!pass_on(signal, about, context)) die_by(signal);
+  // A later handler that calls ours would have skipped the default action.
+  if (!pass_on(signal, about, context) && is_ours(action_for(signal))) die_by(signal);
+}
+
+void record_fault(int signal) noexcept {
+  const int saved = errno;
+  if (Recorder* const recorder = watching) recorder->record_fault(signal);
+  errno = saved;
 }
 
 // A garbage collector's handler mends the fault, and the program goes on. One that only prints a
-// backtrace restores the default action.
+// backtrace restores the default action. A third kind ends the process, so the first fault is
+// written down beforehand. Only the first, as a collector has thousands.
 void on_fault(int signal, siginfo_t* about, void* context) {
+  const bool is_first = !has_come[signal].exchange(true);
+  if (is_first) record_fault(signal);
   const bool handled = pass_on(signal, about, context);
-  struct sigaction action {};
-  sigaction(signal, nullptr, &action);
   // abort() ends the process whatever a handler does.
-  if (handled && action.sa_handler != SIG_DFL && signal != SIGABRT) return;
+  if (handled && action_for(signal).sa_handler != SIG_DFL && signal != SIGABRT) {
+    if (is_first) record_fault(0);
+    return;
+  }
   record_ending({State::kCrashed, signal});
   if (!handled) die_by(signal);
 }
@@ -66,8 +87,7 @@ void take(int signal, void (*handler)(int, siginfo_t*, void*)) noexcept {
 }
 
 void give_back(int signal) noexcept {
-  struct sigaction action {};
-  if (sigaction(signal, nullptr, &action) == 0 && is_ours(action)) {
+  if (is_ours(action_for(signal))) {
     sigaction(signal, &earlier_actions[signal], nullptr);
     taken[signal] = false;
   }

@@ -5,11 +5,10 @@
 #pragma once
 
 #include <ctime>
-#include <optional>
 #include <string>
 
 #include "protocol/traffic_log.h"
-#include "report/format.h"
+#include "report/endings.h"
 #include "statistics/segment.h"
 
 namespace roceway::report {
@@ -17,13 +16,6 @@ namespace roceway::report {
 inline constexpr std::size_t kPageSize = 4096;
 inline constexpr std::size_t kRecordSize = 3 * kPageSize;
 inline constexpr const char* kTail = "]}\n";
-
-struct Ending {
-  State state = State::kRunning;
-  int signal = 0;
-  std::optional<int> status{};  // Of exit() or MPI_Abort.
-  const char* message = nullptr;
-};
 
 // Where a rank's record comes from. All of it is read without the worker's lock.
 struct Sources {

@@ -34,31 +34,24 @@ Recorder::~Recorder() {
   sem_destroy(&wakeup_);
 }
 
-bool Recorder::accept(const Ending& ending) noexcept {
-  const auto yields_to = [&ending](State earlier) {
-    return earlier == State::kRunning ||
-           (earlier == State::kSignalled && ending.state > State::kExited);
-  };
-  std::size_t latest = latest_;
-  if (!yields_to(endings_[latest].state)) return false;
-  const std::size_t own = endings_used_++;
-  if (own >= endings_.size()) return false;
-  endings_[own] = ending;
-  while (yields_to(endings_[latest].state)) {
-    if (latest_.compare_exchange_weak(latest, own)) return true;
-  }
-  return false;
-}
-
 void Recorder::record(const Ending& ending) noexcept {
   if (getpid() != process_ || stopping_) return;
-  const bool accepted = accept(ending);
+  const bool stays = endings_.add(std::chrono::steady_clock::now(), ending);
+  await_write();
+  if (stays && sources_.segment.identity.job_size > 1) poll(nullptr, 0, kLingerMilliseconds);
+}
+
+void Recorder::record_fault(int signal) noexcept {
+  if (getpid() != process_ || stopping_) return;
+  endings_.on_fault(std::chrono::steady_clock::now(), signal);
+  await_write();
+}
+
+void Recorder::await_write() noexcept {
+  const std::uint64_t wanted = ++wanted_;
   sem_post(&wakeup_);
   const Instant deadline = std::chrono::steady_clock::now() + kLongestWrite;
-  while (written_ != latest_ && std::chrono::steady_clock::now() < deadline) poll(nullptr, 0, 1);
-  if (accepted && ending.state > State::kSignalled && sources_.segment.identity.job_size > 1) {
-    poll(nullptr, 0, kLingerMilliseconds);
-  }
+  while (written_ < wanted && std::chrono::steady_clock::now() < deadline) poll(nullptr, 0, 1);
 }
 
 void Recorder::stop() noexcept {
@@ -73,7 +66,12 @@ void Recorder::run() noexcept {
   for (bool last = false; !last;) {
     last = stopping_;
     const Instant now = std::chrono::steady_clock::now();
-    if (last || written_ != latest_ || is_due(now)) write(now);
+    const std::uint64_t wanted = wanted_;
+    const Ending ending = endings_.at(now, last ? State::kFinalized : State::kRunning);
+    if (last || written_ != wanted || ending.state != state_written_ || is_due(now)) {
+      write(now, ending);
+    }
+    written_ = wanted;
     const timespec deadline = to_timespec((now + kLookInterval).time_since_epoch());
     if (!last) sem_clockwait(&wakeup_, CLOCK_MONOTONIC, &deadline);
   }
@@ -92,10 +90,8 @@ bool Recorder::is_due(Instant now) noexcept {
   return true;
 }
 
-void Recorder::write(Instant now) noexcept {
-  const std::size_t latest = latest_;
-  Ending ending = endings_[latest];
-  if (stopping_ && ending.state <= State::kSignalled) ending = {State::kFinalized};
+void Recorder::write(Instant now, const Ending& ending) noexcept {
+  state_written_ = ending.state;
   last_write_ = now;
   if (Duration{sources_.segment.times.current.value()} >= kLookInterval) {
     operations_written_ = sources_.traffic.operations();
@@ -107,7 +103,6 @@ void Recorder::write(Instant now) noexcept {
       log_.warn_job("report", error.what() + std::string{"; the report will be incomplete"});
     }
   }
-  written_ = latest;
 }
 
 }  // namespace roceway::report

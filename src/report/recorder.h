@@ -23,17 +23,18 @@ class Recorder {
   Recorder& operator=(const Recorder&) = delete;
   ~Recorder();
 
-  // Returns once `ending` is in the file, or after two seconds. A signal handler may call it. The
-  // first ending stays, but for a signal that the rank has survived.
+  // Returns once `ending` is in the file, or after two seconds. A signal handler may call it.
   void record(const Ending& ending) noexcept;
+  // The same for Endings::on_fault().
+  void record_fault(int signal) noexcept;
   // Writes that the rank has finalized, and then nothing more.
   void stop() noexcept;
 
  private:
   void run() noexcept;
   [[nodiscard]] bool is_due(Instant now) noexcept;
-  void write(Instant now) noexcept;
-  [[nodiscard]] bool accept(const Ending& ending) noexcept;
+  void write(Instant now, const Ending& ending) noexcept;
+  void await_write() noexcept;
 
   std::optional<Slot> slot_;
   Sources sources_;
@@ -41,17 +42,17 @@ class Recorder {
   const pid_t process_ = getpid();  // A child of fork() has no thread, and nothing to say.
   sem_t wakeup_{};
 
-  // An entry does not change once `latest_` has named it.
-  std::array<Ending, 16> endings_{};
-  std::atomic<std::size_t> endings_used_{1};
-  std::atomic<std::size_t> latest_{0};
-  std::atomic<std::size_t> written_{0};
+  Endings endings_;
+  // Writes that callers have asked for, and how many of those the file satisfies.
+  std::atomic<std::uint64_t> wanted_{0};
+  std::atomic<std::uint64_t> written_{0};
   std::atomic<bool> stopping_{false};
 
   // The thread's own.
   Instant started_ = std::chrono::steady_clock::now();
   Instant last_write_{};
   Instant last_early_write_{};
+  State state_written_ = State::kRunning;
   std::uint64_t operations_written_ = 0;
   bool warned_ = false;
   std::thread thread_;

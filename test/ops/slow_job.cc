@@ -136,6 +136,19 @@ void survive_signals() {
   if (told_to_end == 0) MPI_Abort(MPI_COMM_WORLD, 1);
 }
 
+void (*earlier_handler)(int) = nullptr;
+
+// As a library does that starts after MPI_Init.
+void chain_to_earlier_handler() {
+  earlier_handler = std::signal(SIGTERM, [](int signal) {
+    told_to_end = 1;
+    if (earlier_handler != SIG_DFL && earlier_handler != SIG_IGN) earlier_handler(signal);
+  });
+  raise(SIGTERM);
+  if (told_to_end == 0) MPI_Abort(MPI_COMM_WORLD, 1);
+  reduce();
+}
+
 // Prints what it has been given, for `roceway compare`. It is slow on the PML that SLOW_ON names.
 void tell_pml() {
   const char* const slow_on = std::getenv("SLOW_ON");
@@ -173,6 +186,8 @@ int main(int argc, char** argv) {
       {"badbuf", send_from_nowhere},
       {"tag", miss_the_tag},
       {"handlers", survive_signals},
+      {"chained", chain_to_earlier_handler},
+      {"caught", [] { fail_between_barriers(touch_guarded_page); }},
       {"pml", tell_pml}};
   const auto mode = modes.find(argc == 2 ? argv[1] : "");
   if (mode == modes.end()) {
@@ -181,6 +196,7 @@ int main(int argc, char** argv) {
   }
   guarded_page = mmap(nullptr, kGuardedSize, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (mode->first == "handlers") install_handlers();
+  if (mode->first == "caught") std::signal(SIGSEGV, [](int /*signal*/) { _exit(5); });
   int provided = 0;
   int size = 0;
   MPI_Init_thread(&argc, &argv, mode->first == "threads" ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE,

@@ -2,6 +2,7 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include <csignal>
 #include <deque>
 #include <random>
 
@@ -280,6 +281,33 @@ TEST(ReportFindings, OfTenThousandRanksFitAScreenAndASmallPage) {
   EXPECT_EQ(findings.at(0).text, "ranks 128-255 kept the others waiting for 59% of the run");
   EXPECT_LT(std::ranges::count(cli::job_as_text(job, findings, false), '\n'), 50);
   EXPECT_LT(cli::job_as_page(job, findings).size(), 200'000U);
+}
+
+TEST(Endings, PutAnExitDownToASignalOnlyIfThatWasRecent) {
+  const Instant start{1h};
+  Endings endings;
+  endings.add(start, {State::kSignalled, SIGHUP});
+  endings.add(start + 1s, {State::kSignalled, SIGTERM});
+  EXPECT_FALSE(endings.add(start + 30s, {.state = State::kExited, .status = 0}));
+  EXPECT_EQ(endings.at(start + 30s, State::kRunning).signal, SIGTERM);
+  EXPECT_EQ(endings.at(start + 30s, State::kFinalized).state, State::kFinalized);
+  EXPECT_EQ(endings.at(start + 1h, State::kRunning).state, State::kRunning);
+  EXPECT_TRUE(endings.add(start + 1h, {.state = State::kExited, .status = 4}));
+  EXPECT_FALSE(endings.add(start + 1h, {State::kCrashed, SIGSEGV}));
+  EXPECT_EQ(endings.at(start + 2h, State::kFinalized).status, 4);
+}
+
+TEST(Endings, CallAFaultACrashUnlessTheRankGoesOn) {
+  const Instant start{1h};
+  Endings endings;
+  endings.on_fault(start, SIGBUS);
+  EXPECT_EQ(endings.at(start, State::kRunning).state, State::kCrashed);
+  EXPECT_EQ(endings.at(start + 1min, State::kRunning).state, State::kRunning);
+  endings.on_fault(start, 0);
+  EXPECT_EQ(endings.at(start, State::kRunning).state, State::kRunning);
+  endings.on_fault(start, SIGSEGV);
+  EXPECT_TRUE(endings.add(start, {.state = State::kAborted, .status = 1}));
+  EXPECT_EQ(endings.at(start + 1h, State::kRunning).signal, SIGSEGV);
 }
 
 TEST(Comparison, HasTheChancesOfTheMannWhitneyTables) {

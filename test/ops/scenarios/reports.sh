@@ -71,8 +71,11 @@ other_waits() {
   # Whether these waits are short depends on how many cores there are.
   report_on chatter
   expect_json findings '(.findings[0].kind | test("^(latency|waiting)$")) and .waiting_share > 0.4' true
-  report_on handlers
-  expect_json report '[.ranks[].state] | unique' '["finalized"]'
+  for mode in handlers chained; do
+    report_on $mode
+    ((job_status == 0)) || fail "$mode has not survived its signal"
+    expect_json report '[.ranks[].state] | unique' '["finalized"]'
+  done
 }
 
 expect_failure_of_rank_1() { # KIND
@@ -99,6 +102,8 @@ other_failures() {
   report_on exit
   expect_failure_of_rank_1 exited
   expect_text text 'exited with status 4 and without MPI_Finalize'
+  report_on caught
+  expect_first crashed '[1]'
   report_on badbuf
   expect_json findings '.findings[0].kind | test("^(crashed|failed)$")' true
   report_on kill
