@@ -76,17 +76,27 @@ std::string stripe(const char* look, double share, const std::string& tooltip) {
          "%\" title=\"" + tooltip + "\"></span>";
 }
 
+// What stands between the first pair of backticks is a command.
+std::string with_code(const std::string& text) {
+  const std::size_t start = text.find('`');
+  const std::size_t end = start == std::string::npos ? start : text.find('`', start + 1);
+  if (end == std::string::npos) return escaped(text);
+  return escaped(text.substr(0, start)) + "<code>" +
+         escaped(text.substr(start + 1, end - start - 1)) + "</code>" +
+         escaped(text.substr(end + 1));
+}
+
 std::string findings_as_html(JobFindings findings) {
   std::string html;
   if (std::ranges::none_of(findings, &report::Finding::is_problem)) {
     html = "<div class=\"note good\"><p><b>No problem was found.</b></p></div>\n";
   }
   for (const report::Finding& finding : findings) {
-    html +=
-        std::string{"<div class=\"note"} + (finding.is_problem ? " warning" : "") + "\"><p><b>" +
-        escaped(as_sentence(finding.text)) + "</b></p>" +
-        (finding.advice.empty() ? "" : "<p class=\"quiet\">" + escaped(finding.advice) + ".</p>") +
-        "</div>\n";
+    html += std::string{"<div class=\"note"} + (finding.is_problem ? " warning" : "") +
+            "\"><p><b>" + escaped(as_sentence(finding.text)) + "</b></p>" +
+            (finding.advice.empty() ? ""
+                                    : "<p class=\"quiet\">" + with_code(finding.advice) + ".</p>") +
+            "</div>\n";
   }
   return html;
 }

@@ -260,6 +260,11 @@ TEST(ReportFindings, TellWhyAllRanksWaited) {
   EXPECT_THAT(kinds_of(job_of({60, 70})), ElementsAre("waiting"));
 }
 
+TEST(ReportFindings, ShowCommandsAsCodeInThePage) {
+  const Job job = job_of({60, 70});
+  EXPECT_THAT(cli::job_as_page(job, find_causes(job)), HasSubstr(" <code>roceway check</code> "));
+}
+
 TEST(ReportFindings, ListTroublesThatAreFrequentEnoughToMatter) {
   const auto resending = [](std::uint64_t packets) {
     return job_of({1, 1}, [=](Rank& rank) {
