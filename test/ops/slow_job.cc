@@ -21,17 +21,17 @@ using namespace std::chrono_literals;
 
 constexpr int kSteps = 4;
 constexpr auto kStep = 400ms;
-constexpr int kLate = 2;
 constexpr int kFailing = 1;
 
 int rank = 0;
 int next = 0;
 int previous = 0;
+int late = 0;  // The last rank.
 
 template <typename Meet>
 void take_steps(bool balanced, Meet meet) {
   for (int step = 0; step < kSteps; ++step) {
-    std::this_thread::sleep_for(balanced || rank == kLate ? kStep : kStep / 10);
+    std::this_thread::sleep_for(balanced || rank == late ? kStep : kStep / 10);
     meet();
   }
 }
@@ -69,14 +69,14 @@ void fences() {
 // Two threads of each rank wait for the late one, by a probe and by a request for any source.
 void threads() {
   take_steps(false, [] {
-    if (rank == kLate) {
-      for (int i = 0; i < 2 * kLate; ++i)
+    if (rank == late) {
+      for (int i = 0; i < 2 * late; ++i)
         MPI_Send(nullptr, 0, MPI_BYTE, i / 2, i % 2, MPI_COMM_WORLD);
       return;
     }
     const std::jthread other{[] {
       MPI_Probe(MPI_ANY_SOURCE, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
-      MPI_Recv(nullptr, 0, MPI_BYTE, kLate, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+      MPI_Recv(nullptr, 0, MPI_BYTE, late, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
     }};
     MPI_Request request = MPI_REQUEST_NULL;
     MPI_Irecv(nullptr, 0, MPI_BYTE, MPI_ANY_SOURCE, 1, MPI_COMM_WORLD, &request);
@@ -205,6 +205,7 @@ int main(int argc, char** argv) {
   MPI_Comm_size(MPI_COMM_WORLD, &size);
   next = (rank + 1) % size;
   previous = (rank + size - 1) % size;
+  late = size - 1;
   mode->second();
   MPI_Finalize();
 }

@@ -78,6 +78,24 @@ other_waits() {
   done
 }
 
+# With a core for each rank, a wait spins and only a sample of the short ones is timed.
+sampled_waits() {
+  (($(nproc) >= 2)) || skip "two ranks need two cores"
+  local mode
+  for mode in imbalance chatter; do
+    rm -rf reports
+    ROCEWAY_REPORT=reports OMPI_MCA_mpi_yield_when_idle=0 start_job 1+1 "$contrib/lab/pin" "$slow_job" $mode
+    expect_success
+    read_the_report
+    if [[ $mode == imbalance ]]; then
+      expect_first late_ranks '[1]'
+      expect_json report '.ranks[0] | [.peers[0].rank, .peers[0].waited > 1, .waited.total <= .seconds]' '[1,true,true]'
+    else
+      expect_json report '[.ranks[] | .waited.total / .seconds | . > 0.25 and . < 1.05]' '[true,true]'
+    fi
+  done
+}
+
 expect_failure_of_rank_1() { # KIND
   ((job_status != 0)) || fail "the job has not failed"
   expect_first "$1" '[1]'
@@ -130,8 +148,11 @@ time_limit() {
 }
 
 reports_from_srun() {
+  report_on hello
+  expect_json report '[.ranks[].state]' '["finalized","finalized","finalized"]'
   slow_jobs
   failing_jobs
+  other_failures
   time_limit
 }
 
