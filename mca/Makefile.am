@@ -25,6 +25,7 @@ mca_mca_pml_roceway_la_SOURCES = \
   mca/common/stack.cc \
   mca/common/stack.h \
   mca/common/summary.cc \
+  mca/common/waiting.cc \
   mca/pml/component.cc \
   mca/pml/onlookers.cc \
   mca/pml/onlookers.h \

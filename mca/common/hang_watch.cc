@@ -9,11 +9,12 @@
 #include <set>
 
 #include "base/background_thread.h"
-#include "base/files.h"
 #include "base/text.h"
 #include "diagnosis/question_box.h"
+#include "diagnosis/thread_census.h"
 #include "mca/common/messages.h"
 #include "mca/common/open_mpi.h"
+#include "mca/common/waiting.h"
 #include "mca/release/release.h"
 #include "ompi/runtime/mpiruntime.h"
 #include "protocol/respondent.h"
@@ -54,18 +55,6 @@ class Memberships {
   std::mutex mutex_;
   std::map<std::uint32_t, std::uint32_t> leaders_;
 };
-
-// Of the program's: those that run or could, by the kernel's word.
-unsigned count_running_threads() {
-  unsigned count = 0;
-  for (const std::string& thread : list_folder("/proc/self/task")) {
-    const std::string status = read_line("/proc/self/task/" + thread + "/stat");
-    if (status.find("(roceway-") == std::string::npos && status.find(") R ") != std::string::npos) {
-      ++count;
-    }
-  }
-  return count;
-}
 
 void report(const diagnosis::Verdict& verdict, bool ends_the_job) {
   const std::string title = "The job of " + counted(job_size(), "rank");
@@ -123,7 +112,8 @@ class Watch final : private protocol::JobView {
   [[nodiscard]] bool shares_host(std::uint32_t rank) const override {
     return neighbours_.contains(rank);
   }
-  [[nodiscard]] bool has_threads() const override { return threads_; }
+  void start_observing() override { Waiting::ask(); }
+  [[nodiscard]] protocol::Program program() const override { return {threads_, Waiting::answer()}; }
 
   void complete(RankState& state) override {
     state.communicators = Memberships::own().list();
@@ -135,12 +125,13 @@ class Watch final : private protocol::JobView {
       state.waits = state.queued = {};
     }
     state.has_busy_threads =
-        threads_ && state.activity == Activity::kWaiting && count_running_threads() > 1;
+        threads_ && state.activity == Activity::kWaiting && census_.has_several_active();
   }
 
   Log& log_;
   const std::set<std::uint32_t> neighbours_;
   const bool threads_ = opal_using_threads();
+  const diagnosis::ThreadCensus census_;
   std::atomic<bool> stopping_{false};
   diagnosis::QuestionBox box_;
   protocol::Respondent respondent_;

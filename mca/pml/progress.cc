@@ -2,6 +2,7 @@
 
 #include "mca/coll/request.h"
 #include "mca/common/stack.h"
+#include "mca/common/waiting.h"
 #include "mca/pml/receive.h"
 #include "mca/pml/send.h"
 
@@ -36,9 +37,10 @@ int test(Arguments... arguments) {
 }
 
 template <auto Function, typename... Arguments>
-int wait(Arguments... arguments) {
+int wait(std::size_t count, ompi_request_t** requests, Arguments... arguments) {
   const auto during = Stack::worker().in_call();
-  return (stock_functions.*Function)(arguments...);
+  const Waiting waiting{{requests, count}};
+  return (stock_functions.*Function)(count, requests, arguments...);
 }
 
 }  // namespace
@@ -62,6 +64,7 @@ void watch_tests() noexcept {
 void stop_watching_tests() noexcept { ompi_request_functions = stock_functions; }
 
 int progress() noexcept {
+  Waiting::on_poll();
   List<protocol::Request> finished;
   protocol::Worker& worker = Stack::worker();
   unsigned events = glancing && std::exchange(glancing, false) ? worker.glance(finished)

@@ -8,6 +8,7 @@
 
 #include "base/list.h"
 #include "mca/common/stack.h"
+#include "mca/common/waiting.h"
 #include "mca/pml/thread_order.h"
 
 namespace roceway::mca {
@@ -36,6 +37,7 @@ bool is_complete(const ompi_request_t& request) noexcept {
 
 template <typename Done>
 void await(const ompi_request_t& request, Done done) noexcept {
+  const Waiting for_messages{{}};
   std::unique_lock hold{waiters_mutex};
   if (has_poller) {
     Sleeper self;
@@ -110,12 +112,14 @@ void watch_waits() noexcept {
   stock_waits = ompi_request_functions;
   ompi_request_functions.req_wait = [](ompi_request_t** request, ompi_status_public_t* status) {
     const auto during = Stack::worker().in_call();
+    const Waiting waiting{{request, 1}};
     await_requests({request, 1});
     return stock_waits.req_wait(request, status);
   };
   ompi_request_functions.req_wait_all = [](std::size_t count, ompi_request_t** requests,
                                            ompi_status_public_t* statuses) {
     const auto during = Stack::worker().in_call();
+    const Waiting waiting{{requests, count}};
     await_requests({requests, count});
     if (opal_using_threads() && std::any_of(requests, requests + count, has_failed)) {
       return end_wait_for_all({requests, count}, statuses);

@@ -55,6 +55,17 @@ constexpr std::int32_t scheduled_tag(std::int32_t blocking_tag, bool persistent,
 // -1 is MPI_ANY_TAG.
 constexpr bool is_collective_tag(std::int32_t tag) noexcept { return tag < -1; }
 
+// A rank that has a message with such a tag open is within the collective's call.
+constexpr bool is_blocking_tag(std::int32_t tag) noexcept {
+  return tag <= kFirstCollectiveTag && tag >= kLastCollectiveTag;
+}
+
+// That of the blocking form, for a tag of coll/roceway's. Any other stays as it is.
+constexpr std::int32_t blocking_form(std::int32_t tag) noexcept {
+  if (tag < kFirstScheduledTag || tag >= kFirstScheduledTag + kScheduledTags) return tag;
+  return kFirstCollectiveTag - (tag - kFirstScheduledTag) % 32 / 2;
+}
+
 // "MPI_Allreduce" for -12. Null for a tag that is not a collective's.
 constexpr const char* collective_name(std::int32_t tag) noexcept {
   if (!is_collective_tag(tag)) return nullptr;

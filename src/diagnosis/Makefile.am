@@ -3,6 +3,7 @@ src_libroceway_la_SOURCES += \
   src/diagnosis/inquiry.cc \
   src/diagnosis/question_box.cc \
   src/diagnosis/rank_state.cc \
+  src/diagnosis/thread_census.cc \
   src/diagnosis/verdict.cc \
   src/diagnosis/wait_graph.cc \
   src/diagnosis/watchdog.cc \

@@ -17,7 +17,7 @@ constexpr std::size_t kMostOfAKind = 3;
 // No rank can have left one of these while another has yet to enter it.
 bool synchronizes(std::int32_t tag) noexcept {
   if (!is_collective_tag(tag)) return false;
-  const std::string_view name = collective_name(tag);
+  const std::string_view name = collective_name(blocking_form(tag));
   return name == "MPI_Barrier" || name == "MPI_Allreduce" || name == "MPI_Allgather" ||
          name == "MPI_Alltoall";
 }
@@ -362,10 +362,7 @@ Miss compare(const Operation& wait, const Operation& message) noexcept {
   const bool tag = wait.tag == kAny || wait.tag == message.tag;
   const bool context = wait.context == message.context;
   if (is_collective_tag(wait.tag) || is_collective_tag(message.tag)) {
-    const auto is_named = [](std::int32_t value) {
-      return value <= kFirstCollectiveTag && value >= kLastCollectiveTag;
-    };
-    return is_named(wait.tag) && is_named(message.tag) && source && context && !tag
+    return is_blocking_tag(wait.tag) && is_blocking_tag(message.tag) && source && context && !tag
                ? Miss::kCollective
                : Miss::kNone;
   }

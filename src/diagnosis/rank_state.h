@@ -73,7 +73,9 @@ struct RankState {
   bool reported = false;          // The job has printed a verdict since the rank last moved.
   Duration quiet{};               // It has started no operation for at least so long.
   std::uint32_t balance = 0;      // Messages sent within the job, less those that came. It wraps.
-  std::vector<Operation> waits;   // The end of any one may let it go on.
+  // The end of any one may let it go on, or another rank through it. A rank that moves or is
+  // outside MPI lists only its nonblocking collectives.
+  std::vector<Operation> waits;
   std::vector<Operation> queued;  // Unexpected messages that nearly match one of those.
   std::vector<Operation> locks;   // That it holds.
   std::vector<Communicator> communicators;

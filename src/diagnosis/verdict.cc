@@ -33,7 +33,7 @@ std::string describe_group(const JobState& job, const Alike& alike) {
     default:
       return who + verb(ranks, "waits ", "wait ") +
              (first.waits.empty() ? "in MPI, but for no message" : alike.name_wait(job.size())) +
-             (first.has_busy_threads ? ", while another thread runs" : "");
+             (first.has_busy_threads ? ", while another thread may go on" : "");
   }
 }
 
@@ -42,10 +42,11 @@ std::vector<Group> group_ranks(const JobState& job, bool by_envelope) {
   using Key = std::tuple<Activity, bool, std::string, int, int, int, std::int32_t, std::uint32_t>;
   std::map<Key, Alike> alikes;
   for (const RankState& state : job) {
-    const Operation wait = state.waits.empty() ? Operation{} : state.waits.front();
+    const bool waits = state.activity >= Activity::kTesting && !state.waits.empty();
+    const Operation wait = waits ? state.waits.front() : Operation{};
     const std::string collective = name_collective(wait);
     Key key{state.activity, state.has_busy_threads, collective, -1, 0, 0, 0, 0};
-    if (!state.waits.empty() && collective.empty()) {
+    if (waits && collective.empty()) {
       key = {state.activity,
              state.has_busy_threads,
              "",

@@ -31,8 +31,13 @@ void Respondent::send(std::uint32_t rank, std::vector<std::byte> note) {
 
 diagnosis::Process Respondent::process_of(std::uint32_t rank) { return contact(rank).process; }
 
+diagnosis::Pulse Respondent::pulse() {
+  job_.start_observing();
+  return worker_.pulse();
+}
+
 diagnosis::RankState Respondent::state_since(const diagnosis::Pulse& before) {
-  diagnosis::RankState state = worker_.state_since(before, job_.has_threads());
+  diagnosis::RankState state = worker_.state_since(before, job_.program());
   job_.complete(state);
   return state;
 }

@@ -15,8 +15,9 @@ class JobView {
   // Of a rank of the own job. Empty if it cannot be had.
   [[nodiscard]] virtual std::vector<std::byte> card_of(std::uint32_t rank) = 0;
   [[nodiscard]] virtual bool shares_host(std::uint32_t rank) const = 0;
-  // Whether several threads may be in MPI at once.
-  [[nodiscard]] virtual bool has_threads() const = 0;
+  // program() may be asked for in a while.
+  virtual void start_observing() = 0;
+  [[nodiscard]] virtual Program program() const = 0;
   virtual void complete(diagnosis::RankState& state) = 0;
 };
 
@@ -43,7 +44,7 @@ class Respondent final : private diagnosis::OwnRank {
 
   void send(std::uint32_t rank, std::vector<std::byte> note) override;
   [[nodiscard]] diagnosis::Process process_of(std::uint32_t rank) override;
-  [[nodiscard]] diagnosis::Pulse pulse() override { return worker_.pulse(); }
+  [[nodiscard]] diagnosis::Pulse pulse() override;
   [[nodiscard]] diagnosis::RankState state_since(const diagnosis::Pulse& before) override;
   [[nodiscard]] Contact& contact(std::uint32_t rank);
 

@@ -21,16 +21,20 @@ constexpr std::size_t kMostQueuedLookedAt = 100'000;
 
 }  // namespace
 
-// Each list has a peer once for each kind of operation, and at most one entry too many.
+// Each list has a peer once for each kind of operation and each collective, and at most one entry
+// too many.
 struct StateReader::OpenWaits {
   std::vector<Operation> transfers;
-  std::vector<Operation> certain;  // The program is blocked on these.
-  std::vector<Operation> collective;
+  std::vector<Operation> certain;   // The program is blocked on these.
+  std::vector<Operation> blocking;  // Of a collective whose call the program is in.
+  // Of the other collectives. Any poll advances them, and that may let other ranks go on.
+  std::vector<Operation> background;
   std::vector<Operation> others;
 
   static void add(std::vector<Operation>& list, const Operation& wait) {
     const auto is_alike = [&wait](const Operation& known) {
-      return known.kind == wait.kind && known.peer == wait.peer;
+      return known.kind == wait.kind && known.peer == wait.peer &&
+             (!is_collective_tag(wait.tag) || known.tag == wait.tag);
     };
     if (list.size() <= RankState::kMostListed && std::ranges::none_of(list, is_alike)) {
       list.push_back(wait);
@@ -54,6 +58,13 @@ void StateReader::look_for_moves(Instant now) noexcept {
   was_testing_ = std::exchange(tests_seen_, tests()) != tests();
 }
 
+void StateReader::sweep(Instant now) noexcept {
+  look_for_moves(now);
+  const bool has_probed = std::exchange(probes_noted_, probes_) != probes_;
+  notes_.write(now - last_move_, has_probed ? &probe_ : nullptr, ledger_, receiver_.posted(),
+               sends_);
+}
+
 diagnosis::Pulse StateReader::pulse() noexcept {
   look_for_moves(ledger_.host.now());
   return {.moves = moves_,
@@ -70,7 +81,8 @@ StateReader::OpenWaits StateReader::open_waits(bool probing) {
                        std::size_t bytes, bool certain) {
     OpenWaits::add(
         certain                           ? open.certain
-        : is_collective_tag(envelope.tag) ? open.collective
+        : is_blocking_tag(envelope.tag)   ? open.blocking
+        : is_collective_tag(envelope.tag) ? open.background
                                           : open.others,
         {kind, 0, world_rank(ledger_.peers, peer), envelope.tag, envelope.context, bytes});
     return true;
@@ -124,7 +136,7 @@ std::vector<Operation> StateReader::near_misses(const RankState& state) {
   return messages;
 }
 
-RankState StateReader::state_since(const diagnosis::Pulse& before, bool threads) {
+RankState StateReader::state_since(const diagnosis::Pulse& before, Program program) {
   const diagnosis::Pulse now = pulse();
   const Card& card = ledger_.peers.own_card();
   RankState state;
@@ -145,19 +157,30 @@ RankState StateReader::state_since(const diagnosis::Pulse& before, bool threads)
   one_sided_.list_waits(open.certain, state.locks);
   if (state.locks.size() > RankState::kMostListed) state.locks.resize(RankState::kMostListed);
 
-  // Open MPI also waits without telling the PML, but then only for messages of its own.
-  const bool blocked = now.in_call || threads || !open.certain.empty() || !open.collective.empty();
+  const bool knows_call = !open.certain.empty() || !open.blocking.empty();
+  // With threads, one that leaves a call ends `in_call` for all.
+  const bool blocked =
+      knows_call || program.blocker != Blocker::kNone || (now.in_call && !program.has_threads);
   state.activity = now.moves != before.moves ? Activity::kMoving
                    : !polling && !testing    ? Activity::kOutside
                    : testing || !blocked     ? Activity::kTesting
                                              : Activity::kWaiting;
-  if (state.activity == Activity::kMoving || state.activity == Activity::kOutside) return state;
+  if (state.activity == Activity::kMoving || state.activity == Activity::kOutside) {
+    // So that it is not said to be missing from them.
+    state.waits = std::move(open.background);
+    if (state.waits.size() > RankState::kMostListed) state.waits.pop_back();
+    return state;
+  }
 
-  const bool only_certain = !open.certain.empty() && !threads && !testing;
-  if (only_certain) open.collective = open.others = {};
+  if (knows_call && !program.has_threads && !testing) {
+    open.others.clear();
+    if (!open.certain.empty()) open.blocking.clear();
+  } else if (program.blocker == Blocker::kOther || program.blocker == Blocker::kUnknown) {
+    return state;  // Its wait may end without any message.
+  }
   // A transfer must not be cut off, as it shows that the wait may end.
   if (!open.transfers.empty()) state.waits.push_back(open.transfers.front());
-  for (const auto* const list : {&open.certain, &open.collective, &open.others}) {
+  for (const auto* const list : {&open.certain, &open.blocking, &open.background, &open.others}) {
     state.waits.insert(state.waits.end() - (open.transfers.empty() ? 0 : 1), list->begin(),
                        list->end());
   }

@@ -27,19 +27,16 @@ Wait describe(Wait::Kind kind, const Envelope& envelope, std::size_t bytes, cons
 
 }  // namespace
 
-void WaitNotes::write(Instant now, Ledger& ledger, const PostedReceives& receives,
-                      const OpenSends& sends) noexcept {
+void WaitNotes::write(Duration quiet, const VainProbe* probe, Ledger& ledger,
+                      const PostedReceives& receives, const OpenSends& sends) noexcept {
   if (table_ == nullptr) return;
-  const std::uint64_t posts = ledger.counters.sends_network.value() +
-                              ledger.counters.sends_shared_memory.value() + receives.ever_added();
-  if (std::exchange(posts_, posts) != posts || last_post_ == Instant{}) last_post_ = now;
-  Waits waits{.quiet = now - last_post_};
+  Waits waits{.quiet = quiet};
   const auto add = [&](Wait::Kind kind, const Request& request) {
     waits.add(describe(kind, request.envelope, request.payload.size, request.peer, ledger.peers));
     return !waits.full();
   };
 
-  if (const auto probe = std::exchange(probe_, std::nullopt)) {
+  if (probe != nullptr) {
     waits.add(describe(Wait::Kind::kProbe, probe->pattern, 0, probe->peer, ledger.peers));
   }
   // Neither kind is to crowd out the other.

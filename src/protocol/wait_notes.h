@@ -2,37 +2,30 @@
 // sweeps, a few times a second, and so adds nothing to the path of a message.
 #pragma once
 
-#include <optional>
-
 #include "protocol/match/posted_receives.h"
 #include "protocol/open_sends.h"
 #include "statistics/wait_table.h"
 
 namespace roceway::protocol {
 
+struct VainProbe {
+  Envelope pattern;
+  const Peer* peer = nullptr;
+};
+
 class WaitNotes {
  public:
   // With no table it does nothing.
   explicit WaitNotes(statistics::WaitTable* table) noexcept : table_{table} {}
 
-  void on_vain_probe(const Envelope& pattern, const Peer* peer) noexcept {
-    probe_ = {pattern, peer};
-  }
-  void write(Instant now, Ledger& ledger, const PostedReceives& receives,
+  // `probe` is null unless one has found nothing since the last call.
+  void write(Duration quiet, const VainProbe* probe, Ledger& ledger, const PostedReceives& receives,
              const OpenSends& sends) noexcept;
   // Whether the table lists something, and must be written again even if the program computes.
   [[nodiscard]] bool lists_any() const noexcept { return lists_any_; }
 
  private:
-  struct Probe {
-    Envelope pattern;
-    const Peer* peer = nullptr;
-  };
-
   statistics::WaitTable* table_;
-  std::optional<Probe> probe_;
-  std::uint64_t posts_ = 0;
-  Instant last_post_{};
   bool lists_any_ = false;
 };
 

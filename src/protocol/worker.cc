@@ -48,7 +48,7 @@ Worker::Worker(const endpoint::Environment& environment, WorkerOptions options)
       ledger_{environment, ifaces_, peers_, wait_meter_, options.traffic},
       one_sided_{std::make_unique<rma::Service>(keeper_, ledger_, outbox_)},
       sweep_interval_{sweep_interval(options.job_size)},
-      wait_notes_{options.waits} {
+      state_reader_{keeper_, ledger_, receiver_, open_sends_, *one_sided_, options.waits} {
   uct::set_scattered_handler(ifaces_.network().interface(), record::kMessageId,
                              [](void* self, Bytes message, Scattered& pieces) noexcept {
                                static_cast<Worker*>(self)->inbox_.on_scattered(message, pieces);
@@ -187,7 +187,6 @@ std::optional<Found> Worker::probe(const Envelope& pattern, Peer* peer, bool cla
       peers_.await(*peer);
     }
     probed_any_source_ |= peer == nullptr;
-    wait_notes_.on_vain_probe(pattern, peer);
     state_reader_.on_vain_probe(pattern, peer);
     return std::nullopt;
   }
@@ -320,8 +319,7 @@ void Worker::sweep_if_due(Instant now) noexcept {
   if (now < next_sweep_) return;
   next_sweep_ = now + sweep_interval_;
   peers_.sweep(now, std::exchange(probed_any_source_, false) || receiver_.awaits_any_source());
-  wait_notes_.write(now, ledger_, receiver_.posted(), open_sends_);
-  state_reader_.look_for_moves(now);
+  state_reader_.sweep(now);
   while (Peer* const peer = peers_.poll_departed()) ledger_.mailboxes.release(*peer);
   ifaces_.rings().drop_finished();
   creditor_.sweep();
@@ -346,7 +344,7 @@ void Worker::add_wakeups(Wakeups& wakeups) noexcept {
   } else if (outbox_.waits_for_local())
     wakeups.at(ledger_.host.now() + 200us);
   if (peers_.any_awaited() || peers_.any_leaving() || receiver_.awaits_any_source() ||
-      wait_notes_.lists_any()) {
+      state_reader_.needs_sweeps()) {
     wakeups.at(next_sweep_);
   }
 }
@@ -405,9 +403,9 @@ diagnosis::Pulse Worker::pulse() noexcept {
   return state_reader_.pulse();
 }
 
-diagnosis::RankState Worker::state_since(const diagnosis::Pulse& before, bool threads) {
+diagnosis::RankState Worker::state_since(const diagnosis::Pulse& before, Program program) {
   const std::lock_guard hold{keeper_};
-  return state_reader_.state_since(before, threads);
+  return state_reader_.state_since(before, program);
 }
 
 bool Worker::has_lost(const Peer& peer) noexcept {

@@ -11,7 +11,6 @@
 #include "protocol/sender.h"
 #include "protocol/series.h"
 #include "protocol/state_reader.h"
-#include "protocol/wait_notes.h"
 
 namespace roceway::protocol {
 
@@ -107,7 +106,7 @@ class Worker final : private Keeper::Ward {
   void send_notes(std::vector<std::pair<Peer*, Notes::Note>> notes);
   [[nodiscard]] std::vector<Notes::Note> take_notes() noexcept;
   [[nodiscard]] diagnosis::Pulse pulse() noexcept;
-  [[nodiscard]] diagnosis::RankState state_since(const diagnosis::Pulse& before, bool threads);
+  [[nodiscard]] diagnosis::RankState state_since(const diagnosis::Pulse& before, Program program);
 
   // For a simulation, which takes the keeper's turns itself.
   [[nodiscard]] Keeper::Ward& ward() noexcept { return *this; }
@@ -146,12 +145,11 @@ class Worker final : private Keeper::Ward {
   Inbox inbox_{ledger_, outbox_, sender_, receiver_, creditor_, *one_sided_};
   unsigned posts_since_poll_ = 0;
   Duration sweep_interval_;
-  WaitNotes wait_notes_;
   Instant next_sweep_{};
   bool probed_any_source_ = false;
   Instant last_news_{};  // As glance() has seen it.
   Instant next_glance_{};
-  StateReader state_reader_{keeper_, ledger_, receiver_, open_sends_, *one_sided_};
+  StateReader state_reader_;
 };
 
 }  // namespace roceway::protocol

@@ -5,6 +5,7 @@
 
 #include <random>
 
+#include "base/collective_tags.h"
 #include "test/diagnosis/states.h"
 
 namespace roceway::diagnosis {
@@ -98,6 +99,17 @@ TEST(Verdict, NamesAllMembersThatHaveNotArrivedAndNoOthers) {
   // Rank 6 may have left a broadcast already.
   job[0].waits[0].tag = job[2].waits[0].tag = kBcast;
   EXPECT_THAT(judge(job).causes.back().ranks, ElementsAre(4));
+}
+
+TEST(Verdict, NamesAllThatHaveNotStartedANonblockingCollective) {
+  JobState job = make_job(4, Activity::kOutside);
+  job[0].activity = Activity::kWaiting;
+  job[0].waits = {receive_from(1, scheduled_tag(kAllreduce, false, 5))};
+  job[1].waits = {receive_from(2, scheduled_tag(kAllreduce, false, 5))};
+  EXPECT_EQ(said(job)[1],
+            "Also: ranks 2-3 have not arrived in MPI_Iallreduce on MPI_COMM_WORLD, where rank 0 "
+            "waits.");
+  EXPECT_EQ(said(job).back(), "  ranks 1-3 are outside MPI");
 }
 
 TEST(Verdict, NamesTheHolderOfALock) {

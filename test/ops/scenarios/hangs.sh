@@ -62,6 +62,17 @@ deadlocks() { # LAUNCHER
   wait
 }
 
+# In these, the worker does not see the call that the program is blocked in.
+unseen_deadlocks() { # LAUNCHER
+  local mode
+  for mode in waitall thread-waits dup; do start_sick "$1" "$mode"; done
+  expect_deadlock waitall cycle '3 ranks wait for each other in a cycle, 0 -> 2 -> 1 -> 0'
+  expect_deadlock thread-waits cycle '3 ranks wait for each other in a cycle, 0 -> 2 -> 1 -> 0'
+  expect_deadlock dup cycle '. ranks wait for each other in a cycle' \
+    'rank 2 has not arrived in MPI_Iallreduce on MPI_COMM_WORLD, where ranks 0-1 wait'
+  wait
+}
+
 expect_silent_end() { # MODE...
   local mode
   touch stop
@@ -80,9 +91,32 @@ healthy_jobs() { # LAUNCHER
   expect_why h2 sleep 0 '^Not stuck: rank 2 \(process [0-9]+ on h3\) is outside MPI' \
     'rank 2 has not arrived in MPI_Barrier on communicator [0-9]+, where ranks 0-1 wait'
   expect_why h2 test 0 '^Not stuck' 'polls? without blocking, to receive from'
-  expect_why h2 thread 0 '^Not stuck' 'rank 2 waits .* while another thread runs'
+  expect_why h2 thread 0 '^Not stuck' 'rank 2 waits .* while another thread may go on'
   expect_why h2 imbalance 0 '^Not stuck'
   expect_silent_end "${modes[@]}"
+}
+
+# Each has a cycle of open receives, and would be ended if that were taken for a deadlock.
+seeming_deadlocks() { # LAUNCHER
+  local mode modes=(status thread-status other thread-other thread-nap)
+  export ROCEWAY_HANG_ABORT=yes
+  for mode in "${modes[@]}"; do start_sick "$1" "$mode"; done
+  for mode in "${modes[@]}"; do
+    await "$mode to be quiet for long" why_shows "$mode" '.quiet_seconds > 4'
+  done
+  for mode in status thread-status; do expect_why h2 $mode 0 '^Not stuck' 'rank 2 polls without blocking'; done
+  for mode in other thread-other; do expect_why h2 $mode 0 '^Not stuck' 'waits? in MPI, but for no message'; done
+  expect_why h2 thread-nap 0 '^Not stuck' 'rank 2 waits .* while another thread may go on'
+  expect_silent_end "${modes[@]}"
+}
+
+relayed_collective() {
+  ROCEWAY_HANG_TIMEOUT=2s mpi 1+1+1+1 "$programs/sick_job" relay >relay.out 2>&1 &
+  launchers[relay]=$!
+  await "the job to be quiet for long" why_shows sick_job '.quiet_seconds > 4'
+  expect_json sick_job.json '.jobs[0].ranks[2:] | map([.waits[].peer])' '[[3,0],[2]]'
+  expect_why h2 sick_job 0 '^Not stuck: rank 0 .* is outside MPI'
+  expect_silent_end relay
 }
 
 # Rank 0 is the first to be asked on h1, and the first to ask when the job is quiet.
