@@ -99,7 +99,7 @@ void measure_headlines(const Turns& turns, int rank, double seconds) {
   const double small = time_stream(turns, rank, seconds, kSmall);
   check_stream(rank, kSmall);
   if (rank != 0) return;
-  std::printf("latency %.3f\nbandwidth %.1f\nrate %.4f\n", latency * 1e6, kLarge / large / 1e6,
+  std::printf("latency %.4f\nbandwidth %.1f\nrate %.4f\n", latency * 1e6, kLarge / large / 1e6,
               1 / small / 1e6);
 }
 
