@@ -12,10 +12,10 @@ Stack::Stack()
     : settings_{read_settings()},
       log_{settings_.log_level},
       host_{settings_},
-      worker_{
-          open_environment(),
-          {own_name(), job_size(), end_job, settings_.shared_memory, &publisher().segment().waits,
-           &publisher().segment().times, run_record_.traffic(), opal_progress_yield_when_idle}} {
+      worker_{open_environment(),
+              {own_name(), job_size(), end_job, settings_.shared_memory,
+               &publisher().segment().waits, &publisher().segment().times, run_record_.traffic(),
+               opal_progress_yield_when_idle, opal_using_threads()}} {
   publish_card(worker_.card());
   publish_seat();
   run_record_.prepare();

@@ -11,7 +11,7 @@ using statistics::kBriefWait;
 
 // A sample costs about a thousandth of this.
 constexpr Duration kSampleInterval = 100us;
-constexpr Duration::rep kMostSkippedOnAverage = 256;
+constexpr Duration::rep kMostSkippedOnAverage = 1024;
 // A program that does less than this between two tests has nothing better to do.
 constexpr Duration kLongestSpin = 5us;
 
@@ -58,7 +58,7 @@ void WaitMeter::finish() noexcept {
   if (!change(State::kTimed, State::kOutside)) return;
   const Instant now = clock_.now();
   advance(now);
-  if (is_sample_) end_sample(now);
+  if (std::exchange(is_sample_, false)) end_sample(now);
   settle();
 }
 

@@ -30,10 +30,12 @@ class WaitMeter {
     WaitMeter& meter_;
   };
 
-  // Either pointer may be null. With `times_all` it takes no sample.
+  // Either pointer may be null. With `times_all` it takes no sample. With `threads`, several may be
+  // in a Scope at once.
   WaitMeter(Keeper& lock, const Clock& clock, statistics::WaitTimes* times, TrafficLog* traffic,
-            bool times_all) noexcept
-      : lock_{lock},
+            bool times_all, bool threads) noexcept
+      : threads_{threads},
+        lock_{lock},
         clock_{clock},
         times_{times != nullptr ? *times : unread_times_},
         traffic_{traffic},
@@ -44,7 +46,13 @@ class WaitMeter {
     if (state() == State::kOutside) state_.store(State::kEntered, std::memory_order_relaxed);
   }
   void on_idle_poll() noexcept {
-    if (state() == State::kEntered) begin();
+    if (state() != State::kEntered) return;
+    if (skipped_ >= to_skip_ || threads_) [[unlikely]] {
+      return begin();
+    }
+    // No other thread leaves a Scope, so this needs no locked instruction.
+    ++skipped_;
+    state_.store(State::kSkipped, std::memory_order_relaxed);
   }
   void on_clock(Instant now, bool receiving) noexcept {
     if (state() != State::kOutside) tick(now, receiving);
@@ -78,7 +86,7 @@ class WaitMeter {
     }
     state_.store(State::kOutside, std::memory_order_relaxed);
   }
-  void begin() noexcept;
+  [[gnu::noinline]] void begin() noexcept;
   void tick(Instant now, bool receiving) noexcept;
   void advance(Instant now) noexcept;
   void finish() noexcept;
@@ -87,6 +95,7 @@ class WaitMeter {
   void settle() noexcept;
 
   std::atomic<State> state_{State::kOutside};
+  const bool threads_;
   bool is_sample_ = false;
   bool receiving_ = false;
   std::uint32_t skipped_ = 0;  // Waits since the last sample.

@@ -44,7 +44,8 @@ Worker::Worker(const endpoint::Environment& environment, WorkerOptions options)
       peers_{ifaces_, environment.counters,
              make_card(options.name, environment.host.name(), credits_.first_credit()),
              std::move(options.on_fatal)},
-      wait_meter_{keeper_, environment.host, options.times, options.traffic, options.yields},
+      wait_meter_{keeper_,         environment.host, options.times,
+                  options.traffic, options.yields,   options.threads},
       ledger_{environment, ifaces_, peers_, wait_meter_, options.traffic},
       one_sided_{std::make_unique<rma::Service>(keeper_, ledger_, outbox_)},
       sweep_interval_{sweep_interval(options.job_size)},
@@ -102,15 +103,9 @@ inline void Worker::hand_over_if_large(const Request& request) noexcept {
   }
 }
 
-bool Worker::post(Send& send) noexcept {
-  const std::lock_guard hold{keeper_};
-  begin(send);
-  if (ledger_.traffic != nullptr) {
-    ledger_.traffic->on_output(TrafficLog::Kind::kSend, *send.peer, send.envelope,
-                               send.payload.size);
-  }
+[[gnu::always_inline]] inline void Worker::start(Send& send) noexcept {
   if (!peers_.connect(*send.peer)) [[unlikely]] {
-    return false;
+    return;
   }
   if (sender_.must_hold(send)) [[unlikely]] {
     if (posts_since_poll_ >= kPostsPerPollWhenStarved) poll();
@@ -121,13 +116,29 @@ bool Worker::post(Send& send) noexcept {
   }
   if (outbox_.has_queued() || (!send.blocking && !send.finished)) keeper_.keep_near();
   hand_over_if_large(send);
+}
+
+void Worker::start_and_log(Send& send) noexcept {
+  ledger_.traffic->on_send(send, [&] { start(send); });
+}
+
+bool Worker::post(Send& send) noexcept {
+  const std::lock_guard hold{keeper_};
+  begin(send);
+  if (ledger_.traffic != nullptr) [[unlikely]] {
+    start_and_log(send);
+  } else {
+    start(send);
+  }
   return send.take_if_finished();
 }
 
 bool Worker::post(Receive& receive) noexcept {
   const std::lock_guard hold{keeper_};
   begin(receive);
-  if (ledger_.traffic != nullptr) ledger_.traffic->on_receive(receive);
+  if (ledger_.traffic != nullptr) [[unlikely]] {
+    ledger_.traffic->on_receive(receive);
+  }
   const MessageId id = receiver_.match_or_post(receive);
   if (id != MessageId::kNone) {
     receiver_.receive(receive, id);

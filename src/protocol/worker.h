@@ -23,6 +23,7 @@ struct WorkerOptions {
   statistics::WaitTimes* times = nullptr;
   TrafficLog* traffic = nullptr;
   bool yields = false;  // An idle poll gives the core away, and so may take milliseconds.
+  bool threads = true;  // Several may call it at once.
 };
 
 // What a probe has found.
@@ -123,6 +124,8 @@ class Worker final : private Keeper::Ward {
     return open_sends_.any_readable() || receiver_.read_scheduler().reading();
   }
   void begin(Request& request) noexcept;
+  void start(Send& send) noexcept;
+  [[gnu::noinline]] void start_and_log(Send& send) noexcept;
   void hand_over_if_large(const Request& request) noexcept;
   void note_arrival() noexcept;
   void check_clock() noexcept;

@@ -119,16 +119,15 @@ std::vector<std::string> counter_items(const Counters& counters) {
 }
 
 // The heaviest first.
-std::vector<std::string> peer_items(const Sources& sources) {
+std::vector<std::string> peer_items(const TrafficLog::Totals& traffic, protocol::Name own) {
   std::vector<std::pair<std::uint64_t, std::string>> weighed;
-  for (const TrafficLog::PeerRow& row : sources.traffic.rows()) {
-    const protocol::Peer* const peer = row.peer;
-    if (peer == nullptr || job_of(peer->card.name) != job_of(sources.name)) continue;
+  for (const TrafficLog::PeerTotals& row : traffic.peers) {
+    if (job_of(row.peer->card.name) != job_of(own)) continue;
     weighed.emplace_back(row.weight(), Members{}
-                                           .number("rank", rank_of(peer->card.name))
-                                           .number("messages", row.messages.value())
-                                           .number("bytes", row.bytes.value())
-                                           .seconds("waited", row.waited.value())
+                                           .number("rank", rank_of(row.peer->card.name))
+                                           .number("messages", row.messages)
+                                           .number("bytes", row.bytes)
+                                           .seconds("waited", row.waited)
                                            .object());
   }
   std::ranges::sort(weighed, std::greater{});
@@ -138,10 +137,10 @@ std::vector<std::string> peer_items(const Sources& sources) {
   return items;
 }
 
-std::vector<std::string> size_items(const TrafficLog& traffic) {
+std::vector<std::string> size_items(const TrafficLog::Totals& traffic) {
   std::vector<std::string> items;
-  for (std::size_t i = 0; i < traffic.sizes().size(); ++i) {
-    const std::uint64_t messages = traffic.sizes()[i].value();
+  for (std::size_t i = 0; i < traffic.sizes.size(); ++i) {
+    const std::uint64_t messages = traffic.sizes[i];
     if (messages == 0) continue;
     const std::uint64_t from = i == 0 ? 0 : std::uint64_t{1} << i;
     items.push_back(Members{}.number("from", from).number("messages", messages).object());
@@ -170,16 +169,15 @@ void add_envelope(Members& members, std::uint32_t context, std::int32_t tag) {
 // The latest first, so that it is the oldest that may not fit.
 std::vector<std::string> last_items(const Sources& sources) {
   constexpr std::array kKinds{"send", "receive", "put", "get", "accumulate"};
-  std::array<TrafficLog::Operation, TrafficLog::kLastOperations> room;
   std::vector<std::string> items;
-  for (const TrafficLog::Operation& one : sources.traffic.last_operations(room)) {
+  for (const TrafficLog::Operation& one : sources.traffic.last_operations()) {
     const bool known = one.peer != nullptr;
     Members members =
         operation(kKinds[static_cast<std::size_t>(one.kind)],
                   known ? std::int64_t{rank_of(one.peer->card.name)} : -1,
                   known && job_of(one.peer->card.name) != job_of(sources.name), one.bytes);
     if (one.kind <= TrafficLog::Kind::kReceive) add_envelope(members, one.context, one.tag);
-    items.insert(items.begin(), members.object());
+    items.push_back(members.object());
   }
   return items;
 }
@@ -227,8 +225,9 @@ std::string encode_record(const Sources& sources, const Ending& ending, Instant 
   constexpr std::size_t kForAName = 32;
   const statistics::Segment& segment = sources.segment;
   const std::uint32_t rank = rank_of(sources.name);
+  const TrafficLog::Totals traffic = sources.traffic.totals();
   std::uint64_t messages = 0;
-  for (const Counter& size : sources.traffic.sizes()) messages += size.value();
+  for (const std::uint64_t of_size : traffic.sizes) messages += of_size;
 
   Members totals;
   totals.number("rank", rank)
@@ -237,15 +236,15 @@ std::string encode_record(const Sources& sources, const Ending& ending, Instant 
   add_ending(totals, ending);
   add_times(totals, segment.times, now);
   totals.number("messages", messages)
-      .number("bytes", sources.traffic.bytes())
+      .number("bytes", traffic.bytes)
       .list("rails", "[]", rail_items(segment.counters), kPageSize / 2)
       .list("counters", "{}", counter_items(segment.counters));
 
   Members peers;
-  peers.list("peers", "[]", peer_items(sources));
+  peers.list("peers", "[]", peer_items(traffic, sources.name));
 
   Members operations;
-  operations.list("sizes", "[]", size_items(sources.traffic), kPageSize / 2);
+  operations.list("sizes", "[]", size_items(traffic), kPageSize / 2);
   if (ending.state != State::kFinalized) {
     operations.list("open_operations", "[]", open_items(segment.waits), kForAName);
   }

@@ -84,7 +84,7 @@ bool Recorder::is_due(Instant now) noexcept {
   if (last_write_ == Instant{} || now - last_write_ >= interval) return true;
   // A long wait that is new may be for a rank that has just failed.
   const bool is_stuck = Duration{sources_.segment.times.current.value()} >= kLookInterval &&
-                        sources_.traffic.operations() != operations_written_;
+                        sources_.traffic.position() != position_written_;
   if (!is_stuck || now - last_early_write_ < least) return false;
   last_early_write_ = now;
   return true;
@@ -94,7 +94,7 @@ void Recorder::write(Instant now, const Ending& ending) noexcept {
   state_written_ = ending.state;
   last_write_ = now;
   if (Duration{sources_.segment.times.current.value()} >= kLookInterval) {
-    operations_written_ = sources_.traffic.operations();
+    position_written_ = sources_.traffic.position();
   }
   try {
     slot_->write(encode_record(sources_, ending, now));

@@ -53,7 +53,7 @@ class Recorder {
   Instant last_write_{};
   Instant last_early_write_{};
   State state_written_ = State::kRunning;
-  std::uint64_t operations_written_ = 0;
+  std::pair<std::uint64_t, std::uint64_t> position_written_;
   bool warned_ = false;
   std::thread thread_;
 };

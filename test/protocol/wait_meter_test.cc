@@ -28,14 +28,14 @@ class Metered : public testing::Test, private Clock, private Keeper::Ward {
     }
     if (meter.is_timing()) meter.on_arrival(&peer(rank));
   }
-  [[nodiscard]] const TrafficLog::PeerRow* row(std::uint32_t rank) {
-    for (const TrafficLog::PeerRow& each : traffic.rows()) {
-      if (each.peer == &peer(rank)) return &each;
+  [[nodiscard]] TrafficLog::PeerTotals row(std::uint32_t rank) {
+    for (const TrafficLog::PeerTotals& each : traffic.totals().peers) {
+      if (each.peer == &peer(rank)) return each;
     }
-    return nullptr;
+    return {};
   }
-  static double ratio(const Counter& counter, Duration truth) {
-    return static_cast<double>(counter.value()) / static_cast<double>(truth.count());
+  static double ratio(std::uint64_t measured, Duration truth) {
+    return static_cast<double>(measured) / static_cast<double>(truth.count());
   }
 
   Instant time_now{1s};
@@ -43,7 +43,7 @@ class Metered : public testing::Test, private Clock, private Keeper::Ward {
   statistics::WaitTimes times;
   TrafficLog traffic;
   Keeper lock{*this};
-  WaitMeter meter{lock, *this, &times, &traffic, false};
+  WaitMeter meter{lock, *this, &times, &traffic, false, false};
 
  private:
   [[nodiscard]] Instant now() const noexcept override {
@@ -67,8 +67,8 @@ TEST_F(Metered, RareWaitsAreExactAndPutDownToTheirPeers) {
   }
   EXPECT_EQ(Duration{times.total.value()}, 9100us);
   EXPECT_EQ(Duration{times.brief.value()}, 600us);
-  EXPECT_EQ(Duration{row(1)->waited.value()}, 9ms);
-  EXPECT_EQ(Duration{row(2)->waited.value()}, 100us);
+  EXPECT_EQ(Duration{row(1).waited}, 9ms);
+  EXPECT_EQ(Duration{row(2).waited}, 100us);
   EXPECT_EQ(times.current.value(), 0U);
 }
 
@@ -86,10 +86,17 @@ TEST_F(Metered, FrequentWaitsAreEstimatedFromFewReadings) {
     of_first += first;
     of_second += second;
   }
-  EXPECT_NEAR(ratio(times.total, of_first + of_second), 1, 0.08);
-  EXPECT_NEAR(ratio(row(1)->waited, of_first), 1, 0.15);
-  EXPECT_NEAR(ratio(row(2)->waited, of_second), 1, 0.15);
+  EXPECT_NEAR(ratio(times.total.value(), of_first + of_second), 1, 0.08);
+  EXPECT_NEAR(ratio(row(1).waited, of_first), 1, 0.15);
+  EXPECT_NEAR(ratio(row(2).waited, of_second), 1, 0.15);
   EXPECT_LT(readings, kRounds / 10);
+}
+
+// At some 25 ns for a reading, that is a two-thousandth of the time.
+TEST_F(Metered, APingPongWithinAHostReadsTheClockOnceInFortyMicroseconds) {
+  const Instant start = time_now;
+  for (int i = 0; i < 1'000'000; ++i, time_now += 31ns) wait(Duration{100 + i % 7}, 1);
+  EXPECT_LT(readings, (time_now - start) / 40us);
 }
 
 TEST_F(Metered, ALongWaitAmongFrequentOnesIsNeitherMissedNorMultiplied) {
@@ -97,7 +104,7 @@ TEST_F(Metered, ALongWaitAmongFrequentOnesIsNeitherMissedNorMultiplied) {
     for (int i = 0; i < 1000 + phase; ++i) wait(600ns, 1);
     wait(5ms, 2);
   }
-  EXPECT_NEAR(ratio(row(2)->waited, 100ms), 1, 0.03);
+  EXPECT_NEAR(ratio(row(2).waited, 100ms), 1, 0.03);
 }
 
 TEST_F(Metered, AWaitIsBookedWhileItLastsAndNoLonger) {
@@ -123,7 +130,7 @@ TEST_F(Metered, TestsAreAWaitOnlyIfNoWorkLiesBetweenThem) {
   EXPECT_EQ(times.total.value(), 0U);
   for (int i = 0; i < 100; ++i) meter.on_glance(time_now += 1us, false);
   meter.on_arrival(&peer(4));
-  EXPECT_EQ(Duration{row(4)->waited.value()}, 100us);
+  EXPECT_EQ(Duration{row(4).waited}, 100us);
 }
 
 TEST_F(Metered, HeavyPeersKeepTheirRowsAmongTenThousand) {
@@ -136,16 +143,44 @@ TEST_F(Metered, HeavyPeersKeepTheirRowsAmongTenThousand) {
       traffic.on_output(TrafficLog::Kind::kSend, peer(rank), {}, heavy ? 1 << 20 : 8);
     }
   }
-  for (const std::uint32_t rank : kHeavy) {
-    ASSERT_NE(row(rank), nullptr) << rank;
-    EXPECT_EQ(row(rank)->bytes.value(), 5U << 20);
+  for (const std::uint32_t rank : kHeavy) EXPECT_EQ(row(rank).bytes, 5U << 20) << rank;
+  EXPECT_EQ(traffic.totals().bytes, bytes);
+  EXPECT_EQ(traffic.totals().sizes[3], 5U * 9996);
+  ASSERT_EQ(traffic.last_operations().size(), TrafficLog::kLastOperations);
+  EXPECT_EQ(traffic.last_operations().front().peer, &peer(9999));
+}
+
+TEST_F(Metered, EqualOperationsAreEachCountedAndListed) {
+  using Kind = TrafficLog::Kind;
+  const auto fields = [](const TrafficLog::Operation& one) {
+    return std::tuple{one.kind, one.peer, one.context, one.tag, one.bytes};
+  };
+  EXPECT_TRUE(traffic.last_operations().empty());
+  std::mt19937 random{1};
+  std::vector<TrafficLog::Operation> all;
+  std::uint64_t messages = 0;
+  std::uint64_t bytes = 0;
+  TrafficLog::Operation next{.peer = &peer(0)};
+  for (int step = 0; step < 2000; ++step) {
+    // Half repeat the last, and the others differ from it in one field.
+    const auto field = random() % 10;
+    if (field == 0) next.kind = next.kind == Kind::kSend ? Kind::kAccumulate : Kind::kSend;
+    if (field == 1) next.peer = &peer(next.peer == &peer(0) ? 1 : 0);
+    if (field == 2) next.context = ~next.context;
+    if (field == 3) next.tag = ~next.tag;
+    if (field == 4) next.bytes ^= 8;
+    traffic.on_output(next.kind, *next.peer, {next.context, 0, next.tag}, next.bytes);
+    all.push_back(next);
+    messages += next.peer == &peer(1) ? 1 : 0;
+    bytes += next.bytes;
+    ASSERT_EQ(row(1).messages, messages);
+    ASSERT_EQ(traffic.totals().bytes, bytes);
+    ASSERT_EQ(traffic.totals().sizes[3], bytes / 8);
+    const std::vector<TrafficLog::Operation> last = traffic.last_operations();
+    ASSERT_EQ(last.size(), std::min(all.size(), TrafficLog::kLastOperations));
+    for (std::size_t i = 0; i < last.size(); ++i)
+      ASSERT_EQ(fields(last[i]), fields(all.rbegin()[i]));
   }
-  EXPECT_EQ(traffic.bytes(), bytes);
-  EXPECT_EQ(traffic.sizes()[3].value(), 5U * 9996);
-  std::array<TrafficLog::Operation, TrafficLog::kLastOperations> room;
-  const auto last = traffic.last_operations(room);
-  ASSERT_EQ(last.size(), room.size());
-  EXPECT_EQ(last.back().peer, &peer(9999));
 }
 
 }  // namespace
