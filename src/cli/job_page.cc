@@ -102,11 +102,12 @@ std::string findings_as_html(JobFindings findings) {
 }
 
 std::string waits_panel(const report::Job& job, const Blocks& blocks) {
-  constexpr std::array<std::pair<const char*, const char*>, 5> kParts{{{"late", "for a late peer"},
-                                                                       {"data", "for data"},
-                                                                       {"brief", "short waits"},
-                                                                       {"final", "in MPI_Finalize"},
-                                                                       {"work", "not waiting"}}};
+  static constexpr std::array<std::pair<const char*, const char*>, 5> kParts{
+      {{"late", "for a late peer"},
+       {"data", "for data"},
+       {"brief", "short waits"},
+       {"final", "in MPI_Finalize"},
+       {"work", "not waiting"}}};
   struct Row {
     std::array<double, kParts.size()> seconds{};
     std::vector<std::string> hosts;

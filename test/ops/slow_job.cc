@@ -158,12 +158,12 @@ void tell_pml() {
   const bool ours = MPI_T_pvar_get_index("pml_roceway_sends_eager", MPI_T_PVAR_CLASS_COUNTER,
                                          &index) == MPI_SUCCESS;
   MPI_T_finalize();
-  const std::string_view pml = ours ? "roceway" : "stock";
+  const char* const pml = ours ? "roceway" : "stock";
   std::array<char, 32> line{};
   if (rank == 0)
-    std::printf("%s %s", pml.data(),
+    std::printf("%s %s", pml,
                 std::fgets(line.data(), line.size(), stdin) != nullptr ? line.data() : "\n");
-  if (slow_on != nullptr && pml == slow_on) std::this_thread::sleep_for(2s);
+  if (slow_on != nullptr && std::string_view{pml} == slow_on) std::this_thread::sleep_for(2s);
 }
 
 }  // namespace
