@@ -44,11 +44,12 @@ Worker::Worker(const endpoint::Environment& environment, WorkerOptions options)
       peers_{ifaces_, environment.counters,
              make_card(options.name, environment.host.name(), credits_.first_credit()),
              std::move(options.on_fatal)},
-      wait_meter_{keeper_, environment.host, options.times, options.traffic, options.yields},
+      wait_meter_{keeper_,         environment.host, options.times,
+                  options.traffic, options.yields,   options.threads},
       ledger_{environment, ifaces_, peers_, wait_meter_, options.traffic},
       one_sided_{std::make_unique<rma::Service>(keeper_, ledger_, outbox_)},
       sweep_interval_{sweep_interval(options.job_size)},
-      wait_notes_{options.waits} {
+      state_reader_{keeper_, ledger_, receiver_, open_sends_, *one_sided_, options.waits} {
   uct::set_scattered_handler(ifaces_.network().interface(), record::kMessageId,
                              [](void* self, Bytes message, Scattered& pieces) noexcept {
                                static_cast<Worker*>(self)->inbox_.on_scattered(message, pieces);
@@ -102,15 +103,9 @@ inline void Worker::hand_over_if_large(const Request& request) noexcept {
   }
 }
 
-bool Worker::post(Send& send) noexcept {
-  const std::lock_guard hold{keeper_};
-  begin(send);
-  if (ledger_.traffic != nullptr) {
-    ledger_.traffic->on_output(TrafficLog::Kind::kSend, *send.peer, send.envelope,
-                               send.payload.size);
-  }
+[[gnu::always_inline]] inline void Worker::start(Send& send) noexcept {
   if (!peers_.connect(*send.peer)) [[unlikely]] {
-    return false;
+    return;
   }
   if (sender_.must_hold(send)) [[unlikely]] {
     if (posts_since_poll_ >= kPostsPerPollWhenStarved) poll();
@@ -121,13 +116,29 @@ bool Worker::post(Send& send) noexcept {
   }
   if (outbox_.has_queued() || (!send.blocking && !send.finished)) keeper_.keep_near();
   hand_over_if_large(send);
+}
+
+void Worker::start_and_log(Send& send) noexcept {
+  ledger_.traffic->on_send(send, [&] { start(send); });
+}
+
+bool Worker::post(Send& send) noexcept {
+  const std::lock_guard hold{keeper_};
+  begin(send);
+  if (ledger_.traffic != nullptr) [[unlikely]] {
+    start_and_log(send);
+  } else {
+    start(send);
+  }
   return send.take_if_finished();
 }
 
 bool Worker::post(Receive& receive) noexcept {
   const std::lock_guard hold{keeper_};
   begin(receive);
-  if (ledger_.traffic != nullptr) ledger_.traffic->on_receive(receive);
+  if (ledger_.traffic != nullptr) [[unlikely]] {
+    ledger_.traffic->on_receive(receive);
+  }
   const MessageId id = receiver_.match_or_post(receive);
   if (id != MessageId::kNone) {
     receiver_.receive(receive, id);
@@ -187,7 +198,6 @@ std::optional<Found> Worker::probe(const Envelope& pattern, Peer* peer, bool cla
       peers_.await(*peer);
     }
     probed_any_source_ |= peer == nullptr;
-    wait_notes_.on_vain_probe(pattern, peer);
     state_reader_.on_vain_probe(pattern, peer);
     return std::nullopt;
   }
@@ -320,8 +330,7 @@ void Worker::sweep_if_due(Instant now) noexcept {
   if (now < next_sweep_) return;
   next_sweep_ = now + sweep_interval_;
   peers_.sweep(now, std::exchange(probed_any_source_, false) || receiver_.awaits_any_source());
-  wait_notes_.write(now, ledger_, receiver_.posted(), open_sends_);
-  state_reader_.look_for_moves(now);
+  state_reader_.sweep(now);
   while (Peer* const peer = peers_.poll_departed()) ledger_.mailboxes.release(*peer);
   ifaces_.rings().drop_finished();
   creditor_.sweep();
@@ -346,7 +355,7 @@ void Worker::add_wakeups(Wakeups& wakeups) noexcept {
   } else if (outbox_.waits_for_local())
     wakeups.at(ledger_.host.now() + 200us);
   if (peers_.any_awaited() || peers_.any_leaving() || receiver_.awaits_any_source() ||
-      wait_notes_.lists_any()) {
+      state_reader_.needs_sweeps()) {
     wakeups.at(next_sweep_);
   }
 }
@@ -405,9 +414,9 @@ diagnosis::Pulse Worker::pulse() noexcept {
   return state_reader_.pulse();
 }
 
-diagnosis::RankState Worker::state_since(const diagnosis::Pulse& before, bool threads) {
+diagnosis::RankState Worker::state_since(const diagnosis::Pulse& before, Program program) {
   const std::lock_guard hold{keeper_};
-  return state_reader_.state_since(before, threads);
+  return state_reader_.state_since(before, program);
 }
 
 bool Worker::has_lost(const Peer& peer) noexcept {

@@ -11,7 +11,6 @@
 #include "protocol/sender.h"
 #include "protocol/series.h"
 #include "protocol/state_reader.h"
-#include "protocol/wait_notes.h"
 
 namespace roceway::protocol {
 
@@ -24,6 +23,7 @@ struct WorkerOptions {
   statistics::WaitTimes* times = nullptr;
   TrafficLog* traffic = nullptr;
   bool yields = false;  // An idle poll gives the core away, and so may take milliseconds.
+  bool threads = true;  // Several may call it at once.
 };
 
 // What a probe has found.
@@ -107,7 +107,7 @@ class Worker final : private Keeper::Ward {
   void send_notes(std::vector<std::pair<Peer*, Notes::Note>> notes);
   [[nodiscard]] std::vector<Notes::Note> take_notes() noexcept;
   [[nodiscard]] diagnosis::Pulse pulse() noexcept;
-  [[nodiscard]] diagnosis::RankState state_since(const diagnosis::Pulse& before, bool threads);
+  [[nodiscard]] diagnosis::RankState state_since(const diagnosis::Pulse& before, Program program);
 
   // For a simulation, which takes the keeper's turns itself.
   [[nodiscard]] Keeper::Ward& ward() noexcept { return *this; }
@@ -124,6 +124,8 @@ class Worker final : private Keeper::Ward {
     return open_sends_.any_readable() || receiver_.read_scheduler().reading();
   }
   void begin(Request& request) noexcept;
+  void start(Send& send) noexcept;
+  [[gnu::noinline]] void start_and_log(Send& send) noexcept;
   void hand_over_if_large(const Request& request) noexcept;
   void note_arrival() noexcept;
   void check_clock() noexcept;
@@ -146,12 +148,11 @@ class Worker final : private Keeper::Ward {
   Inbox inbox_{ledger_, outbox_, sender_, receiver_, creditor_, *one_sided_};
   unsigned posts_since_poll_ = 0;
   Duration sweep_interval_;
-  WaitNotes wait_notes_;
   Instant next_sweep_{};
   bool probed_any_source_ = false;
   Instant last_news_{};  // As glance() has seen it.
   Instant next_glance_{};
-  StateReader state_reader_{keeper_, ledger_, receiver_, open_sends_, *one_sided_};
+  StateReader state_reader_;
 };
 
 }  // namespace roceway::protocol

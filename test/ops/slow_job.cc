@@ -21,17 +21,17 @@ using namespace std::chrono_literals;
 
 constexpr int kSteps = 4;
 constexpr auto kStep = 400ms;
-constexpr int kLate = 2;
 constexpr int kFailing = 1;
 
 int rank = 0;
 int next = 0;
 int previous = 0;
+int late = 0;  // The last rank.
 
 template <typename Meet>
 void take_steps(bool balanced, Meet meet) {
   for (int step = 0; step < kSteps; ++step) {
-    std::this_thread::sleep_for(balanced || rank == kLate ? kStep : kStep / 10);
+    std::this_thread::sleep_for(balanced || rank == late ? kStep : kStep / 10);
     meet();
   }
 }
@@ -69,14 +69,14 @@ void fences() {
 // Two threads of each rank wait for the late one, by a probe and by a request for any source.
 void threads() {
   take_steps(false, [] {
-    if (rank == kLate) {
-      for (int i = 0; i < 2 * kLate; ++i)
+    if (rank == late) {
+      for (int i = 0; i < 2 * late; ++i)
         MPI_Send(nullptr, 0, MPI_BYTE, i / 2, i % 2, MPI_COMM_WORLD);
       return;
     }
     const std::jthread other{[] {
       MPI_Probe(MPI_ANY_SOURCE, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
-      MPI_Recv(nullptr, 0, MPI_BYTE, kLate, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+      MPI_Recv(nullptr, 0, MPI_BYTE, late, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
     }};
     MPI_Request request = MPI_REQUEST_NULL;
     MPI_Irecv(nullptr, 0, MPI_BYTE, MPI_ANY_SOURCE, 1, MPI_COMM_WORLD, &request);
@@ -136,6 +136,19 @@ void survive_signals() {
   if (told_to_end == 0) MPI_Abort(MPI_COMM_WORLD, 1);
 }
 
+void (*earlier_handler)(int) = nullptr;
+
+// As a library does that starts after MPI_Init.
+void chain_to_earlier_handler() {
+  earlier_handler = std::signal(SIGTERM, [](int signal) {
+    told_to_end = 1;
+    if (earlier_handler != SIG_DFL && earlier_handler != SIG_IGN) earlier_handler(signal);
+  });
+  raise(SIGTERM);
+  if (told_to_end == 0) MPI_Abort(MPI_COMM_WORLD, 1);
+  reduce();
+}
+
 // Prints what it has been given, for `roceway compare`. It is slow on the PML that SLOW_ON names.
 void tell_pml() {
   const char* const slow_on = std::getenv("SLOW_ON");
@@ -145,12 +158,12 @@ void tell_pml() {
   const bool ours = MPI_T_pvar_get_index("pml_roceway_sends_eager", MPI_T_PVAR_CLASS_COUNTER,
                                          &index) == MPI_SUCCESS;
   MPI_T_finalize();
-  const std::string_view pml = ours ? "roceway" : "stock";
+  const char* const pml = ours ? "roceway" : "stock";
   std::array<char, 32> line{};
   if (rank == 0)
-    std::printf("%s %s", pml.data(),
+    std::printf("%s %s", pml,
                 std::fgets(line.data(), line.size(), stdin) != nullptr ? line.data() : "\n");
-  if (slow_on != nullptr && pml == slow_on) std::this_thread::sleep_for(2s);
+  if (slow_on != nullptr && std::string_view{pml} == slow_on) std::this_thread::sleep_for(2s);
 }
 
 }  // namespace
@@ -173,6 +186,8 @@ int main(int argc, char** argv) {
       {"badbuf", send_from_nowhere},
       {"tag", miss_the_tag},
       {"handlers", survive_signals},
+      {"chained", chain_to_earlier_handler},
+      {"caught", [] { fail_between_barriers(touch_guarded_page); }},
       {"pml", tell_pml}};
   const auto mode = modes.find(argc == 2 ? argv[1] : "");
   if (mode == modes.end()) {
@@ -181,6 +196,7 @@ int main(int argc, char** argv) {
   }
   guarded_page = mmap(nullptr, kGuardedSize, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (mode->first == "handlers") install_handlers();
+  if (mode->first == "caught") std::signal(SIGSEGV, [](int /*signal*/) { _exit(5); });
   int provided = 0;
   int size = 0;
   MPI_Init_thread(&argc, &argv, mode->first == "threads" ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE,
@@ -189,6 +205,7 @@ int main(int argc, char** argv) {
   MPI_Comm_size(MPI_COMM_WORLD, &size);
   next = (rank + 1) % size;
   previous = (rank + size - 1) % size;
+  late = size - 1;
   mode->second();
   MPI_Finalize();
 }

@@ -71,8 +71,29 @@ other_waits() {
   # Whether these waits are short depends on how many cores there are.
   report_on chatter
   expect_json findings '(.findings[0].kind | test("^(latency|waiting)$")) and .waiting_share > 0.4' true
-  report_on handlers
-  expect_json report '[.ranks[].state] | unique' '["finalized"]'
+  for mode in handlers chained; do
+    report_on $mode
+    ((job_status == 0)) || fail "$mode has not survived its signal"
+    expect_json report '[.ranks[].state] | unique' '["finalized"]'
+  done
+}
+
+# With a core for each rank, a wait spins and only a sample of the short ones is timed.
+sampled_waits() {
+  (($(nproc) >= 2)) || skip "two ranks need two cores"
+  local mode
+  for mode in imbalance chatter; do
+    rm -rf reports
+    ROCEWAY_REPORT=reports OMPI_MCA_mpi_yield_when_idle=0 start_job 1+1 "$contrib/lab/pin" "$slow_job" $mode
+    expect_success
+    read_the_report
+    if [[ $mode == imbalance ]]; then
+      expect_first late_ranks '[1]'
+      expect_json report '.ranks[0] | [.peers[0].rank, .peers[0].waited > 1, .waited.total <= .seconds]' '[1,true,true]'
+    else
+      expect_json report '[.ranks[] | .waited.total / .seconds | . > 0.25 and . < 1.05]' '[true,true]'
+    fi
+  done
 }
 
 expect_failure_of_rank_1() { # KIND
@@ -99,6 +120,8 @@ other_failures() {
   report_on exit
   expect_failure_of_rank_1 exited
   expect_text text 'exited with status 4 and without MPI_Finalize'
+  report_on caught
+  expect_first crashed '[1]'
   report_on badbuf
   expect_json findings '.findings[0].kind | test("^(crashed|failed)$")' true
   report_on kill
@@ -125,8 +148,11 @@ time_limit() {
 }
 
 reports_from_srun() {
+  report_on hello
+  expect_json report '[.ranks[].state]' '["finalized","finalized","finalized"]'
   slow_jobs
   failing_jobs
+  other_failures
   time_limit
 }
 
