@@ -1,11 +1,31 @@
 #include "collective/cursor.h"
 
 #include <algorithm>
+#include <cfenv>
 #include <cstring>
 
 namespace roceway::collective {
+namespace {
 
 using protocol::rma::memory_at;
+
+// Each thread has its own rounding, and may flush denormals to zero. Timing decides whether the
+// program's thread or the keeper reduces, so both do it in the default mode.
+class DefaultFloatingPoint {
+ public:
+  DefaultFloatingPoint() noexcept {
+    fegetmode(&before_);
+    fesetmode(FE_DFL_MODE);
+  }
+  DefaultFloatingPoint(const DefaultFloatingPoint&) = delete;
+  DefaultFloatingPoint& operator=(const DefaultFloatingPoint&) = delete;
+  ~DefaultFloatingPoint() { fesetmode(&before_); }
+
+ private:
+  femode_t before_{};
+};
+
+}  // namespace
 
 void Cursor::start(const Schedule& schedule, const Areas& areas, Kernel kernel) noexcept {
   steps_ = schedule.steps();
@@ -50,7 +70,10 @@ bool Cursor::must_wait(const Step& step) const noexcept {
 void Cursor::compute(const Step& step) const noexcept {
   std::byte* const to = memory_at(address(step.to));
   const std::byte* const from = memory_at(address(step.from));
-  if (step.kind == Step::Kind::kReduce) return kernel_({to, step.size}, from);
+  if (step.kind == Step::Kind::kReduce) {
+    const DefaultFloatingPoint meanwhile;
+    return kernel_({to, step.size}, from);
+  }
   if (to == from) return;  // MPI_IN_PLACE.
   for (std::size_t i = 0; i < step.count; ++i) {
     std::memcpy(to + i * step.size, from + i * step.stride, step.size);

@@ -3,6 +3,7 @@
 #include <malloc.h>
 
 #include <algorithm>
+#include <cfenv>
 #include <cmath>
 #include <cstring>
 #include <numeric>
@@ -289,25 +290,42 @@ WORLD_CASE(scheduled, floats_have_the_same_bits_on_all_ranks_and_every_time) {
   }
 }
 
-// Only one rank waits. The others make no call until it tells them, through a file, that it is
-// done.
+// Only rank 0 waits for the collective that `start` begins. The others make no call until it tells
+// them, through a file, that it is done.
+template <typename Start>
+void leave_to_keepers(const Group& world, const std::string& cue, Start start) {
+  MPI_Request request = MPI_REQUEST_NULL;
+  if (world.rank == 0) sleep_seconds(0.05);  // Until the others' keepers sleep.
+  start(&request);
+  if (world.rank != 0) await_cue(cue);
+  wait(request);
+  if (world.rank == 0) give_cue(cue);
+}
+
 WORLD_CASE(scheduled, nonblocking_ones_finish_while_the_program_computes) {
   for (int i = 0; i < 40; ++i) world.barrier();  // Ranks of a host now have mailboxes.
   for (const int count : {1, 1'000'003}) {
     Ints values = ints(world.rank, world.rank, count);
-    MPI_Request request = MPI_REQUEST_NULL;
-    if (world.rank == 0) sleep_seconds(0.05);  // Until the others' keepers sleep.
-    MPI_Iallreduce(MPI_IN_PLACE, values.data(), count, MPI_INT, MPI_SUM, world.comm, &request);
-    const std::string cue = "summed-" + std::to_string(count);
-    if (world.rank == 0) {
-      wait(request);
-      give_cue(cue);
-    } else {
-      await_cue(cue);
-      wait(request);
-    }
+    leave_to_keepers(world, "summed-" + std::to_string(count), [&](MPI_Request* request) {
+      MPI_Iallreduce(MPI_IN_PLACE, values.data(), count, MPI_INT, MPI_SUM, world.comm, request);
+    });
     CHECK(values == ints(0, world.size - 1, count));
   }
+}
+
+WORLD_CASE(scheduled, the_programs_rounding_changes_no_bit) {
+  const auto sum_is_one = [&](auto tiny, MPI_Datatype type, const char* cue) {
+    auto value = world.rank == 0 ? 1 : tiny;
+    std::fesetround(FE_UPWARD);
+    leave_to_keepers(world, cue, [&](MPI_Request* request) {
+      MPI_Iallreduce(MPI_IN_PLACE, &value, 1, type, MPI_SUM, world.comm, request);
+    });
+    CHECK_EQ(std::fegetround(), FE_UPWARD);
+    std::fesetround(FE_TONEAREST);
+    return value == 1;
+  };
+  CHECK(sum_is_one(1e-20F, MPI_FLOAT, "rounded"));
+  CHECK(sum_is_one(1e-50L, MPI_LONG_DOUBLE, "rounded-long"));
 }
 
 WORLD_CASE(scheduled, many_may_be_open_and_outlive_their_handles) {
