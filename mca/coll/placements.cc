@@ -90,13 +90,18 @@ std::shared_ptr<const Placement> placement_of(ompi_communicator_t* communicator)
     hosts[rank] = seat_of(*ompi_group_peer_lookup(group, rank));
     if (hosts[rank] == kAbstains) return nullptr;
   }
-  const auto forget = [group, &placements](const Placement* placement) {
+  auto made = std::make_unique<const Placement>(hosts);
+  // A placement can outlive its communicator, as coll/han leaks the modules below it. No other
+  // group may then get this one's address.
+  OBJ_RETAIN(group);
+  const auto forget = [group = group, &placements](const Placement* placement) mutable {
     delete placement;
     const std::lock_guard hold_again{known().mutex};
     const auto found = placements.find(group);
     if (found != placements.end() && found->second.expired()) placements.erase(found);
+    OBJ_RELEASE(group);
   };
-  const std::shared_ptr<const Placement> placement{new Placement{hosts}, forget};
+  const std::shared_ptr<const Placement> placement{made.release(), forget};
   placements[group] = placement;
   return placement;
 }

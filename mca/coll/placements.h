@@ -14,9 +14,9 @@ namespace roceway::mca {
 // modex. Throws Error.
 void publish_seat();
 
-// Communicators of one group share it, and must let go of it before the group is freed. Null if a
-// member has not loaded coll/roceway, or if they are of several jobs. Ends the job if a member has
-// not published its seat.
+// Communicators of one group share it, and it holds on to that group. Null if a member has not
+// loaded coll/roceway, or if they are of several jobs. Ends the job if a member has not published
+// its seat.
 [[nodiscard]] std::shared_ptr<const collective::Placement> placement_of(
     ompi_communicator_t* communicator);
 

@@ -400,6 +400,23 @@ WORLD_CASE(scheduled, communicators_keep_none_of_a_collectives_memory) {
   for (MPI_Comm& comm : all) MPI_Comm_free(&comm);
 }
 
+// The allocator gives a new group the address of the last one.
+WORLD_CASE(scheduled, a_new_communicator_has_nothing_of_a_freed_one) {
+  for (int round = 0; round < 12; ++round) {
+    const int size = world.size - round % 2;
+    MPI_Comm part = MPI_COMM_NULL;
+    MPI_Comm_split(world.comm, world.rank < size ? 0 : MPI_UNDEFINED, 0, &part);
+    if (part == MPI_COMM_NULL) continue;
+    MPI_Barrier(part);
+    for (const Form form : kForms) {
+      int ranks = 1;
+      CALL(form, Allreduce, allreduce, MPI_IN_PLACE, &ranks, 1, MPI_INT, MPI_SUM, part);
+      CHECK_EQ(ranks, size);
+    }
+    MPI_Comm_free(&part);
+  }
+}
+
 WORLD_CASE(scheduled_threads, each_thread_has_its_communicator) {
   std::array<MPI_Comm, 4> comms{};
   for (MPI_Comm& comm : comms) MPI_Comm_dup(world.comm, &comm);
