@@ -22,7 +22,7 @@ mca_coll_base_component_t make_component() noexcept {
                                                      : int{OMPI_ERR_NOT_AVAILABLE};
   };
   component.collm_comm_query = [](ompi_communicator_t* communicator, int* priority) noexcept {
-    // Above tuned and han, which have 30 and 35. Below sync and cuda, which wrap what is under
+    // Above tuned's 30, and han's 35 in Open MPI 5. Below sync and cuda, which wrap what is under
     // them.
     *priority = 40;
     return entry->make_module(communicator);

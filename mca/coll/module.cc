@@ -4,6 +4,7 @@
 #include <memory>
 #include <mutex>
 #include <new>
+#include <string_view>
 #include <tuple>
 
 #include "base/collective_tags.h"
@@ -65,6 +66,11 @@ void destruct_module(CollModule* module) noexcept { std::destroy_at(&module->sta
 
 OBJ_CLASS_INSTANCE(CollModule, mca_coll_base_module_t, construct_module, destruct_module);
 
+bool must_stay_on_top(const mca_coll_base_module_t& module) noexcept {
+  return release::kHanMustStayOnTop &&
+         std::string_view{module.super.obj_class->cls_name} == "mca_coll_han_module_t";
+}
+
 // The three functions of one collective.
 template <int Tag, auto Plan>
 struct Forms;
@@ -112,7 +118,7 @@ struct Forms<Tag, Plan> {
   template <Form Which, typename... Last, typename Function>
   static void offer(mca_coll_base_module_t* module, Function& own, Function below,
                     mca_coll_base_module_t* its_module) noexcept {
-    if (below == nullptr) return;
+    if (below == nullptr || must_stay_on_top(*its_module)) return;
     state_of(module).below(Tag, Which) = {reinterpret_cast<void (*)()>(below), its_module};
     own = [](Arguments... arguments, ompi_communicator_t* communicator, Last... last,
              mca_coll_base_module_t* self) noexcept {

@@ -23,6 +23,9 @@ namespace roceway::mca::release {
 
 inline constexpr int kPmlMinorVersion = 0;
 inline constexpr int kCollMinorVersion = 0;
+// Where coll/han cannot serve a call, it takes itself out of the communicator's table and calls
+// through that again. Under another module it would call itself for ever.
+inline constexpr bool kHanMustStayOnTop = true;
 using InfoText = char*;
 
 inline std::uint32_t context_of(const ompi_communicator_t& communicator) noexcept {

@@ -54,6 +54,7 @@ namespace roceway::mca::release {
 
 inline constexpr int kPmlMinorVersion = 1;
 inline constexpr int kCollMinorVersion = 4;
+inline constexpr bool kHanMustStayOnTop = false;
 using InfoText = const char*;
 
 // A communicator that is made from a group has no parent on which its ranks could agree on an

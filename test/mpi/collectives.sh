@@ -19,5 +19,6 @@ plan_collectives() {
   # With one rank on each host, han steps aside at its first call.
   local splits=(cases 1+1+1 scheduled.a_new_communicator_has_nothing_of_a_freed_one)
   check collectives/han-above 60 HOSTS=3 OMPI_MCA_coll_han_priority=100 "${splits[@]}"
+  check collectives/han-below 60 HOSTS=3 OMPI_MCA_coll_han_priority=35 "${splits[@]}"
   check huge/collectives 180 cases_with_memory 6 1+1 scheduled_huge
 }
