@@ -47,20 +47,22 @@ bool component_is_loaded() noexcept {
   return false;
 }
 
-Seat seat_of(ompi_proc_t& process) {
+// By name, as a look-up of each member's process would undo Open MPI's making them on demand.
+Seat seat_of(ompi_group_t* group, int rank) {
+  const opal_process_name_t name = ompi_group_get_proc_name(group, rank);
   auto& seats = known().seats;
-  const auto found = seats.find(process.super.proc_name.vpid);
+  const auto found = seats.find(name.vpid);
   if (found != seats.end()) return found->second;
-  const auto published = release::get(process.super.proc_name, kSeatKey);
+  const auto published = release::get(name, kSeatKey);
   Seat seat = kAbstains;
   if (!published || published->size() != sizeof seat) {
     // This names the cause for a rank without Roceway, or with another version.
-    static_cast<void>(Stack::meet(process));
-    end_job("rank " + std::to_string(process.super.proc_name.vpid) + " has not told " +
-            host_name() + " of its host; install the same Roceway on all hosts");
+    static_cast<void>(Stack::meet(*ompi_group_peer_lookup(group, rank)));
+    end_job("rank " + std::to_string(name.vpid) + " has not told " + host_name() +
+            " of its host; install the same Roceway on all hosts");
   }
   std::memcpy(&seat, published->data(), sizeof seat);
-  return seats[process.super.proc_name.vpid] = seat;
+  return seats[name.vpid] = seat;
 }
 
 }  // namespace
@@ -87,7 +89,7 @@ std::shared_ptr<const Placement> placement_of(ompi_communicator_t* communicator)
   const auto during = Stack::worker().in_brief_call();
   std::vector<Seat> hosts(size);
   for (int rank = 0; rank < size; ++rank) {
-    hosts[rank] = seat_of(*ompi_group_peer_lookup(group, rank));
+    hosts[rank] = seat_of(group, rank);
     if (hosts[rank] == kAbstains) return nullptr;
   }
   auto made = std::make_unique<const Placement>(hosts);

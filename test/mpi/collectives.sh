@@ -16,6 +16,7 @@ plan_collectives() {
   check collectives/turned-off 60 OMPI_MCA_coll=^roceway cases 1+1 --light --zero=collectives \
     collectives
   check collectives/turned-off-on-one-rank 60 collectives_turned_off_on_one_rank
+  check collectives/first-call 60 cases 3+3 scheduled_first
   # With one rank on each host, han steps aside at its first call.
   local splits=(cases 1+1+1 scheduled.a_new_communicator_has_nothing_of_a_freed_one)
   check collectives/han-above 60 HOSTS=3 OMPI_MCA_coll_han_priority=100 "${splits[@]}"

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cfenv>
 #include <cmath>
+#include <cstdlib>
 #include <cstring>
 #include <numeric>
 #include <string>
@@ -415,6 +416,22 @@ WORLD_CASE(scheduled, a_new_communicator_has_nothing_of_a_freed_one) {
     }
     MPI_Comm_free(&part);
   }
+}
+
+// It must be the job's first case. Open MPI makes a process of another host when it is first
+// needed.
+WORLD_CASE(scheduled_first, a_barrier_makes_only_the_processes_that_it_talks_to) {
+  const auto count_processes = [] {
+    using List = void* (*)(std::size_t*);
+    std::size_t count = 0;
+    std::free(reinterpret_cast<List>(dlsym(RTLD_DEFAULT, "ompi_proc_get_allocated"))(&count));
+    return static_cast<long long>(count);
+  };
+  const long long before = count_processes();
+  const Tally tally;
+  CALL(Form::kNonblocking, Barrier, barrier, world.comm);
+  tally.expect_rise("collectives", 1);
+  CHECK_LE(count_processes() - before, 1);
 }
 
 WORLD_CASE(scheduled_threads, each_thread_has_its_communicator) {
