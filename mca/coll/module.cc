@@ -1,6 +1,5 @@
 // What coll/roceway keeps for a communicator, and how a call reaches it or the module below.
 #include <array>
-#include <atomic>
 #include <memory>
 #include <mutex>
 #include <new>
@@ -40,14 +39,12 @@ class State {
   [[nodiscard]] Below& below(int tag, Form form) noexcept {
     return below_[kFirstTag - tag][static_cast<std::size_t>(form)];
   }
-  // MPI_Comm_idup starts collectives on whichever thread polls.
   [[nodiscard]] int take_tag(int blocking_tag, Form form) noexcept {
-    return scheduled_tag(blocking_tag, form == Form::kPersistent,
-                         serial_.fetch_add(1, std::memory_order_relaxed));
+    return tags_.take(blocking_tag, form == Form::kPersistent);
   }
 
  private:
-  std::atomic<std::uint32_t> serial_{0};
+  ScheduledTags tags_;
   std::once_flag placed_;
   std::shared_ptr<const collective::Placement> placement_;
   std::array<std::array<Below, kForms>, kTags> below_{};

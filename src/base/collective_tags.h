@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <atomic>
 #include <cstdint>
 
 namespace roceway {
@@ -51,6 +52,21 @@ constexpr std::int32_t scheduled_tag(std::int32_t blocking_tag, bool persistent,
   return kFirstScheduledTag + call + 2 * (kFirstCollectiveTag - blocking_tag) +
          (persistent ? 1 : 0);
 }
+
+// Deals out the tags of a communicator. A persistent collective keeps its tag for life, so those
+// are counted apart, and no number of nonblocking calls brings their count round.
+class ScheduledTags {
+ public:
+  // MPI_Comm_idup starts collectives on whichever thread polls.
+  [[nodiscard]] std::int32_t take(std::int32_t blocking_tag, bool persistent) noexcept {
+    auto& calls = persistent ? persistent_calls_ : nonblocking_calls_;
+    return scheduled_tag(blocking_tag, persistent, calls.fetch_add(1, std::memory_order_relaxed));
+  }
+
+ private:
+  std::atomic<std::uint32_t> nonblocking_calls_{0};
+  std::atomic<std::uint32_t> persistent_calls_{0};
+};
 
 // -1 is MPI_ANY_TAG.
 constexpr bool is_collective_tag(std::int32_t tag) noexcept { return tag < -1; }

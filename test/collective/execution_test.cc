@@ -71,6 +71,13 @@ TEST(Execution, TagsNameTheCollectiveAndKeepCallsApart) {
   }
 }
 
+TEST(Execution, NonblockingCallsDoNotBringAPersistentTagRound) {
+  ScheduledTags tags;
+  const std::int32_t first = tags.take(-12, true);
+  for (int call = 1; call < 1 << 24; ++call) static_cast<void>(tags.take(-12, false));
+  EXPECT_NE(tags.take(-12, true), first);
+}
+
 TEST(Execution, FailoverChangesNoBit) {
   std::vector<float> first;
   std::uint64_t failovers = 0;
