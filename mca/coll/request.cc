@@ -9,13 +9,14 @@
 namespace roceway::mca {
 namespace {
 
-// Fresh memory costs a page fault for each page, so spare requests keep up to this much in all.
-constexpr std::size_t kMostKept = std::size_t{32} << 20;
-
 std::mutex spares_mutex;
-// Under that, if there may be several threads.
-CollectiveRequest* spares = nullptr;
-std::size_t kept_by_spares = 0;
+
+// Under that, if there may be several threads. It is never destroyed, as a program may end MPI from
+// a destructor of its own.
+collective::Spares<CollectiveRequest>& spares() noexcept {
+  static auto* const instance = new collective::Spares<CollectiveRequest>;  // NOLINT(*-at-new)
+  return *instance;
+}
 
 std::unique_lock<std::mutex> lock_spares() noexcept {
   return opal_using_threads() ? std::unique_lock{spares_mutex} : std::unique_lock<std::mutex>{};
@@ -38,9 +39,9 @@ CollectiveRequest::CollectiveRequest() noexcept : NbcRequest{} {
 
 CollectiveRequest& CollectiveRequest::make(ompi_communicator_t* communicator, Form form) {
   CollectiveRequest* request = nullptr;
-  if (const std::unique_lock hold = lock_spares(); spares != nullptr) {
-    request = std::exchange(spares, spares->next_spare_);
-    kept_by_spares -= request->kept_;
+  {
+    const std::unique_lock hold = lock_spares();
+    request = spares().take();
   }
   if (request == nullptr) request = new CollectiveRequest;
   ompi_request_t& base = request->super;
@@ -60,9 +61,18 @@ CollectiveRequest& CollectiveRequest::make(ompi_communicator_t* communicator, Fo
   return *request;
 }
 
-void CollectiveRequest::free_spares() noexcept {
-  while (spares != nullptr) delete std::exchange(spares, spares->next_spare_);
-  kept_by_spares = 0;
+void CollectiveRequest::free_spares() noexcept { spares().trim(0); }
+
+std::size_t CollectiveRequest::footprint() const noexcept {
+  return Execution::footprint() + input.footprint() + output.footprint() +
+         blocks.capacity() * sizeof(collective::Block);
+}
+
+void CollectiveRequest::shrink() noexcept {
+  Execution::shrink();
+  input.shrink();
+  output.shrink();
+  blocks = std::vector<collective::Block>{};
 }
 
 void CollectiveRequest::address(int tag) {
@@ -135,15 +145,9 @@ void CollectiveRequest::release() noexcept {
   output.clear();
   OBJ_RELEASE(super.req_mpi_object.comm);
   const std::unique_lock hold = lock_spares();
-  kept_ = footprint() + input.footprint() + output.footprint();
-  if (kept_by_spares + kept_ > kMostKept) {
-    shrink();
-    input.shrink();
-    output.shrink();
-    kept_ = 0;
-  }
-  kept_by_spares += kept_;
-  next_spare_ = std::exchange(spares, this);
+  spares().give(*this);
+  // The bindings touch a request just after they have freed it, and another thread may be there.
+  if (!opal_using_threads()) spares().trim();
 }
 
 }  // namespace roceway::mca

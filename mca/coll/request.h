@@ -8,6 +8,7 @@
 #include "mca/common/prelude.h"
 
 #include "collective/execution.h"
+#include "collective/spares.h"
 #include "mca/coll/staging.h"
 #include "ompi/communicator/communicator.h"
 #include "ompi/request/request.h"
@@ -22,9 +23,9 @@ struct NbcRequest {
   std::array<void*, 16> notes;
 };
 
-// The bindings may touch a request after it is freed. So requests are reused, and deleted only when
-// MPI ends.
-class CollectiveRequest final : private NbcRequest, public collective::Execution {
+class CollectiveRequest final : private NbcRequest,
+                                public collective::Execution,
+                                public collective::Spare {
  public:
   enum class Form : std::uint8_t { kBlocking, kNonblocking, kPersistent };
 
@@ -45,6 +46,9 @@ class CollectiveRequest final : private NbcRequest, public collective::Execution
   // The worker has given it back. `at_once` means that nobody can be waiting yet.
   void complete(bool at_once) noexcept;
 
+  [[nodiscard]] std::size_t footprint() const noexcept;
+  void shrink() noexcept;
+
   Staging input;
   Staging output;
   std::vector<collective::Block> blocks;
@@ -59,8 +63,6 @@ class CollectiveRequest final : private NbcRequest, public collective::Execution
   [[nodiscard]] int finish() noexcept;
 
   std::atomic<int> holders_{0};
-  std::size_t kept_ = 0;  // Its memory, while it is a spare.
-  CollectiveRequest* next_spare_ = nullptr;
 };
 
 }  // namespace roceway::mca

@@ -54,6 +54,7 @@ void Staging::clear() noexcept {
 }
 
 void Staging::shrink() noexcept {
+  parts_ = std::vector<Part>{};
   packed_.reset();
   capacity_ = 0;
 }

@@ -33,7 +33,9 @@ class Staging {
     if (datatype_ != nullptr) convert(false);
   }
 
-  [[nodiscard]] std::size_t footprint() const noexcept { return capacity_; }
+  [[nodiscard]] std::size_t footprint() const noexcept {
+    return capacity_ + parts_.capacity() * sizeof(Part);
+  }
   void shrink() noexcept;
 
  private:

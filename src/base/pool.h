@@ -33,6 +33,7 @@ class Pool {
     object->~T();
     free_ = new (object) Slot{free_};
   }
+  [[nodiscard]] std::size_t footprint() const noexcept { return slabs_.size() * sizeof(Slab); }
 
  private:
   union Slot {

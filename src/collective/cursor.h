@@ -32,6 +32,8 @@ class Cursor {
   void on_finished(std::size_t step) noexcept;
   [[nodiscard]] bool done() const noexcept { return next_ == steps_.size() && open_.empty(); }
 
+  [[nodiscard]] std::size_t footprint() const noexcept { return open_.capacity() * sizeof(Open); }
+
  private:
   // A step waits for the transfers that are more ticks before it, which bounds how many are open.
   static constexpr Tick kWindow = 2 * kRound;

@@ -18,6 +18,7 @@ void Execution::shrink() noexcept {
   peers_ = std::vector<protocol::Peer*>{};
   scratch_.reset();
   scratch_size_ = 0;
+  cursor_ = {};
   sends_ = {};
   receives_ = {};
 }

@@ -32,7 +32,8 @@ class Execution : public protocol::Series {
   [[nodiscard]] bool truncated() const noexcept { return truncated_; }
 
   [[nodiscard]] std::size_t footprint() const noexcept {
-    return scratch_size_ + schedule_.footprint();
+    return scratch_size_ + schedule_.footprint() + peers_.capacity() * sizeof(void*) +
+           cursor_.footprint() + sends_.footprint() + receives_.footprint();
   }
   // Frees the memory that it keeps.
   void shrink() noexcept;

@@ -9,6 +9,7 @@
 #include "collective/algorithms.h"
 #include "test/endpoint/fickle_rails.h"
 #include "test/protocol/cluster.h"
+#include "test/sim/heap.h"
 
 namespace roceway::collective {
 namespace {
@@ -61,6 +62,27 @@ TEST(Execution, KeepersFinishSeveralWithTheSameBitsWhateverIsLost) {
     EXPECT_FLOAT_EQ(small.values[4][0], first[0]);
     EXPECT_EQ(cluster[0].count(&Counters::collectives), 2U);
   });
+}
+
+TEST(Execution, CountsTheMemoryThatItKeeps) {
+  if (!sim::can_count_memory()) GTEST_SKIP() << "a sanitizer's allocator does not tell";
+  protocol::Cluster cluster{1};
+  protocol::Worker& worker = *cluster[0].worker;
+  protocol::Peer& self = worker.add_peer(worker.card(), true);
+  Execution execution;
+  const Place bytes = execution.schedule().reserve(2000);
+  for (std::size_t i = 0; i < 1000; ++i) {
+    execution.schedule().receive(0, 0, bytes + 2 * i, 1);
+    execution.schedule().send(0, 0, bytes + 2 * i + 1, 1);
+  }
+  execution.envelope = {0, 0, -30};
+  execution.prepare(nullptr, nullptr, nullptr, [&](int) -> protocol::Peer& { return self; });
+  ASSERT_TRUE(worker.post(execution) || cluster.wait(execution));
+  const auto counted = static_cast<double>(execution.footprint());
+  const std::size_t before = sim::allocated();
+  execution.shrink();
+  EXPECT_NEAR(static_cast<double>(before - sim::allocated()), counted, counted / 10);
+  EXPECT_EQ(execution.footprint(), 0U);
 }
 
 TEST(Execution, TagsNameTheCollectiveAndKeepCallsApart) {
