@@ -28,6 +28,9 @@ struct Block {
   std::size_t size;
 };
 
+// Below this mean size, the rounds of a ring cost more than the bytes that it saves.
+inline constexpr std::size_t kSmallestRingBlock = std::size_t{8} << 10;
+
 // Each adds to an empty schedule, which is then to be sealed.
 
 // It reduces bytes that mean nothing, with any kernel.
@@ -43,9 +46,6 @@ void add_allgather(Schedule& schedule, Member self, std::span<const Block> block
 // `size` bytes go from each rank to each.
 void add_alltoall(Schedule& schedule, Member self, std::size_t size);
 
-// Whether the allgather of `total` bytes sends one message a round between hosts. Else it is a
-// ring.
-[[nodiscard]] bool gathers_by_host(std::size_t total) noexcept;
 // Whether add_alltoall() sends fewer packets than ranks that send for themselves would, and within
 // a bound on its memory.
 [[nodiscard]] bool alltoall_saves_packets(const Placement& placement, std::size_t size) noexcept;

@@ -72,12 +72,11 @@ void add_by_host(Schedule& schedule, Member self, std::span<const Block> blocks,
 
 }  // namespace
 
-bool gathers_by_host(std::size_t total) noexcept { return total <= kLargestGatheredByHost; }
-
 void add_allgather(Schedule& schedule, Member self, std::span<const Block> blocks) {
   std::size_t total = 0;
   for (const Block& block : blocks) total += block.size;
-  if (gathers_by_host(total) && self.placement.ranks() > 2) {
+  if (blocks.size() > 2 &&
+      (total <= kLargestGatheredByHost || total < kSmallestRingBlock * blocks.size())) {
     return add_by_host(schedule, self, blocks, total);
   }
   add_gathering_ring(schedule, self, blocks);

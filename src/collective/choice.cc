@@ -9,6 +9,7 @@ namespace {
 // the copies that it spares. A reduce-scatter gains as a small allreduce, and as a long ring.
 constexpr std::size_t kSmallestFlatAllreduce = std::size_t{4} << 10;
 constexpr std::size_t kLargestSmallScatter = std::size_t{8} << 10;
+constexpr std::size_t kLargestSmallGather = std::size_t{64} << 10;
 constexpr std::size_t kSmallestLargeBlock = std::size_t{64} << 10;
 
 }  // namespace
@@ -24,7 +25,7 @@ bool is_worth_it(Collective collective, const Placement& placement, std::size_t 
   if (scatters && size >= kSmallestLargeBlock * placement.ranks()) return true;
   // With one level, Open MPI's algorithms send what ours would.
   if (placement.hosts() == 1 || placement.most_on_a_host() == 1) return false;
-  if (collective == Collective::kAllgather) return gathers_by_host(size);
+  if (collective == Collective::kAllgather) return size <= kLargestSmallGather;
   return !scatters || size <= kLargestSmallScatter;
 }
 

@@ -5,8 +5,6 @@
 namespace roceway::collective {
 namespace {
 
-// Below this, the rounds of a ring cost more than the bytes that it saves.
-constexpr std::size_t kSmallestRingBlock = std::size_t{8} << 10;
 constexpr std::size_t kRingChunk = std::size_t{256} << 10;
 
 // The sum of a block starts after its owner, and grows on its way around. kRound chunks of each

@@ -41,6 +41,9 @@ class Trial {
 
   [[nodiscard]] const Traffic& traffic() const { return world_.traffic; }
 
+  // Else the seed decides.
+  bool has_even_blocks = false;
+
   void barrier() {
     SCOPED_TRACE("barrier");
     world_.run([](MutableBytes, const std::byte*) {},
@@ -148,8 +151,8 @@ class Trial {
 
   // Blocks of one size, or of any size with some that are empty.
   std::vector<Block> divide(std::size_t count) {
-    const std::size_t mean = count / size_ + 1;
-    const bool even = toss();
+    const std::size_t mean = (count + size_ - 1) / size_;
+    const bool even = toss() || has_even_blocks;
     std::vector<Block> blocks;
     std::ptrdiff_t offset = 0;
     for (int rank = 0; rank < size_; ++rank) {
@@ -308,6 +311,14 @@ TEST(Schedules, SendTwiceTheDataFromEachHostAndSpreadThatOverItsRanks) {
   EXPECT_LE(trial.traffic().most_by_a_rank, 2 * kSize / 4);
 }
 
+TEST(Schedules, GatherSmallBlocksInFewRoundsWhateverTheirSum) {
+  const Placement placement = blocks_of(32, 2);
+  Trial trial{placement, 1};
+  trial.has_even_blocks = true;
+  trial.allgather(64 * 200);
+  EXPECT_EQ(trial.traffic().rounds, 5U);
+}
+
 // The figures are in the XML file.
 TEST(Schedules, TakeFewPacketsAndRoundsAtAThousandRanks) {
   const Placement placement = blocks_of(125, 8);
@@ -329,6 +340,11 @@ TEST(Schedules, TakeFewPacketsAndRoundsAtAThousandRanks) {
   expect_at_most("broadcast", 124, 7);
   trial.alltoall(1);
   expect_at_most("alltoall", 125 * 124, 1);
+  trial.has_even_blocks = true;
+  trial.reduce_scatter(1000);
+  expect_at_most("reduce-scatter", 8000, 13);
+  trial.allgather(1000);
+  expect_at_most("allgather", 1500, 7);
 }
 
 }  // namespace
