@@ -82,6 +82,18 @@ bool refuse_if_too_long(Call& call, const void* in, int count, const ompi_dataty
   return call.error != MPI_SUCCESS;
 }
 
+void divide_evenly(CollectiveRequest& request, std::size_t ranks, std::size_t size) {
+  request.blocks.clear();
+  for (std::size_t rank = 0; rank < ranks; ++rank) {
+    request.blocks.push_back({static_cast<std::ptrdiff_t>(rank * size), size});
+  }
+}
+
+// Data that has to be packed is not, as the input and the output then have a copy each.
+bool is_in_place(const CollectiveRequest& request, const void* in) noexcept {
+  return in == MPI_IN_PLACE && request.input.data() == request.output.data();
+}
+
 }  // namespace
 
 void plan_barrier(Call& call) {
@@ -146,10 +158,7 @@ void plan_allgather(Call& call, const void* in, int in_count, ompi_datatype_t* i
     assign_block(request->input, in, in_count, in_type, size);
   }
   request->output.assign(out, ranks * out_count, out_type);
-  request->blocks.clear();
-  for (std::size_t rank = 0; rank < ranks; ++rank) {
-    request->blocks.push_back({static_cast<std::ptrdiff_t>(rank * size), size});
-  }
+  divide_evenly(*request, ranks, size);
   add_allgather(request->schedule(), call.self, request->blocks);
 }
 
@@ -189,7 +198,37 @@ void plan_alltoall(Call& call, const void* in, int in_count, ompi_datatype_t* in
     request->input.assign(in, ranks * in_count, in_type);
   }
   request->output.assign(out, ranks * out_count, out_type);
-  add_alltoall(request->schedule(), call.self, size);
+  if (alltoall_saves_packets(call.self.placement, size)) {
+    return add_alltoall(request->schedule(), call.self, size);
+  }
+  divide_evenly(*request, ranks, size);
+  add_direct_alltoall(request->schedule(), call.self, request->blocks, request->blocks,
+                      is_in_place(*request, in));
+}
+
+void plan_alltoallv(Call& call, const void* in, const int* in_counts, const int* in_displacements,
+                    ompi_datatype_t* in_type, void* out, const int* out_counts,
+                    const int* out_displacements, ompi_datatype_t* out_type) {
+  const auto ranks = static_cast<std::size_t>(call.self.placement.ranks());
+  const int own = call.self.rank;
+  if (in == MPI_IN_PLACE) {
+    in_counts = out_counts;
+    in_displacements = out_displacements;
+    in_type = out_type;
+  }
+  if (refuse_if_too_long(call, in, in_counts[own], in_type, bytes_of(out_counts[own], out_type)))
+    return;
+  // A rank that has nothing to send or receive cannot tell that of the others.
+  CollectiveRequest* const request = decide(call, Collective::kAlltoallv, 1);
+  if (request == nullptr) return;
+  request->blocks.resize(2 * ranks);
+  const std::span in_blocks = std::span{request->blocks}.first(ranks);
+  const std::span out_blocks = std::span{request->blocks}.last(ranks);
+  request->input.assign_parts(in != MPI_IN_PLACE ? in : out, in_counts, in_displacements, in_type,
+                              in_blocks);
+  request->output.assign_parts(out, out_counts, out_displacements, out_type, out_blocks);
+  add_direct_alltoall(request->schedule(), call.self, in_blocks, out_blocks,
+                      is_in_place(*request, in));
 }
 
 }  // namespace roceway::mca

@@ -38,5 +38,8 @@ void plan_allgatherv(Call& call, const void* in, int in_count, ompi_datatype_t* 
                      const int* out_counts, const int* displacements, ompi_datatype_t* out_type);
 void plan_alltoall(Call& call, const void* in, int in_count, ompi_datatype_t* in_type, void* out,
                    int out_count, ompi_datatype_t* out_type);
+void plan_alltoallv(Call& call, const void* in, const int* in_counts, const int* in_displacements,
+                    ompi_datatype_t* in_type, void* out, const int* out_counts,
+                    const int* out_displacements, ompi_datatype_t* out_type);
 
 }  // namespace roceway::mca

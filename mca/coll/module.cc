@@ -140,6 +140,7 @@ int enable(mca_coll_base_module_t* module, ompi_communicator_t* communicator) no
   ROCEWAY_OFFER(allgatherv, ALLGATHERV)
   ROCEWAY_OFFER(allreduce, ALLREDUCE)
   ROCEWAY_OFFER(alltoall, ALLTOALL)
+  ROCEWAY_OFFER(alltoallv, ALLTOALLV)
   ROCEWAY_OFFER(barrier, BARRIER)
   ROCEWAY_OFFER(bcast, BCAST)
   ROCEWAY_OFFER(reduce, REDUCE)

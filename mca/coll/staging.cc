@@ -20,7 +20,7 @@ void Staging::assign_padded(const void* base, std::size_t count, ompi_datatype_t
   std::fill_n(data_, size, std::byte{});
 }
 
-void Staging::assign_parts(void* base, const int* counts, const int* displacements,
+void Staging::assign_parts(const void* base, const int* counts, const int* displacements,
                            ompi_datatype_t* datatype, std::span<collective::Block> blocks) {
   const std::size_t element = datatype->super.size;
   const auto array = contiguous(base, 2, datatype);

@@ -20,7 +20,7 @@ class Staging {
   void assign_padded(const void* base, std::size_t count, ompi_datatype_t* datatype,
                      std::size_t size);
   // For a part of each rank, with its displacement in elements. Fills in where the parts are.
-  void assign_parts(void* base, const int* counts, const int* displacements,
+  void assign_parts(const void* base, const int* counts, const int* displacements,
                     ompi_datatype_t* datatype, std::span<collective::Block> blocks);
   void clear() noexcept;
 

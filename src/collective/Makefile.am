@@ -5,6 +5,7 @@ src_libstack_la_SOURCES += \
   src/collective/broadcast.cc \
   src/collective/choice.cc \
   src/collective/cursor.cc \
+  src/collective/direct_alltoall.cc \
   src/collective/execution.cc \
   src/collective/placement.cc \
   src/collective/reduce_scatter.cc \

@@ -22,7 +22,7 @@ struct Operand {
   bool in_place = false;  // The input is where the output starts.
 };
 
-// A rank's part of the output of an allgather, or of the input of a reduce-scatter.
+// The part of a buffer that is from one rank, or for one.
 struct Block {
   std::ptrdiff_t offset;
   std::size_t size;
@@ -43,8 +43,12 @@ Tick add_allreduce(Schedule& schedule, Member self, Operand operand, Place resul
 void add_reduce_scatter(Schedule& schedule, Member self, Operand operand,
                         std::span<const Block> blocks);
 void add_allgather(Schedule& schedule, Member self, std::span<const Block> blocks);
-// `size` bytes go from each rank to each.
+// `size` bytes go from each rank to each, in one message from each host to each.
 void add_alltoall(Schedule& schedule, Member self, std::size_t size);
+// Each rank sends its own blocks, so it need know only those. `in_place` means that the input's
+// blocks are the output's, and may differ between ranks.
+void add_direct_alltoall(Schedule& schedule, Member self, std::span<const Block> in,
+                         std::span<const Block> out, bool in_place);
 
 // Whether add_alltoall() sends fewer packets than ranks that send for themselves would, and within
 // a bound on its memory.

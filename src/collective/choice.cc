@@ -16,10 +16,9 @@ constexpr std::size_t kSmallestLargeBlock = std::size_t{64} << 10;
 
 bool is_worth_it(Collective collective, const Placement& placement, std::size_t size,
                  bool blocking) noexcept {
-  // Open MPI's nonblocking all-to-all starts all its messages at once, so the keeper finishes it
-  // too.
-  if (collective == Collective::kAlltoall) return alltoall_saves_packets(placement, size);
   if (!blocking) return true;
+  if (collective == Collective::kAlltoall) return alltoall_saves_packets(placement, size);
+  if (collective == Collective::kAlltoallv) return false;
   if (collective == Collective::kAllreduce && size >= kSmallestFlatAllreduce) return true;
   const bool scatters = collective == Collective::kReduceScatter;
   if (scatters && size >= kSmallestLargeBlock * placement.ranks()) return true;

@@ -29,6 +29,7 @@ class DefaultFloatingPoint {
 
 void Cursor::start(const Schedule& schedule, const Areas& areas, Kernel kernel) noexcept {
   steps_ = schedule.steps();
+  has_hazards_ = schedule.has_hazards();
   areas_ = areas;
   kernel_ = kernel;
   next_ = 0;
@@ -40,7 +41,8 @@ std::optional<Cursor::Transfer> Cursor::poll_transfer() {
     if (step.is_transfer()) {
       const bool writes = step.kind == Step::Kind::kReceive;
       const std::uint64_t begin = address(writes ? step.to : step.from);
-      open_.push_back({next_, begin, begin + step.size, writes});
+      ++open_count_;
+      if (has_hazards_) open_.push_back({next_, begin, begin + step.size, writes});
       return Transfer{next_++, {memory_at(begin), step.size}};
     }
     compute(step);
@@ -49,7 +51,8 @@ std::optional<Cursor::Transfer> Cursor::poll_transfer() {
 }
 
 void Cursor::on_finished(std::size_t step) noexcept {
-  open_.erase(std::ranges::find(open_, step, &Open::step));
+  --open_count_;
+  if (has_hazards_) open_.erase(std::ranges::find(open_, step, &Open::step));
 }
 
 bool Cursor::is_in_use(Place place, std::size_t size, bool to_write) const noexcept {

@@ -30,7 +30,7 @@ class Cursor {
   // The next send or receive, if it may start now.
   [[nodiscard]] std::optional<Transfer> poll_transfer();
   void on_finished(std::size_t step) noexcept;
-  [[nodiscard]] bool done() const noexcept { return next_ == steps_.size() && open_.empty(); }
+  [[nodiscard]] bool done() const noexcept { return next_ == steps_.size() && open_count_ == 0; }
 
   [[nodiscard]] std::size_t footprint() const noexcept { return open_.capacity() * sizeof(Open); }
 
@@ -58,7 +58,9 @@ class Cursor {
   Areas areas_{};
   Kernel kernel_ = nullptr;
   std::size_t next_ = 0;
-  std::vector<Open> open_;  // Oldest first.
+  bool has_hazards_ = true;
+  std::size_t open_count_ = 0;
+  std::vector<Open> open_;  // Oldest first. It stays empty if there are no hazards.
 };
 
 }  // namespace roceway::collective

@@ -58,6 +58,7 @@ class Schedule {
   void clear() noexcept {
     steps_.clear();
     scratch_size_ = 0;
+    has_hazards_ = true;
   }
 
   [[nodiscard]] Place reserve(std::size_t size) noexcept {
@@ -82,10 +83,15 @@ class Schedule {
     add({Step::Kind::kCopy, 0, tick, to, from, size, count, stride});
   }
 
+  // No step touches what a receive before it writes, or writes what a send before it reads. So all
+  // start at once, however many they are.
+  void rule_out_hazards() noexcept { has_hazards_ = false; }
+
   // Puts the steps in the order of their ticks, and within a tick in the order of their adding.
   void seal();
 
   [[nodiscard]] std::span<const Step> steps() const noexcept { return steps_; }
+  [[nodiscard]] bool has_hazards() const noexcept { return has_hazards_; }
   [[nodiscard]] std::size_t scratch_size() const noexcept { return scratch_size_; }
   [[nodiscard]] std::size_t footprint() const noexcept { return steps_.capacity() * sizeof(Step); }
 
@@ -98,6 +104,7 @@ class Schedule {
 
   std::vector<Step> steps_;
   std::size_t scratch_size_ = 0;
+  bool has_hazards_ = true;
 };
 
 }  // namespace roceway::collective

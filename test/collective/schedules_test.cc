@@ -137,6 +137,38 @@ class Trial {
     });
   }
 
+  // Each pair has a size of its own, and some have none. The seed decides for each rank whether it
+  // is in place.
+  void direct_alltoall(std::size_t most) {
+    SCOPED_TRACE("direct all-to-all of up to " + std::to_string(most));
+    const std::uint64_t salt = random_();
+    const auto count_of = [&](int a, int b) {
+      return mix(salt + weight(a) * weight(b)) % 3 * most / 2;
+    };
+    const auto row = [&](int own, bool sent) {
+      Words all;
+      for (int peer = 0; peer < size_; ++peer) {
+        const Words block =
+            words(weight(sent ? own : peer), count_of(own, peer), sent ? peer : own);
+        all.insert(all.end(), block.begin(), block.end());
+      }
+      return all;
+    };
+    world_.run(nullptr, [&](Member self, Rank& rank) {
+      std::vector<Block> blocks;
+      for (int peer = 0; peer < size_; ++peer) {
+        blocks.push_back({static_cast<std::ptrdiff_t>(rank.output.size() * kWord),
+                          count_of(self.rank, peer) * kWord});
+        rank.output.resize(rank.output.size() + count_of(self.rank, peer));
+      }
+      rank.in_place = toss();
+      (rank.in_place ? rank.output : rank.input) = row(self.rank, true);
+      add_direct_alltoall(rank.schedule, self, blocks, blocks, rank.in_place);
+      EXPECT_LE(rank.schedule.scratch_size(), std::max(std::size_t{4} << 20, most * kWord) + 64);
+    });
+    expect([&](int rank) { return row(rank, false); });
+  }
+
   void all_but_alltoall(std::size_t count) {
     broadcast(count);
     reduce(count);
@@ -216,6 +248,7 @@ TEST(Schedules, AreRightForEverySizeUpTo130) {
       trial.barrier();
       trial.all_but_alltoall(1 + random() % 40);
       trial.alltoall(1 + random() % 2);
+      trial.direct_alltoall(2);
     });
   }
 }
@@ -261,6 +294,7 @@ TEST(Schedules, AreRightAsPipelines) {
     Trial trial{placement, 1};
     trial.reduce(1'200'001);
     trial.allreduce(1'200'001);
+    for (const std::size_t most : {200'000, 600'000}) trial.direct_alltoall(most);
   }
 }
 

@@ -8,6 +8,7 @@
 #include <cstdlib>
 #include <cstring>
 #include <numeric>
+#include <span>
 #include <string>
 #include <thread>
 #include <type_traits>
@@ -129,8 +130,13 @@ WORLD_CASE(scheduled, small_ones_are_served_where_hosts_have_several_ranks) {
     CALL(form, Allgatherv, allgatherv, ones.data(), 1, MPI_INT, in.data(), ones.data(),
          places.data(), MPI_INT, world.comm);
     CALL(form, Alltoall, alltoall, ones.data(), 1, MPI_INT, in.data(), 1, MPI_INT, world.comm);
-    if (hosts > 1 && world.size >= 2 * hosts) tally.expect_rise("collectives", 9);
-    if (form != Form::kBlocking) tally.expect_rise_of_at_least("collectives", 8);
+    CALL(form, Alltoallv, alltoallv, ones.data(), ones.data(), places.data(), MPI_INT, in.data(),
+         ones.data(), places.data(), MPI_INT, world.comm);
+    if (form != Form::kBlocking) {
+      tally.expect_rise("collectives", 10);
+    } else if (hosts > 1 && world.size >= 2 * hosts) {
+      tally.expect_rise("collectives", 9);
+    }
   }
 }
 
@@ -210,7 +216,7 @@ WORLD_CASE(scheduled, ranks_may_gather_with_different_datatypes) {
 WORLD_CASE(scheduled, ranks_may_exchange_blocks_with_different_datatypes) {
   const SpacedInt spaced;
   MPI_Datatype type = spaced.type_of(world.rank);
-  for_variants({0, 1, 257}, [&](int count, Form form, bool in_place) {
+  for_variants({0, 1, 257, 40'001}, [&](int count, Form form, bool in_place) {
     const auto column = [&](int to) {
       Ints all;
       for (int from = 0; from < world.size; ++from) {
@@ -229,6 +235,42 @@ WORLD_CASE(scheduled, ranks_may_exchange_blocks_with_different_datatypes) {
     CALL(form, Allgather, allgather, in_place ? MPI_IN_PLACE : own.data() + world.rank * count,
          count, MPI_INT, result.data(), count, type, world.comm);
     CHECK(result == column(-1));
+  });
+}
+
+// The blocks lie in the reverse order of their ranks, with gaps. Unless it is in place, the two
+// ways between a pair differ in size. Rank 1 has nothing to send or receive in the first round.
+WORLD_CASE(scheduled, ranks_may_exchange_blocks_of_any_size) {
+  const SpacedInt spaced;
+  MPI_Datatype type = spaced.type_of(world.rank);
+  for_variants({1, 2, 40'001}, [&](int count, Form form, bool in_place) {
+    struct Side {
+      Ints counts;
+      Ints places;
+      Ints values;
+    };
+    const auto describe = [&](bool sends) {
+      Side side{Ints(world.size), Ints(world.size), {}};
+      for (int peer = world.size - 1; peer >= 0; --peer) {
+        const int from = sends ? world.rank : peer;
+        const int to = sends ? peer : world.rank;
+        const bool is_idle = count == 1 && (from == 1 || to == 1);
+        side.counts[peer] = is_idle ? 0 : (1 + from + to * (in_place ? 1 : 2)) % 3 * count;
+        side.places[peer] = static_cast<int>(side.values.size());
+        const Ints block = ints(from, from, side.counts[peer], to);
+        side.values.insert(side.values.end(), block.begin(), block.end());
+        side.values.push_back(0);
+      }
+      return side;
+    };
+    const Side sent = describe(true);
+    const Side wanted = describe(false);
+    const Ints own = SpacedInt::laid_out(world.rank, sent.values);
+    Ints result = in_place ? own : SpacedInt::laid_out(world.rank, Ints(wanted.values.size()));
+    CALL(form, Alltoallv, alltoallv, in_place ? MPI_IN_PLACE : own.data(), sent.counts.data(),
+         sent.places.data(), type, result.data(), wanted.counts.data(), wanted.places.data(), type,
+         world.comm);
+    CHECK(result == SpacedInt::laid_out(world.rank, wanted.values));
   });
 }
 
@@ -311,6 +353,28 @@ WORLD_CASE(scheduled, nonblocking_ones_finish_while_the_program_computes) {
       MPI_Iallreduce(MPI_IN_PLACE, values.data(), count, MPI_INT, MPI_SUM, world.comm, request);
     });
     CHECK(values == ints(0, world.size - 1, count));
+  }
+}
+
+WORLD_CASE(scheduled, all_to_alls_in_place_finish_while_the_program_computes) {
+  for (const int count : {2, 600'000}) {
+    const Ints counts(world.size, count);
+    Ints places;
+    for (int rank = 0; rank < world.size; ++rank) places.push_back(rank * count);
+    const Ints own = ints(world.rank, world.rank, count * world.size);
+    Ints values = own;
+    leave_to_keepers(world, "there-" + std::to_string(count), [&](MPI_Request* request) {
+      MPI_Ialltoall(MPI_IN_PLACE, 0, MPI_INT, values.data(), count, MPI_INT, world.comm, request);
+    });
+    for (int from = 0; from < world.size; ++from) {
+      CHECK(std::ranges::equal(std::span{values}.subspan(places[from], count),
+                               ints(from, from, count, places[world.rank])));
+    }
+    leave_to_keepers(world, "back-" + std::to_string(count), [&](MPI_Request* request) {
+      MPI_Ialltoallv(MPI_IN_PLACE, counts.data(), places.data(), MPI_INT, values.data(),
+                     counts.data(), places.data(), MPI_INT, world.comm, request);
+    });
+    CHECK(values == own);
   }
 }
 
