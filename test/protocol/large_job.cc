@@ -127,9 +127,18 @@ void LargeJob::receive(std::uint32_t at, std::optional<std::uint32_t> from, std:
   wake(process, net.now());
 }
 
+void LargeJob::post(std::uint32_t at, Series& series) {
+  Process& process = processes_[at];
+  in_worker(process, [&] {
+    if (!process.worker->post(series)) ++open_;
+    return 0;
+  });
+  wake(process, net.now());
+}
+
 void LargeJob::on_finished(Process& process, Request& request) {
   --open_;
-  if (request.is_send) return;
+  if (request.is_send || request.is_series) return;
   const Bytes expected = payload_of(request.envelope.source, request.payload.size);
   EXPECT_TRUE(request.to_move == expected.size() &&
               std::memcmp(request.payload.data, expected.data(), expected.size()) == 0)

@@ -57,6 +57,9 @@ class LargeJob {
   // A payload depends on its sender, and is checked when it is received.
   void send(std::uint32_t from, std::uint32_t to, std::size_t bytes);
   void receive(std::uint32_t at, std::optional<std::uint32_t> from, std::size_t bytes);
+  // It borrows `series`.
+  void post(std::uint32_t at, Series& series);
+  [[nodiscard]] Peer& peer(Process& of, std::uint32_t rank);
   // Runs until every request has finished, and returns how long that took. Fails the test if that
   // is over `limit`, or if a rank ends the job.
   Duration finish(Duration limit = 60s);
@@ -72,7 +75,6 @@ class LargeJob {
   using Event = std::pair<Instant, std::uint32_t>;
 
   [[nodiscard]] Process* owner_of(const SocketAddress& socket);
-  [[nodiscard]] Peer& peer(Process& of, std::uint32_t rank);
   [[nodiscard]] Bytes payload_of(std::uint32_t rank, std::size_t bytes) const;
   template <typename Call>
   void in_worker(Process& process, Call call);
