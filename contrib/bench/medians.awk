@@ -2,10 +2,14 @@
 
 { sample[$1, $2, ++count[$1, $2]] = $3 }
 
-# Zero if it was not measured.
-function median(stack, figure,    n) {
+# Zero if it was not measured. A stack that has run with two modules for its collectives counts with
+# the shorter time.
+function median(stack, figure,    n, tuned, han) {
   n = count[stack, figure]
-  return (sample[stack, figure, int((n + 1) / 2)] + sample[stack, figure, int(n / 2) + 1]) / 2
+  if (n || stack ~ /-/) return (sample[stack, figure, int((n + 1) / 2)] + sample[stack, figure, int(n / 2) + 1]) / 2
+  tuned = median(stack "-tuned", figure)
+  han = median(stack "-han", figure)
+  return han && han < tuned ? han : tuned
 }
 
 # `sign` is 1 if more is better, and otherwise -1. Zero if neither was measured.

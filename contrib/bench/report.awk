@@ -1,14 +1,14 @@
 # After medians.awk: prints the table of the heat of contrib/race that `heat` names.
 
 function print_row(label, roceway, ob1, ucx, udp, to_peer, to_udp,    line) {
-  line = sprintf("%-30s%9s%9s%9s%9s  %-31s%s", label, roceway, ob1, ucx, udp, to_peer, to_udp)
+  line = sprintf("%-" (heat ~ /^all-sizes/ ? 36 : 30) "s%9s%9s%9s%9s  %-31s%s", label, roceway, ob1, ucx, udp, to_peer, to_udp)
   sub(/ +$/, "", line)
   print line
 }
 
 function cell(stack, figure,    value) {
   value = median(stack, figure)
-  return count[stack, figure] ? sprintf(value < 100 ? "%.3g" : "%.0f", value) : ""
+  return value || count[stack, figure] ? sprintf(value < 100 ? "%.3g" : "%.0f", value) : ""
 }
 
 function judged(value, target) {
@@ -19,11 +19,11 @@ function ratio(figure, divisor, target) {
   return divisor && count["roceway", figure] ? judged(median("roceway", figure) / divisor, target) : ""
 }
 
-# `sign` is 1 if more is better.
-function row(label, figure, sign, peer_target, udp_target) {
+# `sign` is 1 if more is better. The fourth stack is bare UDP, or Roceway with coll/tuned.
+function row(label, figure, sign, peer_target, fourth_target) {
   print_row(label, cell("roceway", figure), cell("ob1", figure), cell("ucx", figure),
-            cell("udp", figure), ratio(figure, better_peer(figure, sign), peer_target),
-            ratio(figure, median("udp", figure), udp_target))
+            cell(fourth, figure), ratio(figure, better_peer(figure, sign), peer_target),
+            ratio(figure, median(fourth, figure), fourth_target))
 }
 
 # For a figure whose target is not a ratio.
@@ -76,12 +76,13 @@ function collective_rows(    names, i, size) {
   }
 }
 
-function collective_size_rows(    names, i, form, size, figure) {
-  split("allreduce reduce bcast reduce-scatter allgather alltoall", names, " ")
+function collective_size_rows(    names, kinds, i, form, size, figure) {
+  kinds = split("allreduce reduce bcast reduce-scatter reduce-scatter-block allgather allgatherv alltoall " \
+                "alltoallv alltoallw gather gatherv scatter scatterv", names, " ")
   for (form = 0; form <= 1; form++) {
     row((form ? "i" : "") "barrier, us", (form ? "i" : "") "barrier-0", -1, "at most 1.05")
-    for (i = 1; i <= 6; i++) {
-      for (size = 8; size <= 2097152; size *= 8) {
+    for (i = 1; i <= kinds; i++) {
+      for (size = 4; size <= 1048576; size *= 4) {
         figure = (form ? "i" : "") names[i]
         row(size_name(size) " " figure ", us", figure "-" size, -1, "at most 1.05")
       }
@@ -89,9 +90,18 @@ function collective_size_rows(    names, i, form, size, figure) {
   }
 }
 
+function communicator_rows() {
+  row("The first MPI_Comm_dup, us", "first-dup", -1, "", "at most 1.1")
+  row("MPI_Comm_dup and free, us", "dup", -1, "", "at most 1.1")
+  row("MPI_Comm_split and free, us", "split", -1, "", "at most 1.1")
+  row("  With a barrier on it, us", "split-and-use", -1, "", "at most 1.1")
+}
+
 END {
   print ""
-  print_row(heat, "Roceway", "ob1", "UCX", "Bare UDP", "Over the better peer", "Over bare UDP")
+  fourth = heat ~ /allreduce|two-levels|all-sizes/ ? "roceway-tuned" : "udp"
+  print_row(heat, "Roceway", "ob1", "UCX", fourth == "udp" ? "Bare UDP" : "^roceway", "Over the better peer",
+            fourth == "udp" ? "Over bare UDP" : "Over coll ^roceway")
   if (heat ~ /^(pair|mtu-1500|capped|plain)$/) {
     pair_rows("at most 0.8", "at most 1.15", "at least 1.3", "", "at least 10")
   }
@@ -116,7 +126,7 @@ END {
   if (heat == "allreduce") {
     row("1 MiB allreduce, us", "allreduce-1048576", -1, "at most 0.8")
     row("64 MiB allreduce, us", "allreduce-67108864", -1, "at most 0.8")
-    row("MPI_Comm_dup and free, us", "dup", -1)
+    communicator_rows()
   }
   if (heat == "iallreduce") {
     row("4 MiB MPI_Iallreduce alone, us", "alone", -1)
@@ -128,8 +138,9 @@ END {
     row("8 B all-to-all, us", "alltoall-8", -1, "at most 0.4")
     row("128 B all-to-all, us", "alltoall-128", -1, "at most 0.4")
     row("1 KiB all-to-all, us", "alltoall-1024", -1, "at most 0.4")
+    communicator_rows()
   }
-  if (heat == "all-sizes") collective_size_rows()
+  if (heat ~ /^all-sizes/) collective_size_rows()
   if (heat == "one-sided") {
     row("8 B put and flush, us", "put", -1, "at most 0.95")
     row("8 B get and flush, us", "get", -1, "at most 0.7")
