@@ -21,8 +21,22 @@ netpipe_verifies() { # OPTION...
   grep -qE ' 3[0-9]{6} bytes .*Integrity check passed' output || fail "NetPIPE did not finish"
 }
 
+# Sets `counting` to the options of mpirun with which a job says what coll/roceway has served.
+count_served_calls() {
+  counting=()
+  [[ -z $stock ]] || return 0
+  mpicc -shared -fPIC "$here/served.c" -o served.so
+  counting=(-x "LD_PRELOAD=$PWD/served.so")
+}
+
+expect_served() { # FUNCTION
+  [[ -n $stock ]] || grep -qiE "^served $1 [1-9]" output || fail "coll/roceway has served no $1"
+}
+
 osu_verifies() { # PLACEMENT PROGRAM
-  local validation=() threads=()
+  local validation=() threads=() counting=() name=${2##*/osu_}
+  local ours='barrier|bcast|reduce|allreduce|reduce_scatter|reduce_scatter_block|allgatherv?|alltoallv?'
+  [[ ! $name =~ ^i?($ours)(_persistent)?$ ]] || count_served_calls
   if [[ $2 == *_mt ]]; then
     # It validates only with as many senders as receivers, and exits without MPI_Finalize.
     threads=(-t 2:2)
@@ -30,10 +44,23 @@ osu_verifies() { # PLACEMENT PROGRAM
   fi
   [[ $(mpi 1+1 "$2" --help 2>&1) != *"-c, --validation"* ]] || validation=(-c -u 0)
   # Open MPI 4.1's AVX sum of chars saturates, and so fails validation over any transport.
-  OMPI_MCA_op=^avx start_job "$1" "$2" -i 2 -x 1 "${threads[@]}" "${validation[@]}"
+  OMPI_MCA_op=^avx start_job "$1" "${counting[@]}" "$2" -i 2 -x 1 "${threads[@]}" "${validation[@]}"
   expect_success
   ! grep -q Fail output || fail "validation failed"
   ((${#validation[@]} == 0)) || grep -q Pass output || fail "nothing was validated"
+  [[ $name != *_persistent ]] || name=Start
+  ((${#counting[@]} == 0)) || expect_served "MPI_$name"
+}
+
+mpi4py_collectives_pass() { # FOLDER
+  local counting name
+  count_served_calls
+  start_job 2+2 "${counting[@]}" python3 "$1/runtests.py" --no-builddir -i test_cco
+  expect_success
+  for name in barrier bcast reduce allreduce reduce_scatter{,_block} allgather{,v} alltoall{,v}; do
+    expect_served "MPI_$name"
+    expect_served "MPI_I$name"
+  done
 }
 
 ucx_lists_transport() {
