@@ -5,7 +5,7 @@
 namespace roceway::collective {
 namespace {
 
-constexpr std::size_t kRingChunk = std::size_t{256} << 10;
+constexpr std::size_t kRingChunk = std::size_t{1} << 20;
 
 // The sum of a block starts after its owner, and grows on its way around. kRound chunks of each
 // block travel at a time. Returns the tick by which `result` is whole.

@@ -7,8 +7,9 @@
 namespace roceway::collective {
 namespace {
 
-// What a rank sends to another host at once. It is still in the cache when it is reduced.
-constexpr std::size_t kChunk = std::size_t{256} << 10;
+// What a rank sends to another host at once. Each chunk costs a rendezvous, and one that is small
+// enough to be eager costs a copy instead. A larger one has left the cache when it is reduced.
+constexpr std::size_t kChunk = std::size_t{512} << 10;
 constexpr std::size_t kLargestSegment = std::size_t{4} << 20;
 // A further rank of each host joins in between hosts only for a share of this size.
 constexpr std::size_t kSmallestShare = std::size_t{16} << 10;

@@ -292,8 +292,10 @@ TEST(Schedules, AreRightAsPipelines) {
   // Long enough for the memory of a segment to be used again.
   for (const Placement& placement : {blocks_of(3, 1), blocks_of(2, 2)}) {
     Trial trial{placement, 1};
+    trial.has_even_blocks = true;
     trial.reduce(1'200'001);
     trial.allreduce(1'200'001);
+    trial.reduce_scatter(300'001 * placement.ranks());
     for (const std::size_t most : {200'000, 600'000}) trial.direct_alltoall(most);
   }
 }
