@@ -140,9 +140,11 @@ void Alltoall::carry(Place collected, Place arrived) {
   const std::size_t row = load(own_, kTo);
   for_hosts(own_, kTo, [&](int distance, std::span<const int> ranks) {
     const std::size_t width = ranks.size() * size_;
-    const Place message = distance == 0 ? arrived : schedule_.reserve(rows * width);
-    schedule_.copy_strided(kRound, message, collected, width, rows, row);
-    if (distance != 0) schedule_.send(kRound, carrier_at(kTo, distance), message, rows * width);
+    if (distance == 0) {
+      schedule_.copy_strided(kRound, arrived, collected, width, rows, row);
+    } else {
+      schedule_.send_strided(kRound, carrier_at(kTo, distance), collected, width, rows, row);
+    }
     collected = collected + width;
   });
 }

@@ -42,8 +42,8 @@ std::optional<Cursor::Transfer> Cursor::poll_transfer() {
       const bool writes = step.kind == Step::Kind::kReceive;
       const std::uint64_t begin = address(writes ? step.to : step.from);
       ++open_count_;
-      if (has_hazards_) open_.push_back({next_, begin, begin + step.size, writes});
-      return Transfer{next_++, {memory_at(begin), step.size}};
+      if (has_hazards_) open_.push_back({next_, begin, begin + step.extent(), writes});
+      return Transfer{next_++, {memory_at(begin), step.extent()}};
     }
     compute(step);
   }
@@ -65,9 +65,8 @@ bool Cursor::is_in_use(Place place, std::size_t size, bool to_write) const noexc
 bool Cursor::must_wait(const Step& step) const noexcept {
   if (open_.empty()) return false;
   return step.tick > steps_[open_.front().step].tick + kWindow ||
-         (step.kind != Step::Kind::kSend && is_in_use(step.to, step.count * step.size, true)) ||
-         (step.kind != Step::Kind::kReceive &&
-          is_in_use(step.from, (step.count - 1) * step.stride + step.size, false));
+         (step.kind != Step::Kind::kSend && is_in_use(step.to, step.bytes(), true)) ||
+         (step.kind != Step::Kind::kReceive && is_in_use(step.from, step.extent(), false));
 }
 
 void Cursor::compute(const Step& step) const noexcept {

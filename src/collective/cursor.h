@@ -22,7 +22,7 @@ class Cursor {
  public:
   struct Transfer {
     std::size_t step;
-    MutableBytes memory;
+    MutableBytes memory;  // With the gaps between its pieces.
   };
 
   // It borrows all three until done(). The kernel is needed only for reductions.

@@ -35,7 +35,7 @@ void Execution::post(protocol::SeriesRunner& runner, Transfers<Base>& pool,
   part.step = next.step;
   part.envelope = {envelope.context, source, envelope.tag};
   part.peer = peers_[next.step];
-  part.payload = {next.memory.data(), next.memory.size()};
+  part.payload = part.pieces.payload(schedule_.steps()[next.step], next.memory.data());
   if (runner.post(*this, part)) on_finished(part);
 }
 

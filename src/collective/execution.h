@@ -6,6 +6,7 @@
 
 #include "base/pool.h"
 #include "collective/cursor.h"
+#include "collective/pieces.h"
 #include "protocol/series.h"
 
 namespace roceway::collective {
@@ -24,7 +25,7 @@ class Execution : public protocol::Series {
     payload.size = 0;
     for (const Step& step : schedule_.steps()) {
       peers_.push_back(step.is_transfer() ? &peer_of(step.peer) : nullptr);
-      if (step.is_transfer()) payload.size += step.size;
+      if (step.is_transfer()) payload.size += step.bytes();
     }
   }
 
@@ -42,6 +43,7 @@ class Execution : public protocol::Series {
   template <typename Base>
   struct Transfer : Base {
     std::size_t step = 0;
+    Pieces pieces;
   };
   template <typename Base>
   using Transfers = Pool<Transfer<Base>, 4>;

@@ -39,11 +39,14 @@ struct Step {
   Place to{};    // Not for a send.
   Place from{};  // Not for a receive.
   std::size_t size = 0;
-  // A copy joins `count` pieces of `size` bytes that start `stride` apart.
+  // A copy or a send joins `count` pieces of `size` bytes that start `stride` apart.
   std::size_t count = 1;
   std::size_t stride = 0;
 
   [[nodiscard]] bool is_transfer() const noexcept { return kind <= Kind::kReceive; }
+  [[nodiscard]] std::size_t bytes() const noexcept { return count * size; }
+  // From the start of its first piece to the end of its last.
+  [[nodiscard]] std::size_t extent() const noexcept { return (count - 1) * stride + size; }
 };
 
 // It gives the result that its steps would give one after another, and messages between two ranks
@@ -69,6 +72,10 @@ class Schedule {
 
   void send(Tick tick, int peer, Place from, std::size_t size) {
     add({Step::Kind::kSend, peer, tick, {}, from, size});
+  }
+  void send_strided(Tick tick, int peer, Place from, std::size_t size, std::size_t count,
+                    std::size_t stride) {
+    add({Step::Kind::kSend, peer, tick, {}, from, size, count, stride});
   }
   void receive(Tick tick, int peer, Place to, std::size_t size) {
     add({Step::Kind::kReceive, peer, tick, to, {}, size});

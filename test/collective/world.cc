@@ -7,6 +7,8 @@
 #include <list>
 #include <map>
 
+#include "collective/pieces.h"
+
 namespace roceway::collective {
 namespace {
 
@@ -39,9 +41,8 @@ bool stays_inside(const World::Rank& rank) {
   };
   return std::ranges::all_of(rank.schedule.steps(), [&](const Step& step) {
     return (step.kind == Step::Kind::kSend ||
-            (step.to.area != Area::kInput && holds(step.to, step.count * step.size))) &&
-           (step.kind == Step::Kind::kReceive ||
-            holds(step.from, (step.count - 1) * step.stride + step.size));
+            (step.to.area != Area::kInput && holds(step.to, step.bytes()))) &&
+           (step.kind == Step::Kind::kReceive || holds(step.from, step.extent()));
   });
 }
 
@@ -85,11 +86,17 @@ void World::run(Kernel kernel, const std::function<void(Member, Rank&)>& describ
     std::swap(pairs[random_() % pairs.size()], pairs.back());
     const auto [from, to] = pairs.back();
     pairs.pop_back();
-    const std::size_t size = from.transfer.memory.size();
+    const Step& send = ranks[from.rank].schedule.steps()[from.transfer.step];
+    const std::size_t size = send.bytes();
     ASSERT_EQ(size, to.transfer.memory.size()) << "from " << from.rank << " to " << to.rank;
     const Tick tick = ranks[to.rank].schedule.steps()[to.transfer.step].tick;
-    ASSERT_EQ(ranks[from.rank].schedule.steps()[from.transfer.step].tick, tick);
-    std::memcpy(to.transfer.memory.data(), from.transfer.memory.data(), size);
+    ASSERT_EQ(send.tick, tick);
+    Pieces pieces;
+    const protocol::Payload payload = pieces.payload(send, from.transfer.memory.data());
+    if (payload.packer == nullptr) std::memcpy(to.transfer.memory.data(), payload.data, size);
+    for (std::size_t at = 0; payload.packer != nullptr && at < size;) {
+      at += payload.packer->pack(to.transfer.memory.subspan(at, 1 + random_() % (size - at)));
+    }
     const bool crosses = placement_.host_of(from.rank) != placement_.host_of(to.rank);
     std::size_t& rounds = running[to.rank].rounds[tick];
     rounds = std::max(rounds, from.rounds + (crosses ? 1 : 0));
