@@ -10,6 +10,7 @@ namespace {
 
 using collective::Collective;
 using collective::Kernel;
+using collective::Operand;
 
 std::size_t bytes_of(std::size_t count, const ompi_datatype_t* datatype) noexcept {
   return count * datatype->super.size;
@@ -45,28 +46,34 @@ CollectiveRequest* decide_reduction(Call& call, Collective collective, const voi
   return request;
 }
 
-collective::Operand operand_of(const CollectiveRequest& request, std::size_t count,
-                               ompi_datatype_t* datatype) noexcept {
+Operand operand_of(const CollectiveRequest& request, std::size_t count,
+                   ompi_datatype_t* datatype) noexcept {
   return {bytes_of(count, datatype), size_of(*element_of(datatype)),
           request.input.data() == request.output.data()};
 }
 
-template <typename CountOf>
-void plan_scattered_sum(Call& call, const void* in, void* out, std::size_t total, CountOf count_of,
+// `counts` is null if every rank gets `each`.
+void plan_scattered_sum(Call& call, const void* in, void* out, const int* counts, int each,
                         ompi_datatype_t* datatype, ompi_op_t* op) {
+  const int ranks = call.self.placement.ranks();
+  const auto count_of = [&](int rank) { return counts != nullptr ? counts[rank] : each; };
+  const std::size_t total = counts != nullptr
+                                ? std::accumulate(counts, counts + ranks, std::size_t{0})
+                                : static_cast<std::size_t>(each) * ranks;
   CollectiveRequest* const request =
       decide_reduction(call, Collective::kReduceScatter, in, out, total, datatype, op);
   if (request == nullptr) return;
   request->output.assign(out, count_of(call.self.rank), datatype);
+  const Operand operand = operand_of(*request, total, datatype);
+  if (counts == nullptr && call.recalls(Collective::kReduceScatter, operand)) return;
   request->blocks.clear();
   std::size_t offset = 0;
-  for (int rank = 0; rank < call.self.placement.ranks(); ++rank) {
+  for (int rank = 0; rank < ranks; ++rank) {
     request->blocks.push_back(
         {static_cast<std::ptrdiff_t>(offset), bytes_of(count_of(rank), datatype)});
     offset += request->blocks.back().size;
   }
-  add_reduce_scatter(request->schedule(), call.self, operand_of(*request, total, datatype),
-                     request->blocks);
+  add_reduce_scatter(request->schedule(), call.self, operand, request->blocks);
 }
 
 // Open MPI lets a rank give less than the others expect, and so must we.
@@ -100,6 +107,7 @@ void plan_barrier(Call& call) {
   CollectiveRequest* const request = decide(call, Collective::kBarrier, 1);
   if (request == nullptr) return;
   request->kernel = [](MutableBytes /*target*/, const std::byte* /*operand*/) {};
+  if (call.recalls(Collective::kBarrier, {})) return;
   add_barrier(request->schedule(), call.self);
 }
 
@@ -108,6 +116,7 @@ void plan_bcast(Call& call, void* buffer, int count, ompi_datatype_t* datatype, 
   CollectiveRequest* const request = decide(call, Collective::kBroadcast, size);
   if (request == nullptr) return;
   (call.self.rank == root ? request->input : request->output).assign(buffer, count, datatype);
+  if (call.recalls(Collective::kBroadcast, {size, 1}, root)) return;
   add_broadcast(request->schedule(), call.self, size, root);
 }
 
@@ -117,7 +126,9 @@ void plan_reduce(Call& call, const void* in, void* out, int count, ompi_datatype
       decide_reduction(call, Collective::kReduce, in, out, count, datatype, op);
   if (request == nullptr) return;
   if (call.self.rank == root) request->output.assign(out, count, datatype);
-  add_reduce(request->schedule(), call.self, operand_of(*request, count, datatype), root);
+  const Operand operand = operand_of(*request, count, datatype);
+  if (call.recalls(Collective::kReduce, operand, root)) return;
+  add_reduce(request->schedule(), call.self, operand, root);
 }
 
 void plan_allreduce(Call& call, const void* in, void* out, int count, ompi_datatype_t* datatype,
@@ -126,22 +137,19 @@ void plan_allreduce(Call& call, const void* in, void* out, int count, ompi_datat
       decide_reduction(call, Collective::kAllreduce, in, out, count, datatype, op);
   if (request == nullptr) return;
   request->output.assign(out, count, datatype);
-  add_allreduce(request->schedule(), call.self, operand_of(*request, count, datatype));
+  const Operand operand = operand_of(*request, count, datatype);
+  if (call.recalls(Collective::kAllreduce, operand)) return;
+  add_allreduce(request->schedule(), call.self, operand);
 }
 
 void plan_reduce_scatter(Call& call, const void* in, void* out, const int* counts,
                          ompi_datatype_t* datatype, ompi_op_t* op) {
-  const std::size_t total =
-      std::accumulate(counts, counts + call.self.placement.ranks(), std::size_t{0});
-  plan_scattered_sum(
-      call, in, out, total, [counts](int rank) { return counts[rank]; }, datatype, op);
+  plan_scattered_sum(call, in, out, counts, 0, datatype, op);
 }
 
 void plan_reduce_scatter_block(Call& call, const void* in, void* out, int count,
                                ompi_datatype_t* datatype, ompi_op_t* op) {
-  const std::size_t total = static_cast<std::size_t>(count) * call.self.placement.ranks();
-  plan_scattered_sum(
-      call, in, out, total, [count](int /*rank*/) { return count; }, datatype, op);
+  plan_scattered_sum(call, in, out, nullptr, count, datatype, op);
 }
 
 void plan_allgather(Call& call, const void* in, int in_count, ompi_datatype_t* in_type, void* out,
@@ -158,6 +166,7 @@ void plan_allgather(Call& call, const void* in, int in_count, ompi_datatype_t* i
     assign_block(request->input, in, in_count, in_type, size);
   }
   request->output.assign(out, ranks * out_count, out_type);
+  if (call.recalls(Collective::kAllgather, {size, 1})) return;
   divide_evenly(*request, ranks, size);
   add_allgather(request->schedule(), call.self, request->blocks);
 }
@@ -198,6 +207,7 @@ void plan_alltoall(Call& call, const void* in, int in_count, ompi_datatype_t* in
     request->input.assign(in, ranks * in_count, in_type);
   }
   request->output.assign(out, ranks * out_count, out_type);
+  if (call.recalls(Collective::kAlltoall, {size, 1, is_in_place(*request, in)})) return;
   if (alltoall_saves_packets(call.self.placement, size)) {
     return add_alltoall(request->schedule(), call.self, size);
   }

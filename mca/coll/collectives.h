@@ -9,8 +9,14 @@ namespace roceway::mca {
 struct Call {
   // From here on coll/roceway does.
   CollectiveRequest& accept() { return *(request = &CollectiveRequest::make(communicator, form)); }
+  // Whether the request still has this call's schedule, from an earlier one.
+  [[nodiscard]] bool recalls(collective::Collective collective, collective::Operand operand,
+                             int root = 0) const noexcept {
+    return request->recall({serial, collective, operand, root});
+  }
 
   ompi_communicator_t* communicator;
+  std::uint64_t serial;  // Of the communicator.
   collective::Member self;
   CollectiveRequest::Form form;
   CollectiveRequest* request = nullptr;

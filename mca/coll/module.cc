@@ -1,5 +1,6 @@
 // What coll/roceway keeps for a communicator, and how a call reaches it or the module below.
 #include <array>
+#include <atomic>
 #include <memory>
 #include <mutex>
 #include <new>
@@ -29,8 +30,11 @@ constexpr std::size_t kForms = 3;
 constexpr int kFirstTag = MCA_COLL_BASE_TAG_ALLGATHER;
 constexpr std::size_t kTags = kFirstTag - MCA_COLL_BASE_TAG_REDUCE_SCATTER_BLOCK + 1;
 
+std::atomic<std::uint64_t> communicators_made{0};
+
 class State {
  public:
+  [[nodiscard]] std::uint64_t serial() const noexcept { return serial_; }
   // Making a communicator is not to cost more, so this is looked up at its first collective.
   [[nodiscard]] const collective::Placement* placement(ompi_communicator_t* communicator) {
     std::call_once(placed_, [&] { placement_ = placement_of(communicator); });
@@ -44,6 +48,7 @@ class State {
   }
 
  private:
+  std::uint64_t serial_ = ++communicators_made;
   ScheduledTags tags_;
   std::once_flag placed_;
   std::shared_ptr<const collective::Placement> placement_;
@@ -82,7 +87,7 @@ struct Forms<Tag, Plan> {
     CollectiveRequest* request = nullptr;
     try {
       if (const collective::Placement* const placement = state.placement(communicator)) {
-        Call call{communicator, {*placement, ompi_comm_rank(communicator)}, Which};
+        Call call{communicator, state.serial(), {*placement, ompi_comm_rank(communicator)}, Which};
         Plan(call, arguments...);
         if (call.error != MPI_SUCCESS) return call.error;
         request = call.request;

@@ -57,7 +57,7 @@ CollectiveRequest& CollectiveRequest::make(ompi_communicator_t* communicator, Fo
   base.req_mpi_object.comm = communicator;
   request->blocking = form == Form::kBlocking;
   request->holders_.store(1, std::memory_order_relaxed);
-  request->schedule().clear();
+  request->clear();
   return *request;
 }
 

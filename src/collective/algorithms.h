@@ -20,6 +20,8 @@ struct Operand {
   std::size_t size;
   std::size_t element;
   bool in_place = false;  // The input is where the output starts.
+
+  bool operator==(const Operand&) const = default;
 };
 
 // The part of a buffer that is from one rank, or for one.

@@ -2,20 +2,45 @@
 
 namespace roceway::collective {
 
-void Execution::seal(std::byte* input, std::byte* output, Kernel kernel) {
-  schedule_.seal();
-  if (schedule_.scratch_size() > scratch_size_) {
-    scratch_ = std::make_unique_for_overwrite<std::byte[]>(schedule_.scratch_size());
-    scratch_size_ = schedule_.scratch_size();
+bool Execution::recall(const Shape& shape) noexcept {
+  for (Plan& plan : plans_) {
+    if (plan.shape != shape) continue;
+    plan_ = &plan;
+    return true;
+  }
+  select_empty(plans_[1 + replaced_++ % kKept]);
+  plan_->shape = shape;
+  return false;
+}
+
+void Execution::select_empty(Plan& plan) noexcept {
+  plan.schedule.clear();
+  plan.peers.clear();
+  plan.bytes = 0;
+  plan_ = &plan;
+}
+
+void Execution::bind(std::byte* input, std::byte* output, Kernel kernel) {
+  if (const std::size_t size = schedule().scratch_size(); size > scratch_size_) {
+    scratch_ = std::make_unique_for_overwrite<std::byte[]>(size);
+    scratch_size_ = size;
     scratch_[0] = {};  // A barrier sends it.
   }
+  payload.size = plan_->bytes;
   areas_ = {input, output, scratch_.get()};
   kernel_ = kernel;
 }
 
+std::size_t Execution::footprint() const noexcept {
+  std::size_t size =
+      scratch_size_ + cursor_.footprint() + sends_.footprint() + receives_.footprint();
+  for (const Plan& plan : plans_)
+    size += plan.schedule.footprint() + plan.peers.capacity() * sizeof(void*);
+  return size;
+}
+
 void Execution::shrink() noexcept {
-  schedule_ = {};
-  peers_ = std::vector<protocol::Peer*>{};
+  for (Plan& plan : plans_) plan = {};
   scratch_.reset();
   scratch_size_ = 0;
   cursor_ = {};
@@ -25,7 +50,7 @@ void Execution::shrink() noexcept {
 
 void Execution::begin() noexcept {
   truncated_ = false;
-  cursor_.start(schedule_, areas_, kernel_);
+  cursor_.start(schedule(), areas_, kernel_);
 }
 
 template <typename Base>
@@ -34,14 +59,14 @@ void Execution::post(protocol::SeriesRunner& runner, Transfers<Base>& pool,
   Transfer<Base>& part = *pool.make();
   part.step = next.step;
   part.envelope = {envelope.context, source, envelope.tag};
-  part.peer = peers_[next.step];
-  part.payload = part.pieces.payload(schedule_.steps()[next.step], next.memory.data());
+  part.peer = plan_->peers[next.step];
+  part.payload = part.pieces.payload(schedule().steps()[next.step], next.memory.data());
   if (runner.post(*this, part)) on_finished(part);
 }
 
 bool Execution::advance(protocol::SeriesRunner& runner) noexcept {
   while (const auto next = cursor_.poll_transfer()) {
-    const Step& step = schedule_.steps()[next->step];
+    const Step& step = schedule().steps()[next->step];
     if (step.kind == Step::Kind::kSend) {
       post(runner, sends_, *next, envelope.source);
     } else {

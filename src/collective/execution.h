@@ -1,45 +1,71 @@
 // A schedule that a worker runs, in the program's calls or on its keeper.
 #pragma once
 
+#include <array>
 #include <memory>
 #include <vector>
 
 #include "base/pool.h"
+#include "collective/algorithms.h"
+#include "collective/choice.h"
 #include "collective/cursor.h"
 #include "collective/pieces.h"
 #include "protocol/series.h"
 
 namespace roceway::collective {
 
+// All that a schedule and its peers depend on, if all blocks have one size.
+struct Shape {
+  std::uint64_t communicator = 0;  // From 1. No other ever has that number.
+  Collective collective{};
+  Operand operand{};
+  int root = 0;
+
+  bool operator==(const Shape&) const = default;
+};
+
 // Fill in schedule(), call prepare(), and post it to the worker, as often as wanted. Its messages
 // have its `envelope`, whose source is this rank. It keeps its memory for the next schedule.
 class Execution : public protocol::Series {
  public:
-  [[nodiscard]] Schedule& schedule() noexcept { return schedule_; }
+  [[nodiscard]] Schedule& schedule() noexcept { return plan_->schedule; }
+  // Makes schedule() an empty one.
+  void clear() noexcept { select_empty(plans_.front()); }
+  // Returns whether it has kept a schedule of that shape, which schedule() then is. Otherwise that
+  // is an empty one, which is kept once it is filled in.
+  [[nodiscard]] bool recall(const Shape& shape) noexcept;
 
   // Throws std::bad_alloc. `peer_of` gives the protocol::Peer of a rank.
   template <typename PeerOf>
   void prepare(std::byte* input, std::byte* output, Kernel kernel, PeerOf peer_of) {
-    seal(input, output, kernel);
-    peers_.clear();
-    payload.size = 0;
-    for (const Step& step : schedule_.steps()) {
-      peers_.push_back(step.is_transfer() ? &peer_of(step.peer) : nullptr);
-      if (step.is_transfer()) payload.size += step.bytes();
+    if (plan_->peers.empty()) {
+      schedule().seal();
+      for (const Step& step : schedule().steps()) {
+        plan_->peers.push_back(step.is_transfer() ? &peer_of(step.peer) : nullptr);
+        if (step.is_transfer()) plan_->bytes += step.bytes();
+      }
     }
+    bind(input, output, kernel);
   }
 
   // Whether a message was longer than its receive, as the ranks did not agree on a size.
   [[nodiscard]] bool truncated() const noexcept { return truncated_; }
 
-  [[nodiscard]] std::size_t footprint() const noexcept {
-    return scratch_size_ + schedule_.footprint() + peers_.capacity() * sizeof(void*) +
-           cursor_.footprint() + sends_.footprint() + receives_.footprint();
-  }
+  [[nodiscard]] std::size_t footprint() const noexcept;
   // Frees the memory that it keeps.
   void shrink() noexcept;
 
  private:
+  // A program's loop has a few collectives. Making one again takes a quarter of a small one's time
+  // within a host.
+  static constexpr std::size_t kKept = 4;
+
+  struct Plan {
+    Shape shape;
+    Schedule schedule;
+    std::vector<protocol::Peer*> peers;  // For each step, once it is prepared.
+    std::size_t bytes = 0;               // That it moves.
+  };
   template <typename Base>
   struct Transfer : Base {
     std::size_t step = 0;
@@ -48,7 +74,8 @@ class Execution : public protocol::Series {
   template <typename Base>
   using Transfers = Pool<Transfer<Base>, 4>;
 
-  void seal(std::byte* input, std::byte* output, Kernel kernel);
+  void select_empty(Plan& plan) noexcept;
+  void bind(std::byte* input, std::byte* output, Kernel kernel);
   void begin() noexcept override;
   bool advance(protocol::SeriesRunner& runner) noexcept override;
   void on_finished(protocol::Request& part) noexcept override;
@@ -56,8 +83,9 @@ class Execution : public protocol::Series {
   void post(protocol::SeriesRunner& runner, Transfers<Base>& pool, const Cursor::Transfer& next,
             int source) noexcept;
 
-  Schedule schedule_;
-  std::vector<protocol::Peer*> peers_;  // For each step.
+  std::array<Plan, 1 + kKept> plans_;  // The first has no shape. The others are replaced in turn.
+  Plan* plan_ = &plans_.front();
+  std::size_t replaced_ = 0;
   std::unique_ptr<std::byte[]> scratch_;
   std::size_t scratch_size_ = 0;
   Areas areas_{};

@@ -24,15 +24,15 @@ class Spares {
   [[nodiscard]] T* take() noexcept { return remove(warm_.empty() ? cold_.back() : warm_.back()); }
 
   void give(T& spare) noexcept {
-    if (spare.footprint() > kMostKept) spare.shrink();
-    kept_ += spare.kept = spare.footprint();
+    spare.kept = spare.footprint();
+    if (spare.kept > kMostKept) shrink(spare);
+    kept_ += spare.kept;
     ++count_;
     warm_.push_back(spare);
     while (kept_ > kMostKept) {
       T& oldest = *warm_.front();
       kept_ -= oldest.kept;
-      oldest.kept = 0;
-      oldest.shrink();
+      shrink(oldest);
       cold_.push_back(oldest);
     }
   }
@@ -43,6 +43,10 @@ class Spares {
   }
 
  private:
+  static void shrink(T& spare) noexcept {
+    spare.shrink();
+    spare.kept = 0;
+  }
   T* remove(T* spare) noexcept {
     if (spare == nullptr) return nullptr;
     List<T, Spare>::remove(*spare);

@@ -85,6 +85,21 @@ TEST(Execution, CountsTheMemoryThatItKeeps) {
   EXPECT_EQ(execution.footprint(), 0U);
 }
 
+TEST(Execution, KeepsTheSchedulesOfALoop) {
+  Execution execution;
+  for (int turn = 0; turn < 3; ++turn) {
+    for (std::size_t size = 1; size <= 4; ++size) {
+      execution.clear();
+      EXPECT_EQ(execution.recall({1, Collective::kBroadcast, {size, 1}}), turn != 0);
+      if (turn == 0) execution.schedule().send(0, 1, kInput, size);
+      ASSERT_EQ(execution.schedule().steps().size(), 1U);
+      EXPECT_EQ(execution.schedule().steps().front().size, size);
+    }
+  }
+  EXPECT_FALSE(execution.recall({2, Collective::kBroadcast, {4, 1}}));
+  EXPECT_TRUE(execution.schedule().steps().empty());
+}
+
 TEST(Execution, TagsNameTheCollectiveAndKeepCallsApart) {
   for (const std::uint32_t serial : {0U, 1U, (1U << 24) - 1, UINT32_MAX}) {
     EXPECT_STREQ(collective_name(scheduled_tag(-12, false, serial)), "MPI_Iallreduce");

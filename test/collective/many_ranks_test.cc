@@ -42,7 +42,7 @@ class SimulatedJob {
       std::iota(inputs_[rank].begin(), inputs_[rank].end(), rank);
       outputs[rank].assign(job_.size(), 0);
       Execution& execution = executions_[rank];
-      execution.schedule().clear();
+      execution.clear();
       add(execution.schedule(), {placement_, rank});
       execution.envelope = {0, rank, -30};
       execution.prepare(reinterpret_cast<std::byte*>(inputs_[rank].data()),

@@ -465,6 +465,26 @@ WORLD_CASE(scheduled, communicators_keep_none_of_a_collectives_memory) {
   for (MPI_Comm& comm : all) MPI_Comm_free(&comm);
 }
 
+// A schedule is kept for later calls. Each of these differs from the one before in one respect.
+WORLD_CASE(scheduled, a_call_takes_no_schedule_of_another_shape) {
+  constexpr int kCount = 40'002;
+  MPI_Comm reversed = MPI_COMM_NULL;
+  MPI_Comm_split(world.comm, 0, -world.rank, &reversed);
+  for (int call = 0; call < 48; ++call) {
+    const int bits = call % 16 ^ call % 16 >> 1;
+    const Group group{(bits & 1) != 0 ? reversed : world.comm};
+    const int root = bits >> 1 & 1;
+    const bool in_place = (bits & 4) != 0 && group.rank == root;
+    const bool wide = (bits & 8) != 0;  // No sum carries from one half into the other.
+    const Ints own = ints(group.rank, group.rank, kCount, call);
+    Ints result = in_place ? own : Ints(kCount);
+    CALL(Form::kNonblocking, Reduce, reduce, in_place ? MPI_IN_PLACE : own.data(), result.data(),
+         wide ? kCount / 2 : kCount, wide ? MPI_INT64_T : MPI_INT, MPI_SUM, root, group.comm);
+    CHECK(group.rank != root || result == ints(0, world.size - 1, kCount, call));
+  }
+  MPI_Comm_free(&reversed);
+}
+
 // The allocator gives a new group the address of the last one.
 WORLD_CASE(scheduled, a_new_communicator_has_nothing_of_a_freed_one) {
   for (int round = 0; round < 12; ++round) {
