@@ -199,7 +199,9 @@ void plan_alltoall(Call& call, const void* in, int in_count, ompi_datatype_t* in
     call.error = MPI_ERR_TRUNCATE;  // As Open MPI does, unless its checks are off.
     return;
   }
-  CollectiveRequest* const request = decide(call, Collective::kAlltoall, size);
+  // In place, Open MPI has one algorithm for both, which takes the peers one at a time.
+  CollectiveRequest* const request =
+      decide(call, in == MPI_IN_PLACE ? Collective::kAlltoallv : Collective::kAlltoall, size);
   if (request == nullptr) return;
   if (in == MPI_IN_PLACE) {
     request->input.assign(out, ranks * out_count, out_type);

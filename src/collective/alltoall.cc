@@ -9,6 +9,9 @@ namespace {
 
 // From here on, a block fills packets well enough by itself.
 constexpr std::size_t kLargestCarriedBlock = std::size_t{4} << 10;
+// With fewer ranks on a host, fewer blocks share a message, and the copies cost more than that
+// saves.
+constexpr std::size_t kCarriedPerLocalRank = 512;
 constexpr std::size_t kMostCarried = std::size_t{4} << 20;
 // A further carrier costs each rank two messages within its host, and is worth it for so much work.
 constexpr std::size_t kBytesPerCarrier = std::size_t{128} << 10;
@@ -167,8 +170,9 @@ void Alltoall::hand_out(Place arrived, Place own_part) {
 bool alltoall_saves_packets(const Placement& placement, std::size_t size) noexcept {
   const auto carriers =
       static_cast<std::size_t>(std::min(placement.hosts(), placement.fewest_on_a_host()));
-  return placement.hosts() > 1 && placement.ranks() >= 2 * placement.hosts() &&
-         size <= kLargestCarriedBlock &&
+  const auto mean = static_cast<std::size_t>(placement.ranks() / placement.hosts());
+  return placement.hosts() > 1 && mean >= 2 &&
+         size <= std::min(kLargestCarriedBlock, mean * kCarriedPerLocalRank) &&
          carried_by_host(placement, size) <= kMostCarried * carriers;
 }
 

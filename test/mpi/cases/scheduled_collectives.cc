@@ -132,11 +132,8 @@ WORLD_CASE(scheduled, small_ones_are_served_where_hosts_have_several_ranks) {
     CALL(form, Alltoall, alltoall, ones.data(), 1, MPI_INT, in.data(), 1, MPI_INT, world.comm);
     CALL(form, Alltoallv, alltoallv, ones.data(), ones.data(), places.data(), MPI_INT, in.data(),
          ones.data(), places.data(), MPI_INT, world.comm);
-    if (form != Form::kBlocking) {
+    if (form != Form::kBlocking || (hosts > 1 && world.size >= 2 * hosts))
       tally.expect_rise("collectives", 10);
-    } else if (hosts > 1 && world.size >= 2 * hosts) {
-      tally.expect_rise("collectives", 9);
-    }
   }
 }
 
