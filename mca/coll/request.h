@@ -46,8 +46,8 @@ class CollectiveRequest final : private NbcRequest,
   // The worker has given it back. `at_once` means that nobody can be waiting yet.
   void complete(bool at_once) noexcept;
 
-  [[nodiscard]] std::size_t footprint() const noexcept;
-  void shrink() noexcept;
+  [[nodiscard]] std::size_t footprint() const noexcept override;
+  void shrink() noexcept override;
 
   Staging input;
   Staging output;

@@ -51,9 +51,9 @@ class Execution : public protocol::Series {
   // Whether a message was longer than its receive, as the ranks did not agree on a size.
   [[nodiscard]] bool truncated() const noexcept { return truncated_; }
 
-  [[nodiscard]] std::size_t footprint() const noexcept;
+  [[nodiscard]] virtual std::size_t footprint() const noexcept;
   // Frees the memory that it keeps.
-  void shrink() noexcept;
+  virtual void shrink() noexcept;
 
  private:
   // A program's loop has a few collectives. Making one again takes a quarter of a small one's time

@@ -90,9 +90,9 @@ TEST(SimulatedCollectives, TakeFewPacketsAndRounds) {
   const auto depth = static_cast<std::int64_t>(std::bit_width(hosts - 1));
   const std::size_t packets_of_all = ranks * kWord / 1024 + 1;
   const std::uint64_t sum = ranks * (ranks - 1) / 2;
-  std::vector<Block> blocks;
+  std::vector<Block> blocks(ranks);
   for (std::size_t rank = 0; rank < ranks; ++rank) {
-    blocks.push_back({static_cast<std::ptrdiff_t>(rank * kWord), kWord});
+    blocks[rank] = {static_cast<std::ptrdiff_t>(rank * kWord), kWord};
   }
   SimulatedJob job{static_cast<std::uint32_t>(ranks)};
   const Words& first = job.outputs.front();
