@@ -10,6 +10,7 @@ namespace {
 
 using collective::Collective;
 using collective::Kernel;
+using collective::Operand;
 
 std::size_t bytes_of(std::size_t count, const ompi_datatype_t* datatype) noexcept {
   return count * datatype->super.size;
@@ -45,28 +46,34 @@ CollectiveRequest* decide_reduction(Call& call, Collective collective, const voi
   return request;
 }
 
-collective::Operand operand_of(const CollectiveRequest& request, std::size_t count,
-                               ompi_datatype_t* datatype) noexcept {
+Operand operand_of(const CollectiveRequest& request, std::size_t count,
+                   ompi_datatype_t* datatype) noexcept {
   return {bytes_of(count, datatype), size_of(*element_of(datatype)),
           request.input.data() == request.output.data()};
 }
 
-template <typename CountOf>
-void plan_scattered_sum(Call& call, const void* in, void* out, std::size_t total, CountOf count_of,
+// `counts` is null if every rank gets `each`.
+void plan_scattered_sum(Call& call, const void* in, void* out, const int* counts, int each,
                         ompi_datatype_t* datatype, ompi_op_t* op) {
+  const int ranks = call.self.placement.ranks();
+  const auto count_of = [&](int rank) { return counts != nullptr ? counts[rank] : each; };
+  const std::size_t total = counts != nullptr
+                                ? std::accumulate(counts, counts + ranks, std::size_t{0})
+                                : static_cast<std::size_t>(each) * ranks;
   CollectiveRequest* const request =
       decide_reduction(call, Collective::kReduceScatter, in, out, total, datatype, op);
   if (request == nullptr) return;
   request->output.assign(out, count_of(call.self.rank), datatype);
+  const Operand operand = operand_of(*request, total, datatype);
+  if (counts == nullptr && call.recalls(Collective::kReduceScatter, operand)) return;
   request->blocks.clear();
   std::size_t offset = 0;
-  for (int rank = 0; rank < call.self.placement.ranks(); ++rank) {
+  for (int rank = 0; rank < ranks; ++rank) {
     request->blocks.push_back(
         {static_cast<std::ptrdiff_t>(offset), bytes_of(count_of(rank), datatype)});
     offset += request->blocks.back().size;
   }
-  add_reduce_scatter(request->schedule(), call.self, operand_of(*request, total, datatype),
-                     request->blocks);
+  add_reduce_scatter(request->schedule(), call.self, operand, request->blocks);
 }
 
 // Open MPI lets a rank give less than the others expect, and so must we.
@@ -82,12 +89,25 @@ bool refuse_if_too_long(Call& call, const void* in, int count, const ompi_dataty
   return call.error != MPI_SUCCESS;
 }
 
+void divide_evenly(CollectiveRequest& request, std::size_t ranks, std::size_t size) {
+  request.blocks.clear();
+  for (std::size_t rank = 0; rank < ranks; ++rank) {
+    request.blocks.push_back({static_cast<std::ptrdiff_t>(rank * size), size});
+  }
+}
+
+// Data that has to be packed is not, as the input and the output then have a copy each.
+bool is_in_place(const CollectiveRequest& request, const void* in) noexcept {
+  return in == MPI_IN_PLACE && request.input.data() == request.output.data();
+}
+
 }  // namespace
 
 void plan_barrier(Call& call) {
   CollectiveRequest* const request = decide(call, Collective::kBarrier, 1);
   if (request == nullptr) return;
   request->kernel = [](MutableBytes /*target*/, const std::byte* /*operand*/) {};
+  if (call.recalls(Collective::kBarrier, {})) return;
   add_barrier(request->schedule(), call.self);
 }
 
@@ -96,6 +116,7 @@ void plan_bcast(Call& call, void* buffer, int count, ompi_datatype_t* datatype, 
   CollectiveRequest* const request = decide(call, Collective::kBroadcast, size);
   if (request == nullptr) return;
   (call.self.rank == root ? request->input : request->output).assign(buffer, count, datatype);
+  if (call.recalls(Collective::kBroadcast, {size, 1}, root)) return;
   add_broadcast(request->schedule(), call.self, size, root);
 }
 
@@ -105,7 +126,9 @@ void plan_reduce(Call& call, const void* in, void* out, int count, ompi_datatype
       decide_reduction(call, Collective::kReduce, in, out, count, datatype, op);
   if (request == nullptr) return;
   if (call.self.rank == root) request->output.assign(out, count, datatype);
-  add_reduce(request->schedule(), call.self, operand_of(*request, count, datatype), root);
+  const Operand operand = operand_of(*request, count, datatype);
+  if (call.recalls(Collective::kReduce, operand, root)) return;
+  add_reduce(request->schedule(), call.self, operand, root);
 }
 
 void plan_allreduce(Call& call, const void* in, void* out, int count, ompi_datatype_t* datatype,
@@ -114,22 +137,19 @@ void plan_allreduce(Call& call, const void* in, void* out, int count, ompi_datat
       decide_reduction(call, Collective::kAllreduce, in, out, count, datatype, op);
   if (request == nullptr) return;
   request->output.assign(out, count, datatype);
-  add_allreduce(request->schedule(), call.self, operand_of(*request, count, datatype));
+  const Operand operand = operand_of(*request, count, datatype);
+  if (call.recalls(Collective::kAllreduce, operand)) return;
+  add_allreduce(request->schedule(), call.self, operand);
 }
 
 void plan_reduce_scatter(Call& call, const void* in, void* out, const int* counts,
                          ompi_datatype_t* datatype, ompi_op_t* op) {
-  const std::size_t total =
-      std::accumulate(counts, counts + call.self.placement.ranks(), std::size_t{0});
-  plan_scattered_sum(
-      call, in, out, total, [counts](int rank) { return counts[rank]; }, datatype, op);
+  plan_scattered_sum(call, in, out, counts, 0, datatype, op);
 }
 
 void plan_reduce_scatter_block(Call& call, const void* in, void* out, int count,
                                ompi_datatype_t* datatype, ompi_op_t* op) {
-  const std::size_t total = static_cast<std::size_t>(count) * call.self.placement.ranks();
-  plan_scattered_sum(
-      call, in, out, total, [count](int /*rank*/) { return count; }, datatype, op);
+  plan_scattered_sum(call, in, out, nullptr, count, datatype, op);
 }
 
 void plan_allgather(Call& call, const void* in, int in_count, ompi_datatype_t* in_type, void* out,
@@ -146,10 +166,8 @@ void plan_allgather(Call& call, const void* in, int in_count, ompi_datatype_t* i
     assign_block(request->input, in, in_count, in_type, size);
   }
   request->output.assign(out, ranks * out_count, out_type);
-  request->blocks.clear();
-  for (std::size_t rank = 0; rank < ranks; ++rank) {
-    request->blocks.push_back({static_cast<std::ptrdiff_t>(rank * size), size});
-  }
+  if (call.recalls(Collective::kAllgather, {size, 1})) return;
+  divide_evenly(*request, ranks, size);
   add_allgather(request->schedule(), call.self, request->blocks);
 }
 
@@ -181,7 +199,9 @@ void plan_alltoall(Call& call, const void* in, int in_count, ompi_datatype_t* in
     call.error = MPI_ERR_TRUNCATE;  // As Open MPI does, unless its checks are off.
     return;
   }
-  CollectiveRequest* const request = decide(call, Collective::kAlltoall, size);
+  // In place, Open MPI has one algorithm for both, which takes the peers one at a time.
+  CollectiveRequest* const request =
+      decide(call, in == MPI_IN_PLACE ? Collective::kAlltoallv : Collective::kAlltoall, size);
   if (request == nullptr) return;
   if (in == MPI_IN_PLACE) {
     request->input.assign(out, ranks * out_count, out_type);
@@ -189,7 +209,38 @@ void plan_alltoall(Call& call, const void* in, int in_count, ompi_datatype_t* in
     request->input.assign(in, ranks * in_count, in_type);
   }
   request->output.assign(out, ranks * out_count, out_type);
-  add_alltoall(request->schedule(), call.self, size);
+  if (call.recalls(Collective::kAlltoall, {size, 1, is_in_place(*request, in)})) return;
+  if (alltoall_saves_packets(call.self.placement, size)) {
+    return add_alltoall(request->schedule(), call.self, size);
+  }
+  divide_evenly(*request, ranks, size);
+  add_direct_alltoall(request->schedule(), call.self, request->blocks, request->blocks,
+                      is_in_place(*request, in));
+}
+
+void plan_alltoallv(Call& call, const void* in, const int* in_counts, const int* in_displacements,
+                    ompi_datatype_t* in_type, void* out, const int* out_counts,
+                    const int* out_displacements, ompi_datatype_t* out_type) {
+  const auto ranks = static_cast<std::size_t>(call.self.placement.ranks());
+  const int own = call.self.rank;
+  if (in == MPI_IN_PLACE) {
+    in_counts = out_counts;
+    in_displacements = out_displacements;
+    in_type = out_type;
+  }
+  if (refuse_if_too_long(call, in, in_counts[own], in_type, bytes_of(out_counts[own], out_type)))
+    return;
+  // A rank that has nothing to send or receive cannot tell that of the others.
+  CollectiveRequest* const request = decide(call, Collective::kAlltoallv, 1);
+  if (request == nullptr) return;
+  request->blocks.resize(2 * ranks);
+  const std::span in_blocks = std::span{request->blocks}.first(ranks);
+  const std::span out_blocks = std::span{request->blocks}.last(ranks);
+  request->input.assign_parts(in != MPI_IN_PLACE ? in : out, in_counts, in_displacements, in_type,
+                              in_blocks);
+  request->output.assign_parts(out, out_counts, out_displacements, out_type, out_blocks);
+  add_direct_alltoall(request->schedule(), call.self, in_blocks, out_blocks,
+                      is_in_place(*request, in));
 }
 
 }  // namespace roceway::mca

@@ -9,8 +9,14 @@ namespace roceway::mca {
 struct Call {
   // From here on coll/roceway does.
   CollectiveRequest& accept() { return *(request = &CollectiveRequest::make(communicator, form)); }
+  // Whether the request still has this call's schedule, from an earlier one.
+  [[nodiscard]] bool recalls(collective::Collective collective, collective::Operand operand,
+                             int root = 0) const noexcept {
+    return request->recall({serial, collective, operand, root});
+  }
 
   ompi_communicator_t* communicator;
+  std::uint64_t serial;  // Of the communicator.
   collective::Member self;
   CollectiveRequest::Form form;
   CollectiveRequest* request = nullptr;
@@ -38,5 +44,8 @@ void plan_allgatherv(Call& call, const void* in, int in_count, ompi_datatype_t* 
                      const int* out_counts, const int* displacements, ompi_datatype_t* out_type);
 void plan_alltoall(Call& call, const void* in, int in_count, ompi_datatype_t* in_type, void* out,
                    int out_count, ompi_datatype_t* out_type);
+void plan_alltoallv(Call& call, const void* in, const int* in_counts, const int* in_displacements,
+                    ompi_datatype_t* in_type, void* out, const int* out_counts,
+                    const int* out_displacements, ompi_datatype_t* out_type);
 
 }  // namespace roceway::mca

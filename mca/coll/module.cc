@@ -4,6 +4,7 @@
 #include <memory>
 #include <mutex>
 #include <new>
+#include <string_view>
 #include <tuple>
 
 #include "base/collective_tags.h"
@@ -29,8 +30,11 @@ constexpr std::size_t kForms = 3;
 constexpr int kFirstTag = MCA_COLL_BASE_TAG_ALLGATHER;
 constexpr std::size_t kTags = kFirstTag - MCA_COLL_BASE_TAG_REDUCE_SCATTER_BLOCK + 1;
 
+std::atomic<std::uint64_t> communicators_made{0};
+
 class State {
  public:
+  [[nodiscard]] std::uint64_t serial() const noexcept { return serial_; }
   // Making a communicator is not to cost more, so this is looked up at its first collective.
   [[nodiscard]] const collective::Placement* placement(ompi_communicator_t* communicator) {
     std::call_once(placed_, [&] { placement_ = placement_of(communicator); });
@@ -39,14 +43,13 @@ class State {
   [[nodiscard]] Below& below(int tag, Form form) noexcept {
     return below_[kFirstTag - tag][static_cast<std::size_t>(form)];
   }
-  // MPI_Comm_idup starts collectives on whichever thread polls.
   [[nodiscard]] int take_tag(int blocking_tag, Form form) noexcept {
-    return scheduled_tag(blocking_tag, form == Form::kPersistent,
-                         serial_.fetch_add(1, std::memory_order_relaxed));
+    return tags_.take(blocking_tag, form == Form::kPersistent);
   }
 
  private:
-  std::atomic<std::uint32_t> serial_{0};
+  std::uint64_t serial_ = ++communicators_made;
+  ScheduledTags tags_;
   std::once_flag placed_;
   std::shared_ptr<const collective::Placement> placement_;
   std::array<std::array<Below, kForms>, kTags> below_{};
@@ -65,6 +68,11 @@ void destruct_module(CollModule* module) noexcept { std::destroy_at(&module->sta
 
 OBJ_CLASS_INSTANCE(CollModule, mca_coll_base_module_t, construct_module, destruct_module);
 
+bool must_stay_on_top(const mca_coll_base_module_t& module) noexcept {
+  return release::kHanMustStayOnTop &&
+         std::string_view{module.super.obj_class->cls_name} == "mca_coll_han_module_t";
+}
+
 // The three functions of one collective.
 template <int Tag, auto Plan>
 struct Forms;
@@ -79,7 +87,7 @@ struct Forms<Tag, Plan> {
     CollectiveRequest* request = nullptr;
     try {
       if (const collective::Placement* const placement = state.placement(communicator)) {
-        Call call{communicator, {*placement, ompi_comm_rank(communicator)}, Which};
+        Call call{communicator, state.serial(), {*placement, ompi_comm_rank(communicator)}, Which};
         Plan(call, arguments...);
         if (call.error != MPI_SUCCESS) return call.error;
         request = call.request;
@@ -112,7 +120,7 @@ struct Forms<Tag, Plan> {
   template <Form Which, typename... Last, typename Function>
   static void offer(mca_coll_base_module_t* module, Function& own, Function below,
                     mca_coll_base_module_t* its_module) noexcept {
-    if (below == nullptr) return;
+    if (below == nullptr || must_stay_on_top(*its_module)) return;
     state_of(module).below(Tag, Which) = {reinterpret_cast<void (*)()>(below), its_module};
     own = [](Arguments... arguments, ompi_communicator_t* communicator, Last... last,
              mca_coll_base_module_t* self) noexcept {
@@ -137,6 +145,7 @@ int enable(mca_coll_base_module_t* module, ompi_communicator_t* communicator) no
   ROCEWAY_OFFER(allgatherv, ALLGATHERV)
   ROCEWAY_OFFER(allreduce, ALLREDUCE)
   ROCEWAY_OFFER(alltoall, ALLTOALL)
+  ROCEWAY_OFFER(alltoallv, ALLTOALLV)
   ROCEWAY_OFFER(barrier, BARRIER)
   ROCEWAY_OFFER(bcast, BCAST)
   ROCEWAY_OFFER(reduce, REDUCE)

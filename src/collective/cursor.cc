@@ -1,14 +1,35 @@
 #include "collective/cursor.h"
 
 #include <algorithm>
+#include <cfenv>
 #include <cstring>
 
 namespace roceway::collective {
+namespace {
 
 using protocol::rma::memory_at;
 
+// Each thread has its own rounding, and may flush denormals to zero. Timing decides whether the
+// program's thread or the keeper reduces, so both do it in the default mode.
+class DefaultFloatingPoint {
+ public:
+  DefaultFloatingPoint() noexcept {
+    fegetmode(&before_);
+    fesetmode(FE_DFL_MODE);
+  }
+  DefaultFloatingPoint(const DefaultFloatingPoint&) = delete;
+  DefaultFloatingPoint& operator=(const DefaultFloatingPoint&) = delete;
+  ~DefaultFloatingPoint() { fesetmode(&before_); }
+
+ private:
+  femode_t before_{};
+};
+
+}  // namespace
+
 void Cursor::start(const Schedule& schedule, const Areas& areas, Kernel kernel) noexcept {
   steps_ = schedule.steps();
+  has_hazards_ = schedule.has_hazards();
   areas_ = areas;
   kernel_ = kernel;
   next_ = 0;
@@ -20,8 +41,9 @@ std::optional<Cursor::Transfer> Cursor::poll_transfer() {
     if (step.is_transfer()) {
       const bool writes = step.kind == Step::Kind::kReceive;
       const std::uint64_t begin = address(writes ? step.to : step.from);
-      open_.push_back({next_, begin, begin + step.size, writes});
-      return Transfer{next_++, {memory_at(begin), step.size}};
+      ++open_count_;
+      if (has_hazards_) open_.push_back({next_, begin, begin + step.extent(), writes});
+      return Transfer{next_++, {memory_at(begin), step.extent()}};
     }
     compute(step);
   }
@@ -29,7 +51,8 @@ std::optional<Cursor::Transfer> Cursor::poll_transfer() {
 }
 
 void Cursor::on_finished(std::size_t step) noexcept {
-  open_.erase(std::ranges::find(open_, step, &Open::step));
+  --open_count_;
+  if (has_hazards_) open_.erase(std::ranges::find(open_, step, &Open::step));
 }
 
 bool Cursor::is_in_use(Place place, std::size_t size, bool to_write) const noexcept {
@@ -42,15 +65,17 @@ bool Cursor::is_in_use(Place place, std::size_t size, bool to_write) const noexc
 bool Cursor::must_wait(const Step& step) const noexcept {
   if (open_.empty()) return false;
   return step.tick > steps_[open_.front().step].tick + kWindow ||
-         (step.kind != Step::Kind::kSend && is_in_use(step.to, step.count * step.size, true)) ||
-         (step.kind != Step::Kind::kReceive &&
-          is_in_use(step.from, (step.count - 1) * step.stride + step.size, false));
+         (step.kind != Step::Kind::kSend && is_in_use(step.to, step.bytes(), true)) ||
+         (step.kind != Step::Kind::kReceive && is_in_use(step.from, step.extent(), false));
 }
 
 void Cursor::compute(const Step& step) const noexcept {
   std::byte* const to = memory_at(address(step.to));
   const std::byte* const from = memory_at(address(step.from));
-  if (step.kind == Step::Kind::kReduce) return kernel_({to, step.size}, from);
+  if (step.kind == Step::Kind::kReduce) {
+    const DefaultFloatingPoint meanwhile;
+    return kernel_({to, step.size}, from);
+  }
   if (to == from) return;  // MPI_IN_PLACE.
   for (std::size_t i = 0; i < step.count; ++i) {
     std::memcpy(to + i * step.size, from + i * step.stride, step.size);

@@ -39,11 +39,14 @@ struct Step {
   Place to{};    // Not for a send.
   Place from{};  // Not for a receive.
   std::size_t size = 0;
-  // A copy joins `count` pieces of `size` bytes that start `stride` apart.
+  // A copy or a send joins `count` pieces of `size` bytes that start `stride` apart.
   std::size_t count = 1;
   std::size_t stride = 0;
 
   [[nodiscard]] bool is_transfer() const noexcept { return kind <= Kind::kReceive; }
+  [[nodiscard]] std::size_t bytes() const noexcept { return count * size; }
+  // From the start of its first piece to the end of its last.
+  [[nodiscard]] std::size_t extent() const noexcept { return (count - 1) * stride + size; }
 };
 
 // It gives the result that its steps would give one after another, and messages between two ranks
@@ -58,6 +61,7 @@ class Schedule {
   void clear() noexcept {
     steps_.clear();
     scratch_size_ = 0;
+    has_hazards_ = true;
   }
 
   [[nodiscard]] Place reserve(std::size_t size) noexcept {
@@ -68,6 +72,10 @@ class Schedule {
 
   void send(Tick tick, int peer, Place from, std::size_t size) {
     add({Step::Kind::kSend, peer, tick, {}, from, size});
+  }
+  void send_strided(Tick tick, int peer, Place from, std::size_t size, std::size_t count,
+                    std::size_t stride) {
+    add({Step::Kind::kSend, peer, tick, {}, from, size, count, stride});
   }
   void receive(Tick tick, int peer, Place to, std::size_t size) {
     add({Step::Kind::kReceive, peer, tick, to, {}, size});
@@ -82,10 +90,15 @@ class Schedule {
     add({Step::Kind::kCopy, 0, tick, to, from, size, count, stride});
   }
 
+  // No step touches what a receive before it writes, or writes what a send before it reads. So all
+  // start at once, however many they are.
+  void rule_out_hazards() noexcept { has_hazards_ = false; }
+
   // Puts the steps in the order of their ticks, and within a tick in the order of their adding.
   void seal();
 
   [[nodiscard]] std::span<const Step> steps() const noexcept { return steps_; }
+  [[nodiscard]] bool has_hazards() const noexcept { return has_hazards_; }
   [[nodiscard]] std::size_t scratch_size() const noexcept { return scratch_size_; }
   [[nodiscard]] std::size_t footprint() const noexcept { return steps_.capacity() * sizeof(Step); }
 
@@ -98,6 +111,7 @@ class Schedule {
 
   std::vector<Step> steps_;
   std::size_t scratch_size_ = 0;
+  bool has_hazards_ = true;
 };
 
 }  // namespace roceway::collective

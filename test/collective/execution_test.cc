@@ -9,6 +9,7 @@
 #include "collective/algorithms.h"
 #include "test/endpoint/fickle_rails.h"
 #include "test/protocol/cluster.h"
+#include "test/sim/heap.h"
 
 namespace roceway::collective {
 namespace {
@@ -63,12 +64,55 @@ TEST(Execution, KeepersFinishSeveralWithTheSameBitsWhateverIsLost) {
   });
 }
 
+TEST(Execution, CountsTheMemoryThatItKeeps) {
+  if (!sim::can_count_memory()) GTEST_SKIP() << "a sanitizer's allocator does not tell";
+  protocol::Cluster cluster{1};
+  protocol::Worker& worker = *cluster[0].worker;
+  protocol::Peer& self = worker.add_peer(worker.card(), true);
+  Execution execution;
+  const Place bytes = execution.schedule().reserve(2000);
+  for (std::size_t i = 0; i < 1000; ++i) {
+    execution.schedule().receive(0, 0, bytes + 2 * i, 1);
+    execution.schedule().send(0, 0, bytes + 2 * i + 1, 1);
+  }
+  execution.envelope = {0, 0, -30};
+  execution.prepare(nullptr, nullptr, nullptr, [&](int) -> protocol::Peer& { return self; });
+  ASSERT_TRUE(worker.post(execution) || cluster.wait(execution));
+  const auto counted = static_cast<double>(execution.footprint());
+  const std::size_t before = sim::allocated();
+  execution.shrink();
+  EXPECT_NEAR(static_cast<double>(before - sim::allocated()), counted, counted / 10);
+  EXPECT_EQ(execution.footprint(), 0U);
+}
+
+TEST(Execution, KeepsTheSchedulesOfALoop) {
+  Execution execution;
+  for (int turn = 0; turn < 3; ++turn) {
+    for (std::size_t size = 1; size <= 4; ++size) {
+      execution.clear();
+      EXPECT_EQ(execution.recall({1, Collective::kBroadcast, {size, 1}}), turn != 0);
+      if (turn == 0) execution.schedule().send(0, 1, kInput, size);
+      ASSERT_EQ(execution.schedule().steps().size(), 1U);
+      EXPECT_EQ(execution.schedule().steps().front().size, size);
+    }
+  }
+  EXPECT_FALSE(execution.recall({2, Collective::kBroadcast, {4, 1}}));
+  EXPECT_TRUE(execution.schedule().steps().empty());
+}
+
 TEST(Execution, TagsNameTheCollectiveAndKeepCallsApart) {
   for (const std::uint32_t serial : {0U, 1U, (1U << 24) - 1, UINT32_MAX}) {
     EXPECT_STREQ(collective_name(scheduled_tag(-12, false, serial)), "MPI_Iallreduce");
     EXPECT_STREQ(collective_name(scheduled_tag(-17, true, serial)), "MPI_Bcast_init");
     EXPECT_NE(scheduled_tag(-12, false, serial), scheduled_tag(-12, false, serial + 1));
   }
+}
+
+TEST(Execution, NonblockingCallsDoNotBringAPersistentTagRound) {
+  ScheduledTags tags;
+  const std::int32_t first = tags.take(-12, true);
+  for (int call = 1; call < 1 << 24; ++call) static_cast<void>(tags.take(-12, false));
+  EXPECT_NE(tags.take(-12, true), first);
 }
 
 TEST(Execution, FailoverChangesNoBit) {

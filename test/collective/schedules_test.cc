@@ -41,6 +41,9 @@ class Trial {
 
   [[nodiscard]] const Traffic& traffic() const { return world_.traffic; }
 
+  // Else the seed decides.
+  bool has_even_blocks = false;
+
   void barrier() {
     SCOPED_TRACE("barrier");
     world_.run([](MutableBytes, const std::byte*) {},
@@ -134,6 +137,38 @@ class Trial {
     });
   }
 
+  // Each pair has a size of its own, and some have none. The seed decides for each rank whether it
+  // is in place.
+  void direct_alltoall(std::size_t most) {
+    SCOPED_TRACE("direct all-to-all of up to " + std::to_string(most));
+    const std::uint64_t salt = random_();
+    const auto count_of = [&](int a, int b) {
+      return mix(salt + weight(a) * weight(b)) % 3 * most / 2;
+    };
+    const auto row = [&](int own, bool sent) {
+      Words all;
+      for (int peer = 0; peer < size_; ++peer) {
+        const Words block =
+            words(weight(sent ? own : peer), count_of(own, peer), sent ? peer : own);
+        all.insert(all.end(), block.begin(), block.end());
+      }
+      return all;
+    };
+    world_.run(nullptr, [&](Member self, Rank& rank) {
+      std::vector<Block> blocks;
+      for (int peer = 0; peer < size_; ++peer) {
+        blocks.push_back({static_cast<std::ptrdiff_t>(rank.output.size() * kWord),
+                          count_of(self.rank, peer) * kWord});
+        rank.output.resize(rank.output.size() + count_of(self.rank, peer));
+      }
+      rank.in_place = toss();
+      (rank.in_place ? rank.output : rank.input) = row(self.rank, true);
+      add_direct_alltoall(rank.schedule, self, blocks, blocks, rank.in_place);
+      EXPECT_LE(rank.schedule.scratch_size(), std::max(std::size_t{4} << 20, most * kWord) + 64);
+    });
+    expect([&](int rank) { return row(rank, false); });
+  }
+
   void all_but_alltoall(std::size_t count) {
     broadcast(count);
     reduce(count);
@@ -148,8 +183,8 @@ class Trial {
 
   // Blocks of one size, or of any size with some that are empty.
   std::vector<Block> divide(std::size_t count) {
-    const std::size_t mean = count / size_ + 1;
-    const bool even = toss();
+    const std::size_t mean = (count + size_ - 1) / size_;
+    const bool even = toss() || has_even_blocks;
     std::vector<Block> blocks;
     std::ptrdiff_t offset = 0;
     for (int rank = 0; rank < size_; ++rank) {
@@ -213,6 +248,7 @@ TEST(Schedules, AreRightForEverySizeUpTo130) {
       trial.barrier();
       trial.all_but_alltoall(1 + random() % 40);
       trial.alltoall(1 + random() % 2);
+      trial.direct_alltoall(2);
     });
   }
 }
@@ -256,8 +292,11 @@ TEST(Schedules, AreRightAsPipelines) {
   // Long enough for the memory of a segment to be used again.
   for (const Placement& placement : {blocks_of(3, 1), blocks_of(2, 2)}) {
     Trial trial{placement, 1};
+    trial.has_even_blocks = true;
     trial.reduce(1'200'001);
     trial.allreduce(1'200'001);
+    trial.reduce_scatter(300'001 * placement.ranks());
+    for (const std::size_t most : {200'000, 600'000}) trial.direct_alltoall(most);
   }
 }
 
@@ -308,6 +347,14 @@ TEST(Schedules, SendTwiceTheDataFromEachHostAndSpreadThatOverItsRanks) {
   EXPECT_LE(trial.traffic().most_by_a_rank, 2 * kSize / 4);
 }
 
+TEST(Schedules, GatherSmallBlocksInFewRoundsWhateverTheirSum) {
+  const Placement placement = blocks_of(32, 2);
+  Trial trial{placement, 1};
+  trial.has_even_blocks = true;
+  trial.allgather(64 * 200);
+  EXPECT_EQ(trial.traffic().rounds, 5U);
+}
+
 // The figures are in the XML file.
 TEST(Schedules, TakeFewPacketsAndRoundsAtAThousandRanks) {
   const Placement placement = blocks_of(125, 8);
@@ -329,6 +376,11 @@ TEST(Schedules, TakeFewPacketsAndRoundsAtAThousandRanks) {
   expect_at_most("broadcast", 124, 7);
   trial.alltoall(1);
   expect_at_most("alltoall", 125 * 124, 1);
+  trial.has_even_blocks = true;
+  trial.reduce_scatter(1000);
+  expect_at_most("reduce-scatter", 8000, 13);
+  trial.allgather(1000);
+  expect_at_most("allgather", 1500, 7);
 }
 
 }  // namespace

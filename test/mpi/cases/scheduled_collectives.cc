@@ -2,9 +2,12 @@
 #include <malloc.h>
 
 #include <algorithm>
+#include <cfenv>
 #include <cmath>
+#include <cstdlib>
 #include <cstring>
 #include <numeric>
+#include <span>
 #include <string>
 #include <thread>
 #include <vector>
@@ -94,8 +97,10 @@ WORLD_CASE(scheduled, small_ones_are_served_where_hosts_have_several_ranks) {
     CALL(form, Allgatherv, allgatherv, ones.data(), 1, MPI_INT, in.data(), ones.data(),
          places.data(), MPI_INT, world.comm);
     CALL(form, Alltoall, alltoall, ones.data(), 1, MPI_INT, in.data(), 1, MPI_INT, world.comm);
-    if (hosts > 1 && world.size >= 2 * hosts) tally.expect_rise("collectives", 9);
-    if (form != Form::kBlocking) tally.expect_rise_of_at_least("collectives", 8);
+    CALL(form, Alltoallv, alltoallv, ones.data(), ones.data(), places.data(), MPI_INT, in.data(),
+         ones.data(), places.data(), MPI_INT, world.comm);
+    if (form != Form::kBlocking || (hosts > 1 && world.size >= 2 * hosts))
+      tally.expect_rise("collectives", 10);
   }
 }
 
@@ -175,7 +180,7 @@ WORLD_CASE(scheduled, ranks_may_gather_with_different_datatypes) {
 WORLD_CASE(scheduled, ranks_may_exchange_blocks_with_different_datatypes) {
   const SpacedInt spaced;
   MPI_Datatype type = spaced.type_of(world.rank);
-  for_variants({0, 1, 257}, [&](int count, Form form, bool in_place) {
+  for_variants({0, 1, 257, 40'001}, [&](int count, Form form, bool in_place) {
     const auto column = [&](int to) {
       Ints all;
       for (int from = 0; from < world.size; ++from) {
@@ -194,6 +199,42 @@ WORLD_CASE(scheduled, ranks_may_exchange_blocks_with_different_datatypes) {
     CALL(form, Allgather, allgather, in_place ? MPI_IN_PLACE : own.data() + world.rank * count,
          count, MPI_INT, result.data(), count, type, world.comm);
     CHECK(result == column(-1));
+  });
+}
+
+// The blocks lie in the reverse order of their ranks, with gaps. Unless it is in place, the two
+// ways between a pair differ in size. Rank 1 has nothing to send or receive in the first round.
+WORLD_CASE(scheduled, ranks_may_exchange_blocks_of_any_size) {
+  const SpacedInt spaced;
+  MPI_Datatype type = spaced.type_of(world.rank);
+  for_variants({1, 2, 40'001}, [&](int count, Form form, bool in_place) {
+    struct Side {
+      Ints counts;
+      Ints places;
+      Ints values;
+    };
+    const auto describe = [&](bool sends) {
+      Side side{Ints(world.size), Ints(world.size), {}};
+      for (int peer = world.size - 1; peer >= 0; --peer) {
+        const int from = sends ? world.rank : peer;
+        const int to = sends ? peer : world.rank;
+        const bool is_idle = count == 1 && (from == 1 || to == 1);
+        side.counts[peer] = is_idle ? 0 : (1 + from + to * (in_place ? 1 : 2)) % 3 * count;
+        side.places[peer] = static_cast<int>(side.values.size());
+        const Ints block = ints(from, from, side.counts[peer], to);
+        side.values.insert(side.values.end(), block.begin(), block.end());
+        side.values.push_back(0);
+      }
+      return side;
+    };
+    const Side sent = describe(true);
+    const Side wanted = describe(false);
+    const Ints own = SpacedInt::laid_out(world.rank, sent.values);
+    Ints result = in_place ? own : SpacedInt::laid_out(world.rank, Ints(wanted.values.size()));
+    CALL(form, Alltoallv, alltoallv, in_place ? MPI_IN_PLACE : own.data(), sent.counts.data(),
+         sent.places.data(), type, result.data(), wanted.counts.data(), wanted.places.data(), type,
+         world.comm);
+    CHECK(result == SpacedInt::laid_out(world.rank, wanted.values));
   });
 }
 
@@ -256,25 +297,64 @@ WORLD_CASE(scheduled, floats_have_the_same_bits_on_all_ranks_and_every_time) {
   }
 }
 
-// Only one rank waits. The others make no call until it tells them, through a file, that it is
-// done.
+// Only rank 0 waits for the collective that `start` begins. The others make no call until it tells
+// them, through a file, that it is done.
+template <typename Start>
+void leave_to_keepers(const Group& world, const std::string& cue, Start start) {
+  MPI_Request request = MPI_REQUEST_NULL;
+  if (world.rank == 0) sleep_seconds(0.05);  // Until the others' keepers sleep.
+  start(&request);
+  if (world.rank != 0) await_cue(cue);
+  wait(request);
+  if (world.rank == 0) give_cue(cue);
+}
+
 WORLD_CASE(scheduled, nonblocking_ones_finish_while_the_program_computes) {
   for (int i = 0; i < 40; ++i) world.barrier();  // Ranks of a host now have mailboxes.
   for (const int count : {1, 1'000'003}) {
     Ints values = ints(world.rank, world.rank, count);
-    MPI_Request request = MPI_REQUEST_NULL;
-    if (world.rank == 0) sleep_seconds(0.05);  // Until the others' keepers sleep.
-    MPI_Iallreduce(MPI_IN_PLACE, values.data(), count, MPI_INT, MPI_SUM, world.comm, &request);
-    const std::string cue = "summed-" + std::to_string(count);
-    if (world.rank == 0) {
-      wait(request);
-      give_cue(cue);
-    } else {
-      await_cue(cue);
-      wait(request);
-    }
+    leave_to_keepers(world, "summed-" + std::to_string(count), [&](MPI_Request* request) {
+      MPI_Iallreduce(MPI_IN_PLACE, values.data(), count, MPI_INT, MPI_SUM, world.comm, request);
+    });
     CHECK(values == ints(0, world.size - 1, count));
   }
+}
+
+WORLD_CASE(scheduled, all_to_alls_in_place_finish_while_the_program_computes) {
+  for (const int count : {2, 600'000}) {
+    const Ints counts(world.size, count);
+    Ints places;
+    for (int rank = 0; rank < world.size; ++rank) places.push_back(rank * count);
+    const Ints own = ints(world.rank, world.rank, count * world.size);
+    Ints values = own;
+    leave_to_keepers(world, "there-" + std::to_string(count), [&](MPI_Request* request) {
+      MPI_Ialltoall(MPI_IN_PLACE, 0, MPI_INT, values.data(), count, MPI_INT, world.comm, request);
+    });
+    for (int from = 0; from < world.size; ++from) {
+      CHECK(std::ranges::equal(std::span{values}.subspan(places[from], count),
+                               ints(from, from, count, places[world.rank])));
+    }
+    leave_to_keepers(world, "back-" + std::to_string(count), [&](MPI_Request* request) {
+      MPI_Ialltoallv(MPI_IN_PLACE, counts.data(), places.data(), MPI_INT, values.data(),
+                     counts.data(), places.data(), MPI_INT, world.comm, request);
+    });
+    CHECK(values == own);
+  }
+}
+
+WORLD_CASE(scheduled, the_programs_rounding_changes_no_bit) {
+  const auto sum_is_one = [&](auto tiny, MPI_Datatype type, const char* cue) {
+    auto value = world.rank == 0 ? 1 : tiny;
+    std::fesetround(FE_UPWARD);
+    leave_to_keepers(world, cue, [&](MPI_Request* request) {
+      MPI_Iallreduce(MPI_IN_PLACE, &value, 1, type, MPI_SUM, world.comm, request);
+    });
+    CHECK_EQ(std::fegetround(), FE_UPWARD);
+    std::fesetround(FE_TONEAREST);
+    return value == 1;
+  };
+  CHECK(sum_is_one(1e-20F, MPI_FLOAT, "rounded"));
+  CHECK(sum_is_one(1e-50L, MPI_LONG_DOUBLE, "rounded-long"));
 }
 
 WORLD_CASE(scheduled, many_may_be_open_and_outlive_their_handles) {
@@ -347,6 +427,59 @@ WORLD_CASE(scheduled, communicators_keep_none_of_a_collectives_memory) {
   for (MPI_Comm comm : all) sum_on(comm);
   CHECK_LE(static_cast<long long>(mallinfo2().uordblks) - before, kMiB);
   for (MPI_Comm& comm : all) MPI_Comm_free(&comm);
+}
+
+// A schedule is kept for later calls. Each of these differs from the one before in one respect.
+WORLD_CASE(scheduled, a_call_takes_no_schedule_of_another_shape) {
+  constexpr int kCount = 40'002;
+  MPI_Comm reversed = MPI_COMM_NULL;
+  MPI_Comm_split(world.comm, 0, -world.rank, &reversed);
+  for (int call = 0; call < 48; ++call) {
+    const int bits = call % 16 ^ call % 16 >> 1;
+    const Group group{(bits & 1) != 0 ? reversed : world.comm};
+    const int root = bits >> 1 & 1;
+    const bool in_place = (bits & 4) != 0 && group.rank == root;
+    const bool wide = (bits & 8) != 0;  // No sum carries from one half into the other.
+    const Ints own = ints(group.rank, group.rank, kCount, call);
+    Ints result = in_place ? own : Ints(kCount);
+    CALL(Form::kNonblocking, Reduce, reduce, in_place ? MPI_IN_PLACE : own.data(), result.data(),
+         wide ? kCount / 2 : kCount, wide ? MPI_INT64_T : MPI_INT, MPI_SUM, root, group.comm);
+    CHECK(group.rank != root || result == ints(0, world.size - 1, kCount, call));
+  }
+  MPI_Comm_free(&reversed);
+}
+
+// The allocator gives a new group the address of the last one.
+WORLD_CASE(scheduled, a_new_communicator_has_nothing_of_a_freed_one) {
+  for (int round = 0; round < 12; ++round) {
+    const int size = world.size - round % 2;
+    MPI_Comm part = MPI_COMM_NULL;
+    MPI_Comm_split(world.comm, world.rank < size ? 0 : MPI_UNDEFINED, 0, &part);
+    if (part == MPI_COMM_NULL) continue;
+    MPI_Barrier(part);
+    for (const Form form : kForms) {
+      int ranks = 1;
+      CALL(form, Allreduce, allreduce, MPI_IN_PLACE, &ranks, 1, MPI_INT, MPI_SUM, part);
+      CHECK_EQ(ranks, size);
+    }
+    MPI_Comm_free(&part);
+  }
+}
+
+// It must be the job's first case. Open MPI makes a process of another host when it is first
+// needed.
+WORLD_CASE(scheduled_first, a_barrier_makes_only_the_processes_that_it_talks_to) {
+  const auto count_processes = [] {
+    using List = void* (*)(std::size_t*);
+    std::size_t count = 0;
+    std::free(reinterpret_cast<List>(dlsym(RTLD_DEFAULT, "ompi_proc_get_allocated"))(&count));
+    return static_cast<long long>(count);
+  };
+  const long long before = count_processes();
+  const Tally tally;
+  CALL(Form::kNonblocking, Barrier, barrier, world.comm);
+  tally.expect_rise("collectives", 1);
+  CHECK_LE(count_processes() - before, 1);
 }
 
 WORLD_CASE(scheduled_threads, each_thread_has_its_communicator) {
