@@ -33,31 +33,54 @@ struct [[gnu::packed]] Pair {
   Index index;
 };
 
-// Neither side need be aligned.
+// Neither side need be aligned. MPI forbids them to overlap.
 template <typename T, typename Combine, std::size_t Count>
-void combine(std::byte* target, const std::byte* operand) noexcept {
-  std::array<T, Count> values;
-  std::array<T, Count> given;
-  std::memcpy(&values, target, sizeof values);
-  std::memcpy(&given, operand, sizeof given);
-  for (std::size_t i = 0; i < Count; ++i)
-    values[i] = static_cast<T>(Combine{}(values[i], given[i]));
-  std::memcpy(target, &values, sizeof values);
+[[gnu::always_inline]] inline void combine(std::byte* __restrict target,
+                                           const std::byte* __restrict operand) noexcept {
+  for (std::size_t at = 0; at < Count * sizeof(T); at += sizeof(T)) {
+    T value;
+    T given;
+    std::memcpy(&value, target + at, sizeof value);
+    std::memcpy(&given, operand + at, sizeof given);
+    value = static_cast<T>(Combine{}(value, given));
+    std::memcpy(target + at, &value, sizeof value);
+  }
 }
 
-// In groups of a fixed size, for which compilers use vector instructions.
+template <typename T>
+constexpr bool kFitsVectors = std::is_arithmetic_v<T> && sizeof(T) <= sizeof(double);
+
+// In groups of `Width` bytes, for which compilers use vector instructions.
+template <typename T, typename Combine, std::size_t Width>
+[[gnu::always_inline]] inline void combine_all(MutableBytes target,
+                                               const std::byte* operand) noexcept {
+  std::size_t at = 0;
+  if constexpr (kFitsVectors<T>) {
+    for (; at + 2 * Width <= target.size(); at += 2 * Width) {
+      combine<T, Combine, Width / sizeof(T)>(&target[at], operand + at);
+      combine<T, Combine, Width / sizeof(T)>(&target[at + Width], operand + at + Width);
+    }
+  }
+  for (; at < target.size(); at += sizeof(T)) combine<T, Combine, 1>(&target[at], operand + at);
+}
+
+#ifdef __x86_64__
+// Without FMA, so that ranks with and without AVX2 round alike.
+template <typename T, typename Combine>
+[[gnu::target("avx2")]] void combine_with_avx2(MutableBytes target,
+                                               const std::byte* operand) noexcept {
+  combine_all<T, Combine, 32>(target, operand);
+}
+#endif
+
 template <typename T, typename Combine>
 Kernel each(Combine /*combine*/) noexcept {
-  return [](MutableBytes target, const std::byte* operand) {
-    constexpr std::size_t kGroup = 16;
-    std::size_t at = 0;
-    if constexpr (std::is_arithmetic_v<T> && sizeof(T) < kGroup) {
-      for (; at + kGroup <= target.size(); at += kGroup) {
-        combine<T, Combine, kGroup / sizeof(T)>(&target[at], operand + at);
-      }
-    }
-    for (; at < target.size(); at += sizeof(T)) combine<T, Combine, 1>(&target[at], operand + at);
-  };
+#ifdef __x86_64__
+  if constexpr (kFitsVectors<T>) {
+    if (__builtin_cpu_supports("avx2")) return combine_with_avx2<T, Combine>;
+  }
+#endif
+  return combine_all<T, Combine, 16>;
 }
 
 template <typename T>
