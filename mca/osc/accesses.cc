@@ -111,15 +111,11 @@ bool try_to_accumulate_directly(const void* origin, void* result, int count,
                                 ompi_datatype_t* datatype, int rank, std::ptrdiff_t displacement,
                                 const ompi_op_t* op, ompi_win_t* window) noexcept {
   if (origin == result || !Module::of(window).window().has_neighbours()) return false;
-  const std::optional<rma::Op> known_op = op_of(op);
-  const std::optional<rma::Element> element =
-      is_dense(datatype) ? element_of(datatype) : std::nullopt;
-  if (!known_op || !element) return false;
-  const rma::Operation operation{*known_op, *element};
-  return operation.defined() &&
+  const rma::Operation::Kernel kernel = dense_kernel_of(op, datatype);
+  return kernel != nullptr &&
          try_directly(window, rank, displacement, count, datatype, true, [&](MutableBytes target) {
            if (result != nullptr) std::memcpy(result, target.data(), target.size());
-           operation.apply(target, static_cast<const std::byte*>(origin));
+           kernel(target, static_cast<const std::byte*>(origin));
          });
 }
 

@@ -13,6 +13,9 @@ namespace {
 
 using protocol::rma::Element;
 using protocol::rma::Op;
+using Kernel = protocol::rma::Operation::Kernel;
+
+constexpr std::size_t kNamedTypes = 128;  // Their Fortran handles are below this.
 
 template <typename Value, typename Key, std::size_t Count, typename Matches>
 std::optional<Value> look_up(const std::array<std::pair<Key, Value>, Count>& table,
@@ -81,6 +84,11 @@ std::optional<Element> look_up_element(ompi_datatype_t* datatype) noexcept {
   std::optional<Element> element = by_name(predefined);
   if (!element) element = by_part(predefined);
   return element && size_of(*element) == predefined->super.size ? element : std::nullopt;
+}
+
+[[gnu::noinline]] Kernel look_up_kernel(Op op, ompi_datatype_t* datatype) noexcept {
+  const std::optional<Element> element = is_dense(datatype) ? element_of(datatype) : std::nullopt;
+  return element ? protocol::rma::Operation{op, *element}.kernel() : nullptr;
 }
 
 using Runs = std::vector<protocol::rma::Run>;
@@ -157,7 +165,7 @@ protocol::rma::Layout flatten_scattered(const void* base, std::size_t count,
 std::optional<Element> element_of(ompi_datatype_t* datatype) noexcept {
   // One more than the element of each of MPI's named types, by its Fortran handle, once it is
   // known.
-  static std::array<std::atomic<std::uint8_t>, 128> known{};
+  static std::array<std::atomic<std::uint8_t>, kNamedTypes> known{};
   const auto index = static_cast<std::size_t>(datatype->d_f_to_c_index);
   if (ompi_datatype_is_predefined(datatype) == 0 || index >= known.size()) {
     return look_up_element(datatype);
@@ -189,6 +197,22 @@ std::optional<Op> op_of(const ompi_op_t* op) noexcept {
       {MPI_MAXLOC, Op::kMaxLocation},
   });
   return look_up(table, [op](MPI_Op named) { return named == op; });
+}
+
+Kernel dense_kernel_of(const ompi_op_t* op, ompi_datatype_t* datatype) noexcept {
+  constexpr auto kOps = static_cast<std::size_t>(Op::kMaxLocation) + 1;
+  static std::array<std::array<std::atomic<Kernel>, kNamedTypes>, kOps> known{};
+  const std::optional<Op> known_op = op_of(op);
+  const auto index = static_cast<std::size_t>(datatype->d_f_to_c_index);
+  if (!known_op || ompi_datatype_is_predefined(datatype) == 0 || index >= kNamedTypes)
+    return nullptr;
+  std::atomic<Kernel>& entry = known[static_cast<std::size_t>(*known_op)][index];
+  Kernel kernel = entry.load(std::memory_order_relaxed);
+  if (kernel == nullptr) [[unlikely]] {
+    kernel = look_up_kernel(*known_op, datatype);
+    entry.store(kernel, std::memory_order_relaxed);
+  }
+  return kernel;
 }
 
 }  // namespace roceway::mca

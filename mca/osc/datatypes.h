@@ -33,5 +33,8 @@ namespace roceway::mca {
 [[nodiscard]] std::optional<protocol::rma::Element> element_of(ompi_datatype_t* datatype) noexcept;
 // Nothing for one that the program has defined.
 [[nodiscard]] std::optional<protocol::rma::Op> op_of(const ompi_op_t* op) noexcept;
+// Null unless the datatype is dense, and the operation is predefined and defined on it.
+[[nodiscard]] protocol::rma::Operation::Kernel dense_kernel_of(const ompi_op_t* op,
+                                                               ompi_datatype_t* datatype) noexcept;
 
 }  // namespace roceway::mca

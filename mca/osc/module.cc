@@ -61,7 +61,8 @@ int make_window(ompi_win_t* handle, void** base, std::size_t size, int unit,
                                                          : rma::Flavor::kDynamic,
                                    .memory = created ? static_cast<std::byte*>(*base) : nullptr,
                                    .size = size,
-                                   .unit = static_cast<std::uint32_t>(unit)};
+                                   .unit = static_cast<std::uint32_t>(unit),
+                                   .threads = opal_using_threads()};
   auto module = std::make_unique<Module>(communicator, options);
   rma::Window& window = module->window();
   const int result = open_window(window, options, communicator);

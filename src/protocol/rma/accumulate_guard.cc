@@ -1,5 +1,6 @@
 #include "protocol/rma/accumulate_guard.h"
 
+#include <mutex>
 #include <thread>
 
 namespace roceway::protocol::rma {
@@ -43,6 +44,7 @@ void AccumulateGuard::lock_slowly(Roster& roster) const noexcept {
     const Instant now = ledger.host.now();
     if (next_check != kNever && now < next_check) continue;
     next_check = now + kHolderCheckInterval;
+    const std::lock_guard hold{roster.service.lock};
     if (has_died(roster, static_cast<int>(holder - 1)) && holder_->load() == holder) {
       return ledger.peers.fatal("rank " + std::to_string(holder - 1) +
                                 " of a window has died in the middle of an accumulate; look for " +

@@ -6,8 +6,7 @@
 namespace roceway::protocol::rma {
 
 // Whoever applies an accumulate to an allocated window holds the spin lock of its target: an origin
-// on the same host, or the target for one elsewhere. Its user holds the worker's lock too, so the
-// threads of one rank never meet here.
+// on the same host, or the target for one elsewhere. Its user need not hold the worker's lock.
 class AccumulateGuard {
  public:
   // A longer accumulate lets others in between its parts.

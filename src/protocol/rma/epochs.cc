@@ -23,10 +23,6 @@ bool Epochs::admit(Member& target) {
   return target.in_group;
 }
 
-bool Epochs::has_locked(const Member* target) const noexcept {
-  return kind_ == Kind::kLockAll || (target != nullptr && target->granted);
-}
-
 // A peer with open accesses is watched for as long.
 template <typename Tag>
 bool Epochs::drain(const OpenAccesses<Tag>& open, bool local) noexcept {
@@ -38,6 +34,7 @@ bool Epochs::drain(const OpenAccesses<Tag>& open, bool local) noexcept {
     if (meter.is_timing()) meter.on_arrival(&open.list.front()->backlog->circuit.peer());
     roster_.poll();
   }
+  roster_.service.rdma.count_copies();
   order_memory();
   return polled;
 }
@@ -195,7 +192,18 @@ void Epochs::release_all() {
   kind_ = Kind::kNone;
 }
 
+bool Epochs::flush_unlocked(bool local) noexcept {
+  if (!local && roster_.poll_is_due()) return false;
+  // A local flush does not say when a put can be seen.
+  local ? std::atomic_thread_fence(std::memory_order_acq_rel) : order_memory();
+  return true;
+}
+
 Status Epochs::flush(int rank, bool local) {
+  if (roster_.allows_unlocked_calls() && has_locked(roster_.find_unlocked(rank)) &&
+      flush_unlocked(local)) {
+    return Status::kOk;
+  }
   const std::lock_guard hold{roster_.service.lock};
   const Member* const target = roster_.find(rank);
   if (!has_locked(target)) return Status::kWrongEpoch;
@@ -205,13 +213,16 @@ Status Epochs::flush(int rank, bool local) {
 }
 
 Status Epochs::flush_all(bool local) {
+  if (roster_.allows_unlocked_calls() && has_locked_any() && flush_unlocked(local))
+    return Status::kOk;
   const std::lock_guard hold{roster_.service.lock};
-  if (kind_ != Kind::kLocks && kind_ != Kind::kLockAll) return Status::kWrongEpoch;
+  if (!has_locked_any()) return Status::kWrongEpoch;
   if (!drain(roster_.open, local) && !local) roster_.poll_in_passing();
   return Status::kOk;
 }
 
 void Epochs::sync() noexcept {
+  if (roster_.allows_unlocked_calls() && flush_unlocked(false)) return;
   const std::lock_guard hold{roster_.service.lock};
   roster_.poll_in_passing();
   order_memory();

@@ -13,8 +13,8 @@ enum class [[nodiscard]] Status : std::uint8_t{
     kOk, kWrongEpoch, kOutOfRange, kOverlap, kNoMemory,
 };
 
-// Its calls are MPI's of the same names. Any thread may make them; they take the worker's lock.
-// `unchecked` is the assertion MPI_MODE_NOCHECK.
+// Its calls are MPI's of the same names. Any thread may make them; they take the worker's lock
+// where they need it. `unchecked` is the assertion MPI_MODE_NOCHECK.
 class Epochs {
  public:
   explicit Epochs(Roster& roster) noexcept : roster_{roster} {}
@@ -42,6 +42,11 @@ class Epochs {
 
   // For the window, under the lock. Returns whether an access may go to `target`, once it may.
   [[nodiscard]] bool admit(Member& target);
+  // The same if neither a wait nor on_access() is needed. It also serves unlocked calls.
+  [[nodiscard]] bool admits_at_once(const Member& target) const noexcept {
+    if (kind_ == Kind::kStart) return target.in_group && !target.awaits_post;
+    return kind_ == Kind::kFence || has_locked(&target);
+  }
   void on_access() noexcept {
     if (kind_ == Kind::kAfterFence) kind_ = Kind::kFence;
   }
@@ -62,7 +67,14 @@ class Epochs {
   };
 
   [[nodiscard]] bool may_begin() const noexcept { return kind_ <= Kind::kAfterFence; }
-  [[nodiscard]] bool has_locked(const Member* target) const noexcept;
+  [[nodiscard]] bool has_locked(const Member* target) const noexcept {
+    return kind_ == Kind::kLockAll || (target != nullptr && target->granted);
+  }
+  [[nodiscard]] bool has_locked_any() const noexcept {
+    return kind_ == Kind::kLocks || kind_ == Kind::kLockAll;
+  }
+  // Returns false, and has done nothing, if it is time to take the lock and poll.
+  [[nodiscard]] bool flush_unlocked(bool local) noexcept;
   void await_post(Member& target);
   // Returns whether it had to poll.
   template <typename Tag>

@@ -141,7 +141,7 @@ void Rdma::settle(Access& access) noexcept {
       peer.unreadable = true;
       return access.backlog->circuit.add(access);
     }
-    ++counters.rma_direct;
+    ++uncounted_copies_;
   } else {
     const Iface& network = ledger_.ifaces.network();
     uct_rkey_release(network.component(), &access.key);

@@ -2,6 +2,8 @@
 // between hosts, and the kernel's single copy within one.
 #pragma once
 
+#include <utility>
+
 #include "protocol/rma/circuit.h"
 
 namespace roceway::protocol::rma {
@@ -14,6 +16,12 @@ class Rdma {
   [[nodiscard]] bool start(Access& access, const Region& region) noexcept;
   // Returns how much there was to do.
   unsigned progress() noexcept { return idle() ? 0 : advance(); }
+
+  // For the program's threads. The keeper may finish a copy, but must not write `rma_direct`, which
+  // unlocked accesses count in too.
+  void count_copies() noexcept {
+    ledger_.counters.rma_direct += std::exchange(uncounted_copies_, 0);
+  }
 
   [[nodiscard]] bool idle() const noexcept { return open_ == 0; }
   // Copies within a host move on only when polled.
@@ -34,6 +42,7 @@ class Rdma {
   List<Access> ended_;
   std::size_t open_ = 0;
   std::size_t open_local_ = 0;
+  std::uint64_t uncounted_copies_ = 0;
 };
 
 }  // namespace roceway::protocol::rma

@@ -1,6 +1,11 @@
 #include "protocol/rma/roster.h"
 
 namespace roceway::protocol::rma {
+namespace {
+
+constexpr std::size_t kMostOpenAccesses = 4096;
+
+}  // namespace
 
 Member& Roster::meet(int other) {
   if (Member* const member = find(other)) [[likely]] {
@@ -19,9 +24,22 @@ Member& Roster::meet(int other, Circuit& circuit) {
   return member;
 }
 
-void Roster::link(Member& member) const noexcept {
+void Roster::link(Member& member) noexcept {
   const auto found = neighbours.find(member.rank);
   if (found != neighbours.end() && found->second.mapped()) member.neighbour = &found->second;
+  if (allows_unlocked_calls()) by_rank_[member.rank].store(&member, std::memory_order_release);
+}
+
+void Roster::allow_unlocked_calls() {
+  by_rank_ = std::vector<std::atomic<const Member*>>(size);
+  for (Member* const member : known()) link(*member);
+}
+
+void Roster::catch_up() noexcept {
+  calls_until_poll_ = all_mapped ? kCallsPerPollInMemory : kCallsPerPoll;
+  do {
+    poll();
+  } while (open.count > kMostOpenAccesses);
 }
 
 // By dissemination: in each round, a rank hears of twice as many others.

@@ -2,7 +2,9 @@
 #pragma once
 
 #include <array>
+#include <atomic>
 #include <unordered_map>
+#include <vector>
 
 #include "protocol/rma/neighbour.h"
 #include "protocol/rma/rank_map.h"
@@ -45,7 +47,7 @@ struct Member {
   std::uint64_t regions_answered = 0;
 };
 
-// Its callers hold the worker's lock, and only once.
+// Its callers hold the worker's lock, and only once, unless a comment says otherwise.
 class Roster {
  public:
   Roster(Service& own_service, Members& members, int own_rank, int ranks)
@@ -58,7 +60,20 @@ class Roster {
   [[nodiscard]] std::vector<Member*> known() const { return known_.all(); }
 
   // Notes where its memory is mapped, if it is.
-  void link(Member& member) const noexcept;
+  void link(Member& member) noexcept;
+
+  // For a window with `all_mapped` that the program calls from one thread at a time. No access is
+  // ever open there, and only that thread changes the epochs. So an access or a flush may read
+  // them without the lock, and use the three calls below.
+  void allow_unlocked_calls();
+  [[nodiscard]] bool allows_unlocked_calls() const noexcept { return !by_rank_.empty(); }
+  // Null also if such calls are not allowed.
+  [[nodiscard]] const Member* find_unlocked(int other) const noexcept {
+    const auto index = static_cast<std::size_t>(other);
+    return index < by_rank_.size() ? by_rank_[index].load(std::memory_order_acquire) : nullptr;
+  }
+  // Counts a call that does not poll. Once this is true, it stays so until pace() is called.
+  [[nodiscard]] bool poll_is_due() noexcept { return --calls_until_poll_ < 0; }
 
   // These only queue it, as what handles a record must.
   void post(Member& to, Signal signal) { to.backlog.circuit.add(with_sender(signal)); }
@@ -84,8 +99,12 @@ class Roster {
   }
   // For a call that has nothing to wait for, but that a program may spin on. Where all ranks share
   // their memory, what it spins for needs no poll, and a poll would cost ten times the call.
-  void poll_in_passing() noexcept {
-    if (!all_mapped || ++calls_since_poll_ % kCallsPerPoll == 0) poll();
+  void poll_in_passing() noexcept { all_mapped ? pace() : poll(); }
+  // A program that only ever accesses must still hear of what is complete, and of its peers' needs.
+  void pace() noexcept {
+    if (poll_is_due()) [[unlikely]] {
+      catch_up();
+    }
   }
   // `on` is watched, so that its death ends the job and not just its answers.
   template <typename Done>
@@ -115,8 +134,10 @@ class Roster {
   bool all_mapped = false;  // Every rank has mapped the memory of all. They agree on that.
 
  private:
-  static constexpr unsigned kCallsPerPoll = 256;
+  static constexpr int kCallsPerPoll = 256;
+  static constexpr int kCallsPerPollInMemory = 1024;  // Some microseconds' worth.
 
+  void catch_up() noexcept;
   [[nodiscard]] Signal with_sender(Signal signal) const noexcept {
     ++service.signals;
     signal.name = name;
@@ -129,7 +150,8 @@ class Roster {
 
   Members& members_;
   RankMap<Member> known_;
-  unsigned calls_since_poll_ = 0;
+  std::vector<std::atomic<const Member*>> by_rank_;  // The same, for unlocked calls.
+  int calls_until_poll_ = kCallsPerPoll;
   std::array<std::uint32_t, 32> arrivals_{};  // For each round. A rank may be one barrier ahead.
 };
 

@@ -9,7 +9,6 @@
 namespace roceway::protocol::rma {
 namespace {
 
-constexpr std::size_t kMostOpenAccesses = 4096;
 constexpr std::size_t kLargestHeld = 4096;  // What one packet can hold.
 
 // `neighbour` is null unless other ranks can reach the target's memory.
@@ -42,6 +41,7 @@ void perform(Order& order, Roster& roster, const Neighbour* neighbour) noexcept 
 
 Window::Window(Service& service, WindowId id, Members& members, const WindowOptions& options)
     : dynamic_{options.flavor == Flavor::kDynamic},
+      threads_{options.threads},
       roster_{service, members, options.rank, options.ranks} {
   const Card& card = service.ledger.peers.own_card();
   roster_.name = {job_of(card.name), rank_of(card.name), id};
@@ -100,6 +100,7 @@ Status Window::share(std::span<const Allocation> all) {
   roster_.barrier();
   roster_.all_mapped =
       all_neighbours([](const SharedState& state) { return state.maps_all.load(); });
+  if (roster_.all_mapped && !threads_) roster_.allow_unlocked_calls();
   own_->segment.withdraw_name();
   return Status::kOk;
 }
@@ -144,7 +145,7 @@ bool Window::on_note(const LocalSocket::Note& note, const Descriptor& file) noex
 Status Window::access(int rank, std::int64_t displacement, Order&& order, Ticket* ticket) {
   Service& service = roster_.service;
   const std::lock_guard hold{service.lock};
-  pace();
+  roster_.pace();
   Member& target = roster_.meet(rank);
   if (!epochs_.admit(target)) return Status::kWrongEpoch;
   const Region* holder = nullptr;
@@ -168,13 +169,6 @@ Status Window::access(int rank, std::int64_t displacement, Order&& order, Ticket
   }
   if (ticket != nullptr) service.accesses.tickets.push_back(*ticket);
   return Status::kOk;
-}
-
-void Window::catch_up() noexcept {
-  accesses_since_poll_ = 0;
-  do {
-    roster_.poll();
-  } while (roster_.open.count > kMostOpenAccesses);
 }
 
 void Window::fetch_entry(Member& target) {

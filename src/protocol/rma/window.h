@@ -19,6 +19,7 @@ struct WindowOptions {
   std::byte* memory = nullptr;  // Of a created one.
   std::size_t size = 0;
   std::uint32_t unit = 1;
+  bool threads = true;  // Several of the program's threads may be in MPI at once.
 };
 
 // What each rank of an allocated window tells the others when it is made.
@@ -53,16 +54,19 @@ class Window {
   [[nodiscard]] bool try_directly(int rank, std::int64_t displacement, std::size_t size,
                                   bool atomic, const Perform& perform) noexcept {
     if (atomic && size > AccumulateGuard::kMostBytes) return false;
-    const std::lock_guard hold{roster_.service.lock};
-    Member* const target = roster_.find(rank);
-    if (target == nullptr || target->neighbour == nullptr) return false;
-    pace();
+    std::unique_lock hold{roster_.service.lock, std::defer_lock};
+    const Member* target = roster_.find_unlocked(rank);
+    if (target == nullptr) {
+      hold.lock();
+      target = roster_.find(rank);
+      if (target == nullptr || target->neighbour == nullptr) return false;
+    }
     const Neighbour& neighbour = *target->neighbour;
     const Wide start = Wide{displacement} * neighbour.entry.unit;
-    if (!epochs_.admit(*target) || start < 0 || start + size > neighbour.entry.region.size) {
+    if (!epochs_.admits_at_once(*target) || start < 0 ||
+        start + size > neighbour.entry.region.size || roster_.poll_is_due()) {
       return false;
     }
-    epochs_.on_access();
     ++roster_.service.ledger.counters.rma_direct;
     const AccumulateGuard guard{roster_, atomic ? &neighbour : nullptr};
     perform(neighbour.memory().subspan(static_cast<std::size_t>(start), size));
@@ -83,15 +87,6 @@ class Window {
   [[nodiscard]] AccumulateGuard guard_own_memory() noexcept { return {roster_, own_}; }
 
  private:
-  // A program that only ever accesses must still hear of what is complete, and of its peers' needs.
-  static constexpr unsigned kAccessesPerPoll = 256;
-
-  void pace() noexcept {
-    if (++accesses_since_poll_ >= kAccessesPerPoll) [[unlikely]] {
-      catch_up();
-    }
-  }
-  void catch_up() noexcept;
   void map_neighbour(int rank, const Allocation& allocation);
   [[gnu::cold]] void fetch_entry(Member& target);
   // Moves `layout` to its addresses at the target. Returns whether the window holds it.
@@ -102,12 +97,12 @@ class Window {
   void issue(Member& target, const Region* holder, Order&& order, Ticket* ticket);
 
   const bool dynamic_;
+  const bool threads_;
   Roster roster_;
   Neighbour* own_ = nullptr;                      // If it is allocated.
   std::unordered_map<std::uint64_t, int> asked_;  // For their segments, by the token.
   Exposure exposure_{roster_};
   Epochs epochs_{roster_};
-  unsigned accesses_since_poll_ = 0;
 };
 
 }  // namespace roceway::protocol::rma

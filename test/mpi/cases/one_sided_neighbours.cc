@@ -2,6 +2,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <csignal>
 #include <fstream>
 #include <string>
@@ -49,6 +50,54 @@ WORLD_CASE(one_sided_neighbours, accumulates_and_shared_locks_send_nothing) {
       CHECK_EQ(window.word(i), 3 * rounds * world.size);
     }
   }
+}
+
+// Were a get to pass the put before its flush, both ranks could miss the other's.
+PAIR_CASE(one_sided_neighbours, a_flush_orders_a_put_before_a_get) {
+  const int rounds = scaled(50'000);
+  const Window window{pair, Flavor::kAllocated, rounds * kWord};
+  std::vector<Word> seen(rounds);
+  MPI_Win_lock_all(0, window);
+  pair.barrier();
+  for (int round = 0; round < rounds; ++round) {
+    window.put(pair.rank, round, 1);
+    seen[round] = window.get(pair.peer, round);
+    // This keeps the two in step, for as long as both have a core.
+    for (int tries = 0; tries < 20 && window.get(pair.peer, round) == 0;) ++tries;
+  }
+  MPI_Win_unlock_all(window);
+  MPI_Allreduce(MPI_IN_PLACE, seen.data(), rounds, MPI_INT64_T, MPI_SUM, pair.comm);
+  CHECK_EQ(std::ranges::count(seen, 0), 0);
+}
+
+// MPI_Comm_idup moves on only in Open MPI's own polls, which the keeper does not make.
+PAIR_CASE(one_sided_neighbours, a_rank_that_spins_on_a_window_still_polls) {
+  const Window window{pair, Flavor::kAllocated, 3 * kWord};
+  const std::array<std::function<Word(int)>, 3> ways{
+      [&](int index) { return window.get(0, index); },
+      [&](int index) {
+        MPI_Win_sync(window);
+        return window.word(index);
+      },
+      [&](int index) {
+        Word value = 0;
+        MPI_Fetch_and_op(nullptr, &value, MPI_INT64_T, 0, index * kWord, MPI_NO_OP, window);
+        MPI_Win_flush_local(0, window);
+        return value;
+      }};
+  MPI_Win_lock_all(0, window);
+  for (int index = 0; index < 3; ++index) {
+    MPI_Comm copy = MPI_COMM_NULL;
+    MPI_Request request = MPI_REQUEST_NULL;
+    MPI_Comm_idup(pair.comm, &copy, &request);
+    while (pair.rank == 0 && ways[index](index) == 0) continue;
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    if (pair.rank == 1) window.put(0, index, 1);
+    MPI_Comm_free(&copy);
+  }
+  MPI_Win_unlock_all(window);
+  pair.barrier();
+  CHECK_EQ(window.word(2), pair.rank == 0 ? 1 : 0);
 }
 
 bool is_stopped(int process) {
