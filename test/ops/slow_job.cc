@@ -66,6 +66,23 @@ void fences() {
   MPI_Win_free(&window);
 }
 
+void access_a_neighbour() {
+  void* memory = nullptr;
+  int word = 1;
+  MPI_Win window = MPI_WIN_NULL;
+  MPI_Win_allocate(3 * sizeof word, sizeof word, MPI_INFO_NULL, MPI_COMM_WORLD,
+                   static_cast<void*>(&memory), &window);
+  MPI_Win_lock_all(0, window);
+  for (int round = 0; round < 10; ++round) {
+    MPI_Put(&rank, 1, MPI_INT, next, 0, 1, MPI_INT, window);
+    MPI_Get(&word, 1, MPI_INT, next, 1, 1, MPI_INT, window);
+    MPI_Accumulate(&rank, 1, MPI_INT, next, 2, 1, MPI_INT, MPI_SUM, window);
+    MPI_Win_flush(next, window);
+  }
+  MPI_Win_unlock_all(window);
+  MPI_Win_free(&window);
+}
+
 // Two threads of each rank wait for the late one, by a probe and by a request for any source.
 void threads() {
   take_steps(false, [] {
@@ -162,6 +179,7 @@ int main(int argc, char** argv) {
       {"imbalance", [] { take_steps(false, reduce); }},
       {"finalize", [] { take_steps(false, [] {}); }},
       {"fences", fences},
+      {"neighbour", access_a_neighbour},
       {"threads", threads},
       {"stream", [] { pass_round(4 << 20); }},
       {"chatter", [] { pass_round(8); }},

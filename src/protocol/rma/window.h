@@ -54,6 +54,7 @@ class Window {
   [[nodiscard]] bool try_directly(int rank, std::int64_t displacement, std::size_t size,
                                   bool atomic, const Perform& perform) noexcept {
     if (atomic && size > AccumulateGuard::kMostBytes) return false;
+    if (roster_.service.ledger.traffic != nullptr) return false;  // access() keeps that log.
     std::unique_lock hold{roster_.service.lock, std::defer_lock};
     const Member* target = roster_.find_unlocked(rank);
     if (target == nullptr) {

@@ -10,7 +10,7 @@ start_reporting() { # MODE
   if [[ -n ${SLURM_CONF:-} ]]; then
     "$roceway" run srun --mpi=pmix --nodes=3 --kill-on-bad-exit "$slow_job" "$1" >output 2>&1 &
   else
-    "$roceway" run --no-host-check mpirun -np 3 -H h1,h2,h3 --mca odls_base_sigkill_timeout "${grace:-0}" \
+    "$roceway" run --no-host-check mpirun -np 3 -H "${placement:-h1,h2,h3}" --mca odls_base_sigkill_timeout "${grace:-0}" \
       "$slow_job" "$1" >output 2>&1 &
   fi
   job=$!
@@ -68,6 +68,9 @@ other_waits() {
   done
   expect_json report '.ranks[0] | [.sizes[-1], .last_operations[0]]' \
     '[{"from":64,"messages":4},{"kind":"put","peer":1,"bytes":100}]'
+  placement=h1:3 report_on neighbour
+  expect_json report '.ranks[0] | [(.sizes[] | select(.from == 4) | .messages), [.last_operations[:3][].kind]]' \
+    '[30,["accumulate","get","put"]]'
   # Whether these waits are short depends on how many cores there are.
   report_on chatter
   expect_json findings '(.findings[0].kind | test("^(latency|waiting)$")) and .waiting_share > 0.4' true
