@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <array>
+#include <cstdlib>
 #include <cstring>
 #include <string>
 
@@ -75,12 +76,16 @@ void check_open_mpi() noexcept {
   const std::string loaded{text.data(), std::strcspn(text.data(), ",")};
   const std::string series =
       std::to_string(OMPI_MAJOR_VERSION) + '.' + std::to_string(OMPI_MINOR_VERSION);
-  if (loaded.find(" v" + series + '.') == std::string::npos) {
+  const std::string prefix = " v" + series + '.';
+  const std::size_t at = loaded.find(prefix);
+  if (at == std::string::npos) {
     refuse_library(loaded, ", but this Roceway was built for Open MPI " + series +
                                "; build it again with --with-ompi");
   }
-  check_sizes(loaded, loaded.ends_with(" v" + series + '.' + std::to_string(OMPI_RELEASE_VERSION)));
-  has_loaded_4_1_0 = loaded.find(" v4.1.0") != std::string::npos;
+  // Letters may follow, as in a vendor's 4.1.7rc1.
+  const long release = std::strtol(&loaded[at + prefix.size()], nullptr, 10);
+  check_sizes(loaded, release == OMPI_RELEASE_VERSION);
+  has_loaded_4_1_0 = series == "4.1" && release == 0;
 }
 
 bool misplaces_split_elements() noexcept { return has_loaded_4_1_0; }
