@@ -15,6 +15,11 @@ namespace roceway::protocol {
 namespace {
 
 constexpr const char* kWarningTopic = "shared-memory";
+constexpr const char* kShortage =
+    "likely it is out of file descriptors or memory; see ulimit -n, -v and -f";
+constexpr const char* kSeparateNetworks =
+    "they are in separate containers with separate networks, or have no /proc; let the "
+    "containers share the host's network";
 
 }  // namespace
 
@@ -89,23 +94,24 @@ void Ifaces::connect_locally(Channel& channel, const Card& peer, bool may_leave)
   const auto is_leaving = [&] {
     return connected ? socket_.has_closed(peer.socket) : visible && !shortage && error != EACCES;
   };
-  if (channel.local || (may_leave && is_leaving()) || std::exchange(warned_, true)) return;
-  const char* const cause =
-      shortage || connected
-          ? "likely it is out of file descriptors or memory; see ulimit -n, -v and -f"
-          : "they are in separate containers with separate networks, or have no /proc; let the "
-            "containers share the host's network";
+  if (channel.local || (may_leave && is_leaving())) return;
+  warn_of_detour(peer, (shortage || connected ? kShortage : kSeparateNetworks) + errors.quote());
+}
+
+void Ifaces::warn_of_separate_networks(const Card& peer) {
+  if (shares_memory_with(peer)) warn_of_detour(peer, kSeparateNetworks);
+}
+
+void Ifaces::warn_of_detour(const Card& peer, const std::string& cause) {
+  if (std::exchange(warned_, true)) return;
   log_.warn_job(kWarningTopic, "a rank on " + peer.host +
                                    " cannot open the shared memory of another, so they talk over " +
-                                   "RoCE, which is slower: " + cause + errors.quote());
+                                   "RoCE, which is slower: " + cause);
 }
 
 Channel Ifaces::connect(const Card& peer, bool same_host, bool may_leave) noexcept {
   Channel channel;
-  // A rank that has no shared memory at all has said so itself.
-  if (same_host && (shared_memory_ || socket_.address().name != 0) && peer.shares_memory()) {
-    connect_locally(channel, peer, may_leave);
-  }
+  if (same_host && shares_memory_with(peer)) connect_locally(channel, peer, may_leave);
   if (!channel.local && network_->reaches(peer.network)) {
     channel.messages = network_->connect(peer.network);
   }

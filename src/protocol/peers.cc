@@ -30,6 +30,7 @@ Peer& Peers::add(Card card, bool same_host) {
   // A container may have a host name of its own.
   peer.same_host = same_host && (card.host == own_.host || own_.socket.reaches(card.socket));
   if (in_own_job(peer)) {
+    if (same_host && !peer.same_host) ifaces_.warn_of_separate_networks(card);
     peer.credit = card.first_credit;
     peer.account.window = own_.first_credit;
   }

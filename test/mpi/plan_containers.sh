@@ -27,6 +27,7 @@ plan_containers() {
   check containers/full-dev-shm 90 cases_in_containers 2 1 full "${container_work[@]}"
   check containers/no-descriptors-at-first-contact 60 cases_in_containers 2 '*' $all \
     shortage.of_descriptors_at_first_contact
+  check containers/pod 60 cases_in_a_pod --light modes
   check containers/no-proc 60 cases_without_proc --light modes
   check containers/killed 60 killed_in_a_container $all
 }

@@ -52,6 +52,19 @@ killed_in_a_container() { # KINDS
   expect_message_with 'over shared memory' 'has died'
 }
 
+# Rank 1 has the network and the name of h2, as a pod has its own. mpirun takes it to be on h1.
+cases_in_a_pod() { # ARGUMENT...
+  needs_roceway
+  export PMIX_MCA_ptl_base_if_include=e0
+  # shellcheck disable=SC2016 # The inner shell expands them.
+  start_job 2 --mca btl self --mca mpi_yield_when_idle 1 sh -c \
+    '[ "$OMPI_COMM_WORLD_RANK" = 0 ] || set -- "$0" --on h2 "$@"; exec "$@"' \
+    "$here/../../contrib/lab/hosts" "${mpi_cases[@]}" --nonzero=sends_network "$@"
+  expect_success
+  expect_messages 1
+  expect_message_with 'shared memory' 'over RoCE' 'separate networks'
+}
+
 # A rank that cannot tell which namespaces it is in would not notice a death, so it uses RoCE.
 cases_without_proc() { # ARGUMENT...
   make_containers 1 user
