@@ -77,7 +77,7 @@ struct Peer : Link<Unsent>, Link<Pulling>, Link<Awaited> {
   bool said_goodbye : 1 = false;
   bool has_had_notes : 1 = false;
   bool circuit_has_output : 1 = false;
-  bool probed : 1 = false;      // A probe has found nothing of it since it was last checked on.
+  bool probed : 1 = false;      // A probe or a window has waited for it since its last check.
   bool pull_moved : 1 = false;  // Since the last sweep.
   bool pull_stalled : 1 = false;
   bool unreadable : 1 = false;  // The kernel does not let us read its memory.

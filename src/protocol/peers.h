@@ -44,6 +44,11 @@ class Peers {
 
   // The program may be waiting for `peer`. While it has open requests, it is checked on.
   void await(Peer& peer) noexcept { awaited_.enlist(peer); }
+  // The same with no request, for one check.
+  void watch(Peer& peer) noexcept {
+    peer.probed = true;
+    await(peer);
+  }
   [[nodiscard]] bool any_awaited() const noexcept { return !awaited_.empty(); }
   // Checks on those that are awaited, and on others of the job if a message from any would do.
   void sweep(Instant now, bool any_source) noexcept;

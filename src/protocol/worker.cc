@@ -182,10 +182,7 @@ std::optional<Found> Worker::probe(const Envelope& pattern, Peer* peer, bool cla
   UnexpectedMessages& unexpected = receiver_.unexpected();
   const MessageId id = unexpected.find(pattern);
   if (id == MessageId::kNone) {
-    if (peer != nullptr) {
-      peer->probed = true;
-      peers_.await(*peer);
-    }
+    if (peer != nullptr) peers_.watch(*peer);
     probed_any_source_ |= peer == nullptr;
     wait_notes_.on_vain_probe(pattern, peer);
     state_reader_.on_vain_probe(pattern, peer);
@@ -319,6 +316,7 @@ void Worker::sweep_if_due(Instant now) noexcept {
     keeper_.keep_near();
   if (now < next_sweep_) return;
   next_sweep_ = now + sweep_interval_;
+  one_sided_->sweep();
   peers_.sweep(now, std::exchange(probed_any_source_, false) || receiver_.awaits_any_source());
   wait_notes_.write(now, ledger_, receiver_.posted(), open_sends_);
   state_reader_.look_for_moves(now);

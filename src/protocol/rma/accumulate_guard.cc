@@ -18,20 +18,9 @@ void relax() noexcept {
 #endif
 }
 
-bool has_died(const Roster& roster, int rank) {
-  if (const Member* const member = roster.find(rank)) {
-    const Peer& peer = member->backlog.circuit.peer();
-    if (peer.channel.local) return roster.service.ledger.ifaces.has_ended(peer.card.name);
-  }
-  const auto found = roster.neighbours.find(rank);
-  return found != roster.neighbours.end() && found->second.process != 0 &&
-         LocalProcess{found->second.process}.has_ended();
-}
-
 }  // namespace
 
 void AccumulateGuard::lock_slowly(Roster& roster) const noexcept {
-  Ledger& ledger = roster.service.ledger;
   Instant next_check = kNever;
   for (unsigned spins = 0;; ++spins) {
     const std::uint32_t holder = holder_->load(std::memory_order_relaxed);
@@ -41,15 +30,13 @@ void AccumulateGuard::lock_slowly(Roster& roster) const noexcept {
       continue;
     }
     std::this_thread::yield();
-    const Instant now = ledger.host.now();
+    const Instant now = roster.service.ledger.host.now();
     if (next_check != kNever && now < next_check) continue;
     next_check = now + kHolderCheckInterval;
     const std::lock_guard hold{roster.service.lock};
-    if (has_died(roster, static_cast<int>(holder - 1)) && holder_->load() == holder) {
-      return ledger.peers.fatal("rank " + std::to_string(holder - 1) +
-                                " of a window has died in the middle of an accumulate; look for " +
-                                "its own error message, or for the out-of-memory killer in the " +
-                                "host's log");
+    const auto rank = static_cast<int>(holder - 1);
+    if (roster.has_died(rank) && holder_->load() == holder) {
+      return roster.report_death(rank, "in the middle of an accumulate");
     }
   }
 }

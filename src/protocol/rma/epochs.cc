@@ -106,7 +106,7 @@ bool Epochs::exposure_has_ended() noexcept {
     --origins_.back()->completions;
   }
   if (!origins_.empty()) {
-    roster_.service.ledger.peers.await(origins_.back()->backlog.circuit.peer());
+    roster_.watch(*origins_.back());
     return false;
   }
   exposed_ = false;

@@ -51,6 +51,7 @@ class Epochs {
     if (kind_ == Kind::kAfterFence) kind_ = Kind::kFence;
   }
   [[nodiscard]] bool on_signal(Member& from, const Signal& signal);
+  void watch_lock_holders() noexcept { locks_.watch_holders(); }
   // For the service's call of this name.
   void list_waits(std::vector<diagnosis::Operation>& waits,
                   std::vector<diagnosis::Operation>& locks) const;

@@ -6,18 +6,41 @@ using What = Signal::What;
 
 void Locks::lock(Member& target) {
   if (target.lock == LockMode::kExclusive) use_lease(LockMode::kSomeExclusive);
-  const auto wait = [&](const auto& done) { roster_.wait(target, done); };
-  if (!roster_.all_mapped) {
-    roster_.send(target, {.what = What::kLock, .mode = target.lock});
-    wait([&] { return target.granted; });
-  } else if (target.lock == LockMode::kExclusive) {
-    target.neighbour->state().lock.lock(wait);
+  if (roster_.all_mapped) {
+    lock_in_memory(target);
   } else {
-    target.neighbour->state().lock.lock_shared(wait);
+    roster_.send(target, {.what = What::kLock, .mode = target.lock});
+    roster_.wait(target, [&] { return target.granted; });
   }
-  if (roster_.all_mapped) ++roster_.service.signals;  // So that the rank does not look stuck.
   target.granted = true;
   ++held_;
+}
+
+void Locks::lock_in_memory(const Member& target) {
+  const auto wait = [&](const auto& done) {
+    if (done()) return;
+    ++waiting_in_memory_;
+    roster_.wait(target, done);
+    --waiting_in_memory_;
+    waited_at_last_sweep_ = false;
+  };
+  PhaseFairLock& lock = target.neighbour->state().lock;
+  target.lock == LockMode::kExclusive ? lock.lock(wait) : lock.lock_shared(wait);
+  ++roster_.service.signals;  // So that the rank does not look stuck.
+}
+
+// Any death will do in shared memory, since the window could not be freed after it.
+void Locks::watch_holders() noexcept {
+  if (own_.contended() || whole_.contended()) {
+    for (const Member* const member : roster_.known()) {
+      if (member->holds != 0) roster_.watch(*member);
+    }
+  }
+  if (!std::exchange(waited_at_last_sweep_, waiting_in_memory_ != 0)) return;
+  for (const auto& [rank, neighbour] : roster_.neighbours) {
+    if (roster_.has_died(rank))
+      return roster_.report_death(rank, "while this one waits for a lock");
+  }
 }
 
 void Locks::unlock(Member& target) {
@@ -71,17 +94,20 @@ void Locks::return_lease_if_due() {
 bool Locks::on_signal(Member& from, const Signal& signal) {
   switch (signal.what) {
     case What::kLock:
-      if (own_.request(from.rank, signal.mode)) roster_.post(from, {.what = What::kLocked});
+      // Watching the waiter keeps the sweeps going while this rank computes.
+      own_.request(from.rank, signal.mode) ? grant_to(from.rank) : roster_.watch(from);
       return true;
     case What::kLocked:
       from.granted = true;
       return true;
     case What::kUnlock:
       if (!own_.held()) return false;
-      own_.release([&](int next) { roster_.post(*roster_.find(next), {.what = What::kLocked}); });
+      --from.holds;
+      own_.release([this](int next) { grant_to(next); });
       return true;
     case What::kAskLease:
-      if (whole_.request(from.rank, signal.mode, signal.urgent != 0)) lease_to(from.rank);
+      whole_.request(from.rank, signal.mode, signal.urgent != 0) ? lease_to(from.rank)
+                                                                 : roster_.watch(from);
       recall_if_contended();
       return true;
     case What::kUrgeLease:
@@ -99,6 +125,7 @@ bool Locks::on_signal(Member& from, const Signal& signal) {
       return true;
     case What::kReturnLease:
       if (!whole_.held()) return false;
+      --from.holds;
       whole_.release([this](int next) { lease_to(next); });
       if (!whole_.held()) to_recall_.clear();
       recall_if_contended();
@@ -108,8 +135,16 @@ bool Locks::on_signal(Member& from, const Signal& signal) {
   }
 }
 
+void Locks::grant_to(int rank) {
+  Member& holder = *roster_.find(rank);
+  ++holder.holds;
+  roster_.post(holder, {.what = What::kLocked});
+}
+
 void Locks::lease_to(int rank) {
-  roster_.post(*roster_.find(rank), {.what = What::kLease, .mode = whole_.mode()});
+  Member& holder = *roster_.find(rank);
+  ++holder.holds;
+  roster_.post(holder, {.what = What::kLease, .mode = whole_.mode()});
   to_recall_.push_back(rank);
 }
 

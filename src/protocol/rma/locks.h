@@ -22,22 +22,30 @@ class Locks {
   void lock_all() { use_lease(LockMode::kAllShared); }
   void unlock_all() { leave_lease(); }
 
+  // For each sweep. A waiter does not know who holds its lock, and would wait for a dead one for
+  // ever.
+  void watch_holders() noexcept;
+
   // Returns false if it makes no sense.
   [[nodiscard]] bool on_signal(Member& from, const Signal& signal);
 
  private:
   static constexpr int kLessor = 0;
 
+  void lock_in_memory(const Member& target);
   void use_lease(LockMode mode);
   void leave_lease();
   void return_lease();
   void return_lease_if_due();
+  void grant_to(int rank);
   void lease_to(int rank);
   void recall_if_contended();
 
   Roster& roster_;
   FairLock own_;
-  std::uint32_t held_ = 0;  // Locks of single ranks.
+  std::uint32_t held_ = 0;               // Locks of single ranks.
+  std::uint32_t waiting_in_memory_ = 0;  // Threads.
+  bool waited_at_last_sweep_ = false;    // And none has got its lock since.
 
   LockMode lease_ = LockMode::kNone;
   std::uint32_t lease_users_ = 0;

@@ -42,6 +42,22 @@ void Roster::catch_up() noexcept {
   } while (open.count > kMostOpenAccesses);
 }
 
+bool Roster::has_died(int other) const {
+  if (const Member* const member = find(other)) {
+    const Peer& peer = member->backlog.circuit.peer();
+    if (peer.channel.local) return service.ledger.ifaces.has_ended(peer.card.name);
+  }
+  const auto found = neighbours.find(other);
+  return found != neighbours.end() && found->second.process != 0 &&
+         LocalProcess{found->second.process}.has_ended();
+}
+
+void Roster::report_death(int other, const char* when) noexcept {
+  service.ledger.peers.fatal("rank " + std::to_string(other) + " of a window has died " + when +
+                             "; look for its own error message, or for the out-of-memory killer " +
+                             "in the host's log");
+}
+
 // By dissemination: in each round, a rank hears of twice as many others.
 void Roster::barrier() {
   in_barrier = true;

@@ -41,6 +41,7 @@ struct Member {
   LockMode lock = LockMode::kNone;  // Ours on its memory, from the call that asks for it.
   bool unchecked = false;           // The program has asserted that nobody else wants it.
   bool granted = false;
+  std::uint8_t holds = 0;  // Of the locks that this rank keeps: of its memory, and of the window.
 
   Regions<Region> regions;  // Those of its attached ones that we have asked about.
   std::uint64_t regions_asked = 0;
@@ -106,13 +107,20 @@ class Roster {
       catch_up();
     }
   }
-  // `on` is watched, so that its death ends the job and not just its answers.
+  // The next sweep checks on it, so that its death ends the job and not just its answers.
+  void watch(const Member& member) noexcept {
+    service.ledger.peers.watch(member.backlog.circuit.peer());
+  }
+  // On the kernel's word, and so only of a rank on this host.
+  [[nodiscard]] bool has_died(int other) const;
+  // Ends the job. `when` completes "has died".
+  [[gnu::cold]] void report_death(int other, const char* when) noexcept;
   template <typename Done>
   void wait(const Member& on, Done done) {
     WaitMeter& meter = service.ledger.wait_meter;
     const WaitMeter::Scope waiting{meter};
     while (!done()) {
-      service.ledger.peers.await(on.backlog.circuit.peer());
+      watch(on);
       poll_for(on);
     }
     meter.on_arrival(&on.backlog.circuit.peer());

@@ -46,6 +46,10 @@ void Service::list_waits(std::vector<diagnosis::Operation>& waits,
   for (const auto& [name, window] : named_) window->epochs().list_waits(waits, locks);
 }
 
+void Service::sweep() noexcept {
+  for (const auto& [id, window] : windows_) window->epochs().watch_lock_holders();
+}
+
 Window* Service::find(WindowId id) const noexcept {
   const auto found = windows_.find(id);
   return found != windows_.end() ? found->second.get() : nullptr;

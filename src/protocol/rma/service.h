@@ -34,6 +34,8 @@ class Service {
   // Appends what the program waits for in any window, and the locks that it holds.
   void list_waits(std::vector<diagnosis::Operation>& waits,
                   std::vector<diagnosis::Operation>& locks) const;
+  // Before each sweep of the peers.
+  void sweep() noexcept;
   void on_note(const LocalSocket::Note& note, const Descriptor& file) noexcept;
 
   Keeper& lock;

@@ -130,12 +130,54 @@ WORLD_CASE(doomed, origin_dies_in_an_accumulate) {
   const Window window{world, Flavor::kAllocated, kWord};
   MPI_Win_lock_all(MPI_MODE_NOCHECK, window);
   window.fetch_and_op(2, 0, MPI_SUM, 1);
+  sleep_seconds(0.5);  // Those who made the window together check on each other once more.
   world.barrier();
   while (world.rank == 0) window.fetch_and_op(2, 0, MPI_SUM, 1);
   while (world.rank == 2) sleep_seconds(1);
   std::signal(SIGSEGV, [](int /*number*/) { std::raise(SIGKILL); });
   const void* const operand = mmap(nullptr, kWord, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   MPI_Accumulate(operand, 1, MPI_INT64_T, 2, 0, 1, MPI_INT64_T, MPI_SUM, window);
+}
+
+// Rank 1 calls `hold`, and dies while rank 0 is in `wait` and the others compute.
+template <typename Hold, typename Wait>
+void die_before(const Group& world, Flavor flavor, const Hold& hold, const Wait& wait) {
+  const Window window{world, flavor, kWord};
+  if (world.rank == 1) hold(window);
+  world.barrier();
+  if (world.rank == 0) wait(window);
+  sleep_seconds(0.7);  // By then no packet is unacknowledged, which would show the death.
+  if (world.rank == 1) std::raise(SIGKILL);
+  for (;;) sleep_seconds(1);
+}
+
+void lock_rank_2(MPI_Win window) { MPI_Win_lock(MPI_LOCK_EXCLUSIVE, 2, 0, window); }
+
+WORLD_CASE(doomed, holder_of_a_lock_in_memory_dies) {
+  die_before(world, Flavor::kAllocated, lock_rank_2, lock_rank_2);
+}
+
+WORLD_CASE(doomed, holder_of_a_lock_dies) {
+  die_before(world, Flavor::kCreated, lock_rank_2, lock_rank_2);
+}
+
+WORLD_CASE(doomed, holder_of_all_locks_dies) {
+  die_before(
+      world, Flavor::kCreated, [](MPI_Win window) { MPI_Win_lock_all(0, window); }, lock_rank_2);
+}
+
+WORLD_CASE(doomed, partner_of_a_fence_dies) {
+  die_before(
+      world, Flavor::kCreated, [](MPI_Win) {}, [](MPI_Win window) { MPI_Win_fence(0, window); });
+}
+
+WORLD_CASE(doomed, origin_of_an_epoch_dies) {
+  die_before(
+      world, Flavor::kCreated, [](MPI_Win) {},
+      [&](MPI_Win window) {
+        MPI_Win_post(Subset{world, {1}}, 0, window);
+        MPI_Win_wait(window);
+      });
 }
 
 }  // namespace

@@ -21,11 +21,11 @@ datatypes_are_flattened_once() {
   expect_success
 }
 
-death_in_an_accumulate() {
+death_in_a_window() { # PLACEMENT CASE WORDS
   needs_roceway
-  start_job 3 "${outliving_shell[@]}" "${mpi_cases[@]}" doomed.origin_dies_in_an_accumulate
+  start_job "$1" "${outliving_shell[@]}" "${mpi_cases[@]}" "doomed.$2"
   expect_prompt_failure
-  expect_message_with 'rank 1 of a window has died in the middle of an accumulate'
+  expect_message_with "$3"
 }
 
 # With each kind of window and of synchronization that the program offers.
