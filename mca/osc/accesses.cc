@@ -2,6 +2,7 @@
 #include <array>
 #include <atomic>
 #include <cstring>
+#include <type_traits>
 
 #include "mca/osc/datatypes.h"
 #include "mca/osc/module.h"
@@ -96,33 +97,46 @@ int make_atomic(rma::Order& order, std::optional<rma::Op> op, ompi_datatype_t* d
   return rma::Operation{order.op, order.element}.defined() ? MPI_SUCCESS : MPI_ERR_OP;
 }
 
+// Most accesses are of one word, which takes less time to copy than to call the C library for.
+[[gnu::always_inline]] inline void copy_bytes(void* to, const void* from,
+                                              std::size_t size) noexcept {
+  size == 8   ? std::memcpy(to, from, 8)
+  : size == 4 ? std::memcpy(to, from, 4)
+              : std::memcpy(to, from, size);
+}
+
 // Most accesses have the same number of one named type at both ends. In memory that is mapped here,
 // those take less time than their Order would take to make. This returns whether it was done.
 template <typename Perform>
-bool try_directly(ompi_win_t* handle, int rank, std::ptrdiff_t displacement, int count,
-                  const ompi_datatype_t* datatype, bool atomic, const Perform& perform) noexcept {
+[[gnu::always_inline]] inline bool try_directly(ompi_win_t* handle, int rank,
+                                                std::ptrdiff_t displacement, int count,
+                                                const ompi_datatype_t* datatype, bool atomic,
+                                                const Perform& perform) noexcept {
   rma::Window& window = Module::of(handle).window();
   return window.has_neighbours() && count > 0 && is_dense(datatype) &&
          window.try_directly(rank, displacement, count * datatype->super.size, atomic, perform);
 }
 
 // `result` is null unless it fetches.
-bool try_to_accumulate_directly(const void* origin, void* result, int count,
-                                ompi_datatype_t* datatype, int rank, std::ptrdiff_t displacement,
-                                const ompi_op_t* op, ompi_win_t* window) noexcept {
+[[gnu::always_inline]] inline bool try_to_accumulate_directly(const void* origin, void* result,
+                                                              int count, ompi_datatype_t* datatype,
+                                                              int rank, std::ptrdiff_t displacement,
+                                                              const ompi_op_t* op,
+                                                              ompi_win_t* window) noexcept {
   if (origin == result || !Module::of(window).window().has_neighbours()) return false;
   const rma::Operation::Kernel kernel = dense_kernel_of(op, datatype);
   return kernel != nullptr &&
-         try_directly(window, rank, displacement, count, datatype, true, [&](MutableBytes target) {
-           if (result != nullptr) std::memcpy(result, target.data(), target.size());
+         try_directly(window, rank, displacement, count, datatype, true, [=](MutableBytes target) {
+           if (result != nullptr) copy_bytes(result, target.data(), target.size());
            kernel(target, static_cast<const std::byte*>(origin));
          });
 }
 
-int put(const void* origin, int count, ompi_datatype_t* datatype, int rank,
-        std::ptrdiff_t displacement, int target_count, ompi_datatype_t* target_datatype,
-        ompi_win_t* window, ompi_request_t** request) noexcept {
-  const auto copy = [origin](MutableBytes to) { std::memcpy(to.data(), origin, to.size()); };
+[[gnu::always_inline]] inline int put(const void* origin, int count, ompi_datatype_t* datatype,
+                                      int rank, std::ptrdiff_t displacement, int target_count,
+                                      ompi_datatype_t* target_datatype, ompi_win_t* window,
+                                      ompi_request_t** request) noexcept {
+  const auto copy = [origin](MutableBytes to) { copy_bytes(to.data(), origin, to.size()); };
   if (request == nullptr && datatype == target_datatype && count == target_count &&
       try_directly(window, rank, displacement, count, datatype, false, copy)) {
     return MPI_SUCCESS;
@@ -134,10 +148,11 @@ int put(const void* origin, int count, ompi_datatype_t* datatype, int rank,
   return issue(window, rank, displacement, std::move(order), request);
 }
 
-int get(void* origin, int count, ompi_datatype_t* datatype, int rank, std::ptrdiff_t displacement,
-        int target_count, ompi_datatype_t* target_datatype, ompi_win_t* window,
-        ompi_request_t** request) noexcept {
-  const auto copy = [origin](Bytes from) { std::memcpy(origin, from.data(), from.size()); };
+[[gnu::always_inline]] inline int get(void* origin, int count, ompi_datatype_t* datatype, int rank,
+                                      std::ptrdiff_t displacement, int target_count,
+                                      ompi_datatype_t* target_datatype, ompi_win_t* window,
+                                      ompi_request_t** request) noexcept {
+  const auto copy = [origin](Bytes from) { copy_bytes(origin, from.data(), from.size()); };
   if (request == nullptr && datatype == target_datatype && count == target_count &&
       try_directly(window, rank, displacement, count, datatype, false, copy)) {
     return MPI_SUCCESS;
@@ -148,9 +163,12 @@ int get(void* origin, int count, ompi_datatype_t* datatype, int rank, std::ptrdi
   return issue(window, rank, displacement, std::move(order), request);
 }
 
-int accumulate(const void* origin, int count, ompi_datatype_t* datatype, int rank,
-               std::ptrdiff_t displacement, int target_count, ompi_datatype_t* target_datatype,
-               ompi_op_t* op, ompi_win_t* window, ompi_request_t** request) noexcept {
+[[gnu::always_inline]] inline int accumulate(const void* origin, int count,
+                                             ompi_datatype_t* datatype, int rank,
+                                             std::ptrdiff_t displacement, int target_count,
+                                             ompi_datatype_t* target_datatype, ompi_op_t* op,
+                                             ompi_win_t* window,
+                                             ompi_request_t** request) noexcept {
   if (op == MPI_NO_OP) return MPI_ERR_OP;
   if (request == nullptr && datatype == target_datatype && count == target_count &&
       try_to_accumulate_directly(origin, nullptr, count, datatype, rank, displacement, op,
@@ -206,6 +224,8 @@ int get_accumulate(const void* origin, int count, ompi_datatype_t* datatype, voi
 
 int fetch_and_op(const void* origin, void* result, ompi_datatype_t* datatype, int rank,
                  std::ptrdiff_t displacement, ompi_op_t* op, ompi_win_t* window) noexcept {
+  if (try_to_accumulate_directly(origin, result, 1, datatype, rank, displacement, op, window))
+    return MPI_SUCCESS;
   return get_accumulate(origin, 1, datatype, result, 1, datatype, rank, displacement, 1, datatype,
                         op, window, nullptr);
 }
@@ -214,11 +234,17 @@ int compare_and_swap(const void* origin, const void* compare, void* result,
                      ompi_datatype_t* datatype, int rank, std::ptrdiff_t displacement,
                      ompi_win_t* window) noexcept {
   const std::size_t size = datatype->super.size;
-  const auto swap = [&](MutableBytes target) {
-    std::array<std::byte, rma::kLargestElement> before;  // NOLINT(*-member-init)
-    std::memcpy(before.data(), target.data(), size);
-    if (std::memcmp(before.data(), compare, size) == 0) std::memcpy(target.data(), origin, size);
-    std::memcpy(result, before.data(), size);
+  const auto swap = [=](MutableBytes target) {
+    const auto with_size = [&](auto bytes) {
+      std::array<std::byte, rma::kLargestElement> before;  // NOLINT(*-member-init)
+      std::memcpy(before.data(), target.data(), bytes);
+      if (std::memcmp(before.data(), compare, bytes) == 0)
+        std::memcpy(target.data(), origin, bytes);
+      std::memcpy(result, before.data(), bytes);
+    };
+    size == 8   ? with_size(std::integral_constant<std::size_t, 8>{})
+    : size == 4 ? with_size(std::integral_constant<std::size_t, 4>{})
+                : with_size(size);
   };
   if (element_of(datatype) && try_directly(window, rank, displacement, 1, datatype, true, swap)) {
     return MPI_SUCCESS;

@@ -13,8 +13,8 @@ class AccumulateGuard {
   static constexpr std::size_t kMostBytes = std::size_t{64} << 10;
 
   // With null it guards nothing.
-  AccumulateGuard(Roster& roster, const Neighbour* target) noexcept
-      : holder_{target != nullptr ? &target->state().accumulating : nullptr} {
+  AccumulateGuard(Roster& roster, SharedState* target) noexcept
+      : holder_{target != nullptr ? &target->accumulating : nullptr} {
     if (holder_ != nullptr && !try_lock(roster)) [[unlikely]] {
       lock_slowly(roster);
     }

@@ -1,6 +1,5 @@
 #include "protocol/rma/epochs.h"
 
-#include <atomic>
 #include <mutex>
 
 #include "base/random.h"
@@ -10,9 +9,6 @@ namespace roceway::protocol::rma {
 namespace {
 
 using What = Signal::What;
-
-// Other ranks of the host, and NICs, reach the window's memory without our lock.
-void order_memory() noexcept { std::atomic_thread_fence(std::memory_order_seq_cst); }
 
 }  // namespace
 
@@ -192,18 +188,7 @@ void Epochs::release_all() {
   kind_ = Kind::kNone;
 }
 
-bool Epochs::flush_unlocked(bool local) noexcept {
-  if (!local && roster_.poll_is_due()) return false;
-  // A local flush does not say when a put can be seen.
-  local ? std::atomic_thread_fence(std::memory_order_acq_rel) : order_memory();
-  return true;
-}
-
-Status Epochs::flush(int rank, bool local) {
-  if (roster_.allows_unlocked_calls() && has_locked(roster_.find_unlocked(rank)) &&
-      flush_unlocked(local)) {
-    return Status::kOk;
-  }
+Status Epochs::flush_under_lock(int rank, bool local) {
   const std::lock_guard hold{roster_.service.lock};
   const Member* const target = roster_.find(rank);
   if (!has_locked(target)) return Status::kWrongEpoch;

@@ -1,6 +1,7 @@
 // When a rank may access whom in a window: fences, post and start, locks, and the flushes.
 #pragma once
 
+#include <atomic>
 #include <span>
 #include <vector>
 
@@ -33,7 +34,13 @@ class Epochs {
   Status lock_all(bool unchecked);
   Status unlock_all();
   // With `local`, only until the program's buffers are its own again.
-  Status flush(int rank, bool local);
+  [[gnu::always_inline]] Status flush(int rank, bool local) {
+    const Target* const target = roster_.find_unlocked(rank);
+    const bool done = target != nullptr &&
+                      has_locked(target->member.load(std::memory_order_acquire)) &&
+                      flush_unlocked(local);
+    return done ? Status::kOk : flush_under_lock(rank, local);
+  }
   Status flush_all(bool local);
   void sync() noexcept;
 
@@ -43,9 +50,9 @@ class Epochs {
   // For the window, under the lock. Returns whether an access may go to `target`, once it may.
   [[nodiscard]] bool admit(Member& target);
   // The same if neither a wait nor on_access() is needed. It also serves unlocked calls.
-  [[nodiscard]] bool admits_at_once(const Member& target) const noexcept {
-    if (kind_ == Kind::kStart) return target.in_group && !target.awaits_post;
-    return kind_ == Kind::kFence || has_locked(&target);
+  [[nodiscard]] bool admits_at_once(const Member* target) const noexcept {
+    if (kind_ == Kind::kFence || has_locked(target)) return true;
+    return target != nullptr && target->in_group && !target->awaits_post;
   }
   void on_access() noexcept {
     if (kind_ == Kind::kAfterFence) kind_ = Kind::kFence;
@@ -75,7 +82,15 @@ class Epochs {
     return kind_ == Kind::kLocks || kind_ == Kind::kLockAll;
   }
   // Returns false, and has done nothing, if it is time to take the lock and poll.
-  [[nodiscard]] bool flush_unlocked(bool local) noexcept;
+  [[nodiscard, gnu::always_inline]] bool flush_unlocked(bool local) noexcept {
+    if (!local && roster_.poll_is_due()) return false;
+    // A local flush does not say when a put can be seen.
+    local ? std::atomic_thread_fence(std::memory_order_acq_rel) : order_memory();
+    return true;
+  }
+  Status flush_under_lock(int rank, bool local);
+  // Other ranks of the host, and NICs, reach the window's memory without our lock.
+  static void order_memory() noexcept { std::atomic_thread_fence(std::memory_order_seq_cst); }
   void await_post(Member& target);
   // Returns whether it had to poll.
   template <typename Tag>

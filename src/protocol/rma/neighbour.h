@@ -18,14 +18,28 @@ struct alignas(4096) SharedState {
   PhaseFairLock lock;  // That of MPI_Win_lock.
 };
 
+// All that a direct access needs of its target.
+struct Mapping {
+  [[nodiscard]] SharedState& state() const noexcept {
+    return reinterpret_cast<SharedState*>(memory)[-1];
+  }
+
+  std::byte* memory = nullptr;
+  std::uint64_t size = 0;
+  std::uint32_t unit = 0;
+};
+
 struct Neighbour {
   [[nodiscard]] bool mapped() const noexcept { return !segment.memory().empty(); }
-  // These two need it mapped.
+  // These need it mapped.
   [[nodiscard]] SharedState& state() const noexcept {
     return *reinterpret_cast<SharedState*>(segment.memory().data());
   }
   [[nodiscard]] MutableBytes memory() const noexcept {
     return segment.memory().subspan(sizeof(SharedState));
+  }
+  [[nodiscard]] Mapping mapping() const noexcept {
+    return {memory().data(), entry.region.size, entry.unit};
   }
 
   Entry entry;

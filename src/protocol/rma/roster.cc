@@ -27,11 +27,14 @@ Member& Roster::meet(int other, Circuit& circuit) {
 void Roster::link(Member& member) noexcept {
   const auto found = neighbours.find(member.rank);
   if (found != neighbours.end() && found->second.mapped()) member.neighbour = &found->second;
-  if (allows_unlocked_calls()) by_rank_[member.rank].store(&member, std::memory_order_release);
+  if (allows_unlocked_calls())
+    targets_[member.rank].member.store(&member, std::memory_order_release);
 }
 
 void Roster::allow_unlocked_calls() {
-  by_rank_ = std::vector<std::atomic<const Member*>>(size);
+  targets_ = std::vector<Target>(size);
+  unlocked_targets_ = size;
+  for (const auto& [other, neighbour] : neighbours) targets_[other].mapping = neighbour.mapping();
   for (Member* const member : known()) link(*member);
 }
 

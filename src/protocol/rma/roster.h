@@ -48,6 +48,13 @@ struct Member {
   std::uint64_t regions_answered = 0;
 };
 
+// A rank as unlocked calls see it. A flush waits for each pointer that an access has followed, so
+// the mapping is a copy.
+struct Target {
+  Mapping mapping;
+  std::atomic<const Member*> member{nullptr};  // The keeper may be the one that meets it.
+};
+
 // Its callers hold the worker's lock, and only once, unless a comment says otherwise.
 class Roster {
  public:
@@ -67,11 +74,10 @@ class Roster {
   // ever open there, and only that thread changes the epochs. So an access or a flush may read
   // them without the lock, and use the three calls below.
   void allow_unlocked_calls();
-  [[nodiscard]] bool allows_unlocked_calls() const noexcept { return !by_rank_.empty(); }
-  // Null also if such calls are not allowed.
-  [[nodiscard]] const Member* find_unlocked(int other) const noexcept {
-    const auto index = static_cast<std::size_t>(other);
-    return index < by_rank_.size() ? by_rank_[index].load(std::memory_order_acquire) : nullptr;
+  [[nodiscard]] bool allows_unlocked_calls() const noexcept { return unlocked_targets_ != 0; }
+  // Null if such calls are not allowed.
+  [[nodiscard]] const Target* find_unlocked(int other) const noexcept {
+    return static_cast<unsigned>(other) < unlocked_targets_ ? &targets_[other] : nullptr;
   }
   // Counts a call that does not poll. Once this is true, it stays so until pace() is called.
   [[nodiscard]] bool poll_is_due() noexcept { return --calls_until_poll_ < 0; }
@@ -158,7 +164,8 @@ class Roster {
 
   Members& members_;
   RankMap<Member> known_;
-  std::vector<std::atomic<const Member*>> by_rank_;  // The same, for unlocked calls.
+  std::vector<Target> targets_;  // By rank, for unlocked calls.
+  unsigned unlocked_targets_ = 0;
   int calls_until_poll_ = kCallsPerPoll;
   std::array<std::uint32_t, 32> arrivals_{};  // For each round. A rank may be one barrier ahead.
 };

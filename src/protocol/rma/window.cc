@@ -30,7 +30,8 @@ void perform(Order& order, Roster& roster, const Neighbour* neighbour) noexcept 
     } else {
       order.operand.gather(operand);
     }
-    const AccumulateGuard guard{roster, order.atomic ? neighbour : nullptr};
+    const AccumulateGuard guard{
+        roster, order.atomic && neighbour != nullptr ? &neighbour->state() : nullptr};
     operation.apply(run, operand, [&](Bytes before) {
       if (fetches) order.result.scatter(before);
     });
@@ -42,6 +43,7 @@ void perform(Order& order, Roster& roster, const Neighbour* neighbour) noexcept 
 Window::Window(Service& service, WindowId id, Members& members, const WindowOptions& options)
     : dynamic_{options.flavor == Flavor::kDynamic},
       threads_{options.threads},
+      direct_accesses_{service.ledger.counters.rma_direct},
       roster_{service, members, options.rank, options.ranks} {
   const Card& card = service.ledger.peers.own_card();
   roster_.name = {job_of(card.name), rank_of(card.name), id};
@@ -101,6 +103,7 @@ Status Window::share(std::span<const Allocation> all) {
   roster_.all_mapped =
       all_neighbours([](const SharedState& state) { return state.maps_all.load(); });
   if (roster_.all_mapped && !threads_) roster_.allow_unlocked_calls();
+  has_neighbours_ = roster_.neighbours.size() > 1 && roster_.service.ledger.traffic == nullptr;
   own_->segment.withdraw_name();
   return Status::kOk;
 }
@@ -165,7 +168,7 @@ Status Window::access(int rank, std::int64_t displacement, Order&& order, Ticket
       issue(target, holder, std::move(order), ticket);
       return Status::kOk;
     }
-    ++service.ledger.counters.rma_direct;
+    ++direct_accesses_;
   }
   if (ticket != nullptr) service.accesses.tickets.push_back(*ticket);
   return Status::kOk;

@@ -51,30 +51,17 @@ class Window {
   // A shorter way for `size` contiguous bytes of memory that is mapped here: `perform` is called
   // with them. Returns false, and has done nothing, if access() is needed or would fail.
   template <typename Perform>
-  [[nodiscard]] bool try_directly(int rank, std::int64_t displacement, std::size_t size,
-                                  bool atomic, const Perform& perform) noexcept {
+  [[nodiscard, gnu::always_inline]] bool try_directly(int rank, std::int64_t displacement,
+                                                      std::size_t size, bool atomic,
+                                                      const Perform& perform) noexcept {
     if (atomic && size > AccumulateGuard::kMostBytes) return false;
-    if (roster_.service.ledger.traffic != nullptr) return false;  // access() keeps that log.
-    std::unique_lock hold{roster_.service.lock, std::defer_lock};
-    const Member* target = roster_.find_unlocked(rank);
-    if (target == nullptr) {
-      hold.lock();
-      target = roster_.find(rank);
-      if (target == nullptr || target->neighbour == nullptr) return false;
-    }
-    const Neighbour& neighbour = *target->neighbour;
-    const Wide start = Wide{displacement} * neighbour.entry.unit;
-    if (!epochs_.admits_at_once(*target) || start < 0 ||
-        start + size > neighbour.entry.region.size || roster_.poll_is_due()) {
-      return false;
-    }
-    ++roster_.service.ledger.counters.rma_direct;
-    const AccumulateGuard guard{roster_, atomic ? &neighbour : nullptr};
-    perform(neighbour.memory().subspan(static_cast<std::size_t>(start), size));
-    return true;
+    const Target* const target = roster_.find_unlocked(rank);
+    if (target == nullptr) return try_under_lock(rank, displacement, size, atomic, perform);
+    return epochs_.admits_at_once(target->member.load(std::memory_order_acquire)) &&
+           try_in(target->mapping, displacement, size, atomic, perform);
   }
-  // Whether that is worth a try.
-  [[nodiscard]] bool has_neighbours() const noexcept { return roster_.neighbours.size() > 1; }
+  // Whether that may be tried. Not for a report, whose log only access() keeps.
+  [[nodiscard]] bool has_neighbours() const noexcept { return has_neighbours_; }
 
   [[nodiscard]] bool dynamic() const noexcept { return dynamic_; }
   Status attach(MutableBytes memory);
@@ -85,9 +72,36 @@ class Window {
   [[nodiscard]] bool on_signal(Circuit& circuit, const Signal& signal);
   // Returns whether it was for this window.
   [[nodiscard]] bool on_note(const LocalSocket::Note& note, const Descriptor& file) noexcept;
-  [[nodiscard]] AccumulateGuard guard_own_memory() noexcept { return {roster_, own_}; }
+  [[nodiscard]] AccumulateGuard guard_own_memory() noexcept {
+    return {roster_, own_ != nullptr ? &own_->state() : nullptr};
+  }
 
  private:
+  template <typename Perform>
+  [[nodiscard, gnu::noinline]] bool try_under_lock(int rank, std::int64_t displacement,
+                                                   std::size_t size, bool atomic,
+                                                   Perform perform) noexcept {
+    const std::lock_guard hold{roster_.service.lock};
+    const Member* const target = roster_.find(rank);
+    return target != nullptr && target->neighbour != nullptr && epochs_.admits_at_once(target) &&
+           try_in(target->neighbour->mapping(), displacement, size, atomic, perform);
+  }
+  template <typename Perform>
+  [[nodiscard, gnu::always_inline]] bool try_in(const Mapping& target, std::int64_t displacement,
+                                                std::size_t size, bool atomic,
+                                                const Perform& perform) noexcept {
+    std::uint64_t start = 0;
+    if (displacement < 0 ||
+        __builtin_mul_overflow(static_cast<std::uint64_t>(displacement), target.unit, &start) ||
+        size > target.size || start > target.size - size || roster_.poll_is_due()) {
+      return false;
+    }
+    ++direct_accesses_;
+    std::byte* const memory = target.memory + start;
+    const AccumulateGuard guard{roster_, atomic ? &target.state() : nullptr};
+    perform(MutableBytes{memory, size});
+    return true;
+  }
   void map_neighbour(int rank, const Allocation& allocation);
   [[gnu::cold]] void fetch_entry(Member& target);
   // Moves `layout` to its addresses at the target. Returns whether the window holds it.
@@ -99,6 +113,8 @@ class Window {
 
   const bool dynamic_;
   const bool threads_;
+  bool has_neighbours_ = false;
+  Counter& direct_accesses_;
   Roster roster_;
   Neighbour* own_ = nullptr;                      // If it is allocated.
   std::unordered_map<std::uint64_t, int> asked_;  // For their segments, by the token.
