@@ -193,10 +193,7 @@ std::optional<Found> Worker::probe(const Envelope& pattern, Peer* peer, bool cla
   UnexpectedMessages& unexpected = receiver_.unexpected();
   const MessageId id = unexpected.find(pattern);
   if (id == MessageId::kNone) {
-    if (peer != nullptr) {
-      peer->probed = true;
-      peers_.await(*peer);
-    }
+    if (peer != nullptr) peers_.watch(*peer);
     probed_any_source_ |= peer == nullptr;
     state_reader_.on_vain_probe(pattern, peer);
     return std::nullopt;
@@ -329,6 +326,7 @@ void Worker::sweep_if_due(Instant now) noexcept {
     keeper_.keep_near();
   if (now < next_sweep_) return;
   next_sweep_ = now + sweep_interval_;
+  one_sided_->sweep();
   peers_.sweep(now, std::exchange(probed_any_source_, false) || receiver_.awaits_any_source());
   state_reader_.sweep(now);
   while (Peer* const peer = peers_.poll_departed()) ledger_.mailboxes.release(*peer);

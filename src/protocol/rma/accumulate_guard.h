@@ -6,16 +6,15 @@
 namespace roceway::protocol::rma {
 
 // Whoever applies an accumulate to an allocated window holds the spin lock of its target: an origin
-// on the same host, or the target for one elsewhere. Its user holds the worker's lock too, so the
-// threads of one rank never meet here.
+// on the same host, or the target for one elsewhere. Its user need not hold the worker's lock.
 class AccumulateGuard {
  public:
   // A longer accumulate lets others in between its parts.
   static constexpr std::size_t kMostBytes = std::size_t{64} << 10;
 
   // With null it guards nothing.
-  AccumulateGuard(Roster& roster, const Neighbour* target) noexcept
-      : holder_{target != nullptr ? &target->state().accumulating : nullptr} {
+  AccumulateGuard(Roster& roster, SharedState* target) noexcept
+      : holder_{target != nullptr ? &target->accumulating : nullptr} {
     if (holder_ != nullptr && !try_lock(roster)) [[unlikely]] {
       lock_slowly(roster);
     }

@@ -1,6 +1,5 @@
 #include "protocol/rma/epochs.h"
 
-#include <atomic>
 #include <mutex>
 
 #include "base/random.h"
@@ -11,9 +10,6 @@ namespace {
 
 using What = Signal::What;
 
-// Other ranks of the host, and NICs, reach the window's memory without our lock.
-void order_memory() noexcept { std::atomic_thread_fence(std::memory_order_seq_cst); }
-
 }  // namespace
 
 bool Epochs::admit(Member& target) {
@@ -21,10 +17,6 @@ bool Epochs::admit(Member& target) {
   if (kind_ != Kind::kStart) return has_locked(&target);
   if (target.in_group) await_post(target);
   return target.in_group;
-}
-
-bool Epochs::has_locked(const Member* target) const noexcept {
-  return kind_ == Kind::kLockAll || (target != nullptr && target->granted);
 }
 
 // A peer with open accesses is watched for as long.
@@ -38,6 +30,7 @@ bool Epochs::drain(const OpenAccesses<Tag>& open, bool local) noexcept {
     if (meter.is_timing()) meter.on_arrival(&open.list.front()->backlog->circuit.peer());
     roster_.poll();
   }
+  roster_.service.rdma.count_copies();
   order_memory();
   return polled;
 }
@@ -109,7 +102,7 @@ bool Epochs::exposure_has_ended() noexcept {
     --origins_.back()->completions;
   }
   if (!origins_.empty()) {
-    roster_.service.ledger.peers.await(origins_.back()->backlog.circuit.peer());
+    roster_.watch(*origins_.back());
     return false;
   }
   exposed_ = false;
@@ -195,7 +188,7 @@ void Epochs::release_all() {
   kind_ = Kind::kNone;
 }
 
-Status Epochs::flush(int rank, bool local) {
+Status Epochs::flush_under_lock(int rank, bool local) {
   const std::lock_guard hold{roster_.service.lock};
   const Member* const target = roster_.find(rank);
   if (!has_locked(target)) return Status::kWrongEpoch;
@@ -205,13 +198,16 @@ Status Epochs::flush(int rank, bool local) {
 }
 
 Status Epochs::flush_all(bool local) {
+  if (roster_.allows_unlocked_calls() && has_locked_any() && flush_unlocked(local))
+    return Status::kOk;
   const std::lock_guard hold{roster_.service.lock};
-  if (kind_ != Kind::kLocks && kind_ != Kind::kLockAll) return Status::kWrongEpoch;
+  if (!has_locked_any()) return Status::kWrongEpoch;
   if (!drain(roster_.open, local) && !local) roster_.poll_in_passing();
   return Status::kOk;
 }
 
 void Epochs::sync() noexcept {
+  if (roster_.allows_unlocked_calls() && flush_unlocked(false)) return;
   const std::lock_guard hold{roster_.service.lock};
   roster_.poll_in_passing();
   order_memory();

@@ -1,6 +1,11 @@
 #include "protocol/rma/roster.h"
 
 namespace roceway::protocol::rma {
+namespace {
+
+constexpr std::size_t kMostOpenAccesses = 4096;
+
+}  // namespace
 
 Member& Roster::meet(int other) {
   if (Member* const member = find(other)) [[likely]] {
@@ -19,9 +24,41 @@ Member& Roster::meet(int other, Circuit& circuit) {
   return member;
 }
 
-void Roster::link(Member& member) const noexcept {
+void Roster::link(Member& member) noexcept {
   const auto found = neighbours.find(member.rank);
   if (found != neighbours.end() && found->second.mapped()) member.neighbour = &found->second;
+  if (allows_unlocked_calls())
+    targets_[member.rank].member.store(&member, std::memory_order_release);
+}
+
+void Roster::allow_unlocked_calls() {
+  targets_ = std::vector<Target>(size);
+  unlocked_targets_ = size;
+  for (const auto& [other, neighbour] : neighbours) targets_[other].mapping = neighbour.mapping();
+  for (Member* const member : known()) link(*member);
+}
+
+void Roster::catch_up() noexcept {
+  calls_until_poll_ = all_mapped ? kCallsPerPollInMemory : kCallsPerPoll;
+  do {
+    poll();
+  } while (open.count > kMostOpenAccesses);
+}
+
+bool Roster::has_died(int other) const {
+  if (const Member* const member = find(other)) {
+    const Peer& peer = member->backlog.circuit.peer();
+    if (peer.channel.local) return service.ledger.ifaces.has_ended(peer.card.name);
+  }
+  const auto found = neighbours.find(other);
+  return found != neighbours.end() && found->second.process != 0 &&
+         LocalProcess{found->second.process}.has_ended();
+}
+
+void Roster::report_death(int other, const char* when) noexcept {
+  service.ledger.peers.fatal("rank " + std::to_string(other) + " of a window has died " + when +
+                             "; look for its own error message, or for the out-of-memory killer " +
+                             "in the host's log");
 }
 
 // By dissemination: in each round, a rank hears of twice as many others.

@@ -2,7 +2,9 @@
 #pragma once
 
 #include <array>
+#include <atomic>
 #include <unordered_map>
+#include <vector>
 
 #include "protocol/rma/neighbour.h"
 #include "protocol/rma/rank_map.h"
@@ -39,13 +41,21 @@ struct Member {
   LockMode lock = LockMode::kNone;  // Ours on its memory, from the call that asks for it.
   bool unchecked = false;           // The program has asserted that nobody else wants it.
   bool granted = false;
+  std::uint8_t holds = 0;  // Of the locks that this rank keeps: of its memory, and of the window.
 
   Regions<Region> regions;  // Those of its attached ones that we have asked about.
   std::uint64_t regions_asked = 0;
   std::uint64_t regions_answered = 0;
 };
 
-// Its callers hold the worker's lock, and only once.
+// A rank as unlocked calls see it. A flush waits for each pointer that an access has followed, so
+// the mapping is a copy.
+struct Target {
+  Mapping mapping;
+  std::atomic<const Member*> member{nullptr};  // The keeper may be the one that meets it.
+};
+
+// Its callers hold the worker's lock, and only once, unless a comment says otherwise.
 class Roster {
  public:
   Roster(Service& own_service, Members& members, int own_rank, int ranks)
@@ -58,7 +68,19 @@ class Roster {
   [[nodiscard]] std::vector<Member*> known() const { return known_.all(); }
 
   // Notes where its memory is mapped, if it is.
-  void link(Member& member) const noexcept;
+  void link(Member& member) noexcept;
+
+  // For a window with `all_mapped` that the program calls from one thread at a time. No access is
+  // ever open there, and only that thread changes the epochs. So an access or a flush may read
+  // them without the lock, and use the three calls below.
+  void allow_unlocked_calls();
+  [[nodiscard]] bool allows_unlocked_calls() const noexcept { return unlocked_targets_ != 0; }
+  // Null if such calls are not allowed.
+  [[nodiscard]] const Target* find_unlocked(int other) const noexcept {
+    return static_cast<unsigned>(other) < unlocked_targets_ ? &targets_[other] : nullptr;
+  }
+  // Counts a call that does not poll. Once this is true, it stays so until pace() is called.
+  [[nodiscard]] bool poll_is_due() noexcept { return --calls_until_poll_ < 0; }
 
   // These only queue it, as what handles a record must.
   void post(Member& to, Signal signal) { to.backlog.circuit.add(with_sender(signal)); }
@@ -84,16 +106,27 @@ class Roster {
   }
   // For a call that has nothing to wait for, but that a program may spin on. Where all ranks share
   // their memory, what it spins for needs no poll, and a poll would cost ten times the call.
-  void poll_in_passing() noexcept {
-    if (!all_mapped || ++calls_since_poll_ % kCallsPerPoll == 0) poll();
+  void poll_in_passing() noexcept { all_mapped ? pace() : poll(); }
+  // A program that only ever accesses must still hear of what is complete, and of its peers' needs.
+  void pace() noexcept {
+    if (poll_is_due()) [[unlikely]] {
+      catch_up();
+    }
   }
-  // `on` is watched, so that its death ends the job and not just its answers.
+  // The next sweep checks on it, so that its death ends the job and not just its answers.
+  void watch(const Member& member) noexcept {
+    service.ledger.peers.watch(member.backlog.circuit.peer());
+  }
+  // On the kernel's word, and so only of a rank on this host.
+  [[nodiscard]] bool has_died(int other) const;
+  // Ends the job. `when` completes "has died".
+  [[gnu::cold]] void report_death(int other, const char* when) noexcept;
   template <typename Done>
   void wait(const Member& on, Done done) {
     WaitMeter& meter = service.ledger.wait_meter;
     const WaitMeter::Scope waiting{meter};
     while (!done()) {
-      service.ledger.peers.await(on.backlog.circuit.peer());
+      watch(on);
       poll_for(on);
     }
     meter.on_arrival(&on.backlog.circuit.peer());
@@ -115,8 +148,10 @@ class Roster {
   bool all_mapped = false;  // Every rank has mapped the memory of all. They agree on that.
 
  private:
-  static constexpr unsigned kCallsPerPoll = 256;
+  static constexpr int kCallsPerPoll = 256;
+  static constexpr int kCallsPerPollInMemory = 1024;  // Some microseconds' worth.
 
+  void catch_up() noexcept;
   [[nodiscard]] Signal with_sender(Signal signal) const noexcept {
     ++service.signals;
     signal.name = name;
@@ -129,7 +164,9 @@ class Roster {
 
   Members& members_;
   RankMap<Member> known_;
-  unsigned calls_since_poll_ = 0;
+  std::vector<Target> targets_;  // By rank, for unlocked calls.
+  unsigned unlocked_targets_ = 0;
+  int calls_until_poll_ = kCallsPerPoll;
   std::array<std::uint32_t, 32> arrivals_{};  // For each round. A rank may be one barrier ahead.
 };
 
