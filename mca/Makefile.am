@@ -8,6 +8,7 @@ mca_mca_pml_roceway_la_LIBADD = src/libstack.la $(OMPI_LIBS)
 mca_mca_pml_roceway_la_SOURCES = \
   mca/common/buffer.cc \
   mca/common/buffer.h \
+  mca/common/flatten.cc \
   mca/common/gpu_memory.cc \
   mca/common/hang_watch.cc \
   mca/common/job_barrier.cc \

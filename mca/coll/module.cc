@@ -4,7 +4,6 @@
 #include <memory>
 #include <mutex>
 #include <new>
-#include <string_view>
 #include <tuple>
 
 #include "base/collective_tags.h"
@@ -67,11 +66,6 @@ void construct_module(CollModule* module) noexcept { std::construct_at(&module->
 void destruct_module(CollModule* module) noexcept { std::destroy_at(&module->state); }
 
 OBJ_CLASS_INSTANCE(CollModule, mca_coll_base_module_t, construct_module, destruct_module);
-
-bool must_stay_on_top(const mca_coll_base_module_t& module) noexcept {
-  return release::kHanMustStayOnTop &&
-         std::string_view{module.super.obj_class->cls_name} == "mca_coll_han_module_t";
-}
 
 // The three functions of one collective.
 template <int Tag, auto Plan>

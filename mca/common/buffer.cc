@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "mca/common/flatten.h"
 #include "mca/common/layout_check.h"
-#include "mca/osc/datatypes.h"
 #include "ompi/proc/proc.h"
 
 namespace roceway::mca {

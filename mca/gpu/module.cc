@@ -123,7 +123,7 @@ int wrap_table(mca_coll_base_module_t* module, ompi_communicator_t* communicator
   auto& own = static_cast<GpuModule&>(*module);
   const Table& below = own.below = *communicator->c_coll;
 #define ROCEWAY_WRAP_FORM(name, form, ...)                                                    \
-  if (below.coll_##form != nullptr) {                                                         \
+  if (below.coll_##form != nullptr && !must_stay_on_top(*below.coll_##form##_module)) {       \
     note_hidden(own, below.coll_##form##_module);                                             \
     module->coll_##form = Shadowed<footprint::name>::Form<                                    \
         &Table::coll_##form, &Table::coll_##form##_module __VA_OPT__(, ) __VA_ARGS__>::serve; \

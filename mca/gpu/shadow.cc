@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "mca/osc/datatypes.h"
+#include "mca/common/flatten.h"
 
 namespace roceway::mca {
 namespace {

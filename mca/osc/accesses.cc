@@ -4,6 +4,7 @@
 #include <cstring>
 #include <type_traits>
 
+#include "mca/common/flatten.h"
 #include "mca/osc/datatypes.h"
 #include "mca/osc/gpu_buffers.h"
 #include "mca/osc/module.h"
@@ -109,6 +110,11 @@ int make_atomic(rma::Order& order, std::optional<rma::Op> op, ompi_datatype_t* d
               : std::memcpy(to, from, size);
 }
 
+template <typename... Buffers>
+[[gnu::always_inline]] inline bool are_on_host(Buffers... buffers) noexcept {
+  return !gpu::may_be_in_use() || ((ask_drivers(buffers).device == nullptr) && ...);
+}
+
 // Most accesses have the same number of one named type at both ends. In memory that is mapped here,
 // those take less time than their Order would take to make. This returns whether it was done.
 template <typename Perform>
@@ -117,7 +123,7 @@ template <typename Perform>
                                                 const ompi_datatype_t* datatype, bool atomic,
                                                 const Perform& perform) noexcept {
   rma::Window& window = Module::of(handle).window();
-  return !gpu::may_be_in_use() && window.has_neighbours() && count > 0 && is_dense(datatype) &&
+  return window.has_neighbours() && count > 0 && is_dense(datatype) &&
          window.try_directly(rank, displacement, count * datatype->super.size, atomic, perform);
 }
 
@@ -129,7 +135,7 @@ template <typename Perform>
                                                               ompi_win_t* window) noexcept {
   if (origin == result || !Module::of(window).window().has_neighbours()) return false;
   const rma::Operation::Kernel kernel = dense_kernel_of(op, datatype);
-  return kernel != nullptr &&
+  return kernel != nullptr && are_on_host(origin, result) &&
          try_directly(window, rank, displacement, count, datatype, true, [=](MutableBytes target) {
            if (result != nullptr) copy_bytes(result, target.data(), target.size());
            kernel(target, static_cast<const std::byte*>(origin));
@@ -142,6 +148,7 @@ template <typename Perform>
                                       ompi_request_t** request) noexcept {
   const auto copy = [origin](MutableBytes to) { copy_bytes(to.data(), origin, to.size()); };
   if (request == nullptr && datatype == target_datatype && count == target_count &&
+      are_on_host(origin) &&
       try_directly(window, rank, displacement, count, datatype, false, copy)) {
     return MPI_SUCCESS;
   }
@@ -158,6 +165,7 @@ template <typename Perform>
                                       ompi_request_t** request) noexcept {
   const auto copy = [origin](Bytes from) { copy_bytes(origin, from.data(), from.size()); };
   if (request == nullptr && datatype == target_datatype && count == target_count &&
+      are_on_host(origin) &&
       try_directly(window, rank, displacement, count, datatype, false, copy)) {
     return MPI_SUCCESS;
   }
@@ -250,7 +258,8 @@ int compare_and_swap(const void* origin, const void* compare, void* result,
     : size == 4 ? with_size(std::integral_constant<std::size_t, 4>{})
                 : with_size(size);
   };
-  if (element_of(datatype) && try_directly(window, rank, displacement, 1, datatype, true, swap)) {
+  if (element_of(datatype) && are_on_host(origin, compare, result) &&
+      try_directly(window, rank, displacement, 1, datatype, true, swap)) {
     return MPI_SUCCESS;
   }
   // The two may lie in different kinds of memory. An operand of this size is not kept past the

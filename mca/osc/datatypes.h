@@ -8,20 +8,6 @@
 
 namespace roceway::mca {
 
-// It walks a derived datatype on its first use, and keeps the result until the datatype is freed.
-[[nodiscard]] protocol::rma::Layout flatten_scattered(const void* base, std::size_t count,
-                                                      ompi_datatype_t* datatype);
-
-// It does not refer to the datatype, which the program may then free.
-[[nodiscard]] inline protocol::rma::Layout flatten(const void* base, std::size_t count,
-                                                   ompi_datatype_t* datatype) {
-  if (count == 0) return {};
-  if (const auto range = contiguous(base, count, datatype)) [[likely]] {
-    return {address_of(range->data), range->size};
-  }
-  return flatten_scattered(base, count, datatype);
-}
-
 // Whether it is predefined and has no padding, so that any number of it lie back to back.
 [[nodiscard]] inline bool is_dense(const ompi_datatype_t* datatype) noexcept {
   const opal_datatype_t& type = datatype->super;

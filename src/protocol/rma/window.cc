@@ -84,8 +84,13 @@ Status Window::share(std::span<const Allocation> all) {
   const Allocation& own = all[roster_.rank];
   for (int rank = 0; rank < roster_.size; ++rank) {
     const Allocation& other = all[rank];
-    const bool near = other.host == own.host || (own.network != 0 && other.network == own.network);
-    if (rank != roster_.rank && near && other.segment.token != 0) map_neighbour(rank, other);
+    if (rank == roster_.rank || other.segment.token == 0) continue;
+    // A container may have a host name of its own. As for messages, the launcher then has the say.
+    const bool shares_network = own.network != 0 && other.network == own.network;
+    if (other.host == own.host ||
+        (shares_network && roster_.meet(rank).backlog.circuit.peer().same_host)) {
+      map_neighbour(rank, other);
+    }
   }
   while (!asked_.empty()) {
     const auto [token, rank] = *asked_.begin();
