@@ -46,14 +46,16 @@ const mca_coll_base_comm_coll_t& table_below(mca_coll_base_module_t* module) noe
 
 // A collective has at most one buffer that is const, and one that is not.
 template <typename Argument>
-Argument substitute(Shadows& shadows, Argument argument) {
-  if constexpr (std::is_same_v<Argument, const void*>) {
-    return shadows.input.allocate(argument);
-  } else if constexpr (std::is_same_v<Argument, void*>) {
-    return shadows.output.allocate(argument);
-  } else {
-    return argument;
-  }
+void allocate_for(Shadows& shadows, Argument argument) {
+  if constexpr (std::is_same_v<Argument, const void*>) shadows.input.allocate(argument);
+  if constexpr (std::is_same_v<Argument, void*>) shadows.output.allocate(argument);
+}
+
+template <typename Argument>
+Argument substitute(const Shadows& shadows, Argument argument) noexcept {
+  if constexpr (std::is_same_v<Argument, const void*>) return shadows.input.start();
+  if constexpr (std::is_same_v<Argument, void*>) return shadows.output.start();
+  return argument;
 }
 
 template <auto Footprint>
@@ -79,15 +81,15 @@ struct Shadowed<Footprint> {
                                                     mca_coll_base_module_t* module) noexcept {
       constexpr bool kPersistent = sizeof...(Last) == 2;
       footprint::Call call{communicator};
-      const auto on_host = or_end_job([&] {
+      or_end_job([&] {
         Footprint(call, arguments...);
-        return std::tuple{substitute(call, arguments)...};
+        (allocate_for(call, arguments), ...);
       });
+      call.keep_apart();
       if (!kPersistent) call.load();
       const mca_coll_base_comm_coll_t& below = table_below(module);
       const int result =
-          std::apply(below.*Function,
-                     std::tuple_cat(on_host, std::tuple{communicator, last..., below.*Module}));
+          (below.*Function)(substitute(call, arguments)..., communicator, last..., below.*Module);
       if (result != OMPI_SUCCESS) return result;
       if constexpr (sizeof...(Last) == 0) {
         call.output.store();
@@ -106,13 +108,13 @@ int reduce_local(const void* in, void* out, int count, ompi_datatype_t* datatype
   or_end_job([&] {
     shadows.input.add(in, 0, count, datatype, Shadow::Use::kRead);
     shadows.output.add(out, 0, count, datatype, Shadow::Use::kBoth);
-    in = shadows.input.allocate(in);
-    out = shadows.output.allocate(out);
+    shadows.input.allocate(in);
+    shadows.output.allocate(out);
   });
   shadows.load();
   const mca_coll_base_comm_coll_t& below = table_below(module);
-  const int result =
-      below.coll_reduce_local(in, out, count, datatype, op, below.coll_reduce_local_module);
+  const int result = below.coll_reduce_local(shadows.input.start(), shadows.output.start(), count,
+                                             datatype, op, below.coll_reduce_local_module);
   shadows.output.store();
   return result;
 }

@@ -7,7 +7,8 @@
 namespace roceway::mca {
 namespace {
 
-// The copy is aligned as the buffer is, and has room for the padding of its last element.
+// The copy is aligned as the buffer is. It has room to move by as much, and for the padding of its
+// last element.
 constexpr std::uint64_t kAlignment = 64;
 
 }  // namespace
@@ -31,17 +32,21 @@ void Shadow::add(const void* base, std::ptrdiff_t offset, std::size_t count,
   parts_.push_back({std::move(layout), use});
 }
 
-void* Shadow::allocate(const void* base) {
-  if (!is_needed()) return const_cast<void*>(base);
+void Shadow::allocate(const void* base) {
+  base_ = address_of(base);
+  if (!is_needed()) return;
   protocol::rma::Bounds all = parts_.front().layout.bounds();
   for (const Part& part : parts_) {
     const protocol::rma::Bounds own = part.layout.bounds();
     all = {std::min(all.low, own.low), std::max(all.high, own.high)};
   }
-  copy_ = gpu::HostBuffer{static_cast<std::size_t>(all.high - all.low) + 2 * kAlignment};
+  copy_ = gpu::HostBuffer{static_cast<std::size_t>(all.high - all.low) + 3 * kAlignment};
   distance_ = address_of(copy_.data()) - static_cast<std::uint64_t>(all.low);
   distance_ += -distance_ % kAlignment;
-  return protocol::rma::memory_at(address_of(base) + distance_);
+}
+
+void Shadow::keep_apart_from(const Shadow& other) noexcept {
+  if (is_needed() && start() == other.start()) distance_ += kAlignment;
 }
 
 void Shadow::move(Use use) const noexcept {

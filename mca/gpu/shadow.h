@@ -19,9 +19,13 @@ class Shadow {
            Use use);
   [[nodiscard]] bool is_needed() const noexcept { return gpu_ != nullptr; }
 
-  // It comes after the last add(), and returns what stands for `base` in the copy. That is `base`
-  // itself if none is needed.
-  [[nodiscard]] void* allocate(const void* base);
+  // It comes after the last add().
+  void allocate(const void* base);
+  // What stands for that `base`. It is `base` itself if no copy is needed.
+  [[nodiscard]] void* start() const noexcept { return protocol::rma::memory_at(base_ + distance_); }
+  // Open MPI takes two buffers with one address for a call in place. A buffer's data need not begin
+  // at its address, so a copy may come to have that of another buffer.
+  void keep_apart_from(const Shadow& other) noexcept;
   // To the copy, and back from it.
   void load() const noexcept {
     follow_default_stream(gpu_);
@@ -41,6 +45,7 @@ class Shadow {
   bool is_on_host_ = false;
   std::vector<Part> parts_;
   gpu::HostBuffer copy_;
+  std::uint64_t base_ = 0;
   std::uint64_t distance_ = 0;  // From an address in the buffer to that in the copy.
 };
 
@@ -48,6 +53,11 @@ struct Shadows {
   Shadow input;
   Shadow output;
 
+  // It comes after both are allocated.
+  void keep_apart() noexcept {
+    input.keep_apart_from(output);
+    output.keep_apart_from(input);
+  }
   void load() const noexcept {
     input.load();
     output.load();

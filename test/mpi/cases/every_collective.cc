@@ -96,8 +96,11 @@ void compare_all(MPI_Comm comm, int root) {
   COMPARE(Allgatherv, allgatherv, in, kBlock, type, out, counts, places, type, comm);
   COMPARE(Alltoall, alltoall, in, kBlock, type, out, 2 * kBlock, MPI_INT, comm);
   COMPARE(Alltoallv, alltoallv, in, counts, places, type, out, counts, places, type, comm);
-  COMPARE(Alltoallw, alltoallw, in, counts, blocks.bytes.data(), blocks.types.data(), out, counts,
-          blocks.bytes.data(), blocks.types.data(), comm);
+  // With one rank, Open MPI takes these places for extents and not for bytes, and overruns any
+  // buffer.
+  if (comm != MPI_COMM_SELF)
+    COMPARE(Alltoallw, alltoallw, in, counts, blocks.bytes.data(), blocks.types.data(), out, counts,
+            blocks.bytes.data(), blocks.types.data(), comm);
   COMPARE(Reduce, reduce, in, out, kBlock, MPI_INT, MPI_SUM, root, comm);
   COMPARE(Allreduce, allreduce, in, out, kBlock, MPI_INT, MPI_SUM, comm);
   COMPARE(Allreduce, allreduce, in, out, 0, MPI_INT, MPI_SUM, comm);
@@ -151,6 +154,20 @@ WORLD_CASE(every_collective, in_place) {
   COMPARE(Allreduce, allreduce, MPI_IN_PLACE, out, kBlock, MPI_INT, MPI_SUM, comm);
   COMPARE(Scan, scan, MPI_IN_PLACE, out, kBlock, MPI_INT, MPI_SUM, comm);
   COMPARE(Exscan, exscan, MPI_IN_PLACE, out, kBlock, MPI_INT, MPI_SUM, comm);
+}
+
+// For one of these places, the shadows of the two buffers would have the same address.
+WORLD_CASE(every_collective, block_may_lie_at_any_distance_from_its_buffer) {
+  start_stand_in_gpu();
+  const int one = 1;
+  for (int place = -20'000; place < 20'000; ++place) {
+    const int in = place + world.rank + 1;
+    int out = ~in;
+    CALL(Form::kNonblocking, Gatherv, gatherv, stand_in_gpu::marked(&in, Kind::kFirstDevice), 1,
+         MPI_INT, stand_in_gpu::marked(&out, Kind::kFirstDevice) - place, &one, &place, MPI_INT, 0,
+         MPI_COMM_SELF);
+    CHECK_EQ(out, in);
+  }
 }
 
 // The ranks at the ends of the line have a neighbour that is MPI_PROC_NULL.
