@@ -26,7 +26,7 @@ using Seat = std::uint64_t;
 constexpr Seat kAbstains = 0;
 
 struct Known {
-  std::recursive_mutex mutex;  // Recursive, as a placement that cannot be listed is freed at once.
+  std::mutex mutex;  // It is not held while PMIx is asked, which may take long.
   std::unordered_map<const ompi_group_t*, std::weak_ptr<const Placement>> placements;
   std::unordered_map<std::uint32_t, Seat> seats;  // By rank in the job.
 };
@@ -51,8 +51,7 @@ bool component_is_loaded() noexcept {
 Seat seat_of(ompi_group_t* group, int rank) {
   const opal_process_name_t name = ompi_group_get_proc_name(group, rank);
   auto& seats = known().seats;
-  const auto found = seats.find(name.vpid);
-  if (found != seats.end()) return found->second;
+  if (const std::lock_guard hold{known().mutex}; seats.contains(name.vpid)) return seats[name.vpid];
   const auto published = release::get(name, kSeatKey);
   Seat seat = kAbstains;
   if (!published || published->size() != sizeof seat) {
@@ -62,6 +61,7 @@ Seat seat_of(ompi_group_t* group, int rank) {
             " of its host; install the same Roceway on all hosts");
   }
   std::memcpy(&seat, published->data(), sizeof seat);
+  const std::lock_guard hold{known().mutex};
   return seats[name.vpid] = seat;
 }
 
@@ -77,9 +77,8 @@ void publish_seat() {
 std::shared_ptr<const Placement> placement_of(ompi_communicator_t* communicator) {
   ompi_group_t* const group = communicator->c_local_group;
   auto& placements = known().placements;
-  const std::lock_guard hold{known().mutex};
-  if (const auto found = placements.find(group); found != placements.end()) {
-    if (auto shared = found->second.lock()) return shared;
+  if (const std::lock_guard hold{known().mutex}; placements.contains(group)) {
+    if (auto shared = placements[group].lock()) return shared;
   }
   const int size = ompi_group_size(group);
   // Not every launcher tells a rank about all ranks of another job.
@@ -104,6 +103,7 @@ std::shared_ptr<const Placement> placement_of(ompi_communicator_t* communicator)
     OBJ_RELEASE(group);
   };
   const std::shared_ptr<const Placement> placement{made.release(), forget};
+  const std::lock_guard hold{known().mutex};
   placements[group] = placement;
   return placement;
 }

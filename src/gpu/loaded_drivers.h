@@ -25,7 +25,7 @@ void watch_for_drivers(std::string marker, const bool& threads);
 
 // If this is false, so is any locate(). It is all that a job with no GPU pays.
 [[nodiscard]] inline bool may_be_in_use() noexcept {
-  return __atomic_load_n(detail::successor.load(std::memory_order_relaxed), __ATOMIC_RELAXED) !=
+  return __atomic_load_n(detail::successor.load(std::memory_order_acquire), __ATOMIC_RELAXED) !=
          nullptr;
 }
 
