@@ -11,6 +11,7 @@
 #include "mca/coll/entry.h"
 #include "mca/coll/placements.h"
 #include "mca/common/stack.h"
+#include "mca/pml/thread_order.h"
 #include "ompi/mca/coll/base/coll_tags.h"
 
 namespace roceway::mca {
@@ -77,6 +78,7 @@ struct Forms<Tag, Plan> {
   template <Form Which, typename... Last>
   static int serve(Arguments... arguments, ompi_communicator_t* communicator, Last... last,
                    mca_coll_base_module_t* module) noexcept {
+    after_wait();
     State& state = state_of(module);
     CollectiveRequest* request = nullptr;
     try {
@@ -147,6 +149,7 @@ int enable(mca_coll_base_module_t* module, ompi_communicator_t* communicator) no
   ROCEWAY_OFFER(reduce_scatter_block, REDUCE_SCATTER_BLOCK)
 #undef ROCEWAY_OFFER
 #undef ROCEWAY_SLOT
+  after_making_module();
   return OMPI_SUCCESS;
 }
 

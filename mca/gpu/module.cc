@@ -9,6 +9,7 @@
 #include "mca/common/stack.h"
 #include "mca/gpu/footprints.h"
 #include "mca/gpu/request.h"
+#include "mca/pml/thread_order.h"
 
 namespace roceway::mca {
 namespace {
@@ -34,6 +35,7 @@ void note_hidden(GpuModule& module, mca_coll_base_module_t* hidden) noexcept {
 }
 
 int disable_hidden(mca_coll_base_module_t* module, ompi_communicator_t* communicator) noexcept {
+  after_wait();
   for (auto* const hidden : std::exchange(static_cast<GpuModule*>(module)->to_disable, {})) {
     hidden->coll_module_disable(hidden, communicator);
   }
@@ -69,6 +71,7 @@ struct Shadowed<Footprint> {
   struct Form {
     static int serve(Arguments... arguments, ompi_communicator_t* communicator, Last... last,
                      mca_coll_base_module_t* module) noexcept {
+      after_wait();
       if (gpu::may_be_in_use()) [[unlikely]] {
         return serve_with_drivers(arguments..., communicator, last..., module);
       }
@@ -158,6 +161,7 @@ int wrap_table(mca_coll_base_module_t* module, ompi_communicator_t* communicator
 #undef ROCEWAY_WRAP
 #undef ROCEWAY_WRAP_FORM
   if (below.coll_reduce_local != nullptr) module->coll_reduce_local = reduce_local;
+  after_making_module();
   return OMPI_SUCCESS;
 }
 

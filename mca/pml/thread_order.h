@@ -27,6 +27,10 @@ class Completing {
 
 inline void after_wait() noexcept { tsan::acquire(&completions); }
 
+// A communicator's modules are made by whichever thread polls, while its own thread waits in Open
+// MPI. This ends their making, and after_wait() comes before their use.
+inline void after_making_module() noexcept { tsan::release(&completions); }
+
 // Makes Open MPI's calls that wait or test end with after_wait(), if ThreadSanitizer is there. It
 // comes after watch_tests(), and stop_watching_tests() undoes it.
 void order_waits() noexcept;

@@ -270,7 +270,8 @@ plan_sanitized_quick() {
 
 plan_sanitized_full() {
   plan_brief 240
-  plan_gpu_briefly 300
+  [[ $MPI_TEST_SANITIZER == thread ]] || plan_gpu_briefly 300
+  plan_gpu_threads 300
   plan_private_dev_shm
   plan_finalize
   check shared-memory/reads-refused 120 cases_in_container 2 --light --forbid-readv protocols stress

@@ -5,12 +5,16 @@
 plan_gpu_briefly() { # SECONDS
   check gpu/mixed "$1" STAND_IN_GPU_MIXED=1 cases_on_gpu cuda 2+2 --light "${topics[@]:1}" scheduled one_sided
   check gpu/every-collective "$1" gpu_cases cuda 2+2 every_collective
+}
+
+plan_gpu_threads() { # SECONDS
   check gpu/threads "$1" STAND_IN_GPU_MIXED=1 "$yield" cases_on_gpu hip 2+2 --light --thread-multiple \
     threads scheduled_threads one_sided_threads
 }
 
 plan_gpu() {
   plan_gpu_briefly 180
+  plan_gpu_threads 180
   check gpu/network 180 cases_on_gpu hip 1+1 --light "${topics[@]}" scheduled one_sided
   check gpu/shared-memory 180 STAND_IN_HIP_5=1 STAND_IN_GPU_MIXED=1 cases_on_gpu hip 2 --light "${topics[@]:1}" one_sided
   check gpu/loss 300 LOSS=50 cases_on_gpu cuda 1+1 --light --nonzero=retransmissions "${topics[@]}" scheduled \
