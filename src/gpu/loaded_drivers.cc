@@ -6,6 +6,8 @@
 #include <deque>
 #include <mutex>
 
+#include "base/thread_sanitizer.h"
+
 namespace roceway::gpu {
 namespace {
 
@@ -60,6 +62,7 @@ class LoadedDrivers {
     if (count_loads() != loads_seen_.load(std::memory_order_acquire)) look();
     for (const Loaded* one = newest_.load(std::memory_order_acquire); one != nullptr;
          one = one->next) {
+      tsan::acquire(one->driver.get());
       if (const Location found = one->driver->locate(address); found.device != nullptr)
         return found;
     }
@@ -77,7 +80,9 @@ class LoadedDrivers {
       const Vendor* const vendor = vendor_of(path);
       if (vendor == nullptr || std::ranges::count(drivers_, path, &Loaded::path) != 0) continue;
       if (void* const library = dlopen(path.c_str(), RTLD_LAZY | RTLD_NOLOAD)) {
-        newest_ = &drivers_.emplace_back(Loaded{path, vendor->open(library), newest_});
+        const Loaded& added = drivers_.emplace_back(Loaded{path, vendor->open(library), newest_});
+        tsan::release(added.driver.get());
+        newest_ = &added;
       }
     }
     link_map* entry = nullptr;
