@@ -91,6 +91,7 @@ mca_pml_base_module_t* initialise(int* priority, bool /*progress_threads*/,
         "the job asks for ULFM, which Roceway does not support, as it ends a job that has lost a "
         "rank; leave out --with-ft and mpi_ft_enable, or run the job without Roceway");
   }
+  release::avoid_wrong_collectives();
   Stack::open();
   settle_warnings();  // The program may abort as soon as it has control.
   watch_tests();

@@ -20,16 +20,19 @@ struct Spares {
   std::array<HostBuffer::Block, 4> blocks;  // The one that was freed last comes first.
 };
 
-Spares& spare_blocks() {
-  static auto* const instance = new Spares;  // The keeper may outlive static objects.
-  return *instance;
-}
+// It is never destroyed, as the keeper may outlive static objects.
+union KeptSpares {
+  constexpr KeptSpares() noexcept : spares{} {}
+  ~KeptSpares() {}
+  Spares spares;
+};
+constinit KeptSpares kept;
 
 }  // namespace
 
 HostBuffer::HostBuffer(std::size_t size) {
   if (size >= kSmallestSpare) {
-    Spares& spares = spare_blocks();
+    Spares& spares = kept.spares;
     const std::lock_guard hold{spares.mutex};
     auto* const fit = std::ranges::find_if(spares.blocks, [size](const Block& one) {
       return one.size >= size && one.size / 2 <= size;
@@ -49,7 +52,7 @@ HostBuffer::HostBuffer(std::size_t size) {
 
 HostBuffer::~HostBuffer() {
   if (!block_.memory || block_.size < kSmallestSpare || block_.size > kLargestSpare) return;
-  Spares& spares = spare_blocks();
+  Spares& spares = kept.spares;
   const std::lock_guard hold{spares.mutex};
   for (Block& block : spares.blocks) std::swap(block, block_);
 }

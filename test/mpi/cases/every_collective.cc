@@ -5,6 +5,7 @@
 
 #include "test/gpu/stand_in/memory.h"
 #include "test/mpi/harness/forms.h"
+#include "test/mpi/harness/sanitizers.h"
 #include "test/mpi/harness/stand_in_gpu.h"
 
 namespace roceway::mpi_test {
@@ -126,7 +127,10 @@ WORLD_CASE(every_collective, between_two_groups) {
   MPI_Comm own = MPI_COMM_NULL;
   MPI_Comm both = MPI_COMM_NULL;
   MPI_Comm_split(world.comm, side, 0, &own);
-  MPI_Intercomm_create(own, 0, world.comm, 1 - side, 0, &both);
+  {
+    const IgnoredLeaks ignored;  // Open MPI leaks a name whenever it adds ranks to a PML.
+    MPI_Intercomm_create(own, 0, world.comm, 1 - side, 0, &both);
+  }
   const int as_root = world.rank == 0 ? MPI_ROOT : MPI_PROC_NULL;
   compare_all(both, side == 0 ? as_root : 0);
   MPI_Comm_free(&both);
