@@ -73,11 +73,11 @@ int ShadowRequest::restart() noexcept {
 }
 
 void ShadowRequest::activate() noexcept {
-  ++holders_;
   super.req_complete = REQUEST_PENDING;
   super.req_state = OMPI_REQUEST_ACTIVE;
   super.req_status = ompi_status_empty;
   const std::lock_guard hold{lists_mutex};
+  ++holders_;
   open_requests.push_back(*this);
   ++open_count;
 }
@@ -115,7 +115,7 @@ void ShadowRequest::complete() noexcept {
 }
 
 void ShadowRequest::release() noexcept {
-  if (--holders_ != 0) return;
+  if (const std::lock_guard hold{lists_mutex}; --holders_ != 0) return;
   ompi_request_free(&below_);
   shadows_ = {};
   OMPI_REQUEST_FINI(&super);

@@ -32,7 +32,7 @@ class ShadowRequest final : private NbcRequest, public Link<ShadowRequest> {
 
   Shadows shadows_;
   ompi_request_t* below_ = nullptr;
-  std::atomic<int> holders_{0};  // The program, and the list of those that are open.
+  int holders_ = 0;  // The program, and the list of those that are open. Under the lists' lock.
 };
 
 }  // namespace roceway::mca
