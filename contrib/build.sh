@@ -12,7 +12,8 @@ readonly guest_packages=(qemu-system-x86 busybox-static cpio kmod iproute2 ibver
   valgrind)
 
 readonly test_packages=(tshark hpcc netpipe-openmpi ucx-utils jq tcl dpkg-dev curl procps systemd
-  ansible-core python3-apt libsnmp40 clang libclang-rt-dev)
+  ansible-core python3-apt libsnmp40 clang libclang-rt-dev python3-pytest python3-pytest-xdist
+  python3-pytest-timeout)
 readonly matrix_packages=(ucx-utils libmpich-dev mpich debootstrap munge slurmctld slurmd slurm-client
   environment-modules bash-completion)
 # Lmod's own package would remove environment-modules, so it is only unpacked, and needs these.
