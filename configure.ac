@@ -1,6 +1,6 @@
 AC_PREREQ([2.69])
 AC_INIT([Roceway], [0.1.0], [], [roceway])
-AC_CONFIG_SRCDIR([src/base/settings.h])
+AC_CONFIG_SRCDIR([src/base/settings/settings.h])
 AC_CONFIG_AUX_DIR([build-aux])
 AC_CONFIG_MACRO_DIRS([m4])
 AC_CONFIG_HEADERS([roceway_config.h])

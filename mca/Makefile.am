@@ -10,7 +10,7 @@ mca_mca_pml_roceway_la_SOURCES = \
   mca/common/buffer.h \
   mca/common/flatten.cc \
   mca/common/gpu_memory.cc \
-  mca/common/hang_watch.cc \
+  mca/monitor/hang_watch.cc \
   mca/common/job_barrier.cc \
   mca/common/job_barrier.h \
   mca/common/known_peers.h \
@@ -23,11 +23,11 @@ mca_mca_pml_roceway_la_SOURCES = \
   mca/common/parameters.cc \
   mca/common/parameters.h \
   mca/common/prelude.h \
-  mca/common/run_record.cc \
+  mca/monitor/run_record.cc \
   mca/common/stack.cc \
   mca/common/stack.h \
-  mca/common/summary.cc \
-  mca/common/waiting.cc \
+  mca/monitor/summary.cc \
+  mca/monitor/waiting.cc \
   mca/pml/component.cc \
   mca/pml/onlookers.cc \
   mca/pml/onlookers.h \

@@ -1,13 +1,13 @@
 # What the command needs too.
 noinst_LTLIBRARIES += src/libroceway.la
 src_libroceway_la_SOURCES = \
-  src/base/background_thread.cc \
-  src/base/bound_socket.cc \
-  src/base/bound_socket.h \
+  src/base/os/background_thread.cc \
+  src/base/os/bound_socket.cc \
+  src/base/os/bound_socket.h \
   src/base/bytes.h \
-  src/base/counters.cc \
-  src/base/counters.h \
-  src/base/descriptor.h \
+  src/base/counters/counters.cc \
+  src/base/counters/counters.h \
+  src/base/os/descriptor.h \
   src/base/error.h \
   src/base/ip_address.cc \
   src/base/ip_address.h \
@@ -15,30 +15,30 @@ src_libroceway_la_SOURCES = \
   src/progress/idle_watch.h \
   src/progress/keeper.cc \
   src/progress/keeper.h \
-  src/base/list.h \
-  src/base/lock.cc \
-  src/base/lock.h \
+  src/base/containers/list.h \
+  src/progress/lock.cc \
+  src/progress/lock.h \
   src/base/log.cc \
   src/base/log.h \
-  src/base/near_misses.cc \
+  src/base/settings/near_misses.cc \
   src/base/owned.h \
-  src/base/parameter_files.cc \
+  src/base/settings/parameter_files.cc \
   src/base/pending_warnings.cc \
   src/base/pending_warnings.h \
-  src/base/pool.h \
-  src/base/rail_list.cc \
+  src/base/containers/pool.h \
+  src/base/settings/rail_list.cc \
   src/base/random.cc \
   src/base/random.h \
   src/base/returning.h \
-  src/base/ring.h \
-  src/base/scattered.h \
-  src/base/setting_sources.cc \
-  src/base/setting_values.cc \
-  src/base/setting_values.h \
-  src/base/settings.cc \
-  src/base/settings.h \
-  src/base/spare_descriptor.h \
-  src/base/streaming_copy.h \
+  src/base/containers/ring.h \
+  src/base/containers/scattered.h \
+  src/base/settings/setting_sources.cc \
+  src/base/settings/setting_values.cc \
+  src/base/settings/setting_values.h \
+  src/base/settings/settings.cc \
+  src/base/settings/settings.h \
+  src/base/os/spare_descriptor.h \
+  src/base/os/streaming_copy.h \
   src/base/time.h
 
 # The rest of the stack, which the components and the tests each link in.
@@ -49,18 +49,18 @@ src_libstack_la_LIBADD = src/libroceway.la $(UCX_LIBS) $(ISAL_LIBS) $(HWLOC_LIBS
   $(MNL_LIBS)
 src_libstack_la_SOURCES = \
   src/device/device.h \
-  src/device/locked_memory.cc \
-  src/device/locked_memory.h \
-  src/device/mappings.cc \
-  src/device/mappings.h \
-  src/device/memory.h \
-  src/device/memory_monitor.h \
+  src/device/memory/locked_memory.cc \
+  src/device/memory/locked_memory.h \
+  src/device/memory/mappings.cc \
+  src/device/memory/mappings.h \
+  src/device/memory/memory.h \
+  src/device/memory/memory_monitor.h \
   src/device/nic.h \
-  src/device/registration_cache.cc \
-  src/device/registration_cache.h \
-  src/device/unmap_log.h \
-  src/device/userfault_monitor.cc \
-  src/device/userfault_monitor.h \
+  src/device/memory/registration_cache.cc \
+  src/device/memory/registration_cache.h \
+  src/device/memory/unmap_log.h \
+  src/device/memory/userfault_monitor.cc \
+  src/device/memory/userfault_monitor.h \
   src/device/verbs/address_handles.cc \
   src/device/verbs/address_handles.h \
   src/device/verbs/credit.h \
@@ -85,42 +85,42 @@ src_libstack_la_SOURCES = \
   src/device/verbs/ud_queue_pair.h \
   src/device/work.h \
   src/fabric/host.h \
-  src/fabric/link_monitor.cc \
-  src/fabric/link_monitor.h \
-  src/fabric/dcb.cc \
-  src/fabric/netlink.cc \
-  src/fabric/traffic_class.cc \
-  src/fabric/netlink.h \
-  src/fabric/nic_choice.cc \
-  src/fabric/nic_choice.h \
-  src/fabric/nic_distance.cc \
-  src/fabric/nic_distance.h \
-  src/fabric/open_nics.cc \
-  src/fabric/open_nics.h \
+  src/fabric/netlink/link_monitor.cc \
+  src/fabric/netlink/link_monitor.h \
+  src/fabric/netlink/dcb.cc \
+  src/fabric/netlink/netlink.cc \
+  src/fabric/nic/traffic_class.cc \
+  src/fabric/netlink/netlink.h \
+  src/fabric/nic/nic_choice.cc \
+  src/fabric/nic/nic_choice.h \
+  src/fabric/nic/nic_distance.cc \
+  src/fabric/nic/nic_distance.h \
+  src/fabric/nic/open_nics.cc \
+  src/fabric/nic/open_nics.h \
   src/fabric/rail.cc \
   src/fabric/rail.h \
-  src/fabric/routing_table.cc \
-  src/fabric/routing_table.h \
-  src/fabric/sentry.h \
+  src/fabric/netlink/routing_table.cc \
+  src/fabric/netlink/routing_table.h \
+  src/fabric/liveness/prober.h \
   src/fabric/shortlist.cc \
   src/fabric/shortlist.h \
   src/fabric/system_host.cc \
   src/fabric/system_host.h \
-  src/fabric/tcp_sentry.cc \
-  src/fabric/tcp_sentry.h \
-  src/fabric/tcp_table.cc \
-  src/fabric/tcp_table.h \
-  src/protocol/card.cc \
-  src/protocol/card.h \
+  src/fabric/liveness/tcp_prober.cc \
+  src/fabric/liveness/tcp_prober.h \
+  src/fabric/netlink/tcp_table.cc \
+  src/fabric/netlink/tcp_table.h \
+  src/protocol/peer/worker_address.cc \
+  src/protocol/peer/worker_address.h \
   src/protocol/eager/credit.h \
   src/protocol/eager/creditor.cc \
   src/protocol/eager/creditor.h \
   src/protocol/eager/read_ahead.cc \
   src/protocol/eager/read_ahead.h \
-  src/protocol/iface.cc \
-  src/protocol/iface.h \
-  src/protocol/ifaces.cc \
-  src/protocol/ifaces.h \
+  src/protocol/peer/iface.cc \
+  src/protocol/peer/iface.h \
+  src/protocol/peer/ifaces.cc \
+  src/protocol/peer/ifaces.h \
   src/protocol/inbox.cc \
   src/protocol/inbox.h \
   src/protocol/ledger.h \
@@ -133,9 +133,9 @@ src_libstack_la_SOURCES = \
   src/protocol/open_sends.h \
   src/protocol/outbox.cc \
   src/protocol/outbox.h \
-  src/protocol/peer.h \
-  src/protocol/peers.cc \
-  src/protocol/peers.h \
+  src/protocol/peer/peer.h \
+  src/protocol/peer/peers.cc \
+  src/protocol/peer/peers.h \
   src/protocol/receiver.cc \
   src/protocol/receiver.h \
   src/protocol/records.h \
@@ -157,8 +157,8 @@ src_libstack_la_SOURCES = \
   src/protocol/shm/ring_iface.h \
   src/protocol/shm/segment.cc \
   src/protocol/shm/segment.h \
-  src/protocol/ucx_errors.cc \
-  src/protocol/ucx_errors.h \
+  src/protocol/peer/ucx_errors.cc \
+  src/protocol/peer/ucx_errors.h \
   src/protocol/worker.cc \
   src/protocol/worker.h \
   src/uct/abi.cc \

@@ -6,11 +6,11 @@ test_unit_CPPFLAGS = $(AM_CPPFLAGS) $(UCX_CFLAGS) $(HWLOC_CFLAGS) $(GTEST_CFLAGS
 test_unit_LDADD = src/libstack.la $(GTEST_LIBS)
 test_unit_SOURCES = \
   test/base/pending_warnings_test.cc \
-  test/base/scattered_test.cc \
-  test/base/rail_list_test.cc \
-  test/base/setting_sources_test.cc \
-  test/base/setting_values_test.cc \
-  test/base/settings_test.cc \
+  test/base/containers/scattered_test.cc \
+  test/base/settings/rail_list_test.cc \
+  test/base/settings/setting_sources_test.cc \
+  test/base/settings/setting_values_test.cc \
+  test/base/settings/settings_test.cc \
   test/sim/network.cc \
   test/sim/network.h \
   test/sim/nic.cc \
@@ -30,7 +30,7 @@ test_threaded_LDADD = $(test_unit_LDADD)
 # With UCX's hook of madvise(), a thread would crash as it ends.
 test_threaded_SOURCES = src/uct/quiet_load.cc test/progress/keeper_test.cc test/sim/network.cc \
   test/sim/nic.cc test/uct/interface_test.cc test/base/pending_warnings_test.cc
-test_threaded_SOURCES += test/device/userfault_monitor_test.cc test/progress/idle_watch_test.cc
+test_threaded_SOURCES += test/device/memory/userfault_monitor_test.cc test/progress/idle_watch_test.cc
 
 include test/lower_layers.am
 include test/upper_layers.am

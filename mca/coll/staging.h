@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "collective/algorithms.h"
+#include "collective/algorithms/algorithms.h"
 #include "mca/common/buffer.h"
 
 namespace roceway::mca {

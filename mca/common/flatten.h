@@ -2,7 +2,7 @@
 #pragma once
 
 #include "mca/common/buffer.h"
-#include "protocol/rma/layout.h"
+#include "protocol/rma/memory/layout.h"
 
 namespace roceway::mca {
 

@@ -8,7 +8,7 @@
 #include "mca/common/prelude.h"
 
 #include "ompi/proc/proc.h"
-#include "protocol/peer.h"
+#include "protocol/peer/peer.h"
 
 namespace roceway::mca {
 

@@ -10,7 +10,7 @@
 #include "base/bytes.h"
 
 #include "ompi/proc/proc.h"
-#include "protocol/card.h"
+#include "protocol/peer/worker_address.h"
 
 namespace roceway::mca {
 

@@ -7,10 +7,10 @@
 #include <vector>
 
 #include "base/error.h"
-#include "base/near_misses.h"
-#include "base/parameter_files.h"
-#include "base/setting_sources.h"
-#include "base/setting_values.h"
+#include "base/settings/near_misses.h"
+#include "base/settings/parameter_files.h"
+#include "base/settings/setting_sources.h"
+#include "base/settings/setting_values.h"
 #include "ompi/mca/pml/base/base.h"
 #include "opal/mca/base/mca_base_var.h"
 #include "opal/mca/installdirs/installdirs.h"

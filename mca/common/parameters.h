@@ -3,9 +3,9 @@
 
 #include "mca/common/prelude.h"
 
-#include "base/counters.h"
+#include "base/counters/counters.h"
 #include "base/log.h"
-#include "base/settings.h"
+#include "base/settings/settings.h"
 #include "opal/mca/mca.h"
 #include "statistics/publisher.h"
 
@@ -17,7 +17,8 @@ namespace roceway::mca {
 
 void register_parameters(const mca_base_component_t& component);
 
-// From the environment and Open MPI's files, in the order of base/setting_sources.h. Throws Error.
+// From the environment and Open MPI's files, in the order of base/settings/setting_sources.h.
+// Throws Error.
 [[nodiscard]] Settings read_settings();
 
 // Warns of misspelt names, and of parameters that have no effect over Roceway. Throws Error for one

@@ -2,9 +2,9 @@
 
 #include "mca/coll/placements.h"
 #include "mca/common/gpu_memory.h"
-#include "mca/common/hang_watch.h"
 #include "mca/common/open_mpi.h"
 #include "mca/common/parameters.h"
+#include "mca/monitor/hang_watch.h"
 #include "opal/runtime/opal_progress.h"
 
 namespace roceway::mca {

@@ -6,8 +6,8 @@
 #include "fabric/system_host.h"
 #include "mca/common/known_peers.h"
 #include "mca/common/messages.h"
-#include "mca/common/run_record.h"
-#include "mca/common/summary.h"
+#include "mca/monitor/run_record.h"
+#include "mca/monitor/summary.h"
 #include "ompi/communicator/communicator.h"
 #include "protocol/worker.h"
 

@@ -3,7 +3,7 @@
 
 #include "mca/common/prelude.h"
 
-#include "base/list.h"
+#include "base/containers/list.h"
 #include "mca/coll/request.h"
 #include "mca/gpu/shadow.h"
 

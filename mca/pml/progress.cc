@@ -2,7 +2,7 @@
 
 #include "mca/coll/request.h"
 #include "mca/common/stack.h"
-#include "mca/common/waiting.h"
+#include "mca/monitor/waiting.h"
 #include "mca/pml/receive.h"
 #include "mca/pml/send.h"
 

@@ -2,7 +2,7 @@
 // which ThreadSanitizer cannot see in a program that was built with it. This tells it.
 #pragma once
 
-#include "base/thread_sanitizer.h"
+#include "base/os/thread_sanitizer.h"
 
 namespace roceway::mca {
 

@@ -6,9 +6,9 @@
 #include <mutex>
 #include <utility>
 
-#include "base/list.h"
+#include "base/containers/list.h"
 #include "mca/common/stack.h"
-#include "mca/common/waiting.h"
+#include "mca/monitor/waiting.h"
 #include "mca/pml/thread_order.h"
 
 namespace roceway::mca {

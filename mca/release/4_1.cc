@@ -6,7 +6,7 @@
 #include <memory>
 #include <thread>
 
-#include "base/background_thread.h"
+#include "base/os/background_thread.h"
 #include "mca/release/release.h"
 #include "opal/mca/pmix/pmix.h"
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "base/settings.h"
+#include "base/settings/settings.h"
 
 namespace roceway {
 

@@ -6,7 +6,7 @@
 #include <system_error>
 #include <thread>
 
-#include "base/background_thread.h"
+#include "base/os/background_thread.h"
 
 namespace roceway {
 

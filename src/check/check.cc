@@ -3,13 +3,13 @@
 #include <algorithm>
 
 #include "base/error.h"
-#include "base/files.h"
+#include "base/os/files.h"
 #include "base/text.h"
 #include "check/archive.h"
 #include "check/measure.h"
 #include "check/schedule.h"
 #include "check/team.h"
-#include "fabric/dcb.h"
+#include "fabric/netlink/dcb.h"
 #include "fabric/system_host.h"
 #include "wire/mtu.h"
 

@@ -6,9 +6,9 @@
 #include <string>
 #include <vector>
 
-#include "base/settings.h"
-#include "check/findings.h"
-#include "fabric/switch_port.h"
+#include "base/settings/settings.h"
+#include "check/findings/findings.h"
+#include "fabric/survey/switch_port.h"
 
 namespace roceway::check {
 

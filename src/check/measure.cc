@@ -5,7 +5,7 @@
 #include <string>
 
 #include "base/error.h"
-#include "check/prober.h"
+#include "check/probe/prober.h"
 #include "wire/packet.h"
 
 namespace roceway::check {

@@ -4,10 +4,10 @@
 
 #include <algorithm>
 
-#include "base/bound_socket.h"
 #include "base/error.h"
+#include "base/os/bound_socket.h"
 #include "device/engine/engine.h"
-#include "device/engine/udp_socket.h"
+#include "device/engine/udp/udp_socket.h"
 
 namespace roceway::check {
 namespace {

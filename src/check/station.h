@@ -5,11 +5,11 @@
 #include <memory>
 
 #include "check/message_sink.h"
-#include "check/probe_socket.h"
+#include "check/probe/probe_socket.h"
 #include "check/results.h"
 #include "device/engine/key_table.h"
-#include "device/engine/socket.h"
-#include "fabric/host_survey.h"
+#include "device/engine/udp/socket.h"
+#include "fabric/survey/host_survey.h"
 
 namespace roceway::check {
 

@@ -4,47 +4,47 @@ src_liboperator_la_CPPFLAGS = $(AM_CPPFLAGS) $(PMIX_CFLAGS) $(MNL_CFLAGS) $(MICR
 OPERATOR_LIBS = src/liboperator.la src/libstack.la $(PMIX_LIBS) $(MNL_LIBS) $(MICROHTTPD_LIBS)
 src_liboperator_la_SOURCES = \
   src/check/check.cc \
-  src/check/findings.cc \
-  src/check/host_findings.cc \
+  src/check/findings/findings.cc \
+  src/check/findings/host_findings.cc \
   src/check/measure.cc \
   src/check/message_sink.cc \
-  src/check/probe.cc \
-  src/check/probe_socket.cc \
-  src/check/prober.cc \
+  src/check/probe/probe.cc \
+  src/check/probe/probe_socket.cc \
+  src/check/probe/prober.cc \
   src/check/results.cc \
   src/check/schedule.cc \
   src/check/station.cc \
-  src/check/sweeper.cc \
-  src/check/symptoms.cc \
+  src/check/probe/sweeper.cc \
+  src/check/findings/symptoms.cc \
   src/check/team.cc \
-  src/cli/check_command.cc \
-  src/cli/check_page.cc \
-  src/cli/check_report.cc \
-  src/cli/comparison.cc \
-  src/cli/environment.cc \
-  src/cli/host_report.cc \
-  src/cli/job_settings.cc \
-  src/cli/helper_process.cc \
-  src/cli/html.cc \
-  src/cli/job_page.cc \
-  src/cli/job_report.cc \
-  src/cli/json.cc \
-  src/cli/lldp.cc \
-  src/cli/metrics_server.cc \
-  src/cli/output.cc \
-  src/cli/prometheus.cc \
-  src/cli/report_command.cc \
-  src/cli/screen.cc \
-  src/cli/snapshot.cc \
-  src/cli/stat_command.cc \
-  src/cli/stat_report.cc \
-  src/cli/why_command.cc \
-  src/fabric/host_limits.cc \
-  src/fabric/host_survey.cc \
-  src/fabric/links.cc \
-  src/fabric/neighbours.cc \
-  src/fabric/nic_counters.cc \
-  src/fabric/switch_port.cc \
+  src/cli/check/command.cc \
+  src/cli/check/page.cc \
+  src/cli/check/report.cc \
+  src/cli/compare/comparison.cc \
+  src/cli/common/environment.cc \
+  src/cli/info/host_report.cc \
+  src/cli/common/job_settings.cc \
+  src/cli/common/helper_process.cc \
+  src/cli/common/html.cc \
+  src/cli/report/job_page.cc \
+  src/cli/report/job_report.cc \
+  src/cli/common/json.cc \
+  src/cli/common/lldp.cc \
+  src/cli/stat/metrics_server.cc \
+  src/cli/common/output.cc \
+  src/cli/stat/prometheus.cc \
+  src/cli/report/command.cc \
+  src/cli/stat/screen.cc \
+  src/cli/stat/snapshot.cc \
+  src/cli/stat/command.cc \
+  src/cli/stat/report.cc \
+  src/cli/why/command.cc \
+  src/fabric/survey/host_limits.cc \
+  src/fabric/survey/host_survey.cc \
+  src/fabric/netlink/links.cc \
+  src/fabric/netlink/neighbours.cc \
+  src/fabric/survey/nic_counters.cc \
+  src/fabric/survey/switch_port.cc \
   src/report/findings.cc \
   src/report/job.cc \
   src/report/phrases.cc \
@@ -57,15 +57,15 @@ src_cli_roceway_LDFLAGS = -Wl,--as-needed
 src_cli_roceway_LDADD = $(OPERATOR_LIBS)
 src_cli_roceway_SOURCES = \
   src/cli/arguments.cc \
-  src/cli/assignments.cc \
-  src/cli/compare_command.cc \
-  src/cli/gpu_report.cc \
-  src/cli/info.cc \
-  src/cli/installation.cc \
-  src/cli/launch.cc \
-  src/cli/launcher_options.cc \
+  src/cli/run/assignments.cc \
+  src/cli/compare/command.cc \
+  src/cli/info/gpu_report.cc \
+  src/cli/info/info.cc \
+  src/cli/common/installation.cc \
+  src/cli/run/launch.cc \
+  src/cli/run/launcher_options.cc \
   src/cli/main.cc \
-  src/cli/mismatch.cc \
-  src/cli/scripts.cc \
-  src/cli/slurm_export.cc \
-  src/cli/timed_run.cc
+  src/cli/run/mismatch.cc \
+  src/cli/run/scripts.cc \
+  src/cli/run/slurm_export.cc \
+  src/cli/compare/timed_run.cc

@@ -3,9 +3,9 @@
 #include <CLI/CLI.hpp>
 #include <string_view>
 
-#include "base/setting_values.h"
-#include "cli/launcher_options.h"
-#include "cli/metrics_server.h"
+#include "base/settings/setting_values.h"
+#include "cli/run/launcher_options.h"
+#include "cli/stat/metrics_server.h"
 #include "endpoint/address.h"
 #include "roceway_config.h"
 

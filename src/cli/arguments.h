@@ -4,13 +4,13 @@
 #include <span>
 #include <variant>
 
-#include "cli/check_command.h"
-#include "cli/compare_command.h"
-#include "cli/info.h"
-#include "cli/launch.h"
-#include "cli/report_command.h"
-#include "cli/stat_command.h"
-#include "cli/why_command.h"
+#include "cli/check/command.h"
+#include "cli/compare/command.h"
+#include "cli/info/info.h"
+#include "cli/report/command.h"
+#include "cli/run/launch.h"
+#include "cli/stat/command.h"
+#include "cli/why/command.h"
 
 namespace roceway::cli {
 

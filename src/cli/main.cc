@@ -3,10 +3,10 @@
 
 #include "base/error.h"
 #include "cli/arguments.h"
-#include "cli/helper_process.h"
-#include "cli/mismatch.h"
-#include "cli/output.h"
-#include "cli/scripts.h"
+#include "cli/common/helper_process.h"
+#include "cli/common/output.h"
+#include "cli/run/mismatch.h"
+#include "cli/run/scripts.h"
 
 namespace roceway::cli {
 namespace {

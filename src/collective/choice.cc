@@ -1,6 +1,6 @@
 #include "collective/choice.h"
 
-#include "collective/algorithms.h"
+#include "collective/algorithms/algorithms.h"
 
 namespace roceway::collective {
 namespace {

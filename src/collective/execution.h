@@ -5,8 +5,8 @@
 #include <memory>
 #include <vector>
 
-#include "base/pool.h"
-#include "collective/algorithms.h"
+#include "base/containers/pool.h"
+#include "collective/algorithms/algorithms.h"
 #include "collective/choice.h"
 #include "collective/cursor.h"
 #include "collective/pieces.h"

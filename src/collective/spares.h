@@ -3,7 +3,7 @@
 
 #include <cstddef>
 
-#include "base/list.h"
+#include "base/containers/list.h"
 
 namespace roceway::collective {
 

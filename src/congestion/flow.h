@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <memory>
 
-#include "base/congestion_control.h"
+#include "base/settings/congestion_control.h"
 #include "congestion/controller.h"
 #include "congestion/pacer.h"
 

@@ -10,7 +10,7 @@
 #include <span>
 
 #include "base/time.h"
-#include "device/memory.h"
+#include "device/memory/memory.h"
 #include "device/work.h"
 #include "progress/keeper.h"
 

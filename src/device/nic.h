@@ -8,11 +8,11 @@
 #include <string>
 #include <vector>
 
-#include "base/counters.h"
-#include "base/dma_buf.h"
+#include "base/counters/counters.h"
 #include "base/log.h"
+#include "base/os/dma_buf.h"
 #include "base/random.h"
-#include "base/settings.h"
+#include "base/settings/settings.h"
 #include "device/device.h"
 
 namespace roceway::device {

@@ -7,7 +7,7 @@
 
 #include "base/bytes.h"
 #include "base/ip_address.h"
-#include "device/memory.h"
+#include "device/memory/memory.h"
 #include "wire/numbers.h"
 
 namespace roceway::device {

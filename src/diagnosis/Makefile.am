@@ -10,6 +10,6 @@ src_libroceway_la_SOURCES += \
   src/diagnosis/wording.cc
 
 src_libstack_la_SOURCES += \
-  src/protocol/notes.cc \
-  src/protocol/respondent.cc \
-  src/protocol/state_reader.cc
+  src/protocol/monitor/notes.cc \
+  src/protocol/monitor/respondent.cc \
+  src/protocol/monitor/state_reader.cc

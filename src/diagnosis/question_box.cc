@@ -13,8 +13,8 @@
 #include <thread>
 
 #include "base/error.h"
-#include "base/files.h"
-#include "base/new_file.h"
+#include "base/os/files.h"
+#include "base/os/new_file.h"
 #include "statistics/reader.h"
 
 namespace roceway::diagnosis {

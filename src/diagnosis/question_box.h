@@ -8,7 +8,7 @@
 
 #include <memory>
 
-#include "base/descriptor.h"
+#include "base/os/descriptor.h"
 #include "diagnosis/rank_state.h"
 
 namespace roceway::diagnosis {

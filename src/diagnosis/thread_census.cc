@@ -10,7 +10,7 @@
 #include <map>
 #include <sstream>
 
-#include "base/files.h"
+#include "base/os/files.h"
 
 namespace roceway::diagnosis {
 namespace {

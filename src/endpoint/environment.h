@@ -1,9 +1,9 @@
 // What a transport is given. All of it is borrowed.
 #pragma once
 
-#include "base/counters.h"
+#include "base/counters/counters.h"
 #include "base/log.h"
-#include "base/settings.h"
+#include "base/settings/settings.h"
 #include "fabric/host.h"
 
 namespace roceway::endpoint {

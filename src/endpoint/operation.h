@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "base/list.h"
+#include "base/containers/list.h"
 #include "endpoint/memory/buffer_pool.h"
 #include "endpoint/memory/memory.h"
 #include "endpoint/message.h"

@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "device/engine/room.h"
+#include "device/engine/rc/room.h"
 
 namespace roceway::endpoint {
 namespace {

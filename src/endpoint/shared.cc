@@ -4,7 +4,7 @@
 
 #include "base/error.h"
 #include "device/engine/engine.h"
-#include "device/locked_memory.h"
+#include "device/memory/locked_memory.h"
 #include "fabric/shortlist.h"
 
 namespace roceway::endpoint {

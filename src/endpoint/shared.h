@@ -9,10 +9,10 @@
 #include <unordered_set>
 #include <vector>
 
-#include "base/list.h"
-#include "base/pool.h"
-#include "base/ring.h"
-#include "base/scattered.h"
+#include "base/containers/list.h"
+#include "base/containers/pool.h"
+#include "base/containers/ring.h"
+#include "base/containers/scattered.h"
 #include "endpoint/control.h"
 #include "endpoint/environment.h"
 #include "endpoint/liveness/suspects.h"

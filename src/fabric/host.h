@@ -6,14 +6,14 @@
 #include <span>
 #include <string>
 
-#include "base/counters.h"
+#include "base/counters/counters.h"
 #include "base/random.h"
 #include "base/time.h"
-#include "device/engine/socket.h"
+#include "device/engine/udp/socket.h"
+#include "device/memory/registration_cache.h"
 #include "device/nic.h"
-#include "device/registration_cache.h"
+#include "fabric/liveness/prober.h"
 #include "fabric/rail.h"
-#include "fabric/sentry.h"
 #include "progress/idle_watch.h"
 
 namespace roceway::fabric {

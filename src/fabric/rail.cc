@@ -20,16 +20,16 @@
 #include <set>
 #include <tuple>
 
-#include "base/descriptor.h"
 #include "base/error.h"
 #include "base/log.h"
-#include "base/rail_list.h"
-#include "base/setting_values.h"
+#include "base/os/descriptor.h"
+#include "base/settings/rail_list.h"
+#include "base/settings/setting_values.h"
 #include "base/text.h"
-#include "fabric/netlink.h"
-#include "fabric/routing_table.h"
+#include "fabric/netlink/netlink.h"
+#include "fabric/netlink/routing_table.h"
+#include "fabric/netlink/tcp_table.h"
 #include "fabric/shortlist.h"
-#include "fabric/tcp_table.h"
 #include "wire/packet.h"
 
 namespace roceway::fabric {

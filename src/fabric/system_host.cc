@@ -4,12 +4,12 @@
 
 #include <algorithm>
 
-#include "base/bound_socket.h"
 #include "base/error.h"
 #include "base/log.h"
-#include "device/engine/udp_socket.h"
-#include "fabric/tcp_sentry.h"
-#include "fabric/traffic_class.h"
+#include "base/os/bound_socket.h"
+#include "device/engine/udp/udp_socket.h"
+#include "fabric/liveness/tcp_prober.h"
+#include "fabric/nic/traffic_class.h"
 #include "wire/packet.h"
 
 namespace roceway::fabric {

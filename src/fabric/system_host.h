@@ -3,11 +3,11 @@
 
 #include <vector>
 
-#include "base/settings.h"
-#include "base/spare_descriptor.h"
+#include "base/os/spare_descriptor.h"
+#include "base/settings/settings.h"
 #include "fabric/host.h"
-#include "fabric/link_monitor.h"
-#include "fabric/open_nics.h"
+#include "fabric/netlink/link_monitor.h"
+#include "fabric/nic/open_nics.h"
 
 namespace roceway::fabric {
 

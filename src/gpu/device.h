@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "gpu/stream.h"
-#include "protocol/rma/layout.h"
+#include "protocol/rma/memory/layout.h"
 
 namespace roceway::gpu {
 

@@ -6,7 +6,7 @@
 #include <deque>
 #include <mutex>
 
-#include "base/thread_sanitizer.h"
+#include "base/os/thread_sanitizer.h"
 
 namespace roceway::gpu {
 namespace {

@@ -5,7 +5,7 @@
 #include <optional>
 
 #include "base/bytes.h"
-#include "base/dma_buf.h"
+#include "base/os/dma_buf.h"
 
 namespace roceway::gpu {
 

@@ -8,8 +8,8 @@
 #include <algorithm>
 #include <system_error>
 
-#include "base/background_thread.h"
 #include "base/error.h"
+#include "base/os/background_thread.h"
 
 namespace roceway {
 namespace {

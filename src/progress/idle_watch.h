@@ -8,7 +8,7 @@
 #include <span>
 #include <thread>
 
-#include "base/descriptor.h"
+#include "base/os/descriptor.h"
 
 namespace roceway {
 

@@ -7,8 +7,8 @@
 #include <mutex>
 #include <system_error>
 
-#include "base/background_thread.h"
 #include "base/error.h"
+#include "base/os/background_thread.h"
 
 namespace roceway {
 namespace {

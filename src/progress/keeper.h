@@ -10,9 +10,9 @@
 #include <thread>
 #include <vector>
 
-#include "base/descriptor.h"
-#include "base/lock.h"
+#include "base/os/descriptor.h"
 #include "base/time.h"
+#include "progress/lock.h"
 
 namespace roceway {
 

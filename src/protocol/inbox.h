@@ -1,7 +1,7 @@
 // Takes active messages apart, and hands each record to the side that it is for.
 #pragma once
 
-#include "base/scattered.h"
+#include "base/containers/scattered.h"
 #include "protocol/receiver.h"
 #include "protocol/sender.h"
 

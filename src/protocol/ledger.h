@@ -4,16 +4,16 @@
 #include <algorithm>
 #include <unordered_map>
 
-#include "base/counters.h"
-#include "base/list.h"
-#include "base/pool.h"
+#include "base/containers/list.h"
+#include "base/containers/pool.h"
+#include "base/counters/counters.h"
 #include "endpoint/shared.h"
-#include "protocol/ifaces.h"
-#include "protocol/notes.h"
-#include "protocol/peers.h"
+#include "protocol/monitor/notes.h"
+#include "protocol/monitor/wait_meter.h"
+#include "protocol/peer/ifaces.h"
+#include "protocol/peer/peers.h"
 #include "protocol/request.h"
 #include "protocol/shm/mailboxes.h"
-#include "protocol/wait_meter.h"
 #include "uct/component.h"
 
 namespace roceway::protocol {

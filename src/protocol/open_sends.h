@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "base/pool.h"
+#include "base/containers/pool.h"
 #include "protocol/ledger.h"
 
 namespace roceway::protocol {

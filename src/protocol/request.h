@@ -9,8 +9,8 @@
 #include <optional>
 
 #include "base/bytes.h"
-#include "base/dma_buf.h"
-#include "base/list.h"
+#include "base/containers/list.h"
+#include "base/os/dma_buf.h"
 #include "protocol/match/chain.h"
 #include "protocol/match/envelope.h"
 #include "protocol/match/keyed_queues.h"

@@ -7,10 +7,10 @@
 
 #include "progress/keeper.h"
 #include "protocol/inbox.h"
+#include "protocol/monitor/state_reader.h"
 #include "protocol/receiver.h"
 #include "protocol/sender.h"
 #include "protocol/series.h"
-#include "protocol/state_reader.h"
 
 namespace roceway::protocol {
 

@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "base/descriptor.h"
 #include "base/error.h"
-#include "base/setting_values.h"
+#include "base/os/descriptor.h"
+#include "base/settings/setting_values.h"
 #include "base/text.h"
 #include "roceway_config.h"
 

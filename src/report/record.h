@@ -7,7 +7,7 @@
 #include <ctime>
 #include <string>
 
-#include "protocol/traffic_log.h"
+#include "protocol/monitor/traffic_log.h"
 #include "report/endings.h"
 #include "statistics/segment.h"
 

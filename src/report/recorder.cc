@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "base/background_thread.h"
+#include "base/os/background_thread.h"
 
 namespace roceway::report {
 namespace {

@@ -9,8 +9,8 @@
 
 #include "base/error.h"
 #include "base/log.h"
-#include "base/new_file.h"
-#include "base/setting_values.h"
+#include "base/os/new_file.h"
+#include "base/settings/setting_values.h"
 #include "report/record.h"
 
 namespace roceway::report {

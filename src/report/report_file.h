@@ -5,7 +5,7 @@
 
 #include <string>
 
-#include "base/descriptor.h"
+#include "base/os/descriptor.h"
 #include "statistics/segment.h"
 
 namespace roceway::report {

@@ -1,5 +1,5 @@
 src_libroceway_la_SOURCES += \
-  src/base/files.cc \
+  src/base/os/files.cc \
   src/base/text.cc \
   src/statistics/publisher.cc \
   src/statistics/reader.cc \
@@ -7,5 +7,5 @@ src_libroceway_la_SOURCES += \
   src/statistics/summary.cc \
   src/statistics/values.cc
 
-src_libstack_la_SOURCES += src/protocol/wait_notes.cc
-src_libstack_la_SOURCES += src/protocol/traffic_log.cc src/protocol/wait_meter.cc
+src_libstack_la_SOURCES += src/protocol/monitor/wait_notes.cc
+src_libstack_la_SOURCES += src/protocol/monitor/traffic_log.cc src/protocol/monitor/wait_meter.cc

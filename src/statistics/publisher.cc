@@ -9,7 +9,7 @@
 #include <new>
 
 #include "base/error.h"
-#include "base/new_file.h"
+#include "base/os/new_file.h"
 
 namespace roceway::statistics {
 namespace {

@@ -1,8 +1,8 @@
 // A rank's own statistics segment.
 #pragma once
 
-#include "base/descriptor.h"
 #include "base/log.h"
+#include "base/os/descriptor.h"
 #include "statistics/segment.h"
 
 namespace roceway::statistics {

@@ -11,10 +11,10 @@
 #include <memory>
 #include <tuple>
 
-#include "base/descriptor.h"
 #include "base/error.h"
-#include "base/files.h"
 #include "base/log.h"
+#include "base/os/descriptor.h"
+#include "base/os/files.h"
 #include "base/text.h"
 #include "statistics/segment.h"
 

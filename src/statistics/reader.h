@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "base/descriptor.h"
+#include "base/os/descriptor.h"
 #include "statistics/values.h"
 #include "statistics/wait_table.h"
 #include "statistics/wait_times.h"

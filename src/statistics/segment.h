@@ -10,7 +10,7 @@
 #include <span>
 #include <string>
 
-#include "base/counters.h"
+#include "base/counters/counters.h"
 #include "statistics/wait_table.h"
 #include "statistics/wait_times.h"
 

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "base/counters.h"
+#include "base/counters/counters.h"
 
 namespace roceway::statistics {
 

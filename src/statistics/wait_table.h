@@ -8,7 +8,7 @@
 #include <optional>
 #include <span>
 
-#include "base/counter.h"
+#include "base/counters/counter.h"
 #include "base/time.h"
 
 namespace roceway::statistics {

@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <cstdint>
 
-#include "base/counter.h"
+#include "base/counters/counter.h"
 #include "base/time.h"
 
 namespace roceway::statistics {

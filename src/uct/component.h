@@ -5,8 +5,8 @@
 
 #include <string>
 
-#include "base/dma_buf.h"
-#include "base/scattered.h"
+#include "base/containers/scattered.h"
+#include "base/os/dma_buf.h"
 #include "endpoint/shared.h"
 #include "progress/keeper.h"
 

@@ -5,8 +5,8 @@
 
 #include <memory>
 
-#include "base/list.h"
-#include "base/ring.h"
+#include "base/containers/list.h"
+#include "base/containers/ring.h"
 #include "endpoint/connection.h"
 
 namespace roceway::uct {

@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "base/descriptor.h"
+#include "base/os/descriptor.h"
 #include "progress/keeper.h"
 
 namespace roceway::uct {

@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "base/list.h"
+#include "base/containers/list.h"
 #include "endpoint/transport.h"
 #include "uct/abi.h"
 #include "uct/endpoint.h"

@@ -2,7 +2,7 @@
 
 #include <cstring>
 
-#include "device/locked_memory.h"
+#include "device/memory/locked_memory.h"
 #include "fabric/system_host.h"
 #include "statistics/publisher.h"
 #include "uct/interface.h"

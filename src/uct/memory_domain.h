@@ -3,7 +3,7 @@
 
 #include <memory>
 
-#include "base/list.h"
+#include "base/containers/list.h"
 #include "endpoint/memory/memory.h"
 #include "endpoint/shared.h"
 #include "progress/keeper.h"

@@ -5,10 +5,10 @@
 #include <set>
 
 #include "check/archive.h"
-#include "check/probe.h"
+#include "check/probe/probe.h"
 #include "check/schedule.h"
 #include "check/station.h"
-#include "cli/check_report.h"
+#include "cli/check/report.h"
 
 namespace roceway::check {
 namespace {

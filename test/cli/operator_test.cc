@@ -8,10 +8,10 @@
 #include <fstream>
 
 #include "base/text.h"
-#include "cli/metrics_server.h"
-#include "cli/prometheus.h"
-#include "cli/stat_report.h"
-#include "fabric/host_limits.h"
+#include "cli/stat/metrics_server.h"
+#include "cli/stat/prometheus.h"
+#include "cli/stat/report.h"
+#include "fabric/survey/host_limits.h"
 #include "statistics/publisher.h"
 
 namespace roceway::cli {

@@ -6,7 +6,7 @@
 #include <deque>
 
 #include "base/collective_tags.h"
-#include "collective/algorithms.h"
+#include "collective/algorithms/algorithms.h"
 #include "test/endpoint/fickle_rails.h"
 #include "test/protocol/cluster.h"
 #include "test/sim/heap.h"

@@ -6,7 +6,7 @@
 #include <random>
 #include <vector>
 
-#include "collective/algorithms.h"
+#include "collective/algorithms/algorithms.h"
 #include "collective/cursor.h"
 
 namespace roceway::collective {

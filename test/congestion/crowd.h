@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "base/congestion_control.h"
+#include "base/settings/congestion_control.h"
 #include "device/work.h"
 #include "test/sim/network.h"
 

@@ -2,14 +2,14 @@
 
 test_unit_SOURCES += \
   test/endpoint/crowd_test.cc \
-  test/endpoint/datagram_room_test.cc \
+  test/endpoint/ud/datagram_room_test.cc \
   test/endpoint/failover_test.cc \
   test/endpoint/fickle_rails.h \
-  test/endpoint/flows_test.cc \
+  test/endpoint/path/flows_test.cc \
   test/endpoint/nic_failover_test.cc \
   test/endpoint/nic_speed_test.cc \
-  test/endpoint/paths_test.cc \
-  test/endpoint/places_test.cc \
-  test/endpoint/send_log_test.cc \
-  test/endpoint/stream_test.cc \
+  test/endpoint/path/paths_test.cc \
+  test/endpoint/rc/places_test.cc \
+  test/endpoint/memory/send_log_test.cc \
+  test/endpoint/ud/stream_test.cc \
   test/protocol/scale_test.cc

@@ -4,7 +4,7 @@
 
 #include <thread>
 
-#include "base/descriptor.h"
+#include "base/os/descriptor.h"
 #include "fabric/system_host.h"
 #include "test/sim/support.h"
 

@@ -6,13 +6,13 @@
 #include <string_view>
 
 #include "check/archive.h"
-#include "check/probe.h"
+#include "check/probe/probe.h"
 #include "check/results.h"
 #include "diagnosis/verdict.h"
 #include "endpoint/control.h"
 #include "endpoint/software_rma.h"
 #include "endpoint/ud/datagram.h"
-#include "protocol/card.h"
+#include "protocol/peer/worker_address.h"
 #include "test/diagnosis/states.h"
 #include "test/fuzz/target.h"
 #include "wire/ack_extension.h"

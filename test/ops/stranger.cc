@@ -13,7 +13,7 @@
 #include <cstdlib>
 #include <vector>
 
-#include "base/bound_socket.h"
+#include "base/os/bound_socket.h"
 #include "base/random.h"
 #include "wire/icrc.h"
 

@@ -3,9 +3,9 @@
 
 #include <set>
 
-#include "protocol/card.h"
 #include "protocol/eager/credit.h"
 #include "protocol/match/chain.h"
+#include "protocol/peer/worker_address.h"
 #include "test/sim/support.h"
 
 namespace roceway::protocol {

@@ -7,9 +7,9 @@
 #include <random>
 
 #include "base/error.h"
-#include "base/files.h"
-#include "cli/comparison.h"
-#include "cli/job_report.h"
+#include "base/os/files.h"
+#include "cli/compare/comparison.h"
+#include "cli/report/job_report.h"
 #include "report/reading.h"
 #include "report/record.h"
 

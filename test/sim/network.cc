@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "device/engine/room.h"
+#include "device/engine/rc/room.h"
 
 namespace roceway::sim {
 namespace {

@@ -13,7 +13,7 @@
 #include <vector>
 
 #include "base/log.h"
-#include "base/settings.h"
+#include "base/settings/settings.h"
 #include "endpoint/shared.h"
 #include "fabric/host.h"
 

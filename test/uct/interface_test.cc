@@ -8,7 +8,7 @@
 #include <map>
 #include <thread>
 
-#include "protocol/iface.h"
+#include "protocol/peer/iface.h"
 #include "test/sim/nic.h"
 #include "test/sim/support.h"
 #include "uct/component.h"

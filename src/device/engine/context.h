@@ -5,13 +5,13 @@
 #include <optional>
 #include <vector>
 
-#include "base/congestion_control.h"
-#include "base/counters.h"
-#include "base/ring.h"
+#include "base/containers/ring.h"
+#include "base/counters/counters.h"
+#include "base/settings/congestion_control.h"
 #include "base/time.h"
-#include "device/engine/bounce_buffer.h"
 #include "device/engine/key_table.h"
-#include "device/engine/loans.h"
+#include "device/engine/udp/bounce_buffer.h"
+#include "device/engine/udp/loans.h"
 #include "device/work.h"
 #include "wire/opcode.h"
 

@@ -10,11 +10,11 @@
 #include "base/random.h"
 #include "device/device.h"
 #include "device/engine/context.h"
-#include "device/engine/rc_queue_pair.h"
-#include "device/engine/room.h"
-#include "device/engine/socket.h"
-#include "device/engine/transmitter.h"
+#include "device/engine/rc/rc_queue_pair.h"
+#include "device/engine/rc/room.h"
 #include "device/engine/ud_queue_pair.h"
+#include "device/engine/udp/socket.h"
+#include "device/engine/udp/transmitter.h"
 
 namespace roceway::engine {
 

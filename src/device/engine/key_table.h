@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "base/random.h"
-#include "device/memory.h"
+#include "device/memory/memory.h"
 
 namespace roceway::engine {
 

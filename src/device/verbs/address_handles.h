@@ -7,8 +7,8 @@
 #include <map>
 #include <utility>
 
-#include "base/list.h"
-#include "base/ring.h"
+#include "base/containers/list.h"
+#include "base/containers/ring.h"
 #include "base/time.h"
 #include "device/verbs/nic.h"
 

@@ -4,7 +4,7 @@
 #include <array>
 #include <unordered_map>
 
-#include "base/ring.h"
+#include "base/containers/ring.h"
 #include "device/verbs/nic.h"
 #include "device/verbs/rc_queue_pair.h"
 #include "device/verbs/receives.h"

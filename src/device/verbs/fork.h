@@ -4,7 +4,7 @@
 #include <infiniband/verbs.h>
 
 #include "base/bytes.h"
-#include "base/settings.h"
+#include "base/settings/settings.h"
 
 namespace roceway::verbs {
 

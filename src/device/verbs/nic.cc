@@ -10,7 +10,7 @@
 #include <utility>
 
 #include "base/error.h"
-#include "device/locked_memory.h"
+#include "device/memory/locked_memory.h"
 #include "device/verbs/device.h"
 #include "device/verbs/fork.h"
 

@@ -6,7 +6,7 @@
 #include <optional>
 #include <string>
 
-#include "base/list.h"
+#include "base/containers/list.h"
 #include "device/nic.h"
 #include "device/verbs/gid_table.h"
 #include "device/verbs/handles.h"

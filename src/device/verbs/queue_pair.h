@@ -8,8 +8,8 @@
 #include <optional>
 #include <span>
 
-#include "base/list.h"
-#include "base/ring.h"
+#include "base/containers/list.h"
+#include "base/containers/ring.h"
 #include "device/verbs/nic.h"
 
 namespace roceway::verbs {

@@ -6,8 +6,8 @@
 #include <cstdint>
 #include <vector>
 
-#include "base/list.h"
-#include "base/pool.h"
+#include "base/containers/list.h"
+#include "base/containers/pool.h"
 #include "base/time.h"
 #include "device/verbs/credit.h"
 #include "device/verbs/nic.h"

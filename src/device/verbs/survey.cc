@@ -10,10 +10,10 @@
 #include <string_view>
 #include <vector>
 
-#include "base/descriptor.h"
 #include "base/error.h"
-#include "base/files.h"
-#include "base/setting_values.h"
+#include "base/os/descriptor.h"
+#include "base/os/files.h"
+#include "base/settings/setting_values.h"
 #include "device/verbs/gid_table.h"
 #include "device/verbs/handles.h"
 

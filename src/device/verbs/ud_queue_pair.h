@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "base/pages.h"
+#include "base/os/pages.h"
 #include "device/verbs/address_handles.h"
 #include "device/verbs/queue_pair.h"
 

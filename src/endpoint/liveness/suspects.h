@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <utility>
 
-#include "base/list.h"
+#include "base/containers/list.h"
 
 namespace roceway::endpoint {
 

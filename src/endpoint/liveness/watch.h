@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "base/time.h"
-#include "fabric/sentry.h"
+#include "fabric/liveness/prober.h"
 
 namespace roceway::endpoint {
 

@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "base/pages.h"
+#include "base/os/pages.h"
 #include "endpoint/memory/memory.h"
 
 namespace roceway::endpoint {

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "base/pool.h"
+#include "base/containers/pool.h"
 #include "device/engine/key_table.h"
 #include "fabric/host.h"
 

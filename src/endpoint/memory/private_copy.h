@@ -4,7 +4,7 @@
 #include <memory>
 #include <optional>
 
-#include "base/pages.h"
+#include "base/os/pages.h"
 #include "endpoint/memory/memory.h"
 
 namespace roceway::endpoint {

@@ -5,7 +5,7 @@
 #include <optional>
 #include <utility>
 
-#include "base/rail_table.h"
+#include "base/counters/rail_table.h"
 #include "base/time.h"
 #include "endpoint/path/flow_search.h"
 #include "endpoint/path/routes.h"

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "base/counters.h"
+#include "base/counters/counters.h"
 #include "base/log.h"
 #include "endpoint/path/path.h"
 

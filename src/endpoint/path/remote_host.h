@@ -6,8 +6,8 @@
 #include <optional>
 #include <vector>
 
+#include "base/containers/list.h"
 #include "base/ip_address.h"
-#include "base/list.h"
 #include "base/time.h"
 #include "endpoint/address.h"
 

@@ -4,7 +4,7 @@
 #include <memory>
 #include <optional>
 
-#include "base/list.h"
+#include "base/containers/list.h"
 #include "endpoint/control.h"
 #include "endpoint/path/path.h"
 #include "endpoint/rail_device.h"

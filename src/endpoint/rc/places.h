@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "base/list.h"
+#include "base/containers/list.h"
 #include "base/time.h"
 
 namespace roceway::endpoint {

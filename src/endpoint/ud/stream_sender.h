@@ -4,8 +4,8 @@
 
 #include <cstdint>
 
-#include "base/counters.h"
-#include "base/ring.h"
+#include "base/containers/ring.h"
+#include "base/counters/counters.h"
 #include "congestion/loss_window.h"
 #include "congestion/probe_timeout.h"
 #include "congestion/round_trip.h"

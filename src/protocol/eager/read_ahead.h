@@ -1,7 +1,7 @@
 // Fetches messages that found no credit before their receives come.
 #pragma once
 
-#include "base/ring.h"
+#include "base/containers/ring.h"
 #include "protocol/eager/credit.h"
 #include "protocol/match/unexpected_messages.h"
 #include "protocol/rendezvous/streams.h"

@@ -7,7 +7,7 @@
 #include <cstddef>
 
 #include "base/bytes.h"
-#include "base/pool.h"
+#include "base/containers/pool.h"
 
 namespace roceway::protocol {
 

@@ -1,7 +1,7 @@
 // Reads large messages out of their senders' memory, in chunks, under one budget for all peers.
 #pragma once
 
-#include "base/pool.h"
+#include "base/containers/pool.h"
 #include "congestion/admission.h"
 #include "protocol/ledger.h"
 

@@ -1,7 +1,7 @@
 // Asks senders for the messages that come in fragments once a receive has matched.
 #pragma once
 
-#include "base/pool.h"
+#include "base/containers/pool.h"
 #include "protocol/outbox.h"
 
 namespace roceway::protocol {

@@ -7,9 +7,9 @@
 #include <memory>
 #include <utility>
 
-#include "base/list.h"
-#include "base/pool.h"
-#include "base/ring.h"
+#include "base/containers/list.h"
+#include "base/containers/pool.h"
+#include "base/containers/ring.h"
 #include "protocol/rma/records.h"
 
 namespace roceway::protocol::rma {

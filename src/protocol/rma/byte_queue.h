@@ -5,8 +5,8 @@
 #include <array>
 
 #include "base/bytes.h"
-#include "base/pool.h"
-#include "base/ring.h"
+#include "base/containers/pool.h"
+#include "base/containers/ring.h"
 
 namespace roceway::protocol::rma {
 

@@ -4,7 +4,7 @@
 #include <array>
 #include <cstdint>
 
-#include "protocol/rma/layout.h"
+#include "protocol/rma/memory/layout.h"
 
 namespace roceway::protocol::rma {
 

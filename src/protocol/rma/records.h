@@ -5,9 +5,9 @@
 #include <cstdint>
 
 #include "protocol/records.h"
-#include "protocol/rma/fair_lock.h"
+#include "protocol/rma/memory/regions.h"
 #include "protocol/rma/operation.h"
-#include "protocol/rma/regions.h"
+#include "protocol/rma/sync/fair_lock.h"
 
 namespace roceway::protocol::rma {
 

@@ -6,7 +6,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "protocol/rma/neighbour.h"
+#include "protocol/rma/memory/neighbour.h"
 #include "protocol/rma/rank_map.h"
 #include "protocol/rma/service.h"
 

@@ -4,9 +4,9 @@
 #include <mutex>
 #include <unordered_map>
 
-#include "protocol/rma/accumulate_guard.h"
-#include "protocol/rma/epochs.h"
-#include "protocol/rma/exposure.h"
+#include "protocol/rma/memory/exposure.h"
+#include "protocol/rma/sync/accumulate_guard.h"
+#include "protocol/rma/sync/epochs.h"
 
 namespace roceway::protocol::rma {
 

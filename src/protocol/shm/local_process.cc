@@ -8,7 +8,7 @@
 #include <cstdlib>
 #include <string>
 
-#include "base/files.h"
+#include "base/os/files.h"
 
 namespace roceway::protocol {
 namespace {

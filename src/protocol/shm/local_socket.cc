@@ -12,7 +12,7 @@
 #include <cstring>
 #include <string>
 
-#include "base/files.h"
+#include "base/os/files.h"
 
 namespace roceway::protocol {
 namespace {

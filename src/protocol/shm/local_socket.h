@@ -6,9 +6,9 @@
 #include <optional>
 #include <vector>
 
-#include "base/descriptor.h"
+#include "base/os/descriptor.h"
+#include "base/os/spare_descriptor.h"
 #include "base/random.h"
-#include "base/spare_descriptor.h"
 #include "base/time.h"
 #include "progress/idle_watch.h"
 #include "progress/keeper.h"

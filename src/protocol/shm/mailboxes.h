@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "base/random.h"
-#include "protocol/peer.h"
+#include "protocol/peer/peer.h"
 #include "protocol/shm/segment.h"
 
 namespace roceway::protocol {

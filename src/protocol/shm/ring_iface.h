@@ -5,7 +5,7 @@
 #include <memory>
 #include <vector>
 
-#include "protocol/iface.h"
+#include "protocol/peer/iface.h"
 #include "protocol/shm/local_socket.h"
 #include "protocol/shm/message_ring.h"
 #include "protocol/shm/segment.h"

@@ -8,7 +8,7 @@
 #include <atomic>
 #include <string>
 
-#include "base/new_file.h"
+#include "base/os/new_file.h"
 
 namespace roceway::protocol {
 namespace {

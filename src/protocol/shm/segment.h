@@ -4,7 +4,7 @@
 #include <cstdint>
 
 #include "base/bytes.h"
-#include "base/descriptor.h"
+#include "base/os/descriptor.h"
 
 namespace roceway::protocol {
 

@@ -1,6 +1,6 @@
 // The engine's rigs for the contract suite.
 #include "base/error.h"
-#include "device/engine/udp_socket.h"
+#include "device/engine/udp/udp_socket.h"
 #include "test/device/contract.h"
 #include "test/device/engine/simulated.h"
 #include "test/device/real_time.h"

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "device/engine/engine.h"
-#include "device/engine/udp_socket.h"
+#include "device/engine/udp/udp_socket.h"
 #include "device/nic.h"
 #include "test/device/station.h"
 

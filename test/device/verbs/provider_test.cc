@@ -6,7 +6,7 @@
 #include <thread>
 
 #include "base/error.h"
-#include "device/locked_memory.h"
+#include "device/memory/locked_memory.h"
 #include "device/verbs/rc_queue_pair.h"
 #include "test/device/posting.h"
 #include "test/device/real_time.h"

@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "base/error.h"
-#include "base/pages.h"
+#include "base/os/pages.h"
 #include "device/verbs/nic.h"
 #include "device/verbs/rc_queue_pair.h"
 #include "test/device/posting.h"

@@ -7,7 +7,7 @@
 #include <map>
 #include <optional>
 
-#include "base/descriptor.h"
+#include "base/os/descriptor.h"
 
 namespace roceway::test::stand_in {
 

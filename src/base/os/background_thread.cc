@@ -1,0 +1,54 @@
+#include "base/os/background_thread.h"
+
+#include <pthread.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <cstdint>
+#include <utility>
+
+namespace roceway {
+namespace {
+
+// While it lives, the calling thread has a background thread's mask, for a new thread to inherit.
+class BackgroundMask {
+ public:
+  BackgroundMask() noexcept {
+    sigset_t blocked;
+    sigfillset(&blocked);
+    // A thread raises these itself. If one is blocked then, the kernel ends the process.
+    for (const int signal : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS}) {
+      sigdelset(&blocked, signal);
+    }
+    pthread_sigmask(SIG_SETMASK, &blocked, &before_);
+  }
+  BackgroundMask(const BackgroundMask&) = delete;
+  BackgroundMask& operator=(const BackgroundMask&) = delete;
+  ~BackgroundMask() { pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
+
+ private:
+  sigset_t before_{};
+};
+
+}  // namespace
+
+std::thread start_background_thread(std::function<void()> body) {
+  const BackgroundMask mask;
+  return std::thread{std::move(body)};
+}
+
+void ask_for_short_slices() noexcept {
+  struct {
+    std::uint32_t size, policy;
+    std::uint64_t flags;
+    std::int32_t nice;
+    std::uint32_t priority;
+    std::uint64_t slice, deadline, period;
+  } attributes{};
+  if (syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0) != 0) return;
+  attributes.slice = 100'000;
+  if (attributes.policy == SCHED_OTHER) syscall(SYS_sched_setattr, 0, &attributes, 0);
+}
+
+}  // namespace roceway

@@ -1,0 +1,28 @@
+// Sockets that take traffic for a host's addresses.
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "base/ip_address.h"
+#include "base/os/descriptor.h"
+
+namespace roceway {
+
+inline bool set_option(const Descriptor& socket, int level, int name, int value) noexcept {
+  return setsockopt(socket.get(), level, name, &value, sizeof value) == 0;
+}
+
+// A non-blocking socket of `type`, bound to `port`. With one address it is bound to that, and sends
+// from it unasked. With more it takes all, and is dual-stack if one is of IPv6.
+//
+// A stream socket listens. Returns no descriptor if the port is taken, and throws Error for
+// anything else.
+[[nodiscard]] Descriptor bind_socket(int type, std::span<const IpAddress> addresses,
+                                     std::uint16_t port);
+
+// One more UDP socket on the address and port of `bound`, in a SO_REUSEPORT group with it. No other
+// user can join that, and nor does bind_socket(). Returns no descriptor if that fails.
+[[nodiscard]] Descriptor bind_twin(const Descriptor& bound) noexcept;
+
+}  // namespace roceway

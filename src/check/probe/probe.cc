@@ -1,0 +1,67 @@
+#include "check/probe/probe.h"
+
+#include <algorithm>
+#include <bit>
+
+#include "wire/packet.h"
+
+namespace roceway::check {
+namespace {
+
+constexpr std::byte kPadding{0xa5};
+
+}  // namespace
+
+void Probe::encode(MutableBytes datagram) const noexcept {
+  std::fill(datagram.begin(), datagram.end(), kPadding);
+  Writer out{datagram.data()};
+  out.big_endian<1>(static_cast<std::uint8_t>(kind));
+  out.big_endian<8>(token);
+  out.big_endian<4>(batch);
+  out.big_endian<4>(number);
+  out.big_endian<2>(count);
+  out.big_endian<1>(traffic_class);
+  out.big_endian<3>(static_cast<std::uint32_t>(queue_pair.qpn));
+  out.big_endian<3>(queue_pair.first_psn.value());
+  out.big_endian<1>(queue_pair.max_reads);
+  out.big_endian<1>(queue_pair.extensions);
+  out.big_endian<3>(queue_pair.window >> 8);
+  out.big_endian<2>(mtu);
+  out.big_endian<2>(engine_port);
+  out.big_endian<1>(roce_v1 ? 1 : 0);
+  out.big_endian<4>(static_cast<std::uint32_t>(rkey));
+  out.big_endian<8>(address);
+}
+
+std::optional<Probe> Probe::decode(Bytes datagram) noexcept {
+  Reader in{datagram};
+  Probe probe;
+  probe.kind = Kind{in.big_endian<1>()};
+  probe.token = in.big_endian<8>();
+  probe.batch = in.big_endian<4>();
+  probe.number = in.big_endian<4>();
+  probe.count = in.big_endian<2>();
+  probe.traffic_class = in.big_endian<1>();
+  probe.queue_pair.qpn = Qpn{in.big_endian<3>()};
+  probe.queue_pair.first_psn = Psn{in.big_endian<3>()};
+  probe.queue_pair.max_reads = in.big_endian<1>();
+  probe.queue_pair.extensions = in.big_endian<1>();
+  probe.queue_pair.window = in.big_endian<3>() << 8;
+  probe.mtu = in.big_endian<2>();
+  probe.engine_port = in.big_endian<2>();
+  probe.roce_v1 = in.big_endian<1>() != 0;
+  probe.rkey = Rkey{in.big_endian<4>()};
+  probe.address = in.big_endian<8>();
+  const Bytes padding = in.rest();
+  const bool intact =
+      std::all_of(padding.begin(), padding.end(), [](std::byte byte) { return byte == kPadding; });
+  const bool is_mtu =
+      std::has_single_bit(probe.mtu) && probe.mtu >= wire::kMinMtu && probe.mtu <= wire::kMaxMtu;
+  const bool sensible = probe.kind <= Kind::kTally &&
+                        (probe.kind != Kind::kFill || probe.number < kMostFills) &&
+                        (probe.kind != Kind::kEcho || probe.number < kFlows) &&
+                        (is_mtu || (probe.mtu == 0 && probe.kind != Kind::kConnect));
+  return in.ok() && intact && sensible ? std::optional{probe} : std::nullopt;
+}
+
+}  // namespace roceway::check

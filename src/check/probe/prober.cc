@@ -1,0 +1,155 @@
+#include "check/probe/prober.h"
+
+#include <algorithm>
+
+#include "fabric/netlink/neighbours.h"
+
+namespace roceway::check {
+namespace {
+
+constexpr Duration kAttempt = 200ms;
+constexpr std::size_t kBurstBytes = std::size_t{64} << 10;
+constexpr std::uint32_t kSmallPacket = 96;
+// Tried where Roceway's own is 0, which nothing resets. Many RoCE fabrics use it.
+constexpr std::uint8_t kUsualDscp = 26;
+
+Descriptor start_connecting(const IpAddress& source, const SocketAddress& target) {
+  const RawSocketAddress from = SocketAddress{source, 0}.raw();
+  const RawSocketAddress to = target.raw();
+  Descriptor stream{socket(to.any.sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0)};
+  if (bind(stream.get(), &from.any, from.size()) == 0) {
+    static_cast<void>(connect(stream.get(), &to.any, to.size()));  // is_connected() tells.
+  }
+  return stream;
+}
+
+bool is_connected(const Descriptor& stream) noexcept {
+  RawSocketAddress peer{.v6 = {}};
+  socklen_t size = sizeof peer;
+  return getpeername(stream.get(), &peer.any, &size) == 0;
+}
+
+}  // namespace
+
+Prober::Prober(Station& station, const Fabric& fabric, const Path& path)
+    : station_{station},
+      sweeper_{station, fabric, path},
+      own_{fabric.source(path)},
+      remote_{fabric.target(path)},
+      target_{remote_.address, fabric.hosts[path.to].answer_port},
+      token_{fabric.hosts[path.to].token} {}
+
+std::optional<Probe> Prober::ask(Probe question, Duration patience) {
+  if (has_fallen_silent_) return std::nullopt;
+  question.token = token_;
+  const Instant end = station_.now() + patience;
+  Wakeups again;
+  for (Duration wait = 2ms; station_.now() < end; wait = std::min<Duration>(2 * wait, 100ms)) {
+    socket_->send(question, target_);
+    again.deadline = std::min(end, station_.now() + wait);
+    while (station_.now() < again.deadline) {
+      station_.serve(again);
+      for (const Probe& answer : std::exchange(station_.answers, {})) {
+        if (answer.token == token_ && answer.batch == question.batch &&
+            answer.number == question.number) {
+          return answer;
+        }
+      }
+    }
+  }
+  has_fallen_silent_ = patience == kPatience;
+  return std::nullopt;
+}
+
+void Prober::pause(Duration time) {
+  Wakeups end;
+  end.at(station_.now() + time);
+  while (station_.now() < end.deadline) station_.serve(end);
+}
+
+std::optional<Probe> Prober::start_batch(Duration patience) {
+  batch_ = station_.new_batch();
+  questions_ = fills_ = 0;
+  return ask({.kind = Probe::Kind::kCount, .batch = batch_}, patience);
+}
+
+std::optional<std::uint32_t> Prober::fill(std::uint32_t count, std::size_t packet_size) {
+  for (; count != 0; --count) {
+    socket_->send({.token = token_, .batch = batch_, .number = fills_++}, target_, packet_size);
+  }
+  const auto answer = ask({.kind = Probe::Kind::kCount, .batch = batch_, .number = ++questions_});
+  return answer ? std::optional{answer->count} : std::nullopt;
+}
+
+// TCP repeats a lost SYN only after a second, so each attempt has a connection of its own.
+void Prober::reach(Measurement& result) {
+  std::vector<Descriptor> streams;
+  for (int attempt = 0; attempt < kPatience / kAttempt && !(result.udp && result.tcp); ++attempt) {
+    const Instant end = station_.now() + kAttempt;
+    if (!result.tcp) streams.push_back(start_connecting(own_.address, target_));
+    socket_ = sweeper_.find_flow(kAttempt);
+    result.udp = socket_ != nullptr;
+    while (!(result.tcp = std::any_of(streams.begin(), streams.end(), is_connected)) &&
+           station_.now() < end) {
+      pause(2ms);
+    }
+  }
+  result.neighbour = result.udp || result.tcp || fabric::neighbour_answers(remote_.address);
+  if (result.udp) result.flows = sweeper_.sweep();
+}
+
+void Prober::find_dscp(Measurement& result) {
+  const std::uint8_t own = station_.traffic_class();
+  const auto trial = static_cast<std::uint8_t>(own >> 2 != 0 ? own : own | kUsualDscp << 2);
+  for (const std::uint8_t traffic_class : {own, trial}) {
+    socket_->set_traffic_class(traffic_class);
+    // A network may drop a class that no job will use, and that is no fault.
+    const auto answer = start_batch(traffic_class == own ? kPatience : kAttempt);
+    if (!answer) break;
+    result.dscp_sent = traffic_class >> 2;
+    result.dscp_arrived = answer->traffic_class >> 2;
+    if (result.dscp_sent != result.dscp_arrived) break;
+  }
+  socket_->set_traffic_class(own);
+}
+
+// Mere loss is not to look like a limit, so a size fails only after 32 tries.
+bool Prober::passes(std::size_t packet_size) {
+  if (!start_batch()) return false;
+  for (int burst = 0; burst < 8; ++burst) {
+    if (fill(4, packet_size).value_or(0) != 0) return true;
+  }
+  pause(5ms);  // For those that the question has overtaken.
+  return fill(0, 0).value_or(0) != 0;
+}
+
+void Prober::find_mtu(Measurement& result) {
+  std::uint32_t failing = std::min({own_.mtu, remote_.mtu, 65'535U});
+  result.mtu = passes(failing) ? failing : kSmallPacket;
+  while (result.mtu + 1 < failing) {
+    const std::uint32_t size = (result.mtu + failing) / 2;
+    (passes(size) ? result.mtu : failing) = size;
+  }
+}
+
+void Prober::count_losses(Measurement& result, std::uint32_t probes, Duration limit) {
+  const std::uint32_t size = std::min(result.mtu, own_.roce_mtu + kSmallPacket);
+  const auto burst = static_cast<std::uint32_t>(std::min<std::size_t>(kBurstBytes / size, 32));
+  const Instant end = station_.now() + limit;
+  std::optional<std::uint32_t> arrived = start_batch() ? std::optional{0U} : std::nullopt;
+  while (arrived && fills_ < probes && station_.now() < end) {
+    arrived = fill(std::min(burst, probes - fills_), size);
+  }
+  if (arrived && *arrived != fills_) {
+    pause(20ms);
+    arrived = fill(0, 0);
+  }
+  if (!arrived) {
+    result.failure = "it stopped answering during the check";
+    return;
+  }
+  result.probes = fills_;
+  result.lost = fills_ - std::min(*arrived, fills_);
+}
+
+}  // namespace roceway::check

@@ -1,0 +1,147 @@
+#include "check/probe/sweeper.h"
+
+#include <net/if.h>
+
+#include <algorithm>
+#include <bit>
+#include <set>
+
+namespace roceway::check {
+namespace {
+
+// So many lost in a row are no chance, even on a path that loses a third of its packets.
+constexpr unsigned kTriesOfAFlow = 16;
+constexpr Duration kRepeatAfter = 50ms;
+constexpr Duration kTimeForStragglers = 5ms;
+constexpr int kMostHops = 16;
+// Routers answer only a few probes a second with ICMP.
+constexpr unsigned kTriesOfAHop = 2;
+constexpr unsigned kSoundFlowsTraced = 6;
+
+template <typename Flows>
+std::size_t first_of(const Flows& flows) noexcept {
+  return static_cast<std::size_t>(std::countr_zero(flows.to_ullong()));
+}
+
+}  // namespace
+
+Sweeper::Sweeper(Station& station, const Fabric& fabric, const Path& path)
+    : station_{station},
+      sockets_{station.open_askers(path.from_rail)},
+      target_{fabric.target(path).address, fabric.hosts[path.to].answer_port},
+      echo_{.kind = Probe::Kind::kEcho,
+            .token = fabric.hosts[path.to].token,
+            .batch = station.new_batch()} {}
+
+void Sweeper::send(std::size_t flow) {
+  echo_.number = static_cast<std::uint32_t>(flow);
+  sockets_[flow].send(echo_, target_);
+}
+
+bool Sweeper::listen(Duration time, Flows wanted) {
+  Wakeups end;
+  end.at(station_.now() + time);
+  Flows heard;
+  while ((heard & wanted).none() && station_.now() < end.deadline) {
+    station_.serve(end);
+    for (const Probe& answer : std::exchange(station_.answers, {})) {
+      if (answer.batch != echo_.batch || answer.number >= sockets_.size()) continue;
+      heard.set(answer.number);
+      arrived_ |= answer.address;
+    }
+  }
+  answered_ |= heard;
+  return (heard & wanted).any();
+}
+
+ProbeSocket* Sweeper::find_flow(Duration patience) {
+  for (const Instant end = station_.now() + patience; answered_.none() && station_.now() < end;) {
+    for (std::size_t flow = 0; flow < sockets_.size(); ++flow) send(flow);
+    listen(kRepeatAfter, ~Flows{});
+  }
+  return answered_.any() ? &sockets_[first_of(answered_)] : nullptr;
+}
+
+FlowResults Sweeper::sweep() {
+  // A try counts only once a flow that works has been answered behind it, as the peer may be slow.
+  const std::size_t witness = first_of(answered_);
+  const Instant end = station_.now() + kPatience;
+  for (unsigned tries = 0; tries < kTriesOfAFlow && answered_.count() < sockets_.size();) {
+    if (station_.now() >= end) return {};
+    for (std::size_t flow = 0; flow < sockets_.size(); ++flow) {
+      if (!answered_[flow]) send(flow);
+    }
+    send(witness);
+    tries += listen(kRepeatAfter, Flows{}.set(witness)) ? 1 : 0;
+    if (answered_.count() < sockets_.size()) listen(kTimeForStragglers, {});
+  }
+  const Flows all = ~Flows{} >> (Probe::kFlows - sockets_.size());
+  const Flows lost = all & ~arrived_;
+  FlowResults results;
+  results.tried = static_cast<std::uint32_t>(all.count());
+  results.lost = static_cast<std::uint32_t>(lost.count());
+  results.unanswered = static_cast<std::uint32_t>((all & arrived_ & ~answered_).count());
+  if (lost.none()) return results;
+  results.port = sockets_[first_of(lost)].port();
+  results.interface = find_interface(lost);
+  if (results.interface.empty()) find_router(first_of(lost), results);
+  return results;
+}
+
+std::string Sweeper::find_interface(Flows lost) {
+  std::set<unsigned> of_lost;
+  std::set<unsigned> of_sound;
+  for (std::size_t flow = 0; flow < sockets_.size(); ++flow) {
+    sockets_[flow].trace_up_to(kMostHops);
+    send(flow);
+  }
+  listen(kTimeForStragglers, {});
+  for (std::size_t flow = 0; flow < sockets_.size(); ++flow) {
+    unsigned last = 0;
+    while (const auto trace = sockets_[flow].read_trace()) {
+      if (trace->interface != 0) last = trace->interface;
+    }
+    (lost[flow] ? of_lost : of_sound).insert(last);
+  }
+  std::array<char, IF_NAMESIZE> name{};
+  const unsigned suspect = *of_lost.begin();
+  const bool alone = of_lost.size() == 1 && !of_sound.contains(suspect);
+  return alone && if_indextoname(suspect, name.data()) != nullptr ? name.data() : "";
+}
+
+std::optional<IpAddress> Sweeper::router_at(std::size_t flow, int hops) {
+  sockets_[flow].trace_up_to(hops);
+  for (unsigned tries = 0; tries < kTriesOfAHop; ++tries) {
+    send(flow);
+    for (const Instant end = station_.now() + kRepeatAfter; station_.now() < end;) {
+      listen(1ms, {});
+      while (const auto trace = sockets_[flow].read_trace()) {
+        if (trace->router) return trace->router;
+      }
+    }
+  }
+  return std::nullopt;
+}
+
+// As traceroute does, but with the ports of the lost flow, so that it takes that flow's route.
+void Sweeper::find_router(std::size_t lost_flow, FlowResults& results) {
+  int last_hop = 0;
+  for (int hops = 1; hops <= std::min(last_hop + 2, kMostHops); ++hops) {
+    if (const auto router = router_at(lost_flow, hops)) {
+      results.router = router->text();
+      last_hop = hops;
+    }
+  }
+  std::set<std::string> sound;
+  for (std::size_t flow = 0, traced = 0; flow < sockets_.size() && traced < kSoundFlowsTraced;
+       ++flow) {
+    if (!answered_[flow]) continue;
+    ++traced;
+    if (last_hop != 0 && router_at(flow, last_hop).value_or(IpAddress{}).text() != results.router)
+      continue;
+    if (const auto next = router_at(flow, last_hop + 1)) sound.insert(next->text());
+  }
+  results.sound_routers.assign(sound.begin(), sound.end());
+}
+
+}  // namespace roceway::check

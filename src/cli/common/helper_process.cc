@@ -1,0 +1,88 @@
+#include "cli/common/helper_process.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <csignal>
+#include <thread>
+
+#include "base/error.h"
+#include "base/os/descriptor.h"
+#include "base/settings/setting_values.h"
+#include "cli/common/output.h"
+
+namespace roceway::cli {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+// As a shell reports them.
+constexpr int kCannotExecute = 126;
+constexpr int kNotFound = 127;
+
+[[noreturn]] void become(const std::vector<std::string>& command, int output) {
+  std::vector<char*> words;
+  words.reserve(command.size() + 1);
+  for (const std::string& word : command) words.push_back(const_cast<char*>(word.c_str()));
+  words.push_back(nullptr);
+  prctl(PR_SET_PDEATHSIG, SIGTERM);
+  const int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
+  dup2(output, STDOUT_FILENO);
+  dup2(nothing, STDIN_FILENO);
+  dup2(nothing, STDERR_FILENO);
+  execvp(words.front(), words.data());
+  _exit(1);
+}
+
+bool ends_by(pid_t child, Instant deadline) {
+  for (; waitpid(child, nullptr, WNOHANG) == 0; std::this_thread::sleep_for(2ms)) {
+    if (Clock::now() > deadline) return false;
+  }
+  return true;
+}
+
+}  // namespace
+
+int execute(std::span<char* const> command) {
+  execvp(command.front(), command.data());
+  const int cause = errno;
+  report("cannot run " + quote(command.front()) + ": " + describe_errno(cause));
+  return cause == ENOENT ? kNotFound : kCannotExecute;
+}
+
+std::string output_of(const std::vector<std::string>& command, Duration patience) {
+  const Instant deadline = Clock::now() + patience;
+  std::array<int, 2> ends{};
+  if (pipe2(ends.data(), O_CLOEXEC) != 0) return "";
+  const Descriptor source{ends[0]};
+  const pid_t child = fork();
+  if (child == 0) become(command, ends[1]);
+  close(ends[1]);
+  if (child < 0) return "";
+
+  std::string output;
+  std::array<char, 4096> piece{};
+  while (Clock::now() < deadline) {
+    pollfd wanted{source.get(), POLLIN, 0};
+    if (poll(&wanted, 1, 100) <= 0) {
+      // What it has started may keep the pipe open, as ssh does for a shared connection.
+      if (waitpid(child, nullptr, WNOHANG) != 0) return output;
+      continue;
+    }
+    const ssize_t size = read(source.get(), piece.data(), piece.size());
+    if (size <= 0) break;
+    output.append(piece.data(), static_cast<std::size_t>(size));
+  }
+  if (ends_by(child, deadline)) return output;
+  kill(child, SIGTERM);  // A launcher then ends what it has started.
+  if (ends_by(child, Clock::now() + 5s)) return output;
+  kill(child, SIGKILL);
+  waitpid(child, nullptr, 0);
+  return output;
+}
+
+}  // namespace roceway::cli

@@ -1,0 +1,124 @@
+// What has become of each packet in flight between two engines, so that only lost ones are
+// repeated.
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+#include "base/containers/ring.h"
+#include "base/time.h"
+#include "wire/ack_extension.h"
+
+namespace roceway::engine {
+
+// A packet is lost once something that was sent after it is known to have arrived. That is never
+// told by a packet that went twice, since either copy may be the one; a query after it tells.
+class Scoreboard {
+ public:
+  using Number = std::uint64_t;
+  enum class State : std::uint8_t {
+    kSent,
+    kHeld,  // The responder has it behind a gap, and may yet drop it.
+    kLost,
+    kArrived,
+  };
+  // One PSN: a packet of a send or write, or the response to a read or atomic.
+  struct Entry {
+    Instant sent{};
+    std::uint64_t order = 0;  // Of the transmission that last carried it or asked for it.
+    std::uint16_t size = 0;
+    State state = State::kArrived;
+    bool fetched = false;
+    bool repeated = false;
+  };
+  struct Losses {
+    std::size_t pushed = 0;   // Bytes.
+    std::size_t fetched = 0;  // Bytes.
+    bool oldest = false;      // The oldest packet is among them.
+  };
+
+  explicit Scoreboard(Number first) noexcept : first_{first}, executed_{first} {}
+
+  [[nodiscard]] const Entry& operator[](Number number) const noexcept {
+    return entries_[number - first_];
+  }
+  // The responder has carried out all requests before this one.
+  [[nodiscard]] Number executed() const noexcept { return executed_; }
+  [[nodiscard]] std::size_t in_flight(bool fetched) const noexcept { return in_flight_[fetched]; }
+  [[nodiscard]] bool has_lost() const noexcept { return lost_ != 0; }
+  [[nodiscard]] Number first_lost() noexcept;
+
+  // For every packet that goes out, before on_sent() for its PSNs. Returns its order.
+  std::uint64_t start_transmission() noexcept { return ++transmissions_; }
+  // `number` is the next new one, or one that was lost.
+  void on_sent(Instant now, Number number, std::size_t size, bool fetched) {
+    const bool repeated = number - first_ != entries_.size();
+    if (!repeated) entries_.push_back({});
+    Entry& entry = at(number);
+    entry = {now, transmissions_, static_cast<std::uint16_t>(size), entry.state, fetched, repeated};
+    set_state(entry, State::kSent);
+  }
+  // The same for `count` new ones of `size` bytes each. Unless they are fetched, each is a
+  // transmission, and the next is started.
+  void on_sent_new(Instant now, Number count, std::size_t size, bool fetched) {
+    for (Number i = 0; i < count; ++i) {
+      // Field by field: a copy of a whole entry would wait for the stores that have built it.
+      Entry& entry = entries_.extend();
+      entry.sent = now;
+      entry.order = fetched ? transmissions_ : transmissions_++;
+      entry.size = static_cast<std::uint16_t>(size);
+      entry.state = State::kSent;
+      entry.fetched = fetched;
+      entry.repeated = false;
+    }
+    in_flight_[fetched] += count * size;
+  }
+  // How many of the oldest, up to `most`, have gone once and have not been heard of.
+  [[nodiscard]] Number outstanding(Number most) const noexcept {
+    Number count = 0;
+    while (count < most && entries_[count].state == State::kSent && !entries_[count].repeated) {
+      ++count;
+    }
+    return count;
+  }
+  // The responses to so many of those have come.
+  void on_responses(Number count) noexcept;
+  // For the first response to `number`.
+  [[nodiscard]] Losses on_response(Number number) noexcept;
+  // For an answer that acknowledges all before `end`, which is not behind executed().
+  [[nodiscard]] Losses on_report(Number end, const wire::AckExtension& report) noexcept;
+  void on_executed(Number end) noexcept;
+  // It is to go again, through no fault of the network's.
+  void on_refused(Number number) noexcept;
+  // Forgets the oldest packets that have arrived, and returns the first that has not.
+  Number settle() noexcept;
+  // Nothing will be sent again.
+  void clear() noexcept;
+
+ private:
+  Entry& at(Number number) noexcept { return entries_[number - first_]; }
+  [[nodiscard]] Number end() const noexcept { return first_ + entries_.size(); }
+  void set_state(Entry& entry, State state) noexcept {
+    if (entry.state == State::kSent) in_flight_[entry.fetched] -= entry.size;
+    if (entry.state == State::kLost) --lost_;
+    entry.state = state;
+    if (state == State::kSent) in_flight_[entry.fetched] += entry.size;
+    if (state == State::kLost) ++lost_;
+  }
+  // The order that the arrival of `number` vouches for, or 0.
+  [[nodiscard]] std::uint64_t evidence(Number number) const noexcept;
+  // Takes those in the range for lost that went no later than the transmission `order`.
+  void condemn(Number from, Number to, std::uint64_t order, Losses& losses) noexcept;
+
+  Ring<Entry> entries_;
+  Number first_;
+  Number executed_;
+  Number lost_from_ = 0;  // None before this one is lost.
+  Number next_response_ = 0;
+  std::uint64_t response_order_ = 0;  // Of the response before `next_response_`.
+  std::uint64_t transmissions_ = 0;
+  std::size_t lost_ = 0;
+  std::array<std::size_t, 2> in_flight_{};
+};
+
+}  // namespace roceway::engine

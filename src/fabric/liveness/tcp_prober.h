@@ -1,0 +1,41 @@
+// The sentry on a real network: a TCP port, to which the kernel accepts connections even while the
+// process is stopped, and refuses them once it is dead.
+#pragma once
+
+#include <vector>
+
+#include "base/os/descriptor.h"
+#include "base/os/spare_descriptor.h"
+#include "fabric/liveness/prober.h"
+
+namespace roceway::fabric {
+
+class TcpSentry final : public Sentry {
+ public:
+  struct Translation {
+    IpAddress local;
+    IpAddress remote;
+    IpAddress seen;  // By the peer, in place of `local`.
+    bool operator==(const Translation&) const = default;
+  };
+
+  // It outlives its inquiries.
+  TcpSentry(Descriptor listener, std::uint32_t identity) noexcept;
+
+  void serve() noexcept override;
+  [[nodiscard]] std::unique_ptr<Inquiry> ask(Question question, const device::Path& path,
+                                             std::uint32_t identity) override;
+  [[nodiscard]] std::optional<IpAddress> translation_on(
+      const device::Path& path) const noexcept override;
+  void add_wakeups(Wakeups& wakeups) noexcept override;
+
+ private:
+  Descriptor listener_;
+  Descriptor overflow_listener_;  // For Question::kListener. Without it, listener_ gets those too.
+  SpareDescriptor spare_;
+  std::uint32_t identity_;
+  std::vector<Translation> translations_;
+  bool out_of_descriptors_ = false;
+};
+
+}  // namespace roceway::fabric

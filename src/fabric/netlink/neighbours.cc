@@ -1,0 +1,37 @@
+#include "fabric/netlink/neighbours.h"
+
+#include <linux/rtnetlink.h>
+
+#include "fabric/netlink/netlink.h"
+
+namespace roceway::fabric {
+
+using netlink::Attribute;
+using netlink::find;
+
+std::optional<TableUse> neighbour_table(int family) {
+  std::optional<TableUse> table;
+  ndtmsg header{};
+  header.ndtm_family = static_cast<std::uint8_t>(family);
+  netlink::ask(
+      {RTM_GETNEIGHTBL, netlink::bytes_of(header)},
+      [&table](const Attribute& /*header*/, const std::vector<Attribute>& rest) {
+        // The table's own message is followed by one for each interface.
+        const Attribute most = find(rest, NDTA_THRESH3);
+        if (most.data.empty()) return;
+        table = {find(rest, NDTA_CONFIG).as<ndt_config>().ndtc_entries, most.as<std::uint32_t>()};
+      });
+  return table;
+}
+
+bool neighbour_answers(const IpAddress& address) {
+  bool answers = false;
+  netlink::ask({RTM_GETNEIGH, netlink::bytes_of(ndmsg{})},
+               [&](const Attribute& header, const std::vector<Attribute>& rest) {
+                 answers |= IpAddress{find(rest, NDA_DST).data} == address &&
+                            (header.as<ndmsg>().ndm_state & NUD_REACHABLE) != 0;
+               });
+  return answers;
+}
+
+}  // namespace roceway::fabric

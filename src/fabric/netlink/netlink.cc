@@ -1,0 +1,77 @@
+#include "fabric/netlink/netlink.h"
+
+#include <libmnl/libmnl.h>
+
+#include <cerrno>
+
+#include "base/owned.h"
+
+namespace roceway::fabric::netlink {
+namespace {
+
+struct Replies {
+  std::size_t header_size;
+  const OnReply& on_reply;
+};
+
+int on_message(const nlmsghdr* message, void* argument) {
+  const auto& [header_size, on_reply] = *static_cast<const Replies*>(argument);
+  const Bytes payload{static_cast<const std::byte*>(mnl_nlmsg_get_payload(message)),
+                      mnl_nlmsg_get_payload_len(message)};
+  const std::size_t start = MNL_ALIGN(header_size);
+  if (payload.size() >= start)
+    on_reply({0, payload}, Attribute{0, payload.subspan(start)}.nested());
+  return MNL_CB_OK;
+}
+
+}  // namespace
+
+std::string Attribute::text() const {
+  const auto* const start = reinterpret_cast<const char*>(data.data());
+  return data.empty() ? "" : std::string{start, strnlen(start, data.size())};
+}
+
+std::vector<Attribute> Attribute::nested() const {
+  std::vector<Attribute> all;
+  const auto add = [](const nlattr* attribute, void* list) {
+    static_cast<std::vector<Attribute>*>(list)->push_back(
+        {mnl_attr_get_type(attribute),
+         {static_cast<const std::byte*>(mnl_attr_get_payload(attribute)),
+          mnl_attr_get_payload_len(attribute)}});
+    return int{MNL_CB_OK};
+  };
+  mnl_attr_parse_payload(data.data(), data.size(), add, &all);
+  return all;
+}
+
+Attribute find(const std::vector<Attribute>& attributes, std::uint16_t type) noexcept {
+  for (const Attribute& attribute : attributes) {
+    if (attribute.type == type) return attribute;
+  }
+  return {};
+}
+
+int ask(const Question& question, const OnReply& on_reply) {
+  const Owned<mnl_socket*, mnl_socket_close> socket{mnl_socket_open2(NETLINK_ROUTE, SOCK_CLOEXEC)};
+  if (!socket || mnl_socket_bind(socket.get(), 0, MNL_SOCKET_AUTOPID) < 0) return errno;
+  std::vector<std::byte> buffer(std::size_t{64} << 10);
+  nlmsghdr* const request = mnl_nlmsg_put_header(buffer.data());
+  request->nlmsg_type = question.type;
+  request->nlmsg_flags = NLM_F_REQUEST | (question.name.empty() ? NLM_F_DUMP : NLM_F_ACK);
+  copy_bytes(static_cast<std::byte*>(mnl_nlmsg_put_extra_header(request, question.header.size())),
+             question.header);
+  if (!question.name.empty()) {
+    mnl_attr_put_strz(request, question.name_attribute, question.name.c_str());
+  }
+  if (mnl_socket_sendto(socket.get(), request, request->nlmsg_len) < 0) return errno;
+  Replies replies{question.header.size(), on_reply};
+  for (int state = MNL_CB_OK; state != MNL_CB_STOP;) {
+    const ssize_t size = mnl_socket_recvfrom(socket.get(), buffer.data(), buffer.size());
+    if (size < 0) return errno;
+    state = mnl_cb_run(buffer.data(), static_cast<std::size_t>(size), 0, 0, on_message, &replies);
+    if (state == MNL_CB_ERROR) return errno;
+  }
+  return 0;
+}
+
+}  // namespace roceway::fabric::netlink

@@ -1,0 +1,69 @@
+#include "fabric/netlink/routing_table.h"
+
+#include <linux/rtnetlink.h>
+
+#include <algorithm>
+#include <cerrno>
+
+#include "fabric/netlink/netlink.h"
+
+namespace roceway::fabric {
+namespace {
+
+using netlink::Attribute;
+
+bool names_a_gateway(const std::vector<Attribute>& attributes) noexcept {
+  return !find(attributes, RTA_GATEWAY).data.empty() || !find(attributes, RTA_VIA).data.empty();
+}
+
+void add_next_hops(const rtmsg& route, const std::vector<Attribute>& attributes,
+                   std::vector<NextHop>& hops) {
+  const bool v4 = route.rtm_family == AF_INET;
+  if (route.rtm_type != RTN_UNICAST || (!v4 && route.rtm_family != AF_INET6)) return;
+  NextHop hop{.v4 = v4,
+              .has_gateway = names_a_gateway(attributes),
+              .is_default = route.rtm_dst_len == 0 && route.rtm_table == RT_TABLE_MAIN,
+              .interface = find(attributes, RTA_OIF).as<std::uint32_t>(),
+              .mtu = find(find(attributes, RTA_METRICS).nested(), RTAX_MTU).as<std::uint32_t>()};
+  if (const Bytes source = find(attributes, RTA_PREFSRC).data; source.size() == (v4 ? 4U : 16U)) {
+    hop.source = IpAddress{source};
+  }
+  if (hop.interface != 0) hops.push_back(hop);
+  for (Bytes rest = find(attributes, RTA_MULTIPATH).data; rest.size() >= sizeof(rtnexthop);) {
+    const auto member = Attribute{0, rest}.as<rtnexthop>();
+    if (member.rtnh_len < sizeof member || member.rtnh_len > rest.size()) return;
+    hop.interface = static_cast<unsigned>(member.rtnh_ifindex);
+    hop.has_gateway =
+        names_a_gateway(Attribute{0, rest.first(member.rtnh_len).subspan(sizeof member)}.nested());
+    hops.push_back(hop);
+    rest = rest.subspan(member.rtnh_len);
+  }
+}
+
+}  // namespace
+
+std::vector<NextHop> list_next_hops() {
+  std::vector<NextHop> hops;
+  // A dump is cut short, with EINTR, when a route comes or goes meanwhile.
+  for (int attempt = 0, error = EINTR; attempt < 20 && error == EINTR; ++attempt) {
+    hops.clear();
+    error = netlink::ask({RTM_GETROUTE, netlink::bytes_of(rtmsg{})},
+                         [&hops](const Attribute& header, const std::vector<Attribute>& rest) {
+                           add_next_hops(header.as<rtmsg>(), rest, hops);
+                         });
+  }
+  return hops;
+}
+
+std::vector<NextHop> next_hops_from(const IpAddress& address, std::span<const NextHop> all) {
+  std::vector<NextHop> hops;
+  std::ranges::copy_if(all, std::back_inserter(hops),
+                       [&](const NextHop& hop) { return hop.source == address; });
+  if (!hops.empty()) return hops;
+  std::ranges::copy_if(all, std::back_inserter(hops), [&](const NextHop& hop) {
+    return hop.has_gateway && hop.v4 == address.is_v4();
+  });
+  return hops;
+}
+
+}  // namespace roceway::fabric

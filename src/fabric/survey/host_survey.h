@@ -1,0 +1,64 @@
+// All that this host could carry traffic on, with the reason for each part that a job leaves out.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "fabric/host.h"
+#include "fabric/netlink/links.h"
+#include "fabric/nic/traffic_class.h"
+#include "fabric/survey/host_limits.h"
+
+namespace roceway::fabric {
+
+// A rank opens only the NICs near it. This opens every one that some rank might, in the same way.
+class Survey final : private Log {
+ public:
+  // Borrows `settings`. Throws Error only if the interfaces cannot be listed.
+  explicit Survey(const Settings& settings);
+  Survey(const Survey&) = delete;
+  Survey& operator=(const Survey&) = delete;
+
+  // Why no job could start here, if so.
+  [[nodiscard]] const std::string& problem() const noexcept { return problem_; }
+  [[nodiscard]] std::span<const Interface> links() const noexcept { return links_; }
+  // Those that may be used. Rail::nic counts nics().
+  [[nodiscard]] std::span<const Rail> rails() const noexcept { return rails_; }
+  [[nodiscard]] std::span<const OpenNic> nics() const noexcept { return nics_; }
+  // Every port of every RDMA device. Those with no `problem` are open.
+  [[nodiscard]] std::span<const device::NicPort> ports() const noexcept { return ports_; }
+  [[nodiscard]] const TrafficClass& traffic_class() const noexcept { return traffic_class_; }
+
+  [[nodiscard]] const Interface* link_of(const Rail& rail) const;
+  [[nodiscard]] const Rail* rail_at(const Interface& link, const IpAddress& address) const;
+  // `rail` has a NIC.
+  [[nodiscard]] const device::NicPort& port_of(const Rail& rail) const noexcept {
+    return ports_[port_of_nic_[rail.nic - 1]];
+  }
+  // Null if the port, which is one of ports(), is not used.
+  [[nodiscard]] const OpenNic* nic_of(const device::NicPort& port) const noexcept;
+  // Why an address is no rail, or with none why the interface has no rail. With the remedy.
+  [[nodiscard]] std::string why_unused(const Interface& link,
+                                       const IpAddress* address = nullptr) const;
+  // For a job with a rank on each processor of so many hosts.
+  [[nodiscard]] std::vector<Limit> limits(std::uint64_t hosts) const;
+
+ private:
+  void write(const std::string& line) override { warning_ = line; }
+  void try_port(std::size_t index, std::span<const Rail> all);
+
+  const Settings& settings_;
+  Settings lenient_;
+  Counters counters_;
+  SystemRandom random_;
+  std::string problem_;
+  std::string warning_;
+  std::vector<Interface> links_;
+  std::vector<Rail> rails_;
+  std::vector<device::NicPort> ports_;
+  TrafficClass traffic_class_;
+  std::vector<OpenNic> nics_;
+  std::vector<std::size_t> port_of_nic_;
+};
+
+}  // namespace roceway::fabric

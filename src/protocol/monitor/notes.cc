@@ -1,0 +1,42 @@
+#include "protocol/monitor/notes.h"
+
+#include <algorithm>
+
+namespace roceway::protocol {
+namespace {
+
+// With its record, no more than the inbox gathers of a message that lies in several packets.
+constexpr std::size_t kLargestPiece = 1000;
+
+}  // namespace
+
+// In the queue, `first` is the note's number, and `second` how much of it has gone.
+record::Control Notes::add(Note note) {
+  outgoing_.emplace(++last_number_, std::move(note));
+  return {.kind = record::Kind::kNote, .first = last_number_};
+}
+
+bool Notes::pack(record::Control& queued, Writer& out, std::size_t room) noexcept {
+  const Bytes rest = Bytes{outgoing_.find(queued.first)->second}.subspan(queued.second);
+  const std::size_t size = std::min({rest.size(), room - sizeof queued, kLargestPiece});
+  const bool last = size == rest.size();
+  out.raw(record::Control{.kind = record::Kind::kNote, .index = last, .size = size});
+  out.bytes(rest.first(size));
+  queued.second += size;
+  if (last) outgoing_.erase(queued.first);
+  return last;
+}
+
+bool Notes::on_piece(Peer& peer, const record::Control& control, Bytes piece) {
+  if (piece.size() > kLargestPiece) return false;
+  peer.has_had_notes = true;
+  Note& note = arriving_[&peer];
+  note.insert(note.end(), piece.begin(), piece.end());
+  if (control.index == 0) return true;
+  arrived_.push_back(std::move(note));
+  arriving_.erase(&peer);
+  if (arrived_.size() == 1 && bell_) bell_();
+  return true;
+}
+
+}  // namespace roceway::protocol

@@ -1,0 +1,39 @@
+// Small messages between the ranks themselves. They share the program's channels, but match
+// nothing, need no credit and are not counted.
+#pragma once
+
+#include <functional>
+#include <unordered_map>
+#include <utility>
+#include <vector>
+
+#include "protocol/peer/peer.h"
+
+namespace roceway::protocol {
+
+class Notes {
+ public:
+  using Note = std::vector<std::byte>;
+
+  // Keeps `note`, and returns the control that stands for it in a peer's queue.
+  [[nodiscard]] record::Control add(Note note);
+  // Writes a record of at most `room` bytes with the note's next piece. Returns whether that was
+  // its last.
+  [[nodiscard, gnu::cold]] bool pack(record::Control& queued, Writer& out,
+                                     std::size_t room) noexcept;
+
+  // Returns false if the record makes no sense.
+  [[nodiscard, gnu::cold]] bool on_piece(Peer& peer, const record::Control& control, Bytes piece);
+  // `bell` is rung under the worker's lock when there is a note to take.
+  void listen(std::function<void()> bell) noexcept { bell_ = std::move(bell); }
+  [[nodiscard]] std::vector<Note> take() noexcept { return std::exchange(arrived_, {}); }
+
+ private:
+  std::uint32_t last_number_ = 0;
+  std::unordered_map<std::uint32_t, Note> outgoing_;
+  std::unordered_map<const Peer*, Note> arriving_;
+  std::vector<Note> arrived_;
+  std::function<void()> bell_;
+};
+
+}  // namespace roceway::protocol

@@ -1,0 +1,45 @@
+#include "protocol/monitor/respondent.h"
+
+namespace roceway::protocol {
+
+Respondent::Respondent(Instant now, Worker& worker, JobView& job,
+                       diagnosis::Watchdog::Options options, std::function<void()> bell)
+    : worker_{worker}, job_{job}, watchdog_{now, *this, std::move(options)} {
+  worker_.listen_for_notes(std::move(bell));
+}
+
+Instant Respondent::run(Instant now) {
+  for (const Notes::Note& note : worker_.take_notes()) watchdog_.on_note(now, note);
+  const Instant due = watchdog_.run(now);
+  if (!unsent_.empty()) worker_.send_notes(std::exchange(unsent_, {}));
+  return due;
+}
+
+Respondent::Contact& Respondent::contact(std::uint32_t rank) {
+  Contact& contact = contacts_[rank];
+  if (contact.peer != nullptr) return contact;
+  const std::vector<std::byte> encoded = job_.card_of(rank);
+  if (encoded.empty()) return contact;
+  const Card card = Card::decode(encoded);
+  contact = {&worker_.add_peer(encoded, job_.shares_host(rank)), {card.host, card.process.pid}};
+  return contact;
+}
+
+void Respondent::send(std::uint32_t rank, std::vector<std::byte> note) {
+  if (Peer* const peer = contact(rank).peer) unsent_.emplace_back(peer, std::move(note));
+}
+
+diagnosis::Process Respondent::process_of(std::uint32_t rank) { return contact(rank).process; }
+
+diagnosis::Pulse Respondent::pulse() {
+  job_.start_observing();
+  return worker_.pulse();
+}
+
+diagnosis::RankState Respondent::state_since(const diagnosis::Pulse& before) {
+  diagnosis::RankState state = worker_.state_since(before, job_.program());
+  job_.complete(state);
+  return state;
+}
+
+}  // namespace roceway::protocol

@@ -1,0 +1,195 @@
+#include "protocol/monitor/state_reader.h"
+
+#include <unordered_map>
+
+#include "base/collective_tags.h"
+#include "diagnosis/causes.h"
+#include "protocol/rma/service.h"
+
+namespace roceway::protocol {
+namespace {
+
+using diagnosis::Activity;
+using diagnosis::Operation;
+using diagnosis::RankState;
+
+static_assert(diagnosis::kAny == kAny);
+
+constexpr std::size_t kMostNearMisses = 4;
+// A million may be queued, and the program's thread waits for the lock meanwhile.
+constexpr std::size_t kMostQueuedLookedAt = 100'000;
+
+}  // namespace
+
+// Each list has a peer once for each kind of operation and each collective, and at most one entry
+// too many.
+struct StateReader::OpenWaits {
+  std::vector<Operation> transfers;
+  std::vector<Operation> certain;   // The program is blocked on these.
+  std::vector<Operation> blocking;  // Of a collective whose call the program is in.
+  // Of the other collectives. Any poll advances them, and that may let other ranks go on.
+  std::vector<Operation> background;
+  std::vector<Operation> others;
+
+  static void add(std::vector<Operation>& list, const Operation& wait) {
+    const auto is_alike = [&wait](const Operation& known) {
+      return known.kind == wait.kind && known.peer == wait.peer &&
+             (!is_collective_tag(wait.tag) || known.tag == wait.tag);
+    };
+    if (list.size() <= RankState::kMostListed && std::ranges::none_of(list, is_alike)) {
+      list.push_back(wait);
+    }
+  }
+};
+
+std::uint64_t StateReader::tests() const noexcept { return tests_.value() + one_sided_.tests; }
+
+void StateReader::look_for_moves(Instant now) noexcept {
+  const Counters& counters = ledger_.counters;
+  const std::uint64_t moves = counters.sends_network.value() +
+                              counters.sends_shared_memory.value() +
+                              receiver_.posted().ever_added() + counters.rma_direct.value() +
+                              one_sided_.accesses.last_serial() + one_sided_.signals;
+  if (std::exchange(moves_, moves) != moves) last_move_ = now;
+  // One call that tests makes fewer polls than this.
+  constexpr std::uint64_t kFewestPollsOfAWait = 8;
+  if (keeper_.polls() - polls_seen_ < kFewestPollsOfAWait) return;
+  polls_seen_ = keeper_.polls();
+  was_testing_ = std::exchange(tests_seen_, tests()) != tests();
+}
+
+void StateReader::sweep(Instant now) noexcept {
+  look_for_moves(now);
+  const bool has_probed = std::exchange(probes_noted_, probes_) != probes_;
+  notes_.write(now - last_move_, has_probed ? &probe_ : nullptr, ledger_, receiver_.posted(),
+               sends_);
+}
+
+diagnosis::Pulse StateReader::pulse() noexcept {
+  look_for_moves(ledger_.host.now());
+  return {.moves = moves_,
+          .polls = keeper_.polls(),
+          .tests = tests(),
+          .probes = probes_,
+          .in_call = keeper_.is_in_call(),
+          .last_move = last_move_};
+}
+
+StateReader::OpenWaits StateReader::open_waits(bool probing) {
+  OpenWaits open;
+  const auto add = [&](Operation::Kind kind, const Envelope& envelope, const Peer* peer,
+                       std::size_t bytes, bool certain) {
+    OpenWaits::add(
+        certain                           ? open.certain
+        : is_blocking_tag(envelope.tag)   ? open.blocking
+        : is_collective_tag(envelope.tag) ? open.background
+                                          : open.others,
+        {kind, 0, world_rank(ledger_.peers, peer), envelope.tag, envelope.context, bytes});
+    return true;
+  };
+  if (probing) add(Operation::Kind::kProbe, probe_.pattern, probe_.peer, 0, true);
+  std::unordered_map<const Peer*, std::uint32_t> unmatched;
+  receiver_.posted().visit_while([&](const Receive& receive) {
+    ++unmatched[receive.peer];
+    return add(Operation::Kind::kReceive, receive.envelope, receive.peer, receive.payload.size,
+               receive.blocking);
+  });
+  sends_.visit_while([&](const Send& send) {
+    return send.is_copy ||
+           add(Operation::Kind::kSend, send.envelope, send.peer, send.payload.size, send.bare);
+  });
+  ledger_.peers.for_each([&](const Peer& peer) {
+    const bool receiving = peer.open_receives != 0 && peer.open_receives > unmatched[&peer];
+    if (receiving || peer.holds || !peer.headers.empty() || !peer.streams.empty() ||
+        !peer.leaving.empty()) {
+      OpenWaits::add(open.transfers, {.kind = Operation::Kind::kTransfer,
+                                      .peer = world_rank(ledger_.peers, &peer)});
+    }
+  });
+  return open;
+}
+
+std::vector<Operation> StateReader::near_misses(const RankState& state) {
+  std::vector<std::pair<diagnosis::Miss, Operation>> nearest;
+  std::size_t looked_at = 0;
+  receiver_.unexpected().visit_while([&](const Message& message) {
+    const Operation queued{Operation::Kind::kSend,
+                           0,
+                           world_rank(ledger_.peers, message.peer),
+                           message.envelope.tag,
+                           message.envelope.context,
+                           message.size};
+    auto miss = diagnosis::Miss::kNone;
+    for (const Operation& wait : state.waits)
+      miss = std::min(miss, diagnosis::compare(wait, queued));
+    if (miss != diagnosis::Miss::kNone && queued.context < kLowestOwnContext) {
+      nearest.emplace(
+          std::ranges::upper_bound(nearest, miss, {}, [](const auto& one) { return one.first; }),
+          miss, queued);
+      if (nearest.size() > kMostNearMisses) nearest.pop_back();
+    }
+    return ++looked_at < kMostQueuedLookedAt;
+  });
+  std::vector<Operation> messages;
+  messages.reserve(nearest.size());
+  for (const auto& [miss, message] : nearest) messages.push_back(message);
+  return messages;
+}
+
+RankState StateReader::state_since(const diagnosis::Pulse& before, Program program) {
+  const diagnosis::Pulse now = pulse();
+  const Card& card = ledger_.peers.own_card();
+  RankState state;
+  state.rank = rank_of(card.name);
+  state.process = {card.host, card.process.pid};
+  state.quiet = ledger_.host.now() - now.last_move;
+  ledger_.peers.for_each([&](const Peer& peer) {
+    if (ledger_.peers.in_own_job(peer)) {
+      state.balance += peer.headers_sent - peer.headers_received;
+    } else if (!peer.said_goodbye) {
+      state.knows_other_jobs = true;
+    }
+  });
+  const bool polling = now.polls != before.polls || (now.in_call && before.in_call);
+  // A program that has lost its core within a test looks as if it were blocked there.
+  const bool testing = now.tests != before.tests || (polling && was_testing_);
+  OpenWaits open = open_waits(now.probes != before.probes);
+  one_sided_.list_waits(open.certain, state.locks);
+  if (state.locks.size() > RankState::kMostListed) state.locks.resize(RankState::kMostListed);
+
+  const bool knows_call = !open.certain.empty() || !open.blocking.empty();
+  // With threads, one that leaves a call ends `in_call` for all.
+  const bool blocked =
+      knows_call || program.blocker != Blocker::kNone || (now.in_call && !program.has_threads);
+  state.activity = now.moves != before.moves ? Activity::kMoving
+                   : !polling && !testing    ? Activity::kOutside
+                   : testing || !blocked     ? Activity::kTesting
+                                             : Activity::kWaiting;
+  if (state.activity == Activity::kMoving || state.activity == Activity::kOutside) {
+    // So that it is not said to be missing from them.
+    state.waits = std::move(open.background);
+    if (state.waits.size() > RankState::kMostListed) state.waits.pop_back();
+    return state;
+  }
+
+  if (knows_call && !program.has_threads && !testing) {
+    open.others.clear();
+    if (!open.certain.empty()) open.blocking.clear();
+  } else if (program.blocker == Blocker::kOther || program.blocker == Blocker::kUnknown) {
+    return state;  // Its wait may end without any message.
+  }
+  // A transfer must not be cut off, as it shows that the wait may end.
+  if (!open.transfers.empty()) state.waits.push_back(open.transfers.front());
+  for (const auto* const list : {&open.certain, &open.blocking, &open.background, &open.others}) {
+    state.waits.insert(state.waits.end() - (open.transfers.empty() ? 0 : 1), list->begin(),
+                       list->end());
+  }
+  state.has_more_waits = state.waits.size() > RankState::kMostListed || open.transfers.size() > 1;
+  if (state.waits.size() > RankState::kMostListed) {
+    state.waits.erase(state.waits.begin() + RankState::kMostListed - 1, state.waits.end() - 1);
+  }
+  state.queued = near_misses(state);
+  return state;
+}
+
+}  // namespace roceway::protocol

@@ -1,0 +1,69 @@
+#include "protocol/peer/worker_address.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "endpoint/address.h"
+
+namespace roceway::protocol {
+namespace {
+
+constexpr std::size_t kLongestField = 255;
+constexpr std::size_t kLargestCard =
+    1 + 8 + 8 + sizeof(ProcessId) + sizeof(LocalAddress) + 10 * (1 + kLongestField);
+
+template <typename Field>
+void write_field(Writer& out, const Field& field) noexcept {
+  const Bytes bytes = std::as_bytes(std::span{field}).first(std::min(field.size(), kLongestField));
+  out.big_endian<1>(bytes.size());
+  out.bytes(bytes);
+}
+
+template <typename Field>
+void read_field(Reader& in, Field& field) {
+  const Bytes bytes = in.bytes(in.big_endian<1>());
+  field.resize(bytes.size());
+  copy_bytes(reinterpret_cast<std::byte*>(field.data()), bytes);
+}
+
+}  // namespace
+
+// Every version starts with its number and the host, so that a mismatch can be named.
+std::vector<std::byte> Card::encode() const {
+  std::vector<std::byte> encoded(kLargestCard);
+  Writer out{encoded.data()};
+  out.big_endian<1>(endpoint::kWireVersion);
+  write_field(out, host);
+  out.raw(name);
+  out.raw(first_credit);
+  out.raw(process);
+  out.raw(socket);
+  for (const IfaceAddress* const iface : {&network, &shared_memory, &single_copy}) {
+    write_field(out, iface->transport);
+    write_field(out, iface->device);
+    write_field(out, iface->interface);
+  }
+  encoded.resize(out.size());
+  return encoded;
+}
+
+Card Card::decode(Bytes encoded) {
+  Reader in{encoded};
+  Card card;
+  const unsigned version = in.big_endian<1>();
+  read_field(in, card.host);
+  endpoint::check_wire_version(version, card.host);
+  card.name = in.raw<Name>();
+  card.first_credit = in.raw<std::uint64_t>();
+  card.process = in.raw<ProcessId>();
+  card.socket = in.raw<LocalAddress>();
+  for (IfaceAddress* const iface : {&card.network, &card.shared_memory, &card.single_copy}) {
+    read_field(in, iface->transport);
+    read_field(in, iface->device);
+    read_field(in, iface->interface);
+  }
+  if (!in.ok()) throw Error{"the address that a rank on " + card.host + " published is damaged"};
+  return card;
+}
+
+}  // namespace roceway::protocol

@@ -1,0 +1,207 @@
+// Whole workers are asked why their job is stuck. The variable RANKS asks for a larger job.
+#include "protocol/monitor/respondent.h"
+
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include "base/collective_tags.h"
+#include "test/protocol/large_job.h"
+
+namespace roceway::protocol {
+namespace {
+
+// Each rank has sent to the next with one tag, and is blocked in a receive with another.
+class StuckJob final : JobView {
+ public:
+  explicit StuckJob(const LargeJobOptions& options) : job{options} {
+    const std::uint32_t size = job.size();
+    for (std::uint32_t rank = 0; rank < size; ++rank) job.send(rank, (rank + 1) % size, 8);
+    job.finish();
+    for (std::uint32_t rank = 0; rank < size; ++rank) {
+      LargeJob::Process& process = job[rank];
+      Blocked& blocked = ranks_.emplace_back(*process.worker, *this, rank);
+      const std::uint32_t source = (rank + size - 1) % size;
+      blocked.receive.envelope = {0, static_cast<std::int32_t>(source), 6};
+      blocked.receive.peer = &process.worker->add_peer(card_of(source), false);
+      blocked.receive.blocking = true;
+      EXPECT_FALSE(process.worker->post(blocked.receive));
+      process.program = [this, &process, &blocked] {
+        job.wake(process, blocked.respondent.run(job.net.now()));
+      };
+      job.wake(process, job.net.now());
+    }
+    job.net.run_for(5s);
+  }
+  StuckJob(const StuckJob&) = delete;
+  StuckJob& operator=(const StuckJob&) = delete;
+  ~StuckJob() override {
+    for (std::uint32_t rank = 0; rank < job.size(); ++rank) {
+      EXPECT_TRUE(job[rank].worker->cancel(ranks_[rank].receive));
+    }
+  }
+
+  // Returns the simulated time that the answer took.
+  Duration ask(std::uint32_t rank) {
+    answer_.clear();
+    ranks_[rank].respondent.ask();
+    job.wake(job[rank], job.net.now());
+    const Instant asked = job.net.now();
+    EXPECT_TRUE(job.net.run_until([this] { return !answer_.empty(); }, 30s));
+    if (answer_.empty()) return Duration::max();
+    const Instant start = std::chrono::steady_clock::now();
+    lines = diagnosis::lines_of(diagnosis::judge(answer_), "Job");
+    judging = std::chrono::steady_clock::now() - start;
+    return job.net.now() - asked;
+  }
+
+  LargeJob job;
+  std::vector<std::string> lines;
+  Duration judging{};  // In real time.
+
+ private:
+  struct Blocked {
+    Blocked(Worker& worker, StuckJob& all, std::uint32_t rank)
+        : call{worker.in_call()},
+          respondent{all.job.net.now(),
+                     worker,
+                     all,
+                     {rank, all.job.size(), 0s, [&all](const auto& job) { all.answer_ = job; }, {}},
+                     {}} {}
+
+    Receive receive;
+    decltype(std::declval<Worker>().in_call()) call;
+    Respondent respondent;
+  };
+
+  std::vector<std::byte> card_of(std::uint32_t rank) override {
+    const Bytes card = job[rank].worker->card();
+    return {card.begin(), card.end()};
+  }
+  [[nodiscard]] bool shares_host(std::uint32_t /*rank*/) const override { return false; }
+  void start_observing() override {}
+  [[nodiscard]] Program program() const override { return {}; }
+  void complete(diagnosis::RankState& /*state*/) override {}
+
+  std::deque<Blocked> ranks_;
+  diagnosis::JobState answer_;
+};
+
+TEST(StuckJob, GetsItsVerdictWithinFiveSecondsAlsoWithAStoppedRank) {
+  const char* const asked = std::getenv("RANKS");
+  const auto size =
+      static_cast<std::uint32_t>(asked != nullptr ? std::strtoul(asked, nullptr, 10) : 80);
+  StuckJob stuck{{.ranks = size, .ranks_per_host = size / 100 + 4}};
+  const auto record = [&stuck](const std::string& name, Duration time) {
+    EXPECT_LT(time, 5s) << name;
+    RecordProperty(name + "_ms", static_cast<int>(time / 1ms));
+    RecordProperty(name + "_judging_ms", static_cast<int>(stuck.judging / 1ms));
+  };
+  const std::string all = "ranks 0-" + std::to_string(size - 1);
+  record("deadlock", stuck.ask(0));
+  ASSERT_EQ(stuck.lines.size(), 4U);
+  EXPECT_EQ(stuck.lines[0], "Deadlock: " + all +
+                                " wait to receive from the previous rank (tag 6, MPI_COMM_WORLD), "
+                                "but the queued message from the previous rank has tag 0.");
+
+  stuck.job[1].busy_until = stuck.job.net.now() + 1h;  // It has a sixteenth of the job below it.
+  record("stopped", stuck.ask(0));
+  EXPECT_THAT(stuck.lines.at(0),
+              testing::ContainsRegex(R"(^Stuck: rank 1 \(process [0-9]+ on h1\))"));
+  for (std::uint32_t rank = 0; rank < size; ++rank) EXPECT_TRUE(stuck.job[rank].fatal.empty());
+}
+
+TEST(StuckJob, IsNotEndedByAQuestionThatCannotReachARank) {
+  StuckJob stuck{{.ranks = 4, .pauses = false}};
+  const auto is_of = [&stuck](const SocketAddress& socket, std::uint32_t rank) {
+    return socket.ip == stuck.job[rank].host.rails().front().address;
+  };
+  stuck.job.is_lost = [&](const sim::Frame& frame) {
+    return is_of(frame.source, 0) && is_of(frame.destination, 2);
+  };
+  stuck.ask(0);
+  EXPECT_THAT(stuck.lines.at(0), testing::StartsWith("Stuck: rank 2 "));
+  stuck.job.net.run_for(1min);
+  EXPECT_THAT(stuck.job[0].fatal, testing::IsEmpty());
+  stuck.job.send(0, 2, 8);
+  EXPECT_THAT(stuck.job[0].fatal, testing::ElementsAre(testing::HasSubstr("rank 0 and rank 2")));
+}
+
+// Rank 0 polls, and has receives open that nothing will match.
+class PollingRank : public testing::Test {
+ protected:
+  static constexpr std::int32_t kBarrier = -16;
+  static constexpr std::int32_t kIbcast = scheduled_tag(-17, false, 0);
+
+  ~PollingRank() override {
+    for (Receive& receive : receives_) EXPECT_TRUE(worker.cancel(receive));
+  }
+  void post(std::int32_t source, std::int32_t tag, bool blocking = false) {
+    Receive& receive = receives_.emplace_back();
+    receive.envelope = {0, source, tag};
+    receive.peer = &worker.add_peer(job[source].worker->card(), false);
+    receive.blocking = blocking;
+    EXPECT_FALSE(worker.post(receive));
+  }
+  diagnosis::RankState state(Program program, bool polls = true) {
+    const diagnosis::Pulse before = worker.pulse();
+    List<Request> finished;
+    if (polls) worker.progress(finished);
+    return worker.state_since(before, program);
+  }
+  std::vector<std::int32_t> tags(Program program, bool polls = true) {
+    std::vector<std::int32_t> all;
+    for (const diagnosis::Operation& wait : state(program, polls).waits) all.push_back(wait.tag);
+    return all;
+  }
+
+  LargeJob job{{.ranks = 3, .pauses = false}};
+  Worker& worker = *job[0].worker;
+
+ private:
+  std::deque<Receive> receives_;
+};
+
+TEST_F(PollingRank, StillRelaysANonblockingCollectiveWhileItIsBlockedElsewhere) {
+  post(1, kIbcast);
+  post(1, 7);
+  post(2, 6, true);
+  EXPECT_THAT(tags({}), testing::ElementsAre(6, kIbcast));
+  EXPECT_THAT(tags({}, false), testing::ElementsAre(kIbcast));
+}
+
+TEST_F(PollingRank, NamesABlockingCollectiveFirstAndNoReceiveBesideIt) {
+  post(1, kIbcast);
+  post(2, 7);
+  post(1, kBarrier);
+  EXPECT_THAT(tags({.blocker = Blocker::kUnknown}), testing::ElementsAre(kBarrier, kIbcast));
+}
+
+TEST_F(PollingRank, IsBlockedOnItsReceivesOnlyInAWaitForMessages) {
+  post(1, kIbcast);
+  post(2, 7);
+  for (const bool threads : {false, true}) {
+    EXPECT_EQ(state({threads, Blocker::kNone}).activity, diagnosis::Activity::kTesting);
+    EXPECT_EQ(state({threads, Blocker::kMessages}).activity, diagnosis::Activity::kWaiting);
+    EXPECT_THAT(tags({threads, Blocker::kMessages}), testing::ElementsAre(kIbcast, 7));
+    EXPECT_THAT(tags({threads, Blocker::kOther}), testing::IsEmpty());
+    EXPECT_THAT(tags({threads, Blocker::kUnknown}), testing::IsEmpty());
+  }
+}
+
+TEST(Notes, ArriveWholeAndInOrderWhateverTheirSize) {
+  LargeJob job{{.ranks = 2, .pauses = false}};
+  Peer& peer = job[0].worker->add_peer(job[1].worker->card(), false);
+  std::vector<Notes::Note> sent;
+  std::vector<std::pair<Peer*, Notes::Note>> batch;
+  for (const std::size_t size : {0, 1, 1000, 1001, 200'000, 7}) {
+    batch.emplace_back(&peer, sent.emplace_back(sim::pattern(size, size)));
+  }
+  job[0].worker->send_notes(std::move(batch));
+  job.receive(1, 0, 3000);
+  job.send(0, 1, 3000);
+  job.finish();
+  EXPECT_EQ(job[1].worker->take_notes(), sent);
+}
+
+}  // namespace
+}  // namespace roceway::protocol
