@@ -25,7 +25,7 @@ constexpr Duration kFatalPatience = 5s;
 constexpr Duration kWarningPatience = 30s;
 
 // Whether another rank's entry is the first. It lives until the answer comes, which may be never.
-class Lot final : public release::Answer {
+class ReporterElection final : public release::Answer {
  public:
   [[nodiscard]] std::future<bool> lost() { return lost_.get_future(); }
   void give(std::optional<std::uint32_t> first) noexcept override {
@@ -37,13 +37,13 @@ class Lot final : public release::Answer {
   std::promise<bool> lost_;
 };
 
-bool wins_the_lot(const char* topic, Duration patience) {
+bool wins_election(const char* topic, Duration patience) {
   if (job_size() == 1) return true;
   const std::string key = "roceway." + std::to_string(job_of(own_name())) + '.' + topic;
-  auto lot = std::make_unique<Lot>();
-  std::future<bool> lost = lot->lost();
-  if (!release::await_value(key, *lot)) return true;
-  static_cast<void>(lot.release());
+  auto election = std::make_unique<ReporterElection>();
+  std::future<bool> lost = election->lost();
+  if (!release::await_value(key, *election)) return true;
+  static_cast<void>(election.release());
   return !release::publish_value(key, rank_of(own_name())) ||
          lost.wait_for(patience) != std::future_status::ready || !lost.get();
 }
@@ -66,7 +66,7 @@ PendingWarnings& pending_warnings() {
 
 void JobLog::warn_once(const char* topic, std::string_view text) {
   pending_warnings().add(std::string{text}, [topic = std::string{topic}] {
-    return wins_the_lot(topic.c_str(), kWarningPatience);
+    return wins_election(topic.c_str(), kWarningPatience);
   });
 }
 
@@ -76,7 +76,7 @@ void end_job(const std::string& text) noexcept {
   report::record_ending({.state = report::State::kFailed, .message = text.c_str()});
   pending_warnings().settle(0s);  // One of them may explain the failure.
   // The winner speaks and ends the job. If that does not come about, this rank does.
-  if (!wins_the_lot("fatal", kFatalPatience)) std::this_thread::sleep_for(3 * kFatalPatience);
+  if (!wins_election("fatal", kFatalPatience)) std::this_thread::sleep_for(3 * kFatalPatience);
   Log{LogLevel::kError}.error(text);
   ompi_rte_abort(1, nullptr);
   _exit(1);

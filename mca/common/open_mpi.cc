@@ -7,13 +7,13 @@
 namespace roceway::mca {
 namespace {
 
-constexpr const char* kCardKey = "roceway.card";
-unsigned cards_published = 0;
+constexpr const char* kAddressKey = "roceway.card";
+unsigned addresses_published = 0;
 
 // With sessions, a job may start MPI again, and PMIx may still answer with a card of the time
 // before.
 std::string key_within_job() {
-  return kCardKey + (cards_published > 1 ? std::to_string(cards_published) : "");
+  return kAddressKey + (addresses_published > 1 ? std::to_string(addresses_published) : "");
 }
 
 }  // namespace
@@ -25,8 +25,8 @@ protocol::Name own_name() noexcept {
 std::size_t job_size() noexcept { return ompi_process_info.num_procs; }
 
 void publish_card(Bytes card) {
-  int result = release::put(kCardKey, card);
-  if (++cards_published > 1 && result == OPAL_SUCCESS)
+  int result = release::put(kAddressKey, card);
+  if (++addresses_published > 1 && result == OPAL_SUCCESS)
     result = release::put(key_within_job().c_str(), card);
   if (result != OPAL_SUCCESS) {
     throw Error{host_name() + " cannot publish its address through PMIx: " + opal_strerror(result)};
@@ -39,8 +39,8 @@ std::optional<std::vector<std::byte>> find_card(std::uint32_t rank) {
 
 std::vector<std::byte> fetch_card(const ompi_proc_t& process) {
   const bool in_own_job = process.super.proc_name.jobid == OMPI_PROC_MY_NAME->jobid;
-  if (auto card =
-          release::get(process.super.proc_name, in_own_job ? key_within_job().c_str() : kCardKey))
+  if (auto card = release::get(process.super.proc_name,
+                               in_own_job ? key_within_job().c_str() : kAddressKey))
     return std::move(*card);
   const std::string host = release::host_of(process);
   throw Error{"rank " + std::to_string(process.super.proc_name.vpid) + " on " +

@@ -18,9 +18,9 @@ namespace {
 
 constexpr Duration kLauncherPatience = 60s;
 
-RailCard describe_rail(const fabric::Survey& survey, const fabric::Rail& rail, const Setup& setup,
-                       HostCard& host) {
-  RailCard card{.interface = fabric::link_name(rail.interface), .address = rail.address};
+RailInfo describe_rail(const fabric::Survey& survey, const fabric::Rail& rail, const Setup& setup,
+                       HostInfo& host) {
+  RailInfo card{.interface = fabric::link_name(rail.interface), .address = rail.address};
   card.prefix = static_cast<std::uint8_t>(rail.prefix);
   card.mtu = card.roce_mtu = wire::mtu_within(rail.mtu, true);
   card.nic = rail.nic;
@@ -81,8 +81,8 @@ class Member {
   }
 
   // A host that cannot take part says so in its card, and stays, so that the rest are checked.
-  HostCard open() {
-    HostCard card;
+  HostInfo open() {
+    HostInfo card;
     card.name = host_name();
     card.setting_warnings = setup_.warnings;
     try {
@@ -119,9 +119,9 @@ class Member {
   void exchange_cards() {
     constexpr const char* kKey = "roceway.host";
     const bool takes_part = team_.is_first_on_host();
-    team_.share(kKey, save(takes_part ? open() : HostCard{}), 2 * kLauncherPatience, serve_);
+    team_.share(kKey, save(takes_part ? open() : HostInfo{}), 2 * kLauncherPatience, serve_);
     for (std::uint32_t rank = 0; takes_part && rank < team_.size(); ++rank) {
-      auto card = load<HostCard>(team_.get(kKey, rank), "rank " + std::to_string(rank));
+      auto card = load<HostInfo>(team_.get(kKey, rank), "rank " + std::to_string(rank));
       if (card.name.empty()) continue;
       if (rank == team_.rank()) own_ = hosts();
       card.name = printable(card.name);
@@ -134,7 +134,7 @@ class Member {
   // All ranks follow the plan that rank 0 has, and it gets the results.
   void follow(const char* plan_key, const char* results_key, Plan own_plan) {
     const std::vector<std::byte> nothing;
-    for (const HostCard& host : fabric_.hosts) {
+    for (const HostInfo& host : fabric_.hosts) {
       own_plan.most_rails = std::max<std::uint32_t>(own_plan.most_rails, host.rails.size());
     }
     team_.share(plan_key, team_.rank() == 0 ? save(own_plan) : nothing, kLauncherPatience, serve_);

@@ -35,8 +35,8 @@ class Transfer {
         provider_{station.provider(so_far.path.from_rail, fabric.uses_nics(so_far.path))},
         queue_pair_{provider_.device->create_rc(Station::kSendDepth)} {
     const Path& path = so_far.path;
-    const RailCard& own = fabric.source(path);
-    const RailCard& remote = fabric.target(path);
+    const RailInfo& own = fabric.source(path);
+    const RailInfo& remote = fabric.target(path);
     const bool nics = fabric.uses_nics(path);
     Probe request{.kind = Probe::Kind::kConnect, .batch = station.new_batch()};
     request.queue_pair = queue_pair_->info();
@@ -76,11 +76,11 @@ class Transfer {
     const std::string silence = "no acknowledgement came for a send";
     for (std::uint32_t sent = 0; sent < kSends; ++sent, ++open_) {
       while (!post_message(kSendSizes[sent % kSendSizes.size()])) {
-        queue_pair_->hurry();
+        queue_pair_->request_ack();
         await_completions(silence);
       }
     }
-    queue_pair_->hurry();
+    queue_pair_->request_ack();
     while (open_ != 0) await_completions(silence);
     std::uint32_t intact = 0;
     for (unsigned tries = 0; tries < kTries && intact != kSends; ++tries) intact = tally().count;
@@ -119,7 +119,7 @@ class Transfer {
         bytes += size;
       }
     }
-    queue_pair_->hurry();
+    queue_pair_->request_ack();
     while (open_ != 0) await_completions();
     return static_cast<double>(bytes) / seconds(station_.now() - start);
   }
@@ -169,8 +169,9 @@ class Transfer {
       for (const device::Completion& completion : station_.completions) {
         const bool of_messages = completion.kind >= WorkKind::kFailure && completion.qpn == own;
         if (completion.context != this && !of_messages) continue;
-        if (completion.outcome == device::Outcome::kRetryExceeded) throw Error{silence};
-        if (completion.outcome != device::Outcome::kOk) throw Error{describe(completion.outcome)};
+        if (completion.outcome == device::CompletionStatus::kRetryExceeded) throw Error{silence};
+        if (completion.outcome != device::CompletionStatus::kOk)
+          throw Error{describe(completion.outcome)};
         open_ -= of_messages ? completion.length : 1;
         any = true;
       }

@@ -4,7 +4,7 @@
 
 namespace roceway::check {
 
-std::string RailCard::subnet() const {
+std::string RailInfo::subnet() const {
   std::vector<std::byte> network(address.bytes().begin(), address.bytes().end());
   for (std::size_t bit = prefix; bit < 8 * network.size(); ++bit) {
     network[bit / 8] &= ~(std::byte{0x80} >> (bit % 8));
@@ -13,7 +13,7 @@ std::string RailCard::subnet() const {
 }
 
 std::string Fabric::rail_name(const Path& path) const {
-  const RailCard& rail = source(path);
+  const RailInfo& rail = source(path);
   if (!path.routed) return rail.subnet();
   return "routed from " + rail.interface + (rail.address.is_v4() ? "" : " (IPv6)");
 }

@@ -13,7 +13,7 @@ namespace roceway::check {
 inline constexpr std::uint8_t kNone = 0xff;
 
 // Each structure lists its fields for check/archive.h.
-struct RailCard {
+struct RailInfo {
   std::string interface;
   IpAddress address;
   std::uint8_t prefix = 0;
@@ -36,7 +36,7 @@ struct RailCard {
   }
 };
 
-struct HostCard {
+struct HostInfo {
   std::string name;
   std::string problem;  // Why it cannot take part, if so.
   std::uint64_t token = 0;
@@ -44,7 +44,7 @@ struct HostCard {
   std::uint16_t engine_port = 0;
   std::uint8_t dscp = 0;
   bool dscp_is_a_guess = false;  // As in fabric::TrafficClass.
-  std::vector<RailCard> rails;
+  std::vector<RailInfo> rails;
   std::vector<std::string> links_down;
   std::vector<std::string> nic_problems;
   std::vector<std::string> advice;  // On limits that will hurt.
@@ -130,7 +130,7 @@ struct Plan {
 
 // All that a check has learned.
 struct Fabric {
-  std::vector<HostCard> hosts;
+  std::vector<HostInfo> hosts;
   std::vector<std::uint32_t> turns;  // Those of check/schedule.h that were taken.
   std::vector<Measurement> measurements;
   std::vector<std::vector<IpAddress>> heard;  // By host.
@@ -138,10 +138,10 @@ struct Fabric {
   std::vector<Measurement> first_look;
   std::map<Path, std::size_t> places;  // Among both.
 
-  [[nodiscard]] const RailCard& source(const Path& path) const {
+  [[nodiscard]] const RailInfo& source(const Path& path) const {
     return hosts.at(path.from).rails.at(path.from_rail);
   }
-  [[nodiscard]] const RailCard& target(const Path& path) const {
+  [[nodiscard]] const RailInfo& target(const Path& path) const {
     return hosts.at(path.to).rails.at(path.to_rail);
   }
   [[nodiscard]] bool uses_nics(const Path& path) const {

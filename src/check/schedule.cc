@@ -46,16 +46,16 @@ Plan plan_for(const Fabric& fabric, std::vector<Path> paths) {
   return plan;
 }
 
-std::vector<Path> paths_between(std::span<const HostCard> hosts, std::uint32_t from,
+std::vector<Path> paths_between(std::span<const HostInfo> hosts, std::uint32_t from,
                                 std::uint32_t to, const Routes& routes) {
-  const std::vector<RailCard>& own = hosts[from].rails;
+  const std::vector<RailInfo>& own = hosts[from].rails;
   std::vector<Path> paths;
   std::vector<unsigned> direct_uses(own.size());
   std::vector<unsigned> routed_uses(own.size());
   for (std::size_t index = 0; index < hosts[to].rails.size(); ++index) {
     const IpAddress& address = hosts[to].rails[index].address;
-    const auto is_at = [&](const RailCard& rail) { return rail.address == address; };
-    const auto is_near = [&](const RailCard& rail) {
+    const auto is_at = [&](const RailInfo& rail) { return rail.address == address; };
+    const auto is_near = [&](const RailInfo& rail) {
       return address.within(rail.address, rail.prefix);
     };
     // A container bridge has the same address on every host.

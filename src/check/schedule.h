@@ -32,7 +32,7 @@ constexpr std::uint32_t rounds_for(std::uint32_t hosts) noexcept {
 using Routes = std::function<bool(std::size_t rail, const IpAddress& remote)>;
 
 // A path to each rail of `to`: from a rail in its subnet, or else from one that `routes` allows.
-[[nodiscard]] std::vector<Path> paths_between(std::span<const HostCard> hosts, std::uint32_t from,
+[[nodiscard]] std::vector<Path> paths_between(std::span<const HostInfo> hosts, std::uint32_t from,
                                               std::uint32_t to, const Routes& routes);
 
 }  // namespace roceway::check

@@ -97,7 +97,7 @@ void Station::add_provider(std::unique_ptr<device::Device> device) {
   providers_.push_back({std::move(device), *region, std::move(sink)});
 }
 
-void Station::fill_in(HostCard& card) const noexcept {
+void Station::fill_in(HostInfo& card) const noexcept {
   card.token = token_;
   card.answer_port = answer_port_;
   card.engine_port = engine_socket_->port();

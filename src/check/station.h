@@ -36,7 +36,7 @@ class Station {
   ~Station();
 
   // The ports and the token.
-  void fill_in(HostCard& card) const noexcept;
+  void fill_in(HostInfo& card) const noexcept;
   [[nodiscard]] const std::vector<IpAddress>& heard() const noexcept { return heard_; }
 
   // Does what is due. Once nothing has happened for a while, it blocks until something does, or

@@ -76,7 +76,7 @@ class RcQueuePair {
   // Whether its congestion control is known to compete with other traffic.
   [[nodiscard]] virtual bool competes() const noexcept { return false; }
   // A send may complete some milliseconds after it was delivered, unless this is called.
-  virtual void hurry() noexcept = 0;
+  virtual void request_ack() noexcept = 0;
   // Enters the error state: all that is posted completes as flushed, and no request is served.
   virtual void abort() noexcept = 0;
   // After that: how many of the peer's writes it is known to have carried out. A NIC does not tell.

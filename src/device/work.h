@@ -68,7 +68,7 @@ struct ReceiveRequest {
   Lkey lkey{};
 };
 
-enum class Outcome : std::uint8_t {
+enum class CompletionStatus : std::uint8_t {
   kOk,
   kFlushed,  // The queue pair was in its error state.
   kLocalLength,
@@ -80,28 +80,28 @@ enum class Outcome : std::uint8_t {
   kDeviceError,
 };
 
-[[nodiscard]] constexpr const char* describe(Outcome outcome) noexcept {
+[[nodiscard]] constexpr const char* describe(CompletionStatus outcome) noexcept {
   switch (outcome) {
-    case Outcome::kOk:
+    case CompletionStatus::kOk:
       return "success";
-    case Outcome::kFlushed:
+    case CompletionStatus::kFlushed:
       return "the queue pair had failed before";
-    case Outcome::kLocalLength:
+    case CompletionStatus::kLocalLength:
       return "a message did not fit its buffer";
-    case Outcome::kLocalProtection:
+    case CompletionStatus::kLocalProtection:
       return "a local buffer was not registered for its use, as when it was freed too early";
-    case Outcome::kRemoteAccess:
+    case CompletionStatus::kRemoteAccess:
       return "a remote access had a wrong key or range, as when its memory was freed too early";
-    case Outcome::kInvalidRequest:
+    case CompletionStatus::kInvalidRequest:
       return "a request was not valid, as when an address has gone or the two ends disagree on "
              "the MTU";
-    case Outcome::kRemoteOperation:
+    case CompletionStatus::kRemoteOperation:
       return "the peer could not carry out a request, as when its NIC cannot reach the memory";
-    case Outcome::kRetryExceeded:
+    case CompletionStatus::kRetryExceeded:
       return "no acknowledgement came (retry count exceeded); the usual causes are a peer that has "
              "died, a firewall or router that does not pass UDP port 4791, a VLAN, priority or MTU "
              "that differs along the path, and heavy loss";
-    case Outcome::kDeviceError:
+    case CompletionStatus::kDeviceError:
       break;
   }
   return "the device has failed; see the kernel's log (dmesg)";
@@ -110,7 +110,7 @@ enum class Outcome : std::uint8_t {
 struct Completion {
   void* context = nullptr;
   WorkKind kind = WorkKind::kSend;
-  Outcome outcome = Outcome::kOk;
+  CompletionStatus outcome = CompletionStatus::kOk;
   Qpn qpn{};  // The local queue pair.
   std::uint32_t length = 0;
   std::optional<std::uint32_t> immediate{};

@@ -46,14 +46,14 @@ src_libstack_la_SOURCES += \
   src/endpoint/sequence.cc \
   src/endpoint/sequence.h \
   src/endpoint/sequence_issue.cc \
-  src/endpoint/session.cc \
-  src/endpoint/session.h \
-  src/endpoint/session_watch.cc \
+  src/endpoint/active_state.cc \
+  src/endpoint/active_state.h \
+  src/endpoint/active_state_watch.cc \
   src/endpoint/shared.cc \
   src/endpoint/shared.h \
   src/endpoint/software_rma.cc \
   src/endpoint/software_rma.h \
-  src/endpoint/standing.h \
+  src/endpoint/idle_state.h \
   src/endpoint/transport.cc \
   src/endpoint/transport.h \
   src/endpoint/ud/arrivals.h \

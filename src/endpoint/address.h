@@ -26,7 +26,7 @@ void check_wire_version(unsigned version, const std::string& host);
 // handshake must quote it.
 enum class Token : std::uint64_t {};
 
-// What a sentry tells anyone who asks: too little to find the token from.
+// What a prober tells anyone who asks: too little to find the token from.
 constexpr std::uint32_t identity_of(Token token) noexcept {
   return static_cast<std::uint32_t>(mix(static_cast<std::uint64_t>(token)));
 }

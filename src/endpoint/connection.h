@@ -6,19 +6,19 @@
 #include <string>
 #include <vector>
 
+#include "endpoint/idle_state.h"
 #include "endpoint/liveness/watch.h"
 #include "endpoint/memory/send_log.h"
 #include "endpoint/operation.h"
-#include "endpoint/standing.h"
 
 namespace roceway::endpoint {
 
-class Session;
+class ActiveState;
 struct Shared;
 
 // Messages and operations start in the order of their submission, and operations end in it. They
 // may be submitted before the peer has answered. A connection that is idle, and has no RC queue
-// pair, keeps only its standing.
+// pair, keeps only its idle state.
 class Connection {
  public:
   Connection(Shared& shared, const Address& peer, bool introduced);
@@ -26,7 +26,7 @@ class Connection {
   Connection& operator=(const Connection&) = delete;
   ~Connection();
 
-  [[nodiscard]] bool ready() const noexcept { return standing_.ready && !failed(); }
+  [[nodiscard]] bool ready() const noexcept { return idle_state_.ready && !failed(); }
   [[nodiscard]] bool failed() const noexcept { return fault() != Fault::kNone; }
   [[nodiscard]] Fault fault() const noexcept;
   // Once it has failed: a sentence that names both hosts, the paths, the likely cause and the
@@ -77,7 +77,7 @@ class Connection {
   // The next operation starts only when all before it have ended.
   void fence() noexcept;
   // Sees to it that all that was submitted ends as soon as it can.
-  void hurry() noexcept;
+  void request_ack() noexcept;
   // The callbacks of `owner` are not to be called any more.
   void disown(const void* owner) noexcept;
   // The same, and its operations let go of the caller's memory without waiting for the peer. Those
@@ -87,13 +87,13 @@ class Connection {
   [[nodiscard]] bool is_stopping() const noexcept;
 
   // For the transport.
-  [[nodiscard]] const Standing& standing() const noexcept { return standing_; }
-  [[nodiscard]] bool asleep() const noexcept { return !session_; }
-  [[nodiscard]] Session& session() {
-    if (!session_) [[unlikely]] {
+  [[nodiscard]] const IdleState& idle_state() const noexcept { return idle_state_; }
+  [[nodiscard]] bool asleep() const noexcept { return !active_state_; }
+  [[nodiscard]] ActiveState& active_state() {
+    if (!active_state_) [[unlikely]] {
       wake();
     }
-    return *session_;
+    return *active_state_;
   }
   void on_timer(Instant now, Instant due);
 
@@ -101,8 +101,8 @@ class Connection {
   [[gnu::cold, gnu::noinline]] void wake();
 
   Shared& shared_;
-  Standing standing_;
-  std::unique_ptr<Session> session_;
+  IdleState idle_state_;
+  std::unique_ptr<ActiveState> active_state_;
 };
 
 }  // namespace roceway::endpoint

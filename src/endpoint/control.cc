@@ -86,7 +86,7 @@ std::optional<ControlMessage> ControlMessage::decode(Bytes datagram) noexcept {
     message.queue_pair.window = in.big_endian<4>();
     message.report.messages = in.big_endian<4>();
     message.report.writes = in.big_endian<4>();
-    message.cause = device::Outcome{in.big_endian<1>()};
+    message.cause = device::CompletionStatus{in.big_endian<1>()};
     message.queue_pair.source_port = in.big_endian<2>();
     message.reason = Reason{in.big_endian<1>()};
     message.slot = in.big_endian<1>();
@@ -96,8 +96,8 @@ std::optional<ControlMessage> ControlMessage::decode(Bytes datagram) noexcept {
     message.for_transfers = (flags & 4) != 0;
     if (message.introduces()) message.introduction = in.bytes(in.rest().size());
     valid = (message.kind == Kind::kRequest ? is_mtu : message.mtu == 0) &&
-            message.cause <= device::Outcome::kDeviceError && message.reason <= Reason::kReleased &&
-            message.slot < kMostStripes;
+            message.cause <= device::CompletionStatus::kDeviceError &&
+            message.reason <= Reason::kReleased && message.slot < kMostStripes;
   }
   return valid && in.ok() ? std::optional{message} : std::nullopt;
 }

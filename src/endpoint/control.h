@@ -69,7 +69,7 @@ struct ControlMessage {
   device::QueuePairInfo queue_pair{};
   Report report{};
   // Why the queue pair was closed, or the connection given up.
-  device::Outcome cause = device::Outcome::kOk;
+  device::CompletionStatus cause = device::CompletionStatus::kOk;
   Reason reason = Reason::kOutdated;
   // In a request.
   std::uint8_t slot = 0;   // As Lane's.

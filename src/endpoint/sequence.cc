@@ -8,7 +8,7 @@ namespace roceway::endpoint {
 namespace {
 
 using Kind = Operation::Kind;
-using device::Outcome;
+using device::CompletionStatus;
 
 }  // namespace
 
@@ -77,12 +77,12 @@ void Sequence::flush(const Callback& callback) noexcept {
   append(marker);
 }
 
-void Sequence::hurry() noexcept {
-  hurry_wanted_ = next_ != nullptr || log_.waiting() != 0;
+void Sequence::request_ack() noexcept {
+  ack_wanted_ = next_ != nullptr || log_.waiting() != 0;
   if (lead_ == nullptr) {
-    stream_.hurry();
+    stream_.request_ack();
   } else if (lead_->ready()) {
-    lead_->queue_pair->hurry();
+    lead_->queue_pair->request_ack();
   }
 }
 
@@ -140,7 +140,7 @@ void Sequence::on_carried(Operation& operation) noexcept {
     operation.lane->rate.on_carried(shared_.host.now(), operation.local.size());
   note_landed(operation);
   if (operation.kind == Kind::kReply) return shared_.operations.destroy(&operation);
-  if (!operation.awaits_reply) hurry_those_before(operation);
+  if (!operation.awaits_reply) request_ack_before(operation);
 }
 
 void Sequence::on_acknowledged(Lane& lane, std::uint32_t count) noexcept {
@@ -148,7 +148,7 @@ void Sequence::on_acknowledged(Lane& lane, std::uint32_t count) noexcept {
   lane.in_flight -= count;
   lane.messages_in_flight -= count;
   // A lane that has lost the lead has had all of its messages delivered.
-  const std::uint32_t end = standing_.messages_sent - lane.messages_in_flight;
+  const std::uint32_t end = idle_state_.messages_sent - lane.messages_in_flight;
   if (sends_ != 0) land_software_rmas(queue_);
   if (&lane != lead_ || is_acknowledged(end)) return;
   acknowledged_ = end;
@@ -157,7 +157,7 @@ void Sequence::on_acknowledged(Lane& lane, std::uint32_t count) noexcept {
 }
 
 bool Sequence::on_delivered(std::uint32_t count) noexcept {
-  if (count - delivered_ - 1 >= standing_.messages_sent - delivered_) return false;
+  if (count - delivered_ - 1 >= idle_state_.messages_sent - delivered_) return false;
   delivered_ = count;
   if (!is_acknowledged(count)) acknowledged_ = count;
   log_.release(count);
@@ -175,7 +175,7 @@ void Sequence::land_software_rmas(List<Operation>& list) noexcept {
     if (ahead_of(operation.number, delivered_) <= 0) return;
     // A NIC that has missed the acknowledgement reads the caller's memory again.
     if (operation.kind == Kind::kSend && lead_ != nullptr && lead_->gathers &&
-        standing_.messages_sent - operation.number <= lead_->messages_in_flight) {
+        idle_state_.messages_sent - operation.number <= lead_->messages_in_flight) {
       return;
     }
     on_carried(operation);
@@ -183,8 +183,8 @@ void Sequence::land_software_rmas(List<Operation>& list) noexcept {
 }
 
 // Operations end in order, and an earlier one's acknowledgement may be put off for long.
-void Sequence::hurry_those_before(const Operation& done) noexcept {
-  if (done.callback.done != nullptr && !has_ended()) hurry();
+void Sequence::request_ack_before(const Operation& done) noexcept {
+  if (done.callback.done != nullptr && !has_ended()) request_ack();
 }
 
 void Sequence::stop_awaiting(Operation& operation) noexcept {
@@ -193,17 +193,17 @@ void Sequence::stop_awaiting(Operation& operation) noexcept {
   if (operation.is_atomic()) --atomics_;
 }
 
-Outcome Sequence::on_software_rma(const SoftwareRma& software_rma) noexcept {
+CompletionStatus Sequence::on_software_rma(const SoftwareRma& software_rma) noexcept {
   const engine::KeyTable& keys = shared_.memory.engine_keys();
   if (software_rma.kind == Kind::kReply) return on_reply(software_rma);
   if (software_rma.kind == Kind::kWrite)
-    return software_rma.write(keys) ? Outcome::kOk : Outcome::kRemoteAccess;
+    return software_rma.write(keys) ? CompletionStatus::kOk : CompletionStatus::kRemoteAccess;
   // A read's data is fetched only when its reply can go, so that replies that wait take no buffers.
   const bool is_read = software_rma.kind == Kind::kRead;
   const auto result = !is_read                  ? software_rma.apply(keys)
                       : software_rma.read(keys) ? std::optional{software_rma.operand}
                                                 : std::nullopt;
-  if (!result) return Outcome::kRemoteAccess;
+  if (!result) return CompletionStatus::kRemoteAccess;
   Operation& reply = *shared_.operations.make();
   reply.kind = Kind::kReply;
   reply.ticket = software_rma.ticket;
@@ -211,10 +211,10 @@ Outcome Sequence::on_software_rma(const SoftwareRma& software_rma) noexcept {
   reply.remote_address = software_rma.address;
   (is_read ? reply.operand : reply.compare) = *result;
   replies_.push_back(reply);
-  return Outcome::kOk;
+  return CompletionStatus::kOk;
 }
 
-Outcome Sequence::on_reply(const SoftwareRma& reply) noexcept {
+CompletionStatus Sequence::on_reply(const SoftwareRma& reply) noexcept {
   for (Operation& operation : queue_) {
     if (!operation.awaits_reply || operation.ticket != reply.ticket) continue;
     if (!operation.is_atomic()) {
@@ -226,10 +226,10 @@ Outcome Sequence::on_reply(const SoftwareRma& reply) noexcept {
       out.raw(reply.compare);
     }
     stop_awaiting(operation);
-    hurry_those_before(operation);
-    return Outcome::kOk;
+    request_ack_before(operation);
+    return CompletionStatus::kOk;
   }
-  return Outcome::kInvalidRequest;
+  return CompletionStatus::kInvalidRequest;
 }
 
 void Sequence::restart(Operation& operation) noexcept {
@@ -268,7 +268,7 @@ void Sequence::replay(Lane& lane, Report report) noexcept {
   // Nothing has been sent since, so the numbers go on from where the peer has got to.
   shared_.counters.replays += log_.size() - log_.waiting();
   log_.rewind();
-  standing_.messages_sent = acknowledged_ = delivered_;
+  idle_state_.messages_sent = acknowledged_ = delivered_;
   lead_ = nullptr;
 }
 

@@ -29,8 +29,8 @@ class Sequence {
     bool lacks_memory = false;  // For a copy, so nothing more may start.
   };
 
-  Sequence(Shared& shared, Standing& standing, StreamSender& stream) noexcept
-      : shared_{shared}, standing_{standing}, stream_{stream} {}
+  Sequence(Shared& shared, IdleState& idle_state, StreamSender& stream) noexcept
+      : shared_{shared}, idle_state_{idle_state}, stream_{stream} {}
 
   [[nodiscard]] bool idle() const noexcept {
     return operations_ == 0 &&
@@ -89,7 +89,7 @@ class Sequence {
   void submit(Operation& operation) noexcept;
   void flush(const Callback& callback) noexcept;
   void fence() noexcept { fence_next_ = true; }
-  void hurry() noexcept;
+  void request_ack() noexcept;
   void disown(const void* owner) noexcept;
   // Unless the connection `goes_on`, nothing is copied.
   [[nodiscard]] Cancellation cancel(const void* owner, bool goes_on) noexcept;
@@ -104,7 +104,7 @@ class Sequence {
   // The peer has had all messages before `count`. Returns whether that is news.
   bool on_delivered(std::uint32_t count) noexcept;
   // Returns kOk, or what is wrong with it.
-  [[nodiscard]] device::Outcome on_software_rma(const SoftwareRma& software_rma) noexcept;
+  [[nodiscard]] device::CompletionStatus on_software_rma(const SoftwareRma& software_rma) noexcept;
   // What it did not deliver is to start again.
   void replay(Lane& lane, Report report) noexcept;
   // A reply that could not be made after all, as its memory has gone.
@@ -163,17 +163,17 @@ class Sequence {
   void note_landed(Operation& operation) noexcept;
   void land_software_rmas(List<Operation>& list) noexcept;
   void restart(Operation& operation) noexcept;
-  void hurry_those_before(const Operation& done) noexcept;
+  void request_ack_before(const Operation& done) noexcept;
   void stop_awaiting(Operation& operation) noexcept;
-  [[nodiscard]] device::Outcome on_reply(const SoftwareRma& reply) noexcept;
+  [[nodiscard]] device::CompletionStatus on_reply(const SoftwareRma& reply) noexcept;
 
   Shared& shared_;
-  Standing& standing_;
+  IdleState& idle_state_;
   StreamSender& stream_;
   BufferShare share_{shared_.buffers};
   SendLog log_{share_};
-  // delivered_ <= acknowledged_ <= Standing::messages_sent, on the circle.
-  std::uint32_t delivered_ = standing_.messages_sent;
+  // delivered_ <= acknowledged_ <= IdleState::messages_sent, on the circle.
+  std::uint32_t delivered_ = idle_state_.messages_sent;
   std::uint32_t acknowledged_ = delivered_;
   std::uint32_t end_of_log_ = 0;  // The number after that of the last to start from the log.
   List<Operation> queue_;
@@ -185,7 +185,7 @@ class Sequence {
   Lane* lead_ = nullptr;
   Carriers carriers_;
   bool fence_next_ = false;
-  bool hurry_wanted_ = false;  // For what is still waiting.
+  bool ack_wanted_ = false;  // For what is still waiting.
   bool refused_ = false;
   std::uint32_t operations_ = 0;
   std::uint32_t sends_ = 0;  // Those of them that are messages.

@@ -25,8 +25,8 @@ bool overlap(const Operation& a, const Operation& b) noexcept {
 }  // namespace
 
 bool Sequence::change_lead() noexcept {
-  if (on_lead_ != 0 || delivered_ != standing_.messages_sent) {
-    hurry();
+  if (on_lead_ != 0 || delivered_ != idle_state_.messages_sent) {
+    request_ack();
     return false;
   }
   lead_ = carriers_.lead;
@@ -45,13 +45,13 @@ void Sequence::issue() noexcept {
       return;
     }
   }
-  if (hurry_wanted_) hurry();
+  if (ack_wanted_) request_ack();
 }
 
 bool Sequence::start_logged() noexcept {
   // A message may tell its receiver of the writes before it.
   if (striped_writes_ != 0 || !start_message(log_.next(), log_.registration())) return false;
-  end_of_log_ = standing_.messages_sent;
+  end_of_log_ = idle_state_.messages_sent;
   log_.on_started(end_of_log_ - 1);
   return true;
 }
@@ -107,7 +107,7 @@ bool Sequence::start_next() noexcept {
   }
   const bool striped = is_to_be_striped(operation);
   if (!may_start(operation, striped)) {
-    hurry();
+    request_ack();
     return false;
   }
   if (operation.kind >= Kind::kFlush) {
@@ -147,7 +147,7 @@ Operation& Sequence::carve(Operation& operation, std::size_t size) noexcept {
 void Sequence::note_started(Operation& operation, Lane* lane) noexcept {
   operation.started = operation.cleared = operation.in_flight = true;
   operation.lane = lane;
-  operation.number = standing_.messages_sent - (lane == nullptr ? 1 : 0);
+  operation.number = idle_state_.messages_sent - (lane == nullptr ? 1 : 0);
   on_lead_ += operation.striped ? 0 : 1;
   if (operation.kind == Kind::kWrite) ++(operation.striped ? striped_writes_ : writes_on_lead_);
   if (lane == nullptr) return;
@@ -158,7 +158,8 @@ void Sequence::note_started(Operation& operation, Lane* lane) noexcept {
 
 bool Sequence::start_message(MutableBytes message, const Registration& registration,
                              const Operation* tail) noexcept {
-  MessageHeader::write_counts(message.data(), standing_.messages_sent, standing_.messages_received);
+  MessageHeader::write_counts(message.data(), idle_state_.messages_sent,
+                              idle_state_.messages_received);
   if (lead_ != nullptr) [[likely]] {
     Lane& lead = *lead_;
     const device::Lkey lkey = registration.regions[lead.rail].lkey;
@@ -172,11 +173,11 @@ bool Sequence::start_message(MutableBytes message, const Registration& registrat
     ++lead.messages_in_flight;
     lead.path.status->bytes += message.size() + (tail != nullptr ? tail->local.size() : 0);
   } else if (stream_.has_room()) {
-    stream_.post(standing_.messages_sent, message);
+    stream_.post(idle_state_.messages_sent, message);
   } else {
     return false;
   }
-  ++standing_.messages_sent;
+  ++idle_state_.messages_sent;
   return true;
 }
 
@@ -238,7 +239,7 @@ bool Sequence::start_software_rma(Operation& whole) noexcept {
     return false;
   }
   note_started_as_message(operation, *buffer);
-  if (operation.kind == Kind::kWrite && operation.callback.done != nullptr) stream_.hurry();
+  if (operation.kind == Kind::kWrite && operation.callback.done != nullptr) stream_.request_ack();
   if (!asks) return true;
   operation.awaits_reply = true;
   operation.ticket = next_ticket_++;
@@ -297,7 +298,7 @@ bool Sequence::start_stripes(Operation& operation) noexcept {
     note_started(part, &lane);
     lane.rate.on_posted(now, shares[i]);
     if (&lane != lead_) shared_.counters.bytes_striped += shares[i];
-    if (part.kind == Kind::kWrite) lane.queue_pair->hurry();
+    if (part.kind == Kind::kWrite) lane.queue_pair->request_ack();
   }
   return operation.started;
 }

@@ -29,7 +29,7 @@
 namespace roceway::endpoint {
 
 class Connection;
-class Session;
+class ActiveState;
 struct Ending;
 struct Failed;
 
@@ -106,13 +106,13 @@ struct Shared : Environment {
   std::vector<std::unique_ptr<RailDevice>> rails;  // The engine, and then the NICs.
   std::deque<DatagramRoom> datagram_rooms;         // One for each of them.
 
-  // A session's deadline moves all the time. It sets a timer only for an earlier one.
+  // A active state's deadline moves all the time. It sets a timer only for an earlier one.
   std::priority_queue<Timer, std::vector<Timer>, std::greater<>> timers;
   List<Lane> draining;
   // What waits for the next progress().
   Ring<Held> deferred;
-  List<Session, Ending> ending;
-  List<Session, Failed> failed;
+  List<ActiveState, Ending> ending;
+  List<ActiveState, Failed> failed;
 
   Instant engine_busy_until{};
   Places promoted;  // Peers with RC queue pairs.

@@ -4,8 +4,8 @@
 #include <utility>
 
 #include "base/error.h"
+#include "endpoint/active_state.h"
 #include "endpoint/path/pong.h"
-#include "endpoint/session.h"
 
 namespace roceway::endpoint {
 namespace {
@@ -39,7 +39,7 @@ device::Capabilities Transport::capabilities() const noexcept {
 
 Connection& Transport::connect(const Address& peer) {
   Connection& connection = connections_.try_emplace(peer.token, shared_, peer, false).first->second;
-  if (!connection.standing().ready) connection.session().start();
+  if (!connection.idle_state().ready) connection.active_state().start();
   return connection;
 }
 
@@ -126,7 +126,7 @@ void Transport::watch_idle_descriptors() noexcept {
   wakeups.deadline = kNever;
   shared_.rails[kEngineRail]->device().add_wakeups(wakeups);
   for (const auto& rail : shared_.rails) rail->device().add_event_wakeups(wakeups);
-  shared_.port.sentry->add_wakeups(wakeups);
+  shared_.port.prober->add_wakeups(wakeups);
   shared_.host.add_link_wakeups(wakeups);
   watched_ = shared_.port.idle_watch->watch(wakeups.descriptors);
   if (watched_) {
@@ -139,7 +139,7 @@ void Transport::watch_idle_descriptors() noexcept {
 void Transport::on_descriptor_ready() noexcept {
   watched_ = false;
   for (const auto& rail : shared_.rails) rail->device().on_event();
-  shared_.port.sentry->serve();
+  shared_.port.prober->serve();
   shared_.follow_links();
   next_idle_poll_ = now_;
 }
@@ -161,17 +161,17 @@ unsigned Transport::poll_rail(RailDevice& rail) noexcept {
       port.finish(completion);
     } else if (completion.kind == device::WorkKind::kRead && completion.context == nullptr) {
       if (Lane* const tried = rail.find(completion.qpn)) {
-        tried->session.on_proof(*tried, completion.outcome);
+        tried->active_state.on_proof(*tried, completion.outcome);
       }
     } else if (completion.kind < device::WorkKind::kReceive) {
       auto& operation = *static_cast<Operation*>(completion.context);
-      operation.lane->session.on_completion(operation, completion.outcome);
+      operation.lane->active_state.on_completion(operation, completion.outcome);
     } else if (completion.kind < device::WorkKind::kFailure) {
       on_receive(rail, completion);
     } else if (Lane* const lane = rail.find(completion.qpn)) {
       completion.kind == device::WorkKind::kFailure
-          ? lane->session.on_error(*lane, completion.outcome)
-          : lane->session.on_acknowledged(*lane, completion.length);
+          ? lane->active_state.on_error(*lane, completion.outcome)
+          : lane->active_state.on_acknowledged(*lane, completion.length);
     }
   }
   return static_cast<unsigned>(count);
@@ -183,14 +183,14 @@ void Transport::on_receive(RailDevice& rail, const device::Completion& completio
   if (lane == nullptr) [[unlikely]] {
     return rail.repost(buffer);
   }
-  if (completion.outcome != device::Outcome::kOk) [[unlikely]] {
-    lane->session.on_error(*lane, completion.outcome);
+  if (completion.outcome != device::CompletionStatus::kOk) [[unlikely]] {
+    lane->active_state.on_error(*lane, completion.outcome);
   } else if (completion.kind != device::WorkKind::kReceive) {
     if (completion.kind == device::WorkKind::kReceiveOfWrite) ++lane->writes_served;
   } else {
     const std::size_t deferred = shared_.deferred.size();
     const MutableBytes message = buffer.memory.first(completion.length);
-    completion.pieces == nullptr ? lane->session.on_received(*lane, message)
+    completion.pieces == nullptr ? lane->active_state.on_received(*lane, message)
                                  : on_scattered(*lane, message, *completion.pieces);
     if (shared_.deferred.size() > deferred) [[unlikely]] {
       return withheld_.push_back({&rail, &buffer});
@@ -205,7 +205,7 @@ void Transport::on_scattered(Lane& lane, MutableBytes message,
   scattered.gather(message.first(kMessageHeaderSize));
   const bool for_listener = shared_.delivering && MessageHeader::read(message).kind == 0;
   if (!for_listener) scattered.gather(message);
-  lane.session.on_received(lane, message, for_listener ? &scattered : nullptr);
+  lane.active_state.on_received(lane, message, for_listener ? &scattered : nullptr);
 }
 
 Connection* Transport::find(Token token, const Origin& origin) noexcept {
@@ -213,8 +213,8 @@ Connection* Transport::find(Token token, const Origin& origin) noexcept {
   if (found == connections_.end()) return nullptr;
   // A NIC's datagrams come from any port.
   const bool from_its_port =
-      origin.rail != kEngineRail || origin.path.remote.port == found->second.standing().port;
-  return from_its_port || found->second.session().admits(origin) ? &found->second : nullptr;
+      origin.rail != kEngineRail || origin.path.remote.port == found->second.idle_state().port;
+  return from_its_port || found->second.active_state().admits(origin) ? &found->second : nullptr;
 }
 
 void Transport::on_datagram(MutableBytes bytes, const Origin& origin) {
@@ -235,13 +235,13 @@ void Transport::on_datagram(MutableBytes bytes, const Origin& origin) {
   if (connection == nullptr) return ++counters.dropped_stray;
   // The kernel may merge the datagrams of several ranks of one host.
   if (batch_from_ != connection) end_batch();
-  connection->session().on_datagram(*datagram, bytes, origin);
+  connection->active_state().on_datagram(*datagram, bytes, origin);
   batch_from_ = connection;
 }
 
 inline void Transport::end_batch() noexcept {
   if (batch_from_ != nullptr)
-    std::exchange(batch_from_, nullptr)->session().advance(shared_.host.now());
+    std::exchange(batch_from_, nullptr)->active_state().advance(shared_.host.now());
 }
 
 Connection* Transport::meet(Token token, Bytes introduction, const Origin& origin) {
@@ -264,13 +264,13 @@ void Transport::on_control(const ControlMessage& message, const Origin& origin) 
                                      : meet(message.from, message.introduction, origin);
   if (connection == nullptr) return ++shared_.counters.dropped_stray;
   probed_ = probed_ || message.is_probe();
-  // An answer needs no session.
+  // An answer needs no active state.
   if (!is_ping || connection->failed() ||
-      !connection->standing().host->knows(message.introduction)) {
-    connection->session().on_control(message, origin);
+      !connection->idle_state().host->knows(message.introduction)) {
+    connection->active_state().on_control(message, origin);
   }
   if (!is_ping || connection->failed()) return;
-  if (connection->standing().host->find(origin.path.remote.ip) == nullptr) {
+  if (connection->idle_state().host->find(origin.path.remote.ip) == nullptr) {
     return ++shared_.counters.dropped_stray;
   }
   answer_ping(now_, shared_, *connection, message, origin);
@@ -279,7 +279,7 @@ void Transport::on_control(const ControlMessage& message, const Origin& origin) 
 unsigned Transport::run_timers() noexcept {
   const bool chores_are_due = now_ >= next_chores_;
   const bool woken = std::exchange(woken_, false);
-  if (woken || (chores_are_due && !watched_)) shared_.port.sentry->serve();
+  if (woken || (chores_are_due && !watched_)) shared_.port.prober->serve();
   if (chores_are_due) {
     next_chores_ = now_ + kChoreInterval;
     reopen_ports();
@@ -319,7 +319,7 @@ void Transport::close_lanes() noexcept {
   drain_devices(kPollsToEmpty);
   while (Lane* const lane = closing.pop_front()) {
     lane->device.remove(lane->qpn);
-    lane->session.on_drained(*lane);
+    lane->active_state.on_drained(*lane);
   }
 }
 
@@ -344,7 +344,7 @@ void Transport::add_wakeups(Wakeups& wakeups) noexcept {
     const DatagramPort& port = rail->datagrams();
     if (port.broken() && port.qpn() != Qpn{}) wakeups.at(next_chores_);
   }
-  shared_.port.sentry->add_wakeups(wakeups);
+  shared_.port.prober->add_wakeups(wakeups);
   if (!shared_.timers.empty()) wakeups.at(shared_.timers.top().first);
 }
 

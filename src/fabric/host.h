@@ -21,7 +21,7 @@ namespace roceway::fabric {
 // One port number, held for both UDP and TCP.
 struct Port {
   std::unique_ptr<engine::Socket> socket;
-  std::unique_ptr<Sentry> sentry;
+  std::unique_ptr<LivenessProber> prober;
   std::unique_ptr<IdleWatch> idle_watch{};  // Where NICs are to carry the data.
 };
 

@@ -151,7 +151,7 @@ Port SystemHost::open_port(std::uint32_t identity, Counters& counters) {
     if (!socket) continue;
     Descriptor listener = bind_socket(SOCK_STREAM, options.addresses, options.port);
     if (listener) {
-      return {std::move(socket), std::make_unique<TcpSentry>(std::move(listener), identity),
+      return {std::move(socket), std::make_unique<TcpLivenessProber>(std::move(listener), identity),
               nics_.empty() || !IdleWatch::would_run() ? nullptr : std::make_unique<IdleWatch>()};
     }
   }

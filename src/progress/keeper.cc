@@ -57,11 +57,11 @@ void Keeper::wait_for_lock() noexcept {
 
 void Keeper::ring() noexcept { eventfd_write(bell_.get(), 1); }
 
-void Keeper::look_soon() noexcept {
+void Keeper::arm_now() noexcept {
   seen_ = polls_.load(std::memory_order_relaxed);
   soon_ = needed_ = true;
   far_ = false;
-  next_put_off_ = {};
+  next_deferral_ = {};
   set_alarm(look_interval_ / 8);
 }
 
@@ -80,12 +80,12 @@ void Keeper::unpark() noexcept {
 void Keeper::postpone(Instant now) noexcept {
   soon_.store(false, std::memory_order_relaxed);
   if (periodic_) {
-    next_put_off_ = kNever;
+    next_deferral_ = kNever;
     return;
   }
   if (needed_.exchange(false)) near_until_ = now + look_interval_;
   far_ = now >= near_until_;
-  next_put_off_ = now + (far_ ? 2 * look_interval_ : look_interval_ / 2);
+  next_deferral_ = now + (far_ ? 2 * look_interval_ : look_interval_ / 2);
   set_alarm(look_delay());
 }
 
@@ -130,9 +130,9 @@ void Keeper::run() noexcept {
 
 void Keeper::take_turn(Wakeups& wakeups) noexcept {
   const std::lock_guard hold{mutex_};
-  blocked_ = !ward_.tend();
+  blocked_ = !client_.background_progress();
   if (blocked_) {
-    ward_.add_wakeups(wakeups);
+    client_.add_wakeups(wakeups);
   } else {
     wakeups.at_once();
   }

@@ -32,11 +32,11 @@ struct Wakeups {
 class Keeper {
  public:
   // The stack that is looked after. Both calls come with the lock held.
-  class Ward {
+  class Client {
    public:
-    virtual ~Ward() = default;
+    virtual ~Client() = default;
     // Does what is due. Returns whether there was anything.
-    virtual bool tend() noexcept = 0;
+    virtual bool background_progress() noexcept = 0;
     virtual void add_wakeups(Wakeups& wakeups) noexcept = 0;
   };
 
@@ -60,19 +60,19 @@ class Keeper {
     Keeper& keeper_;
   };
 
-  explicit Keeper(Ward& ward) noexcept : ward_{ward} {}
+  explicit Keeper(Client& client) noexcept : client_{client} {}
   Keeper(const Keeper&) = delete;
   Keeper& operator=(const Keeper&) = delete;
   ~Keeper() { stop(); }
 
   // Who sets the alarm for the next look while the program polls.
   enum class Alarm : std::uint8_t {
-    kPutOff,   // The program, through put_off(). That costs less than a look.
-    kPeriodic  // The keeper, so that the program's polls make no system call.
+    kDeferred,  // The program, through defer(). That costs less than a look.
+    kPeriodic   // The keeper, so that the program's polls make no system call.
   };
 
   // Without start() the keeper is only a lock, which is how a simulation uses it.
-  void start(Duration look_interval = 1ms, Alarm alarm = Alarm::kPutOff);
+  void start(Duration look_interval = 1ms, Alarm alarm = Alarm::kDeferred);
   void stop() noexcept;
 
   // The lock of the program's calls. A thread that holds it may take it again.
@@ -107,17 +107,17 @@ class Keeper {
   // The program is polling at `now`, so the next look is put off. Setting a timer that comes before
   // the kernel's own tick is slow, above all in a virtual machine. So unless something may depend
   // on the keeper soon, it is put off further. Both are for calls under the lock.
-  void put_off(Instant now) noexcept {
-    if (now >= next_put_off_) [[unlikely]] {
+  void defer(Instant now) noexcept {
+    if (now >= next_deferral_) [[unlikely]] {
       postpone(now);
     }
   }
   // Brings the next look near, in case the program stops polling with work pending.
-  void keep_near() noexcept {
+  void arm_short() noexcept {
     needed_.store(true, std::memory_order_relaxed);
     if (far_.load(std::memory_order_relaxed)) [[unlikely]] {
       far_ = false;
-      next_put_off_ = {};
+      next_deferral_ = {};
       set_alarm(look_interval_);
     }
   }
@@ -125,11 +125,11 @@ class Keeper {
   // For a call that leaves a large transfer open. Unless the program polls first, the keeper takes
   // over after an eighth of its interval.
   void hand_over() noexcept {
-    if (!soon_.load(std::memory_order_relaxed)) look_soon();
+    if (!soon_.load(std::memory_order_relaxed)) arm_now();
   }
 
  private:
-  void look_soon() noexcept;
+  void arm_now() noexcept;
   // A program that stops polling is noticed within eight intervals. Periodic looks take two.
   [[nodiscard]] Duration look_delay() const noexcept {
     return (!far_ ? 1 : periodic_ ? 4 : 7) * look_interval_;
@@ -144,9 +144,9 @@ class Keeper {
   void take_turn(Wakeups& wakeups) noexcept;
   void wait(Wakeups& wakeups) noexcept;
 
-  Ward& ward_;
+  Client& client_;
   Lock mutex_;
-  bool blocked_ = false;  // On the ward's descriptors, or about to be. Under the lock.
+  bool blocked_ = false;  // On the client's descriptors, or about to be. Under the lock.
   std::atomic<std::uint64_t> polls_{0};
   std::atomic<std::uint64_t> seen_{0};  // That count at the last look.
   std::atomic<bool> soon_{false};       // The alarm is that of hand_over().
@@ -154,15 +154,15 @@ class Keeper {
   std::atomic<bool> parked_{false};   // The alarm is that of park().
   std::atomic<unsigned> waiting_{0};  // Threads of the program that wait for the lock.
   std::atomic<bool> stopping_{false};
-  std::atomic<bool> needed_{false};  // keep_near() has been called since the alarm was chosen.
+  std::atomic<bool> needed_{false};  // arm_short() has been called since the alarm was chosen.
   std::atomic<bool> far_{false};
   Duration look_interval_ = 1ms;
   bool periodic_ = false;
   // Under the lock.
-  Instant next_put_off_{};
+  Instant next_deferral_{};
   Instant near_until_{};
   Descriptor alarm_;  // For the next look.
-  Descriptor timer_;  // For the ward's deadline.
+  Descriptor timer_;  // For the client's deadline.
   Instant deadline_ = kNever;
   Descriptor bell_;
   std::thread thread_;

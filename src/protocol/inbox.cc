@@ -68,7 +68,7 @@ void Inbox::on_scattered(Bytes message, Scattered& pieces) noexcept {
 
 inline void Inbox::count_message(Peer& peer) {
   constexpr std::uint16_t kBusy = 16;
-  if (peer.mailbox_in != 0) collect_letters(peer);
+  if (peer.mailbox_in != 0) collect_slots(peer);
   if (++peer.messages_received == kBusy && peer.channel.local && peer.mailbox_in == 0)
       [[unlikely]] {
     if (const auto offer = ledger_.mailboxes.offer(peer, ledger_.host.random()))
@@ -76,13 +76,13 @@ inline void Inbox::count_message(Peer& peer) {
   }
 }
 
-unsigned Inbox::collect_letters(Peer& peer) noexcept {
-  const auto take = [&](const Mailboxes::Letter& letter) {
-    const std::size_t size = letter.size;
+unsigned Inbox::collect_slots(Peer& peer) noexcept {
+  const auto take = [&](const Mailboxes::Slot& slot) {
+    const std::size_t size = slot.size;
     Message message{
-        .envelope = letter.envelope, .peer = &peer, .size = size, .eager = 1, .source = {}};
-    if (size > letter.payload.size() || shape_of(message.envelope) != 0) return on_nonsense(peer);
-    receiver_.on_message(message, Bytes{letter.payload}.first(size));
+        .envelope = slot.envelope, .peer = &peer, .size = size, .eager = 1, .source = {}};
+    if (size > slot.payload.size() || shape_of(message.envelope) != 0) return on_nonsense(peer);
+    receiver_.on_message(message, Bytes{slot.payload}.first(size));
   };
   try {
     return ledger_.mailboxes.collect(peer, take);
@@ -111,7 +111,7 @@ void Inbox::on_exception() noexcept {
 
 Peer* Inbox::on_hello(Reader& in) {
   const auto hello = in.raw<record::Control>();
-  Peer& peer = peers_.add(Card::decode(in.bytes(hello.size)), hello.first != 0);
+  Peer& peer = peers_.add(WorkerAddress::decode(in.bytes(hello.size)), hello.first != 0);
   // Now, while it is sure to be there: shared memory cannot be attached once its owner has ended.
   static_cast<void>(peers_.connect(peer));
   return &peer;
@@ -156,12 +156,12 @@ bool Inbox::on_control(Peer& peer, Reader& in, Scattered* pieces) {
   const Bytes data = in.bytes(has_data ? control.size : 0);
   if (!in.ok()) return false;
   switch (control.kind) {
-    case Kind::kDone:
+    case Kind::kFin:
       return sender_.on_done(peer, control);
     case Kind::kCancelled:
       return sender_.on_cancelled(peer, control);
-    case Kind::kClear:
-      return sender_.on_clear(peer, control);
+    case Kind::kCts:
+      return sender_.on_cts(peer, control);
     case Kind::kData:
       return store_pieces(
           data, pieces, [&](Bytes part) { return receiver_.on_data(peer, control.second, part); });

@@ -29,10 +29,10 @@ class Inbox {
   // The same for one that still lies in its packets. Large payloads go straight from there.
   void on_scattered(Bytes message, Scattered& pieces) noexcept;
   // These take what lies in mailboxes, and return how much.
-  unsigned collect_letters(Peer& peer) noexcept;
-  unsigned collect_letters() noexcept {
+  unsigned collect_slots(Peer& peer) noexcept;
+  unsigned collect_slots() noexcept {
     unsigned count = 0;
-    for (Peer* const peer : ledger_.mailboxes.senders()) count += collect_letters(*peer);
+    for (Peer* const peer : ledger_.mailboxes.senders()) count += collect_slots(*peer);
     return count;
   }
 

@@ -14,7 +14,7 @@ class OpenSends {
 
   // Whether the peer will answer the send by its handle.
   [[nodiscard]] static bool is_answered(const Send& send) noexcept {
-    return !send.eager || (send.flags & record::kWantsDone) != 0;
+    return !send.eager || (send.flags & record::kWantsFin) != 0;
   }
 
   // A send of the worker's own with the same payload, if there is room. The original is then done.

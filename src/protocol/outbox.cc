@@ -37,7 +37,7 @@ bool has_part_in_place(const Peer& peer) noexcept {
 }
 
 record::Header header_of(const Send& send) noexcept {
-  const Kind kind = send.is_cancellation ? Kind::kCancel : Kind::kAnnounce;
+  const Kind kind = send.is_cancellation ? Kind::kCancel : Kind::kRts;
   return {send.eager ? Kind::kEager : kind, send.flags,
           static_cast<std::uint16_t>(is_whole(send) ? send.payload.size : 0), send.envelope};
 }

@@ -159,7 +159,7 @@ void Receiver::drop_context(std::uint32_t context) {
 
 void Receiver::on_cancel(const Message& request, std::uint32_t handle, std::uint32_t serial) {
   Peer& peer = *request.peer;
-  const bool by_handle = (request.flags & record::kWantsDone) != 0;
+  const bool by_handle = (request.flags & record::kWantsFin) != 0;
   const auto is_meant = [&](const Message& message) {
     if (message.peer != &peer) return false;
     // The send of one that was read ahead may have ended, and its handle be another's.
@@ -176,7 +176,7 @@ void Receiver::on_cancel(const Message& request, std::uint32_t handle, std::uint
     Message& message = unexpected_[claimed];
     message.flags &= record::kStarved;  // It wants no answer any more, and may not be read.
     if (message.eager) {
-      outbox_.add_control(peer, {.kind = Kind::kDone, .first = message.handle});
+      outbox_.add_control(peer, {.kind = Kind::kFin, .first = message.handle});
     } else {
       verdict = record::Verdict::kClaimed;
     }
@@ -211,8 +211,8 @@ void Receiver::store(Receive& receive, Bytes data) noexcept {
 void Receiver::finish_eager(Receive& receive, const Message& message) {
   Peer& peer = *message.peer;
   if ((message.flags & record::kStarved) == 0) creditor_.on_freed(peer, eager_cost(message.size));
-  if ((message.flags & record::kWantsDone) != 0) {
-    outbox_.add_control(peer, {.kind = Kind::kDone, .first = message.handle});
+  if ((message.flags & record::kWantsFin) != 0) {
+    outbox_.add_control(peer, {.kind = Kind::kFin, .first = message.handle});
   }
   ledger_.finish(receive);
 }
@@ -268,8 +268,7 @@ bool Receiver::on_data(Peer& peer, std::uint32_t handle, Bytes data) {
 void Receiver::finish_rendezvous(Receive& receive, bool tell_sender) {
   if (tell_sender) {
     outbox_.add_control(
-        *receive.peer,
-        {.kind = Kind::kDone, .first = receive.peer_handle, .size = receive.to_move});
+        *receive.peer, {.kind = Kind::kFin, .first = receive.peer_handle, .size = receive.to_move});
   }
   --receive.peer->open_receives;
   ledger_.finish(receive);

@@ -15,14 +15,14 @@ static_assert(std::endian::native == std::endian::little);
 inline constexpr std::uint8_t kMessageId = 0;  // UCT's, for all of them.
 
 enum class Kind : std::uint8_t {
-  kEager,     // Header, a handle if kWantsDone, the payload; or its 64-bit size if kInParts.
-  kAnnounce,  // Header, a handle, a 64-bit size, a RemoteBuffer if either kRead flag is set.
+  kEager,  // Header, a handle if kWantsFin, the payload; or its 64-bit size if kInParts.
+  kRts,    // Header, a handle, a 64-bit size, a RemoteBuffer if either kRead flag is set.
   // Header, a handle of its own, and in 32 bits each the handle and the serial number of the send
-  // that is to be dropped. It has such a handle if kWantsDone is set.
+  // that is to be dropped. It has such a handle if kWantsFin is set.
   kCancel,
   kCancelled,  // Control: the cancellation `first` has the Verdict `index`.
-  kDone,       // Control: the send `first` is over, and `size` bytes of it were read.
-  kClear,      // Control: stream `size` bytes of the send `first` to the receive `second`.
+  kFin,        // Control: the send `first` is over, and `size` bytes of it were read.
+  kCts,        // Control: stream `size` bytes of the send `first` to the receive `second`.
   kData,       // Control, and the next `size` bytes for the receive `second`.
   kCredit,     // Control: `size` more bytes of credit. `index` is 1 if it answers a request.
   kHello,      // Control, and the sender's card of `size` bytes. The first record to every peer.
@@ -48,7 +48,7 @@ enum class Verdict : std::uint8_t {
 };
 
 // The flags of a header.
-inline constexpr std::uint8_t kWantsDone = 1;
+inline constexpr std::uint8_t kWantsFin = 1;
 inline constexpr std::uint8_t kStarved = 2;  // It had no credit, and is not charged.
 inline constexpr std::uint8_t kReadNetwork = 4;
 inline constexpr std::uint8_t kReadLocal = 8;

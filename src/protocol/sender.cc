@@ -60,7 +60,7 @@ void Sender::post(Send& send) {
 
 void Sender::choose_protocol(Send& send) noexcept {
   send.eager = is_eager(send);
-  send.flags = send.synchronous ? record::kWantsDone : 0;
+  send.flags = send.synchronous ? record::kWantsFin : 0;
   if (!send.eager) return;
   if (!fits_one_message(send)) send.flags = record::kInParts;
   send.peer->credit -= eager_cost(send.payload.size);
@@ -71,7 +71,7 @@ void Sender::starve(Send& send) noexcept {
   ++ledger_.counters.credit_stalls;
   // A payload that fits in what the receiver keeps of any header goes with it.
   send.eager = send.payload.size <= Message::kInlineSize;
-  send.flags = record::kStarved | (send.eager || send.synchronous ? record::kWantsDone : 0);
+  send.flags = record::kStarved | (send.eager || send.synchronous ? record::kWantsFin : 0);
   if (send.eager) ++ledger_.counters.sends_eager;
 }
 
@@ -165,7 +165,7 @@ void Sender::cancel(const Send& send, Send& cancellation) {
   const Send* const open = sends_.find_by_serial(*send.peer, send.serial);
   cancellation.is_cancellation = true;
   cancellation.eager = false;
-  cancellation.flags = open != nullptr ? record::kWantsDone : 0;
+  cancellation.flags = open != nullptr ? record::kWantsFin : 0;
   cancellation.peer_handle = open != nullptr ? open->handle : 0;
   cancellation.serial = send.serial;
   sends_.open(cancellation, false);
@@ -188,7 +188,7 @@ bool Sender::on_done(Peer& peer, const record::Control& done) noexcept {
   return true;
 }
 
-bool Sender::on_clear(Peer& peer, const record::Control& clear) noexcept {
+bool Sender::on_cts(Peer& peer, const record::Control& clear) noexcept {
   Send* const send = awaiting_answer(peer, clear.first);
   if (send == nullptr || send->eager || clear.size == 0 || clear.size > send->payload.size) {
     return false;

@@ -30,7 +30,7 @@ class Sender {
 
   // These return false if the record names no send that waits for it.
   [[nodiscard]] bool on_done(Peer& peer, const record::Control& done) noexcept;
-  [[nodiscard]] bool on_clear(Peer& peer, const record::Control& clear) noexcept;
+  [[nodiscard]] bool on_cts(Peer& peer, const record::Control& clear) noexcept;
   [[nodiscard]] bool on_cancelled(Peer& peer, const record::Control& answer);
   [[nodiscard]] bool on_credit(Peer& peer, const record::Control& credit);
   void on_recall(Peer& peer, std::size_t most);

@@ -28,8 +28,8 @@ Duration sweep_interval(std::size_t job_size) noexcept {
   return std::clamp<Duration>(job_size * 2ms, 200ms, 2s);
 }
 
-Card make_card(Name name, const std::string& host, std::size_t first_credit) {
-  Card card;
+WorkerAddress make_card(Name name, const std::string& host, std::size_t first_credit) {
+  WorkerAddress card;
   card.name = name;
   card.host = host;
   card.first_credit = first_credit;
@@ -82,7 +82,7 @@ IfaceHandlers Worker::make_handlers() noexcept {
 }
 
 Peer& Worker::add_peer(Bytes card, bool same_host) {
-  Card decoded = Card::decode(card);
+  WorkerAddress decoded = WorkerAddress::decode(card);
   const std::lock_guard hold{keeper_};
   return peers_.add(std::move(decoded), same_host);
 }
@@ -110,11 +110,11 @@ inline void Worker::hand_over_if_large(const Request& request) noexcept {
   if (sender_.must_hold(send)) [[unlikely]] {
     if (posts_since_poll_ >= kPostsPerPollWhenStarved) poll();
     sender_.hold(send);
-    keeper_.keep_near();
+    keeper_.arm_short();
   } else {
     sender_.post(send);
   }
-  if (outbox_.has_queued() || (!send.blocking && !send.finished)) keeper_.keep_near();
+  if (outbox_.has_queued() || (!send.blocking && !send.finished)) keeper_.arm_short();
   hand_over_if_large(send);
 }
 
@@ -146,7 +146,7 @@ bool Worker::post(Receive& receive) noexcept {
   }
   if (!receive.blocking && !receive.finished &&
       receive.payload.size > sender_.least_eager_limit()) {
-    keeper_.keep_near();
+    keeper_.arm_short();
     hand_over_if_large(receive);
   }
   return receive.take_if_finished();
@@ -156,7 +156,7 @@ bool Worker::post(Series& series) noexcept {
   const std::lock_guard hold{keeper_};
   begin(series);
   series_.start(series);
-  if (outbox_.has_queued() || (!series.blocking && !series.finished)) keeper_.keep_near();
+  if (outbox_.has_queued() || (!series.blocking && !series.finished)) keeper_.arm_short();
   hand_over_if_large(series);
   return series.take_if_finished();
 }
@@ -164,7 +164,7 @@ bool Worker::post(Series& series) noexcept {
 bool Worker::receive_claimed(Receive& receive, MessageId id) noexcept {
   const std::lock_guard hold{keeper_};
   begin(receive);
-  keeper_.keep_near();
+  keeper_.arm_short();
   receiver_.unexpected().end_reservation(id);
   receiver_.receive(receive, id);
   if (ledger_.traffic != nullptr) ledger_.traffic->on_receive(receive);
@@ -184,7 +184,7 @@ bool Worker::cancel(const Send& send, Send& cancellation) noexcept {
   cancellation.cancelled = false;
   if (send.peer->said_goodbye || send.peer->failed()) return true;
   sender_.cancel(send, cancellation);
-  keeper_.keep_near();
+  keeper_.arm_short();
   return false;
 }
 
@@ -235,9 +235,9 @@ unsigned Worker::glance(List<Request>& finished) noexcept {
     if (posted || events != 0 || moves_bulk() || !outbox_.empty()) last_news_ = now;
     next_glance_ =
         now + std::min<Duration>((now - last_news_) / kGlanceDelayDivisor, kLongestGlanceDelay);
-    keeper_.put_off(now);
+    keeper_.defer(now);
     sweep_if_due(now);
-  } else if (events = inbox_.collect_letters() + ifaces_.progress_messages(true); events != 0) {
+  } else if (events = inbox_.collect_slots() + ifaces_.progress_messages(true); events != 0) {
     events += follow_up();
   }
   note_arrival();
@@ -261,7 +261,7 @@ bool Worker::await(Receive& receive) noexcept {
     const bool local = peer.channel.local;
     for (unsigned spins = local ? kLocalSpins : kNetworkSpins; spins != 0 && events == 0; --spins) {
       events = peer.mailbox_in != 0 && spins % kSpinsPerQueuePoll != 0
-                   ? inbox_.collect_letters(peer)
+                   ? inbox_.collect_slots(peer)
                    : ifaces_.progress_messages(local);
     }
     if (events != 0) {
@@ -278,7 +278,7 @@ unsigned Worker::poll() noexcept {
   ++ledger_.polls;
   creditor_.on_poll();
   unsigned events = outbox_.flush_all();
-  events += inbox_.collect_letters();
+  events += inbox_.collect_slots();
   const unsigned of_ifaces = ifaces_.progress();
   events += of_ifaces + outbox_.retry(of_ifaces != 0);
   return events + follow_up();
@@ -299,7 +299,7 @@ inline void Worker::note_arrival() noexcept {
 void Worker::check_clock() noexcept {
   const Instant now = ledger_.host.now();
   wait_meter_.on_clock(now, receiver_.read_scheduler().reading() || receiver_.streams().any());
-  keeper_.put_off(now);
+  keeper_.defer(now);
   sweep_if_due(now);
 }
 
@@ -323,7 +323,7 @@ void Worker::sweep_if_due(Instant now) noexcept {
     poll_local_socket(now);
   }
   if (one_sided_->has_windows() || series_.any_in_background() || moves_bulk() || !outbox_.empty())
-    keeper_.keep_near();
+    keeper_.arm_short();
   if (now < next_sweep_) return;
   next_sweep_ = now + sweep_interval_;
   one_sided_->sweep();
@@ -338,7 +338,7 @@ void Worker::sweep_if_due(Instant now) noexcept {
   outbox_.flush_all();
 }
 
-bool Worker::tend() noexcept {
+bool Worker::background_progress() noexcept {
   const unsigned events = poll();
   sweep_if_due(ledger_.host.now());
   return events != 0;

@@ -36,7 +36,7 @@ struct Found {
 // Any thread may call it. It never calls back but for a fatal failure: a finished request is handed
 // back by the call that posted it, or else by progress(), so that its completion runs outside the
 // lock.
-class Worker final : private Keeper::Ward {
+class Worker final : private Keeper::Client {
  public:
   // Throws Error.
   Worker(const endpoint::Environment& environment, WorkerOptions options);
@@ -44,8 +44,9 @@ class Worker final : private Keeper::Ward {
 
   // From now on, what is due gets done while the program computes. Throws Error.
   void start_keeper() {
-    keeper_.start(ledger_.settings.keeper_delay,
-                  ledger_.host.nics().empty() ? Keeper::Alarm::kPutOff : Keeper::Alarm::kPeriodic);
+    keeper_.start(ledger_.settings.keeper_delay, ledger_.host.nics().empty()
+                                                     ? Keeper::Alarm::kDeferred
+                                                     : Keeper::Alarm::kPeriodic);
   }
   // For as long as the program is in a call that may wait. Such scopes should not nest, as the end
   // of the inner one ends both.
@@ -110,10 +111,10 @@ class Worker final : private Keeper::Ward {
   [[nodiscard]] diagnosis::RankState state_since(const diagnosis::Pulse& before, Program program);
 
   // For a simulation, which takes the keeper's turns itself.
-  [[nodiscard]] Keeper::Ward& ward() noexcept { return *this; }
+  [[nodiscard]] Keeper::Client& keeper_client() noexcept { return *this; }
 
  private:
-  bool tend() noexcept override;
+  bool background_progress() noexcept override;
   void add_wakeups(Wakeups& wakeups) noexcept override;
 
   [[nodiscard]] IfaceHandlers make_handlers() noexcept;

@@ -36,7 +36,7 @@ ucs_status_t Endpoint::flush(uct_completion_t* completion) noexcept {
   if (!may_start()) return refusal();
   if (connection_.idle()) return UCS_OK;
   if (completion != nullptr) connection_.flush(callback_for(completion));
-  connection_.hurry();
+  connection_.request_ack();
   return UCS_INPROGRESS;
 }
 
@@ -95,7 +95,7 @@ unsigned Endpoint::resume() noexcept {
   }
   backlog_->resuming = false;
   if (backlog_->pending.empty() || connection_.failed()) return count;
-  if (!connection_.has_room()) connection_.hurry();
+  if (!connection_.has_room()) connection_.request_ack();
   interface_.add_blocked(*this);
   return count;
 }

@@ -125,7 +125,7 @@ void MemoryDomain::report(Failure failure) noexcept {
   last_failure_ = std::move(failure);
 }
 
-bool MemoryDomain::tend() noexcept {
+bool MemoryDomain::background_progress() noexcept {
   bool acted = false;
   for (Interface& interface : interfaces_) {
     if (!interface.is_calling_back() && interface.maintain()) acted = true;

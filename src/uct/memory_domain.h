@@ -14,7 +14,7 @@ namespace roceway::uct {
 
 class Interface;
 
-class MemoryDomain final : public abi::Domain, public Keeper::Ward {
+class MemoryDomain final : public abi::Domain, public Keeper::Client {
  public:
   // Holds the domain's lock, if it has one of its own.
   class Guard {
@@ -61,7 +61,7 @@ class MemoryDomain final : public abi::Domain, public Keeper::Ward {
   [[nodiscard]] const Failure& last_failure() const noexcept { return last_failure_; }
 
   // UCP's callbacks must come from the program's own calls, so this only acknowledges and queues.
-  bool tend() noexcept override;
+  bool background_progress() noexcept override;
   void add_wakeups(Wakeups& wakeups) noexcept override;
 
  private:

@@ -13,8 +13,8 @@
 namespace roceway::check {
 namespace {
 
-RailCard rail_at(const std::string& address, const char* interface = "e0") {
-  RailCard rail{.interface = interface, .address = *IpAddress::parse(address), .prefix = 24};
+RailInfo rail_at(const std::string& address, const char* interface = "e0") {
+  RailInfo rail{.interface = interface, .address = *IpAddress::parse(address), .prefix = 24};
   rail.mtu = 9000;
   rail.megabits = 25'000;
   return rail;
@@ -26,7 +26,7 @@ Fabric healthy(std::uint32_t hosts) {
   fabric.heard.resize(hosts);
   fabric.turns = choose_turns(hosts, UINT32_MAX);
   for (std::uint32_t from = 0; from < hosts; ++from) {
-    HostCard& host = fabric.hosts.emplace_back();
+    HostInfo& host = fabric.hosts.emplace_back();
     host.name = 'n' + std::to_string(from);
     host.rails = {rail_at("10.1.0." + std::to_string(from + 1))};
     for (std::uint32_t to = 0; to < hosts; ++to) {
@@ -78,7 +78,7 @@ class LargeCluster {
   explicit LargeCluster(std::uint32_t hosts) {
     fabric.heard.resize(hosts);
     for (std::uint32_t i = 0; i < hosts; ++i) {
-      HostCard& host = fabric.hosts.emplace_back();
+      HostInfo& host = fabric.hosts.emplace_back();
       host.name = 'n' + std::to_string(i);
       for (const std::string subnet : {"10.1.", "10.2."}) {
         host.rails.push_back(
@@ -151,7 +151,7 @@ TEST(CheckSchedule, ASampleLinksAllHosts) {
 }
 
 TEST(CheckSchedule, PairsRailsBySubnetThenByRouteAndSkipsContainerBridges) {
-  std::vector<HostCard> hosts(2);
+  std::vector<HostInfo> hosts(2);
   hosts[0].rails = {rail_at("10.1.0.1"), rail_at("10.1.0.11"), rail_at("172.17.0.1")};
   hosts[1].rails = {rail_at("172.17.0.1"), rail_at("10.1.0.2"), rail_at("10.1.0.12"),
                     rail_at("10.2.0.2"), rail_at("10.3.0.2")};
@@ -163,7 +163,7 @@ TEST(CheckSchedule, PairsRailsBySubnetThenByRouteAndSkipsContainerBridges) {
 }
 
 TEST(CheckSchedule, PairsRailsInOrderWhereEachHasARoute) {
-  std::vector<HostCard> hosts(2);
+  std::vector<HostInfo> hosts(2);
   hosts[0].rails = {rail_at("10.1.0.1"), rail_at("10.2.0.1")};
   hosts[1].rails = {rail_at("10.3.0.2"), rail_at("10.4.0.2")};
   const std::vector<Path> expected{{0, 1, 0, 0, true}, {0, 1, 1, 1, true}};
@@ -173,13 +173,13 @@ TEST(CheckSchedule, PairsRailsInOrderWhereEachHasARoute) {
 
 TEST(CheckCodec, RefusesAnotherVersionByNameAndEveryTruncation) {
   std::vector<std::byte> bytes = save(healthy(2).hosts[1]);
-  EXPECT_EQ(load<HostCard>(bytes, "n1").rails.at(0).address.text(), "10.1.0.2");
+  EXPECT_EQ(load<HostInfo>(bytes, "n1").rails.at(0).address.text(), "10.1.0.2");
   for (std::size_t size = 0; size < bytes.size(); ++size) {
-    EXPECT_THROW(static_cast<void>(load<HostCard>(Bytes{bytes}.first(size), "n1")), Error);
+    EXPECT_THROW(static_cast<void>(load<HostInfo>(Bytes{bytes}.first(size), "n1")), Error);
   }
   bytes[0] = std::byte{9};
   try {
-    static_cast<void>(load<HostCard>(bytes, "n1"));
+    static_cast<void>(load<HostInfo>(bytes, "n1"));
     ADD_FAILURE();
   } catch (const Error& error) {
     EXPECT_TRUE(std::string{error.what()}.starts_with("n1 runs version 9 of the check"));
@@ -211,7 +211,7 @@ TEST(CheckFindings, ALinkIsSlowAgainstItsSpeedWhereAllAre) {
   for (Measurement& one : fabric.measurements) one.bandwidth = 3e8;
   EXPECT_EQ(verdict(fabric), "");
   EXPECT_EQ(verdict(fabric, {5e8}), "fault slow n0 n1 n2;");
-  for (HostCard& host : fabric.hosts) host.rails[0].nic_is_hardware = true;
+  for (HostInfo& host : fabric.hosts) host.rails[0].nic_is_hardware = true;
   EXPECT_EQ(verdict(fabric), "fault slow n0 n1 n2;");
 }
 
@@ -264,7 +264,7 @@ TEST(CheckFindings, AFewLossesAreAWarningAndHideNoFault) {
   EXPECT_EQ(verdict(fabric), "warning loss n0 n1;");
   fabric.measurements[0].failure = "no acknowledgement came";
   EXPECT_EQ(verdict(fabric), "fault roce n0 n1;warning loss n0 n1;");
-  for (HostCard& host : fabric.hosts) host.rails[0].nic = 1;
+  for (HostInfo& host : fabric.hosts) host.rails[0].nic = 1;
   EXPECT_EQ(verdict(fabric), "fault loss n0 n1;");
 }
 
@@ -282,7 +282,7 @@ TEST(CheckFindings, HostsThatPauseAlikeMustAlsoMapAlike) {
   Fabric fabric = healthy(3);
   fabric.hosts[0].rails[0].priority = fabric.hosts[1].rails[0].priority = 3;
   EXPECT_EQ(verdict(fabric), "");
-  for (HostCard& host : fabric.hosts) host.rails[0].pfc = 1 << 3;
+  for (HostInfo& host : fabric.hosts) host.rails[0].pfc = 1 << 3;
   EXPECT_EQ(verdict(fabric), "fault pfc n2;");
 }
 

@@ -10,7 +10,7 @@ namespace roceway::test {
 
 using device::Access;
 using device::SendRequest;
-using enum device::Outcome;
+using enum device::CompletionStatus;
 using enum device::WorkKind;
 
 void DeviceContract::SetUp() {
@@ -40,9 +40,9 @@ void DeviceContract::expect_failure(const SendRequest& request, const Buffer& ta
 }
 
 void DeviceContract::expect_refusal(const SendRequest& request, const Buffer& target,
-                                    device::Outcome outcome) {
+                                    device::CompletionStatus outcome) {
   expect_failure(request, target);
-  EXPECT_EQ(outcomes(a().sent), Outcomes{outcome});
+  EXPECT_EQ(outcomes(a().sent), CompletionStatuses{outcome});
 }
 
 namespace {
@@ -62,7 +62,7 @@ TEST_P(DeviceContract, MessagesAreCountedAndHaveNoCompletionsOfTheirOwn) {
     Buffer& message = a().add(pattern(1 + 400 * i, i));
     ASSERT_TRUE(link.a->post_message(message.data, message.lkey));
   }
-  link.a->hurry();
+  link.a->request_ack();
   ASSERT_TRUE(rig->run_until([&] { return a().acknowledged >= kCount; }, 30s));
   ASSERT_TRUE(await(b().received, kCount));
   linger();
@@ -78,8 +78,8 @@ TEST_P(DeviceContract, SendsOfEverySizeArriveWholeAndInOrder) {
   for (std::size_t i = 0; i < sizes.size(); ++i) post_receive(b(), sizes.back());
   for (const std::size_t size : sizes) post(link.a, a().add(pattern(size, size)).request(kSend));
   ASSERT_TRUE(await(a().sent, sizes.size()) && await(b().received, sizes.size()));
-  EXPECT_EQ(outcomes(a().sent), Outcomes(sizes.size(), kOk));
-  EXPECT_EQ(outcomes(b().received), Outcomes(sizes.size(), kOk));
+  EXPECT_EQ(outcomes(a().sent), CompletionStatuses(sizes.size(), kOk));
+  EXPECT_EQ(outcomes(b().received), CompletionStatuses(sizes.size(), kOk));
   for (std::size_t i = 0; i < sizes.size(); ++i) {
     SCOPED_TRACE(sizes[i]);
     EXPECT_EQ(buffer_of(a().sent[i]).data.size(), sizes[i]);
@@ -109,7 +109,7 @@ TEST_P(DeviceContract, ConnectionsShareTheReceivesAndEachKeepsItsOrder) {
     std::ranges::copy(request.buffer, std::back_inserter(expected[links[i % 2].b->info().qpn]));
   }
   ASSERT_TRUE(await(a().sent, kSends) && await(b().received, kSends));
-  EXPECT_EQ(outcomes(a().sent), Outcomes(kSends, kOk));
+  EXPECT_EQ(outcomes(a().sent), CompletionStatuses(kSends, kOk));
   std::map<Qpn, Data> arrived;
   for (const device::Completion& receive : b().received) {
     std::copy_n(static_cast<const std::byte*>(receive.context), receive.length,
@@ -141,7 +141,7 @@ TEST_P(DeviceContract, WritesChangeTheirRangeAndNothingElse) {
     copy_bytes(&expected[3], source.data);
     post(link.a, source.request(kWrite, target, 3));
     ASSERT_TRUE(await(a().sent, 1));
-    EXPECT_EQ(outcomes(a().sent), Outcomes{kOk});
+    EXPECT_EQ(outcomes(a().sent), CompletionStatuses{kOk});
     EXPECT_EQ(a().sent[0].kind, kWrite);
     EXPECT_EQ(target.data, expected);
   }
@@ -168,7 +168,7 @@ TEST_P(DeviceContract, ReadsOfEverySizeBringTheirRange) {
   const Buffer& source = b().add(pattern(sizes.back() + 3));
   for (const std::size_t size : sizes) post(link.a, a().add(Data(size)).request(kRead, source, 3));
   ASSERT_TRUE(await(a().sent, sizes.size()));
-  EXPECT_EQ(outcomes(a().sent), Outcomes(sizes.size(), kOk));
+  EXPECT_EQ(outcomes(a().sent), CompletionStatuses(sizes.size(), kOk));
   for (std::size_t i = 0; i < sizes.size(); ++i) {
     const auto start = source.data.begin() + 3;
     EXPECT_EQ(buffer_of(a().sent[i]).data, Data(start, start + sizes[i])) << sizes[i];
@@ -191,7 +191,7 @@ TEST_P(DeviceContract, EachReadSeesTheWriteBeforeIt) {
   }
   ASSERT_EQ(link.a->post_send(chain), chain.size());
   ASSERT_TRUE(await(a().sent, chain.size()));
-  EXPECT_EQ(outcomes(a().sent), Outcomes(chain.size(), kOk));
+  EXPECT_EQ(outcomes(a().sent), CompletionStatuses(chain.size(), kOk));
   EXPECT_EQ(copy.data, source.data);
 }
 
@@ -210,7 +210,7 @@ TEST_P(DeviceContract, AtomicsApplyInOrderAndReturnTheOldValue) {
   apply(kCompareSwap, 5, 1);
   apply(kCompareSwap, 7, kAdds * kStep);
   ASSERT_TRUE(await(a().sent, kAdds + 2));
-  EXPECT_EQ(outcomes(a().sent), Outcomes(kAdds + 2, kOk));
+  EXPECT_EQ(outcomes(a().sent), CompletionStatuses(kAdds + 2, kOk));
   for (std::uint64_t i = 0; i < kAdds + 2; ++i) {
     EXPECT_EQ(buffer_of(a().sent[i]).word(), std::min(i, kAdds) * kStep) << i;
   }
@@ -245,7 +245,7 @@ TEST_P(DeviceContract, UnsignalledRequestsOfAChainTakeEffectWithoutCompletions) 
   ASSERT_EQ(link.a->post_send(chain), chain.size());
   ASSERT_TRUE(await(a().sent, 1));
   linger();
-  EXPECT_EQ(outcomes(a().sent), Outcomes{kOk});
+  EXPECT_EQ(outcomes(a().sent), CompletionStatuses{kOk});
   EXPECT_EQ(a().sent[0].context, chain.back().context);
   EXPECT_EQ(target.data, source.data);
 }
@@ -260,7 +260,7 @@ TEST_P(DeviceContract, FullSendQueueTakesMoreOnceRequestsComplete) {
   ASSERT_TRUE(await(a().sent, taken));
   EXPECT_EQ(shallow->post_send(chain), taken);
   ASSERT_TRUE(await(a().sent, 2 * taken));
-  EXPECT_EQ(outcomes(a().sent), Outcomes(2 * taken, kOk));
+  EXPECT_EQ(outcomes(a().sent), CompletionStatuses(2 * taken, kOk));
 }
 
 TEST_P(DeviceContract, SendWaitsForAReceiveToBePosted) {
@@ -273,7 +273,7 @@ TEST_P(DeviceContract, SendWaitsForAReceiveToBePosted) {
     ASSERT_TRUE(await(a().sent, i + 1) && await(b().received, i + 1));
     EXPECT_EQ(message_of(b().received[i]), pattern(size, i));
   }
-  EXPECT_EQ(outcomes(a().sent), Outcomes(2, kOk));
+  EXPECT_EQ(outcomes(a().sent), CompletionStatuses(2, kOk));
 }
 
 TEST_P(DeviceContract, MessageLongerThanItsReceiveFailsAtBothEnds) {
@@ -289,8 +289,8 @@ TEST_P(DeviceContract, MessageLongerThanItsReceiveFailsAtBothEnds) {
     EXPECT_NE(b().received[0].outcome, kOk);
     GTEST_SKIP() << how;
   }
-  EXPECT_EQ(outcomes(a().sent), Outcomes{kInvalidRequest});
-  EXPECT_EQ(outcomes(b().received), Outcomes{kLocalLength});
+  EXPECT_EQ(outcomes(a().sent), CompletionStatuses{kInvalidRequest});
+  EXPECT_EQ(outcomes(b().received), CompletionStatuses{kLocalLength});
 }
 
 TEST_P(DeviceContract, WrongKeyRangeOrRightIsRefusedAndTouchesNothing) {
@@ -347,7 +347,7 @@ TEST_P(DeviceContract, BufferThatIsNotRegisteredForItsUseFailsLocally) {
   if (const char* const how = rig->departure(a(), Rule::kBadSourceKeyIsAProtectionError)) {
     GTEST_SKIP() << how;
   }
-  EXPECT_EQ(outcomes(a().sent), Outcomes{kLocalProtection});
+  EXPECT_EQ(outcomes(a().sent), CompletionStatuses{kLocalProtection});
 }
 
 TEST_P(DeviceContract, RequestsBehindAFailedOneAreFlushed) {
@@ -363,15 +363,15 @@ TEST_P(DeviceContract, RequestsBehindAFailedOneAreFlushed) {
   post(link.a, chain[2]);
   post(link.b, b().add(Data(8)).request(kSend));
   ASSERT_TRUE(await(a().sent, 4) && await(b().sent, 1));
-  EXPECT_EQ(outcomes(a().sent), (Outcomes{kOk, kRemoteAccess, kFlushed, kFlushed}));
-  EXPECT_EQ(outcomes(b().sent), Outcomes{kFlushed});
+  EXPECT_EQ(outcomes(a().sent), (CompletionStatuses{kOk, kRemoteAccess, kFlushed, kFlushed}));
+  EXPECT_EQ(outcomes(b().sent), CompletionStatuses{kFlushed});
   EXPECT_EQ(before.data, source.data);
   EXPECT_EQ(behind.data, Data(8));
   if (const char* const how = rig->departure(b(), Rule::kResponderReportsItsFailure)) {
     GTEST_SKIP() << how;
   }
   ASSERT_TRUE(await(b().failures, 1));
-  EXPECT_EQ(outcomes(b().failures), Outcomes{kRemoteAccess});
+  EXPECT_EQ(outcomes(b().failures), CompletionStatuses{kRemoteAccess});
   EXPECT_EQ(b().failures[0].qpn, link.b->info().qpn);
 }
 
@@ -379,7 +379,7 @@ TEST_P(DeviceContract, AbortFlushesWhatIsPosted) {
   for (int i = 0; i < 3; ++i) post(link.a, a().add(pattern(8)).request(kSend));
   link.a->abort();
   ASSERT_TRUE(await(a().sent, 3));
-  EXPECT_EQ(outcomes(a().sent), Outcomes(3, kFlushed));
+  EXPECT_EQ(outcomes(a().sent), CompletionStatuses(3, kFlushed));
 }
 
 TEST_P(DeviceContract, RequestsToAnAbortedQueuePairExceedTheirRetries) {
@@ -388,7 +388,7 @@ TEST_P(DeviceContract, RequestsToAnAbortedQueuePairExceedTheirRetries) {
   const Buffer& target = b().add(Data(8));
   for (int i = 0; i < 2; ++i) post(impatient.a, a().add(pattern(8)).request(kWrite, target));
   ASSERT_TRUE(await(a().sent, 2));
-  EXPECT_EQ(outcomes(a().sent), (Outcomes{kRetryExceeded, kFlushed}));
+  EXPECT_EQ(outcomes(a().sent), (CompletionStatuses{kRetryExceeded, kFlushed}));
   EXPECT_EQ(target.data, Data(8));
 }
 
@@ -399,7 +399,7 @@ TEST_P(DeviceContract, DestroyedQueuePairCompletesNothingAndSparesTheOthers) {
   post(link.a, a().add(Data(8)).request(kRead, b().add(pattern(8))));
   ASSERT_TRUE(await(a().sent, 1));
   linger();
-  EXPECT_EQ(outcomes(a().sent), Outcomes{kOk});
+  EXPECT_EQ(outcomes(a().sent), CompletionStatuses{kOk});
   EXPECT_EQ(a().sent[0].kind, kRead);
 }
 
@@ -421,8 +421,8 @@ TEST_P(DeviceContract, DatagramArrivesWithItsSourceOnlyIfItsQkeyIsRight) {
   ASSERT_EQ(from->post_send({a().path_to(b()), to->qpn(), kQkey}, requests), sizes.size());
   ASSERT_TRUE(await(a().sent, 4) && await(b().received, 3));
   linger();
-  EXPECT_EQ(outcomes(a().sent), Outcomes(4, kOk));
-  ASSERT_EQ(outcomes(b().received), Outcomes(3, kOk));
+  EXPECT_EQ(outcomes(a().sent), CompletionStatuses(4, kOk));
+  ASSERT_EQ(outcomes(b().received), CompletionStatuses(3, kOk));
   for (std::size_t i = 0; i < sizes.size(); ++i) {
     const device::Completion& arrival = b().received[i];
     EXPECT_EQ(message_of(arrival), pattern(sizes[i]));

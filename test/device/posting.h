@@ -9,13 +9,13 @@
 
 namespace roceway::device {
 
-inline void PrintTo(Outcome outcome, std::ostream* out) { *out << describe(outcome); }
+inline void PrintTo(CompletionStatus outcome, std::ostream* out) { *out << describe(outcome); }
 
 }  // namespace roceway::device
 
 namespace roceway::test {
 
-using Outcomes = std::vector<device::Outcome>;
+using CompletionStatuses = std::vector<device::CompletionStatus>;
 
 inline void post(device::RcQueuePair* queue_pair, const device::SendRequest& request) {
   EXPECT_EQ(queue_pair->post_send({&request, 1}), 1U);
@@ -33,8 +33,8 @@ inline Data message_of(const device::Completion& completion) {
   return {data.begin(), data.begin() + completion.length};
 }
 
-inline Outcomes outcomes(const std::vector<device::Completion>& completions) {
-  Outcomes result;
+inline CompletionStatuses outcomes(const std::vector<device::Completion>& completions) {
+  CompletionStatuses result;
   result.reserve(completions.size());
   for (const device::Completion& completion : completions) result.push_back(completion.outcome);
   return result;

@@ -128,7 +128,7 @@ ControlMessage sample_message(Kind kind, std::uint32_t mtu) {
     message.slot = 7;
     message.on_trial = message.insistent = true;
     message.report = {0xffff'fff0, 77};
-    message.cause = device::Outcome::kRetryExceeded;
+    message.cause = device::CompletionStatus::kRetryExceeded;
   }
   return message;
 }

@@ -127,7 +127,7 @@ TEST(Connection, AFlushEndsAfterAllBeforeItAndWaitsForNothingLater) {
     flushed.done = [](void* node, bool ok) { static_cast<Node*>(node)->outcomes.push_back(!ok); };
     flushed.done_argument = &pair.a;
     pair.connection.flush(flushed);
-    pair.connection.hurry();
+    pair.connection.request_ack();
     pair.start(Kind::kWrite, 0, 0);
     ASSERT_TRUE(pair.settle());
     EXPECT_TRUE(pair.a.outcomes == (std::vector{true, true, true, true, true, false, true}));

@@ -116,7 +116,7 @@ TEST_F(Crowd, AHealthyLinkCountsNoTimeouts) {
   EXPECT_EQ(hub_.host.counters.timeouts.value() + far_.counters.timeouts.value(), 0U);
 }
 
-TEST_F(Crowd, ARankThatLeavesGivesBackItsQueuePairAndItsSession) {
+TEST_F(Crowd, ARankThatLeavesGivesBackItsQueuePairAndItsActiveState) {
   Connection& connection = hub_.to(ranks_.front());
   for (int i = 0; i < 40; ++i) ASSERT_TRUE(Pair::exchange(net_, hub_, ranks_.front()));
   net_.run_for(100ms);

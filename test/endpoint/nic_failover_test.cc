@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "endpoint/session.h"
+#include "endpoint/active_state.h"
 #include "test/endpoint/node.h"
 #include "test/sim/nic.h"
 
@@ -77,12 +77,12 @@ TEST(NicFailover, AMessageThatTheNicHasAcknowledgedAndLostIsSentAgain) {
     unsigned seen = 0;
     b.host.nic_filter = [&](device::Completion& completion) {
       if (completion.length == kMessageHeaderSize + 300 && seen++ == lost) {
-        completion.outcome = device::Outcome::kFlushed;
+        completion.outcome = device::CompletionStatus::kFlushed;
       }
     };
     const std::vector sent{sim::pattern(300, 0), sim::pattern(300, 1), sim::pattern(300, 2)};
     for (const sim::Data& message : sent) ASSERT_TRUE(a.send(a.to(b), message));
-    a.to(b).session().hurry();
+    a.to(b).active_state().request_ack();
     net.run_for(1s);
     EXPECT_GT(seen, lost);
     EXPECT_EQ(b.messages, sent);
@@ -102,7 +102,7 @@ TEST(NicFailover, AQueuePairThatIsMadeWhileAnotherIsDrainedGetsItsMessages) {
 
   // When `a` runs again, its old queue pair is due to be destroyed, and the request for a new one
   // lies in its socket behind the packets that one poll takes.
-  a.to(old_peer).session().fail(Fault::kDevice, "on purpose");
+  a.to(old_peer).active_state().fail(Fault::kDevice, "on purpose");
   a.host.state = sim::Host::State::kStopped;
   const SocketAddress engine{a.host.ip(), a.transport.address().port};
   for (int i = 0; i < 20; ++i) net.inject({{new_peer.host.ip(), 1}, engine, sim::Data(4)});

@@ -5,7 +5,7 @@
 #include <deque>
 #include <set>
 
-#include "endpoint/session.h"
+#include "endpoint/active_state.h"
 #include "test/endpoint/fickle_rails.h"
 
 namespace roceway::endpoint {
@@ -81,8 +81,8 @@ TEST(ZeroCopySend, EndsAfterOneRoundTripButNotWhileTheNicMayReadItAgain) {
   pair.a.outcomes.clear();
   ASSERT_TRUE(send_in_place(pair.a, pair.b, message));
   EXPECT_FALSE(pair.net.run_until(has_ended, 20ms));
-  EXPECT_EQ(pair.a.to(pair.b).session().sequence().delivered(),
-            pair.a.to(pair.b).standing().messages_sent);
+  EXPECT_EQ(pair.a.to(pair.b).active_state().sequence().delivered(),
+            pair.a.to(pair.b).idle_state().messages_sent);
   pair.net.filter = {};
   EXPECT_TRUE(pair.net.run_until(has_ended, 1s));
 }

@@ -92,8 +92,8 @@ struct Pair {
     const sim::Data there = sim::pattern(3000, a.outcomes.size());
     const sim::Data back = sim::pattern(5000, b.outcomes.size());
     if (!a.send(a.to(b), there) || !b.send(b.to(a), back)) return false;
-    a.to(b).hurry();
-    b.to(a).hurry();
+    a.to(b).request_ack();
+    b.to(a).request_ack();
     return net.run_until([&] { return a.to(b).idle() && b.to(a).idle(); }, limit) &&
            a.outcomes.back() && b.outcomes.back() && b.messages.back() == there &&
            a.messages.back() == back;

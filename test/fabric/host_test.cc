@@ -1,4 +1,4 @@
-// What the fabric makes of a host: its rails, its ports and its sentry.
+// What the fabric makes of a host: its rails, its ports and its prober.
 #include <gtest/gtest.h>
 #include <sys/resource.h>
 
@@ -96,13 +96,14 @@ class LoopbackPort : public testing::Test {
     loopback.rails = {"lo"};
     return loopback;
   }
-  std::unique_ptr<Inquiry> ask(std::uint32_t identity, Question question = Question::kProcess) {
+  std::unique_ptr<LivenessProbe> ask(std::uint32_t identity,
+                                     Question question = Question::kProcess) {
     const IpAddress& ip = host.rails().front().address;
-    return asker.sentry->ask(question, {ip, {ip, number}}, identity);
+    return asker.prober->ask(question, {ip, {ip, number}}, identity);
   }
-  static Presence next_after(Inquiry& inquiry, Presence before) {
-    for (int i = 0; i < 10'000 && inquiry.poll() == before; ++i) std::this_thread::sleep_for(1ms);
-    return inquiry.poll();
+  static Presence next_after(LivenessProbe& probe, Presence before) {
+    for (int i = 0; i < 10'000 && probe.poll() == before; ++i) std::this_thread::sleep_for(1ms);
+    return probe.poll();
   }
 
   Settings settings = loopback_settings();
@@ -114,22 +115,22 @@ class LoopbackPort : public testing::Test {
 };
 
 TEST_F(LoopbackPort, APeerIsStoppedUntilItServesAndThenRunning) {
-  const auto inquiry = ask(kIdentity);
-  ASSERT_EQ(next_after(*inquiry, Presence::kAsking), Presence::kStopped);
-  peer.sentry->serve();
-  EXPECT_EQ(next_after(*inquiry, Presence::kStopped), Presence::kRunning);
+  const auto probe = ask(kIdentity);
+  ASSERT_EQ(next_after(*probe, Presence::kAsking), Presence::kStopped);
+  peer.prober->serve();
+  EXPECT_EQ(next_after(*probe, Presence::kStopped), Presence::kRunning);
 }
 
 TEST_F(LoopbackPort, AQuestionWakesThePeersKeeper) {
   Wakeups wakeups;
-  peer.sentry->add_wakeups(wakeups);
+  peer.prober->add_wakeups(wakeups);
   EXPECT_EQ(poll(wakeups.descriptors.data(), wakeups.descriptors.size(), 0), 0);
-  const auto inquiry = ask(kIdentity);
+  const auto probe = ask(kIdentity);
   EXPECT_EQ(poll(wakeups.descriptors.data(), wakeups.descriptors.size(), 10'000), 1);
 }
 
 TEST_F(LoopbackPort, AClosedTcpPortIsRefusedAndAClosedUdpPortIsGone) {
-  peer.sentry.reset();  // The UDP socket stays, so that no other test takes the number.
+  peer.prober.reset();  // The UDP socket stays, so that no other test takes the number.
   EXPECT_EQ(next_after(*ask(kIdentity), Presence::kAsking), Presence::kRefused);
   const auto udp_port = ask(kIdentity, Question::kUdpPort);
   for (int i = 0; i < 3; ++i) EXPECT_EQ(udp_port->poll(), Presence::kAsking);
@@ -159,26 +160,26 @@ TEST_F(LoopbackPort, AQuestionIsAskedThoughNoDescriptorIsFree) {
 
 TEST_F(LoopbackPort, QuestionsToTheListenerDoNotWaitForTheProcess) {
   for (int i = 0; i < 20; ++i) {
-    const auto inquiry = ask(kIdentity, Question::kListener);
-    ASSERT_EQ(next_after(*inquiry, Presence::kAsking), Presence::kListening);
+    const auto probe = ask(kIdentity, Question::kListener);
+    ASSERT_EQ(next_after(*probe, Presence::kAsking), Presence::kListening);
   }
   Wakeups wakeups;
-  peer.sentry->add_wakeups(wakeups);
+  peer.prober->add_wakeups(wakeups);
   EXPECT_EQ(poll(wakeups.descriptors.data(), wakeups.descriptors.size(), 0), 0);
 }
 
 TEST_F(LoopbackPort, AStoppedPeerThatEndsIsStoppedNoLonger) {
-  const auto inquiry = ask(kIdentity);
-  ASSERT_EQ(next_after(*inquiry, Presence::kAsking), Presence::kStopped);
-  peer.sentry.reset();
-  EXPECT_EQ(next_after(*inquiry, Presence::kStopped), Presence::kUnreachable);
+  const auto probe = ask(kIdentity);
+  ASSERT_EQ(next_after(*probe, Presence::kAsking), Presence::kStopped);
+  peer.prober.reset();
+  EXPECT_EQ(next_after(*probe, Presence::kStopped), Presence::kUnreachable);
 }
 
 TEST_F(LoopbackPort, APeerWhosePortAnotherProcessHasIsGone) {
-  const auto inquiry = ask(kIdentity + 1);
-  ASSERT_EQ(next_after(*inquiry, Presence::kAsking), Presence::kStopped);
-  peer.sentry->serve();
-  EXPECT_EQ(next_after(*inquiry, Presence::kStopped), Presence::kGone);
+  const auto probe = ask(kIdentity + 1);
+  ASSERT_EQ(next_after(*probe, Presence::kAsking), Presence::kStopped);
+  peer.prober->serve();
+  EXPECT_EQ(next_after(*probe, Presence::kStopped), Presence::kGone);
 }
 
 TEST_F(LoopbackPort, ARangeThatIsUsedUpIsRefusedWithTheSettingToChange) {

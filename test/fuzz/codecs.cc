@@ -211,7 +211,7 @@ bool archive(Bytes input) {
 }
 
 Seeds check_seeds() {
-  check::HostCard card;
+  check::HostInfo card;
   card.name = "h1";
   card.rails.resize(1);
   return {check::save(card), check::save(check::HostResults{{1, check::Measurement{}}, {}}),
@@ -242,16 +242,16 @@ constexpr std::array kTargets{
     Target{"software_rma", software_rma, software_rma_seeds},
     Target{"card",
            [](Bytes input) {
-             return round_trip(input, or_nothing(protocol::Card::decode),
-                               [](const protocol::Card& card) { return card.encode(); });
+             return round_trip(input, or_nothing(protocol::WorkerAddress::decode),
+                               [](const protocol::WorkerAddress& card) { return card.encode(); });
            },
-           [] { return Seeds{protocol::Card{}.encode()}; }},
+           [] { return Seeds{protocol::WorkerAddress{}.encode()}; }},
     Target{"probe",
            [](Bytes input) { return round_trip(input, check::Probe::decode, write_probe); },
            [] { return Seeds{write_probe({})}; }},
     Target{"check_results",
            [](Bytes input) {
-             const std::array accepted{archive<check::HostCard>(input),
+             const std::array accepted{archive<check::HostInfo>(input),
                                        archive<check::HostResults>(input),
                                        archive<check::Plan>(input)};
              return std::count(accepted.begin(), accepted.end(), true) != 0;

@@ -227,7 +227,7 @@ struct Rank final : protocol::rma::Members {
                 .shared_memory = false}} {
     host.step = [this] { return !has_failed && worker.progress(finished) != 0; };
     host.add_wakeups = [this](Wakeups& wakeups) {
-      if (!has_failed) worker.ward().add_wakeups(wakeups);
+      if (!has_failed) worker.keeper_client().add_wakeups(wakeups);
     };
   }
   protocol::Peer& peer(int /*rank*/) noexcept override { return *other; }
@@ -302,11 +302,11 @@ std::vector<Data> record_seeds() {
   });
   const rma::WindowId window{1};
   return {seed(record::Header{Kind::kEager, 0, 16, {0, 1, 5}}, 16),
-          seed(record::Header{Kind::kAnnounce, 0, 0, {0, 1, 5}}, 12),
+          seed(record::Header{Kind::kRts, 0, 0, {0, 1, 5}}, 12),
           in_parts,
           seed(record::Control{.kind = Kind::kMailbox, .size = 1}, 0),
-          seed(record::Control{.kind = Kind::kClear, .size = 100}, 0),
-          seed(record::Control{.kind = Kind::kDone, .size = 200'000}, 0),
+          seed(record::Control{.kind = Kind::kCts, .size = 100}, 0),
+          seed(record::Control{.kind = Kind::kFin, .size = 200'000}, 0),
           seed(record::Control{.kind = Kind::kCredit, .size = 100}, 0),
           seed(rma::Step{.op = rma::Op::kSum,
                          .element = rma::Element::kInt32,

@@ -19,7 +19,7 @@ bool eventually(const std::function<bool()>& condition) {
   return true;
 }
 
-class KeeperThread : public testing::Test, private Keeper::Ward {
+class KeeperThread : public testing::Test, private Keeper::Client {
  protected:
   void SetUp() override { keeper.start(); }
   void TearDown() override { keeper.stop(); }
@@ -39,7 +39,7 @@ class KeeperThread : public testing::Test, private Keeper::Ward {
   Keeper keeper{*this};
 
  private:
-  bool tend() noexcept override {
+  bool background_progress() noexcept override {
     pthread_sigmask(SIG_SETMASK, nullptr, &blocked_signals);
     ++tends;
     if (eventfd_t count = 0; eventfd_read(socket.get(), &count) == 0) ++arrivals;

@@ -13,12 +13,13 @@ Rank::Rank(sim::Host& own_host, Name name, std::size_t job_size)
                                .shared_memory = false});
   host.step = [this] {
     List<Request> handed_back;
-    const bool busy = computing ? worker->ward().tend() : worker->progress(handed_back) != 0;
+    const bool busy = computing ? worker->keeper_client().background_progress()
+                                : worker->progress(handed_back) != 0;
     while (handed_back.pop_front() != nullptr) {
     }
     return busy;
   };
-  host.add_wakeups = [this](Wakeups& wakeups) { worker->ward().add_wakeups(wakeups); };
+  host.add_wakeups = [this](Wakeups& wakeups) { worker->keeper_client().add_wakeups(wakeups); };
 }
 
 Peer* Rank::peer(Rank* rank) {

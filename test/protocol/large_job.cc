@@ -181,7 +181,7 @@ void LargeJob::step(Process& process) {
   while (Request* const request = finished.pop_front()) on_finished(process, *request);
   if (process.program) process.program();
   Wakeups wakeups;
-  events != 0 ? wakeups.at_once() : process.worker->ward().add_wakeups(wakeups);
+  events != 0 ? wakeups.at_once() : process.worker->keeper_client().add_wakeups(wakeups);
   wake(process, wakeups.deadline);
 }
 

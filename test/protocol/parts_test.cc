@@ -90,7 +90,7 @@ TEST(CreditPool, DealsOutAgainWhatASenderThatLeftHad) {
   }
 }
 
-Card sample_card() {
+WorkerAddress sample_card() {
   return {make_name(7, 0xffff'fffe),
           "node17",
           123'456,
@@ -100,31 +100,32 @@ Card sample_card() {
 }
 
 std::string error_decoding(Bytes encoded) {
-  return sim::error_of([&] { static_cast<void>(Card::decode(encoded)); });
+  return sim::error_of([&] { static_cast<void>(WorkerAddress::decode(encoded)); });
 }
 
-TEST(Card, SurvivesTheRoundTrip) {
-  const Card before = sample_card();
-  const Card after = Card::decode(before.encode());
+TEST(WorkerAddress, SurvivesTheRoundTrip) {
+  const WorkerAddress before = sample_card();
+  const WorkerAddress after = WorkerAddress::decode(before.encode());
   EXPECT_EQ(job_of(after.name), 7U);
   EXPECT_EQ(rank_of(after.name), 0xffff'fffeU);
   EXPECT_EQ(after.host, before.host);
   EXPECT_EQ(after.first_credit, before.first_credit);
-  for (const auto iface : {&Card::network, &Card::shared_memory, &Card::single_copy}) {
+  for (const auto iface :
+       {&WorkerAddress::network, &WorkerAddress::shared_memory, &WorkerAddress::single_copy}) {
     EXPECT_EQ((after.*iface).transport, (before.*iface).transport);
     EXPECT_TRUE((after.*iface).device == (before.*iface).device);
     EXPECT_TRUE((after.*iface).interface == (before.*iface).interface);
   }
 }
 
-TEST(Card, ThatIsCutShortIsRefused) {
+TEST(WorkerAddress, ThatIsCutShortIsRefused) {
   const Data encoded = sample_card().encode();
   for (std::size_t size = 1; size < encoded.size(); ++size) {
     ASSERT_TRUE(sim::mentions(error_decoding(Bytes{encoded}.first(size)), {"damaged"})) << size;
   }
 }
 
-TEST(Card, OfAnotherWireVersionIsRefusedByName) {
+TEST(WorkerAddress, OfAnotherWireVersionIsRefusedByName) {
   Data encoded = sample_card().encode();
   encoded[0] = std::byte{99};
   EXPECT_TRUE(sim::mentions(error_decoding(encoded), {"node17 has wire version 99"}));

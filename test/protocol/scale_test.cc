@@ -37,7 +37,7 @@ class Hub {
   // Whether it has no timer, for any peer.
   [[nodiscard]] bool is_quiet() {
     Wakeups wakeups;
-    hub_.worker->ward().add_wakeups(wakeups);
+    hub_.worker->keeper_client().add_wakeups(wakeups);
     return wakeups.deadline == kNever;
   }
   // The packets that a receive from any source sets off in its first 10 ms.

@@ -13,14 +13,15 @@ bool is_on_network(const Host& host) noexcept {
   return host.state == Host::State::kRunning || host.state == Host::State::kStopped;
 }
 
-class Inquiry final : public fabric::Inquiry {
+class LivenessProbe final : public fabric::LivenessProbe {
  public:
-  Inquiry(fabric::Question question, Host& asker, const Host* peer, std::uint32_t identity) noexcept
+  LivenessProbe(fabric::Question question, Host& asker, const Host* peer,
+                std::uint32_t identity) noexcept
       : question_{question}, asker_{asker}, peer_{peer}, identity_{identity} {
     if (asker.out_of_descriptors) presence_ = Presence::kUnasked;
     ++asker.open_inquiries;
   }
-  ~Inquiry() override { --asker_.open_inquiries; }
+  ~LivenessProbe() override { --asker_.open_inquiries; }
 
   [[nodiscard]] Presence poll() noexcept override {
     if (presence_ == Presence::kAsking || presence_ == Presence::kStopped) presence_ = answer();
@@ -53,18 +54,19 @@ class Inquiry final : public fabric::Inquiry {
 
 }  // namespace
 
-class Network::Sentry final : public fabric::Sentry {
+class Network::LivenessProber final : public fabric::LivenessProber {
  public:
-  Sentry(Network& network, Host& host, std::uint32_t identity)
+  LivenessProber(Network& network, Host& host, std::uint32_t identity)
       : network_{network}, host_{host}, identity_{identity} {
     host.identities.insert(identity);
   }
-  ~Sentry() override { host_.identities.erase(identity_); }
+  ~LivenessProber() override { host_.identities.erase(identity_); }
   void serve() noexcept override {}
-  [[nodiscard]] std::unique_ptr<fabric::Inquiry> ask(fabric::Question question,
-                                                     const device::Path& path,
-                                                     std::uint32_t identity) override {
-    return std::make_unique<Inquiry>(question, host_, network_.find_host(path.remote.ip), identity);
+  [[nodiscard]] std::unique_ptr<fabric::LivenessProbe> ask(fabric::Question question,
+                                                           const device::Path& path,
+                                                           std::uint32_t identity) override {
+    return std::make_unique<LivenessProbe>(question, host_, network_.find_host(path.remote.ip),
+                                           identity);
   }
   void add_wakeups(Wakeups& /*wakeups*/) noexcept override {}
 
@@ -207,7 +209,7 @@ std::optional<IpAddress> Host::source_for(const IpAddress& remote) const {
 
 fabric::Port Host::open_port(std::uint32_t identity, Counters& port_counters) {
   return {network_.open_socket(*this, next_port_++, port_counters),
-          std::make_unique<Network::Sentry>(network_, *this, identity)};
+          std::make_unique<Network::LivenessProber>(network_, *this, identity)};
 }
 
 std::unique_ptr<engine::Socket> Host::open_socket(std::uint16_t port) {

@@ -85,7 +85,7 @@ class Network;
 // A machine with one process on it, and all that a stack needs to run there.
 class Host final : public fabric::Host, private Random {
  public:
-  // What its sentry is found to be.
+  // What its prober is found to be.
   enum class State : std::uint8_t { kRunning, kStopped, kDead, kCutOff };
   // What its firewall does with TCP.
   enum class Tcp : std::uint8_t { kPasses, kRejected, kDropped };
@@ -184,7 +184,7 @@ class Network {
  private:
   friend class Host;
   class Socket;
-  class Sentry;
+  class LivenessProber;
 
   [[nodiscard]] std::unique_ptr<engine::Socket> open_socket(Host& host, std::uint16_t port,
                                                             Counters& counters);

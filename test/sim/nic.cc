@@ -59,10 +59,10 @@ class NicRcQueuePair final : public device::RcQueuePair {
     message.region =
         domain_.register_memory(message.bytes, device::Access::kNone).value_or(device::Region{});
     const bool taken = inner_->post_message(message.bytes, message.region.lkey);
-    inner_->hurry();
+    inner_->request_ack();
     return taken;
   }
-  void hurry() noexcept override { inner_->hurry(); }
+  void request_ack() noexcept override { inner_->request_ack(); }
   void abort() noexcept override { inner_->abort(); }
 
  private:

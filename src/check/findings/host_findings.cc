@@ -50,7 +50,7 @@ void compare_settings(const Fabric& fabric, const std::string& rail,
   bool pauses = false;
   for (const auto& [host, index] : ends) {
     const std::string& name = fabric.hosts[host].name;
-    const RailCard& card = fabric.hosts[host].rails[index];
+    const RailInfo& card = fabric.hosts[host].rails[index];
     pauses |= card.pfc != 0;
     if (card.misses_pause) join(unpaused, name);
     join(pfc[fabric::describe_priorities(card.pfc)], name);
@@ -97,8 +97,8 @@ void compare_settings(const Fabric& fabric, const std::string& rail,
 void find_links_down(const Fabric& fabric, std::vector<Finding>& findings) {
   std::set<std::pair<std::string, std::string>> usual_names;
   std::map<std::string, std::set<std::string>> holders;
-  for (const HostCard& host : fabric.hosts) {
-    for (const RailCard& rail : host.rails) {
+  for (const HostInfo& host : fabric.hosts) {
+    for (const RailInfo& rail : host.rails) {
       if (!rail.doubtful) usual_names.emplace(rail.subnet(), rail.interface);
       holders[rail.subnet()].insert(host.name);
     }
@@ -108,7 +108,7 @@ void find_links_down(const Fabric& fabric, std::vector<Finding>& findings) {
     // A subnet that only one host has may be its own, as a login node's.
     const bool is_fault = std::ranges::count(measured, subnet) != 0;
     Names down;
-    for (const HostCard& host : fabric.hosts) {
+    for (const HostInfo& host : fabric.hosts) {
       const bool is_down =
           std::count(host.links_down.begin(), host.links_down.end(), interface) != 0;
       if (is_down && !holders[subnet].contains(host.name)) down.push_back(host.name);
@@ -127,7 +127,7 @@ void diagnose_hosts(const Fabric& fabric, std::vector<Finding>& findings) {
   Camps idle_nics;
   Camps idle_settings;
   Camps switches;
-  for (const HostCard& host : fabric.hosts) {
+  for (const HostInfo& host : fabric.hosts) {
     if (!host.problem.empty()) problems[host.problem].push_back(host.name);
     for (const std::string& problem : host.nic_problems) idle_nics[problem].push_back(host.name);
     for (const std::string& text : host.setting_warnings) idle_settings[text].push_back(host.name);

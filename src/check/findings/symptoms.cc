@@ -168,8 +168,8 @@ std::optional<Symptom> Examiner::silence(const Measurement& measurement) const {
 // A processor, and not the link, bounds the engine and a software NIC.
 double Examiner::floor_for(const Path& path) const {
   if (thresholds_.least_bandwidth) return *thresholds_.least_bandwidth;
-  const RailCard& source = fabric_.source(path);
-  const RailCard& target = fabric_.target(path);
+  const RailInfo& source = fabric_.source(path);
+  const RailInfo& target = fabric_.target(path);
   const auto speed = static_cast<double>(std::min(source.megabits, target.megabits));
   const bool hardware = source.nic_is_hardware && target.nic_is_hardware;
   return kMegabit * (hardware ? speed : std::min(speed, 1000.0)) / kSlowFactor;
@@ -226,7 +226,7 @@ std::vector<Symptom> Examiner::examine(const Measurement& measurement) const {
     symptoms.push_back(mtu_limit(measurement, expected));
   }
   if (measurement.dscp_sent != measurement.dscp_arrived) {
-    const HostCard& sender = fabric_.hosts[path.from];
+    const HostInfo& sender = fabric_.hosts[path.from];
     symptoms.push_back(rewritten_dscp(
         measurement, measurement.dscp_sent == sender.dscp && !sender.dscp_is_a_guess));
   }

@@ -32,8 +32,8 @@ class Prober {
   Station& station_;
   Sweeper sweeper_;
   ProbeSocket* socket_ = nullptr;  // Of a flow that works.
-  const RailCard& own_;
-  const RailCard& remote_;
+  const RailInfo& own_;
+  const RailInfo& remote_;
   SocketAddress target_;
   std::uint64_t token_;
   std::uint32_t batch_ = 0;

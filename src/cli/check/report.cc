@@ -127,7 +127,7 @@ std::string describe_verdict(const Report& report) {
 
 std::vector<std::string> gather_advice(const Fabric& fabric) {
   std::map<std::string, std::vector<std::string>> hosts_by_advice;
-  for (const check::HostCard& host : fabric.hosts) {
+  for (const check::HostInfo& host : fabric.hosts) {
     for (const std::string& advice : host.advice) hosts_by_advice[advice].push_back(host.name);
   }
   std::vector<std::string> sentences;
@@ -157,7 +157,7 @@ std::string check_as_text(const Report& report) {
 std::string check_as_json(const Report& report) {
   const Fabric& fabric = report.fabric;
   Json hosts = Json::array();
-  for (const check::HostCard& host : fabric.hosts) hosts.push(host.name);
+  for (const check::HostInfo& host : fabric.hosts) hosts.push(host.name);
   Json paths = Json::array();
   for (const Measurement& one : fabric.measurements) paths.push(path_as_json(fabric, one));
   Json findings = Json::array();

@@ -6,14 +6,14 @@ namespace roceway::engine {
 
 namespace {
 
-using device::Outcome;
+using device::CompletionStatus;
 
-Outcome check(const device::SendRequest& request, const KeyTable& keys) noexcept {
-  if (request.kind != device::WorkKind::kSend) return Outcome::kInvalidRequest;
-  if (request.buffer.size() > wire::kMaxPayload) return Outcome::kLocalLength;
+CompletionStatus check(const device::SendRequest& request, const KeyTable& keys) noexcept {
+  if (request.kind != device::WorkKind::kSend) return CompletionStatus::kInvalidRequest;
+  if (request.buffer.size() > wire::kMaxPayload) return CompletionStatus::kLocalLength;
   return keys.covers(request.lkey, request.buffer, device::Access::kNone)
-             ? Outcome::kOk
-             : Outcome::kLocalProtection;
+             ? CompletionStatus::kOk
+             : CompletionStatus::kLocalProtection;
 }
 
 }  // namespace
@@ -46,8 +46,8 @@ std::size_t UdQueuePair::post_send(const device::DatagramTarget& target,
   wire::Icrc icrc{{{target.path.local, socket.source_port(target.path.flow)}, target.path.remote}};
   out.begin(target.path, icrc, Socket::queue_of(source, socket.steering_key()));
   for (const device::SendRequest& request : requests) {
-    const Outcome outcome = check(request, context.keys);
-    if (outcome == Outcome::kOk) {
+    const CompletionStatus outcome = check(request, context.keys);
+    if (outcome == CompletionStatus::kOk) {
       out.add_datagram(
           {.opcode = request.immediate ? wire::Opcode::kDatagramImmediate : wire::Opcode::kDatagram,
            .destination = target.qpn,
@@ -56,7 +56,7 @@ std::size_t UdQueuePair::post_send(const device::DatagramTarget& target,
            .immediate = request.immediate.value_or(0),
            .payload = request.buffer});
     }
-    if (request.signalled || outcome != Outcome::kOk) {
+    if (request.signalled || outcome != CompletionStatus::kOk) {
       context.completions.push_back({request.context, request.kind, outcome, qpn_,
                                      static_cast<std::uint32_t>(request.buffer.size())});
     }
@@ -77,7 +77,7 @@ void UdQueuePair::on_packet(const device::Path& path, const wire::Packet& packet
   Ring<device::Completion>& done = context.completions;
   // The engine reads only while it has no completions, so any other is of the same arrival.
   if (!done.empty() && done.back().qpn == qpn_) done.back().more = true;
-  done.push_back({receive.context, device::WorkKind::kReceive, Outcome::kOk, qpn_,
+  done.push_back({receive.context, device::WorkKind::kReceive, CompletionStatus::kOk, qpn_,
                   static_cast<std::uint32_t>(packet.payload.size()),
                   immediate ? std::optional{packet.immediate} : std::nullopt, nullptr,
                   packet.source, path, marked});

@@ -111,7 +111,7 @@ void Device::renew_shared_queue() noexcept {
       " reconnects the queue pairs of a NIC that has lost half of its receive buffers");
   for (const auto& [number, queue_pair] : queue_pairs_) {
     if (queue_pair->takes_from(receives_.old_queue()))
-      queue_pair->on_failure(device::Outcome::kFlushed);
+      queue_pair->on_failure(device::CompletionStatus::kFlushed);
   }
 }
 
@@ -230,7 +230,7 @@ void Device::stop_all() noexcept {
 
 void Device::fail_all() noexcept {
   for (const auto& [number, queue_pair] : queue_pairs_) {
-    queue_pair->on_failure(device::Outcome::kDeviceError);
+    queue_pair->on_failure(device::CompletionStatus::kDeviceError);
   }
 }
 

@@ -260,16 +260,16 @@ void Nic::die(const std::string& cause) noexcept {
 }
 
 void Nic::on_event(const ibv_async_event& event) noexcept {
-  const auto fail = [&event](device::Outcome outcome) {
+  const auto fail = [&event](device::CompletionStatus outcome) {
     static_cast<QueuePair*>(event.element.qp->qp_context)->on_failure(outcome);
   };
   switch (event.event_type) {
     case IBV_EVENT_QP_ACCESS_ERR:
-      return fail(device::Outcome::kRemoteAccess);
+      return fail(device::CompletionStatus::kRemoteAccess);
     case IBV_EVENT_QP_REQ_ERR:
-      return fail(device::Outcome::kInvalidRequest);
+      return fail(device::CompletionStatus::kInvalidRequest);
     case IBV_EVENT_QP_FATAL:
-      return fail(device::Outcome::kDeviceError);
+      return fail(device::CompletionStatus::kDeviceError);
     case IBV_EVENT_QP_LAST_WQE_REACHED:
       tells_last_receive_ = true;
       return static_cast<QueuePair*>(event.element.qp->qp_context)->on_last_receive();

@@ -10,7 +10,7 @@
 namespace roceway::verbs {
 namespace {
 
-using device::Outcome;
+using device::CompletionStatus;
 using device::WorkKind;
 
 constexpr std::uint32_t kSignalEvery = 32;
@@ -22,30 +22,30 @@ constexpr std::uint64_t work_id(std::uint64_t number) noexcept { return number <
 
 }  // namespace
 
-Outcome outcome_of(ibv_wc_status status) noexcept {
+CompletionStatus outcome_of(ibv_wc_status status) noexcept {
   switch (status) {
     case IBV_WC_SUCCESS:
-      return Outcome::kOk;
+      return CompletionStatus::kOk;
     case IBV_WC_WR_FLUSH_ERR:
-      return Outcome::kFlushed;
+      return CompletionStatus::kFlushed;
     case IBV_WC_LOC_LEN_ERR:
-      return Outcome::kLocalLength;
+      return CompletionStatus::kLocalLength;
     case IBV_WC_LOC_PROT_ERR:
     case IBV_WC_LOC_ACCESS_ERR:
-      return Outcome::kLocalProtection;
+      return CompletionStatus::kLocalProtection;
     case IBV_WC_REM_ACCESS_ERR:
-      return Outcome::kRemoteAccess;
+      return CompletionStatus::kRemoteAccess;
     case IBV_WC_REM_INV_REQ_ERR:
     case IBV_WC_LOC_QP_OP_ERR:
-      return Outcome::kInvalidRequest;
+      return CompletionStatus::kInvalidRequest;
     case IBV_WC_REM_OP_ERR:
     case IBV_WC_BAD_RESP_ERR:
-      return Outcome::kRemoteOperation;
+      return CompletionStatus::kRemoteOperation;
     case IBV_WC_RETRY_EXC_ERR:
     case IBV_WC_RNR_RETRY_EXC_ERR:
-      return Outcome::kRetryExceeded;
+      return CompletionStatus::kRetryExceeded;
     default:
-      return Outcome::kDeviceError;
+      return CompletionStatus::kDeviceError;
   }
 }
 
@@ -136,7 +136,7 @@ void QueuePair::enter_error_state() noexcept {
   signal_tail();  // Or those that were delivered would never be heard of again.
   failed_ = true;
   // A NIC that cannot even do that will complete nothing either.
-  if (!stop()) retire(next_, Outcome::kFlushed);
+  if (!stop()) retire(next_, CompletionStatus::kFlushed);
 }
 
 bool QueuePair::take_room() noexcept {
@@ -266,9 +266,9 @@ void QueuePair::on_refused(std::uint64_t culprit) noexcept {
   const bool had_failed = failed_;
   unsignalled_ = 0;
   enter_error_state();
-  retire(culprit, Outcome::kFlushed);
-  retire(culprit + 1, had_failed ? Outcome::kFlushed : Outcome::kInvalidRequest);
-  retire(next_, Outcome::kFlushed);
+  retire(culprit, CompletionStatus::kFlushed);
+  retire(culprit + 1, had_failed ? CompletionStatus::kFlushed : CompletionStatus::kInvalidRequest);
+  retire(next_, CompletionStatus::kFlushed);
 }
 
 void QueuePair::signal_tail() noexcept {
@@ -299,18 +299,18 @@ void QueuePair::on_completion(const ibv_wc& work) noexcept {
   const std::uint64_t number = work.wr_id >> 2;
   if (number < retired_) return;  // It was given up on.
   const bool succeeded = work.status == IBV_WC_SUCCESS;
-  retire(succeeded ? number + 1 : number, Outcome::kOk);
+  retire(succeeded ? number + 1 : number, CompletionStatus::kOk);
   if (succeeded) return;
   failed_ = true;
   retire(number + 1, outcome_of(work.status));
 }
 
-void QueuePair::retire(std::uint64_t end, Outcome outcome) noexcept {
+void QueuePair::retire(std::uint64_t end, CompletionStatus outcome) noexcept {
   while (retired_ < end) {
     const std::uint64_t other = posted_.empty() ? end : std::min(end, posted_.front().number);
     if (const auto messages = static_cast<std::uint32_t>(other - retired_); messages != 0) {
       retired_ = other;
-      outcome == Outcome::kOk
+      outcome == CompletionStatus::kOk
           ? device_.report({nullptr, WorkKind::kAcknowledged, outcome, Qpn{number_}, messages})
           : on_failure(outcome);
       continue;
@@ -320,8 +320,9 @@ void QueuePair::retire(std::uint64_t end, Outcome outcome) noexcept {
     ++retired_;
     if (posted.kind == WorkKind::kFailure) {
       // Nobody posted it, and all before it may have been reported as delivered.
-      if (outcome != Outcome::kOk && outcome != Outcome::kFlushed) on_failure(outcome);
-    } else if (posted.reported || outcome != Outcome::kOk) {
+      if (outcome != CompletionStatus::kOk && outcome != CompletionStatus::kFlushed)
+        on_failure(outcome);
+    } else if (posted.reported || outcome != CompletionStatus::kOk) {
       device_.report({posted.context, posted.kind, outcome, Qpn{number_}, posted.length});
     }
   }
@@ -332,7 +333,7 @@ void QueuePair::retire(std::uint64_t end, Outcome outcome) noexcept {
   }
 }
 
-void QueuePair::on_failure(Outcome outcome) noexcept {
+void QueuePair::on_failure(CompletionStatus outcome) noexcept {
   failed_ = true;
   if (std::exchange(failure_reported_, true)) return;
   device_.report({.kind = WorkKind::kFailure, .outcome = outcome, .qpn = Qpn{number_}});

@@ -101,7 +101,7 @@ std::size_t RcQueuePair::post_send(std::span<const device::SendRequest> requests
 }
 
 void RcQueuePair::on_receive(device::Completion& completion) noexcept {
-  if (completion.outcome != device::Outcome::kOk) return;
+  if (completion.outcome != device::CompletionStatus::kOk) return;
   if (completion.length == 0 && completion.kind == device::WorkKind::kReceive && uses_credit_)
       [[unlikely]] {
     completion.kind = device::WorkKind::kReceiveOfCredit;

@@ -26,7 +26,7 @@ class RcQueuePair final : public device::RcQueuePair, public QueuePair, public L
     return post_pieces(std::array{piece_of(head, head_key), piece_of(tail, tail_key)});
   }
   [[nodiscard]] bool awaits_credit() const noexcept override { return awaits_credit_; }
-  void hurry() noexcept override { signal_tail(); }
+  void request_ack() noexcept override { signal_tail(); }
   void abort() noexcept override;
 
   // For its device. The first takes the credit out of the completion of a receive.

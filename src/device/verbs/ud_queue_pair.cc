@@ -86,7 +86,8 @@ std::size_t UdQueuePair::post_send(const device::DatagramTarget& target,
                                               static_cast<std::uint32_t>(target.qkey)};
   if (datagram.ah != nullptr) return post(requests, &datagram);
   for (const device::SendRequest& request : requests) {
-    owner().report({request.context, request.kind, device::Outcome::kRetryExceeded, qpn()});
+    owner().report(
+        {request.context, request.kind, device::CompletionStatus::kRetryExceeded, qpn()});
   }
   return requests.size();
 }
@@ -95,7 +96,7 @@ void UdQueuePair::on_completion(const ibv_wc& work) noexcept {
   if ((work.wr_id & kReceiveTag) != kReceiveTag) return QueuePair::on_completion(work);
   const auto slot = static_cast<std::uint32_t>(work.wr_id >> 2);
   device::Completion completion = received(work, contexts_[slot]);
-  if (completion.outcome == device::Outcome::kOk) {
+  if (completion.outcome == device::CompletionStatus::kOk) {
     completion.length -= sizeof(RouteHeader);
     owner().nic().options().counters.nic_bytes_received += completion.length;
     read_source(completion, work.src_qp);

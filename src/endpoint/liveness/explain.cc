@@ -25,16 +25,16 @@ std::string explain_no_route(const Shared& shared, const PeerHost& peer) {
   return text + "; likely the hosts share no network, or ROCEWAY_RAILS leaves it out";
 }
 
-bool all_may_miss_the_peer(const Shared& shared, const Standing& standing, const Paths& paths) {
-  return !standing.has_answered() && std::ranges::all_of(paths.all(), [&](const auto& path) {
-    return may_miss_the_peer(shared.host, *standing.host, *path);
+bool all_may_miss_the_peer(const Shared& shared, const IdleState& idle_state, const Paths& paths) {
+  return !idle_state.has_answered() && std::ranges::all_of(paths.all(), [&](const auto& path) {
+    return may_miss_the_peer(shared.host, *idle_state.host, *path);
   });
 }
 
 // Empty if no answer by TCP has shown a translation.
 std::string explain_translation(const Shared& shared, const Paths& paths) {
   for (const auto& path : paths.all()) {
-    if (const auto seen = shared.port.sentry->translation_on(path->path)) {
+    if (const auto seen = shared.port.prober->translation_on(path->path)) {
       return "addresses are translated (NAT) on the way, so that packets from " +
              path->path.local.text() + " arrive from " + seen->text() +
              ", and RoCE's checksum covers the addresses; exempt the traffic between the job's "
@@ -44,14 +44,14 @@ std::string explain_translation(const Shared& shared, const Paths& paths) {
   return {};
 }
 
-std::string explain_cause(const Shared& shared, const Standing& standing, const Paths& paths,
+std::string explain_cause(const Shared& shared, const IdleState& idle_state, const Paths& paths,
                           Fault fault, std::string_view detail) {
-  const std::string port = std::to_string(standing.port);
+  const std::string port = std::to_string(idle_state.port);
   const std::string seconds = std::to_string(shared.settings.peer_timeout / 1s) + " s";
   switch (fault) {
     case Fault::kDead:
       // A port that has never answered may never have been open to us.
-      return (standing.has_answered()
+      return (idle_state.has_answered()
                   ? ""
                   : "port " + port + " is refused, so a firewall rejects it, or ") +
              "the process there has died, or ended early; look for its own error message, or for "
@@ -66,7 +66,7 @@ std::string explain_cause(const Shared& shared, const Standing& standing, const 
              "it is only stopped; see ulimit -n on " +
              shared.host.name();
     case Fault::kUnreachable:
-      if (all_may_miss_the_peer(shared, standing, paths)) {
+      if (all_may_miss_the_peer(shared, idle_state, paths)) {
         return "every address that it has published is also one of " + shared.host.name() +
                "'s own, and it has not answered there for " + seconds +
                "; likely both hosts have the same local networks, so name the one that joins "
@@ -78,11 +78,11 @@ std::string explain_cause(const Shared& shared, const Standing& standing, const 
       if (std::string cause = explain_translation(shared, paths); !cause.empty()) return cause;
       return "the process answers by TCP, but has not by UDP for " + seconds +
              "; likely a firewall drops UDP, so open port " + port +
-             " and the rest of ROCEWAY_PORTS" + (standing.on_nic ? ", and 4791" : "");
+             " and the rest of ROCEWAY_PORTS" + (idle_state.on_nic ? ", and 4791" : "");
     case Fault::kReset:
       return "the process there has given up the connection; see its own message";
     case Fault::kNoRoute:
-      return explain_no_route(shared, *standing.host);
+      return explain_no_route(shared, *idle_state.host);
     default:
       return std::string{detail};
   }
@@ -90,29 +90,29 @@ std::string explain_cause(const Shared& shared, const Standing& standing, const 
 
 }  // namespace
 
-std::string explain_failure(const Shared& shared, const Standing& standing, const Paths& paths,
+std::string explain_failure(const Shared& shared, const IdleState& idle_state, const Paths& paths,
                             Fault fault, std::string_view detail) {
-  return shared.host.name() + (standing.has_answered() ? " has lost " : " cannot reach ") +
-         standing.host->name + ": " + explain_cause(shared, standing, paths, fault, detail) +
+  return shared.host.name() + (idle_state.has_answered() ? " has lost " : " cannot reach ") +
+         idle_state.host->name + ": " + explain_cause(shared, idle_state, paths, fault, detail) +
          list_paths(shared, paths, detail);
 }
 
-std::string explain_stop(const Shared& shared, const Standing& standing, const Paths& paths) {
+std::string explain_stop(const Shared& shared, const IdleState& idle_state, const Paths& paths) {
   const Path* const best = paths.best_for_datagrams();
-  return shared.host.name() + " waits for a process on " + standing.host->name + " over " +
+  return shared.host.name() + " waits for a process on " + idle_state.host->name + " over " +
          describe(shared.host, best != nullptr ? *best : *paths.all().front()) +
          " that is stopped, as by a debugger or the scheduler";
 }
 
-std::string explain_stall(const Shared& shared, const Standing& standing, const Path& path) {
+std::string explain_stall(const Shared& shared, const IdleState& idle_state, const Path& path) {
   return shared.host.name() + " has got nothing through its RC queue pair with " +
-         standing.host->name + " over " + describe(shared.host, path) +
+         idle_state.host->name + " over " + describe(shared.host, path) +
          ", though pings return, and goes on over UD for now; likely that process takes no " +
          "messages, or a firewall drops RC packets";
 }
 
-std::string explain_engines(const Shared& shared, const Standing& standing, const Paths& paths) {
-  return shared.host.name() + " and " + standing.host->name +
+std::string explain_engines(const Shared& shared, const IdleState& idle_state, const Paths& paths) {
+  return shared.host.name() + " and " + idle_state.host->name +
          " have NICs, but no path between those works, so their engines talk; likely the NICs "
          "share no network, or a firewall or router does not pass UDP port 4791" +
          list_paths(shared, paths, {});

@@ -12,14 +12,14 @@ constexpr Duration kDatagramGap = 10ms;  // Less than a round of pings.
 
 }  // namespace
 
-Watch::Orders FailureDetector::on_tick(Shared& shared, const Standing& standing, const Paths& paths,
-                                       Duration elapsed) {
-  fabric::Sentry& sentry = *shared.port.sentry;
-  const std::uint32_t identity = identity_of(standing.token);
+Watch::Orders FailureDetector::on_tick(Shared& shared, const IdleState& idle_state,
+                                       const Paths& paths, Duration elapsed) {
+  fabric::LivenessProber& prober = *shared.port.prober;
+  const std::uint32_t identity = identity_of(idle_state.token);
   auto best = targets_.empty() ? Presence::kAsking : Presence::kGone;
   bool any_gone = false;
   for (Target& target : targets_) {
-    const Presence presence = poll(target, sentry, identity);
+    const Presence presence = poll(target, prober, identity);
     best = std::max(best, presence);
     any_gone = any_gone || (presence == Presence::kGone && target.was_working);
   }
@@ -27,8 +27,8 @@ Watch::Orders FailureDetector::on_tick(Shared& shared, const Standing& standing,
 
   const Watch::Orders orders = watch_.on_tick(elapsed, best, shared.settings.peer_timeout);
   if (orders.ask) {
-    add_targets(shared, standing, paths);
-    for (Target& target : targets_) ask_again(target, sentry, identity);
+    add_targets(shared, idle_state, paths);
+    for (Target& target : targets_) ask_again(target, prober, identity);
   }
   return orders;
 }
@@ -41,7 +41,7 @@ void FailureDetector::before_sending(Instant now) noexcept {
   }
 }
 
-void FailureDetector::add_targets(const Shared& shared, const Standing& standing,
+void FailureDetector::add_targets(const Shared& shared, const IdleState& idle_state,
                                   const Paths& paths) {
   for (const auto& path : paths.all()) {
     const auto is_this = [&](const Target& target) { return target.path == path->path; };
@@ -50,8 +50,8 @@ void FailureDetector::add_targets(const Shared& shared, const Standing& standing
     const auto has_led_there = [&](const auto& other) {
       return other->was_good && other->path == path->path;
     };
-    if (standing.has_answered() ? std::ranges::any_of(paths.all(), has_led_there)
-                                : !may_miss_the_peer(shared.host, *standing.host, *path)) {
+    if (idle_state.has_answered() ? std::ranges::any_of(paths.all(), has_led_there)
+                                  : !may_miss_the_peer(shared.host, *idle_state.host, *path)) {
       const auto works = [&](const auto& other) {
         return other->good() && other->path == path->path;
       };
@@ -60,11 +60,12 @@ void FailureDetector::add_targets(const Shared& shared, const Standing& standing
   }
 }
 
-Presence FailureDetector::poll(Target& target, fabric::Sentry& sentry, std::uint32_t identity) {
+Presence FailureDetector::poll(Target& target, fabric::LivenessProber& prober,
+                               std::uint32_t identity) {
   Presence presence = target.process->poll();
   if (presence == Presence::kAsking) {
     const Presence listener = target.listener ? target.listener->poll() : Presence::kAsking;
-    if (!target.listener) target.listener = sentry.ask(Question::kListener, target.path, identity);
+    if (!target.listener) target.listener = prober.ask(Question::kListener, target.path, identity);
     const bool stands = listener == Presence::kAsking && target.was_listening;
     presence = stands ? Presence::kListening : listener;
   } else {
@@ -78,19 +79,20 @@ Presence FailureDetector::poll(Target& target, fabric::Sentry& sentry, std::uint
   if (presence == Presence::kGone || (presence == Presence::kRefused && target.has_accepted)) {
     return Presence::kGone;
   }
-  if (!target.udp_port) target.udp_port = sentry.ask(Question::kUdpPort, target.path, identity);
+  if (!target.udp_port) target.udp_port = prober.ask(Question::kUdpPort, target.path, identity);
   const Presence udp_port = target.udp_port->poll();
   if (udp_port == Presence::kGone) return Presence::kGone;
   if (udp_port != Presence::kAsking) target.udp_port.reset();  // It could not be asked this time.
   return presence;
 }
 
-void FailureDetector::ask_again(Target& target, fabric::Sentry& sentry, std::uint32_t identity) {
+void FailureDetector::ask_again(Target& target, fabric::LivenessProber& prober,
+                                std::uint32_t identity) {
   target.was_listening = target.listener && target.listener->poll() == Presence::kListening;
   // The old questions go first, as their descriptors may be the only ones to be had.
   target.listener.reset();
   target.process.reset();
-  target.process = sentry.ask(Question::kProcess, target.path, identity);
+  target.process = prober.ask(Question::kProcess, target.path, identity);
 }
 
 }  // namespace roceway::endpoint

@@ -24,8 +24,8 @@ class FailureDetector {
     targets_.clear();
   }
 
-  [[nodiscard]] Watch::Orders on_tick(Shared& shared, const Standing& standing, const Paths& paths,
-                                      Duration elapsed);
+  [[nodiscard]] Watch::Orders on_tick(Shared& shared, const IdleState& idle_state,
+                                      const Paths& paths, Duration elapsed);
   // A host sends each other host one ICMP error a second, for the first packet that calls for one.
   // So the question to the UDP port must go ahead of the pings and retransmissions.
   void before_sending(Instant now) noexcept;
@@ -35,18 +35,18 @@ class FailureDetector {
   struct Target {
     device::Path path;
     bool was_working = false;  // Until this silence. Then its word alone proves a death.
-    std::unique_ptr<fabric::Inquiry> process{};
+    std::unique_ptr<fabric::LivenessProbe> process{};
     // These two are asked only while the first question does not reach the peer's kernel.
-    std::unique_ptr<fabric::Inquiry> listener{};
-    std::unique_ptr<fabric::Inquiry> udp_port{};
+    std::unique_ptr<fabric::LivenessProbe> listener{};
+    std::unique_ptr<fabric::LivenessProbe> udp_port{};
     bool has_accepted = false;
     bool was_listening = false;  // By the answer before the one that is awaited.
   };
 
-  void add_targets(const Shared& shared, const Standing& standing, const Paths& paths);
-  [[nodiscard]] static fabric::Presence poll(Target& target, fabric::Sentry& sentry,
+  void add_targets(const Shared& shared, const IdleState& idle_state, const Paths& paths);
+  [[nodiscard]] static fabric::Presence poll(Target& target, fabric::LivenessProber& prober,
                                              std::uint32_t identity);
-  static void ask_again(Target& target, fabric::Sentry& sentry, std::uint32_t identity);
+  static void ask_again(Target& target, fabric::LivenessProber& prober, std::uint32_t identity);
 
   Watch watch_;
   std::vector<Target> targets_;

@@ -66,7 +66,8 @@ struct Path : Route {
   Instant good_since{};
   Instant answered_at{};
   Instant proven{};  // When the peer last showed that it works, at its MTU.
-  device::Outcome error = device::Outcome::kOk;  // What its queue pair last failed with.
+  device::CompletionStatus error =
+      device::CompletionStatus::kOk;  // What its queue pair last failed with.
   RailStatus* status = nullptr;
 };
 

@@ -19,7 +19,7 @@ std::string addresses_of(const Path& path) {
 }  // namespace
 
 std::string describe_state(const Path& path) {
-  if (path.error != device::Outcome::kOk) return device::describe(path.error);
+  if (path.error != device::CompletionStatus::kOk) return device::describe(path.error);
   if (path.good() && path.examination.silent == 0) return "it answers";
   return path.was_good ? "it has stopped answering" : "it has never answered";
 }

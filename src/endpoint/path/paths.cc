@@ -15,15 +15,15 @@ bool is_quicker(const Path& path, const Path& than) noexcept {
 
 }  // namespace
 
-Paths::Paths(Shared& shared, Standing& standing) : shared_{shared}, standing_{standing} {
-  const Standing::KnownPath known = standing.path;
+Paths::Paths(Shared& shared, IdleState& idle_state) : shared_{shared}, idle_state_{idle_state} {
+  const IdleState::KnownPath known = idle_state.path;
   if (known.mtu == 0) return;
-  const Route route{shared.host.rails()[known.local], standing.host->contacts[known.remote],
-                    standing.port, false};
+  const Route route{shared.host.rails()[known.local], idle_state.host->contacts[known.remote],
+                    idle_state.port, false};
   Path* path = &add(route);
-  if (known.on_nic != 0) path = &add({*route.local, *route.remote, standing.port, true});
+  if (known.on_nic != 0) path = &add({*route.local, *route.remote, idle_state.port, true});
   path->datagrams = known.datagrams;
-  path->path.flow = standing.flow;
+  path->path.flow = idle_state.flow;
   path->was_good = true;
   take_up(*path, known.mtu);
   path->settled = known.settled != 0;
@@ -31,21 +31,22 @@ Paths::Paths(Shared& shared, Standing& standing) : shared_{shared}, standing_{st
 
 void Paths::remember() noexcept {
   const Path* const path = best_for_datagrams();
-  standing_.path = {};
-  if (path == nullptr || standing_.host->find(path->remote->ip) != path->remote) return;
-  standing_.path.settled = path->settled ? 1 : 0;
-  standing_.flow = path->path.flow & (device::kFlows - 1);
-  standing_.path.datagrams = path->datagrams;
-  standing_.path.mtu = static_cast<std::uint16_t>(path->mtu);
-  standing_.path.local = static_cast<std::uint8_t>(path->local - shared_.host.rails().data());
-  standing_.path.remote = static_cast<std::uint8_t>(path->remote - standing_.host->contacts.data());
-  standing_.path.on_nic = path->rail != kEngineRail ? 1 : 0;
+  idle_state_.path = {};
+  if (path == nullptr || idle_state_.host->find(path->remote->ip) != path->remote) return;
+  idle_state_.path.settled = path->settled ? 1 : 0;
+  idle_state_.flow = path->path.flow & (device::kFlows - 1);
+  idle_state_.path.datagrams = path->datagrams;
+  idle_state_.path.mtu = static_cast<std::uint16_t>(path->mtu);
+  idle_state_.path.local = static_cast<std::uint8_t>(path->local - shared_.host.rails().data());
+  idle_state_.path.remote =
+      static_cast<std::uint8_t>(path->remote - idle_state_.host->contacts.data());
+  idle_state_.path.on_nic = path->rail != kEngineRail ? 1 : 0;
 }
 
 Path& Paths::add(const Route& route) {
   Path& path = *paths_.emplace_back(std::make_unique<Path>(route));
   const bool on_nic = route.rail != kEngineRail;
-  if (!on_nic) path.datagrams = standing_.control_qpn;
+  if (!on_nic) path.datagrams = idle_state_.control_qpn;
   path.status = &shared_.counters.rails.row(route.local->interface,
                                             on_nic ? RailProvider::kVerbs : RailProvider::kEngine);
   return path;
@@ -64,17 +65,17 @@ Path* Paths::find(const device::Path& addresses, bool on_nic) const noexcept {
 Path* Paths::find_or_add(const device::Path& addresses, bool on_nic) {
   if (Path* const known = find(addresses, on_nic)) return known;
   const fabric::Rail* const local = shared_.host.find_rail(addresses.local);
-  const Contact* const remote = standing_.host->find(addresses.remote.ip);
+  const Contact* const remote = idle_state_.host->find(addresses.remote.ip);
   if (local == nullptr || remote == nullptr) return nullptr;
-  const Route engines{*local, *remote, standing_.port, false};
+  const Route engines{*local, *remote, idle_state_.port, false};
   if (on_nic && !engines.joins_nics()) return nullptr;
   Path* const twin = find(addresses, false) == nullptr ? &add(engines) : nullptr;
-  return on_nic ? &add({*local, *remote, standing_.port, true}) : twin;
+  return on_nic ? &add({*local, *remote, idle_state_.port, true}) : twin;
 }
 
 bool Paths::inherit(const RemoteHost::ProvenPath& proven) {
   const IpAddress& local = shared_.host.rails()[proven.local].address;
-  Path* const path = find_or_add({local, {proven.remote, standing_.port}}, false);
+  Path* const path = find_or_add({local, {proven.remote, idle_state_.port}}, false);
   if (path == nullptr || path->largest_mtu() < proven.mtu) return false;
   adopt(*path, proven.mtu);
   path->settled = true;
@@ -97,13 +98,13 @@ Path& Paths::twin_of(const Path& path) const noexcept { return *find(path.path, 
 
 void Paths::list_candidates() {
   if (std::exchange(listed_, true)) return;
-  for (const Route& route : candidate_routes(shared_.host, *standing_.host, standing_.port)) {
+  for (const Route& route : candidate_routes(shared_.host, *idle_state_.host, idle_state_.port)) {
     static_cast<void>(find_or_add(route.path, route.joins_nics()));
   }
 }
 
 void Paths::on_introduction(Instant now, const PeerHost& host) {
-  const PeerHost& published = *std::exchange(standing_.host, &host);
+  const PeerHost& published = *std::exchange(idle_state_.host, &host);
   for (const auto& path : paths_) {
     if (const Contact* const contact = host.find(path->path.remote.ip)) path->remote = contact;
   }
@@ -124,7 +125,7 @@ void Paths::follow_links(Instant now) {
 bool Paths::usable(const Path& path) const noexcept {
   if (!path.good()) return false;
   if (path.rail != kEngineRail || shared_.settings.nic != NicUse::kRequired ||
-      !standing_.host->has_nic()) {
+      !idle_state_.host->has_nic()) {
     return true;
   }
   const Path* const nics = find(path.path, true);
@@ -160,8 +161,8 @@ bool Paths::nics_undecided() const noexcept {
 }
 
 bool Paths::nics_unreachable() const noexcept {
-  if (!listed_ || standing_.on_nic || !standing_.host->introduced || shared_.host.nics().empty() ||
-      !standing_.host->has_nic()) {
+  if (!listed_ || idle_state_.on_nic || !idle_state_.host->introduced ||
+      shared_.host.nics().empty() || !idle_state_.host->has_nic()) {
     return false;
   }
   return std::all_of(paths_.begin(), paths_.end(), [](const auto& path) {
@@ -182,13 +183,14 @@ device::DatagramTarget Paths::target_of(const Path& path) noexcept {
 
 device::Path Paths::way_back(const Origin& origin) const noexcept {
   const Path* const path = find(origin.path, origin.rail != kEngineRail);
-  return path != nullptr ? path->path
-                         : device::Path{origin.path.local, {origin.path.remote.ip, standing_.port}};
+  return path != nullptr
+             ? path->path
+             : device::Path{origin.path.local, {origin.path.remote.ip, idle_state_.port}};
 }
 
 void Paths::send(Instant now, const Path& path, const ControlMessage& message) noexcept {
   ControlMessage addressed = message;
-  addressed.to = standing_.token;
+  addressed.to = idle_state_.token;
   shared_.send_control(now, path.rail, target_of(path), addressed);
 }
 

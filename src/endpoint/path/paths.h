@@ -4,9 +4,9 @@
 #include <memory>
 #include <vector>
 
+#include "endpoint/idle_state.h"
 #include "endpoint/path/path.h"
 #include "endpoint/shared.h"
-#include "endpoint/standing.h"
 
 namespace roceway::endpoint {
 
@@ -23,9 +23,9 @@ struct Origin {
 // none does, the peer may be stopped.
 class Paths {
  public:
-  // It starts with the path that `standing` knows, if any, and no other until survey().
-  Paths(Shared& shared, Standing& standing);
-  // Leaves that path in the standing.
+  // It starts with the path that `idle state` knows, if any, and no other until survey().
+  Paths(Shared& shared, IdleState& idle_state);
+  // Leaves that path in the idle state.
   void remember() noexcept;
 
   [[nodiscard]] const std::vector<std::unique_ptr<Path>>& all() const noexcept { return paths_; }
@@ -63,7 +63,7 @@ class Paths {
   [[nodiscard]] std::optional<RemoteHost::ProvenPath> to_share(const Path* path) const noexcept;
   // Whether only a pong can tell enough, as it names the NIC's queue pair.
   [[nodiscard]] bool joins_nics() const noexcept {
-    return !shared_.host.nics().empty() && standing_.host->has_nic();
+    return !shared_.host.nics().empty() && idle_state_.host->has_nic();
   }
   // The peer has proven it.
   void adopt(Path& path, std::uint32_t mtu);
@@ -78,7 +78,7 @@ class Paths {
   // A flow has been found dead, and other connections will have lost theirs too.
   void on_flow_lost(Instant now, const Path& path);
   // Its queue pair has failed.
-  void condemn(Instant now, Path& path, device::Outcome error);
+  void condemn(Instant now, Path& path, device::CompletionStatus error);
 
   void send(Instant now, const Path& path, const ControlMessage& message) noexcept;
   void ping(Instant now, const Path& path, std::uint32_t size) noexcept;
@@ -113,7 +113,7 @@ class Paths {
   void report_losses();
 
   Shared& shared_;
-  Standing& standing_;
+  IdleState& idle_state_;
   std::vector<std::unique_ptr<Path>> paths_;
   Instant next_round_ = kNever;
   Duration round_ = kRound;          // Or as long as the last pong took.

@@ -77,7 +77,7 @@ void Paths::sweep(Instant now, Path& path, bool urgent) noexcept {
     target.path.flow = flows.out;
     shared_.send_control(now, path.rail, target,
                          {.kind = ControlMessage::Kind::kPing,
-                          .to = standing_.token,
+                          .to = idle_state_.token,
                           .mtu = wire::kMinMtu,
                           .stamp = stamp_of(now),
                           .reply = Reply::kTry,
@@ -116,8 +116,8 @@ void Paths::move(Path& path, std::uint8_t flow) noexcept {
 
 void Paths::on_flow_lost(Instant now, const Path& path) {
   shared_.sweeps.on_flow_lost(now);
-  shared_.remote_host(*standing_.host).raise_alarm(now);
-  shared_.news.changed_flow(*standing_.host, path);
+  shared_.remote_host(*idle_state_.host).raise_alarm(now);
+  shared_.news.changed_flow(*idle_state_.host, path);
 }
 
 void Paths::survey(Instant now) {
@@ -211,7 +211,7 @@ void Paths::on_timer(Instant now, bool needed) {
   for (const auto& path : paths_) sweep(now, *path, stranded || is_on_trial(*path));
   report_losses();
   // Rounds in which no path answers give no verdict, so they back off.
-  const Duration first = gives_way() ? kRoundInACrowd : standing_.ready ? round_ : kFirstRound;
+  const Duration first = gives_way() ? kRoundInACrowd : idle_state_.ready ? round_ : kFirstRound;
   const unsigned doublings = std::min({youngest - 1, std::uint32_t{silent_rounds_}, 6U});
   next_round_ =
       any ? now + std::min(first * (1 << doublings), std::max({kSlowRound, round_, first}))
@@ -240,7 +240,7 @@ void Paths::conclude_round(Instant now, Path& path, bool witnessed, bool keep_tr
   examination.silent = std::min<std::uint16_t>(examination.silent + 1, kEagerRounds);
   // The peer runs and the path is silent, so the host's other connections need not await a verdict.
   if (path.good() && path.used && witnessed && examination.silent >= kRoundsForALook) {
-    shared_.remote_host(*standing_.host).raise_alarm(now);
+    shared_.remote_host(*idle_state_.host).raise_alarm(now);
   }
   if (path.good() && examination.silent >= kRoundsForALook && !path.doubted) {
     path.doubted = changed_ = true;
@@ -264,7 +264,7 @@ void Paths::on_verdict(Instant now, Path& path) {
   path.mute = changed_ = true;
   ++path.moves;
   path.examination = {.goal = path.examination.goal};
-  shared_.remote_host(*standing_.host).raise_alarm(now);
+  shared_.remote_host(*idle_state_.host).raise_alarm(now);
 }
 
 Path* Paths::on_pong(Instant now, const ControlMessage& pong, const Origin& origin) {
@@ -346,10 +346,10 @@ void Paths::take_up(Path& path, std::uint32_t mtu) {
   if (!path.good()) {
     path.samples = 0;
     path.good_since = shared_.host.now();
-    path.error = device::Outcome::kOk;
+    path.error = device::CompletionStatus::kOk;
     path.unreported = false;
-    if (path.used) shared_.news.recovered(*standing_.host, path);
-    if (!path.was_good) shared_.news.found(*standing_.host, path, mtu);
+    if (path.used) shared_.news.recovered(*idle_state_.host, path);
+    if (!path.was_good) shared_.news.found(*idle_state_.host, path, mtu);
   }
   changed_ = changed_ || !path.good() || path.mtu != mtu || path.doubted;
   path.health = Health::kGood;
@@ -357,8 +357,8 @@ void Paths::take_up(Path& path, std::uint32_t mtu) {
   path.doubted = false;
   path.mtu = mtu;
   path.settled = mtu == path.largest_mtu();
-  if (path.rail != kEngineRail && !standing_.on_nic) {
-    standing_.on_nic = true;
+  if (path.rail != kEngineRail && !idle_state_.on_nic) {
+    idle_state_.on_nic = true;
     ++shared_.counters.nic_connections;
   }
 }
@@ -373,7 +373,7 @@ void Paths::settle(Instant now, Path& path, std::uint32_t mtu) {
   path.proven = now;
   path.examination = {};
   if (mtu == path.largest_mtu()) return path.widened ? shared_.news.has_full_size(path) : void();
-  if (is_news) shared_.news.narrowed(*standing_.host, path);
+  if (is_news) shared_.news.narrowed(*idle_state_.host, path);
   if (path.next_examination == kNever) examine_later(now, path, true);
 }
 
@@ -399,7 +399,7 @@ void Paths::reopen(Instant now, Path& path) {
   examine(now, path);
 }
 
-void Paths::condemn(Instant now, Path& path, device::Outcome error) {
+void Paths::condemn(Instant now, Path& path, device::CompletionStatus error) {
   if (!path.good()) return;
   path.error = error;
   lose(now, path);
@@ -414,7 +414,7 @@ void Paths::lose(Instant now, Path& path) {
   changed_ = true;
   examine_later(now, path, true);
   if (!path.unreported) return;
-  shared_.remote_host(*standing_.host).on_path_lost(now);
+  shared_.remote_host(*idle_state_.host).on_path_lost(now);
   // Those that seem good may have gone with it.
   for (const auto& other : paths_) {
     if (other->good() && !other->examined())
@@ -429,7 +429,7 @@ void Paths::report_losses() {
   if (best == nullptr || best->doubted || (best->examined() && best->examination.best == 0)) return;
   for (const auto& path : paths_) {
     if (std::exchange(path->unreported, false)) {
-      shared_.news.failed_over(*standing_.host, *path, *best);
+      shared_.news.failed_over(*idle_state_.host, *path, *best);
     }
   }
 }

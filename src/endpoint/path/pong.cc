@@ -1,19 +1,19 @@
 #include "endpoint/path/pong.h"
 
-#include "endpoint/session.h"
+#include "endpoint/active_state.h"
 
 namespace roceway::endpoint {
 namespace {
 
 using Reply = ControlMessage::Reply;
 
-std::uint8_t remembered_flow(const Shared& shared, const Standing& standing,
+std::uint8_t remembered_flow(const Shared& shared, const IdleState& idle_state,
                              const Origin& origin) noexcept {
-  const Standing::KnownPath& known = standing.path;
+  const IdleState::KnownPath& known = idle_state.path;
   const bool is_known = known.mtu != 0 && (known.on_nic != 0) == (origin.rail != kEngineRail) &&
                         shared.host.rails()[known.local].address == origin.path.local &&
-                        standing.host->contacts[known.remote].ip == origin.path.remote.ip;
-  return is_known ? standing.flow : 0;
+                        idle_state.host->contacts[known.remote].ip == origin.path.remote.ip;
+  return is_known ? idle_state.flow : 0;
 }
 
 }  // namespace
@@ -22,13 +22,13 @@ void answer_ping(Instant now, Shared& shared, Connection& connection, const Cont
                  const Origin& origin) {
   if (ping.reply != Reply::kAsUsual && !shared.has_flow(origin.rail, ping.flows.back)) return;
   device::Path path = origin.path;
-  path.remote.port = connection.standing().port;
+  path.remote.port = connection.idle_state().port;
   if (ping.reply == Reply::kTry) {
     path.flow = ping.flows.back;
   } else if (ping.reply == Reply::kAsUsual && connection.asleep()) {
-    path.flow = remembered_flow(shared, connection.standing(), origin);
+    path.flow = remembered_flow(shared, connection.idle_state(), origin);
   } else {
-    path.flow = connection.session().on_ping(now, ping, origin);
+    path.flow = connection.active_state().on_ping(now, ping, origin);
   }
   shared.send_control(now, origin.rail,
                       {path, origin.source, DatagramPort::kKey, ping.version, ping.afresh},

@@ -1,4 +1,4 @@
-// Answering a ping, which needs no session unless it changes a flow.
+// Answering a ping, which needs no active state unless it changes a flow.
 #pragma once
 
 #include "endpoint/connection.h"

@@ -13,7 +13,7 @@
 
 namespace roceway::endpoint {
 
-class Session;
+class ActiveState;
 struct AwaitingPath;
 
 class RemoteHost {
@@ -61,7 +61,7 @@ class RemoteHost {
   }
 
   std::optional<ProvenPath> path;
-  List<Session, AwaitingPath> waiting;  // New connections, while another looks for a path.
+  List<ActiveState, AwaitingPath> waiting;  // New connections, while another looks for a path.
 
  private:
   // Enough for a verdict on a path.

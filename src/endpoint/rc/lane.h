@@ -12,7 +12,7 @@
 
 namespace roceway::endpoint {
 
-class Session;
+class ActiveState;
 
 struct Lane : Link<Lane> {
   static constexpr std::uint32_t kDepth = 256;
@@ -27,8 +27,8 @@ struct Lane : Link<Lane> {
     kClosed,
   };
 
-  Lane(Session& owner, Path& on, RailDevice& of) noexcept
-      : session{owner},
+  Lane(ActiveState& owner, Path& on, RailDevice& of) noexcept
+      : active_state{owner},
         path{on},
         device{of},
         rail{of.number()},
@@ -43,7 +43,7 @@ struct Lane : Link<Lane> {
     return state < State::kReady && attempts <= 2 && !on_trial;
   }
 
-  Session& session;
+  ActiveState& active_state;
   Path& path;
   RailDevice& device;
   std::unique_ptr<device::RcQueuePair> queue_pair;
@@ -70,7 +70,7 @@ struct Lane : Link<Lane> {
   std::uint32_t mtu = 0;
   std::uint8_t attempts = 0;
   Instant due = kNever;
-  device::Outcome cause = device::Outcome::kOk;
+  device::CompletionStatus cause = device::CompletionStatus::kOk;
   ControlMessage::Reason reason = ControlMessage::Reason::kOutdated;
   std::uint32_t writes_served = 0;  // Of the peer's. Complete once the lane is drained.
   std::optional<Report> peer_report;

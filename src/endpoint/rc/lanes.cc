@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <limits>
 
-#include "endpoint/session.h"
+#include "endpoint/active_state.h"
 
 namespace roceway::endpoint {
 namespace {
@@ -114,14 +114,15 @@ void Lanes::demote() noexcept {
 }
 
 void Lanes::release(Instant now) noexcept {
-  for (const auto& lane : lanes_) close(now, *lane, device::Outcome::kOk, Reason::kReleased);
+  for (const auto& lane : lanes_)
+    close(now, *lane, device::CompletionStatus::kOk, Reason::kReleased);
   demote();
   refusals_ = std::max<std::uint8_t>(refusals_, 1);
   changed_ = true;
 }
 
 std::uint32_t Lanes::traffic() const noexcept {
-  std::uint32_t count = submitted_ + standing_.messages_sent + standing_.messages_received;
+  std::uint32_t count = submitted_ + idle_state_.messages_sent + idle_state_.messages_received;
   for (const auto& lane : lanes_) {
     if (lane->ready()) count += lane->writes_served + lane->queue_pair->writes_served();
   }
@@ -136,7 +137,7 @@ bool Lanes::is_transferring() const noexcept {
 void Lanes::evict(Instant now, const Place& place) noexcept {
   &place == &place_ ? release(now) : stop_spreading(now);
   ++shared_.counters.rc_evictions;
-  session_.on_evicted(now);
+  active_state_.on_evicted(now);
 }
 
 void Lanes::pause(Instant now) noexcept {
@@ -162,7 +163,7 @@ void Lanes::follow_paths(Instant now) {
     const bool moved = lane->path_moves != path.moves;
     wary_ = wary_ || moved;
     if (!path.good() || resized || outdone || moved) {
-      close(now, *lane, device::Outcome::kOk, moved ? Reason::kSilent : Reason::kOutdated);
+      close(now, *lane, device::CompletionStatus::kOk, moved ? Reason::kSilent : Reason::kOutdated);
     }
   }
   for (const auto& lane : lanes_) lane->path.widened &= !lane->path.settled;
@@ -173,7 +174,7 @@ void Lanes::follow_paths(Instant now) {
 
 void Lanes::open_missing(Instant now) {
   const bool engines_wait = paths_.nics_undecided() || (shared_.settings.nic == NicUse::kRequired &&
-                                                        standing_.host->has_nic());
+                                                        idle_state_.host->has_nic());
   const auto best_of = [this](auto accepts) {
     Path* best = nullptr;
     for (const auto& path : paths_.all()) {

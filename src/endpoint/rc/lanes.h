@@ -26,8 +26,8 @@ class Lanes final : private Tenant {
  public:
   using Reason = ControlMessage::Reason;
 
-  Lanes(Session& session, Shared& shared, Standing& standing, Paths& paths) noexcept
-      : session_{session}, shared_{shared}, standing_{standing}, paths_{paths} {}
+  Lanes(ActiveState& active_state, Shared& shared, IdleState& idle_state, Paths& paths) noexcept
+      : active_state_{active_state}, shared_{shared}, idle_state_{idle_state}, paths_{paths} {}
   Lanes(const Lanes&) = delete;
   Lanes& operator=(const Lanes&) = delete;
   ~Lanes() override = default;
@@ -64,7 +64,7 @@ class Lanes final : private Tenant {
   void spare_other_traffic(Instant now) noexcept;
   // Replaces all on `path` whose flows no ping proves.
   void change_flows(Instant now, const Path& path);
-  void close(Instant now, Lane& lane, device::Outcome cause,
+  void close(Instant now, Lane& lane, device::CompletionStatus cause,
              Reason reason = Reason::kOutdated) noexcept;
   // There are to be none for a while.
   void pause(Instant now) noexcept;
@@ -88,7 +88,7 @@ class Lanes final : private Tenant {
   };
 
   [[nodiscard]] bool may_have_any(Instant now) const noexcept;
-  [[nodiscard]] bool to_self() const noexcept { return standing_.token == shared_.address.token; }
+  [[nodiscard]] bool to_self() const noexcept { return idle_state_.token == shared_.address.token; }
   void loop_back(Lane& lane);
   [[nodiscard]] bool take_place(Instant now, bool insistent, bool for_transfers);
   // Whether copying its transfers over UD has cost more than a NIC's queue pair does.
@@ -122,12 +122,12 @@ class Lanes final : private Tenant {
   void on_close(Instant now, Lane& lane, const ControlMessage& message);
   void enter(Instant now, Lane& lane, Lane::State state) noexcept;
   void repeat(Instant now, Lane& lane) noexcept;
-  void send_report(Instant now, ControlMessage::Kind kind, Gone of, device::Outcome cause,
+  void send_report(Instant now, ControlMessage::Kind kind, Gone of, device::CompletionStatus cause,
                    Reason reason) noexcept;
 
-  Session& session_;
+  ActiveState& active_state_;
   Shared& shared_;
-  Standing& standing_;
+  IdleState& idle_state_;
   Paths& paths_;
   std::vector<std::unique_ptr<Lane>> lanes_;
   std::vector<Gone> gone_;  // The last few.

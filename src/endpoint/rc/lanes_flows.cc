@@ -72,7 +72,7 @@ void Lanes::open_further_flows(Instant now) {
 
 void Lanes::stop_spreading(Instant now) noexcept {
   for (const auto& lane : lanes_) {
-    if (lane->slot != 0) close(now, *lane, device::Outcome::kOk, Reason::kReleased);
+    if (lane->slot != 0) close(now, *lane, device::CompletionStatus::kOk, Reason::kReleased);
   }
   place_to_spread_.leave();
   spreading_ = false;
@@ -110,11 +110,11 @@ void Lanes::start_trial(Instant now, Lane& lane) noexcept {
 }
 
 void Lanes::on_trial_failed(Instant now, Lane& lane) {
-  close(now, lane, device::Outcome::kOk, Reason::kSilent);
+  close(now, lane, device::CompletionStatus::kOk, Reason::kSilent);
   if (++failed_trials_ < kMostFailedTrials) return;
   failed_trials_ = 0;
   if (lane.slot != 0) return stop_spreading(now);
-  lane.cause = device::Outcome::kRetryExceeded;
+  lane.cause = device::CompletionStatus::kRetryExceeded;
   paths_.condemn(now, lane.path, lane.cause);
 }
 
@@ -134,7 +134,7 @@ void Lanes::change_flows(Instant now, const Path& path) {
   wary_ = true;
   for (const auto& lane : lanes_) {
     if (&lane->path == &path && (lane->slot != 0 || lane->rail != kEngineRail)) {
-      close(now, *lane, device::Outcome::kOk, Reason::kSilent);
+      close(now, *lane, device::CompletionStatus::kOk, Reason::kSilent);
     }
   }
   paths_.on_flow_lost(now, path);

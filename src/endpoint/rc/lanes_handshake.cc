@@ -9,7 +9,7 @@ namespace {
 
 using Step = ControlMessage::Kind;
 using State = Lane::State;
-using device::Outcome;
+using device::CompletionStatus;
 
 // Closing is part of a failover. Opening waits as long as a probe would, for a peer that is slow.
 constexpr Duration kFirstCloseRetry = 4ms;
@@ -33,7 +33,7 @@ device::QueuePairInfo info_of(const Shared& shared, const Lane& lane) noexcept {
 Lane* Lanes::create(Instant now, Path& path, std::uint32_t id, std::uint32_t mtu,
                     std::uint8_t slot) {
   RailDevice& device = *shared_.rails[path.rail];
-  auto lane = std::make_unique<Lane>(session_, path, device);
+  auto lane = std::make_unique<Lane>(active_state_, path, device);
   lane->id = id;
   lane->mtu = mtu;
   lane->slot = slot;
@@ -48,7 +48,7 @@ Lane* Lanes::create(Instant now, Path& path, std::uint32_t id, std::uint32_t mtu
       trouble_ = error.what();
     } else if (!std::exchange(shared_.warned_of_queue_pair, true)) {
       shared_.log.warning(shared_.host.name() + " can have no more RC queue pairs, so " +
-                          standing_.host->name +
+                          idle_state_.host->name +
                           " and others stay on UD, which is slower: " + error.what());
     }
     pause(now);
@@ -90,8 +90,8 @@ bool Lanes::connect(Lane& lane, const ControlMessage& from_peer) {
     shared_.log.info(shared_.host.name() + " cannot connect a queue pair over " +
                      describe(shared_.host, lane.path) + ": " + error.what());
     const Instant now = shared_.host.now();
-    close(now, lane, Outcome::kRetryExceeded);
-    paths_.condemn(now, lane.path, Outcome::kRetryExceeded);
+    close(now, lane, CompletionStatus::kRetryExceeded);
+    paths_.condemn(now, lane.path, CompletionStatus::kRetryExceeded);
     return false;
   }
 }
@@ -143,13 +143,14 @@ void Lanes::repeat(Instant now, Lane& lane) noexcept {
 }
 
 // On every path, since which of them work is just what is in question.
-void Lanes::send_report(Instant now, Step kind, Gone of, Outcome cause, Reason reason) noexcept {
+void Lanes::send_report(Instant now, Step kind, Gone of, CompletionStatus cause,
+                        Reason reason) noexcept {
   for (const auto& path : paths_.all()) {
     if (path->rail != kEngineRail && !(path->good() && path->carries_datagrams())) continue;
     paths_.send(now, *path,
                 {.kind = kind,
                  .lane = of.id,
-                 .report = {standing_.messages_received, of.writes_served},
+                 .report = {idle_state_.messages_received, of.writes_served},
                  .cause = cause,
                  .reason = reason});
   }
@@ -163,7 +164,7 @@ void Lanes::on_control(Instant now, const ControlMessage& message, const Origin&
     const auto gone = std::find_if(gone_.begin(), gone_.end(),
                                    [&](const Gone& one) { return one.id == message.lane; });
     send_report(now, Step::kClosed, gone != gone_.end() ? *gone : Gone{message.lane, 0},
-                Outcome::kOk, Reason::kOutdated);
+                CompletionStatus::kOk, Reason::kOutdated);
   } else if (message.kind == Step::kAccept) {
     on_accept(now, *lane, message);
   } else if (message.kind == Step::kConfirm) {
@@ -193,7 +194,8 @@ void Lanes::on_request(Instant now, const ControlMessage& request, const Origin&
   if (std::any_of(gone_.begin(), gone_.end(), is_this)) return;
   if (Lane* const own = on_path(*path, request.slot)) {
     // The peer may be waiting for something of ours that was put off.
-    const bool yields = own->state == State::kRequesting && standing_.token < shared_.address.token;
+    const bool yields =
+        own->state == State::kRequesting && idle_state_.token < shared_.address.token;
     if (!yields && (own->state < State::kProving || own->state == State::kClosing))
       repeat(now, *own);
     if (!yields) return;
@@ -239,12 +241,12 @@ void Lanes::confirm(Lane& lane) noexcept {
   lane.due = kNever;
   changed_ = true;
   ++shared_.counters.rc_connections;
-  shared_.log.info(shared_.host.name() + " has an RC queue pair with " + standing_.host->name +
+  shared_.log.info(shared_.host.name() + " has an RC queue pair with " + idle_state_.host->name +
                    " over " + describe(shared_.host, lane.path) + " with an MTU of " +
                    std::to_string(lane.mtu));
 }
 
-void Lanes::close(Instant now, Lane& lane, Outcome cause, Reason reason) noexcept {
+void Lanes::close(Instant now, Lane& lane, CompletionStatus cause, Reason reason) noexcept {
   if (lane.state >= State::kAborted) return;
   lane.queue_pair->abort();
   lane.state = State::kAborted;
@@ -257,7 +259,7 @@ void Lanes::close(Instant now, Lane& lane, Outcome cause, Reason reason) noexcep
 void Lanes::abort_all(Instant now) noexcept {
   abandoned_ = true;
   for (const auto& lane : lanes_) {
-    close(now, *lane, Outcome::kOk);
+    close(now, *lane, CompletionStatus::kOk);
     if (lane->state != State::kAborted) lane->due = kNever;
   }
   demote();
@@ -266,9 +268,9 @@ void Lanes::abort_all(Instant now) noexcept {
 void Lanes::on_close(Instant now, Lane& lane, const ControlMessage& message) {
   lane.peer_report = message.report;
   if (lane.state < State::kAborted) {
-    close(now, lane, Outcome::kOk);
+    close(now, lane, CompletionStatus::kOk);
     wary_ = wary_ || message.reason == Reason::kSilent;
-    if (message.cause != Outcome::kOk) {
+    if (message.cause != CompletionStatus::kOk) {
       // Where only the peer's queue pair can tell, its word is all there is.
       paths_.condemn(now, lane.path, message.cause);
     } else if (message.reason == Reason::kReleased) {

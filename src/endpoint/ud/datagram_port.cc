@@ -51,14 +51,16 @@ std::size_t DatagramPort::flush(const device::DatagramTarget& target, bool ratio
 }
 
 MutableBytes DatagramPort::on_completion(const device::Completion& completion) noexcept {
-  using device::Outcome;
+  using device::CompletionStatus;
   // That outcome is of a datagram for which there was no address, and harms no other.
-  if (completion.outcome != Outcome::kOk && completion.outcome != Outcome::kRetryExceeded) {
+  if (completion.outcome != CompletionStatus::kOk &&
+      completion.outcome != CompletionStatus::kRetryExceeded) {
     broken_ = true;
   }
   auto* const buffer = static_cast<Buffer*>(completion.context);
   if (completion.kind == device::WorkKind::kSend) free_.push_back(buffer);
-  if (completion.kind != device::WorkKind::kReceive || completion.outcome != Outcome::kOk) {
+  if (completion.kind != device::WorkKind::kReceive ||
+      completion.outcome != CompletionStatus::kOk) {
     return {};
   }
   return buffer->memory.first(completion.length);

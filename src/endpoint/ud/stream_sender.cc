@@ -67,7 +67,8 @@ bool StreamSender::poll_datagram(Instant now, std::size_t room, Datagram& datagr
                       whole.subspan(range.offset, range.size)};
     ++in_flight_;
     const bool is_last = lost_.empty() && unsent() == 0;
-    datagram.urgent = in_flight_ == window || (is_last ? hurried_ : in_flight_ == (window + 1) / 2);
+    datagram.urgent =
+        in_flight_ == window || (is_last ? ack_requested_ : in_flight_ == (window + 1) / 2);
     datagram.exhausted = in_flight_ == credit_ ? credit_ : 0;
     last_was_urgent_ = is_last && datagram.urgent;
   } else {
@@ -75,7 +76,7 @@ bool StreamSender::poll_datagram(Instant now, std::size_t room, Datagram& datagr
     const bool overdue = now >= deadline();
     // The window may have shrunk below what is in flight, after the last datagram went.
     const bool shut_out = !asked_ && in_flight_ != 0 && (unsent() != 0 || !lost_.empty());
-    if (!overdue && !shut_out && !(hurried_ && unsent() == 0)) return false;
+    if (!overdue && !shut_out && !(ack_requested_ && unsent() == 0)) return false;
     if (overdue) {
       silences_ = std::min<std::uint8_t>(silences_ + 1, 16);
       ++counters_.timeouts;
@@ -85,16 +86,16 @@ bool StreamSender::poll_datagram(Instant now, std::size_t room, Datagram& datagr
     last_was_urgent_ = unsent() == 0;
   }
   asked_ = datagram.urgent;
-  if (last_was_urgent_) hurried_ = false;
+  if (last_was_urgent_) ack_requested_ = false;
   last_sent_ = now;
   if (range.size == 0 && !sent_.empty() && sent_.back().open && sent_.back().range.size == 0) {
     sent_.back().time = kNever;
   } else {
     sent_.push_back({range, now, true});
-    ++standing_.next_datagram;
+    ++idle_state_.next_datagram;
   }
   datagram.numbered = true;
-  datagram.number = standing_.next_datagram - 1;
+  datagram.number = idle_state_.next_datagram - 1;
   return true;
 }
 
@@ -105,7 +106,7 @@ void StreamSender::close(Sent& sent) noexcept {
 
 void StreamSender::on_loss(Instant now, Sent& sent, std::uint32_t number, std::uint32_t delivered) {
   close(sent);
-  standing_.probe_timeout.on_loss(now);
+  idle_state_.probe_timeout.on_loss(now);
   if (sent.range.size == 0 || ahead_of(delivered, sent.range.message) < 0) return;
   lost_.push_back(sent.range);
   on_congestion(number);
@@ -114,11 +115,11 @@ void StreamSender::on_loss(Instant now, Sent& sent, std::uint32_t number, std::u
 void StreamSender::on_congestion(std::uint32_t number) noexcept {
   if (ahead_of(calm_from_, number) < 0) return;
   window_.on_congestion(std::max<std::uint32_t>(credit_, 8));
-  calm_from_ = standing_.next_datagram;
+  calm_from_ = idle_state_.next_datagram;
 }
 
 void StreamSender::on_ack(Instant now, const Acknowledgement& ack) {
-  const auto first = static_cast<std::uint32_t>(standing_.next_datagram - sent_.size());
+  const auto first = static_cast<std::uint32_t>(idle_state_.next_datagram - sent_.size());
   const std::int32_t newest = ahead_of(first, ack.largest);
   if (ack.seen != 0 && newest >= -1 && newest < static_cast<std::int32_t>(sent_.size())) {
     if (ack.marked) on_congestion(ack.largest);
@@ -130,7 +131,7 @@ void StreamSender::on_ack(Instant now, const Acknowledgement& ack) {
       if (!sent.open) continue;
       if (behind < 64 && (ack.seen >> behind & 1) != 0) {
         if (behind == 0 && sent.time != kNever) {
-          standing_.round_trip.on_sample(now - sent.time - ack.delay);
+          idle_state_.round_trip.on_sample(now - sent.time - ack.delay);
         }
         if (sent.range.size != 0) {
           window_.on_delivered(1);
@@ -138,7 +139,7 @@ void StreamSender::on_ack(Instant now, const Acknowledgement& ack) {
         }
         close(sent);
       } else if (behind >= kReorderingAllowed || sent.time == kNever ||
-                 now - sent.time > standing_.round_trip.bound()) {
+                 now - sent.time > idle_state_.round_trip.bound()) {
         on_loss(now, sent, first + static_cast<std::uint32_t>(index), ack.messages);
       }
     }
@@ -159,17 +160,17 @@ void StreamSender::on_delivered(std::uint32_t count) noexcept {
     sent_.clear();
     lost_.clear();
     in_flight_ = 0;
-    calm_from_ = standing_.next_datagram;
+    calm_from_ = idle_state_.next_datagram;
     credit_ = std::max<std::uint8_t>(credit_, 1);
-    hurried_ = false;
+    ack_requested_ = false;
   }
 }
 
 Instant StreamSender::deadline() const noexcept {
   if (idle()) return kNever;
   const Duration slack =
-      credit_ == 0 ? kSlackWithoutCredit : standing_.probe_timeout.slack(last_sent_, kLeastSlack);
-  const Duration wait = (standing_.round_trip.bound() + slack) * (1 << silences_);
+      credit_ == 0 ? kSlackWithoutCredit : idle_state_.probe_timeout.slack(last_sent_, kLeastSlack);
+  const Duration wait = (idle_state_.round_trip.bound() + slack) * (1 << silences_);
   return last_sent_ + std::min(wait, kLongestSilence);
 }
 

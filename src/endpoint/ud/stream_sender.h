@@ -23,14 +23,14 @@ inline constexpr std::uint8_t kLeastCredit = 2;
 class StreamSender {
  public:
   // What outlasts it.
-  struct Standing {
+  struct IdleState {
     congestion::RoundTrip round_trip;
     congestion::ProbeTimeout probe_timeout;
     std::uint32_t next_datagram = kFirstNumber;
   };
 
-  StreamSender(Standing& standing, Counters& counters) noexcept
-      : standing_{standing}, counters_{counters} {}
+  StreamSender(IdleState& idle_state, Counters& counters) noexcept
+      : idle_state_{idle_state}, counters_{counters} {}
 
   [[nodiscard]] bool idle() const noexcept { return messages_.empty(); }
   // It takes little more than it may send, so that the rest can still move to an RC queue pair.
@@ -46,7 +46,7 @@ class StreamSender {
   // Until it is idle again, each has the number after the last. It borrows `data`.
   void post(std::uint32_t number, Bytes data);
   // Asks for an acknowledgement without delay.
-  void hurry() noexcept { hurried_ = !idle() && !last_was_urgent_; }
+  void request_ack() noexcept { ack_requested_ = !idle() && !last_was_urgent_; }
   // Another path is to be used, on which earlier silence says nothing.
   void on_new_path() noexcept;
 
@@ -76,7 +76,7 @@ class StreamSender {
   void on_loss(Instant now, Sent& sent, std::uint32_t number, std::uint32_t delivered);
   void on_congestion(std::uint32_t number) noexcept;
 
-  Standing& standing_;
+  IdleState& idle_state_;
   Counters& counters_;
   Ring<Bytes> messages_;
   std::uint32_t first_message_ = 0;
@@ -85,15 +85,15 @@ class StreamSender {
   std::uint32_t unsent_message_ = 0;  // Where the first that was never sent starts.
   std::uint16_t unsent_offset_ = 0;
 
-  Ring<Sent> sent_;  // The last has the number before Standing::next_datagram.
+  Ring<Sent> sent_;  // The last has the number before IdleState::next_datagram.
   Ring<Range> lost_;
   std::uint32_t in_flight_ = 0;
   congestion::LossWindow window_{2, 1};
-  std::uint32_t calm_from_ = standing_.next_datagram;  // A loss before it is of the same event.
+  std::uint32_t calm_from_ = idle_state_.next_datagram;  // A loss before it is of the same event.
   std::uint8_t credit_ = kLeastCredit;
   Instant last_sent_{};
   std::uint8_t silences_ = 0;
-  bool hurried_ = false;
+  bool ack_requested_ = false;
   bool asked_ = false;            // The latest datagram was urgent.
   bool last_was_urgent_ = false;  // And nothing is left to follow it.
 };

@@ -31,21 +31,22 @@ enum class Presence : std::uint8_t {
   kStopped,      // Its kernel took the question, and the process has not answered so far.
 };
 
-class Inquiry {
+class LivenessProbe {
  public:
-  virtual ~Inquiry() = default;
+  virtual ~LivenessProbe() = default;
   // Only kAsking and kStopped change at a later call.
   [[nodiscard]] virtual Presence poll() noexcept = 0;
 };
 
-class Sentry {
+class LivenessProber {
  public:
-  virtual ~Sentry() = default;
+  virtual ~LivenessProber() = default;
   // Answers all who have asked.
   virtual void serve() noexcept = 0;
-  // `identity` is what the peer's sentry was opened with: another process may have its port by now.
-  [[nodiscard]] virtual std::unique_ptr<Inquiry> ask(Question question, const device::Path& path,
-                                                     std::uint32_t identity) = 0;
+  // `identity` is what the peer's prober was opened with: another process may have its port by now.
+  [[nodiscard]] virtual std::unique_ptr<LivenessProbe> ask(Question question,
+                                                           const device::Path& path,
+                                                           std::uint32_t identity) = 0;
   // The address from which the process there saw a question come, if that was not `path.local`.
   [[nodiscard]] virtual std::optional<IpAddress> translation_on(
       const device::Path& /*path*/) const noexcept {

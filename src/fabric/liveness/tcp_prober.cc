@@ -68,10 +68,11 @@ Descriptor open_overflow_listener(const Descriptor& first) noexcept {
   return done ? std::move(second) : Descriptor{};
 }
 
-class SocketInquiry final : public Inquiry {
+class SocketProbe final : public LivenessProbe {
  public:
-  SocketInquiry(Question question, Descriptor socket, const device::Path& path,
-                std::uint32_t identity, std::vector<TcpSentry::Translation>& translations) noexcept
+  SocketProbe(Question question, Descriptor socket, const device::Path& path,
+              std::uint32_t identity,
+              std::vector<TcpLivenessProber::Translation>& translations) noexcept
       : question_{question},
         socket_{std::move(socket)},
         path_{path},
@@ -132,7 +133,7 @@ class SocketInquiry final : public Inquiry {
   }
 
   void note_source(const IpAddress& seen) {
-    const TcpSentry::Translation translation{path_.local, path_.remote.ip, seen};
+    const TcpLivenessProber::Translation translation{path_.local, path_.remote.ip, seen};
     if (seen != path_.local && std::ranges::count(translations_, translation) == 0) {
       translations_.push_back(translation);
     }
@@ -154,18 +155,18 @@ class SocketInquiry final : public Inquiry {
   Descriptor socket_;
   device::Path path_;
   std::uint32_t identity_;
-  std::vector<TcpSentry::Translation>& translations_;
+  std::vector<TcpLivenessProber::Translation>& translations_;
   Presence presence_ = Presence::kAsking;
 };
 
 }  // namespace
 
-TcpSentry::TcpSentry(Descriptor listener, std::uint32_t identity) noexcept
+TcpLivenessProber::TcpLivenessProber(Descriptor listener, std::uint32_t identity) noexcept
     : listener_{std::move(listener)},
       overflow_listener_{open_overflow_listener(listener_)},
       identity_{identity} {}
 
-void TcpSentry::serve() noexcept {
+void TcpLivenessProber::serve() noexcept {
   constexpr int kMostAtOnce = 256;
   spare_.refill();
   // Even in vain, accept4() makes a socket and a file.
@@ -185,8 +186,8 @@ void TcpSentry::serve() noexcept {
   }
 }
 
-std::unique_ptr<Inquiry> TcpSentry::ask(Question question, const device::Path& path,
-                                        std::uint32_t identity) {
+std::unique_ptr<LivenessProbe> TcpLivenessProber::ask(Question question, const device::Path& path,
+                                                      std::uint32_t identity) {
   const auto open = [&] {
     const int type = question == Question::kUdpPort ? SOCK_DGRAM : SOCK_STREAM;
     return Descriptor{
@@ -197,18 +198,18 @@ std::unique_ptr<Inquiry> TcpSentry::ask(Question question, const device::Path& p
     const SpareDescriptor::Loan loan{&spare_};
     opened = open();
   }
-  return std::make_unique<SocketInquiry>(question, std::move(opened), path, identity,
-                                         translations_);
+  return std::make_unique<SocketProbe>(question, std::move(opened), path, identity, translations_);
 }
 
-std::optional<IpAddress> TcpSentry::translation_on(const device::Path& path) const noexcept {
+std::optional<IpAddress> TcpLivenessProber::translation_on(
+    const device::Path& path) const noexcept {
   for (const auto& [local, remote, seen] : translations_) {
     if (local == path.local && remote == path.remote.ip) return seen;
   }
   return std::nullopt;
 }
 
-void TcpSentry::add_wakeups(Wakeups& wakeups) noexcept {
+void TcpLivenessProber::add_wakeups(Wakeups& wakeups) noexcept {
   // A question that cannot be taken keeps the listener readable, and the keeper would spin.
   if (out_of_descriptors_) return wakeups.at(std::chrono::steady_clock::now() + 100ms);
   wakeups.when_readable(listener_.get());

@@ -1,4 +1,4 @@
-// The sentry on a real network: a TCP port, to which the kernel accepts connections even while the
+// The prober on a real network: a TCP port, to which the kernel accepts connections even while the
 // process is stopped, and refuses them once it is dead.
 #pragma once
 
@@ -10,7 +10,7 @@
 
 namespace roceway::fabric {
 
-class TcpSentry final : public Sentry {
+class TcpLivenessProber final : public LivenessProber {
  public:
   struct Translation {
     IpAddress local;
@@ -19,12 +19,12 @@ class TcpSentry final : public Sentry {
     bool operator==(const Translation&) const = default;
   };
 
-  // It outlives its inquiries.
-  TcpSentry(Descriptor listener, std::uint32_t identity) noexcept;
+  // It outlives its probes.
+  TcpLivenessProber(Descriptor listener, std::uint32_t identity) noexcept;
 
   void serve() noexcept override;
-  [[nodiscard]] std::unique_ptr<Inquiry> ask(Question question, const device::Path& path,
-                                             std::uint32_t identity) override;
+  [[nodiscard]] std::unique_ptr<LivenessProbe> ask(Question question, const device::Path& path,
+                                                   std::uint32_t identity) override;
   [[nodiscard]] std::optional<IpAddress> translation_on(
       const device::Path& path) const noexcept override;
   void add_wakeups(Wakeups& wakeups) noexcept override;

@@ -39,7 +39,7 @@ struct Message {
   };
 
   [[nodiscard]] bool is_answered() const noexcept {
-    return eager == 0 || (flags & record::kWantsDone) != 0;
+    return eager == 0 || (flags & record::kWantsFin) != 0;
   }
   // A synchronous send must not end before its receive, so it is not.
   [[nodiscard]] bool may_be_fetched() const noexcept {

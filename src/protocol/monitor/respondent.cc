@@ -20,7 +20,7 @@ Respondent::Contact& Respondent::contact(std::uint32_t rank) {
   if (contact.peer != nullptr) return contact;
   const std::vector<std::byte> encoded = job_.card_of(rank);
   if (encoded.empty()) return contact;
-  const Card card = Card::decode(encoded);
+  const WorkerAddress card = WorkerAddress::decode(encoded);
   contact = {&worker_.add_peer(encoded, job_.shares_host(rank)), {card.host, card.process.pid}};
   return contact;
 }

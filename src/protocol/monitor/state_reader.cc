@@ -138,7 +138,7 @@ std::vector<Operation> StateReader::near_misses(const RankState& state) {
 
 RankState StateReader::state_since(const diagnosis::Pulse& before, Program program) {
   const diagnosis::Pulse now = pulse();
-  const Card& card = ledger_.peers.own_card();
+  const WorkerAddress& card = ledger_.peers.own_card();
   RankState state;
   state.rank = rank_of(card.name);
   state.process = {card.host, card.process.pid};

@@ -60,7 +60,7 @@ Ifaces::Ifaces(const endpoint::Environment& environment, bool with_shared_memory
   }
 }
 
-void Ifaces::fill_in(Card& card) const {
+void Ifaces::fill_in(WorkerAddress& card) const {
   card.network = network_->address();
   card.process = own_process_;
   card.socket = socket_.address();
@@ -68,7 +68,7 @@ void Ifaces::fill_in(Card& card) const {
   if (single_copy_) card.single_copy = single_copy_->address();
 }
 
-void Ifaces::connect_locally(Channel& channel, const Card& peer, bool may_leave) {
+void Ifaces::connect_locally(Channel& channel, const WorkerAddress& peer, bool may_leave) {
   const SpareDescriptor::Loan loan{&spare_};
   const UcxErrors errors;
   // One or the other must hold, or the peer's death would go unnoticed.
@@ -98,18 +98,18 @@ void Ifaces::connect_locally(Channel& channel, const Card& peer, bool may_leave)
   warn_of_detour(peer, (shortage || connected ? kShortage : kSeparateNetworks) + errors.quote());
 }
 
-void Ifaces::warn_of_separate_networks(const Card& peer) {
+void Ifaces::warn_of_separate_networks(const WorkerAddress& peer) {
   if (shares_memory_with(peer)) warn_of_detour(peer, kSeparateNetworks);
 }
 
-void Ifaces::warn_of_detour(const Card& peer, const std::string& cause) {
+void Ifaces::warn_of_detour(const WorkerAddress& peer, const std::string& cause) {
   if (std::exchange(warned_, true)) return;
   log_.warn_job(kWarningTopic, "a rank on " + peer.host +
                                    " cannot open the shared memory of another, so they talk over " +
                                    "RoCE, which is slower: " + cause);
 }
 
-Channel Ifaces::connect(const Card& peer, bool same_host, bool may_leave) noexcept {
+Channel Ifaces::connect(const WorkerAddress& peer, bool same_host, bool may_leave) noexcept {
   Channel channel;
   if (same_host && shares_memory_with(peer)) connect_locally(channel, peer, may_leave);
   if (!channel.local && network_->reaches(peer.network)) {

@@ -39,13 +39,13 @@ class Ifaces {
 
   [[nodiscard]] const Iface& network() const noexcept { return *network_; }
   // Sets the card's addresses.
-  void fill_in(Card& card) const;
+  void fill_in(WorkerAddress& card) const;
   // Has no `messages` if that fails. Ranks of one host that cannot share memory, as in separate
   // pods, use the network. Each end chooses for what it sends, once, so the two may differ.
   // A peer that `may_leave` can close its shared memory at any time, which is worth no warning.
-  [[nodiscard]] Channel connect(const Card& peer, bool same_host, bool may_leave) noexcept;
+  [[nodiscard]] Channel connect(const WorkerAddress& peer, bool same_host, bool may_leave) noexcept;
   // For a peer that shares this host by the launcher's word, but neither its name nor its network.
-  void warn_of_separate_networks(const Card& peer);
+  void warn_of_separate_networks(const WorkerAddress& peer);
   // For a peer whose channel is local.
   [[nodiscard]] bool has_ended(Name peer) const;
   [[nodiscard]] const LocalAddress& socket_of(Name peer) const {
@@ -75,12 +75,12 @@ class Ifaces {
   };
 
   // Whether both have shared memory at all. A rank that has none has said so itself.
-  [[nodiscard]] bool shares_memory_with(const Card& peer) const noexcept {
+  [[nodiscard]] bool shares_memory_with(const WorkerAddress& peer) const noexcept {
     return (shared_memory_ || socket_.address().name != 0) && peer.shares_memory();
   }
-  void warn_of_detour(const Card& peer, const std::string& cause);
+  void warn_of_detour(const WorkerAddress& peer, const std::string& cause);
   // Leaves the channel as it is, and warns, if the peer lives and its memory cannot be opened.
-  void connect_locally(Channel& channel, const Card& peer, bool may_leave);
+  void connect_locally(Channel& channel, const WorkerAddress& peer, bool may_leave);
 
   Log& log_;
   bool warned_ = false;

@@ -33,7 +33,7 @@ struct Peer : Link<Unsent>, Link<Pulling>, Link<Awaited> {
     Name name;
     const std::string& host;
   } card;
-  std::unique_ptr<Card> addresses;  // Until the channel is opened, on first use.
+  std::unique_ptr<WorkerAddress> addresses;  // Until the channel is opened, on first use.
   Channel channel;
   std::unique_ptr<std::string> failure;  // Why nothing more can be sent, if so.
 

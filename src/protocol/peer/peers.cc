@@ -11,13 +11,13 @@ constexpr Duration kHostCheckInterval = 1500ms;
 
 }  // namespace
 
-Peers::Peers(Ifaces& ifaces, Counters& counters, Card own, FatalHandler on_fatal)
+Peers::Peers(Ifaces& ifaces, Counters& counters, WorkerAddress own, FatalHandler on_fatal)
     : ifaces_{ifaces}, counters_{counters}, own_{std::move(own)}, on_fatal_{std::move(on_fatal)} {
   ifaces_.fill_in(own_);
   encoded_ = own_.encode();
 }
 
-Peer& Peers::add(Card card, bool same_host) {
+Peer& Peers::add(WorkerAddress card, bool same_host) {
   Peer* const known = find(card.name);
   if (known != nullptr) {
     // A peer that has greeted us over the network is answered that way, unless we have chosen.
@@ -34,7 +34,7 @@ Peer& Peers::add(Card card, bool same_host) {
     peer.credit = card.first_credit;
     peer.account.window = own_.first_credit;
   }
-  peer.addresses = std::make_unique<Card>(std::move(card));
+  peer.addresses = std::make_unique<WorkerAddress>(std::move(card));
   return peer;
 }
 

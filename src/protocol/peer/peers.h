@@ -15,16 +15,16 @@ class Peers {
   // Gets a sentence for the user, under the worker's lock, on any thread. The job cannot go on.
   using FatalHandler = std::function<void(const std::string&)>;
 
-  Peers(Ifaces& ifaces, Counters& counters, Card own, FatalHandler on_fatal);
+  Peers(Ifaces& ifaces, Counters& counters, WorkerAddress own, FatalHandler on_fatal);
 
-  [[nodiscard]] const Card& own_card() const noexcept { return own_; }
+  [[nodiscard]] const WorkerAddress& own_card() const noexcept { return own_; }
   [[nodiscard]] Bytes encoded_card() const noexcept { return encoded_; }
   [[nodiscard]] bool in_own_job(const Peer& peer) const noexcept {
     return job_of(peer.card.name) == job_of(own_.name);
   }
 
   // A peer that is known already keeps its card. It lives as long as this does.
-  Peer& add(Card card, bool same_host);
+  Peer& add(WorkerAddress card, bool same_host);
   [[nodiscard]] Peer* find(Name name) noexcept {
     if (last_found_ == nullptr || last_found_->card.name != name) [[unlikely]] {
       const auto found = peers_.find(name);
@@ -76,7 +76,7 @@ class Peers {
 
   Ifaces& ifaces_;
   Counters& counters_;
-  Card own_;
+  WorkerAddress own_;
   std::vector<std::byte> encoded_;
   FatalHandler on_fatal_;
   std::unordered_map<std::string, Peer*> hosts_;  // Each with the peer that stands for it, if any.

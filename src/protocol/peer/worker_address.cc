@@ -29,7 +29,7 @@ void read_field(Reader& in, Field& field) {
 }  // namespace
 
 // Every version starts with its number and the host, so that a mismatch can be named.
-std::vector<std::byte> Card::encode() const {
+std::vector<std::byte> WorkerAddress::encode() const {
   std::vector<std::byte> encoded(kLargestCard);
   Writer out{encoded.data()};
   out.big_endian<1>(endpoint::kWireVersion);
@@ -47,9 +47,9 @@ std::vector<std::byte> Card::encode() const {
   return encoded;
 }
 
-Card Card::decode(Bytes encoded) {
+WorkerAddress WorkerAddress::decode(Bytes encoded) {
   Reader in{encoded};
-  Card card;
+  WorkerAddress card;
   const unsigned version = in.big_endian<1>();
   read_field(in, card.host);
   endpoint::check_wire_version(version, card.host);

@@ -29,7 +29,7 @@ struct IfaceAddress {
   std::vector<std::byte> interface;
 };
 
-struct Card {
+struct WorkerAddress {
   Name name{};
   std::string host;
   std::uint64_t first_credit = 0;  // What each rank of its job may send it unasked.
@@ -45,7 +45,7 @@ struct Card {
 
   [[nodiscard]] std::vector<std::byte> encode() const;
   // Throws Error for another wire version, and for bytes that are no card.
-  [[nodiscard]] static Card decode(Bytes encoded);
+  [[nodiscard]] static WorkerAddress decode(Bytes encoded);
 };
 
 }  // namespace roceway::protocol

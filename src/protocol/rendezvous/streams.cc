@@ -10,7 +10,7 @@ void Streams::add(Receive& receive) {
 void Streams::ask(Receive& receive) {
   if (receive.peer->streams_asked++ == 0) ++senders_;
   receive.handle = asked_.add(receive);
-  outbox_.add_control(*receive.peer, {.kind = record::Kind::kClear,
+  outbox_.add_control(*receive.peer, {.kind = record::Kind::kCts,
                                       .first = receive.peer_handle,
                                       .second = receive.handle,
                                       .size = receive.to_move});

@@ -45,7 +45,7 @@ Window::Window(Service& service, WindowId id, Members& members, const WindowOpti
       threads_{options.threads},
       direct_accesses_{service.ledger.counters.rma_direct},
       roster_{service, members, options.rank, options.ranks} {
-  const Card& card = service.ledger.peers.own_card();
+  const WorkerAddress& card = service.ledger.peers.own_card();
   roster_.name = {job_of(card.name), rank_of(card.name), id};
   Entry& entry = roster_.own_entry;
   entry.window = id;
@@ -71,7 +71,7 @@ void Window::join(WindowName name) {
 }
 
 Allocation Window::allocation() const noexcept {
-  const Card& card = roster_.service.ledger.peers.own_card();
+  const WorkerAddress& card = roster_.service.ledger.peers.own_card();
   return {entry(), static_cast<std::uint32_t>(std::hash<std::string>{}(card.host)),
           card.socket.network, own_->segment.name()};
 }

@@ -52,7 +52,7 @@ void Mailboxes::release(Peer& peer) noexcept {
   if (peer.mailbox_in == 0) return;
   Ring& ring = *std::exchange(incoming_[std::exchange(peer.mailbox_in, 0) - 1], {}).ring;
   ring.taken = 0;
-  for (Letter& letter : ring.letters) letter.number = 0;
+  for (Slot& slot : ring.slots) slot.number = 0;
   std::erase(senders_, &peer);
 }
 

@@ -18,11 +18,11 @@ namespace roceway::protocol {
 // cache line and nothing else. It holds only eager messages that need no answer, and therefore
 // never has to wake a keeper.
 //
-// Letters and the channel's active messages keep one order: a letter says how many of those went
+// Letters and the channel's active messages keep one order: a slot says how many of those went
 // before it, and is taken only when as many have come, and before the next.
 class Mailboxes {
  public:
-  struct alignas(128) Letter {
+  struct alignas(128) Slot {
     std::atomic<std::uint32_t> number;  // From 1. It is written last.
     std::uint16_t after;
     std::uint16_t size;
@@ -40,50 +40,50 @@ class Mailboxes {
 
   // Returns false if the peer has no mailbox for us, or no room in it.
   [[nodiscard]] bool try_post(const Peer& peer, const Envelope& envelope, Bytes payload) noexcept {
-    if (peer.mailbox_out == 0 || payload.size() > sizeof Letter::payload) return false;
+    if (peer.mailbox_out == 0 || payload.size() > sizeof Slot::payload) return false;
     Outgoing& out = outgoing_[peer.mailbox_out - 1];
-    if (out.posted - out.taken == kLetters) [[unlikely]] {
+    if (out.posted - out.taken == kSlots) [[unlikely]] {
       out.taken = out.ring->taken.load(std::memory_order_acquire);
-      if (out.posted - out.taken >= kLetters) return false;
+      if (out.posted - out.taken >= kSlots) return false;
     }
-    Letter& letter = out.ring->letters[out.posted % kLetters];
-    copy_bytes(letter.payload.data(), payload);
-    letter.after = peer.messages_sent;
-    letter.size = static_cast<std::uint16_t>(payload.size());
-    letter.envelope = envelope;
-    letter.number.store(++out.posted, std::memory_order_release);
+    Slot& slot = out.ring->slots[out.posted % kSlots];
+    copy_bytes(slot.payload.data(), payload);
+    slot.after = peer.messages_sent;
+    slot.size = static_cast<std::uint16_t>(payload.size());
+    slot.envelope = envelope;
+    slot.number.store(++out.posted, std::memory_order_release);
     return true;
   }
 
-  // Hands `take` the letters of `peer` whose turn has come. Returns how many.
+  // Hands `take` the slots of `peer` whose turn has come. Returns how many.
   template <typename Take>
   unsigned collect(const Peer& peer, const Take& take) {
     if (peer.mailbox_in == 0) return 0;
     Incoming& in = incoming_[peer.mailbox_in - 1];
     // No more than this can have been posted before the next active message.
-    for (unsigned count = 0; count < kLetters; ++count) {
-      const Letter& letter = in.ring->letters[in.taken % kLetters];
-      if (letter.number.load(std::memory_order_acquire) != in.taken + 1 ||
-          letter.after != peer.messages_received) {
+    for (unsigned count = 0; count < kSlots; ++count) {
+      const Slot& slot = in.ring->slots[in.taken % kSlots];
+      if (slot.number.load(std::memory_order_acquire) != in.taken + 1 ||
+          slot.after != peer.messages_received) {
         return count;
       }
-      take(letter);
+      take(slot);
       in.ring->taken.store(++in.taken, std::memory_order_release);
     }
-    return kLetters;
+    return kSlots;
   }
   // The peers that have a mailbox here.
   [[nodiscard]] std::span<Peer* const> senders() const noexcept { return senders_; }
 
  private:
-  static constexpr std::uint32_t kLetters = 64;
+  static constexpr std::uint32_t kSlots = 64;
   // Every poll looks at each.
   static constexpr std::size_t kMostIncoming = 32;
   static constexpr std::size_t kMostOutgoing = 255;
 
   struct Ring {
     alignas(128) std::atomic<std::uint32_t> taken;
-    std::array<Letter, kLetters> letters;
+    std::array<Slot, kSlots> slots;
   };
   struct Incoming {
     Ring* ring = nullptr;  // Null while it is free.

@@ -6,7 +6,7 @@ namespace roceway::test {
 namespace {
 
 using wire::Opcode;
-using enum device::Outcome;
+using enum device::CompletionStatus;
 using enum device::WorkKind;
 
 class Engine : public testing::Test, protected SimulatedPair {
@@ -74,7 +74,7 @@ TEST_F(Engine, WriteAndHurriedSendAreAcknowledgedAtOnce) {
   }
   post_receive(b, 8);
   post(link.a, a.add(pattern(8)).request(kSend));
-  link.a->hurry();
+  link.a->request_ack();
   EXPECT_TRUE(await(a.sent, 3, round_trip));
 }
 
@@ -85,7 +85,7 @@ TEST_F(Engine, DyingQueuePairSendsTheAcknowledgementThatItOwes) {
   ASSERT_EQ(node_b.counters.packets_sent.value(), 0U);
   b.destroy(*link.b);
   ASSERT_TRUE(await(a.sent, 1, round_trip));
-  EXPECT_EQ(outcomes(a.sent), Outcomes{kOk});
+  EXPECT_EQ(outcomes(a.sent), CompletionStatuses{kOk});
 }
 
 TEST_F(Engine, VerbsPeerIsSentNoExtension) {
@@ -100,7 +100,7 @@ TEST_F(Engine, VerbsPeerIsSentNoExtension) {
   network.options.faults.loss = 0.1;
   device::RcQueuePair* const plain = connect(a, b, {.extensions = false}).a;
   post(plain, a.add(pattern(100'000)).request(kWrite, b.add(Data(100'000))));
-  plain->hurry();
+  plain->request_ack();
   ASSERT_TRUE(await(a.sent, 1));
   EXPECT_GT(acks, 0U);
 }
@@ -204,7 +204,7 @@ TEST_F(Engine, LateResponseLeavesDeregisteredMemoryAlone) {
       post(connect(a, b, {.extensions = extensions}).a, request);
       node_a.keys.deregister(region);
       ASSERT_TRUE(await(a.sent, 1));
-      EXPECT_EQ(outcomes(a.sent), Outcomes{kLocalProtection});
+      EXPECT_EQ(outcomes(a.sent), CompletionStatuses{kLocalProtection});
       EXPECT_EQ(memory, Data(8));
     }
   }
@@ -232,7 +232,7 @@ TEST_F(Engine, RequestThatContradictsItselfIsRefusedAndTouchesNothing) {
     packet.opcode = opcode;
     packet.length = length;
     deliver(frame_of(packet, peer));
-    EXPECT_EQ(outcomes(b.failures), Outcomes{kInvalidRequest});
+    EXPECT_EQ(outcomes(b.failures), CompletionStatuses{kInvalidRequest});
     EXPECT_TRUE(target.data == Data(4 * b.mtu));
   }
 }

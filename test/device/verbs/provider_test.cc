@@ -15,7 +15,7 @@
 namespace roceway::test {
 namespace {
 
-using enum device::Outcome;
+using enum device::CompletionStatus;
 using enum device::WorkKind;
 using testing::ElementsAre;
 using testing::HasSubstr;
@@ -79,13 +79,13 @@ TEST_F(VerbsProvider, LastSmallSendsCompleteWithoutHurryEvenForASleeper) {
   b.poll(kRealClock.now());
   for (int i = 0; i < 3; ++i) post(link.a, a.add(pattern(8)).request(kSend));
   ASSERT_TRUE(tend_until(a, [&] { return a.sent.size() >= 3; }));
-  EXPECT_EQ(outcomes(a.sent), Outcomes(3, kOk));
+  EXPECT_EQ(outcomes(a.sent), CompletionStatuses(3, kOk));
 
   // The request that fetched their completions has used no receive.
   ASSERT_TRUE(await(b.received, 3));
   poll_until(
       a, b, [] { return false; }, 30ms);
-  EXPECT_EQ(outcomes(b.received), Outcomes(3, kOk));
+  EXPECT_EQ(outcomes(b.received), CompletionStatuses(3, kOk));
   EXPECT_EQ(a.sent.size(), 3U);
 }
 
@@ -95,9 +95,9 @@ TEST_F(VerbsProvider, HurryBringsCompletionsWhileTimeStandsStill) {
   b.poll(frozen);
   a.poll(frozen);
   post(link.a, a.add(pattern(8)).request(kSend));
-  link.a->hurry();
+  link.a->request_ack();
   ASSERT_TRUE(eventually([&] { return a.poll(frozen); }));
-  EXPECT_EQ(outcomes(a.sent), Outcomes{kOk});
+  EXPECT_EQ(outcomes(a.sent), CompletionStatuses{kOk});
 }
 
 TEST_F(VerbsProvider, IdleDeviceSleepsUntilEachMessageArrives) {
@@ -110,7 +110,7 @@ TEST_F(VerbsProvider, IdleDeviceSleepsUntilEachMessageArrives) {
     post(link.a, a.add(pattern(8)).request(kSend));
     ASSERT_TRUE(sleep_on(wakeups, kLimit));
     b.poll(kRealClock.now());
-    EXPECT_EQ(outcomes(b.received), Outcomes(count, kOk));
+    EXPECT_EQ(outcomes(b.received), CompletionStatuses(count, kOk));
   }
 }
 

@@ -145,7 +145,7 @@ class Traffic : public DeviceContract {
     const Buffer& remote = kind == kSend ? post_receive(b(), size) : b().add(pattern(size, 2));
     post(link.a, local.request(kind, remote));
     ASSERT_TRUE(await(a().sent, 1));
-    ASSERT_EQ(outcomes(a().sent), Outcomes{device::Outcome::kOk});
+    ASSERT_EQ(outcomes(a().sent), CompletionStatuses{device::CompletionStatus::kOk});
     ASSERT_EQ(local.data, remote.data);
   }
 };

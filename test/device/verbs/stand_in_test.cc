@@ -25,7 +25,7 @@ namespace {
 using device::Access;
 using stand_in::Profile;
 using stand_in::profile_named;
-using enum device::Outcome;
+using enum device::CompletionStatus;
 using enum device::WorkKind;
 using testing::ElementsAre;
 using testing::HasSubstr;
@@ -59,7 +59,8 @@ class StandIn : public testing::Test {
            message_of(b().received[0]) == pattern(size);
   }
   // Returns the outcome of the send.
-  device::Outcome send_datagram(device::UdQueuePair& from, const device::DatagramTarget& target) {
+  device::CompletionStatus send_datagram(device::UdQueuePair& from,
+                                         const device::DatagramTarget& target) {
     a().sent.clear();
     const device::SendRequest request = a().add(pattern(20)).request(kSend);
     EXPECT_EQ(from.post_send(target, {&request, 1}), 1U);
@@ -77,7 +78,7 @@ class StandIn : public testing::Test {
     const Connection link = connect(a(), b());
     a().sent.clear();
     post(link.a, a().add(pattern(8)).request(kSend));
-    link.a->hurry();
+    link.a->request_ack();
     EXPECT_TRUE(poll_until(
         a(), a(), [&] { return !a().sent.empty(); }, 5s));
     link.b->abort();
@@ -195,7 +196,7 @@ TEST_F(StandIn, LastingQueuePairIsFailedOnlyOnceHalfOfTheReceivesAreLost) {
 
   tear_down_within_a_message();
   carry_on();
-  ASSERT_EQ(outcomes(b().failures), Outcomes{kFlushed});
+  ASSERT_EQ(outcomes(b().failures), CompletionStatuses{kFlushed});
   const Connection successor = connect(a(), b());
   b().destroy(*lasting.b);
   EXPECT_TRUE(has_buffers(successor, 6));
@@ -224,7 +225,7 @@ TEST_F(StandIn, DeadCardFailsItsQueuePairsOnceAndLetsTheKeeperSleep) {
   const Connection link = connect(a(), b());
   card(0).strike();
   ASSERT_TRUE(await(a().failures, 1));
-  EXPECT_EQ(outcomes(a().failures), Outcomes{kDeviceError});
+  EXPECT_EQ(outcomes(a().failures), CompletionStatuses{kDeviceError});
   EXPECT_EQ(a().failures[0].qpn, link.a->info().qpn);
   EXPECT_THAT(hosts[0].log.lines, ElementsAre(HasSubstr("has failed")));
   Wakeups wakeups;
@@ -254,7 +255,7 @@ TEST_F(StandIn, ErrorEventFailsItsQueuePairAlone) {
     auto& hit = static_cast<verbs::RcQueuePair&>(*connect(a(), b()).a);
     card(0).events.raise(event, hit.handle(), kRealClock.now());
     ASSERT_TRUE(await(a().failures, 1));
-    EXPECT_EQ(outcomes(a().failures), Outcomes{outcome});
+    EXPECT_EQ(outcomes(a().failures), CompletionStatuses{outcome});
     EXPECT_EQ(a().failures[0].qpn, hit.info().qpn);
   }
   EXPECT_TRUE(carries(spared));
@@ -267,7 +268,7 @@ TEST_F(StandIn, CardThatDropsEverythingExceedsItsRetries) {
   const Buffer& target = b().add(Data(8));
   for (int i = 0; i < 2; ++i) post(link.a, a().add(pattern(8)).request(kWrite, target));
   ASSERT_TRUE(await(a().sent, 2));
-  EXPECT_EQ(outcomes(a().sent), (Outcomes{kRetryExceeded, kFlushed}));
+  EXPECT_EQ(outcomes(a().sent), (CompletionStatuses{kRetryExceeded, kFlushed}));
   EXPECT_EQ(target.data, Data(8));
 }
 

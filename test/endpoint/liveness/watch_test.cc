@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "endpoint/session.h"
+#include "endpoint/active_state.h"
 #include "test/endpoint/node.h"
 
 namespace roceway::endpoint {
@@ -254,7 +254,7 @@ TEST(Watch, AnIdleConnectionIsSilentUntilItIsChecked) {
 TEST(Watch, APeerThatHasGivenUpSaysSo) {
   Pair pair;
   ASSERT_TRUE(pair.exchange());
-  pair.b.to(pair.a).session().fail(Fault::kDevice, "on purpose");
+  pair.b.to(pair.a).active_state().fail(Fault::kDevice, "on purpose");
   ASSERT_TRUE(pair.a.send(pair.a.to(pair.b), pattern(8, 1)));
   pair.net.run_for(1s);
   EXPECT_TRUE(one_line_mentions(pair.a.failures, {"h1", "h2", "e0", "given up"}));

@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <deque>
 
-#include "endpoint/session.h"
+#include "endpoint/active_state.h"
 #include "test/endpoint/node.h"
 
 namespace roceway::endpoint {
@@ -45,7 +45,7 @@ class RcPlaces : public testing::Test {
   }
   [[nodiscard]] static bool has_rc(Node& from, const Node& to) {
     Connection& connection = from.to(to);
-    return !connection.asleep() && connection.session().sequence().lead() != nullptr;
+    return !connection.asleep() && connection.active_state().sequence().lead() != nullptr;
   }
   [[nodiscard]] std::size_t peers_on_rc() {
     return std::ranges::count_if(peers_, [&](Node& peer) { return has_rc(peer, hub_); });

@@ -116,7 +116,7 @@ TEST(Stream, ItsTimerFollowsTheRoundTripOnceThePathHasLostADatagram) {
       ASSERT_TRUE(pair.a.send(pair.a.to(pair.b), pattern(8, 1)));
       EXPECT_TRUE(pair.net.run_until([&] { return !pair.b.messages.empty(); },
                                      slack + 100us + 7 * latency));
-      pair.a.to(pair.b).hurry();
+      pair.a.to(pair.b).request_ack();
       ASSERT_TRUE(pair.net.run_until([&] { return pair.a.to(pair.b).idle(); }, 1s));
     }
   }

@@ -9,7 +9,7 @@
 namespace roceway::protocol {
 namespace {
 
-class Metered : public testing::Test, private Clock, private Keeper::Ward {
+class Metered : public testing::Test, private Clock, private Keeper::Client {
  protected:
   static constexpr Duration kPoll = 300ns;
 
@@ -50,7 +50,7 @@ class Metered : public testing::Test, private Clock, private Keeper::Ward {
     ++readings;
     return time_now;
   }
-  bool tend() noexcept override { return false; }
+  bool background_progress() noexcept override { return false; }
   void add_wakeups(Wakeups& /*wakeups*/) noexcept override {}
 
   std::string host_;

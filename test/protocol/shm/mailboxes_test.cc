@@ -21,10 +21,10 @@ class Mailbox : public testing::Test {
   }
   Tags collect() {
     Tags tags;
-    at_receiver.collect(sender, [&](const Mailboxes::Letter& letter) {
-      tags.push_back(letter.envelope.tag);
-      EXPECT_TRUE(std::ranges::equal(Bytes{letter.payload}.first(letter.size),
-                                     sim::pattern(letter.size, tags.back())));
+    at_receiver.collect(sender, [&](const Mailboxes::Slot& slot) {
+      tags.push_back(slot.envelope.tag);
+      EXPECT_TRUE(std::ranges::equal(Bytes{slot.payload}.first(slot.size),
+                                     sim::pattern(slot.size, tags.back())));
     });
     return tags;
   }

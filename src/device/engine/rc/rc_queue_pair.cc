@@ -81,15 +81,15 @@ std::size_t RcQueuePair::unsent() noexcept {
   return engine_.socket().writable() ? requester_->unsent() : requester_->posted();
 }
 
-void RcQueuePair::hurry() noexcept {
+void RcQueuePair::request_ack() noexcept {
   if (!requester_) return;
-  requester_->hurry();
+  requester_->request_ack();
   transmit(engine_.read_clock(), false);
 }
 
 void RcQueuePair::abort() noexcept {
   if (!requester_) return;
-  requester_->fail(device::Outcome::kFlushed);
+  requester_->fail(device::CompletionStatus::kFlushed);
   responder_->stop();
   responder_->drop_responses();
 }
@@ -187,7 +187,8 @@ void RcQueuePair::transmit(Instant now, bool with_ack) noexcept {
 
   // As on a NIC, an error in one half stops the other.
   if (requester_->failed() != responder_->stopped()) [[unlikely]] {
-    requester_->failed() ? responder_->stop() : requester_->fail(device::Outcome::kFlushed);
+    requester_->failed() ? responder_->stop()
+                         : requester_->fail(device::CompletionStatus::kFlushed);
   }
   if (due == kNever) due = responder_->deadline();
   if (more_requests || due <= now) return engine_.activate(*this);

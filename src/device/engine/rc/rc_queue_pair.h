@@ -29,7 +29,7 @@ class RcQueuePair final : public device::RcQueuePair, public Link<Active> {
   [[nodiscard]] bool competes() const noexcept override {
     return requester_ && requester_->competes();
   }
-  void hurry() noexcept override;
+  void request_ack() noexcept override;
   void abort() noexcept override;
   [[nodiscard]] std::uint32_t writes_served() const noexcept override {
     return responder_ ? responder_->writes_served() : 0;

@@ -8,7 +8,7 @@
 namespace roceway::engine {
 namespace {
 
-using device::Outcome;
+using device::CompletionStatus;
 using device::WorkKind;
 using wire::Opcode;
 
@@ -46,34 +46,35 @@ Requester::Requester(Context& context, const Terms& terms, Psn first,
       asked_up_to_{unacked_} {}
 
 void Requester::post(const device::SendRequest& request, bool is_message) {
-  const Outcome fault = check(request);
+  const CompletionStatus fault = check(request);
   const std::uint32_t packets =
-      fault == Outcome::kOk ? packet_count(request.buffer.size(), terms_.mtu) : 1;
+      fault == CompletionStatus::kOk ? packet_count(request.buffer.size(), terms_.mtu) : 1;
   queue_.push_back({request, fault, is_message, end_, end_ + packets, charge_posted_});
   end_ += packets;
   if (request.kind == WorkKind::kSend) ++unsent_;
-  if (!queue_.back().fetches() && fault == Outcome::kOk) {
+  if (!queue_.back().fetches() && fault == CompletionStatus::kOk) {
     charge_posted_ += charge_of_message(request.buffer.size(), terms_.mtu);
   }
   if (failed_) [[unlikely]] {
-    fail(Outcome::kFlushed);
+    fail(CompletionStatus::kFlushed);
   }
 }
 
-Outcome Requester::check(const device::SendRequest& request) const noexcept {
+CompletionStatus Requester::check(const device::SendRequest& request) const noexcept {
   const bool atomic = request.kind > WorkKind::kRead;
-  if (request.kind > WorkKind::kFetchAdd) return Outcome::kInvalidRequest;
+  if (request.kind > WorkKind::kFetchAdd) return CompletionStatus::kInvalidRequest;
   if (request.buffer.size() > kMaxMessage || (atomic && request.buffer.size() != 8)) {
-    return Outcome::kLocalLength;
+    return CompletionStatus::kLocalLength;
   }
   const auto access =
       request.kind >= WorkKind::kRead ? device::Access::kLocalWrite : device::Access::kNone;
-  return context_.keys.covers(request.lkey, request.buffer, access) ? Outcome::kOk
-                                                                    : Outcome::kLocalProtection;
+  return context_.keys.covers(request.lkey, request.buffer, access)
+             ? CompletionStatus::kOk
+             : CompletionStatus::kLocalProtection;
 }
 
-void Requester::hurry() noexcept {
-  hurry_up_to_ = end_;
+void Requester::request_ack() noexcept {
+  ack_wanted_up_to_ = end_;
   if (terms_.extended && next_ == end_ && asked_up_to_ < end_) query_wanted_ = true;
 }
 
@@ -102,7 +103,7 @@ void Requester::time_request(Instant now) noexcept {
 
 bool Requester::next_request(Instant now, wire::Packet& packet, Number longest) noexcept {
   Work& work = queue_[cursor_];
-  if (work.fault != Outcome::kOk) [[unlikely]] {
+  if (work.fault != CompletionStatus::kOk) [[unlikely]] {
     if (cursor_ == 0) fail(work.fault);
     return false;
   }
@@ -152,7 +153,8 @@ bool Requester::next_data(Instant now, const Work& work, wire::Packet& packet,
 
   // A write has no reply to wait for but its acknowledgement.
   const bool write = work.request.kind == WorkKind::kWrite;
-  const bool awaited = next_ == work.end && (write || !terms_.extended || next_ == hurry_up_to_);
+  const bool awaited =
+      next_ == work.end && (write || !terms_.extended || next_ == ack_wanted_up_to_);
   packet.ack_request = awaited || is_time_to_ask(charged, in_flight);
   return true;
 }

@@ -35,7 +35,7 @@ class Requester {
   }
   void post(const device::SendRequest& request, bool is_message = false);
   // Asks for an acknowledgement of what is posted, unless one is on its way.
-  void hurry() noexcept;
+  void request_ack() noexcept;
 
   // `extension` is null opposite a verbs peer.
   void on_ack(Instant now, Stamp arrived, const wire::Packet& ack,
@@ -70,7 +70,7 @@ class Requester {
   [[nodiscard]] congestion::Flow& inbound() noexcept { return inbound_; }
 
   // Completes the oldest request with `outcome`, and the others, and all later ones, as flushed.
-  void fail(device::Outcome outcome) noexcept;
+  void fail(device::CompletionStatus outcome) noexcept;
   [[nodiscard]] bool failed() const noexcept { return failed_; }
 
  private:
@@ -81,7 +81,8 @@ class Requester {
 
   struct Work {
     device::SendRequest request;
-    device::Outcome fault = device::Outcome::kOk;  // Reported when the request is the oldest.
+    device::CompletionStatus fault =
+        device::CompletionStatus::kOk;  // Reported when the request is the oldest.
     bool is_message = false;
     Number first = 0;
     Number end = 0;
@@ -116,7 +117,7 @@ class Requester {
   [[nodiscard]] Number piece() const noexcept;
   [[nodiscard]] const Work& work_of(Number packet) const noexcept;
   [[nodiscard]] std::size_t size_of(const Work& work, Number first, Number count) const noexcept;
-  [[nodiscard]] device::Outcome check(const device::SendRequest& request) const noexcept;
+  [[nodiscard]] device::CompletionStatus check(const device::SendRequest& request) const noexcept;
   [[nodiscard]] MutableBytes part(const Work& work, Number packet) const noexcept;
   [[nodiscard]] std::uint64_t charge_up_to(std::size_t index, Number packet) const noexcept;
   [[nodiscard]] Number number_of(Psn psn) const noexcept {
@@ -136,7 +137,7 @@ class Requester {
   // stop at a read or an atomic, whose response is then missing.
   bool acknowledge(Instant now, Number end, bool timed) noexcept;
   void advance(Instant now, Number unacked) noexcept;
-  void complete_oldest(device::Outcome outcome);
+  void complete_oldest(device::CompletionStatus outcome);
   void restart_timer(Instant now) noexcept;
   [[nodiscard]] Duration timeout(Instant now) const noexcept;
   [[nodiscard]] std::uint32_t packets_allowed() const noexcept;
@@ -179,7 +180,7 @@ class Requester {
   // An acknowledgement of the packets before this one has been asked for, or has come.
   Number asked_up_to_;
   std::uint64_t charge_asked_up_to_ = 0;
-  Number hurry_up_to_ = 0;
+  Number ack_wanted_up_to_ = 0;
 
   Instant deadline_ = kNever;
   Instant timer_started_{};

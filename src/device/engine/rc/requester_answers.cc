@@ -6,7 +6,7 @@
 namespace roceway::engine {
 namespace {
 
-using device::Outcome;
+using device::CompletionStatus;
 using device::WorkKind;
 
 // What a timeout allows beyond the round trip. Opposite a verbs peer it sends the window again.
@@ -135,10 +135,10 @@ void Requester::on_nak(Instant now, wire::Syndrome syndrome) noexcept {
   } else if (syndrome == wire::Syndrome::kSequenceError) {
     on_loss();
   } else if (syndrome == wire::Syndrome::kRemoteAccessError) {
-    fail(Outcome::kRemoteAccess);
+    fail(CompletionStatus::kRemoteAccess);
   } else {
     const bool invalid = syndrome == wire::Syndrome::kInvalidRequest;
-    fail(invalid ? Outcome::kInvalidRequest : Outcome::kRemoteOperation);
+    fail(invalid ? CompletionStatus::kInvalidRequest : CompletionStatus::kRemoteOperation);
   }
 }
 
@@ -204,7 +204,7 @@ bool Requester::place(const Work& work, Number number, const wire::Packet& respo
   }
   // Nothing is pinned, so the memory may have another use by now.
   if (!context_.keys.covers(work.request.lkey, target, device::Access::kLocalWrite)) [[unlikely]] {
-    fail(Outcome::kLocalProtection);
+    fail(CompletionStatus::kLocalProtection);
     return false;
   }
   copy_bytes(target.data(), data);
@@ -227,7 +227,7 @@ void Requester::advance(Instant now, Number unacked) noexcept {
   loss_window_.on_delivered(static_cast<std::uint32_t>(unacked - unacked_));
   unacked_ = unacked;
   next_ = std::max(next_, unacked);  // What was taken for lost may only have been late.
-  if (unacked == queue_.front().end) complete_oldest(Outcome::kOk);
+  if (unacked == queue_.front().end) complete_oldest(CompletionStatus::kOk);
   if (asked_up_to_ < unacked) {
     asked_up_to_ = unacked;
     charge_asked_up_to_ = charge_up_to(0, unacked);
@@ -242,15 +242,15 @@ void Requester::advance(Instant now, Number unacked) noexcept {
   restart_timer(now);
 }
 
-void Requester::complete_oldest(Outcome outcome) {
+void Requester::complete_oldest(CompletionStatus outcome) {
   const device::SendRequest& request = queue_.front().request;
   Ring<device::Completion>& done = context_.completions;
   if (!queue_.front().is_message) {
-    if (request.signalled || outcome != Outcome::kOk) {
+    if (request.signalled || outcome != CompletionStatus::kOk) {
       done.push_back({request.context, request.kind, outcome, terms_.local,
                       static_cast<std::uint32_t>(request.buffer.size())});
     }
-  } else if (outcome != Outcome::kOk) {
+  } else if (outcome != CompletionStatus::kOk) {
     if (!std::exchange(message_failed_, true)) {
       done.push_back({nullptr, WorkKind::kFailure, outcome, terms_.local});
     }
@@ -286,7 +286,7 @@ void Requester::on_timeout(Instant now) noexcept {
   if (!std::exchange(waiting_rnr_, false) && unacked_ < next_) {
     ++context_.counters.timeouts;
     unanswered_ += waited;
-    if (unanswered_ >= patience_) return fail(Outcome::kRetryExceeded);
+    if (unanswered_ >= patience_) return fail(CompletionStatus::kRetryExceeded);
     recovering_ = false;
     if (terms_.extended) {
       query_wanted_ = true;
@@ -317,14 +317,14 @@ void Requester::rewind() noexcept {
   next_ = asked_up_to_ = unacked_;
   charge_asked_up_to_ = charge_up_to(0, unacked_);
   cursor_ = 0;
-  hurry_up_to_ = end_;
+  ack_wanted_up_to_ = end_;
   fetch_ends_.clear();
   reserved_reads_ = 0;
 }
 
-void Requester::fail(Outcome outcome) noexcept {
+void Requester::fail(CompletionStatus outcome) noexcept {
   failed_ = true;
-  while (!queue_.empty()) complete_oldest(std::exchange(outcome, Outcome::kFlushed));
+  while (!queue_.empty()) complete_oldest(std::exchange(outcome, CompletionStatus::kFlushed));
   unacked_ = highest_ = end_;
   unsent_ = 0;
   rewind();

@@ -9,7 +9,7 @@ namespace roceway::engine {
 namespace {
 
 using device::Access;
-using device::Outcome;
+using device::CompletionStatus;
 using device::WorkKind;
 using wire::Operation;
 using wire::Syndrome;
@@ -124,7 +124,7 @@ Responder::Verdict Responder::on_send(const wire::Packet& request) noexcept {
     received_ = 0;
   }
   if (request.payload.size() > receive_->buffer.size() - received_) [[unlikely]] {
-    complete_receive(WorkKind::kReceive, Outcome::kLocalLength);
+    complete_receive(WorkKind::kReceive, CompletionStatus::kLocalLength);
     return Syndrome::kInvalidRequest;
   }
   const bool last = wire::traits(request.opcode).has(Traits::kLast);
@@ -134,7 +134,7 @@ Responder::Verdict Responder::on_send(const wire::Packet& request) noexcept {
   received_ += static_cast<std::uint32_t>(request.payload.size());
   if (last) {
     const auto* const pieces = alone ? nullptr : message_.finish(context_.options.scatters);
-    complete_receive(WorkKind::kReceive, Outcome::kOk, &request);
+    complete_receive(WorkKind::kReceive, CompletionStatus::kOk, &request);
     context_.completions.back().pieces = pieces;
   }
   return Syndrome::kAck;
@@ -163,7 +163,7 @@ Responder::Verdict Responder::on_write(const wire::Packet& request) noexcept {
   if (kind.has(Traits::kImmediate)) {
     receive_ = context_.receives.back();
     context_.receives.pop_back();
-    complete_receive(WorkKind::kReceiveOfWrite, Outcome::kOk, &request);
+    complete_receive(WorkKind::kReceiveOfWrite, CompletionStatus::kOk, &request);
   }
   return Syndrome::kAck;
 }
@@ -279,7 +279,7 @@ void Responder::refuse(Verdict verdict) noexcept {
     const bool access = verdict == Syndrome::kRemoteAccessError;
     context_.completions.push_back(
         {.kind = WorkKind::kFailure,
-         .outcome = access ? Outcome::kRemoteAccess : Outcome::kInvalidRequest,
+         .outcome = access ? CompletionStatus::kRemoteAccess : CompletionStatus::kInvalidRequest,
          .qpn = terms_.local});
   }
   owe_nak(verdict, expected_);
@@ -295,7 +295,8 @@ void Responder::owe_nak(Syndrome syndrome, Psn psn) noexcept {
   acknowledge_now();
 }
 
-void Responder::complete_receive(WorkKind kind, Outcome outcome, const wire::Packet* last) {
+void Responder::complete_receive(WorkKind kind, CompletionStatus outcome,
+                                 const wire::Packet* last) {
   const bool immediate = last != nullptr && wire::traits(last->opcode).has(Traits::kImmediate);
   context_.completions.push_back({receive_->context, kind, outcome, terms_.local, received_,
                                   immediate ? std::optional{last->immediate} : std::nullopt});
@@ -384,7 +385,7 @@ void Responder::stop() noexcept {
   not_ready_ = false;
   held_.clear();
   message_.drop();
-  if (receive_) complete_receive(WorkKind::kReceive, Outcome::kFlushed);
+  if (receive_) complete_receive(WorkKind::kReceive, CompletionStatus::kFlushed);
   ack_due_ = kNever;
 }
 

@@ -104,7 +104,7 @@ class Responder {
   [[gnu::cold]] void refuse(Verdict verdict) noexcept;
   void owe_ack(Instant now, bool asked, Duration delay = congestion::kAckDelay) noexcept;
   void owe_nak(wire::Syndrome syndrome, Psn psn) noexcept;
-  void complete_receive(device::WorkKind kind, device::Outcome outcome,
+  void complete_receive(device::WorkKind kind, device::CompletionStatus outcome,
                         const wire::Packet* last = nullptr);
 
   Context& context_;

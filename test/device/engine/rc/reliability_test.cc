@@ -5,7 +5,7 @@
 namespace roceway::test {
 namespace {
 
-using enum device::Outcome;
+using enum device::CompletionStatus;
 using enum device::WorkKind;
 using wire::Opcode;
 
@@ -29,8 +29,8 @@ class Traffic {
     return from_.sent.size() >= kOperations && to_.received.size() >= arrivals_.size();
   }
   void verify() const {
-    ASSERT_EQ(outcomes(from_.sent), Outcomes(kOperations, kOk));
-    ASSERT_EQ(outcomes(to_.received), Outcomes(arrivals_.size(), kOk));
+    ASSERT_EQ(outcomes(from_.sent), CompletionStatuses(kOperations, kOk));
+    ASSERT_EQ(outcomes(to_.received), CompletionStatuses(arrivals_.size(), kOk));
     for (std::size_t i = 0; i < kOperations; ++i) {
       const Step& step = steps_[i];
       ASSERT_EQ(from_.sent[i].context, step.local) << "operation " << i;
@@ -73,7 +73,7 @@ class Traffic {
     }
     steps_.push_back({kind, &local, remote, kind == kFetchAdd ? adds_++ : 0});
     post(queue_pair_, request);
-    if (random_() % 8 == 0) queue_pair_->hurry();
+    if (random_() % 8 == 0) queue_pair_->request_ack();
   }
 
   Station& from_;
@@ -179,7 +179,7 @@ TEST_P(Recovery, LateDuplicateOfAReadOfMemoryThatIsGoneIsRefusedWithoutHarm) {
 
   post(link.a, a.add(Data(100)).request(kRead, b.add(pattern(100))));
   ASSERT_TRUE(await(a.sent, 2));
-  EXPECT_EQ(outcomes(a.sent), Outcomes(2, kOk));
+  EXPECT_EQ(outcomes(a.sent), CompletionStatuses(2, kOk));
   EXPECT_TRUE(b.failures.empty());
 }
 
@@ -193,7 +193,7 @@ TEST_P(Recovery, MemoryThatGoesDuringATransferFailsIt) {
     b.deregister(remote);
     remote.data = Data{};  // So that AddressSanitizer sees any later access.
     ASSERT_TRUE(await(a.sent, 1));
-    EXPECT_EQ(outcomes(a.sent), Outcomes{kRemoteAccess});
+    EXPECT_EQ(outcomes(a.sent), CompletionStatuses{kRemoteAccess});
     network.run_for(1s);
   }
 }
@@ -202,7 +202,7 @@ TEST_P(Recovery, RefusalIsRepeatedWhenItsNakIsLost) {
   lose_first(Opcode::kAcknowledge, 2);
   post(link.a, a.add(pattern(8)).request(kWrite, b.add(Data(4))));
   ASSERT_TRUE(await(a.sent, 1));
-  EXPECT_EQ(outcomes(a.sent), Outcomes{kRemoteAccess});
+  EXPECT_EQ(outcomes(a.sent), CompletionStatuses{kRemoteAccess});
 }
 
 TEST_P(Recovery, RefusalBehindALostReadResponseEndsTheQueuePair) {
@@ -211,7 +211,7 @@ TEST_P(Recovery, RefusalBehindALostReadResponseEndsTheQueuePair) {
   post(link.a, a.add(Data(8)).request(kRead, remote));
   post(link.a, a.add(Data(8)).request(kWrite, remote, 1));
   ASSERT_TRUE(await(a.sent, 2));
-  EXPECT_EQ(outcomes(a.sent), (Outcomes{kRemoteAccess, kFlushed}));
+  EXPECT_EQ(outcomes(a.sent), (CompletionStatuses{kRemoteAccess, kFlushed}));
 }
 
 TEST_P(Recovery, SilentPeerIsAskedLessAndLessOften) {
@@ -222,7 +222,7 @@ TEST_P(Recovery, SilentPeerIsAskedLessAndLessOften) {
   EXPECT_LT(node_a.counters.packets_sent.value(), 40U);
   node_b.host.state = sim::Host::State::kRunning;
   ASSERT_TRUE(await(a.sent, 1, 1ms));
-  EXPECT_EQ(outcomes(a.sent), Outcomes{kOk});
+  EXPECT_EQ(outcomes(a.sent), CompletionStatuses{kOk});
   EXPECT_EQ(b.received.size(), 1U);
 }
 
@@ -234,7 +234,7 @@ TEST_P(Recovery, ReceiverThatIsNotReadyIsWaitedForBeyondPatience) {
   EXPECT_LT(node_b.counters.rnr_naks_sent.value(), 500U);
   post_receive(b, 8);
   ASSERT_TRUE(await(a.sent, 1, 50ms));
-  EXPECT_EQ(outcomes(a.sent), Outcomes{kOk});
+  EXPECT_EQ(outcomes(a.sent), CompletionStatuses{kOk});
 }
 
 INSTANTIATE_TEST_SUITE_P(Engine, Recovery, testing::Bool(), [](const auto& test) {

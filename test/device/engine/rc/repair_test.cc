@@ -8,7 +8,7 @@ namespace roceway::test {
 namespace {
 
 using wire::Opcode;
-using enum device::Outcome;
+using enum device::CompletionStatus;
 using enum device::WorkKind;
 
 constexpr std::size_t kPackets = 400;

@@ -8,7 +8,7 @@ namespace roceway::test {
 namespace {
 
 using State = sim::Host::State;
-using enum device::Outcome;
+using enum device::CompletionStatus;
 using enum device::WorkKind;
 
 // What Linux gives a socket where net.core.rmem_max has its default.
@@ -129,7 +129,7 @@ TEST(Room, StoppedPeerDoesNotHoldUpReadsFromOthers) {
   EXPECT_EQ(one.sent[0].qpn, star.links[1].b->info().qpn);
   star.many[0].host.state = State::kRunning;
   ASSERT_TRUE(star.network.run_until([&] { return one.sent.size() == 2; }, 10ms));
-  EXPECT_EQ(outcomes(one.sent), Outcomes(2, kOk));
+  EXPECT_EQ(outcomes(one.sent), CompletionStatuses(2, kOk));
 }
 
 TEST(KeyTable, OldKeyStaysDeadWhenItsSlotIsUsedAgain) {

@@ -49,7 +49,7 @@ TEST_P(Loopback, RanksShareThePortsOfTheirFlowsAndKeepOffEachOthersOwn) {
     receiver = open(0);
     listener = bind_socket(SOCK_STREAM, {&ip, 1}, receiver->port());
   }
-  const fabric::TcpSentry sentry{std::move(listener), 1};
+  const fabric::TcpLivenessProber prober{std::move(listener), 1};
   ASSERT_TRUE(receiver->open_queues(2));
   engine::UdpSocket::Options options{{ip}, 0, 212'992};
   options.ports = {static_cast<std::uint16_t>(receiver->port() - 1023), receiver->port()};

@@ -1,9 +1,9 @@
-// A session's ticks and probes: noticing stalls and silence, giving up, and going to sleep.
+// A active state's ticks and probes: noticing stalls and silence, giving up, and going to sleep.
 #include <algorithm>
 #include <utility>
 
+#include "endpoint/active_state.h"
 #include "endpoint/liveness/explain.h"
-#include "endpoint/session.h"
 
 namespace roceway::endpoint {
 namespace {
@@ -13,7 +13,7 @@ constexpr Duration kLongestWaitForATurn = 4s;
 
 }  // namespace
 
-void Session::wake(Instant now) noexcept {
+void ActiveState::wake(Instant now) noexcept {
   if (failed()) return;
   idle_ticks_ = 0;
   if (ticking()) return;
@@ -21,8 +21,8 @@ void Session::wake(Instant now) noexcept {
   was_concerned_ = true;
 }
 
-void Session::check() noexcept {
-  if (failed() || !standing_.ready || std::exchange(heard_, false) || checking_) return;
+void ActiveState::check() noexcept {
+  if (failed() || !idle_state_.ready || std::exchange(heard_, false) || checking_) return;
   const Instant now = shared_.host.now();
   checking_ = true;
   wake(now);
@@ -30,7 +30,7 @@ void Session::check() noexcept {
   set_timer(now);
 }
 
-void Session::on_goodbye() noexcept {
+void ActiveState::on_goodbye() noexcept {
   if (failed()) return;
   const Instant now = shared_.host.now();
   lanes_.on_goodbye(now);
@@ -38,7 +38,7 @@ void Session::on_goodbye() noexcept {
 }
 
 // A queue pair cannot take back one request. Closing it has those of other owners start again.
-std::vector<Callback> Session::cancel(const void* owner) noexcept {
+std::vector<Callback> ActiveState::cancel(const void* owner) noexcept {
   Sequence::Cancellation cancellation = sequence_.cancel(owner, !failed());
   if (cancellation.lacks_memory) {
     fail(Fault::kDevice, "no memory could be had for the data of an endpoint that was closed");
@@ -46,28 +46,28 @@ std::vector<Callback> Session::cancel(const void* owner) noexcept {
   const Instant now = shared_.host.now();
   for (Lane* const lane : cancellation.lanes) {
     if (lane->state >= Lane::State::kAborted) continue;
-    lanes_.close(now, *lane, device::Outcome::kOk);
+    lanes_.close(now, *lane, device::CompletionStatus::kOk);
     paths_.reopen(now, lane->path);
   }
   if (!cancellation.lanes.empty()) on_evicted(now);
   return std::move(cancellation.callbacks);
 }
 
-bool Session::is_stopping() const noexcept {
+bool ActiveState::is_stopping() const noexcept {
   return std::ranges::any_of(lanes_.all(), [](const auto& lane) {
     return lane->state == Lane::State::kAborted && lane->rail != kEngineRail;
   });
 }
 
 // Only a ping or a pong makes a port known, and what answers it goes to the peer's own port.
-bool Session::admits(const Origin& origin) {
+bool ActiveState::admits(const Origin& origin) {
   const SocketAddress& source = origin.path.remote;
   if (!origin.is_probe) return remote_host_.sends_from(source.port);
-  if (standing_.host->find(source.ip) != nullptr) remote_host_.add_source_port(source.port);
+  if (idle_state_.host->find(source.ip) != nullptr) remote_host_.add_source_port(source.port);
   return true;
 }
 
-std::uint8_t Session::on_ping(Instant now, const ControlMessage& ping, const Origin& origin) {
+std::uint8_t ActiveState::on_ping(Instant now, const ControlMessage& ping, const Origin& origin) {
   const bool moves = ping.reply == ControlMessage::Reply::kMove;
   if (Path* const path =
           moves ? paths_.find_or_add(origin.path, origin.rail != kEngineRail) : nullptr) {
@@ -81,19 +81,19 @@ std::uint8_t Session::on_ping(Instant now, const ControlMessage& ping, const Ori
   return paths_.way_back(origin).flow;
 }
 
-void Session::on_proof(Lane& lane, device::Outcome outcome) noexcept {
-  if (outcome != device::Outcome::kOk) return on_error(lane, outcome);
+void ActiveState::on_proof(Lane& lane, device::CompletionStatus outcome) noexcept {
+  if (outcome != device::CompletionStatus::kOk) return on_error(lane, outcome);
   const Instant now = shared_.host.now();
   lanes_.on_proof(lane, now);
   advance(now);
 }
 
-void Session::on_evicted(Instant now) noexcept {
+void ActiveState::on_evicted(Instant now) noexcept {
   wake(now);
   advance(now);
 }
 
-bool Session::on_timer(Instant now, Instant due) {
+bool ActiveState::on_timer(Instant now, Instant due) {
   if (due != timer_) return true;
   timer_ = kNever;
   failure_detector_.before_sending(now);
@@ -102,10 +102,10 @@ bool Session::on_timer(Instant now, Instant due) {
   lanes_.on_timer(now, ticking());
   advance(now);
   return timer_ != kNever || failed() || lanes_.have_been() || !paths_.at_rest() ||
-         !assembly_.empty() || List<Session, Ending>::holds(*this);
+         !assembly_.empty() || List<ActiveState, Ending>::holds(*this);
 }
 
-void Session::on_tick(Instant now) {
+void ActiveState::on_tick(Instant now) {
   // A longer gap means that this process did not run.
   const Duration elapsed = std::min(now - next_tick_ + Watch::kTick, 3 * Watch::kTick / 2);
   next_tick_ = now + Watch::kTick;
@@ -125,16 +125,16 @@ void Session::on_tick(Instant now) {
   } else if (may_ping(now)) {
     look_for_stream_path(now);
     if (paths_.all().empty()) return fail(Fault::kNoRoute);
-    const Watch::Orders orders = failure_detector_.on_tick(shared_, standing_, paths_, elapsed);
+    const Watch::Orders orders = failure_detector_.on_tick(shared_, idle_state_, paths_, elapsed);
     if (orders.fault != Fault::kNone) return fail(orders.fault);
     if (orders.warn) {
       ++shared_.counters.peers_stopped;
-      shared_.log.warning(explain_stop(shared_, standing_, paths_));
+      shared_.log.warning(explain_stop(shared_, idle_state_, paths_));
     }
     if (orders.is_stopped) suspect_.give_way();
   }
   if (!std::exchange(stalled_, false) && std::exchange(stalled_since_, kNever) != kNever) {
-    remote_host_.end_turn(standing_.token);
+    remote_host_.end_turn(idle_state_.token);
     suspect_.leave();
     resting_ = false;
   }
@@ -149,22 +149,22 @@ void Session::on_tick(Instant now) {
   }
 }
 
-bool Session::may_ping(Instant now) noexcept {
+bool ActiveState::may_ping(Instant now) noexcept {
   stalled_ = true;
   stalled_since_ = std::min(stalled_since_, now);
   const bool is_admitted = now >= stalled_since_ + kLongestWaitForATurn && suspect_.apply();
-  const bool may = is_admitted || remote_host_.take_turn(standing_.token, standing_.ready, now);
+  const bool may = is_admitted || remote_host_.take_turn(idle_state_.token, idle_state_.ready, now);
   resting_ = !may && suspect_.waits();
   if (resting_) failure_detector_.rest();
   return may;
 }
 
-void Session::look_for_stream_path(Instant now) {
+void ActiveState::look_for_stream_path(Instant now) {
   if (stream_path_ != nullptr) return paths_.suspect(now, *stream_path_);
   paths_.search(now);
 }
 
-bool Session::look_for_stalls(Instant now, Duration elapsed) {
+bool ActiveState::look_for_stalls(Instant now, Duration elapsed) {
   const bool counted =
       std::exchange(delivered_at_tick_, sequence_.delivered()) != sequence_.delivered();
   bool moved = counted;
@@ -189,8 +189,8 @@ bool Session::look_for_stalls(Instant now, Duration elapsed) {
         lanes_.change_flows(now, lane->path);
       } else if (lane->stalled >= shared_.settings.peer_timeout) {
         // No warning, since a UCX program that computes for long has this effect too.
-        shared_.log.info(explain_stall(shared_, standing_, lane->path));
-        lanes_.close(now, *lane, device::Outcome::kOk);
+        shared_.log.info(explain_stall(shared_, idle_state_, lane->path));
+        lanes_.close(now, *lane, device::CompletionStatus::kOk);
         lanes_.pause(now);
       }
       if (may_ping(now)) paths_.suspect(now, lane->path);
@@ -199,20 +199,21 @@ bool Session::look_for_stalls(Instant now, Duration elapsed) {
   return moved;
 }
 
-void Session::note_nics_unreachable() {
+void ActiveState::note_nics_unreachable() {
   if (shared_.settings.nic == NicUse::kRequired) {
     fail(Fault::kDevice,
          "both have NICs, but no path between those works, and the setting nic is required; put "
          "their addresses in one subnet or route between them, and let UDP port 4791 pass");
   } else if (stream_path_ != nullptr && !std::exchange(shared_.warned_of_nic_path, true)) {
-    shared_.log.warn_job("nic-path", explain_engines(shared_, standing_, paths_));
+    shared_.log.warn_job("nic-path", explain_engines(shared_, idle_state_, paths_));
   }
 }
 
-void Session::fail(Fault fault, std::string_view detail, device::Outcome cause) noexcept {
+void ActiveState::fail(Fault fault, std::string_view detail,
+                       device::CompletionStatus cause) noexcept {
   if (failed()) return;
   const Instant now = shared_.host.now();
-  failure_ = explain_failure(shared_, standing_, paths_, fault, detail);
+  failure_ = explain_failure(shared_, idle_state_, paths_, fault, detail);
   fault_ = fault;
   room_.leave();
   cause_ = cause;

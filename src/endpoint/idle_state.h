@@ -8,7 +8,7 @@
 
 namespace roceway::endpoint {
 
-struct Standing {
+struct IdleState {
   // The path that datagrams last took.
   struct KnownPath {
     Qpn datagrams{};
@@ -33,7 +33,7 @@ struct Standing {
   std::uint32_t messages_sent = kFirstNumber;
   std::uint32_t messages_received = kFirstNumber;
   KnownPath path{};
-  StreamSender::Standing stream{};
+  StreamSender::IdleState stream{};
 };
 
 }  // namespace roceway::endpoint

@@ -1,5 +1,6 @@
-// What a session does with what comes in and goes out. session_watch.cc has its ticks and failures.
-#include "endpoint/session.h"
+// What an active state does with what comes in and goes out. active state_watch.cc has its ticks
+// and failures.
+#include "endpoint/active_state.h"
 
 #include <algorithm>
 #include <utility>
@@ -9,7 +10,7 @@
 namespace roceway::endpoint {
 namespace {
 
-using device::Outcome;
+using device::CompletionStatus;
 
 // A burst is so many operations or kibibytes, with no pause of a second between them. The first
 // promotes the peer. An engine's is longer: only by then has UD cost it as much more than RC as it
@@ -23,27 +24,27 @@ constexpr std::uint8_t kMostQuestionDoublings = 7;
 
 }  // namespace
 
-Session::Session(Connection& connection, Shared& shared, Standing& standing)
+ActiveState::ActiveState(Connection& connection, Shared& shared, IdleState& idle_state)
     : connection_{connection},
       shared_{shared},
-      standing_{standing},
+      idle_state_{idle_state},
       until_burst_{shared.host.nics().empty() ? kFirstBurstOfEngine : kBurst} {
   const Instant now = shared.host.now();
   wake(now);
   advance(now);
 }
 
-Session::~Session() {
+ActiveState::~ActiveState() {
   // An acknowledgement that is put off would never come, and the peer would think its data lost.
   if (!failed() && arrivals_.deadline() != kNever) send(shared_.host.now(), *answer_path_, {});
   paths_.remember();
 }
 
-void Session::start() {
+void ActiveState::start() {
   if (std::exchange(started_, true) || failed()) return;
   const Instant now = shared_.host.now();
   if (stream_path_ == nullptr && !inherit_path()) {
-    if (paths_.joins_nics() || remote_host_.take_turn(standing_.token, false, now)) {
+    if (paths_.joins_nics() || remote_host_.take_turn(idle_state_.token, false, now)) {
       paths_.survey(now);
       if (paths_.all().empty()) return fail(Fault::kNoRoute);
     } else {
@@ -54,40 +55,40 @@ void Session::start() {
   advance(now);
 }
 
-Duration Session::more_expected() const noexcept {
+Duration ActiveState::more_expected() const noexcept {
   return paths_.joins_nics() ? Shared::kExpectedBesideNics : kMoreExpected;
 }
 
-bool Session::inherit_path() {
+bool ActiveState::inherit_path() {
   if (paths_.joins_nics() || !remote_host_.path || !paths_.inherit(*remote_host_.path))
     return false;
-  standing_.stranger = true;
+  idle_state_.stranger = true;
   return true;
 }
 
-void Session::share_path(Instant now) {
+void ActiveState::share_path(Instant now) {
   const auto proven = paths_.to_share(stream_path_);
   if (!proven || stream_path_->proven <= remote_host_.last_loss()) return;
   remote_host_.path = proven;
-  if (stalled_since_ == kNever) remote_host_.end_turn(standing_.token);
-  List<Session, AwaitingPath> waiting;
+  if (stalled_since_ == kNever) remote_host_.end_turn(idle_state_.token);
+  List<ActiveState, AwaitingPath> waiting;
   waiting.append(remote_host_.waiting);
-  while (Session* const other = waiting.pop_front()) {
+  while (ActiveState* const other = waiting.pop_front()) {
     if (other == this || other->stream_path_ != nullptr || other->failed()) continue;
     if (!other->inherit_path()) other->paths_.survey(now);
     other->advance(now);
   }
 }
 
-bool Session::on_introduction(Instant now, Bytes introduction) {
-  standing_.stranger = false;
-  if (standing_.host->knows(introduction)) return true;
-  const auto peer = Address::from_introduction(standing_.token, introduction);
+bool ActiveState::on_introduction(Instant now, Bytes introduction) {
+  idle_state_.stranger = false;
+  if (idle_state_.host->knows(introduction)) return true;
+  const auto peer = Address::from_introduction(idle_state_.token, introduction);
   if (peer) paths_.on_introduction(now, shared_.intern(*peer, true));
   return peer.has_value();
 }
 
-void Session::on_submitted(std::size_t size) noexcept {
+void ActiveState::on_submitted(std::size_t size) noexcept {
   const Instant now = shared_.host.now();
   wake(now);
   if (!started_) start();
@@ -103,17 +104,17 @@ void Session::on_submitted(std::size_t size) noexcept {
   advance(now);
 }
 
-void Session::on_flush() noexcept {
+void ActiveState::on_flush() noexcept {
   failed() ? shared_.ending.enlist(*this) : advance(shared_.host.now());
 }
 
-void Session::hurry() noexcept {
+void ActiveState::request_ack() noexcept {
   if (failed()) return;
-  sequence_.hurry();
+  sequence_.request_ack();
   if (sequence_.lead() == nullptr || sequence_.needs_count()) advance(shared_.host.now());
 }
 
-void Session::on_control(const ControlMessage& message, const Origin& origin) {
+void ActiveState::on_control(const ControlMessage& message, const Origin& origin) {
   using Kind = ControlMessage::Kind;
   const Instant now = shared_.host.now();
   if (failed()) {
@@ -121,14 +122,14 @@ void Session::on_control(const ControlMessage& message, const Origin& origin) {
     return shared_.send_control(
         now, origin.rail,
         {paths_.way_back(origin), origin.source, DatagramPort::kKey, message.version},
-        {.kind = Kind::kReset, .to = standing_.token, .cause = cause_});
+        {.kind = Kind::kReset, .to = idle_state_.token, .cause = cause_});
   }
   if (!on_introduction(now, message.introduction)) return ++shared_.counters.dropped_malformed;
-  if (standing_.host->find(origin.path.remote.ip) == nullptr) {
+  if (idle_state_.host->find(origin.path.remote.ip) == nullptr) {
     return ++shared_.counters.dropped_stray;
   }
   if (message.kind == Kind::kReset) {
-    return message.cause == Outcome::kOk
+    return message.cause == CompletionStatus::kOk
                ? fail(Fault::kReset)
                : fail(Fault::kDevice, device::describe(message.cause), message.cause);
   }
@@ -142,7 +143,7 @@ void Session::on_control(const ControlMessage& message, const Origin& origin) {
   advance(now);
 }
 
-void Session::on_datagram(const Datagram& datagram, MutableBytes bytes, const Origin& origin) {
+void ActiveState::on_datagram(const Datagram& datagram, MutableBytes bytes, const Origin& origin) {
   if (failed()) return on_control({.version = datagram.version}, origin);
   const Instant now = shared_.host.now();
   if (!on_introduction(now, datagram.introduction)) return ++shared_.counters.dropped_malformed;
@@ -180,9 +181,9 @@ void Session::on_datagram(const Datagram& datagram, MutableBytes bytes, const Or
 }
 
 // What is noted as arrived must be kept, as it is not sent again.
-bool Session::take_piece(const Datagram& datagram, MutableBytes bytes, Instant now) {
+bool ActiveState::take_piece(const Datagram& datagram, MutableBytes bytes, Instant now) {
   const Piece& piece = datagram.piece;
-  const std::int32_t ahead = ahead_of(standing_.messages_received, piece.message);
+  const std::int32_t ahead = ahead_of(idle_state_.messages_received, piece.message);
   const bool is_new = !piece.data.empty() && ahead >= 0;
   const bool is_due = is_new && ahead == 0 && !shared_.backed_up();
   const bool is_whole = is_due && piece.data.size() == piece.total;
@@ -197,7 +198,7 @@ bool Session::take_piece(const Datagram& datagram, MutableBytes bytes, Instant n
   return true;
 }
 
-void Session::on_received(Lane& lane, MutableBytes message, Scattered* pieces) noexcept {
+void ActiveState::on_received(Lane& lane, MutableBytes message, Scattered* pieces) noexcept {
   heard_ = true;
   if (lane.state == Lane::State::kAccepting) [[unlikely]] {
     lanes_.confirm(lane);
@@ -205,7 +206,7 @@ void Session::on_received(Lane& lane, MutableBytes message, Scattered* pieces) n
   }
   const MessageHeader header = MessageHeader::read(message);
   if (message.size() < kMessageHeaderSize || failed() ||
-      header.number != static_cast<std::uint16_t>(standing_.messages_received)) [[unlikely]] {
+      header.number != static_cast<std::uint16_t>(idle_state_.messages_received)) [[unlikely]] {
     return on_unexpected(lane, message);
   }
   const bool progress = sequence_.on_delivered(header.delivered);
@@ -215,14 +216,14 @@ void Session::on_received(Lane& lane, MutableBytes message, Scattered* pieces) n
 
 // A sender changes its carrier only when all is delivered. So a gap is a message that the device
 // has acknowledged and lost, and closing the lane has it sent again.
-void Session::on_unexpected(Lane& lane, MutableBytes message) noexcept {
+void ActiveState::on_unexpected(Lane& lane, MutableBytes message) noexcept {
   if (message.size() < kMessageHeaderSize || failed()) return ++shared_.counters.dropped_malformed;
   ++shared_.counters.dropped_out_of_order;
-  on_error(lane, Outcome::kFlushed);
+  on_error(lane, CompletionStatus::kFlushed);
 }
 
-void Session::consume(MutableBytes message, Scattered* pieces) noexcept {
-  ++standing_.messages_received;
+void ActiveState::consume(MutableBytes message, Scattered* pieces) noexcept {
+  ++idle_state_.messages_received;
   const std::uint8_t kind = MessageHeader::read(message).kind;
   if (kind == 0) [[likely]] {
     return shared_.deliver(message, pieces);
@@ -231,34 +232,35 @@ void Session::consume(MutableBytes message, Scattered* pieces) noexcept {
 }
 
 // If the count is lost, the sender's next tick asks for it.
-void Session::on_awaited(MutableBytes message) noexcept {
+void ActiveState::on_awaited(MutableBytes message) noexcept {
   if (stream_path_ != nullptr) send(shared_.host.now(), *stream_path_, {});
   shared_.deliver(message);
 }
 
-void Session::on_software_rma(MutableBytes message) noexcept {
+void ActiveState::on_software_rma(MutableBytes message) noexcept {
   const auto software_rma = SoftwareRma::decode(message);
-  const Outcome outcome =
-      software_rma ? sequence_.on_software_rma(*software_rma) : Outcome::kInvalidRequest;
-  if (outcome != Outcome::kOk) return fail(Fault::kDevice, device::describe(outcome), outcome);
+  const CompletionStatus outcome =
+      software_rma ? sequence_.on_software_rma(*software_rma) : CompletionStatus::kInvalidRequest;
+  if (outcome != CompletionStatus::kOk)
+    return fail(Fault::kDevice, device::describe(outcome), outcome);
   const Instant now = shared_.host.now();
   wake(now);
   on_ended();
   advance(now);
 }
 
-void Session::consume_held() noexcept {
+void ActiveState::consume_held() noexcept {
   while (!failed()) {
-    const Held held = assembly_.take(standing_.messages_received);
+    const Held held = assembly_.take(idle_state_.messages_received);
     if (held.buffer == nullptr) return;
     consume(held.bytes());
     BufferPool::give_back(*held.buffer);
   }
 }
 
-void Session::on_completion(Operation& operation, Outcome outcome) noexcept {
+void ActiveState::on_completion(Operation& operation, CompletionStatus outcome) noexcept {
   Lane& lane = *operation.lane;
-  if (outcome != Outcome::kOk) [[unlikely]] {
+  if (outcome != CompletionStatus::kOk) [[unlikely]] {
     return on_error(lane, outcome);
   }
   lane.moved = true;
@@ -266,18 +268,18 @@ void Session::on_completion(Operation& operation, Outcome outcome) noexcept {
   on_progress();
 }
 
-void Session::on_acknowledged(Lane& lane, std::uint32_t messages) noexcept {
+void ActiveState::on_acknowledged(Lane& lane, std::uint32_t messages) noexcept {
   lane.moved = true;
   sequence_.on_acknowledged(lane, messages);
   on_progress();
 }
 
-void Session::on_progress() noexcept {
+void ActiveState::on_progress() noexcept {
   on_ended();
   if (sequence_.has_waiting() || sequence_.needs_count()) advance(shared_.host.now());
 }
 
-void Session::on_ended() noexcept {
+void ActiveState::on_ended() noexcept {
   if (shared_.delivering) [[likely]] {
     sequence_.retire();
   } else if (sequence_.has_ended()) {
@@ -285,15 +287,15 @@ void Session::on_ended() noexcept {
   }
 }
 
-void Session::retire() noexcept {
+void ActiveState::retire() noexcept {
   if (failed() && !lanes_.any_live()) return sequence_.abandon();
   sequence_.retire();
   advance(shared_.host.now());
 }
 
-void Session::on_error(Lane& lane, Outcome outcome) noexcept {
-  if (outcome == Outcome::kRemoteAccess || outcome == Outcome::kLocalProtection ||
-      outcome == Outcome::kLocalLength) {
+void ActiveState::on_error(Lane& lane, CompletionStatus outcome) noexcept {
+  if (outcome == CompletionStatus::kRemoteAccess || outcome == CompletionStatus::kLocalProtection ||
+      outcome == CompletionStatus::kLocalLength) {
     // No other path would do better.
     lane.path.error = outcome;
     return fail(Fault::kDevice, device::describe(outcome), outcome);
@@ -301,25 +303,28 @@ void Session::on_error(Lane& lane, Outcome outcome) noexcept {
   // Flushed requests follow a failure, but may be seen before the event that tells of it.
   if (lane.state >= Lane::State::kAborted) return;
   const Instant now = shared_.host.now();
-  const Outcome cause = outcome != Outcome::kFlushed ? outcome : Outcome::kOk;
+  const CompletionStatus cause =
+      outcome != CompletionStatus::kFlushed ? outcome : CompletionStatus::kOk;
   wake(now);
   lanes_.close(now, lane, cause);
-  cause != Outcome::kOk ? paths_.condemn(now, lane.path, cause) : paths_.reopen(now, lane.path);
+  cause != CompletionStatus::kOk ? paths_.condemn(now, lane.path, cause)
+                                 : paths_.reopen(now, lane.path);
   advance(now);
 }
 
-void Session::on_drained(Lane& lane) noexcept {
+void ActiveState::on_drained(Lane& lane) noexcept {
   const Instant now = shared_.host.now();
   lanes_.on_drained(now, lane);
   if (failed()) shared_.ending.enlist(*this);
   advance(now);
 }
 
-void Session::advance(Instant now) noexcept {
+void ActiveState::advance(Instant now) noexcept {
   while (!failed() && (paths_.take_changed() || lanes_.take_changed())) reconsider(now);
   if (!failed()) sequence_.issue();
   if (sequence_.take_refusal()) {
-    fail(Fault::kDevice, device::describe(Outcome::kRemoteAccess), Outcome::kRemoteAccess);
+    fail(Fault::kDevice, device::describe(CompletionStatus::kRemoteAccess),
+         CompletionStatus::kRemoteAccess);
   }
   if (!failed()) transmit(now);
   if (sequence_.needs_count()) ask_for_count(now);
@@ -328,7 +333,7 @@ void Session::advance(Instant now) noexcept {
   set_timer(now);
 }
 
-void Session::reconsider(Instant now) {
+void ActiveState::reconsider(Instant now) {
   lanes_.follow_paths(now);
   sequence_.set_carriers(lanes_.choose(now, sequence_.lead()));
   while (const auto closed = lanes_.take_closed()) {
@@ -343,7 +348,7 @@ void Session::reconsider(Instant now) {
   const bool moved = paths_.take_moved();
   if (std::exchange(stream_path_, best) != best || moved) stream_.on_new_path();
   if (moved) lanes_.repeat_handshakes(now);
-  if (best != nullptr && !std::exchange(standing_.ready, true)) {
+  if (best != nullptr && !std::exchange(idle_state_.ready, true)) {
     ++shared_.counters.connections;
     answered_ = heard_ = true;
   }
@@ -351,17 +356,17 @@ void Session::reconsider(Instant now) {
   if (paths_.nics_unreachable()) note_nics_unreachable();
 }
 
-void Session::transmit(Instant now) {
+void ActiveState::transmit(Instant now) {
   port_was_full_ = false;
   if (stream_path_ != nullptr && !stream_.idle()) transmit_stream(now, *stream_path_);
   if (arrivals_.deadline() <= now) send(now, *answer_path_, {});
 }
 
-void Session::transmit_stream(Instant now, Path& path) {
+void ActiveState::transmit_stream(Instant now, Path& path) {
   const DatagramPort& port = shared_.rails[path.rail]->datagrams();
   const bool writable = path.rail != kEngineRail || shared_.port.socket->writable();
   // Its path is still the one that it has inherited, since any pong would have ended that.
-  const Bytes introduction = standing_.stranger ? Bytes{shared_.introduction} : Bytes{};
+  const Bytes introduction = idle_state_.stranger ? Bytes{shared_.introduction} : Bytes{};
   const std::size_t room = Datagram::room(path.mtu, introduction.size());
   bool any = false;
   for (;; any = true) {
@@ -380,18 +385,18 @@ void Session::transmit_stream(Instant now, Path& path) {
   shared_.expect_on(path.rail, now + more_expected());
 }
 
-void Session::add(Instant now, const Path& path, Datagram& datagram) noexcept {
-  datagram.to = standing_.token;
+void ActiveState::add(Instant now, const Path& path, Datagram& datagram) noexcept {
+  datagram.to = idle_state_.token;
   datagram.from = shared_.address.token;
   datagram.mtu = std::max<std::uint32_t>(path.mtu, wire::kMinMtu);
   datagram.version = path.version;
-  datagram.ack = arrivals_.poll_ack(now, standing_.messages_received,
+  datagram.ack = arrivals_.poll_ack(now, idle_state_.messages_received,
                                     shared_.backed_up() ? 0 : room_.credit());
   shared_.rails[path.rail]->datagrams().add(datagram);
   ++(datagram.piece.data.empty() ? shared_.counters.acks_sent : shared_.counters.datagrams_sent);
 }
 
-void Session::flush(const Path& path) noexcept {
+void ActiveState::flush(const Path& path) noexcept {
   device::DatagramTarget target = Paths::target_of(path);
   target.afresh = false;
   // The peer sends its own to the number from which ours come.
@@ -400,7 +405,7 @@ void Session::flush(const Path& path) noexcept {
 }
 
 // In a datagram, which costs nothing if the peer has ended. A queue pair would fail.
-void Session::ask_for_count(Instant now) noexcept {
+void ActiveState::ask_for_count(Instant now) noexcept {
   if (std::exchange(count_asked_at_, sequence_.delivered()) != sequence_.delivered()) {
     next_question_ = {};
     questions_ = 0;
@@ -413,7 +418,7 @@ void Session::ask_for_count(Instant now) noexcept {
   shared_.expect_on(stream_path_->rail, now + kFirstQuestionRetry);
 }
 
-void Session::set_timer(Instant now) noexcept {
+void ActiveState::set_timer(Instant now) noexcept {
   Instant due = lanes_.deadline(ticking());
   if (!failed()) {
     // A port that is broken is opened again only after a while.

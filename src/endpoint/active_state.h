@@ -14,10 +14,10 @@
 
 namespace roceway::endpoint {
 
-class Session : public Link<Ending>, public Link<Failed>, public Link<AwaitingPath> {
+class ActiveState : public Link<Ending>, public Link<Failed>, public Link<AwaitingPath> {
  public:
-  Session(Connection& connection, Shared& shared, Standing& standing);
-  ~Session();
+  ActiveState(Connection& connection, Shared& shared, IdleState& idle_state);
+  ~ActiveState();
 
   [[nodiscard]] Connection& connection() const noexcept { return connection_; }
   [[nodiscard]] Sequence& sequence() noexcept { return sequence_; }
@@ -40,9 +40,9 @@ class Session : public Link<Ending>, public Link<Failed>, public Link<AwaitingPa
   // For anything else that was.
   void on_submitted(std::size_t size) noexcept;
   void on_flush() noexcept;
-  void hurry() noexcept;
+  void request_ack() noexcept;
   [[gnu::cold]] void fail(Fault fault, std::string_view detail = {},
-                          device::Outcome cause = device::Outcome::kOk) noexcept;
+                          device::CompletionStatus cause = device::CompletionStatus::kOk) noexcept;
 
   // For the transport.
   void on_control(const ControlMessage& message, const Origin& origin);
@@ -55,18 +55,18 @@ class Session : public Link<Ending>, public Link<Failed>, public Link<AwaitingPa
   // Returns the flow on which to answer.
   [[nodiscard]] std::uint8_t on_ping(Instant now, const ControlMessage& ping, const Origin& origin);
   // The read that tries a new queue pair has ended.
-  [[gnu::cold]] void on_proof(Lane& lane, device::Outcome outcome) noexcept;
-  // Another session has made its lanes give up their place.
+  [[gnu::cold]] void on_proof(Lane& lane, device::CompletionStatus outcome) noexcept;
+  // Another active state has made its lanes give up their place.
   void on_evicted(Instant now) noexcept;
   // With `pieces`, only the header of `message` is in its place.
   void on_received(Lane& lane, MutableBytes message, Scattered* pieces = nullptr) noexcept;
-  void on_completion(Operation& operation, device::Outcome outcome) noexcept;
+  void on_completion(Operation& operation, device::CompletionStatus outcome) noexcept;
   void on_acknowledged(Lane& lane, std::uint32_t messages) noexcept;
-  [[gnu::cold]] void on_error(Lane& lane, device::Outcome outcome) noexcept;
+  [[gnu::cold]] void on_error(Lane& lane, device::CompletionStatus outcome) noexcept;
   void on_drained(Lane& lane) noexcept;
   // Calls back for the operations that have ended.
   void retire() noexcept;
-  // Returns false if the session is not needed any more.
+  // Returns false if the active state is not needed any more.
   [[nodiscard]] bool on_timer(Instant now, Instant due);
 
  private:
@@ -110,20 +110,20 @@ class Session : public Link<Ending>, public Link<Failed>, public Link<AwaitingPa
   [[nodiscard]] bool ticking() const noexcept { return next_tick_ != kNever; }
   // Whether the peer's silence matters.
   [[nodiscard]] bool concerned() const noexcept {
-    return sequence_.has_work() || checking_ || (started_ && !standing_.ready);
+    return sequence_.has_work() || checking_ || (started_ && !idle_state_.ready);
   }
 
   Connection& connection_;
   Shared& shared_;
-  Standing& standing_;
-  RemoteHost& remote_host_ = shared_.remote_host(*standing_.host);
-  Paths paths_{shared_, standing_};
-  Lanes lanes_{*this, shared_, standing_, paths_};
-  StreamSender stream_{standing_.stream, shared_.counters};
+  IdleState& idle_state_;
+  RemoteHost& remote_host_ = shared_.remote_host(*idle_state_.host);
+  Paths paths_{shared_, idle_state_};
+  Lanes lanes_{*this, shared_, idle_state_, paths_};
+  StreamSender stream_{idle_state_.stream, shared_.counters};
   Arrivals arrivals_;
   DatagramRoom::Share room_;
   Assembly assembly_{shared_.holding};
-  Sequence sequence_{shared_, standing_, stream_};
+  Sequence sequence_{shared_, idle_state_, stream_};
   FailureDetector failure_detector_;
   Suspect suspect_{shared_.suspects};
 
@@ -151,7 +151,7 @@ class Session : public Link<Ending>, public Link<Failed>, public Link<AwaitingPa
   bool stalled_ = false;
   bool resting_ = false;  // It is long silent, and waits for its turn.
   Fault fault_ = Fault::kNone;
-  device::Outcome cause_ = device::Outcome::kOk;
+  device::CompletionStatus cause_ = device::CompletionStatus::kOk;
   std::string failure_;
 };
 
