@@ -23,8 +23,11 @@ class ThreadDomain {
   [[nodiscard]] ibv_pd* get() const noexcept { return parent_ ? parent_.get() : protection_; }
 
  private:
+  // ibv_dealloc_td() is static, so a type that named it would differ from one source to the next.
+  static void free_threads(ibv_td* threads) noexcept { ibv_dealloc_td(threads); }
+
   ibv_pd* protection_;
-  Owned<ibv_td*, ibv_dealloc_td> threads_;
+  Owned<ibv_td*, free_threads> threads_;
   ProtectionDomain parent_;
 };
 

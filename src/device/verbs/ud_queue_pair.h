@@ -7,6 +7,7 @@
 
 #include "base/os/pages.h"
 #include "device/verbs/address_handles.h"
+#include "device/verbs/device.h"
 #include "device/verbs/queue_pair.h"
 
 namespace roceway::verbs {
