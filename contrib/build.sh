@@ -84,8 +84,7 @@ copy_sources() ( # FOLDER
 build_flavour() ( # plain|address|thread [MAKE_TARGET]...
   local folder=$root/build/$1
   local log=$folder/build.log options=("--prefix=$folder/prefix" --enable-werror)
-  # Full debugging information would take a third of the time.
-  if [[ $1 == plain ]]; then options+=(C{,XX}'FLAGS=-O2 -g1 -flto=auto'); else options+=("--enable-sanitizer=$1"); fi
+  [[ $1 == plain ]] || options+=("--enable-sanitizer=$1")
   if [[ $root == *[[:space:]]* ]]; then
     echo "libtool cannot build under \"$root\": move it to a path without spaces" >&2
     return 1
@@ -97,7 +96,6 @@ build_flavour() ( # plain|address|thread [MAKE_TARGET]...
   if ! grep -qsxF "prefix = $folder/prefix" Makefile || [[ $(./config.status --config) != *--enable-werror* ]]; then
     logged "$log" ../../configure "${options[@]}" || return
   fi
-  echo 'include ../../contrib/unity.mk' >GNUmakefile
   logged "$log" make -j"$(nproc)" install || return
   (($# < 2)) || logged "$log" make -j"$(nproc)" "${@:2}"
 )

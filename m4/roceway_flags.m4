@@ -23,8 +23,9 @@ AC_DEFUN([ROCEWAY_DEFAULT_OPTIMIZATION], [
     [], [enable_sanitizer=no])
   AS_CASE([$enable_sanitizer],
     dnl A message passes through five layers, and the calls between them are a tenth of its cost.
-    [no], [roceway_optimization="-O2 -g -flto=auto"],
-    [address|thread], [roceway_optimization="-O1 -g1"],
+    dnl -g1 gives backtraces their lines. Full debugging information would add half to the time.
+    [no], [roceway_optimization="-O2 -g1 -flto=auto"],
+    [address|thread], [roceway_optimization="-Og -g1"],
     [AC_MSG_ERROR([--enable-sanitizer=$enable_sanitizer: allowed: address, thread])])
   : ${CFLAGS=$roceway_optimization}
   : ${CXXFLAGS=$roceway_optimization}

@@ -3,45 +3,57 @@
 check_PROGRAMS += test/unit
 test_unit_CPPFLAGS = $(AM_CPPFLAGS) $(UCX_CFLAGS) $(HWLOC_CFLAGS) $(GTEST_CFLAGS) \
   -DROCEWAY_SOURCE_DIR='"$(abs_top_srcdir)"'
-test_unit_LDADD = src/libstack.la $(GTEST_LIBS)
-test_unit_SOURCES = \
-  test/base/pending_warnings_test.cc \
-  test/base/containers/scattered_test.cc \
-  test/base/settings/rail_list_test.cc \
-  test/base/settings/setting_sources_test.cc \
-  test/base/settings/setting_values_test.cc \
-  test/base/settings/settings_test.cc \
-  test/sim/network.cc \
-  test/sim/network.h \
-  test/sim/nic.cc \
-  test/sim/nic.h
+test_unit_LDADD = $(OPERATOR_LIBS) $(GTEST_LIBS)
+test_unit_SOURCES =
 
 check_PROGRAMS += test/bench
 test_bench_CPPFLAGS = $(AM_CPPFLAGS) $(UCX_CFLAGS) $(BENCHMARK_CFLAGS)
 test_bench_LDADD = src/libstack.la $(BENCHMARK_LIBS)
-test_bench_SOURCES = \
-  test/bench_main.cc
+test_bench_SOURCES = test/bench_main.cc
 
 # Those of the unit tests that start a thread. ThreadSanitizer has nothing to find in the others.
+# Without quiet_load.cc, UCX's hook of madvise() would make a thread crash as it ends.
 EXTRA_PROGRAMS = test/threaded
 CLEANFILES += test/threaded
 test_threaded_CPPFLAGS = $(test_unit_CPPFLAGS)
-test_threaded_LDADD = $(test_unit_LDADD)
-# With UCX's hook of madvise(), a thread would crash as it ends.
-test_threaded_SOURCES = src/uct/quiet_load.cc test/progress/keeper_test.cc test/sim/network.cc \
-  test/sim/nic.cc test/uct/interface_test.cc test/base/pending_warnings_test.cc
-test_threaded_SOURCES += test/device/memory/userfault_monitor_test.cc test/progress/idle_watch_test.cc
+test_threaded_LDADD = src/libstack.la $(GTEST_LIBS)
+test_threaded_SOURCES = \
+  src/uct/quiet_load.cc \
+  test/base/pending_warnings_test.cc \
+  test/device/memory/userfault_monitor_test.cc \
+  test/progress/idle_watch_test.cc \
+  test/progress/keeper_test.cc \
+  test/sim/network.cc \
+  test/sim/nic.cc \
+  test/uct/interface_test.cc
 
-include test/lower_layers.am
-include test/upper_layers.am
-include test/nic_choice.am
+include test/sim/Makefile.am
+include test/base/Makefile.am
+include test/progress/Makefile.am
+include test/diagnosis/Makefile.am
+include test/wire/Makefile.am
+include test/congestion/Makefile.am
+include test/device/Makefile.am
+include test/fabric/Makefile.am
 include test/endpoint/Makefile.am
-include test/mpi/Makefile.am
+include test/uct/Makefile.am
+include test/protocol/Makefile.am
 include test/gpu/Makefile.am
+include test/collective/Makefile.am
+include test/report/Makefile.am
+include test/check/Makefile.am
+include test/cli/Makefile.am
+include test/mpi/Makefile.am
 include test/ops/Makefile.am
 
-# Optimizing the tests' own code would take far longer than running it.
-$(test_unit_OBJECTS) $(test_threaded_OBJECTS) $(test_verbs_OBJECTS): \
-  override CXXFLAGS += -O0 -g1 -fno-lto
-# But the simulated network is most of what they run.
-test/sim/unit-network.$(OBJEXT) unity/test_unit/test-sim-1.$(OBJEXT): override CXXFLAGS += -O1
+# Optimizing the unit tests' own code would take far longer than running it. The exception is the
+# simulated network, which is most of what they run.
+SIMULATION_OBJECTS = $(filter test/sim/%,$(test_unit_OBJECTS) $(test_threaded_OBJECTS))
+UNIT_TEST_OBJECTS = $(filter-out $(SIMULATION_OBJECTS), \
+  $(test_unit_OBJECTS) $(test_threaded_OBJECTS) $(test_verbs_OBJECTS))
+WITH_PRECOMPILED_HEADER += $(SIMULATION_OBJECTS)
+$(UNIT_TEST_OBJECTS) test/precompiled.h.gch: private override CXXFLAGS += -O0 -fno-lto
+$(UNIT_TEST_OBJECTS): private override CXXFLAGS += -include test/precompiled.h
+$(UNIT_TEST_OBJECTS): test/precompiled.h.gch
+test/precompiled.h.gch: private override CPPFLAGS += $(GTEST_CFLAGS)
+test/precompiled.h.gch: src/precompiled.h

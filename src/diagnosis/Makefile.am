@@ -1,4 +1,4 @@
-src_libroceway_la_SOURCES += \
+src_libstack_la_SOURCES += \
   src/diagnosis/causes.cc \
   src/diagnosis/inquiry.cc \
   src/diagnosis/question_box.cc \
@@ -8,8 +8,3 @@ src_libroceway_la_SOURCES += \
   src/diagnosis/wait_graph.cc \
   src/diagnosis/watchdog.cc \
   src/diagnosis/wording.cc
-
-src_libstack_la_SOURCES += \
-  src/protocol/monitor/notes.cc \
-  src/protocol/monitor/respondent.cc \
-  src/protocol/monitor/state_reader.cc

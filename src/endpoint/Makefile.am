@@ -1,70 +1,29 @@
-# Connections to peers.
 src_libstack_la_SOURCES += \
+  src/endpoint/active_state.cc \
+  src/endpoint/active_state_watch.cc \
   src/endpoint/address.cc \
-  src/endpoint/address.h \
   src/endpoint/connection.cc \
-  src/endpoint/connection.h \
   src/endpoint/control.cc \
-  src/endpoint/control.h \
-  src/endpoint/environment.h \
+  src/endpoint/sequence.cc \
+  src/endpoint/sequence_issue.cc \
+  src/endpoint/shared.cc \
+  src/endpoint/software_rma.cc \
+  src/endpoint/transport.cc \
   src/endpoint/liveness/explain.cc \
-  src/endpoint/liveness/explain.h \
   src/endpoint/liveness/failure_detector.cc \
-  src/endpoint/liveness/failure_detector.h \
-  src/endpoint/liveness/suspects.h \
   src/endpoint/memory/buffer_pool.cc \
-  src/endpoint/memory/buffer_pool.h \
-  src/endpoint/memory/memory.h \
-  src/endpoint/memory/private_copy.h \
-  src/endpoint/memory/send_buffers.h \
-  src/endpoint/memory/send_log.h \
-  src/endpoint/message.h \
-  src/endpoint/operation.h \
-  src/endpoint/path/flow_search.h \
-  src/endpoint/path/path.h \
   src/endpoint/path/path_news.cc \
-  src/endpoint/path/path_news.h \
   src/endpoint/path/paths.cc \
-  src/endpoint/path/paths.h \
   src/endpoint/path/paths_probing.cc \
-  src/endpoint/path/ping_load.h \
   src/endpoint/path/pong.cc \
-  src/endpoint/path/pong.h \
-  src/endpoint/path/remote_host.h \
   src/endpoint/path/routes.cc \
-  src/endpoint/path/routes.h \
-  src/endpoint/rail_device.h \
-  src/endpoint/rc/lane.h \
   src/endpoint/rc/lanes.cc \
-  src/endpoint/rc/lanes.h \
   src/endpoint/rc/lanes_flows.cc \
   src/endpoint/rc/lanes_handshake.cc \
   src/endpoint/rc/places.cc \
-  src/endpoint/rc/places.h \
   src/endpoint/rc/striping.cc \
-  src/endpoint/rc/striping.h \
-  src/endpoint/sequence.cc \
-  src/endpoint/sequence.h \
-  src/endpoint/sequence_issue.cc \
-  src/endpoint/active_state.cc \
-  src/endpoint/active_state.h \
-  src/endpoint/active_state_watch.cc \
-  src/endpoint/shared.cc \
-  src/endpoint/shared.h \
-  src/endpoint/software_rma.cc \
-  src/endpoint/software_rma.h \
-  src/endpoint/idle_state.h \
-  src/endpoint/transport.cc \
-  src/endpoint/transport.h \
-  src/endpoint/ud/arrivals.h \
   src/endpoint/ud/assembly.cc \
-  src/endpoint/ud/assembly.h \
   src/endpoint/ud/datagram.cc \
-  src/endpoint/ud/datagram.h \
   src/endpoint/ud/datagram_port.cc \
-  src/endpoint/ud/datagram_port.h \
   src/endpoint/ud/datagram_room.cc \
-  src/endpoint/ud/datagram_room.h \
-  src/endpoint/ud/stream_sender.cc \
-  src/endpoint/ud/stream_sender.h \
-  src/endpoint/liveness/watch.h
+  src/endpoint/ud/stream_sender.cc

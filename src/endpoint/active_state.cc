@@ -1,4 +1,4 @@
-// What an active state does with what comes in and goes out. active state_watch.cc has its ticks
+// What an active state does with what comes in and goes out. active_state_watch.cc has its ticks
 // and failures.
 #include "endpoint/active_state.h"
 

@@ -1,4 +1,4 @@
-// A active state's ticks and probes: noticing stalls and silence, giving up, and going to sleep.
+// An active state's ticks and probes: noticing stalls and silence, giving up, and going to sleep.
 #include <algorithm>
 #include <utility>
 

@@ -106,7 +106,7 @@ struct Shared : Environment {
   std::vector<std::unique_ptr<RailDevice>> rails;  // The engine, and then the NICs.
   std::deque<DatagramRoom> datagram_rooms;         // One for each of them.
 
-  // A active state's deadline moves all the time. It sets a timer only for an earlier one.
+  // An active state's deadline moves all the time. It sets a timer only for an earlier one.
   std::priority_queue<Timer, std::vector<Timer>, std::greater<>> timers;
   List<Lane> draining;
   // What waits for the next progress().

@@ -47,7 +47,7 @@ class Endpoint final : public uct_ep_t, public Link<Endpoint> {
 
   [[nodiscard]] Interface& interface() const noexcept { return interface_; }
   [[nodiscard]] endpoint::Connection& connection() const noexcept { return connection_; }
-  [[nodiscard]] endpoint::Token peer() const noexcept { return connection_.standing().token; }
+  [[nodiscard]] endpoint::Token peer() const noexcept { return connection_.idle_state().token; }
   [[nodiscard]] Backlog& backlog();
 
   // Not while an earlier request is pending.

@@ -1,15 +1,14 @@
-# Tests of UD endpoints, paths and failover.
-
 test_unit_SOURCES += \
+  test/endpoint/codec_test.cc \
+  test/endpoint/connection_test.cc \
   test/endpoint/crowd_test.cc \
-  test/endpoint/ud/datagram_room_test.cc \
   test/endpoint/failover_test.cc \
-  test/endpoint/fickle_rails.h \
-  test/endpoint/path/flows_test.cc \
   test/endpoint/nic_failover_test.cc \
   test/endpoint/nic_speed_test.cc \
+  test/endpoint/liveness/watch_test.cc \
+  test/endpoint/memory/send_log_test.cc \
+  test/endpoint/path/flows_test.cc \
   test/endpoint/path/paths_test.cc \
   test/endpoint/rc/places_test.cc \
-  test/endpoint/memory/send_log_test.cc \
-  test/endpoint/ud/stream_test.cc \
-  test/protocol/scale_test.cc
+  test/endpoint/ud/datagram_room_test.cc \
+  test/endpoint/ud/stream_test.cc

@@ -11,5 +11,4 @@ test_gpu_on_gpu_la_LDFLAGS = -module -avoid-version -rpath /nowhere
 test_gpu_on_gpu_la_LIBADD = $(MPI_LIBS)
 test_gpu_on_gpu_la_SOURCES = test/gpu/on_gpu.cc
 
-test_mpi_mpi_cases_SOURCES += test/mpi/cases/every_collective.cc test/mpi/cases/gpu.cc
 test_unit_SOURCES += test/gpu/pipeline_test.cc

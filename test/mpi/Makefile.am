@@ -1,4 +1,4 @@
-# The MPI test programs. test/mpi/run starts them.
+# The MPI test programs.
 
 check_PROGRAMS += test/mpi/mpi_cases
 test_mpi_mpi_cases_CPPFLAGS = $(AM_CPPFLAGS) $(MPI_CPPFLAGS)
@@ -13,7 +13,9 @@ test_mpi_mpi_cases_SOURCES = \
   test/mpi/cases/costs.cc \
   test/mpi/cases/datatypes.cc \
   test/mpi/cases/doomed.cc \
+  test/mpi/cases/every_collective.cc \
   test/mpi/cases/fork.cc \
+  test/mpi/cases/gpu.cc \
   test/mpi/cases/huge.cc \
   test/mpi/cases/incast.cc \
   test/mpi/cases/matching.cc \
@@ -42,29 +44,20 @@ test_mpi_mpi_cases_SOURCES = \
   test/mpi/cases/weather.cc \
   test/mpi/cases/yield.cc \
   test/mpi/harness/buffer.cc \
-  test/mpi/harness/buffer.h \
-  test/mpi/harness/case.h \
   test/mpi/harness/check.cc \
-  test/mpi/harness/check.h \
   test/mpi/harness/counters.cc \
-  test/mpi/harness/counters.h \
   test/mpi/harness/cues.cc \
-  test/mpi/harness/cues.h \
   test/mpi/harness/group.cc \
-  test/mpi/harness/group.h \
   test/mpi/harness/main.cc \
   test/mpi/harness/options.cc \
-  test/mpi/harness/options.h \
   test/mpi/harness/process.cc \
-  test/mpi/harness/process.h \
   test/mpi/harness/random.cc \
-  test/mpi/harness/random.h \
   test/mpi/harness/sanitizers.cc \
-  test/mpi/harness/sanitizers.h \
   test/mpi/harness/system_calls.cc \
-  test/mpi/harness/system_calls.h \
-  test/mpi/harness/window.cc \
-  test/mpi/icrc.h
+  test/mpi/harness/window.cc
+WITH_PRECOMPILED_HEADER += $(test_mpi_mpi_cases_OBJECTS)
+# The cases check results and time nothing, so they are not worth a long compilation.
+$(test_mpi_mpi_cases_OBJECTS): private override CXXFLAGS += -Og -fno-lto
 
 check_PROGRAMS += test/mpi/startup
 test_mpi_startup_CPPFLAGS = $(AM_CPPFLAGS) $(MPI_CPPFLAGS) $(UCX_CFLAGS)
@@ -73,20 +66,4 @@ test_mpi_startup_SOURCES = test/mpi/harness/check.cc test/mpi/startup.cc
 
 check_PROGRAMS += test/mpi/check_icrc
 test_mpi_check_icrc_LDADD = -lz
-test_mpi_check_icrc_SOURCES = test/mpi/check_icrc.cc test/mpi/icrc.h
-
-EXTRA_DIST += \
-  test/mpi/launch.sh \
-  test/mpi/leaks.supp \
-  test/mpi/plan.sh \
-  test/mpi/plan_survival.sh \
-  test/mpi/races.supp \
-  test/mpi/run \
-  test/mpi/scenario \
-  test/mpi/scenarios/capture.sh \
-  test/mpi/scenarios/common.sh \
-  test/mpi/scenarios/failures.sh \
-  test/mpi/scenarios/jobs.sh \
-  test/mpi/scenarios/programs.sh \
-  test/mpi/scenarios/survival.sh \
-  test/mpi/scenarios/settings.sh
+test_mpi_check_icrc_SOURCES = test/mpi/check_icrc.cc

@@ -1,11 +1,4 @@
-# The tests of the operator's tools. test/ops/run starts the programs.
-
-test_unit_LDADD += $(OPERATOR_LIBS)
-test_unit_SOURCES += test/check/check_test.cc test/cli/operator_test.cc test/protocol/rma/exposure_test.cc
-test_unit_SOURCES += test/diagnosis/verdict_test.cc test/diagnosis/watchdog_test.cc \
-  test/protocol/monitor/respondent_test.cc
-test_unit_SOURCES += test/report/report_test.cc test/protocol/monitor/wait_meter_test.cc \
-  test/base/os/new_file_test.cc
+# The programs that the tests of the operator's tools start.
 
 check_PROGRAMS += test/ops/job test/ops/sick_job test/ops/stranger
 test_ops_sick_job_CPPFLAGS = $(test_ops_job_CPPFLAGS)

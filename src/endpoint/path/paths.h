@@ -23,7 +23,7 @@ struct Origin {
 // none does, the peer may be stopped.
 class Paths {
  public:
-  // It starts with the path that `idle state` knows, if any, and no other until survey().
+  // It starts with the path that `idle_state` knows, if any, and no other until survey().
   Paths(Shared& shared, IdleState& idle_state);
   // Leaves that path in the idle state.
   void remember() noexcept;

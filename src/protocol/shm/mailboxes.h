@@ -18,7 +18,7 @@ namespace roceway::protocol {
 // cache line and nothing else. It holds only eager messages that need no answer, and therefore
 // never has to wake a keeper.
 //
-// Letters and the channel's active messages keep one order: a slot says how many of those went
+// Slots and the channel's active messages keep one order: a slot says how many of those went
 // before it, and is taken only when as many have come, and before the next.
 class Mailboxes {
  public:

@@ -1,0 +1,2 @@
+test_unit_SOURCES += \
+  test/check/check_test.cc

@@ -1,0 +1,2 @@
+test_unit_SOURCES += \
+  test/cli/operator_test.cc

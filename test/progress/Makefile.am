@@ -1,0 +1,3 @@
+test_unit_SOURCES += \
+  test/progress/idle_watch_test.cc \
+  test/progress/keeper_test.cc

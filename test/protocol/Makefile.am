@@ -1,0 +1,21 @@
+test_unit_SOURCES += \
+  test/protocol/cancel_test.cc \
+  test/protocol/cluster.cc \
+  test/protocol/in_place_test.cc \
+  test/protocol/large_job.cc \
+  test/protocol/large_job_test.cc \
+  test/protocol/parts_test.cc \
+  test/protocol/scale_test.cc \
+  test/protocol/worker_test.cc \
+  test/protocol/eager/credit_test.cc \
+  test/protocol/eager/in_parts_test.cc \
+  test/protocol/match/matching_test.cc \
+  test/protocol/monitor/respondent_test.cc \
+  test/protocol/monitor/wait_meter_test.cc \
+  test/protocol/peer/peers_test.cc \
+  test/protocol/rma/exposure_test.cc \
+  test/protocol/rma/rma_test.cc \
+  test/protocol/shm/mailboxes_test.cc \
+  test/protocol/shm/ring_iface_test.cc
+
+test_bench_SOURCES += test/protocol/match/matching_bench.cc

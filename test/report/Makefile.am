@@ -1,0 +1,2 @@
+test_unit_SOURCES += \
+  test/report/report_test.cc

@@ -1,0 +1,3 @@
+test_unit_SOURCES += \
+  test/sim/network.cc \
+  test/sim/nic.cc

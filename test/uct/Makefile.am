@@ -1,0 +1,2 @@
+test_unit_SOURCES += \
+  test/uct/interface_test.cc
