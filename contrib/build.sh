@@ -10,6 +10,7 @@ readonly build_packages=(
 readonly lab_packages=(iproute2 ethtool nftables hostname mount)
 readonly guest_packages=(qemu-system-x86 busybox-static cpio kmod iproute2 ibverbs-providers
   valgrind)
+readonly plot_packages=(python3-pygal)
 
 readonly test_packages=(tshark hpcc netpipe-openmpi ucx-utils jq tcl dpkg-dev curl procps systemd
   ansible-core python3-apt libsnmp40 clang libclang-rt-dev python3-pytest python3-pytest-xdist
