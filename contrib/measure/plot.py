@@ -57,6 +57,9 @@ def panel(title: str, curves: dict[str, Curve]) -> bytes:
             colors=[STYLES[stack][1] for stack in curves],
             background="white",
             foreground_subtle="#dddddd",
+            # pygal 3 takes the colour of the grid and the width of the curves from these two.
+            guide_stroke_color="#dddddd",
+            stroke_width=2,
             guide_stroke_dasharray="none",
             major_guide_stroke_dasharray="none",
             stroke_opacity="1",
