@@ -44,9 +44,9 @@ void PendingWarnings::add(std::string text, std::function<bool()> elect) {
   }
 }
 
-void PendingWarnings::settle(Duration patience) noexcept {
+void PendingWarnings::settle(Duration timeout) noexcept {
   std::unique_lock hold{state_->mutex};
-  state_->decided.wait_for(hold, patience, [this] { return state_->undecided.empty(); });
+  state_->decided.wait_for(hold, timeout, [this] { return state_->undecided.empty(); });
   for (const auto& [number, text] : state_->undecided) state_->give(text);
   state_->undecided.clear();
 }

@@ -7,7 +7,7 @@ namespace {
 
 // Rounds with a long queue and a window of under a packet. Flows of our own would by then have
 // given way too, even those that started with no limit.
-constexpr unsigned kPatience = 8;
+constexpr unsigned kRoundsBeforeCompeting = 8;
 // A check takes a fortieth of the time, and outlasts the skew of clocks that NTP keeps.
 constexpr Duration kCheckInterval = 500ms;
 constexpr Duration kShortestCheck = 12ms;
@@ -59,7 +59,7 @@ void Automatic::end_round(Instant now, Duration round_trip) noexcept {
 void Automatic::yield(Instant now, const Round& round) noexcept {
   swift_.on_round(round);
   rounds_ = round.queue > swift_.target() && swift_.window() < 1 ? rounds_ + 1 : 0;
-  if (rounds_ < kPatience) return;
+  if (rounds_ < kRoundsBeforeCompeting) return;
   cubic_ = {};
   start_competing(now);
 }

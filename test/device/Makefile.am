@@ -28,7 +28,7 @@ check_LTLIBRARIES += test/nic/stand_in.la
 test_nic_stand_in_la_CPPFLAGS = $(AM_CPPFLAGS) $(VERBS_CFLAGS)
 test_nic_stand_in_la_LDFLAGS = -module -avoid-version -rpath /nowhere
 test_nic_stand_in_la_SOURCES = \
-  test/device/verbs/stand_in/card.cc \
+  test/device/verbs/stand_in/nic.cc \
   test/device/verbs/stand_in/events.cc \
   test/device/verbs/stand_in/profile.cc \
   test/device/verbs/stand_in/verbs.cc

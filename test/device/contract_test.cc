@@ -383,10 +383,10 @@ TEST_P(DeviceContract, AbortFlushesWhatIsPosted) {
 }
 
 TEST_P(DeviceContract, RequestsToAnAbortedQueuePairExceedTheirRetries) {
-  const Connection impatient = connect(a(), b(), {.patience = 10ms});
-  impatient.b->abort();
+  const Connection hasty = connect(a(), b(), {.timeout = 10ms});
+  hasty.b->abort();
   const Buffer& target = b().add(Data(8));
-  for (int i = 0; i < 2; ++i) post(impatient.a, a().add(pattern(8)).request(kWrite, target));
+  for (int i = 0; i < 2; ++i) post(hasty.a, a().add(pattern(8)).request(kWrite, target));
   ASSERT_TRUE(await(a().sent, 2));
   EXPECT_EQ(outcomes(a().sent), (CompletionStatuses{kRetryExceeded, kFlushed}));
   EXPECT_EQ(target.data, Data(8));

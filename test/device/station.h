@@ -105,7 +105,7 @@ class Station {
   device::Device& device;
   IpAddress ip;
   std::uint32_t mtu;
-  Duration patience = Duration::max();   // The most that its connections have.
+  Duration timeout = Duration::max();    // The most that its connections have.
   std::vector<device::Completion> sent;  // Of all that went through a send queue.
   std::vector<device::Completion> received;
   std::size_t acknowledged = 0;  // Messages.
@@ -119,7 +119,7 @@ class Station {
 
 struct LinkOptions {
   std::size_t depth = 256;
-  Duration patience = Duration::max();
+  Duration timeout = Duration::max();
   bool extensions = true;  // Without them, each end takes the other for another provider's.
 };
 
@@ -134,7 +134,7 @@ inline Connection connect(Station& a, Station& b, const LinkOptions& options = {
   const auto parameters = [&](const Station& from, const Station& to, device::QueuePairInfo info) {
     if (!options.extensions) info.extensions = 0;
     return device::RcParameters{from.path_to(to), from.mtu, info,
-                                std::min(options.patience, from.patience)};
+                                std::min(options.timeout, from.timeout)};
   };
   ends.a->connect(parameters(a, b, ends.b->info()));
   ends.b->connect(parameters(b, a, ends.a->info()));

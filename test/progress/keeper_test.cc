@@ -28,7 +28,7 @@ class KeeperThread : public testing::Test, private Keeper::Client {
   }
 
   Descriptor socket{eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)};
-  std::atomic<int> tends{0};
+  std::atomic<int> turns{0};
   std::atomic<int> sleeps{0};
   std::atomic<int> arrivals{0};
   std::atomic<int> alarms{0};
@@ -41,7 +41,7 @@ class KeeperThread : public testing::Test, private Keeper::Client {
  private:
   bool background_progress() noexcept override {
     pthread_sigmask(SIG_SETMASK, nullptr, &blocked_signals);
-    ++tends;
+    ++turns;
     if (eventfd_t count = 0; eventfd_read(socket.get(), &count) == 0) ++arrivals;
     if (now() >= alarm) {
       alarm = kNever;
@@ -61,7 +61,7 @@ class KeeperThread : public testing::Test, private Keeper::Client {
 TEST_F(KeeperThread, SleepsWithoutATickUntilADescriptorIsReadable) {
   ASSERT_TRUE(falls_asleep());
   std::this_thread::sleep_for(20ms);
-  EXPECT_EQ(tends, 1);
+  EXPECT_EQ(turns, 1);
   eventfd_write(socket.get(), 1);
   EXPECT_TRUE(eventually([&] { return arrivals == 1; }));
 }
@@ -78,24 +78,24 @@ TEST_F(KeeperThread, LearnsOfATimerThatIsSetWhileItSleeps) {
 TEST_F(KeeperThread, FinishesWhatThePollsLeftUndone) {
   keeper.lock_to_poll();
   backlog = 100;
-  const int before = tends;
+  const int before = turns;
   keeper.unlock();
-  EXPECT_TRUE(eventually([&] { return tends > before + 100; }));
+  EXPECT_TRUE(eventually([&] { return turns > before + 100; }));
 }
 
 TEST_F(KeeperThread, StaysOutWhileTheProgramPolls) {
   ASSERT_TRUE(falls_asleep());
   // A busy machine interrupts the polls, and then the keeper is right to step in. One stretch
-  // without that is enough: with a readable descriptor, a keeper that stayed in would tend.
+  // without that is enough: with a readable descriptor, a keeper that stayed in would take turns.
   EXPECT_TRUE(eventually([&] {
     int before = 0;
     for (const Instant start = now(); now() < start + 5ms;) {
       keeper.lock_to_poll();
-      if (before == 0) before = tends;
+      if (before == 0) before = turns;
       keeper.unlock();
       eventfd_write(socket.get(), 1);
     }
-    return tends == before;
+    return turns == before;
   }));
 }
 

@@ -55,7 +55,7 @@ struct Context {
 };
 
 // What both halves of a connected queue pair go by.
-struct Terms {
+struct QueuePairAttributes {
   Qpn local{};
   Qpn remote{};
   std::uint32_t mtu = 0;

@@ -15,7 +15,7 @@ namespace {
 // For the sends in flight of all queue pairs.
 constexpr std::uint32_t kEntriesForSends = 4096;
 // Twice this is the longest that a send's completion waits for later sends to bring it.
-constexpr Duration kChoreInterval = 10ms;
+constexpr Duration kHousekeepingInterval = 10ms;
 
 // The queue is made large enough at once. Most providers cannot resize one, and Broadcom's frees
 // the live queue when the kernel refuses.
@@ -180,16 +180,16 @@ std::size_t Device::poll(Instant now, std::span<device::Completion> completions)
     }
     if (count != works.size()) collect(works.subspan(count));
   }
-  if (now >= next_chores_ || woken_) [[unlikely]] {
-    do_chores(now);
+  if (now >= next_housekeeping_ || woken_) [[unlikely]] {
+    do_housekeeping(now);
   }
   return done_.empty() ? count : count + done_.take(completions.subspan(count));
 }
 
-void Device::do_chores(Instant now) noexcept {
+void Device::do_housekeeping(Instant now) noexcept {
   if (std::exchange(woken_, false) || !events_watched_) nic_.read_events();
-  if (now < next_chores_) return;
-  next_chores_ = now + kChoreInterval;
+  if (now < next_housekeeping_) return;
+  next_housekeeping_ = now + kHousekeepingInterval;
   for (QueuePair& queue_pair : tails_) queue_pair.on_tail_timer();
   if (receives_.has_lost_many(now)) renew_shared_queue();
 }
@@ -204,12 +204,12 @@ void Device::add_wakeups(Wakeups& wakeups) noexcept {
   }
   receives_.post_all();
   // What came before the request brings no notice.
-  if (ibv_req_notify_cq(queue_.get(), 0) != 0) wakeups.at(next_chores_);
+  if (ibv_req_notify_cq(queue_.get(), 0) != 0) wakeups.at(next_housekeeping_);
   grant_credit();
   if (collect(read_queue()) != 0 || !done_.empty()) wakeups.at_once();
   wakeups.when_readable(channel_->fd);
   wakeups.when_readable(nic_.context()->async_fd);
-  if (!tails_.empty()) wakeups.at(next_chores_);
+  if (!tails_.empty()) wakeups.at(next_housekeeping_);
 }
 
 void Device::add_event_wakeups(Wakeups& wakeups) noexcept {

@@ -75,7 +75,7 @@ class Device final : public device::Device, public Link<Device> {
   std::size_t collect(std::span<const ibv_wc> works) noexcept;
   [[nodiscard]] std::span<const ibv_wc> read_queue() noexcept;
   [[nodiscard]] QueuePair* find(std::uint32_t number) noexcept;
-  [[gnu::cold]] void do_chores(Instant now) noexcept;
+  [[gnu::cold]] void do_housekeeping(Instant now) noexcept;
 
   Nic& nic_;
   ThreadDomain threads_;
@@ -92,7 +92,7 @@ class Device final : public device::Device, public Link<Device> {
   List<RcQueuePair> owing_;
   std::array<ibv_wc, 16> collected_{};
   Ring<device::Completion> done_;
-  Instant next_chores_{};
+  Instant next_housekeeping_{};
   bool woken_ = false;
   bool events_watched_ = false;
 };

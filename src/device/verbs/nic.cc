@@ -260,8 +260,8 @@ void Nic::die(const std::string& cause) noexcept {
 }
 
 void Nic::on_event(const ibv_async_event& event) noexcept {
-  const auto fail = [&event](device::CompletionStatus outcome) {
-    static_cast<QueuePair*>(event.element.qp->qp_context)->on_failure(outcome);
+  const auto fail = [&event](device::CompletionStatus status) {
+    static_cast<QueuePair*>(event.element.qp->qp_context)->on_failure(status);
   };
   switch (event.event_type) {
     case IBV_EVENT_QP_ACCESS_ERR:

@@ -22,7 +22,7 @@ constexpr std::uint64_t work_id(std::uint64_t number) noexcept { return number <
 
 }  // namespace
 
-CompletionStatus outcome_of(ibv_wc_status status) noexcept {
+CompletionStatus status_of(ibv_wc_status status) noexcept {
   switch (status) {
     case IBV_WC_SUCCESS:
       return CompletionStatus::kOk;
@@ -302,17 +302,17 @@ void QueuePair::on_completion(const ibv_wc& work) noexcept {
   retire(succeeded ? number + 1 : number, CompletionStatus::kOk);
   if (succeeded) return;
   failed_ = true;
-  retire(number + 1, outcome_of(work.status));
+  retire(number + 1, status_of(work.status));
 }
 
-void QueuePair::retire(std::uint64_t end, CompletionStatus outcome) noexcept {
+void QueuePair::retire(std::uint64_t end, CompletionStatus status) noexcept {
   while (retired_ < end) {
     const std::uint64_t other = posted_.empty() ? end : std::min(end, posted_.front().number);
     if (const auto messages = static_cast<std::uint32_t>(other - retired_); messages != 0) {
       retired_ = other;
-      outcome == CompletionStatus::kOk
-          ? device_.report({nullptr, WorkKind::kAcknowledged, outcome, Qpn{number_}, messages})
-          : on_failure(outcome);
+      status == CompletionStatus::kOk
+          ? device_.report({nullptr, WorkKind::kAcknowledged, status, Qpn{number_}, messages})
+          : on_failure(status);
       continue;
     }
     const Posted posted = posted_.front();
@@ -320,10 +320,10 @@ void QueuePair::retire(std::uint64_t end, CompletionStatus outcome) noexcept {
     ++retired_;
     if (posted.kind == WorkKind::kFailure) {
       // Nobody posted it, and all before it may have been reported as delivered.
-      if (outcome != CompletionStatus::kOk && outcome != CompletionStatus::kFlushed)
-        on_failure(outcome);
-    } else if (posted.reported || outcome != CompletionStatus::kOk) {
-      device_.report({posted.context, posted.kind, outcome, Qpn{number_}, posted.length});
+      if (status != CompletionStatus::kOk && status != CompletionStatus::kFlushed)
+        on_failure(status);
+    } else if (posted.reported || status != CompletionStatus::kOk) {
+      device_.report({posted.context, posted.kind, status, Qpn{number_}, posted.length});
     }
   }
   const auto needed = static_cast<std::uint32_t>(next_ - std::min(next_, retired_ + kOwnSends - 1));
@@ -333,10 +333,10 @@ void QueuePair::retire(std::uint64_t end, CompletionStatus outcome) noexcept {
   }
 }
 
-void QueuePair::on_failure(CompletionStatus outcome) noexcept {
+void QueuePair::on_failure(CompletionStatus status) noexcept {
   failed_ = true;
   if (std::exchange(failure_reported_, true)) return;
-  device_.report({.kind = WorkKind::kFailure, .outcome = outcome, .qpn = Qpn{number_}});
+  device_.report({.kind = WorkKind::kFailure, .outcome = status, .qpn = Qpn{number_}});
 }
 
 }  // namespace roceway::verbs

@@ -16,7 +16,7 @@ namespace roceway::verbs {
 
 class Device;
 
-[[nodiscard]] device::CompletionStatus outcome_of(ibv_wc_status status) noexcept;
+[[nodiscard]] device::CompletionStatus status_of(ibv_wc_status status) noexcept;
 
 [[nodiscard]] inline ibv_sge piece_of(Bytes memory, device::Lkey lkey) noexcept {
   return {address_of(memory.data()), static_cast<std::uint32_t>(memory.size()),
@@ -28,7 +28,7 @@ inline device::Completion received(const ibv_wc& work, void* context) noexcept {
   device::Completion completion{context, device::WorkKind::kReceive, device::CompletionStatus::kOk,
                                 Qpn{work.qp_num}};
   if (work.status != IBV_WC_SUCCESS) [[unlikely]] {
-    completion.outcome = outcome_of(work.status);
+    completion.outcome = status_of(work.status);
     return completion;
   }
   completion.length = work.byte_len;
@@ -58,7 +58,7 @@ class QueuePair : public Link<QueuePair> {
   // A completion whose ID has its lowest bit set.
   virtual void on_completion(const ibv_wc& work) noexcept;
   // An event says that it is in its error state.
-  void on_failure(device::CompletionStatus outcome) noexcept;
+  void on_failure(device::CompletionStatus status) noexcept;
   void on_tail_timer() noexcept;
   // An event says that it has completed all that it took from the shared receive queue.
   void on_last_receive() noexcept { had_last_receive_ = true; }
@@ -113,7 +113,7 @@ class QueuePair : public Link<QueuePair> {
   // Returns whether the next request is to ask for a completion.
   [[nodiscard]] bool is_to_signal(bool awaited) noexcept;
   // Ends the requests before `end`.
-  void retire(std::uint64_t end, device::CompletionStatus outcome) noexcept;
+  void retire(std::uint64_t end, device::CompletionStatus status) noexcept;
 
   Device& device_;
   Counters& counters_;

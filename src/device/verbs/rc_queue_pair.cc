@@ -10,13 +10,13 @@ namespace {
 
 // Seven would make Soft-RoCE try for ever, and a path that carries no RoCE would be a silent hang.
 constexpr std::uint8_t kRetries = 6;
-constexpr std::uint8_t kRetryUnreadyForEver = 7;
-constexpr std::uint8_t kUnreadyDelay = 8;  // 160 microseconds.
+constexpr std::uint8_t kRnrRetryForEver = 7;
+constexpr std::uint8_t kMinRnrTimer = 8;  // 160 microseconds.
 
 // The timeout is 4.096 microseconds times two to this power. It is the longest with which all
 // retries fit the patience, up to about a second, which is what a lost last packet then costs.
-std::uint8_t timeout_code(Duration patience) noexcept {
-  const auto units = static_cast<std::uint64_t>(patience / (kRetries + 1) / 4096ns);
+std::uint8_t timeout_code(Duration timeout) noexcept {
+  const auto units = static_cast<std::uint64_t>(timeout / (kRetries + 1) / 4096ns);
   return static_cast<std::uint8_t>(std::clamp<std::uint64_t>(std::bit_width(units), 9, 19) - 1);
 }
 
@@ -63,7 +63,7 @@ void RcQueuePair::connect(const device::RcParameters& parameters) {
   attributes.dest_qp_num = static_cast<std::uint32_t>(parameters.remote.qpn);
   attributes.rq_psn = parameters.remote.first_psn.value();
   attributes.max_dest_rd_atomic = nic.limits().reads_served;
-  attributes.min_rnr_timer = kUnreadyDelay;
+  attributes.min_rnr_timer = kMinRnrTimer;
   modify(attributes,
          IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN | IBV_QP_MAX_DEST_RD_ATOMIC |
              IBV_QP_MIN_RNR_TIMER,
@@ -74,7 +74,7 @@ void RcQueuePair::connect(const device::RcParameters& parameters) {
   attributes.sq_psn = first_psn_.value();
   attributes.timeout = timeout_code(parameters.patience);
   attributes.retry_cnt = kRetries;
-  attributes.rnr_retry = kRetryUnreadyForEver;
+  attributes.rnr_retry = kRnrRetryForEver;
   attributes.max_rd_atomic =
       std::clamp<std::uint8_t>(parameters.remote.max_reads, 1, nic.limits().reads_started);
   modify(attributes,

@@ -25,7 +25,7 @@ Receives::Receives(Nic& nic, ibv_pd* domain) : nic_{nic}, domain_{domain} {
   if (shared_handle_) {
     shared_.room = shared_.depth;
     shared_.pool.spare = std::min(kSpare, shared_.depth / 2);
-    hungry_.push_back(shared_);
+    unfilled_.push_back(shared_);
   } else {
     const std::string cause = describe_errno();
     shared_.depth = 0;
@@ -73,7 +73,7 @@ bool Receives::start_new_queue() noexcept {
   old_.posted.append(shared_.posted);
   for (Slot& slot : old_.posted) slot.queue = &old_;
   shared_.room = shared_.depth;
-  hungry_.enlist(shared_);
+  unfilled_.enlist(shared_);
   audit_ = {};
   return true;
 }
@@ -87,7 +87,7 @@ void Receives::open(Queue& queue, ibv_qp* queue_pair) noexcept {
   queue.queue_pair = queue_pair;
   queue.depth = queue.room = kOwnDepth;
   queue.pool.spare = kOwnDepth - kReserved;
-  hungry_.push_back(queue);
+  unfilled_.push_back(queue);
   post_all();
 }
 
@@ -103,10 +103,10 @@ void Receives::take_back(Queue& queue) noexcept {
 
 void Receives::post_stock() noexcept {
   added_ = 0;
-  while (!stock_.empty() && !hungry_.empty()) {
+  while (!stock_.empty() && !unfilled_.empty()) {
     // In turns, so that when buffers are few each queue gets one.
-    Queue& queue = *hungry_.pop_front();
-    const std::uint32_t most = std::min(queue.room, hungry_.empty() ? kBatch : 1);
+    Queue& queue = *unfilled_.pop_front();
+    const std::uint32_t most = std::min(queue.room, unfilled_.empty() ? kBatch : 1);
     std::uint32_t count = 0;
     for (; count < most && !stock_.empty(); ++count) {
       Slot& slot = *stock_.front();
@@ -124,7 +124,7 @@ void Receives::post_stock() noexcept {
       stock_.push_back(*reinterpret_cast<Slot*>(refused->wr_id));
     }
     queue.room -= count;
-    if (queue.room != 0 && error == 0) hungry_.push_back(queue);
+    if (queue.room != 0 && error == 0) unfilled_.push_back(queue);
   }
 }
 
@@ -136,7 +136,7 @@ void Receives::complete(const ibv_wc& work, device::Completion& completion) noex
   slots_.destroy(&slot);
   ++queue.room;
   if (&queue == &shared_ || (succeeded && queue.queue_pair != nullptr)) {
-    hungry_.enlist(queue);
+    unfilled_.enlist(queue);
   } else {
     stop(queue);  // It would flush every buffer that it is given.
   }

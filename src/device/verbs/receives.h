@@ -61,7 +61,7 @@ class Receives {
     if (++added_ >= kBatch || !shared_handle_) post_all();
   }
   void post_all() noexcept {
-    if (!stock_.empty() && !hungry_.empty()) post_stock();
+    if (!stock_.empty() && !unfilled_.empty()) post_stock();
   }
 
   // The queue of `queue_pair` is to be kept filled.
@@ -107,7 +107,7 @@ class Receives {
   Pool<Slot> slots_;
   List<Slot> stock_;
   std::uint32_t added_ = 0;  // Since the stock was last posted.
-  List<Queue> hungry_;
+  List<Queue> unfilled_;
   Queue shared_;
   SharedQueue shared_handle_;
   Audit audit_;

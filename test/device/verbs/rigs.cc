@@ -38,8 +38,8 @@ class SoftRoceRig final : public Rig {
     } else {
       engine.emplace(subnet, nic.station.mtu);
     }
-    // A NIC's timeout is a share of its patience, and each lost last packet costs one.
-    if (subnet.lossy) nic.station.patience = 2s;
+    // A NIC's timeout is a share of its timeout, and each lost last packet costs one.
+    if (subnet.lossy) nic.station.timeout = 2s;
   }
 
   Station& a() override { return ends == Ends::kEngineToNic ? other() : nic.station; }

@@ -1,4 +1,4 @@
-// What the libibverbs provider does about the ways of real cards, each played by a stand-in.
+// What the libibverbs provider does about the ways of real NICs, each played by a stand-in.
 #include <gmock/gmock.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
@@ -17,7 +17,7 @@
 #include "test/device/posting.h"
 #include "test/device/real_time.h"
 #include "test/device/verbs/links.h"
-#include "test/device/verbs/stand_in/card.h"
+#include "test/device/verbs/stand_in/nic.h"
 
 namespace roceway::test {
 namespace {
@@ -32,7 +32,7 @@ using testing::HasSubstr;
 
 constexpr Qkey kDatagramKey{7};
 
-// Two hosts whose cards have one profile.
+// Two hosts whose NICs have one profile.
 class StandIn : public testing::Test {
  protected:
   void open(const Profile& profile) {
@@ -42,8 +42,8 @@ class StandIn : public testing::Test {
   }
   Station& a() { return hosts.at(0).station; }
   Station& b() { return hosts.at(1).station; }
-  stand_in::Card& card(std::size_t host) {
-    return *stand_in::card_of(static_cast<verbs::Nic&>(*hosts.at(host).nic).context());
+  stand_in::Nic& nic(std::size_t host) {
+    return *stand_in::nic_of(static_cast<verbs::Nic&>(*hosts.at(host).nic).context());
   }
 
   bool await(const std::vector<device::Completion>& completions, std::size_t count) {
@@ -103,20 +103,20 @@ TEST_F(StandIn, FurtherPeersBringNoQueryOfTheDevice) {
   const auto from = a().device.create_ud(kDatagramKey);
   const auto to = listen(0);
   connect(a(), b());
-  const unsigned before = card(0).tally.queries;
+  const unsigned before = nic(0).tally.queries;
   for (device::Path path = a().path_to(b()); path.flow < 8; ++path.flow) {
     connect(a(), b());
     EXPECT_THAT(hosts[0].nic->describe(a().ip, device::RoceVersion::kV2), HasSubstr(", GID "));
     EXPECT_EQ(send_datagram(*from, {path, to->qpn(), kDatagramKey}), kOk);
   }
-  EXPECT_EQ(card(0).tally.queries, before);
+  EXPECT_EQ(nic(0).tally.queries, before);
 }
 
 TEST_F(StandIn, OrderIsRelaxedOnlyForMemoryThatPeersCannotWrite) {
   open(profile_named("mlx5"));
   const auto is_relaxed = [&](Access access) {
     EXPECT_TRUE(a().add(Data(8), access).region);
-    return (card(0).tally.last_access & IBV_ACCESS_RELAXED_ORDERING) != 0;
+    return (nic(0).tally.last_access & IBV_ACCESS_RELAXED_ORDERING) != 0;
   };
   EXPECT_TRUE(is_relaxed(Access::kLocalWrite));
   EXPECT_TRUE(is_relaxed(Access::kRemoteRead));
@@ -128,13 +128,13 @@ TEST_F(StandIn, QueuesAreMadeInAThreadDomain) {
   open(profile_named("mlx5"));
   const auto datagrams = a().device.create_ud(kDatagramKey);
   EXPECT_TRUE(carries(connect(a(), b())));
-  EXPECT_EQ(card(0).tally.queues_outside_a_thread_domain, 0U);
+  EXPECT_EQ(nic(0).tally.queues_outside_a_thread_domain, 0U);
 }
 
 TEST_F(StandIn, SendQueueIsMadeForOnlyTheRequestsThatItGets) {
   open(profile_named("mlx5"));
   EXPECT_TRUE(carries(connect(a(), b())));
-  EXPECT_EQ(card(0).tally.extended_queue_pairs, 1U);
+  EXPECT_EQ(nic(0).tally.extended_queue_pairs, 1U);
 }
 
 TEST_F(StandIn, SendsGoInlineOnlyAsFarAsWasGranted) {
@@ -150,7 +150,7 @@ TEST_F(StandIn, SmallDatagramGoesInline) {
   EXPECT_EQ(send_datagram(*from, {a().path_to(b()), to->qpn(), kDatagramKey}), kOk);
   ASSERT_TRUE(await(b().received, 1));
   EXPECT_EQ(message_of(b().received[0]), pattern(20));
-  EXPECT_EQ(card(0).tally.inline_datagrams, 1U);
+  EXPECT_EQ(nic(0).tally.inline_datagrams, 1U);
 }
 
 TEST_F(StandIn, SourceOfADatagramSurvivesBroadcomsMask) {
@@ -204,7 +204,7 @@ TEST_F(StandIn, LastingQueuePairIsFailedOnlyOnceHalfOfTheReceivesAreLost) {
 
 TEST_F(StandIn, SendsInFlightLeaveRoomForNewQueuePairsWithoutAResize) {
   open({.resizes = false, .fault = stand_in::Fault::kDrops});
-  card(0).strike();
+  nic(0).strike();
   const std::vector chain(256, a().add(pattern(8)).request(kSend));
   std::size_t taken = 0;
   for (int peer = 0; peer < 20; ++peer) {
@@ -215,15 +215,15 @@ TEST_F(StandIn, SendsInFlightLeaveRoomForNewQueuePairsWithoutAResize) {
   for (std::size_t peer = 0; peer < kUsualRcPeers; ++peer) a().create_rc(1);
 }
 
-TEST_F(StandIn, CardThatTellsNoLargestMessageGetsAUsableOne) {
+TEST_F(StandIn, NicThatTellsNoLargestMessageGetsAUsableOne) {
   open(profile_named("mana"));
   EXPECT_EQ(hosts[0].nic->capabilities().max_message, std::size_t{1} << 20);
 }
 
-TEST_F(StandIn, DeadCardFailsItsQueuePairsOnceAndLetsTheKeeperSleep) {
+TEST_F(StandIn, DeadNicFailsItsQueuePairsOnceAndLetsTheKeeperSleep) {
   open(profile_named("dying"));
   const Connection link = connect(a(), b());
-  card(0).strike();
+  nic(0).strike();
   ASSERT_TRUE(await(a().failures, 1));
   EXPECT_EQ(outcomes(a().failures), CompletionStatuses{kDeviceError});
   EXPECT_EQ(a().failures[0].qpn, link.a->info().qpn);
@@ -234,9 +234,9 @@ TEST_F(StandIn, DeadCardFailsItsQueuePairsOnceAndLetsTheKeeperSleep) {
   EXPECT_EQ(poll(wakeups.descriptors.data(), wakeups.descriptors.size(), 10), 0);
 }
 
-TEST_F(StandIn, DeadCardRefusesNothingThatOtherCardsNeedAndCarriesNothing) {
+TEST_F(StandIn, DeadNicRefusesNothingThatOtherNicsNeedAndCarriesNothing) {
   open(profile_named("dying"));
-  card(0).strike();
+  nic(0).strike();
   EXPECT_TRUE(a().add(Data(8)).region);
   const auto from = a().device.create_ud(kDatagramKey);
   EXPECT_TRUE(from->post_receive(a().add(Data(8)).receive()));
@@ -253,7 +253,7 @@ TEST_F(StandIn, ErrorEventFailsItsQueuePairAlone) {
                                        std::pair{IBV_EVENT_QP_FATAL, kDeviceError}}) {
     a().failures.clear();
     auto& hit = static_cast<verbs::RcQueuePair&>(*connect(a(), b()).a);
-    card(0).events.raise(event, hit.handle(), kRealClock.now());
+    nic(0).events.raise(event, hit.handle(), kRealClock.now());
     ASSERT_TRUE(await(a().failures, 1));
     EXPECT_EQ(outcomes(a().failures), CompletionStatuses{outcome});
     EXPECT_EQ(a().failures[0].qpn, hit.info().qpn);
@@ -261,10 +261,10 @@ TEST_F(StandIn, ErrorEventFailsItsQueuePairAlone) {
   EXPECT_TRUE(carries(spared));
 }
 
-TEST_F(StandIn, CardThatDropsEverythingExceedsItsRetries) {
+TEST_F(StandIn, NicThatDropsEverythingExceedsItsRetries) {
   open(profile_named("dropping"));
-  const Connection link = connect(a(), b(), {.patience = 200ms});
-  card(0).strike();
+  const Connection link = connect(a(), b(), {.timeout = 200ms});
+  nic(0).strike();
   const Buffer& target = b().add(Data(8));
   for (int i = 0; i < 2; ++i) post(link.a, a().add(pattern(8)).request(kWrite, target));
   ASSERT_TRUE(await(a().sent, 2));
@@ -278,7 +278,7 @@ TEST_F(StandIn, RefusedSharedQueueLeavesEachQueuePairItsOwnReceives) {
   EXPECT_TRUE(carries(connect(a(), b())));
 }
 
-TEST_F(StandIn, RefusedCompletionQueueShowsWhenTheCardIsOpened) {
+TEST_F(StandIn, RefusedCompletionQueueShowsWhenTheNicIsOpened) {
   open({});
   const stand_in::Choice quota{{.largest_completion_queue = 16}};
   NicHost& host = hosts[0];
@@ -304,7 +304,7 @@ TEST_F(StandIn, AddressThatDoesNotResolveIsNotAwaitedForEachDatagram) {
   for (int i = 0; i < 3; ++i) {
     EXPECT_EQ(send_datagram(*from, {nowhere, Qpn{2}, kDatagramKey}), kRetryExceeded);
   }
-  EXPECT_EQ(card(0).tally.address_handles_tried, 1U);
+  EXPECT_EQ(nic(0).tally.address_handles_tried, 1U);
 }
 
 TEST_F(StandIn, GidOfAnotherContainerWithOurAddressIsPassedOver) {
@@ -317,7 +317,7 @@ TEST_F(StandIn, GidsAreReadOneByOneWhereTheTableFails) {
   EXPECT_TRUE(carries(connect(a(), b())));
 }
 
-TEST_F(StandIn, CardIsUsedThoughForkCannotBeMadeSafeAndAForkIsWarnedOf) {
+TEST_F(StandIn, NicIsUsedThoughForkCannotBeMadeSafeAndAForkIsWarnedOf) {
   open({.forking = stand_in::Forking::kTooLate});
   EXPECT_TRUE(carries(connect(a(), b())));
   testing::internal::CaptureStderr();

@@ -50,10 +50,10 @@ void RcQueuePair::connect(const device::RcParameters& parameters) {
   inbound_icrc_ = wire::Icrc{{path_.remote, own}};
   remote_ = parameters.remote.qpn;
   mtu_ = mtu;
-  const Terms terms{qpn_,     remote_, mtu, engine_.room().window(), parameters.remote.window,
-                    extended_};
-  requester_.emplace(engine_.context(), terms, first_psn_, parameters);
-  responder_.emplace(engine_.context(), terms, parameters.remote.first_psn);
+  const QueuePairAttributes attributes{
+      qpn_, remote_, mtu, engine_.room().window(), parameters.remote.window, extended_};
+  requester_.emplace(engine_.context(), attributes, first_psn_, parameters);
+  responder_.emplace(engine_.context(), attributes, parameters.remote.first_psn);
 }
 
 std::size_t RcQueuePair::post_send(std::span<const device::SendRequest> requests) noexcept {

@@ -20,40 +20,42 @@ constexpr std::uint32_t kPacketsPerAck = 64;
 constexpr std::uint32_t kFirstWindow = 160 << 10;
 
 // A NIC tells of congestion in DCQCN's way, and not how long it held a packet.
-CongestionControl algorithm_for(const Context& context, const Terms& terms) noexcept {
+CongestionControl algorithm_for(const Context& context,
+                                const QueuePairAttributes& attributes) noexcept {
   const CongestionControl chosen = context.options.congestion;
-  return terms.extended || chosen == CongestionControl::kOff ? chosen : CongestionControl::kDcqcn;
+  return attributes.extended || chosen == CongestionControl::kOff ? chosen
+                                                                  : CongestionControl::kDcqcn;
 }
 
 }  // namespace
 
-Requester::Requester(Context& context, const Terms& terms, Psn first,
+Requester::Requester(Context& context, const QueuePairAttributes& attributes, Psn first,
                      const device::RcParameters& parameters)
     : context_{context},
-      terms_{terms},
+      attributes_{attributes},
       max_reads_{std::clamp<std::uint8_t>(parameters.remote.max_reads, 1, kMaxReads)},
-      window_{std::min(terms.peer_window, kFirstWindow)},
+      window_{std::min(attributes.peer_window, kFirstWindow)},
       patience_{parameters.patience},
       unacked_{Number{kMask24} + 1 + first.value()},  // With room below it for old PSNs.
       next_{unacked_},
       highest_{unacked_},
       end_{unacked_},
       scoreboard_{unacked_},
-      outbound_{algorithm_for(context, terms), terms.mtu + kPacketOverhead,
+      outbound_{algorithm_for(context, attributes), attributes.mtu + kPacketOverhead,
                 context.options.wall_offset},
-      inbound_{algorithm_for(context, terms), terms.mtu + kPacketOverhead,
+      inbound_{algorithm_for(context, attributes), attributes.mtu + kPacketOverhead,
                context.options.wall_offset},
       asked_up_to_{unacked_} {}
 
 void Requester::post(const device::SendRequest& request, bool is_message) {
   const CompletionStatus fault = check(request);
   const std::uint32_t packets =
-      fault == CompletionStatus::kOk ? packet_count(request.buffer.size(), terms_.mtu) : 1;
+      fault == CompletionStatus::kOk ? packet_count(request.buffer.size(), attributes_.mtu) : 1;
   queue_.push_back({request, fault, is_message, end_, end_ + packets, charge_posted_});
   end_ += packets;
   if (request.kind == WorkKind::kSend) ++unsent_;
   if (!queue_.back().fetches() && fault == CompletionStatus::kOk) {
-    charge_posted_ += charge_of_message(request.buffer.size(), terms_.mtu);
+    charge_posted_ += charge_of_message(request.buffer.size(), attributes_.mtu);
   }
   if (failed_) [[unlikely]] {
     fail(CompletionStatus::kFlushed);
@@ -75,7 +77,7 @@ CompletionStatus Requester::check(const device::SendRequest& request) const noex
 
 void Requester::request_ack() noexcept {
   ack_wanted_up_to_ = end_;
-  if (terms_.extended && next_ == end_ && asked_up_to_ < end_) query_wanted_ = true;
+  if (attributes_.extended && next_ == end_ && asked_up_to_ < end_) query_wanted_ = true;
 }
 
 bool Requester::poll_packet(Instant now, wire::Packet& packet, std::uint32_t longest) noexcept {
@@ -97,7 +99,7 @@ bool Requester::poll_packet(Instant now, wire::Packet& packet, std::uint32_t lon
 void Requester::time_request(Instant now) noexcept {
   // A later packet shows an engine a gap, so the timer is for the last of a burst.
   const bool put_off =
-      terms_.extended && backoff_ == 0 && now < waiting_since_ + congestion::kAckDelay;
+      attributes_.extended && backoff_ == 0 && now < waiting_since_ + congestion::kAckDelay;
   if (deadline_ == kNever || (put_off && now != timer_started_)) restart_timer(now);
 }
 
@@ -138,7 +140,7 @@ bool Requester::next_data(Instant now, const Work& work, wire::Packet& packet,
       window_full_ || next_ == work.first
           ? std::min<std::uint64_t>(charge_up_to(cursor_ + 1, work.end) - before, window_ / 3)
           : 0;
-  if (terms_.extended && before != acknowledged &&
+  if (attributes_.extended && before != acknowledged &&
       room < std::max<std::uint64_t>(needed, charge(part(work, next_).size()))) [[unlikely]] {
     if (!std::exchange(window_full_, true)) ++context_.counters.budget_stalls;
     return false;
@@ -154,49 +156,50 @@ bool Requester::next_data(Instant now, const Work& work, wire::Packet& packet,
   // A write has no reply to wait for but its acknowledgement.
   const bool write = work.request.kind == WorkKind::kWrite;
   const bool awaited =
-      next_ == work.end && (write || !terms_.extended || next_ == ack_wanted_up_to_);
+      next_ == work.end && (write || !attributes_.extended || next_ == ack_wanted_up_to_);
   packet.ack_request = awaited || is_time_to_ask(charged, in_flight);
   return true;
 }
 
 // Only middle packets are alike.
 Requester::Number Requester::run_length(const Work& work, std::uint64_t room) const noexcept {
-  if (!terms_.extended || next_ == work.first || outbound_.is_paced()) return 1;
-  const std::size_t size = terms_.mtu + kPacketOverhead;
+  if (!attributes_.extended || next_ == work.first || outbound_.is_paced()) return 1;
+  const std::size_t size = attributes_.mtu + kPacketOverhead;
   const std::size_t window = outbound_.window();
   const std::size_t allowed =
       std::min(outbound_.step(), window - std::min(window, scoreboard_.in_flight(false)));
-  return std::max<Number>(1, std::min({work.end - 1 - next_, room / charge(terms_.mtu),
+  return std::max<Number>(1, std::min({work.end - 1 - next_, room / charge(attributes_.mtu),
                                        allowed / size, unacked_ + packets_allowed() - next_}));
 }
 
 bool Requester::is_time_to_ask(std::uint64_t charged, std::uint64_t in_flight) const noexcept {
   const Number packets = next_ - asked_up_to_;
   if (packets >= packets_allowed() / 2) return true;
-  if (packets >= kPacketsPerAck && (!terms_.extended || cursor_ >= kManyRequests)) return true;
-  if (!terms_.extended) return false;
+  if (packets >= kPacketsPerAck && (!attributes_.extended || cursor_ >= kManyRequests)) return true;
+  if (!attributes_.extended) return false;
   // An exchange within half of the window needs no more than the acknowledgements on its replies.
   // A full packet is charged about twice its size.
   const std::uint64_t unasked = charged - charge_asked_up_to_;
   return (in_flight > window_ / 2 && unasked >= window_ / 4) ||
          unasked / 2 >= std::max<std::size_t>(outbound_.step(), wire::kMaxMtu) ||
-         !outbound_.fits(scoreboard_.in_flight(false), terms_.mtu + kPacketOverhead);
+         !outbound_.fits(scoreboard_.in_flight(false), attributes_.mtu + kPacketOverhead);
 }
 
 bool Requester::next_fetch(Instant now, const Work& work, wire::Packet& packet) noexcept {
   if (fetch_ends_.size() >= max_reads_) return false;
   // A third of the window, so that one request is answered while the next is on its way. It is in
   // whole batches, as a short one costs a system call too.
-  const Number batch = std::min(Socket::kMaxSegments, Socket::kMaxSendSize / (terms_.mtu + 20));
-  const std::uint32_t window = window_for(terms_.window);
-  Number most = std::max(1U, window / 3 / charge(terms_.mtu));
-  if (terms_.extended) most = std::min(most, piece());
+  const Number batch =
+      std::min(Socket::kMaxSegments, Socket::kMaxSendSize / (attributes_.mtu + 20));
+  const std::uint32_t window = window_for(attributes_.window);
+  Number most = std::max(1U, window / 3 / charge(attributes_.mtu));
+  if (attributes_.extended) most = std::min(most, piece());
   if (most > batch) most -= most % batch;
   // A verbs peer takes a repeated read only if it ends where it ended the first time.
   const Number count =
-      std::min(work.end - next_, terms_.extended ? most : most - (next_ - work.first) % most);
+      std::min(work.end - next_, attributes_.extended ? most : most - (next_ - work.first) % most);
   const auto needed =
-      static_cast<std::uint32_t>(charge_of_message(size_of(work, next_, count), terms_.mtu));
+      static_cast<std::uint32_t>(charge_of_message(size_of(work, next_, count), attributes_.mtu));
   if (reserved_reads_ != 0 && reserved_reads_ + needed > window) return false;
   if (!admit(now, work, next_, count)) return false;
   reserved_reads_ += needed;
@@ -240,7 +243,7 @@ void Requester::make_request(Instant now, const Work& work, Number first, Number
   const device::SendRequest& request = work.request;
   const bool fetches = work.fetches();
   const std::size_t size = size_of(work, first, count);
-  packet = {.destination = terms_.remote,
+  packet = {.destination = attributes_.remote,
             .psn = Psn{first},
             .rkey = request.rkey,
             .address = request.remote_address};
@@ -249,9 +252,9 @@ void Requester::make_request(Instant now, const Work& work, Number first, Number
                     : request.kind == WorkKind::kFetchAdd ? Opcode::kFetchAdd
                                                           : Opcode::kCompareSwap;
     packet.ack_request = true;
-    packet.solicited =
-        terms_.extended && (reserved_reads_ > terms_.window || unacked_ < last_early_response_);
-    packet.address += (first - work.first) * terms_.mtu;
+    packet.solicited = attributes_.extended &&
+                       (reserved_reads_ > attributes_.window || unacked_ < last_early_response_);
+    packet.address += (first - work.first) * attributes_.mtu;
     packet.length = static_cast<std::uint32_t>(size);
     packet.swap_or_add = request.operand;
     packet.compare = request.compare;
@@ -261,12 +264,12 @@ void Requester::make_request(Instant now, const Work& work, Number first, Number
         first == work.first, first + 1 == work.end, request.immediate.has_value());
     packet.length = static_cast<std::uint32_t>(request.buffer.size());
     packet.immediate = request.immediate.value_or(0);
-    packet.payload = request.buffer.subspan((first - work.first) * terms_.mtu, size);
+    packet.payload = request.buffer.subspan((first - work.first) * attributes_.mtu, size);
   }
-  if (terms_.extended) {
+  if (attributes_.extended) {
     scoreboard_.start_transmission();
     const Number alike = first == highest_ ? count - 1 : 0;
-    scoreboard_.on_sent_new(now, alike, terms_.mtu + kPacketOverhead, fetches);
+    scoreboard_.on_sent_new(now, alike, attributes_.mtu + kPacketOverhead, fetches);
     for (Number number = first + alike; number < first + count; ++number) {
       scoreboard_.on_sent(now, number, part(work, number).size() + kPacketOverhead, fetches);
     }
@@ -281,14 +284,14 @@ Requester::Number Requester::piece() const noexcept {
   // But such bursts would lose more than their share in a queue that another flow keeps full.
   const std::size_t bytes =
       inbound_.is_paced() || inbound_.competes() ? inbound_.step() : inbound_.window() / 2;
-  return std::clamp<std::size_t>(bytes / (terms_.mtu + kPacketOverhead), 1, most);
+  return std::clamp<std::size_t>(bytes / (attributes_.mtu + kPacketOverhead), 1, most);
 }
 
 void Requester::make_query(wire::Packet& packet) noexcept {
   const wire::AckExtension query{.kind = wire::AckExtension::Kind::kQuery,
                                  .probe = scoreboard_.start_transmission()};
   packet = {.opcode = Opcode::kAcknowledge,
-            .destination = terms_.remote,
+            .destination = attributes_.remote,
             .psn = Psn{next_},
             .payload = query.encode(query_)};
   query_wanted_ = repair_unconfirmed_ = false;
@@ -297,13 +300,13 @@ void Requester::make_query(wire::Packet& packet) noexcept {
 }
 
 MutableBytes Requester::part(const Work& work, Number packet) const noexcept {
-  const MutableBytes rest = work.request.buffer.subspan((packet - work.first) * terms_.mtu);
-  return rest.first(std::min<std::size_t>(rest.size(), terms_.mtu));
+  const MutableBytes rest = work.request.buffer.subspan((packet - work.first) * attributes_.mtu);
+  return rest.first(std::min<std::size_t>(rest.size(), attributes_.mtu));
 }
 
 std::size_t Requester::size_of(const Work& work, Number first, Number count) const noexcept {
-  return std::min<std::size_t>(work.request.buffer.size() - (first - work.first) * terms_.mtu,
-                               count * terms_.mtu);
+  return std::min<std::size_t>(work.request.buffer.size() - (first - work.first) * attributes_.mtu,
+                               count * attributes_.mtu);
 }
 
 const Requester::Work& Requester::work_of(Number packet) const noexcept {
@@ -319,7 +322,8 @@ const Requester::Work& Requester::work_of(Number packet) const noexcept {
 std::uint64_t Requester::charge_up_to(std::size_t index, Number packet) const noexcept {
   if (index == queue_.size()) return charge_posted_;
   const Work& work = queue_[index];
-  return work.charge_before + (work.fetches() ? 0 : (packet - work.first) * charge(terms_.mtu));
+  return work.charge_before +
+         (work.fetches() ? 0 : (packet - work.first) * charge(attributes_.mtu));
 }
 
 }  // namespace roceway::engine

@@ -22,7 +22,7 @@ namespace roceway::engine {
 // are numbered in 64 bits, of which the PSN is the low 24.
 class Requester {
  public:
-  Requester(Context& context, const Terms& terms, Psn first,
+  Requester(Context& context, const QueuePairAttributes& attributes, Psn first,
             const device::RcParameters& parameters);
   Requester(const Requester&) = delete;
   Requester& operator=(const Requester&) = delete;
@@ -55,7 +55,7 @@ class Requester {
   [[nodiscard]] bool has_more() const noexcept { return next_ != end_ || scoreboard_.has_lost(); }
   // Where that packet's pages may be lent, if anywhere, and its end in the stream.
   [[nodiscard]] Loans* loans() noexcept {
-    return terms_.extended && !repeating_ ? &loans_ : nullptr;
+    return attributes_.extended && !repeating_ ? &loans_ : nullptr;
   }
   [[nodiscard]] std::uint64_t position() const noexcept { return next_; }
   // Whether every response has come that was asked for before that packet.
@@ -147,7 +147,7 @@ class Requester {
   void rewind() noexcept;
 
   Context& context_;
-  Terms terms_;
+  QueuePairAttributes attributes_;
   std::uint8_t max_reads_;
   std::uint32_t window_;  // As much of the peer's as slow start allows.
   Duration patience_;

@@ -103,7 +103,7 @@ void Requester::measure(Instant now, Stamp arrived, Number number, wire::Hold ho
 
 void Requester::settle(Instant now, const Scoreboard::Losses& losses) noexcept {
   const std::uint64_t before = charge_up_to(0, unacked_);
-  const std::uint32_t widest = window_for(terms_.peer_window);
+  const std::uint32_t widest = window_for(attributes_.peer_window);
   const bool limited = window_ != widest && charge_up_to(cursor_, next_) - before > window_ / 2;
   for (const Number end = scoreboard_.settle(); unacked_ < end;) {
     advance(now, std::min(end, queue_.front().end));
@@ -127,7 +127,7 @@ void Requester::settle(Instant now, const Scoreboard::Losses& losses) noexcept {
 
 void Requester::on_nak(Instant now, wire::Syndrome syndrome) noexcept {
   if (wire::is_rnr_nak(syndrome)) {
-    if (!terms_.extended) rewind();
+    if (!attributes_.extended) rewind();
     waiting_rnr_ = true;
     setbacks_ = kManySetbacks;
     // A receiver that stays unready is computing, and is asked less and less often.
@@ -149,7 +149,7 @@ void Requester::on_response(Instant now, Stamp arrived, const wire::Packet& resp
     return;
   }
   unanswered_ = {};
-  if (terms_.extended) return on_engine_response(now, arrived, number, response);
+  if (attributes_.extended) return on_engine_response(now, arrived, number, response);
   if (number != unacked_ && !acknowledge(now, number, false)) [[unlikely]] {
     ++context_.counters.dropped_out_of_order;
     on_loss();
@@ -159,20 +159,21 @@ void Requester::on_response(Instant now, Stamp arrived, const wire::Packet& resp
 }
 
 Run Requester::expected_run() const noexcept {
-  if (!terms_.extended || unacked_ == next_ || queue_.front().request.kind != WorkKind::kRead) {
+  if (!attributes_.extended || unacked_ == next_ ||
+      queue_.front().request.kind != WorkKind::kRead) {
     return {};
   }
   const Work& work = queue_.front();
   const Number count = scoreboard_.outstanding(
       std::min({work.end, next_, unacked_ + Socket::kMaxSegments}) - unacked_);
-  const MutableBytes place = work.request.buffer.subspan((unacked_ - work.first) * terms_.mtu,
+  const MutableBytes place = work.request.buffer.subspan((unacked_ - work.first) * attributes_.mtu,
                                                          size_of(work, unacked_, count));
   if (!context_.keys.covers(work.request.lkey, place, device::Access::kLocalWrite)) return {};
   return {wire::Opcode::kReadResponseOnly, Psn{unacked_}, place};
 }
 
 void Requester::on_run(Instant now, std::uint32_t count) noexcept {
-  reserved_reads_ -= std::min(reserved_reads_, count * charge(terms_.mtu));
+  reserved_reads_ -= std::min(reserved_reads_, count * charge(attributes_.mtu));
   scoreboard_.on_responses(count);
   settle(now, {});
 }
@@ -247,18 +248,18 @@ void Requester::complete_oldest(CompletionStatus outcome) {
   Ring<device::Completion>& done = context_.completions;
   if (!queue_.front().is_message) {
     if (request.signalled || outcome != CompletionStatus::kOk) {
-      done.push_back({request.context, request.kind, outcome, terms_.local,
+      done.push_back({request.context, request.kind, outcome, attributes_.local,
                       static_cast<std::uint32_t>(request.buffer.size())});
     }
   } else if (outcome != CompletionStatus::kOk) {
     if (!std::exchange(message_failed_, true)) {
-      done.push_back({nullptr, WorkKind::kFailure, outcome, terms_.local});
+      done.push_back({nullptr, WorkKind::kFailure, outcome, attributes_.local});
     }
   } else if (!done.empty() && done.back().kind == WorkKind::kAcknowledged &&
-             done.back().qpn == terms_.local) {
+             done.back().qpn == attributes_.local) {
     ++done.back().length;
   } else {
-    done.push_back({nullptr, WorkKind::kAcknowledged, outcome, terms_.local, 1});
+    done.push_back({nullptr, WorkKind::kAcknowledged, outcome, attributes_.local, 1});
   }
   queue_.pop_front();
   if (cursor_ != 0) --cursor_;
@@ -271,7 +272,7 @@ void Requester::restart_timer(Instant now) noexcept {
 
 Duration Requester::timeout(Instant now) const noexcept {
   const Duration least = fetch_ends_.empty() ? kLossySlack : kLossyReadSlack;
-  const Duration slack = terms_.extended ? probe_timeout_.slack(now, least) : kVerbsSlack;
+  const Duration slack = attributes_.extended ? probe_timeout_.slack(now, least) : kVerbsSlack;
   const Duration first = round_trip_.bound() + slack;
   return std::max(first, std::min(kLongestTimeout, first * (1 << backoff_)));
 }
@@ -288,7 +289,7 @@ void Requester::on_timeout(Instant now) noexcept {
     unanswered_ += waited;
     if (unanswered_ >= patience_) return fail(CompletionStatus::kRetryExceeded);
     recovering_ = false;
-    if (terms_.extended) {
+    if (attributes_.extended) {
       query_wanted_ = true;
     } else {
       go_back();

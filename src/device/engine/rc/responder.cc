@@ -58,7 +58,7 @@ Run Responder::expected_run() const noexcept {
 
 void Responder::on_run(Instant now, std::uint32_t count) noexcept {
   expected_ = expected_ + count;
-  received_ += count * terms_.mtu;
+  received_ += count * attributes_.mtu;
   owe_ack(now, false);
 }
 
@@ -72,9 +72,9 @@ void Responder::take(Instant now, Stamp arrived, const wire::Packet& request) no
   }
   const Traits kind = wire::traits(request.opcode);
   const bool data = kind.operation == Operation::kSend || kind.operation == Operation::kWrite;
-  if (!data && responses_.size() >= (terms_.extended ? kMaxEngineResponses : kMaxResponses)) {
-    return terms_.extended ? ++context_.counters.dropped_out_of_order
-                           : refuse(Syndrome::kInvalidRequest);
+  if (!data && responses_.size() >= (attributes_.extended ? kMaxEngineResponses : kMaxResponses)) {
+    return attributes_.extended ? ++context_.counters.dropped_out_of_order
+                                : refuse(Syndrome::kInvalidRequest);
   }
   const Verdict verdict = !in_sequence(request)                 ? Syndrome::kInvalidRequest
                           : kind.operation == Operation::kSend  ? on_send(request)
@@ -96,12 +96,12 @@ void Responder::take(Instant now, Stamp arrived, const wire::Packet& request) no
   if (data) {
     fetched_ = 0;
     owe_ack(now, request.ack_request);
-  } else if (terms_.extended) {
+  } else if (attributes_.extended) {
     Response& response = responses_.back();
     response.requested = arrived;
-    charge_asked_ += charge_of_message(response.length, terms_.mtu);
-    if (!request.solicited && charge_asked_ > terms_.peer_window) {
-      loans_.on_read(charge_asked_ - terms_.peer_window);
+    charge_asked_ += charge_of_message(response.length, attributes_.mtu);
+    if (!request.solicited && charge_asked_ > attributes_.peer_window) {
+      loans_.on_read(charge_asked_ - attributes_.peer_window);
     }
   } else {
     fetched_ = std::min(fetched_ + responses_.back().packets, kMostFetched);
@@ -113,7 +113,7 @@ bool Responder::in_sequence(const wire::Packet& request) const noexcept {
   const Traits kind = wire::traits(request.opcode);
   const std::size_t size = request.payload.size();
   return operation_ == (kind.has(Traits::kFirst) ? Operation::kUnknown : kind.operation) &&
-         (kind.has(Traits::kLast) ? size <= terms_.mtu : size == terms_.mtu);
+         (kind.has(Traits::kLast) ? size <= attributes_.mtu : size == attributes_.mtu);
 }
 
 Responder::Verdict Responder::on_send(const wire::Packet& request) noexcept {
@@ -174,7 +174,7 @@ Responder::Verdict Responder::on_read(const wire::Packet& request, Ring<Response
                                                 Access::kRemoteRead) == nullptr) {
     return Syndrome::kRemoteAccessError;
   }
-  queue.push_back({request.psn, packet_count(request.length, terms_.mtu), request.length,
+  queue.push_back({request.psn, packet_count(request.length, attributes_.mtu), request.length,
                    request.rkey, request.address});
   return Syndrome::kAck;
 }
@@ -204,12 +204,12 @@ void Responder::on_duplicate(Instant now, Stamp arrived, const wire::Packet& req
   }
   loans_.write_off();
   // A verbs peer has gone back, and will ask again for all from here on.
-  while (!terms_.extended && !responses_.empty() &&
+  while (!attributes_.extended && !responses_.empty() &&
          (responses_.back().psn + responses_.back().packets).since(request.psn) > 0) {
     responses_.pop_back();
   }
-  Ring<Response>& queue = terms_.extended ? repairs_ : responses_;
-  if (queue.size() >= (terms_.extended ? kMaxEngineResponses : kMaxReads)) {
+  Ring<Response>& queue = attributes_.extended ? repairs_ : responses_;
+  if (queue.size() >= (attributes_.extended ? kMaxEngineResponses : kMaxReads)) {
     return ++context_.counters.dropped_duplicate;
   }
   if (operation == Operation::kAtomic) {
@@ -241,8 +241,8 @@ void Responder::on_duplicate(Instant now, Stamp arrived, const wire::Packet& req
 void Responder::on_gap(Instant now, Stamp arrived, const wire::Packet& request) noexcept {
   Counters& counters = context_.counters;
   const bool read = request.opcode == wire::Opcode::kReadRequest;
-  const std::uint32_t psns = read ? packet_count(request.length, terms_.mtu) : 1;
-  if (terms_.extended && request.psn.since(expected_) + std::int64_t{psns} <= kMostAhead) {
+  const std::uint32_t psns = read ? packet_count(request.length, attributes_.mtu) : 1;
+  if (attributes_.extended && request.psn.since(expected_) + std::int64_t{psns} <= kMostAhead) {
     if (request.ack_request) acknowledge_now();
     if (held_.holds(request.psn)) return ++counters.dropped_duplicate;
     const bool new_gap = !held_.continues_with(request.psn);
@@ -272,7 +272,7 @@ void Responder::on_query(Psn sent_up_to, const wire::AckExtension& query) noexce
 void Responder::refuse(Verdict verdict) noexcept {
   if (wire::is_rnr_nak(verdict)) {
     gap_reported_ = true;  // The packets behind this one call for no NAK of their own.
-    not_ready_ = terms_.extended;
+    not_ready_ = attributes_.extended;
   } else {
     stop();
     refusal_ = Nak{verdict, expected_};
@@ -280,13 +280,13 @@ void Responder::refuse(Verdict verdict) noexcept {
     context_.completions.push_back(
         {.kind = WorkKind::kFailure,
          .outcome = access ? CompletionStatus::kRemoteAccess : CompletionStatus::kInvalidRequest,
-         .qpn = terms_.local});
+         .qpn = attributes_.local});
   }
   owe_nak(verdict, expected_);
 }
 
 void Responder::owe_ack(Instant now, bool asked, Duration delay) noexcept {
-  if (!terms_.extended) delay = kShortAckDelay;
+  if (!attributes_.extended) delay = kShortAckDelay;
   ack_due_ = asked ? Instant{} : std::min(ack_due_, now + delay);
 }
 
@@ -298,7 +298,7 @@ void Responder::owe_nak(Syndrome syndrome, Psn psn) noexcept {
 void Responder::complete_receive(WorkKind kind, CompletionStatus outcome,
                                  const wire::Packet* last) {
   const bool immediate = last != nullptr && wire::traits(last->opcode).has(Traits::kImmediate);
-  context_.completions.push_back({receive_->context, kind, outcome, terms_.local, received_,
+  context_.completions.push_back({receive_->context, kind, outcome, attributes_.local, received_,
                                   immediate ? std::optional{last->immediate} : std::nullopt});
   receive_.reset();
 }
@@ -308,11 +308,11 @@ bool Responder::poll_response(Instant now, wire::Packet& packet, std::uint32_t l
   Ring<Response>& queue = repeating_ ? repairs_ : responses_;
   Response& response = queue.front();
   const wire::Hold hold{now - response.requested.time, response.requested.exact};
-  packet = {.destination = terms_.remote,
+  packet = {.destination = attributes_.remote,
             .psn = response.psn,
-            .msn = terms_.extended ? hold.encode() : msn_};
-  const std::uint32_t count = std::clamp(response.length / terms_.mtu, 1U, longest);
-  const std::uint32_t size = std::min(response.length, count * terms_.mtu);
+            .msn = attributes_.extended ? hold.encode() : msn_};
+  const std::uint32_t count = std::clamp(response.length / attributes_.mtu, 1U, longest);
+  const std::uint32_t size = std::min(response.length, count * attributes_.mtu);
   if (response.original) {
     packet.opcode = wire::Opcode::kAtomicAcknowledge;
     packet.original = *response.original;
@@ -321,16 +321,16 @@ bool Responder::poll_response(Instant now, wire::Packet& packet, std::uint32_t l
         context_.keys.find(response.rkey, response.address, size, Access::kRemoteRead);
     if (source == nullptr && size != 0) [[unlikely]] {
       owe_nak(Syndrome::kRemoteAccessError, response.psn);
-      terms_.extended ? queue.pop_front() : queue.clear();
+      attributes_.extended ? queue.pop_front() : queue.clear();
       return false;
     }
     // To an engine each stands alone: all have an AETH for the hold, and one size for their batch.
-    packet.opcode = terms_.extended
+    packet.opcode = attributes_.extended
                         ? wire::Opcode::kReadResponseOnly
                         : wire::read_response_opcode(!response.started, response.packets == 1);
     packet.payload = {source, size};
   }
-  if (!repeating_) charge_answered_ += charge_of_message(size, terms_.mtu);
+  if (!repeating_) charge_answered_ += charge_of_message(size, attributes_.mtu);
   response.started = true;
   response.psn = response.psn + count;
   response.address += size;
@@ -343,18 +343,18 @@ bool Responder::poll_response(Instant now, wire::Packet& packet, std::uint32_t l
 bool Responder::poll_ack(Instant now, wire::Packet& packet) noexcept {
   if (now < ack_due_ || !repairs_.empty()) return false;
   // An engine is told which responses are still to come, unless it is to give up on them.
-  if (!responses_.empty() && (!terms_.extended || stopped_)) return false;
+  if (!responses_.empty() && (!attributes_.extended || stopped_)) return false;
   // Or the requester would take the packet for lost.
   if (not_ready_ && (!nak_ || nak_->syndrome == Syndrome::kSequenceError)) {
     nak_ = Nak{kNotReady, expected_};
   }
   const Nak answer = nak_.value_or(Nak{Syndrome::kAck, expected_ - (fetched_ + 1)});
   packet = {.opcode = wire::Opcode::kAcknowledge,
-            .destination = terms_.remote,
+            .destination = attributes_.remote,
             .psn = answer.psn,
             .syndrome = answer.syndrome,
             .msn = msn_};
-  if (terms_.extended) extend(now, packet);
+  if (attributes_.extended) extend(now, packet);
   Counters& counters = context_.counters;
   ++(!nak_                               ? counters.acks_sent
      : wire::is_rnr_nak(answer.syndrome) ? counters.rnr_naks_sent

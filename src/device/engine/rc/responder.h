@@ -16,8 +16,8 @@ namespace roceway::engine {
 
 class Responder {
  public:
-  Responder(Context& context, const Terms& terms, Psn first) noexcept
-      : context_{context}, terms_{terms}, expected_{first}, held_{context.reorder_room} {}
+  Responder(Context& context, const QueuePairAttributes& attributes, Psn first) noexcept
+      : context_{context}, attributes_{attributes}, expected_{first}, held_{context.reorder_room} {}
   Responder(const Responder&) = delete;
   Responder& operator=(const Responder&) = delete;
   ~Responder() { stop(); }
@@ -39,7 +39,7 @@ class Responder {
                                    std::uint32_t longest) noexcept;
   // Where that packet's pages may be lent, if anywhere, and its end in the stream.
   [[nodiscard]] Loans* loans() noexcept {
-    return terms_.extended && !repeating_ ? &loans_ : nullptr;
+    return attributes_.extended && !repeating_ ? &loans_ : nullptr;
   }
   [[nodiscard]] std::uint64_t position() const noexcept { return charge_answered_; }
   // The peer has read the responses to all requests before `psn`.
@@ -108,7 +108,7 @@ class Responder {
                         const wire::Packet* last = nullptr);
 
   Context& context_;
-  Terms terms_;
+  QueuePairAttributes attributes_;
   Psn expected_;
   ReorderBuffer held_;
   std::uint32_t msn_ = 0;

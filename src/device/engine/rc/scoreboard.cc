@@ -17,7 +17,7 @@ Scoreboard::Losses Scoreboard::on_response(Number number) noexcept {
   if (const std::uint64_t order = evidence(number); order != 0) {
     // The next response to the same request says nothing new of the ones before.
     if (number != next_response_ || order != response_order_)
-      condemn(first_, number, order, losses);
+      mark_lost(first_, number, order, losses);
     next_response_ = number + 1;
     response_order_ = order;
   }
@@ -38,17 +38,17 @@ Scoreboard::Losses Scoreboard::on_report(Number end, const wire::AckExtension& r
 
   on_executed(end);
   Losses losses;
-  if (in_flight(true) != 0) condemn(first_, end - report.unanswered, order, losses);
+  if (in_flight(true) != 0) mark_lost(first_, end - report.unanswered, order, losses);
   Number gap = end;
   for (const auto& range : report.held()) {
-    condemn(gap, number(range.first), order, losses);
+    mark_lost(gap, number(range.first), order, losses);
     gap = number(range.end);
     for (Number held = number(range.first); held < gap; ++held) {
       if (!at(held).fetched) set_state(at(held), State::kHeld);
     }
   }
   const bool complete = report.range_count < wire::AckExtension::kMostRanges;
-  if (complete) condemn(gap, this->end(), order, losses);
+  if (complete) mark_lost(gap, this->end(), order, losses);
   return losses;
 }
 
@@ -81,7 +81,7 @@ std::uint64_t Scoreboard::evidence(Number number) const noexcept {
   return number < first_ || (*this)[number].repeated ? 0 : (*this)[number].order;
 }
 
-void Scoreboard::condemn(Number from, Number to, std::uint64_t order, Losses& losses) noexcept {
+void Scoreboard::mark_lost(Number from, Number to, std::uint64_t order, Losses& losses) noexcept {
   for (Number number = from; number < to; ++number) {
     Entry& entry = at(number);
     if (entry.state >= State::kLost || entry.order > order) continue;

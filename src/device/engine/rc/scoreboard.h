@@ -108,7 +108,7 @@ class Scoreboard {
   // The order that the arrival of `number` vouches for, or 0.
   [[nodiscard]] std::uint64_t evidence(Number number) const noexcept;
   // Takes those in the range for lost that went no later than the transmission `order`.
-  void condemn(Number from, Number to, std::uint64_t order, Losses& losses) noexcept;
+  void mark_lost(Number from, Number to, std::uint64_t order, Losses& losses) noexcept;
 
   Ring<Entry> entries_;
   Number first_;

@@ -227,7 +227,7 @@ TEST_P(Recovery, SilentPeerIsAskedLessAndLessOften) {
 }
 
 TEST_P(Recovery, ReceiverThatIsNotReadyIsWaitedForBeyondPatience) {
-  post(connect(a, b, {.patience = 50ms, .extensions = GetParam()}).a,
+  post(connect(a, b, {.timeout = 50ms, .extensions = GetParam()}).a,
        a.add(pattern(8)).request(kSend));
   network.run_for(2s);
   EXPECT_GT(node_b.counters.rnr_naks_sent.value(), 0U);

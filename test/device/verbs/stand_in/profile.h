@@ -1,5 +1,5 @@
 // How a stand-in makes a Soft-RoCE device depart from its own behaviour. The vendors' profiles
-// follow their providers in rdma-core. None was compared with a real card.
+// follow their providers in rdma-core. None was compared with a real NIC.
 #pragma once
 
 #include <chrono>
@@ -12,7 +12,7 @@ namespace roceway::test::stand_in {
 enum class Inlining : std::uint8_t {
   kRefusesMore,  // A queue pair that asks for more than the limit is not made.
   kGrantsLess,   // It is made with the limit.
-  kIgnored,      // The card fetches the data whatever the request says.
+  kIgnored,      // The NIC fetches the data whatever the request says.
 };
 
 // What becomes of a receive from a shared queue when its queue pair is put into the error state.
@@ -22,7 +22,7 @@ enum class Flush : std::uint8_t {
   kLost,
 };
 
-// What happens once the card is struck.
+// What happens once the NIC is struck.
 enum class Fault : std::uint8_t {
   kNone,
   kDies,   // It is removed: calls fail, nothing completes, and its descriptor is ready for ever.

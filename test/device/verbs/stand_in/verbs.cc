@@ -16,7 +16,7 @@
 #include <thread>
 #include <utility>
 
-#include "test/device/verbs/stand_in/card.h"
+#include "test/device/verbs/stand_in/nic.h"
 #include "test/device/verbs/stand_in/real.h"
 
 namespace roceway::test::stand_in {
@@ -26,9 +26,9 @@ constexpr std::uint32_t kLoopbackIndex = 1;
 constexpr std::uint32_t kForeignGidsFrom = 200;
 constexpr std::uint8_t kFourLanes = 2;
 
-struct Cards {
+struct Nics {
   std::recursive_mutex mutex;
-  std::map<const ibv_context*, Card> by_context;
+  std::map<const ibv_context*, Nic> by_context;
   std::set<const ibv_pd*> parent_domains;
   decltype(verbs_context::query_port) query_port = nullptr;
   decltype(verbs_context::create_qp_ex) create_qp_ex = nullptr;
@@ -36,31 +36,31 @@ struct Cards {
 };
 
 // It is never destroyed, since a program may close its devices as it exits.
-Cards& cards() {
-  static auto* const all = new Cards;
+Nics& nics() {
+  static auto* const all = new Nics;
   return *all;
 }
 
-// The card of a context, locked for the length of a call. Meanwhile the context has its own
+// The NIC of a context, locked for the length of a call. Meanwhile the context has its own
 // descriptor for events.
 class Held {
  public:
   explicit Held(ibv_context* context)
-      : context_{context}, card_{card_of(context)}, descriptor_{context->async_fd} {
-    if (card_ != nullptr) context->async_fd = card_->events.real_descriptor();
+      : context_{context}, nic_{nic_of(context)}, descriptor_{context->async_fd} {
+    if (nic_ != nullptr) context->async_fd = nic_->events.real_descriptor();
   }
   Held(const Held&) = delete;
   Held& operator=(const Held&) = delete;
   ~Held() { context_->async_fd = descriptor_; }
 
-  explicit operator bool() const noexcept { return card_ != nullptr; }
-  Card* operator->() const noexcept { return card_; }
-  [[nodiscard]] bool is_dead() const noexcept { return card_ != nullptr && card_->is_dead(); }
+  explicit operator bool() const noexcept { return nic_ != nullptr; }
+  Nic* operator->() const noexcept { return nic_; }
+  [[nodiscard]] bool is_dead() const noexcept { return nic_ != nullptr && nic_->is_dead(); }
 
  private:
-  std::lock_guard<std::recursive_mutex> lock_{cards().mutex};
+  std::lock_guard<std::recursive_mutex> lock_{nics().mutex};
   ibv_context* context_;
-  Card* card_;
+  Nic* nic_;
   int descriptor_;
 };
 
@@ -75,27 +75,27 @@ std::nullptr_t refuse(int error) {
 Forking forking() { return chosen_for("").value_or(Profile{}).forking; }
 
 int query_port(ibv_context* context, std::uint8_t number, ibv_port_attr* port, std::size_t size) {
-  const Held card{context};
-  if (card.is_dead()) return EIO;
-  ++card->tally.queries;
-  std::this_thread::sleep_for(card->profile.port_query);
-  if (const int error = cards().query_port(context, number, port, size)) return error;
-  if (!card->profile.tells_largest_message) port->max_msg_sz = 0;
-  if (card->profile.infiniband) port->link_layer = IBV_LINK_LAYER_INFINIBAND;
-  if (card->profile.lane_speed != 0) {
-    port->active_speed = card->profile.lane_speed;
+  const Held nic{context};
+  if (nic.is_dead()) return EIO;
+  ++nic->tally.queries;
+  std::this_thread::sleep_for(nic->profile.port_query);
+  if (const int error = nics().query_port(context, number, port, size)) return error;
+  if (!nic->profile.tells_largest_message) port->max_msg_sz = 0;
+  if (nic->profile.infiniband) port->link_layer = IBV_LINK_LAYER_INFINIBAND;
+  if (nic->profile.lane_speed != 0) {
+    port->active_speed = nic->profile.lane_speed;
     port->active_width = kFourLanes;
   }
   return 0;
 }
 
 int post_send(ibv_qp* handle, ibv_send_wr* first, ibv_send_wr** refused) {
-  const Held card{handle->context};
-  // By this a script knows that the library was loaded, and that the card carried something.
-  if (!std::exchange(cards().announced, true) && std::getenv("STAND_IN") != nullptr) {
-    std::fprintf(stderr, "stand-in: %s sends\n", card->profile.name);
+  const Held nic{handle->context};
+  // By this a script knows that the library was loaded, and that the NIC carried something.
+  if (!std::exchange(nics().announced, true) && std::getenv("STAND_IN") != nullptr) {
+    std::fprintf(stderr, "stand-in: %s sends\n", nic->profile.name);
   }
-  return card->post_send(handle, first, refused);
+  return nic->post_send(handle, first, refused);
 }
 
 int poll_cq(ibv_cq* queue, int most, ibv_wc* completions) {
@@ -103,23 +103,23 @@ int poll_cq(ibv_cq* queue, int most, ibv_wc* completions) {
 }
 
 ibv_pd* alloc_parent_domain(ibv_context* context, ibv_parent_domain_init_attr* attributes) {
-  const Held card{context};
+  const Held nic{context};
   if (attributes->td == nullptr) return refuse(EINVAL);
   auto* const parent = new ibv_pd{*attributes->pd};
-  cards().parent_domains.insert(parent);
+  nics().parent_domains.insert(parent);
   return parent;
 }
 
-void count_queue(const Held& card, const ibv_pd* domain) {
-  if (!cards().parent_domains.contains(domain)) ++card->tally.queues_outside_a_thread_domain;
+void count_queue(const Held& nic, const ibv_pd* domain) {
+  if (!nics().parent_domains.contains(domain)) ++nic->tally.queues_outside_a_thread_domain;
 }
 
 ibv_qp* create_qp_ex(ibv_context* context, ibv_qp_init_attr_ex* wanted) {
-  const Held card{context};
-  if (!card->profile.extended_posts) return refuse(EOPNOTSUPP);
-  count_queue(card, wanted->pd);
-  ibv_qp* const handle = cards().create_qp_ex(context, wanted);
-  if (handle != nullptr) card->add_extended(handle, wanted->cap.max_inline_data);
+  const Held nic{context};
+  if (!nic->profile.extended_posts) return refuse(EOPNOTSUPP);
+  count_queue(nic, wanted->pd);
+  ibv_qp* const handle = nics().create_qp_ex(context, wanted);
+  if (handle != nullptr) nic->add_extended(handle, wanted->cap.max_inline_data);
   return handle;
 }
 
@@ -127,8 +127,8 @@ void change_tables(ibv_context& context, const Profile& profile) {
   context.ops.post_send = post_send;
   context.ops.poll_cq = poll_cq;
   verbs_context& extended = *verbs_get_ctx(&context);
-  cards().query_port = std::exchange(extended.query_port, query_port);
-  cards().create_qp_ex = std::exchange(extended.create_qp_ex, create_qp_ex);
+  nics().query_port = std::exchange(extended.query_port, query_port);
+  nics().create_qp_ex = std::exchange(extended.create_qp_ex, create_qp_ex);
   if (!profile.thread_domains) return;
   extended.alloc_td = [](ibv_context* owner, ibv_td_init_attr*) { return new ibv_td{owner}; };
   extended.dealloc_td = [](ibv_td* domain) {
@@ -148,10 +148,10 @@ bool can_hide(void* start, std::size_t size) {
 
 }  // namespace
 
-Card* card_of(const ibv_context* context) {
-  const std::lock_guard hold{cards().mutex};
-  const auto found = cards().by_context.find(context);
-  return found != cards().by_context.end() ? &found->second : nullptr;
+Nic* nic_of(const ibv_context* context) {
+  const std::lock_guard hold{nics().mutex};
+  const auto found = nics().by_context.find(context);
+  return found != nics().by_context.end() ? &found->second : nullptr;
 }
 
 }  // namespace roceway::test::stand_in
@@ -162,22 +162,22 @@ using namespace roceway::test::stand_in;
   ibv_context* const context = real(ibv_open_device, "ibv_open_device")(device);
   const std::optional<Profile> profile = chosen_for(device->name);
   if (context == nullptr || !profile) return context;
-  const std::lock_guard hold{cards().mutex};
-  cards().by_context.try_emplace(context, *context, *profile);
+  const std::lock_guard hold{nics().mutex};
+  nics().by_context.try_emplace(context, *context, *profile);
   change_tables(*context, *profile);
   return context;
 }
 
 [[gnu::visibility("default")]] int ibv_close_device(ibv_context* context) {
-  const std::lock_guard hold{cards().mutex};
-  cards().by_context.erase(context);
+  const std::lock_guard hold{nics().mutex};
+  nics().by_context.erase(context);
   return real(ibv_close_device, "ibv_close_device")(context);
 }
 
 [[gnu::visibility("default")]] int ibv_query_device(ibv_context* context, ibv_device_attr* device) {
-  const Held card{context};
+  const Held nic{context};
   const int error = real(ibv_query_device, "ibv_query_device")(context, device);
-  if (card && !card->profile.shared_queues) device->max_srq = device->max_srq_wr = 0;
+  if (nic && !nic->profile.shared_queues) device->max_srq = device->max_srq_wr = 0;
   return error;
 }
 
@@ -186,17 +186,17 @@ using namespace roceway::test::stand_in;
                                                             ibv_gid_entry* entries,
                                                             std::size_t most, std::uint32_t flags,
                                                             std::size_t entry_size) {
-  const Held card{context};
+  const Held nic{context};
   ssize_t count =
       real(_ibv_query_gid_table, "_ibv_query_gid_table")(context, entries, most, flags, entry_size);
-  if (!card || count < 0) return count;
-  ++card->tally.queries;
-  if (card.is_dead() || card->profile.gid_table_fails) return card.is_dead() ? -EIO : -ENODEV;
+  if (!nic || count < 0) return count;
+  ++nic->tally.queries;
+  if (nic.is_dead() || nic->profile.gid_table_fails) return nic.is_dead() ? -EIO : -ENODEV;
   const std::span own{entries, static_cast<std::size_t>(count)};
   for (ibv_gid_entry& entry : own) {
-    if (card->profile.v1_alone) entry.gid_type = IBV_GID_TYPE_ROCE_V1;
+    if (nic->profile.v1_alone) entry.gid_type = IBV_GID_TYPE_ROCE_V1;
   }
-  if (!card->profile.foreign_gids) return count;
+  if (!nic->profile.foreign_gids) return count;
   if (2 * own.size() > most) return -EINVAL;
   std::ranges::copy(own, entries + count);
   for (ibv_gid_entry& foreign : own) {
@@ -208,8 +208,8 @@ using namespace roceway::test::stand_in;
 
 [[gnu::visibility("default")]] int ibv_get_async_event(ibv_context* context,
                                                        ibv_async_event* event) {
-  const Held card{context};
-  const auto made_up = card ? card->events.take_made_up() : std::nullopt;
+  const Held nic{context};
+  const auto made_up = nic ? nic->events.take_made_up() : std::nullopt;
   last_event_was_made_up = made_up.has_value();
   if (!made_up) return real(ibv_get_async_event, "ibv_get_async_event")(context, event);
   *event = *made_up;
@@ -221,8 +221,8 @@ using namespace roceway::test::stand_in;
 }
 
 [[gnu::visibility("default")]] int ibv_dealloc_pd(ibv_pd* domain) {
-  const std::lock_guard hold{cards().mutex};
-  if (cards().parent_domains.erase(domain) == 0)
+  const std::lock_guard hold{nics().mutex};
+  if (nics().parent_domains.erase(domain) == 0)
     return real(ibv_dealloc_pd, "ibv_dealloc_pd")(domain);
   delete domain;
   return 0;
@@ -241,11 +241,10 @@ using namespace roceway::test::stand_in;
 [[gnu::visibility("default")]] ibv_mr* ibv_reg_mr_iova2(ibv_pd* domain, void* start,
                                                         std::size_t size, std::uint64_t address,
                                                         unsigned access) {
-  const Held card{domain->context};
-  if (card.is_dead()) return refuse(EIO);
-  if (card) card->tally.last_access = access;
-  if (card && card->profile.forking == Forking::kHidesPages && !can_hide(start, size))
-    return nullptr;
+  const Held nic{domain->context};
+  if (nic.is_dead()) return refuse(EIO);
+  if (nic) nic->tally.last_access = access;
+  if (nic && nic->profile.forking == Forking::kHidesPages && !can_hide(start, size)) return nullptr;
   return real(ibv_reg_mr_iova2, "ibv_reg_mr_iova2")(domain, start, size, address, access);
 }
 
@@ -269,61 +268,61 @@ using namespace roceway::test::stand_in;
 
 [[gnu::visibility("default")]] ibv_cq* ibv_create_cq(ibv_context* context, int entries, void* owner,
                                                      ibv_comp_channel* channel, int vector) {
-  const Held card{context};
-  if (card.is_dead()) return refuse(EIO);
-  if (card && entries > card->profile.largest_completion_queue) return refuse(ENOSPC);
+  const Held nic{context};
+  if (nic.is_dead()) return refuse(EIO);
+  if (nic && entries > nic->profile.largest_completion_queue) return refuse(ENOSPC);
   return real(ibv_create_cq, "ibv_create_cq")(context, entries, owner, channel, vector);
 }
 
 [[gnu::visibility("default")]] int ibv_resize_cq(ibv_cq* queue, int entries) {
-  const Held card{queue->context};
-  if (card && !card->profile.resizes) return EOPNOTSUPP;
+  const Held nic{queue->context};
+  if (nic && !nic->profile.resizes) return EOPNOTSUPP;
   return real(ibv_resize_cq, "ibv_resize_cq")(queue, entries);
 }
 
 [[gnu::visibility("default")]] ibv_srq* ibv_create_srq(ibv_pd* domain, ibv_srq_init_attr* wanted) {
-  const Held card{domain->context};
-  if (card.is_dead()) return refuse(EIO);
-  if (card && !card->profile.shared_queues) return refuse(EOPNOTSUPP);
-  if (card && card->profile.refuses_shared_queues) return refuse(ENOSPC);
-  if (card) count_queue(card, domain);
+  const Held nic{domain->context};
+  if (nic.is_dead()) return refuse(EIO);
+  if (nic && !nic->profile.shared_queues) return refuse(EOPNOTSUPP);
+  if (nic && nic->profile.refuses_shared_queues) return refuse(ENOSPC);
+  if (nic) count_queue(nic, domain);
   return real(ibv_create_srq, "ibv_create_srq")(domain, wanted);
 }
 
 [[gnu::visibility("default")]] ibv_qp* ibv_create_qp(ibv_pd* domain, ibv_qp_init_attr* wanted) {
-  const Held card{domain->context};
-  if (!card) return real(ibv_create_qp, "ibv_create_qp")(domain, wanted);
-  if (card.is_dead()) return refuse(EIO);
-  // One with no owner is only a trial of what the card can do.
-  if (wanted->qp_context != nullptr) count_queue(card, domain);
-  return card->create_qp(domain, wanted);
+  const Held nic{domain->context};
+  if (!nic) return real(ibv_create_qp, "ibv_create_qp")(domain, wanted);
+  if (nic.is_dead()) return refuse(EIO);
+  // One with no owner is only a trial of what the NIC can do.
+  if (wanted->qp_context != nullptr) count_queue(nic, domain);
+  return nic->create_qp(domain, wanted);
 }
 
 [[gnu::visibility("default")]] int ibv_modify_qp(ibv_qp* handle, ibv_qp_attr* attributes,
                                                  int mask) {
-  const Held card{handle->context};
-  if (!card) return real(ibv_modify_qp, "ibv_modify_qp")(handle, attributes, mask);
-  return card.is_dead() ? EIO : card->modify_qp(handle, attributes, mask);
+  const Held nic{handle->context};
+  if (!nic) return real(ibv_modify_qp, "ibv_modify_qp")(handle, attributes, mask);
+  return nic.is_dead() ? EIO : nic->modify_qp(handle, attributes, mask);
 }
 
 [[gnu::visibility("default")]] int ibv_destroy_qp(ibv_qp* handle) {
-  const Held card{handle->context};
-  return card ? card->destroy_qp(handle) : real(ibv_destroy_qp, "ibv_destroy_qp")(handle);
+  const Held nic{handle->context};
+  return nic ? nic->destroy_qp(handle) : real(ibv_destroy_qp, "ibv_destroy_qp")(handle);
 }
 
 [[gnu::visibility("default")]] ibv_ah* ibv_create_ah(ibv_pd* domain, ibv_ah_attr* address) {
-  const Held card{domain->context};
-  if (!card) return real(ibv_create_ah, "ibv_create_ah")(domain, address);
-  if (card.is_dead()) return refuse(EIO);
-  ++card->tally.address_handles_tried;
-  if (card->tally.address_handles == card->profile.address_handles) return refuse(ENOMEM);
+  const Held nic{domain->context};
+  if (!nic) return real(ibv_create_ah, "ibv_create_ah")(domain, address);
+  if (nic.is_dead()) return refuse(EIO);
+  ++nic->tally.address_handles_tried;
+  if (nic->tally.address_handles == nic->profile.address_handles) return refuse(ENOMEM);
   ibv_ah* const handle = real(ibv_create_ah, "ibv_create_ah")(domain, address);
-  if (handle != nullptr) ++card->tally.address_handles;
+  if (handle != nullptr) ++nic->tally.address_handles;
   return handle;
 }
 
 [[gnu::visibility("default")]] int ibv_destroy_ah(ibv_ah* handle) {
-  const Held card{handle->context};
-  if (card) --card->tally.address_handles;
+  const Held nic{handle->context};
+  if (nic) --nic->tally.address_handles;
   return real(ibv_destroy_ah, "ibv_destroy_ah")(handle);
 }

@@ -1,4 +1,4 @@
-#include "test/device/verbs/stand_in/card.h"
+#include "test/device/verbs/stand_in/nic.h"
 
 #include <unistd.h>
 
@@ -29,10 +29,10 @@ int modify_really(ibv_qp* handle, ibv_qp_attr* attributes, int mask) {
 
 }  // namespace
 
-Card::Card(ibv_context& context, const Profile& its_profile)
+Nic::Nic(ibv_context& context, const Profile& its_profile)
     : profile{its_profile}, events{context}, real_{context.ops} {}
 
-void Card::strike() {
+void Nic::strike() {
   if (std::exchange(struck_, true) || profile.fault == Fault::kDrops) return;
   for (const auto& [number, queue_pair] : queue_pairs_) {
     ibv_qp* const handle = queue_pair.handle;
@@ -47,13 +47,13 @@ void Card::strike() {
   events.hang_up();
 }
 
-void Card::look_for_cue() {
+void Nic::look_for_cue() {
   if (profile.fault == Fault::kNone || struck_ || Time::clock::now() < next_look_) return;
   next_look_ = Time::clock::now() + 10ms;
   if (access(kCue, F_OK) == 0) strike();
 }
 
-ibv_qp* Card::create_qp(ibv_pd* domain, ibv_qp_init_attr* wanted) {
+ibv_qp* Nic::create_qp(ibv_pd* domain, ibv_qp_init_attr* wanted) {
   const bool datagrams = wanted->qp_type == IBV_QPT_UD;
   const std::uint32_t granted = std::min(wanted->cap.max_inline_data, profile.max_inline);
   const bool too_much =
@@ -71,17 +71,17 @@ ibv_qp* Card::create_qp(ibv_pd* domain, ibv_qp_init_attr* wanted) {
   return handle;
 }
 
-void Card::add_extended(ibv_qp* handle, std::uint32_t max_inline) {
+void Nic::add_extended(ibv_qp* handle, std::uint32_t max_inline) {
   queue_pairs_[handle->qp_num] = {handle, max_inline};
   ++tally.extended_queue_pairs;
 }
 
-int Card::modify_qp(ibv_qp* handle, ibv_qp_attr* attributes, int mask) {
+int Nic::modify_qp(ibv_qp* handle, ibv_qp_attr* attributes, int mask) {
   QueuePair& queue_pair = queue_pairs_.at(real_number(handle->qp_num));
   const bool fails = attributes->qp_state == IBV_QPS_ERR && handle->state != IBV_QPS_ERR;
   if (const int error = modify_really(handle, attributes, mask)) return error;
   if ((mask & IBV_QP_TIMEOUT) != 0) {
-    queue_pair.patience = 4096ns * (1LL << attributes->timeout) * (attributes->retry_cnt + 1);
+    queue_pair.timeout = 4096ns * (1LL << attributes->timeout) * (attributes->retry_cnt + 1);
   }
   if (!fails) return 0;
   const Time now = Time::clock::now();
@@ -100,7 +100,7 @@ int Card::modify_qp(ibv_qp* handle, ibv_qp_attr* attributes, int mask) {
   return 0;
 }
 
-int Card::destroy_qp(ibv_qp* handle) {
+int Nic::destroy_qp(ibv_qp* handle) {
   const std::uint32_t number = handle->qp_num;
   events.forget(handle);
   std::erase_if(withheld_, [number](const Withheld& one) { return one.work.qp_num == number; });
@@ -108,7 +108,7 @@ int Card::destroy_qp(ibv_qp* handle) {
   return real(ibv_destroy_qp, "ibv_destroy_qp")(handle);
 }
 
-int Card::post_send(ibv_qp* handle, ibv_send_wr* first, ibv_send_wr** refused) {
+int Nic::post_send(ibv_qp* handle, ibv_send_wr* first, ibv_send_wr** refused) {
   QueuePair& queue_pair = queue_pairs_.at(real_number(handle->qp_num));
   for (*refused = first; *refused != nullptr && !is_dead(); *refused = (*refused)->next) {
     if (const int error = post_one(queue_pair, **refused)) return error;
@@ -116,7 +116,7 @@ int Card::post_send(ibv_qp* handle, ibv_send_wr* first, ibv_send_wr** refused) {
   return 0;
 }
 
-int Card::post_one(QueuePair& queue_pair, ibv_send_wr work) {
+int Nic::post_one(QueuePair& queue_pair, ibv_send_wr work) {
   ibv_qp* const handle = queue_pair.handle;
   if (!profile.posts_after_failure && handle->state != IBV_QPS_RTS) return EINVAL;
   if (profile.inlining == Inlining::kIgnored) work.send_flags &= ~IBV_SEND_INLINE;
@@ -128,7 +128,7 @@ int Card::post_one(QueuePair& queue_pair, ibv_send_wr work) {
     work.wr.ud.remote_qpn = drops ? kNobody : real_number(work.wr.ud.remote_qpn);
   } else if (drops) {
     const bool is_first = queue_pair.retries_end == Time::max();
-    if (is_first) queue_pair.retries_end = Time::clock::now() + queue_pair.patience;
+    if (is_first) queue_pair.retries_end = Time::clock::now() + queue_pair.timeout;
     ibv_wc failure{};
     failure.wr_id = work.wr_id;
     failure.status = is_first ? IBV_WC_RETRY_EXC_ERR : IBV_WC_WR_FLUSH_ERR;
@@ -141,7 +141,7 @@ int Card::post_one(QueuePair& queue_pair, ibv_send_wr work) {
   return real_.post_send(handle, &work, &refused);
 }
 
-int Card::poll_cq(ibv_cq* queue, int most, ibv_wc* completions) {
+int Nic::poll_cq(ibv_cq* queue, int most, ibv_wc* completions) {
   look_for_cue();
   if (is_dead()) return 0;
   int count = 0;
@@ -157,7 +157,7 @@ int Card::poll_cq(ibv_cq* queue, int most, ibv_wc* completions) {
   return count;
 }
 
-bool Card::pass_on(ibv_cq* queue, ibv_wc& work) {
+bool Nic::pass_on(ibv_cq* queue, ibv_wc& work) {
   const auto found = queue_pairs_.find(work.qp_num);
   if (found == queue_pairs_.end()) return true;
   QueuePair& queue_pair = found->second;

@@ -13,7 +13,7 @@
 
 namespace roceway::test::stand_in {
 
-// What the card has been asked.
+// What the NIC has been asked.
 struct Tally {
   unsigned queries = 0;  // Of its port and its GIDs.
   unsigned address_handles_tried = 0;
@@ -24,12 +24,12 @@ struct Tally {
   unsigned last_access = 0;  // Of a registration.
 };
 
-class Card {
+class Nic {
  public:
-  // A file of this name in the current folder strikes the cards of an MPI job.
+  // A file of this name in the current folder strikes the NICs of an MPI job.
   static constexpr const char* kCue = "strike";
 
-  Card(ibv_context& context, const Profile& its_profile);
+  Nic(ibv_context& context, const Profile& its_profile);
 
   // The profile's fault begins.
   void strike();
@@ -52,7 +52,7 @@ class Card {
   struct QueuePair {
     ibv_qp* handle = nullptr;
     std::uint32_t max_inline = 0;
-    std::chrono::nanoseconds patience{};
+    std::chrono::nanoseconds timeout{};
     Time retries_end = Time::max();  // Of the first request that was dropped.
     Time flush_end{};                // Its receives are withheld until then.
     bool loses_a_receive = false;
@@ -65,7 +65,7 @@ class Card {
   };
 
   [[nodiscard]] int post_one(QueuePair& queue_pair, ibv_send_wr work);
-  // Changes a completion of Soft-RoCE's into the card's. Returns false if the card gives none now.
+  // Changes a completion of Soft-RoCE's into the NIC's. Returns false if the NIC gives none now.
   [[nodiscard]] bool pass_on(ibv_cq* queue, ibv_wc& work);
   void look_for_cue();
 
@@ -77,6 +77,6 @@ class Card {
 };
 
 // Null for a context that has no profile.
-[[nodiscard]] Card* card_of(const ibv_context* context);
+[[nodiscard]] Nic* nic_of(const ibv_context* context);
 
 }  // namespace roceway::test::stand_in
