@@ -12,7 +12,7 @@
 #include "base/time.h"
 #include "device/memory/memory.h"
 #include "device/work.h"
-#include "progress/keeper.h"
+#include "progress/wakeups.h"
 
 namespace roceway::device {
 

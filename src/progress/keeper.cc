@@ -4,8 +4,10 @@
 #include <sys/eventfd.h>
 #include <sys/timerfd.h>
 
+#include <algorithm>
 #include <mutex>
 #include <system_error>
+#include <utility>
 
 #include "base/error.h"
 #include "base/os/background_thread.h"

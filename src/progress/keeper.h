@@ -1,30 +1,16 @@
 // The thread that does what is due while the program computes, and the lock that both take.
 #pragma once
 
-#include <poll.h>
-
-#include <algorithm>
 #include <atomic>
 #include <cstdint>
-
 #include <thread>
-#include <vector>
 
 #include "base/os/descriptor.h"
 #include "base/time.h"
 #include "progress/lock.h"
+#include "progress/wakeups.h"
 
 namespace roceway {
-
-// What a stack that has nothing to do waits for.
-struct Wakeups {
-  std::vector<pollfd> descriptors;
-  Instant deadline = kNever;
-
-  void when_readable(int descriptor) { descriptors.push_back({descriptor, POLLIN, 0}); }
-  void at(Instant when) noexcept { deadline = std::min(deadline, when); }
-  void at_once() noexcept { deadline = Instant{}; }
-};
 
 // A wake-up for each packet would ruin latency. So while the program polls, the keeper only looks
 // at a count of its polls, at long intervals. When that stops moving, the keeper takes over and

@@ -9,7 +9,7 @@
 #include "base/bytes.h"
 #include "base/ip_address.h"
 #include "device/work.h"
-#include "progress/keeper.h"
+#include "progress/wakeups.h"
 
 namespace roceway::engine {
 
