@@ -4,18 +4,13 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include <ctime>
-
 namespace roceway {
 
 void Lock::sleep_until_free() noexcept {
-  // unlock() has no fence, so it may just miss a new sleeper.
-  constexpr timespec kLongestSleep{0, 2'000'000};
-  ++sleepers_;
-  while (state_.exchange(kHeld, std::memory_order_acquire) != kFree) {
-    syscall(SYS_futex, &state_, FUTEX_WAIT_PRIVATE, kHeld, &kLongestSleep, nullptr, 0);
+  // A thread that wakes cannot know whether others still sleep, so it leaves the lock contended.
+  while (state_.exchange(State::kContended, std::memory_order_acquire) != State::kFree) {
+    syscall(SYS_futex, &state_, FUTEX_WAIT_PRIVATE, State::kContended, nullptr, nullptr, 0);
   }
-  --sleepers_;
   owner_.store(__builtin_thread_pointer(), std::memory_order_relaxed);
   tsan::acquire(this);
 }
