@@ -115,7 +115,7 @@ class NicDevice final : public device::Device {
   [[nodiscard]] std::unique_ptr<device::RcQueuePair> create_rc(std::size_t send_depth) override {
     numbers_.value = 0;
     // So that a late packet for the number's last owner is not taken for a new one.
-    engine_.context().options.first_psn = Psn{static_cast<std::uint32_t>(host_.random().next())};
+    engine_.set_first_psn(Psn{static_cast<std::uint32_t>(host_.random().next())});
     return std::make_unique<NicRcQueuePair>(engine_.create_rc(send_depth), *socket_, host_.random(),
                                             domain());
   }

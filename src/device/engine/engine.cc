@@ -20,8 +20,10 @@ Engine::Engine(Socket& socket, KeyTable& keys, const Clock& clock, Random& rando
     : socket_{socket},
       clock_{clock},
       random_{random},
-      context_{options, keys, counters},
-      transmitter_{socket, context_.slots, counters},
+      keys_{keys},
+      counters_{counters},
+      options_{options},
+      transmitter_{socket, slots_, counters},
       port_{socket.port()} {}
 
 Qpn Engine::unused_qpn(std::size_t queue) noexcept {
@@ -37,14 +39,15 @@ Qpn Engine::unused_qpn(std::size_t queue) noexcept {
 
 std::unique_ptr<device::RcQueuePair> Engine::create_rc(std::size_t send_depth) {
   const Qpn qpn = unused_qpn(room_.take());
-  const Psn first = context_.options.first_psn.value_or(Psn{random_.next()});
-  auto queue_pair = std::make_unique<RcQueuePair>(*this, qpn, first, send_depth);
+  const Psn first = options_.first_psn.value_or(Psn{random_.next()});
+  auto queue_pair = std::make_unique<RcQueuePair>(*this, counters_, qpn, first, send_depth);
   connected_[qpn] = queue_pair.get();
   return queue_pair;
 }
 
 std::unique_ptr<device::UdQueuePair> Engine::create_ud(Qkey qkey) {
-  auto queue_pair = std::make_unique<UdQueuePair>(*this, unused_qpn(0), qkey);
+  auto queue_pair =
+      std::make_unique<UdQueuePair>(*this, keys_, completions_, counters_, unused_qpn(0), qkey);
   unconnected_[queue_pair->qpn()] = queue_pair.get();
   return queue_pair;
 }
@@ -62,16 +65,12 @@ void Engine::forget(Qpn qpn) noexcept {
 }
 
 bool Engine::post_receive(const device::ReceiveRequest& request) noexcept {
-  if (!context_.keys.covers(request.lkey, request.buffer, device::Access::kLocalWrite)) {
-    return false;
-  }
-  context_.receives.push_back(request);
-  return true;
+  return receives_.post(request, keys_);
 }
 
 std::size_t Engine::poll(Instant now, std::span<device::Completion> completions) noexcept {
   now_ = std::max(now_, now);
-  Ring<device::Completion>& done = context_.completions;
+  Ring<device::Completion>& done = completions_;
   if (done.empty()) {
     // A message goes up the moment that it is here. Its acknowledgement waits until the socket is
     // empty, or for one more message. By then a reply has usually gone, and one serves for both.
@@ -81,11 +80,15 @@ std::size_t Engine::poll(Instant now, std::span<device::Completion> completions)
     Arrival arrival;
     unsigned arrivals = 0;
     for (; arrivals < kArrivalsPerPoll && done.empty(); ++arrivals) {
-      if (!socket_.receive(context_.bounce.space(), arrival)) break;
+      if (!socket_.receive(bounce_.space(), arrival)) break;
       on_arrival(arrival);
       if (done.empty() || done.front().kind != device::WorkKind::kReceive) transmit(done.empty());
     }
-    if (owed) done.empty() ? transmit(true) : void(acks_put_off_ = true);
+    if (owed && done.empty()) {
+      transmit(true);
+    } else if (owed) {
+      acks_put_off_ = true;
+    }
     // An answer that lies unread in the socket is not overdue.
     const bool drained = done.empty() && arrivals < kArrivalsPerPoll;
     if (!timers_.empty() && now_ >= timers_.top().first &&
@@ -98,7 +101,7 @@ std::size_t Engine::poll(Instant now, std::span<device::Completion> completions)
 }
 
 void Engine::on_arrival(const Arrival& arrival) noexcept {
-  context_.counters.bytes_received += arrival.data.size();
+  counters_.bytes_received += arrival.data.size();
   // A batch that was not taken apart on its way starts at ID 0.
   if (arrival.data.size() > arrival.segment_size) likely_ip_id_ = 0;
   const Stamp arrived = arrival.waited ? Stamp{read_clock() - *arrival.waited, true} : Stamp{now_};
@@ -110,7 +113,7 @@ void Engine::on_arrival(const Arrival& arrival) noexcept {
     rest = rest.subspan(size);
     if (queue_pair == nullptr || rest.size() < size || arrival.marked) continue;
     const std::size_t run = queue_pair->take_run(now_, packet, rest, size, likely_ip_id_);
-    context_.counters.packets_received += run;
+    counters_.packets_received += run;
     likely_ip_id_ += static_cast<std::uint16_t>(run);
     rest = rest.subspan(run * size);
   } while (!rest.empty());
@@ -119,10 +122,9 @@ void Engine::on_arrival(const Arrival& arrival) noexcept {
 RcQueuePair* Engine::on_packet(const Arrival& arrival, Stamp arrived, Bytes datagram,
                                wire::Packet& packet) noexcept {
   const SocketAddress& source = arrival.source;
-  Counters& counters = context_.counters;
-  ++counters.packets_received;
+  ++counters_.packets_received;
   if (!wire::decode(datagram, packet)) [[unlikely]] {
-    ++counters.dropped_malformed;
+    ++counters_.dropped_malformed;
     return nullptr;
   }
   if (wire::traits(packet.opcode).operation == wire::Operation::kDatagram) {
@@ -131,11 +133,11 @@ RcQueuePair* Engine::on_packet(const Arrival& arrival, Stamp arrived, Bytes data
   }
   RcQueuePair* const queue_pair = find(packet.destination);
   if (queue_pair == nullptr || !queue_pair->accepts(source)) [[unlikely]] {
-    ++counters.dropped_stray;
+    ++counters_.dropped_stray;
     return nullptr;
   }
   if (!intact(queue_pair->icrc_for(source), datagram, queue_pair->extended())) [[unlikely]] {
-    ++counters.dropped_icrc;
+    ++counters_.dropped_icrc;
     return nullptr;
   }
   // Only a large packet is usually followed by more of its batch.
@@ -152,9 +154,9 @@ void Engine::on_datagram(const Arrival& arrival, Bytes datagram,
                          const wire::Packet& packet) noexcept {
   const SocketAddress& source = arrival.source;
   const auto found = unconnected_.find(packet.destination);
-  if (found == unconnected_.end()) return ++context_.counters.dropped_stray;
-  const bool from_nic = context_.options.serves_nics && source.port >= wire::kLowestFlowPort;
-  if (!find_flow(source, from_nic, datagram, packet.psn)) return ++context_.counters.dropped_icrc;
+  if (found == unconnected_.end()) return ++counters_.dropped_stray;
+  const bool from_nic = options_.serves_nics && source.port >= wire::kLowestFlowPort;
+  if (!find_flow(source, from_nic, datagram, packet.psn)) return ++counters_.dropped_icrc;
   // A NIC's source port only spreads flows, and it hears on the one port to which it can send.
   const SocketAddress back{source.ip, from_nic ? wire::kRocePort : source.port};
   found->second->on_packet({datagram_icrc_.flow().destination.ip, back}, packet, arrival.marked);
@@ -212,7 +214,7 @@ void Engine::transmit(bool with_acks) noexcept {
 void Engine::add_wakeups(Wakeups& wakeups) noexcept {
   const bool writable = socket_.writable();
   socket_.add_wakeups(wakeups);
-  if (!context_.completions.empty() || (!active_.empty() && writable)) wakeups.at_once();
+  if (!completions_.empty() || (!active_.empty() && writable)) wakeups.at_once();
   if (!timers_.empty()) wakeups.at(timers_.top().first);
 }
 

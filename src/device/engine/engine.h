@@ -2,21 +2,36 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <queue>
 #include <unordered_map>
 #include <utility>
 #include <vector>
 
 #include "base/random.h"
+#include "base/settings/congestion_control.h"
 #include "device/device.h"
-#include "device/engine/context.h"
+#include "device/engine/key_table.h"
+#include "device/engine/limits.h"
 #include "device/engine/rc/rc_queue_pair.h"
 #include "device/engine/rc/room.h"
+#include "device/engine/receive_queue.h"
 #include "device/engine/ud_queue_pair.h"
 #include "device/engine/udp/socket.h"
 #include "device/engine/udp/transmitter.h"
 
 namespace roceway::engine {
+
+struct Options {
+  CongestionControl congestion = CongestionControl::kAuto;
+  // The first PSN of every queue pair, in place of a random one, to test the wrap.
+  std::optional<Psn> first_psn{};
+  // Whether datagrams may come from NICs, whose IP IDs are unknown and leave a check of 16 bits. A
+  // job's paths never join a NIC to an engine.
+  bool serves_nics = false;
+  Duration wall_offset{};  // As Clock::wall_offset().
+  bool scatters = false;   // Whether the engine's user can take Completion::pieces.
+};
 
 class Engine final : public device::Device {
  public:
@@ -27,7 +42,7 @@ class Engine final : public device::Device {
   [[nodiscard]] device::Capabilities capabilities() const noexcept override {
     return {.max_message = kMaxMessage, .atomics = true, .datagrams = true};
   }
-  [[nodiscard]] device::Domain& domain() noexcept override { return context_.keys; }
+  [[nodiscard]] device::Domain& domain() noexcept override { return keys_; }
   [[nodiscard]] std::uint16_t port() const noexcept override { return socket_.port(); }
   [[nodiscard]] std::unique_ptr<device::RcQueuePair> create_rc(std::size_t send_depth) override;
   [[nodiscard]] std::unique_ptr<device::UdQueuePair> create_ud(Qkey qkey) override;
@@ -36,8 +51,17 @@ class Engine final : public device::Device {
                                  std::span<device::Completion> completions) noexcept override;
   void add_wakeups(Wakeups& wakeups) noexcept override;
 
-  // For its queue pairs.
-  [[nodiscard]] Context& context() noexcept { return context_; }
+  // Replaces Options::first_psn, for the queue pairs that are created from now on.
+  void set_first_psn(Psn psn) noexcept { options_.first_psn = psn; }
+
+  // The rest is for the engine's queue pairs.
+  [[nodiscard]] Requester::Resources requester_resources() noexcept {
+    return {keys_, completions_, slots_, counters_, options_.congestion, options_.wall_offset};
+  }
+  [[nodiscard]] Responder::Resources responder_resources() noexcept {
+    return {keys_,  receives_, completions_,  bounce_,
+            slots_, counters_, reorder_room_, options_.scatters};
+  }
   [[nodiscard]] Room& room() noexcept { return room_; }
   [[nodiscard]] Socket& socket() noexcept { return socket_; }
   [[nodiscard]] Transmitter& transmitter() noexcept { return transmitter_; }
@@ -68,7 +92,15 @@ class Engine final : public device::Device {
   Socket& socket_;
   const Clock& clock_;
   Random& random_;
-  Context context_;
+  KeyTable& keys_;
+  Counters& counters_;
+  Options options_;
+  ReceiveQueue receives_;
+  Ring<device::Completion> completions_;
+  BounceBuffer bounce_;
+  SlotPool slots_;
+  // What all reorder buffers may still take for packets behind a gap, by charge().
+  std::size_t reorder_room_ = std::size_t{16} << 20;
   Room room_{socket_};
   Transmitter transmitter_;
   std::uint16_t port_;

@@ -30,24 +30,19 @@ std::optional<Qpn> UdQueuePair::add_queue() noexcept {
 }
 
 bool UdQueuePair::post_receive(const device::ReceiveRequest& request) noexcept {
-  if (!engine_.context().keys.covers(request.lkey, request.buffer, device::Access::kLocalWrite)) {
-    return false;
-  }
-  receives_.push_back(request);
-  return true;
+  return receives_.post(request, keys_);
 }
 
 std::size_t UdQueuePair::post_send(const device::DatagramTarget& target,
                                    std::span<const device::SendRequest> requests) noexcept {
-  Context& context = engine_.context();
   Socket& socket = engine_.socket();
   Transmitter& out = engine_.transmitter();
   const Qpn source = target.source != Qpn{} ? target.source : qpn_;
   wire::Icrc icrc{{{target.path.local, socket.source_port(target.path.flow)}, target.path.remote}};
   out.begin(target.path, icrc, Socket::queue_of(source, socket.steering_key()));
   for (const device::SendRequest& request : requests) {
-    const CompletionStatus outcome = check(request, context.keys);
-    if (outcome == CompletionStatus::kOk) {
+    const CompletionStatus status = check(request, keys_);
+    if (status == CompletionStatus::kOk) {
       out.add_datagram(
           {.opcode = request.immediate ? wire::Opcode::kDatagramImmediate : wire::Opcode::kDatagram,
            .destination = target.qpn,
@@ -56,9 +51,9 @@ std::size_t UdQueuePair::post_send(const device::DatagramTarget& target,
            .immediate = request.immediate.value_or(0),
            .payload = request.buffer});
     }
-    if (request.signalled || outcome != CompletionStatus::kOk) {
-      context.completions.push_back({request.context, request.kind, outcome, qpn_,
-                                     static_cast<std::uint32_t>(request.buffer.size())});
+    if (request.signalled || status != CompletionStatus::kOk) {
+      completions_.push_back({request.context, request.kind, status, qpn_,
+                              static_cast<std::uint32_t>(request.buffer.size())});
     }
   }
   out.flush();
@@ -67,21 +62,19 @@ std::size_t UdQueuePair::post_send(const device::DatagramTarget& target,
 
 void UdQueuePair::on_packet(const device::Path& path, const wire::Packet& packet,
                             bool marked) noexcept {
-  Context& context = engine_.context();
-  if (packet.qkey != qkey_ || receives_.empty()) return ++context.counters.dropped_stray;
-  const device::ReceiveRequest receive = receives_.back();
-  if (packet.payload.size() > receive.buffer.size()) return ++context.counters.dropped_malformed;
-  receives_.pop_back();
+  if (packet.qkey != qkey_ || receives_.empty()) return ++counters_.dropped_stray;
+  if (packet.payload.size() > receives_.next().buffer.size()) return ++counters_.dropped_malformed;
+  const device::ReceiveRequest receive = receives_.take();
   copy_bytes(receive.buffer.data(), packet.payload);
   const bool immediate = packet.opcode == wire::Opcode::kDatagramImmediate;
-  Ring<device::Completion>& done = context.completions;
+  Ring<device::Completion>& done = completions_;
   // The engine reads only while it has no completions, so any other is of the same arrival.
   if (!done.empty() && done.back().qpn == qpn_) done.back().more = true;
   done.push_back({receive.context, device::WorkKind::kReceive, CompletionStatus::kOk, qpn_,
                   static_cast<std::uint32_t>(packet.payload.size()),
                   immediate ? std::optional{packet.immediate} : std::nullopt, nullptr,
                   packet.source, path, marked});
-  if (marked) ++context.counters.ecn_marks;
+  if (marked) ++counters_.ecn_marks;
 }
 
 }  // namespace roceway::engine

@@ -3,7 +3,11 @@
 
 #include <vector>
 
+#include "base/containers/ring.h"
+#include "base/counters/counters.h"
 #include "device/device.h"
+#include "device/engine/key_table.h"
+#include "device/engine/receive_queue.h"
 #include "wire/packet.h"
 
 namespace roceway::engine {
@@ -12,8 +16,14 @@ class Engine;
 
 class UdQueuePair final : public device::UdQueuePair {
  public:
-  UdQueuePair(Engine& engine, Qpn qpn, Qkey qkey) noexcept
-      : engine_{engine}, qpn_{qpn}, qkey_{qkey} {}
+  UdQueuePair(Engine& engine, const KeyTable& keys, Ring<device::Completion>& completions,
+              Counters& counters, Qpn qpn, Qkey qkey) noexcept
+      : engine_{engine},
+        keys_{keys},
+        completions_{completions},
+        counters_{counters},
+        qpn_{qpn},
+        qkey_{qkey} {}
   ~UdQueuePair() override;
 
   [[nodiscard]] Qpn qpn() const noexcept override { return qpn_; }
@@ -27,10 +37,13 @@ class UdQueuePair final : public device::UdQueuePair {
 
  private:
   Engine& engine_;
+  const KeyTable& keys_;
+  Ring<device::Completion>& completions_;
+  Counters& counters_;
   Qpn qpn_;
   Qkey qkey_;
   std::vector<Qpn> further_qpns_;
-  std::vector<device::ReceiveRequest> receives_;
+  ReceiveQueue receives_;
 };
 
 }  // namespace roceway::engine

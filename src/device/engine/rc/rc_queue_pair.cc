@@ -13,8 +13,10 @@ constexpr unsigned kBurst = 2 * Socket::kMaxSegments;
 
 }  // namespace
 
-RcQueuePair::RcQueuePair(Engine& engine, Qpn qpn, Psn first_psn, std::size_t send_depth) noexcept
+RcQueuePair::RcQueuePair(Engine& engine, Counters& counters, Qpn qpn, Psn first_psn,
+                         std::size_t send_depth) noexcept
     : engine_{engine},
+      counters_{counters},
       qpn_{qpn},
       queue_{Socket::queue_of(qpn, engine.socket().steering_key())},
       first_psn_{first_psn},
@@ -52,8 +54,8 @@ void RcQueuePair::connect(const device::RcParameters& parameters) {
   mtu_ = mtu;
   const QueuePairAttributes attributes{
       qpn_, remote_, mtu, engine_.room().window(), parameters.remote.window, extended_};
-  requester_.emplace(engine_.context(), attributes, first_psn_, parameters);
-  responder_.emplace(engine_.context(), attributes, parameters.remote.first_psn);
+  requester_.emplace(engine_.requester_resources(), attributes, first_psn_, parameters);
+  responder_.emplace(engine_.responder_resources(), attributes, parameters.remote.first_psn);
 }
 
 std::size_t RcQueuePair::post_send(std::span<const device::SendRequest> requests) noexcept {
@@ -97,15 +99,14 @@ void RcQueuePair::abort() noexcept {
 void RcQueuePair::on_mark(Instant now, const wire::Packet& packet) noexcept {
   using wire::Operation;
   const Operation operation = wire::traits(packet.opcode).operation;
-  Counters& counters = engine_.context().counters;
-  ++counters.ecn_marks;
+  ++counters_.ecn_marks;
   const bool response = operation == Operation::kReadResponse;
   if (!response && operation != Operation::kSend && operation != Operation::kWrite) return;
   // An engine responds as fast as it is asked, so it is we who must slow down.
   if (response && extended_) return requester_->inbound().controller().on_notification(now);
   if (now < next_notification_) return;
   next_notification_ = now + congestion::kNotificationInterval;
-  ++counters.cnps_sent;
+  ++counters_.cnps_sent;
   send_alone(wire::congestion_notification(remote_));
 }
 
@@ -118,7 +119,7 @@ void RcQueuePair::on_packet(Instant now, Stamp arrived, wire::Packet& packet) no
     case Operation::kAcknowledge:
       return on_acknowledge(now, arrived, packet);
     case Operation::kCongestionNotification:
-      ++engine_.context().counters.cnps_received;
+      ++counters_.cnps_received;
       return requester_->outbound().controller().on_notification(now);
     default:
       break;
@@ -147,9 +148,18 @@ std::size_t RcQueuePair::take_run(Instant now, const wire::Packet& last, Bytes d
     }
     const Bytes payload = datagram.subspan(header_size, mtu_);
     std::byte* const place = &run.place[std::size_t{count} * mtu_];
-    responses ? copy_bytes(place, payload) : responder_->on_run_payload(payload, place);
+    if (responses) {
+      copy_bytes(place, payload);
+    } else {
+      responder_->on_run_payload(payload, place);
+    }
   }
-  if (count != 0) responses ? requester_->on_run(now, count) : responder_->on_run(now, count);
+  if (count == 0) return 0;
+  if (responses) {
+    requester_->on_run(now, count);
+  } else {
+    responder_->on_run(now, count);
+  }
   return count;
 }
 
@@ -157,7 +167,7 @@ void RcQueuePair::on_acknowledge(Instant now, Stamp arrived, const wire::Packet&
   if (!extended_) return requester_->on_ack(now, arrived, packet, nullptr);
   const auto extension = wire::AckExtension::decode(packet.payload);
   if (!extension) {
-    ++engine_.context().counters.dropped_malformed;
+    ++counters_.dropped_malformed;
   } else if (extension->kind == wire::AckExtension::Kind::kQuery) {
     responder_->on_query(packet.psn, *extension);
   } else {
@@ -187,12 +197,15 @@ void RcQueuePair::transmit(Instant now, bool with_ack) noexcept {
 
   // As on a NIC, an error in one half stops the other.
   if (requester_->failed() != responder_->stopped()) [[unlikely]] {
-    requester_->failed() ? responder_->stop()
-                         : requester_->fail(device::CompletionStatus::kFlushed);
+    if (requester_->failed()) {
+      responder_->stop();
+    } else {
+      requester_->fail(device::CompletionStatus::kFlushed);
+    }
   }
   if (due == kNever) due = responder_->deadline();
   if (more_requests || due <= now) return engine_.activate(*this);
-  set_timer(std::min({due, requester_->deadline(), requester_->resume_at()}));
+  set_timer(std::min(due, requester_->next_wakeup()));
 }
 
 void RcQueuePair::set_timer(Instant due) noexcept {

@@ -17,7 +17,8 @@ struct Active;
 class RcQueuePair final : public device::RcQueuePair, public Link<Active> {
  public:
   // It has a window in the queue of `qpn`, which it gives back.
-  RcQueuePair(Engine& engine, Qpn qpn, Psn first_psn, std::size_t send_depth) noexcept;
+  RcQueuePair(Engine& engine, Counters& counters, Qpn qpn, Psn first_psn,
+              std::size_t send_depth) noexcept;
   ~RcQueuePair() override;
 
   [[nodiscard]] device::QueuePairInfo info() const noexcept override;
@@ -70,6 +71,7 @@ class RcQueuePair final : public device::RcQueuePair, public Link<Active> {
   [[nodiscard]] Instant add_responses(Instant& now) noexcept;
 
   Engine& engine_;
+  Counters& counters_;
   Qpn qpn_;
   std::size_t queue_;
   Psn first_psn_;

@@ -5,7 +5,7 @@
 #include <optional>
 #include <vector>
 
-#include "device/engine/context.h"
+#include "device/engine/rc/incoming.h"
 #include "wire/ack_extension.h"
 #include "wire/packet.h"
 

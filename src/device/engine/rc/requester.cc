@@ -1,7 +1,7 @@
 #include "device/engine/rc/requester.h"
 
 #include <algorithm>
-#include <cstring>
+#include <optional>
 
 #include "device/engine/udp/socket.h"
 
@@ -10,320 +10,436 @@ namespace {
 
 using device::CompletionStatus;
 using device::WorkKind;
-using wire::Opcode;
 
-// Once so many requests wait for an acknowledgement, asking this often keeps them few.
+// Once kManyRequests wait for an acknowledgement, asking every kPacketsPerAck keeps them few.
 constexpr std::size_t kManyRequests = 16;
 constexpr std::uint32_t kPacketsPerAck = 64;
-// The controllers start with no limit, so a new flow is kept to this, which is about 100 KiB of
-// data. It doubles each round trip in which it is in the way.
-constexpr std::uint32_t kFirstWindow = 160 << 10;
 
 // A NIC tells of congestion in DCQCN's way, and not how long it held a packet.
-CongestionControl algorithm_for(const Context& context,
-                                const QueuePairAttributes& attributes) noexcept {
-  const CongestionControl chosen = context.options.congestion;
-  return attributes.extended || chosen == CongestionControl::kOff ? chosen
-                                                                  : CongestionControl::kDcqcn;
+congestion::Flow make_flow(const Requester::Resources& resources,
+                           const QueuePairAttributes& attributes) {
+  const bool as_chosen = attributes.extended || resources.congestion == CongestionControl::kOff;
+  return {as_chosen ? resources.congestion : CongestionControl::kDcqcn,
+          attributes.mtu + kPacketOverhead, resources.wall_offset};
+}
+
+// Whether a NAK is one that sending again does not cure.
+constexpr bool is_refusal(wire::Syndrome nak) noexcept {
+  return !wire::is_rnr_nak(nak) && nak != wire::Syndrome::kSequenceError;
 }
 
 }  // namespace
 
-Requester::Requester(Context& context, const QueuePairAttributes& attributes, Psn first,
+Requester::Requester(const Resources& resources, const QueuePairAttributes& attributes, Psn first,
                      const device::RcParameters& parameters)
-    : context_{context},
-      attributes_{attributes},
-      max_reads_{std::clamp<std::uint8_t>(parameters.remote.max_reads, 1, kMaxReads)},
-      window_{std::min(attributes.peer_window, kFirstWindow)},
-      patience_{parameters.patience},
-      unacked_{Number{kMask24} + 1 + first.value()},  // With room below it for old PSNs.
-      next_{unacked_},
-      highest_{unacked_},
-      end_{unacked_},
-      scoreboard_{unacked_},
-      outbound_{algorithm_for(context, attributes), attributes.mtu + kPacketOverhead,
-                context.options.wall_offset},
-      inbound_{algorithm_for(context, attributes), attributes.mtu + kPacketOverhead,
-               context.options.wall_offset},
-      asked_up_to_{unacked_} {}
+    : counters_{resources.counters},
+      remote_{attributes.remote},
+      mtu_{attributes.mtu},
+      extended_{attributes.extended},
+      queue_{attributes, first, resources.keys, resources.completions},
+      window_{attributes.peer_window},
+      reads_{attributes, parameters.remote.max_reads},
+      acks_{queue_.unacked()},
+      timers_{attributes.extended, parameters.patience},
+      outbound_{make_flow(resources, attributes)},
+      inbound_{make_flow(resources, attributes)},
+      scoreboard_{queue_.unacked()},
+      loans_{resources.slots} {}
 
 void Requester::post(const device::SendRequest& request, bool is_message) {
-  const CompletionStatus fault = check(request);
-  const std::uint32_t packets =
-      fault == CompletionStatus::kOk ? packet_count(request.buffer.size(), attributes_.mtu) : 1;
-  queue_.push_back({request, fault, is_message, end_, end_ + packets, charge_posted_});
-  end_ += packets;
-  if (request.kind == WorkKind::kSend) ++unsent_;
-  if (!queue_.back().fetches() && fault == CompletionStatus::kOk) {
-    charge_posted_ += charge_of_message(request.buffer.size(), attributes_.mtu);
-  }
-  if (failed_) [[unlikely]] {
+  queue_.post(request, is_message);
+  if (failed()) [[unlikely]] {
     fail(CompletionStatus::kFlushed);
   }
 }
 
-CompletionStatus Requester::check(const device::SendRequest& request) const noexcept {
-  const bool atomic = request.kind > WorkKind::kRead;
-  if (request.kind > WorkKind::kFetchAdd) return CompletionStatus::kInvalidRequest;
-  if (request.buffer.size() > kMaxMessage || (atomic && request.buffer.size() != 8)) {
-    return CompletionStatus::kLocalLength;
-  }
-  const auto access =
-      request.kind >= WorkKind::kRead ? device::Access::kLocalWrite : device::Access::kNone;
-  return context_.keys.covers(request.lkey, request.buffer, access)
-             ? CompletionStatus::kOk
-             : CompletionStatus::kLocalProtection;
-}
-
-void Requester::request_ack() noexcept {
-  ack_wanted_up_to_ = end_;
-  if (attributes_.extended && next_ == end_ && asked_up_to_ < end_) query_wanted_ = true;
-}
-
 bool Requester::poll_packet(Instant now, wire::Packet& packet, std::uint32_t longest) noexcept {
-  if (unacked_ == next_) waiting_since_ = now;
-  resume_at_ = kNever;
+  timers_.on_poll(now, queue_.in_flight() == 0);
   repeating_ = scoreboard_.has_lost();
-  if (repeating_ ? !next_repair(now, packet)
-                 : cursor_ == queue_.size() || !next_request(now, packet, longest)) {
-    if (!query_wanted_ && !repair_unconfirmed_) return false;
-    repeating_ = true;
-    make_query(packet);
-    if (deadline_ == kNever) restart_timer(now);
-  } else {
-    time_request(now);
+  if (repeating_ ? next_repair(now, packet)
+                 : queue_.next() != queue_.end() && next_request(now, packet, longest)) {
+    timers_.on_request_sent(now, awaiting());
+    return true;
   }
+  if (!acks_.is_query_due()) return false;
+  repeating_ = true;
+  make_query(packet);
+  timers_.on_query_sent(now, awaiting());
   return true;
 }
 
-void Requester::time_request(Instant now) noexcept {
-  // A later packet shows an engine a gap, so the timer is for the last of a burst.
-  const bool put_off =
-      attributes_.extended && backoff_ == 0 && now < waiting_since_ + congestion::kAckDelay;
-  if (deadline_ == kNever || (put_off && now != timer_started_)) restart_timer(now);
-}
-
-bool Requester::next_request(Instant now, wire::Packet& packet, Number longest) noexcept {
-  Work& work = queue_[cursor_];
+bool Requester::next_request(Instant now, wire::Packet& packet, PacketNumber longest) noexcept {
+  const Work& work = queue_.current();
   if (work.fault != CompletionStatus::kOk) [[unlikely]] {
-    if (cursor_ == 0) fail(work.fault);
+    if (queue_.fully_sent() == 0) fail(work.fault);
     return false;
   }
-  const bool fenced = work.request.fenced && next_ == work.first && !fetch_ends_.empty();
-  if (waiting_rnr_ || fenced || next_ - unacked_ >= packets_allowed()) return false;
+  const bool fenced = work.request.fenced && queue_.next() == work.first && !reads_.empty();
+  if (timers_.is_in_rnr_wait() || fenced || queue_.in_flight() >= packets_allowed()) return false;
 
-  const bool again = next_ < highest_;
-  if (!(work.fetches() ? next_fetch(now, work, packet) : next_data(now, work, packet, longest)))
-    return false;
-  packet.ack_request |= std::exchange(repair_unconfirmed_, false);
-  if (again) ++context_.counters.retransmissions;
-  highest_ = std::max(highest_, next_);
-  if (next_ == work.end) {
-    work.sent = again ? Instant{} : now;
-    if (!again && work.request.kind == WorkKind::kSend) --unsent_;
-    ++cursor_;
-  }
-  if (packet.ack_request) {
-    asked_up_to_ = next_;
-    charge_asked_up_to_ = charge_up_to(cursor_, next_);
-  }
+  const bool again = queue_.next() < queue_.highest();
+  const bool made =
+      work.fetches() ? next_fetch(now, work, packet) : next_data(now, work, packet, longest);
+  if (!made) return false;
+  if (again) ++counters_.retransmissions;
+  acks_.on_request(queue_, packet);
   return true;
 }
 
 bool Requester::next_data(Instant now, const Work& work, wire::Packet& packet,
-                          Number longest) noexcept {
-  const std::uint64_t before = charge_up_to(cursor_, next_);
-  const std::uint64_t acknowledged = charge_up_to(0, unacked_);
-  const std::uint64_t room = window_ - std::min<std::uint64_t>(window_, before - acknowledged);
-  // A batch costs much the same whatever its length, so none starts in a sliver of the window.
-  const std::uint64_t needed =
-      window_full_ || next_ == work.first
-          ? std::min<std::uint64_t>(charge_up_to(cursor_ + 1, work.end) - before, window_ / 3)
-          : 0;
-  if (attributes_.extended && before != acknowledged &&
-      room < std::max<std::uint64_t>(needed, charge(part(work, next_).size()))) [[unlikely]] {
-    if (!std::exchange(window_full_, true)) ++context_.counters.budget_stalls;
-    return false;
+                          PacketNumber longest) noexcept {
+  PacketNumber count = 1;
+  if (extended_) {
+    const auto room = window_.room_for_next(queue_, counters_.budget_stalls);
+    if (!room) return false;
+    if (longest > 1) count = std::min(longest, run_length(work, *room));
   }
-  window_full_ = false;
-  const Number count = longest > 1 ? std::min(longest, run_length(work, room)) : 1;
-  if (!admit(now, work, next_, count)) return false;
-  make_request(now, work, next_, count, packet);
-  next_ += count;
-  const std::uint64_t charged = charge_up_to(cursor_ + (next_ == work.end ? 1 : 0), next_);
-  const std::uint64_t in_flight = charged - acknowledged;
+  if (!admit(now, work, queue_.next(), count)) return false;
+  make_request(now, work, queue_.next(), count, packet);
+  const std::size_t earlier = queue_.fully_sent();
+  queue_.on_sent(now, count);
 
   // A write has no reply to wait for but its acknowledgement.
   const bool write = work.request.kind == WorkKind::kWrite;
   const bool awaited =
-      next_ == work.end && (write || !attributes_.extended || next_ == ack_wanted_up_to_);
-  packet.ack_request = awaited || is_time_to_ask(charged, in_flight);
+      queue_.next() == work.end && (write || !extended_ || acks_.is_wanted_at(work.end));
+  packet.ack_request = awaited || is_time_to_ask(earlier);
   return true;
 }
 
-// Only middle packets are alike.
-Requester::Number Requester::run_length(const Work& work, std::uint64_t room) const noexcept {
-  if (!attributes_.extended || next_ == work.first || outbound_.is_paced()) return 1;
-  const std::size_t size = attributes_.mtu + kPacketOverhead;
+// Only the middle packets of a message are alike, and so can form a run.
+PacketNumber Requester::run_length(const Work& work, std::uint64_t room) const noexcept {
+  if (queue_.next() == work.first || outbound_.is_paced()) return 1;
   const std::size_t window = outbound_.window();
   const std::size_t allowed =
       std::min(outbound_.step(), window - std::min(window, scoreboard_.in_flight(false)));
-  return std::max<Number>(1, std::min({work.end - 1 - next_, room / charge(attributes_.mtu),
-                                       allowed / size, unacked_ + packets_allowed() - next_}));
+  return std::max<PacketNumber>(
+      1, std::min({work.end - 1 - queue_.next(), room / charge(mtu_),
+                   allowed / (mtu_ + kPacketOverhead), packets_allowed() - queue_.in_flight()}));
 }
 
-bool Requester::is_time_to_ask(std::uint64_t charged, std::uint64_t in_flight) const noexcept {
-  const Number packets = next_ - asked_up_to_;
+bool Requester::is_time_to_ask(std::size_t earlier) const noexcept {
+  const PacketNumber packets = acks_.packets_unasked(queue_);
   if (packets >= packets_allowed() / 2) return true;
-  if (packets >= kPacketsPerAck && (!attributes_.extended || cursor_ >= kManyRequests)) return true;
-  if (!attributes_.extended) return false;
+  if (packets >= kPacketsPerAck && (!extended_ || earlier >= kManyRequests)) return true;
+  if (!extended_) return false;
   // An exchange within half of the window needs no more than the acknowledgements on its replies.
+  const std::uint64_t unasked = acks_.charge_unasked(queue_);
+  if (unasked >= window_.size() / 4 && window_.is_over_half_full(queue_)) return true;
   // A full packet is charged about twice its size.
-  const std::uint64_t unasked = charged - charge_asked_up_to_;
-  return (in_flight > window_ / 2 && unasked >= window_ / 4) ||
-         unasked / 2 >= std::max<std::size_t>(outbound_.step(), wire::kMaxMtu) ||
-         !outbound_.fits(scoreboard_.in_flight(false), attributes_.mtu + kPacketOverhead);
+  return unasked / 2 >= std::max<std::size_t>(outbound_.step(), wire::kMaxMtu) ||
+         !outbound_.fits(scoreboard_.in_flight(false), mtu_ + kPacketOverhead);
 }
 
 bool Requester::next_fetch(Instant now, const Work& work, wire::Packet& packet) noexcept {
-  if (fetch_ends_.size() >= max_reads_) return false;
-  // A third of the window, so that one request is answered while the next is on its way. It is in
-  // whole batches, as a short one costs a system call too.
-  const Number batch =
-      std::min(Socket::kMaxSegments, Socket::kMaxSendSize / (attributes_.mtu + 20));
-  const std::uint32_t window = window_for(attributes_.window);
-  Number most = std::max(1U, window / 3 / charge(attributes_.mtu));
-  if (attributes_.extended) most = std::min(most, piece());
-  if (most > batch) most -= most % batch;
-  // A verbs peer takes a repeated read only if it ends where it ended the first time.
-  const Number count =
-      std::min(work.end - next_, attributes_.extended ? most : most - (next_ - work.first) % most);
-  const auto needed =
-      static_cast<std::uint32_t>(charge_of_message(size_of(work, next_, count), attributes_.mtu));
-  if (reserved_reads_ != 0 && reserved_reads_ + needed > window) return false;
-  if (!admit(now, work, next_, count)) return false;
-  reserved_reads_ += needed;
-  make_request(now, work, next_, count, packet);
-  next_ += count;
-  fetch_ends_.push_back(next_);
+  const PacketNumber first = queue_.next();
+  const PacketNumber largest = reads_.largest_request(inbound_, packets_allowed());
+  const PacketNumber count = reads_.next_count(queue_, largest, window_.in_transit());
+  if (count == 0 || !admit(now, work, first, count)) return false;
+  reads_.on_request(first + count, queue_.part(work, first, count).size());
+  make_request(now, work, first, count, packet);
+  queue_.on_sent(now, count);
   return true;
 }
 
-// What was lost keeps its place in the windows.
+// A lost packet keeps its place in the send window and the read window.
 bool Requester::next_repair(Instant now, wire::Packet& packet) noexcept {
-  const Number first = scoreboard_.first_lost();
-  if (waiting_rnr_ || (setbacks_ >= kManySetbacks && first != unacked_)) return false;
-  const Work& work = work_of(first);
-  const Number limit = work.fetches() ? std::min({work.end, next_, first + piece()}) : first + 1;
-  Number end = first + 1;
-  while (end < limit && scoreboard_[end].state == Scoreboard::State::kLost) ++end;
+  const PacketNumber first = scoreboard_.first_lost();
+  if (timers_.is_in_rnr_wait() || (timers_.is_stuck() && first != queue_.unacked())) return false;
+  const Work& work = queue_.work_of(first);
+  PacketNumber end = first + 1;
+  if (work.fetches()) {
+    const PacketNumber largest = reads_.largest_request(inbound_, packets_allowed());
+    const PacketNumber limit = std::min({work.end, queue_.next(), first + largest});
+    while (end < limit && scoreboard_[end].state == Scoreboard::State::kLost) ++end;
+  }
   if (!admit(now, work, first, end - first)) return false;
   make_request(now, work, first, end - first, packet);
-  ++context_.counters.retransmissions;
-  packet.ack_request = setbacks_ >= kManySetbacks;
+  ++counters_.retransmissions;
   // A path that never carries this packet is left to the timer, which backs off.
-  repair_unconfirmed_ = setbacks_ < kManySetbacks;
+  packet.ack_request = timers_.is_stuck();
+  acks_.on_repair(!timers_.is_stuck());
   return true;
 }
 
-bool Requester::admit(Instant now, const Work& work, Number first, Number count) noexcept {
+bool Requester::admit(Instant now, const Work& work, PacketNumber first,
+                      PacketNumber count) noexcept {
   const congestion::Flow& flow = work.fetches() ? inbound_ : outbound_;
-  // All else in flight may be waiting for the oldest.
-  const std::size_t in_flight = first == unacked_ ? 0 : scoreboard_.in_flight(work.fetches());
-  if (!flow.fits(in_flight, size_of(work, first, count) + count * kPacketOverhead)) return false;
+  // The oldest packet always fits, as all others in flight may be waiting for it.
+  const std::size_t in_flight =
+      first == queue_.unacked() ? 0 : scoreboard_.in_flight(work.fetches());
+  if (!flow.fits(in_flight, queue_.part(work, first, count).size() + count * kPacketOverhead)) {
+    return false;
+  }
   if (now >= flow.ready_at()) [[likely]] {
     return true;
   }
-  resume_at_ = flow.ready_at();
+  timers_.pace_until(flow.ready_at());
   return false;
 }
 
-void Requester::make_request(Instant now, const Work& work, Number first, Number count,
+void Requester::make_request(Instant now, const Work& work, PacketNumber first, PacketNumber count,
                              wire::Packet& packet) noexcept {
-  const device::SendRequest& request = work.request;
   const bool fetches = work.fetches();
-  const std::size_t size = size_of(work, first, count);
-  packet = {.destination = attributes_.remote,
-            .psn = Psn{first},
-            .rkey = request.rkey,
-            .address = request.remote_address};
-  if (fetches) {
-    packet.opcode = request.kind == WorkKind::kRead       ? Opcode::kReadRequest
-                    : request.kind == WorkKind::kFetchAdd ? Opcode::kFetchAdd
-                                                          : Opcode::kCompareSwap;
-    packet.ack_request = true;
-    packet.solicited = attributes_.extended &&
-                       (reserved_reads_ > attributes_.window || unacked_ < last_early_response_);
-    packet.address += (first - work.first) * attributes_.mtu;
-    packet.length = static_cast<std::uint32_t>(size);
-    packet.swap_or_add = request.operand;
-    packet.compare = request.compare;
-  } else {
-    packet.opcode = wire::request_opcode(
-        request.kind == WorkKind::kWrite ? Opcode::kWriteFirst : Opcode::kSendFirst,
-        first == work.first, first + 1 == work.end, request.immediate.has_value());
-    packet.length = static_cast<std::uint32_t>(request.buffer.size());
-    packet.immediate = request.immediate.value_or(0);
-    packet.payload = request.buffer.subspan((first - work.first) * attributes_.mtu, size);
-  }
-  if (attributes_.extended) {
+  const Bytes data = queue_.part(work, first, count);
+  queue_.make_packet(work, first, data, packet);
+  if (extended_) {
+    if (fetches) packet.solicited = reads_.may_have_unread(queue_.unacked());
     scoreboard_.start_transmission();
-    const Number alike = first == highest_ ? count - 1 : 0;
-    scoreboard_.on_sent_new(now, alike, attributes_.mtu + kPacketOverhead, fetches);
-    for (Number number = first + alike; number < first + count; ++number) {
-      scoreboard_.on_sent(now, number, part(work, number).size() + kPacketOverhead, fetches);
+    const PacketNumber alike = first == queue_.highest() ? count - 1 : 0;
+    scoreboard_.on_sent_new(now, alike, mtu_ + kPacketOverhead, fetches);
+    for (PacketNumber number = first + alike; number < first + count; ++number) {
+      scoreboard_.on_sent(now, number, queue_.part(work, number).size() + kPacketOverhead, fetches);
     }
   }
-  (fetches ? inbound_ : outbound_)
-      .on_sent(now, size + count * kPacketOverhead, scoreboard_.in_flight(fetches));
-}
-
-Requester::Number Requester::piece() const noexcept {
-  const std::size_t most = std::max(1U, packets_allowed() / 2);
-  // Each piece may have to wake a keeper at either end, and two in flight keep the link busy.
-  // But such bursts would lose more than their share in a queue that another flow keeps full.
-  const std::size_t bytes =
-      inbound_.is_paced() || inbound_.competes() ? inbound_.step() : inbound_.window() / 2;
-  return std::clamp<std::size_t>(bytes / (attributes_.mtu + kPacketOverhead), 1, most);
+  congestion::Flow& flow = fetches ? inbound_ : outbound_;
+  flow.on_sent(now, data.size() + count * kPacketOverhead, scoreboard_.in_flight(fetches));
 }
 
 void Requester::make_query(wire::Packet& packet) noexcept {
   const wire::AckExtension query{.kind = wire::AckExtension::Kind::kQuery,
                                  .probe = scoreboard_.start_transmission()};
-  packet = {.opcode = Opcode::kAcknowledge,
-            .destination = attributes_.remote,
-            .psn = Psn{next_},
+  packet = {.opcode = wire::Opcode::kAcknowledge,
+            .destination = remote_,
+            .psn = Psn{queue_.next()},
             .payload = query.encode(query_)};
-  query_wanted_ = repair_unconfirmed_ = false;
-  asked_up_to_ = next_;
-  charge_asked_up_to_ = charge_up_to(cursor_, next_);
+  acks_.on_query(queue_);
 }
 
-MutableBytes Requester::part(const Work& work, Number packet) const noexcept {
-  const MutableBytes rest = work.request.buffer.subspan((packet - work.first) * attributes_.mtu);
-  return rest.first(std::min<std::size_t>(rest.size(), attributes_.mtu));
-}
-
-std::size_t Requester::size_of(const Work& work, Number first, Number count) const noexcept {
-  return std::min<std::size_t>(work.request.buffer.size() - (first - work.first) * attributes_.mtu,
-                               count * attributes_.mtu);
-}
-
-const Requester::Work& Requester::work_of(Number packet) const noexcept {
-  std::size_t low = 0;
-  for (std::size_t high = cursor_; low < high && packet >= queue_[low].end;) {
-    const std::size_t middle = (low + high) / 2;
-    packet >= queue_[middle].end ? low = middle + 1 : high = middle;
+void Requester::on_ack(Instant now, Stamp arrived, const wire::Packet& ack,
+                       const wire::AckExtension* extension) noexcept {
+  const bool positive = wire::is_ack(ack.syndrome);
+  // An ACK names the last packet that arrived, and a NAK the first that did not.
+  const PacketNumber named = queue_.number_of(ack.psn);
+  const PacketNumber end = positive ? named + 1 : named;
+  if (end > queue_.highest() || end < queue_.unacked() || failed()) [[unlikely]] {
+    ++(end < queue_.unacked() ? counters_.dropped_duplicate : counters_.dropped_stray);
+    return;
   }
-  return queue_[low];
+  timers_.on_answer();
+  if (extension != nullptr) {
+    on_report(now, arrived, end, ack.syndrome, *extension);
+    return;
+  }
+  const bool complete = acknowledge(now, end, true);
+  const bool nak = !positive && named < queue_.highest();
+  // A responder that has refused a request serves no more, so its lost responses stay lost.
+  if (nak && (complete || is_refusal(ack.syndrome))) {
+    on_nak(now, ack.syndrome);
+  } else if (!complete) {
+    on_gap();
+  }
 }
 
-// `packet` lies in the request at `index`, or is `end_`.
-std::uint64_t Requester::charge_up_to(std::size_t index, Number packet) const noexcept {
-  if (index == queue_.size()) return charge_posted_;
-  const Work& work = queue_[index];
-  return work.charge_before +
-         (work.fetches() ? 0 : (packet - work.first) * charge(attributes_.mtu));
+void Requester::on_response(Instant now, Stamp arrived, const wire::Packet& response) noexcept {
+  const PacketNumber number = queue_.number_of(response.psn);
+  if (number < queue_.unacked() || number >= queue_.highest() || failed()) [[unlikely]] {
+    ++(number < queue_.unacked() ? counters_.dropped_duplicate : counters_.dropped_stray);
+    return;
+  }
+  timers_.on_answer();
+  if (extended_) {
+    on_engine_response(now, arrived, number, response);
+  } else if (number != queue_.unacked() && !acknowledge(now, number, false)) [[unlikely]] {
+    ++counters_.dropped_out_of_order;
+    on_gap();
+  } else if (place(queue_.oldest(), number, response)) {
+    advance(now, number + 1);
+  }
+}
+
+void Requester::on_timeout(Instant now) noexcept {
+  using Expiry = RequesterTimers::Expiry;
+  const Expiry expiry = timers_.on_deadline(now, awaiting());
+  if (expiry != Expiry::kResume) {
+    ++counters_.timeouts;
+    if (expiry == Expiry::kGiveUp) {
+      fail(CompletionStatus::kRetryExceeded);
+      return;
+    }
+    if (extended_) {
+      acks_.want_query();
+    } else {
+      go_back();
+    }
+  }
+  timers_.restart(now, awaiting());
+}
+
+void Requester::on_carried_ack(Instant now, Stamp arrived, const wire::CarriedAck& ack) noexcept {
+  const PacketNumber end = queue_.number_of(ack.expected);
+  if (end <= scoreboard_.executed() || end > queue_.highest()) return;
+  timers_.on_answer();
+  if (ack.hold < wire::CarriedAck::kLongestHold && !scoreboard_[end - 1].fetched) {
+    measure(now, arrived, end - 1, {ack.hold});
+  }
+  scoreboard_.on_executed(end);
+  settle(now, {});
+}
+
+void Requester::on_report(Instant now, Stamp arrived, PacketNumber end, wire::Syndrome syndrome,
+                          const wire::AckExtension& report) noexcept {
+  const bool nak = !wire::is_ack(syndrome) && end < queue_.next();
+  if (!wire::is_ack(syndrome) && is_refusal(syndrome)) [[unlikely]] {
+    // The NAK may be about a repeated read, so the rest of the report does not start at `end`.
+    scoreboard_.on_executed(end);
+    settle(now, {});
+    if (nak) on_nak(now, syndrome);
+    return;
+  }
+  if (end < scoreboard_.executed()) return;
+  if (end > scoreboard_.executed() && !scoreboard_[end - 1].fetched) {
+    measure(now, arrived, end - 1, report.hold);
+  }
+  const bool not_ready = nak && wire::is_rnr_nak(syndrome);
+  if (not_ready) scoreboard_.on_refused(end);
+  settle(now, scoreboard_.on_report(end, report));
+  if (not_ready) on_nak(now, syndrome);
+}
+
+// A response has its own place in the buffer, so it need not wait for earlier responses.
+void Requester::on_engine_response(Instant now, Stamp arrived, PacketNumber number,
+                                   const wire::Packet& response) noexcept {
+  const Scoreboard::Entry& entry = scoreboard_[number];
+  if (entry.fetched && entry.state == Scoreboard::State::kArrived) [[unlikely]] {
+    ++counters_.dropped_duplicate;
+    return;
+  }
+  if (!place(queue_.work_of(number), number, response)) return;
+  if (arrived.time != measured_) measure(now, arrived, number, wire::Hold::decode(response.msn));
+  if (number != queue_.unacked()) {
+    reads_.on_early_response(number);
+    timers_.restart(now, awaiting());
+  }
+  settle(now, scoreboard_.on_response(number));
+}
+
+Run Requester::expected_run() const noexcept {
+  if (!extended_ || queue_.in_flight() == 0 || queue_.oldest().request.kind != WorkKind::kRead) {
+    return {};
+  }
+  const Work& work = queue_.oldest();
+  const PacketNumber first = queue_.unacked();
+  const PacketNumber end = std::min({work.end, queue_.next(), first + Socket::kMaxSegments});
+  const MutableBytes place = queue_.part(work, first, scoreboard_.outstanding(end - first));
+  if (!queue_.is_writable(work, place)) return {};
+  return {wire::Opcode::kReadResponseOnly, Psn{first}, place};
+}
+
+void Requester::on_run(Instant now, std::uint32_t count) noexcept {
+  reads_.on_responses(count * charge(mtu_));
+  scoreboard_.on_responses(count);
+  settle(now, {});
+}
+
+void Requester::measure(Instant now, Stamp arrived, PacketNumber number, wire::Hold hold) noexcept {
+  const Scoreboard::Entry& entry = scoreboard_[number];
+  const Duration time = arrived.time - entry.sent - hold.time;
+  if (time < 0ns) return;
+  measured_ = arrived.time;
+  // The first copy of a repeated packet is nearly always lost. Timers must not count on that, but a
+  // controller must go on hearing from a flow that does nothing but repair.
+  if (!entry.repeated) timers_.on_round_trip(time);
+  const bool exact = arrived.exact && hold.exact;
+  if (exact && !entry.repeated) window_.on_fabric_delay(now, time);
+  congestion::Flow& flow = entry.fetched ? inbound_ : outbound_;
+  flow.controller().on_sample(now, {entry.sent, exact ? std::optional{time} : std::nullopt});
+}
+
+void Requester::settle(Instant now, const Scoreboard::Losses& losses) noexcept {
+  const std::uint64_t before = queue_.charge_acknowledged();
+  const bool grows = window_.should_grow(queue_);
+  for (const PacketNumber end = scoreboard_.settle(); queue_.unacked() < end;) {
+    advance(now, std::min(end, queue_.oldest().end));
+  }
+  if (grows) [[unlikely]] {
+    window_.grow(queue_.charge_acknowledged() - before);
+  }
+  loans_.on_read(queue_.unacked());
+  if (losses.pushed + losses.fetched == 0) [[likely]] {
+    return;
+  }
+  loans_.write_off();
+  if (losses.pushed != 0) outbound_.controller().on_loss(losses.pushed);
+  if (losses.fetched != 0) inbound_.controller().on_loss(losses.fetched);
+  timers_.on_reported_loss(now, losses.oldest, awaiting());
+}
+
+bool Requester::acknowledge(Instant now, PacketNumber end, bool timed) noexcept {
+  while (queue_.unacked() < end) {
+    const Work& work = queue_.oldest();
+    if (work.fetches()) return false;
+    if (timed && work.end == end && work.sent != Instant{}) timers_.on_round_trip(now - work.sent);
+    advance(now, std::min(end, work.end));
+  }
+  return true;
+}
+
+void Requester::on_gap() noexcept {
+  if (go_back_n_.is_recovering() || queue_.in_flight() == 0) return;
+  timers_.on_gap();
+  go_back();
+}
+
+void Requester::go_back() noexcept {
+  go_back_n_.on_go_back();
+  rewind();
+  timers_.on_go_back();
+}
+
+bool Requester::place(const Work& work, PacketNumber number,
+                      const wire::Packet& response) noexcept {
+  const bool atomic = response.opcode == wire::Opcode::kAtomicAcknowledge;
+  const Bytes data = atomic ? std::as_bytes(std::span{&response.original, 1}) : response.payload;
+  const MutableBytes target = queue_.part(work, number);
+  if (!work.fetches() || atomic == (work.request.kind == WorkKind::kRead) ||
+      data.size() != target.size()) [[unlikely]] {
+    ++counters_.dropped_malformed;
+    return false;
+  }
+  if (!queue_.is_writable(work, target)) [[unlikely]] {
+    fail(CompletionStatus::kLocalProtection);
+    return false;
+  }
+  copy_bytes(target.data(), data);
+  reads_.on_responses(charge(data.size()));
+  return true;
+}
+
+void Requester::advance(Instant now, PacketNumber unacked) noexcept {
+  go_back_n_.on_acknowledged(static_cast<std::uint32_t>(unacked - queue_.unacked()));
+  queue_.acknowledge(unacked);
+  acks_.on_acknowledged(queue_);
+  reads_.on_acknowledged(unacked);
+  timers_.on_progress(now, awaiting());
+}
+
+void Requester::on_nak(Instant now, wire::Syndrome syndrome) noexcept {
+  if (wire::is_rnr_nak(syndrome)) {
+    if (!extended_) rewind();
+    timers_.on_rnr_nak(now, syndrome);
+  } else if (syndrome == wire::Syndrome::kSequenceError) {
+    on_gap();
+  } else if (syndrome == wire::Syndrome::kRemoteAccessError) {
+    fail(CompletionStatus::kRemoteAccess);
+  } else {
+    const bool invalid = syndrome == wire::Syndrome::kInvalidRequest;
+    fail(invalid ? CompletionStatus::kInvalidRequest : CompletionStatus::kRemoteOperation);
+  }
+}
+
+void Requester::rewind() noexcept {
+  queue_.rewind();
+  acks_.on_rewound(queue_);
+  reads_.clear();
+}
+
+void Requester::fail(CompletionStatus status) noexcept {
+  queue_.fail(status);
+  rewind();
+  scoreboard_.clear();
+  acks_.cancel_query();
+  timers_.stop();
 }
 
 }  // namespace roceway::engine

@@ -28,9 +28,22 @@ constexpr std::uint32_t kMostFetched = 1 << 22;
 
 }  // namespace
 
+Responder::Responder(const Resources& resources, const QueuePairAttributes& attributes,
+                     Psn first) noexcept
+    : keys_{resources.keys},
+      receives_{resources.receives},
+      completions_{resources.completions},
+      counters_{resources.counters},
+      scatters_{resources.scatters},
+      attributes_{attributes},
+      expected_{first},
+      held_{resources.reorder_room},
+      message_{resources.bounce},
+      loans_{resources.slots} {}
+
 void Responder::on_request(Instant now, Stamp arrived, const wire::Packet& request) noexcept {
   if (stopped_) [[unlikely]] {
-    ++context_.counters.dropped_stray;
+    ++counters_.dropped_stray;
     if (refusal_) owe_nak(refusal_->syndrome, refusal_->psn);
     return;
   }
@@ -51,7 +64,7 @@ Run Responder::expected_run() const noexcept {
   if (operation_ != Operation::kWrite) return {};
   const std::uint32_t left = write_length_ - received_;
   std::byte* const target =
-      context_.keys.find(write_key_, write_address_ + received_, left, Access::kRemoteWrite);
+      keys_.find(write_key_, write_address_ + received_, left, Access::kRemoteWrite);
   // The last packet has a byte at least.
   return {wire::Opcode::kWriteMiddle, expected_, {target, target != nullptr ? left - 1 : 0}};
 }
@@ -73,8 +86,12 @@ void Responder::take(Instant now, Stamp arrived, const wire::Packet& request) no
   const Traits kind = wire::traits(request.opcode);
   const bool data = kind.operation == Operation::kSend || kind.operation == Operation::kWrite;
   if (!data && responses_.size() >= (attributes_.extended ? kMaxEngineResponses : kMaxResponses)) {
-    return attributes_.extended ? ++context_.counters.dropped_out_of_order
-                                : refuse(Syndrome::kInvalidRequest);
+    if (attributes_.extended) {
+      ++counters_.dropped_out_of_order;
+    } else {
+      refuse(Syndrome::kInvalidRequest);
+    }
+    return;
   }
   const Verdict verdict = !in_sequence(request)                 ? Syndrome::kInvalidRequest
                           : kind.operation == Operation::kSend  ? on_send(request)
@@ -118,9 +135,8 @@ bool Responder::in_sequence(const wire::Packet& request) const noexcept {
 
 Responder::Verdict Responder::on_send(const wire::Packet& request) noexcept {
   if (!receive_) {
-    if (context_.receives.empty()) return kNotReady;
-    receive_ = context_.receives.back();
-    context_.receives.pop_back();
+    if (receives_.empty()) return kNotReady;
+    receive_ = receives_.take();
     received_ = 0;
   }
   if (request.payload.size() > receive_->buffer.size() - received_) [[unlikely]] {
@@ -130,12 +146,16 @@ Responder::Verdict Responder::on_send(const wire::Packet& request) noexcept {
   const bool last = wire::traits(request.opcode).has(Traits::kLast);
   const bool alone = last && received_ == 0;
   std::byte* const place = receive_->buffer.data() + received_;
-  alone ? copy_bytes(place, request.payload) : message_.add(request.payload, place);
+  if (alone) {
+    copy_bytes(place, request.payload);
+  } else {
+    message_.add(request.payload, place);
+  }
   received_ += static_cast<std::uint32_t>(request.payload.size());
   if (last) {
-    const auto* const pieces = alone ? nullptr : message_.finish(context_.options.scatters);
+    const auto* const pieces = alone ? nullptr : message_.finish(scatters_);
     complete_receive(WorkKind::kReceive, CompletionStatus::kOk, &request);
-    context_.completions.back().pieces = pieces;
+    completions_.back().pieces = pieces;
   }
   return Syndrome::kAck;
 }
@@ -154,15 +174,14 @@ Responder::Verdict Responder::on_write(const wire::Packet& request) noexcept {
   // All that is left is checked at every packet: at the first so that a refused write changes
   // nothing, and at the others because the region may have gone since.
   std::byte* const target =
-      context_.keys.find(write_key_, write_address_ + received_, left, Access::kRemoteWrite);
+      keys_.find(write_key_, write_address_ + received_, left, Access::kRemoteWrite);
   if (target == nullptr && left != 0) return Syndrome::kRemoteAccessError;
-  if (kind.has(Traits::kImmediate) && context_.receives.empty()) return kNotReady;
+  if (kind.has(Traits::kImmediate) && receives_.empty()) return kNotReady;
 
   copy_bytes(target, request.payload);
   received_ += static_cast<std::uint32_t>(size);
   if (kind.has(Traits::kImmediate)) {
-    receive_ = context_.receives.back();
-    context_.receives.pop_back();
+    receive_ = receives_.take();
     complete_receive(WorkKind::kReceiveOfWrite, CompletionStatus::kOk, &request);
   }
   return Syndrome::kAck;
@@ -170,8 +189,8 @@ Responder::Verdict Responder::on_write(const wire::Packet& request) noexcept {
 
 Responder::Verdict Responder::on_read(const wire::Packet& request, Ring<Response>& queue) noexcept {
   if (request.length > kMaxMessage) return Syndrome::kInvalidRequest;
-  if (request.length != 0 && context_.keys.find(request.rkey, request.address, request.length,
-                                                Access::kRemoteRead) == nullptr) {
+  if (request.length != 0 &&
+      keys_.find(request.rkey, request.address, request.length, Access::kRemoteRead) == nullptr) {
     return Syndrome::kRemoteAccessError;
   }
   queue.push_back({request.psn, packet_count(request.length, attributes_.mtu), request.length,
@@ -181,8 +200,7 @@ Responder::Verdict Responder::on_read(const wire::Packet& request, Ring<Response
 
 Responder::Verdict Responder::on_atomic(const wire::Packet& request) noexcept {
   if (request.address % 8 != 0) return Syndrome::kInvalidRequest;
-  std::byte* const target =
-      context_.keys.find(request.rkey, request.address, 8, Access::kRemoteAtomic);
+  std::byte* const target = keys_.find(request.rkey, request.address, 8, Access::kRemoteAtomic);
   if (target == nullptr) return Syndrome::kRemoteAccessError;
   const std::atomic_ref word{*reinterpret_cast<std::uint64_t*>(target)};
   std::uint64_t original = request.compare;
@@ -199,7 +217,7 @@ Responder::Verdict Responder::on_atomic(const wire::Packet& request) noexcept {
 void Responder::on_duplicate(Instant now, Stamp arrived, const wire::Packet& request) noexcept {
   const Operation operation = wire::traits(request.opcode).operation;
   if (operation == Operation::kSend || operation == Operation::kWrite) {
-    ++context_.counters.dropped_duplicate;
+    ++counters_.dropped_duplicate;
     return owe_ack(now, request.ack_request);
   }
   loans_.write_off();
@@ -210,7 +228,7 @@ void Responder::on_duplicate(Instant now, Stamp arrived, const wire::Packet& req
   }
   Ring<Response>& queue = attributes_.extended ? repairs_ : responses_;
   if (queue.size() >= (attributes_.extended ? kMaxEngineResponses : kMaxReads)) {
-    return ++context_.counters.dropped_duplicate;
+    return ++counters_.dropped_duplicate;
   }
   if (operation == Operation::kAtomic) {
     // The latest first: a result from before the PSN last wrapped may have the same number.
@@ -220,7 +238,7 @@ void Responder::on_duplicate(Instant now, Stamp arrived, const wire::Packet& req
         return queue.push_back({.psn = request.psn, .original = result.original});
       }
     }
-    return ++context_.counters.dropped_duplicate;
+    return ++counters_.dropped_duplicate;
   }
   // The network may repeat a request long after its memory has gone. So this NAK is not fatal
   // here, and the peer ignores it unless it really waits for the data.
@@ -239,20 +257,23 @@ void Responder::on_duplicate(Instant now, Stamp arrived, const wire::Packet& req
 }
 
 void Responder::on_gap(Instant now, Stamp arrived, const wire::Packet& request) noexcept {
-  Counters& counters = context_.counters;
   const bool read = request.opcode == wire::Opcode::kReadRequest;
   const std::uint32_t psns = read ? packet_count(request.length, attributes_.mtu) : 1;
   if (attributes_.extended && request.psn.since(expected_) + std::int64_t{psns} <= kMostAhead) {
     if (request.ack_request) acknowledge_now();
-    if (held_.holds(request.psn)) return ++counters.dropped_duplicate;
+    if (held_.holds(request.psn)) return ++counters_.dropped_duplicate;
     const bool new_gap = !held_.continues_with(request.psn);
     if (held_.add(request, psns, arrived)) {
-      ++counters.packets_held;
-      return new_gap && !not_ready_ ? owe_nak(Syndrome::kSequenceError, expected_)
-                                    : owe_ack(now, false, kShortAckDelay);
+      ++counters_.packets_held;
+      if (new_gap && !not_ready_) {
+        owe_nak(Syndrome::kSequenceError, expected_);
+      } else {
+        owe_ack(now, false, kShortAckDelay);
+      }
+      return;
     }
   }
-  ++counters.dropped_out_of_order;
+  ++counters_.dropped_out_of_order;
   if (!std::exchange(gap_reported_, true)) owe_nak(Syndrome::kSequenceError, expected_);
 }
 
@@ -277,7 +298,7 @@ void Responder::refuse(Verdict verdict) noexcept {
     stop();
     refusal_ = Nak{verdict, expected_};
     const bool access = verdict == Syndrome::kRemoteAccessError;
-    context_.completions.push_back(
+    completions_.push_back(
         {.kind = WorkKind::kFailure,
          .outcome = access ? CompletionStatus::kRemoteAccess : CompletionStatus::kInvalidRequest,
          .qpn = attributes_.local});
@@ -295,11 +316,10 @@ void Responder::owe_nak(Syndrome syndrome, Psn psn) noexcept {
   acknowledge_now();
 }
 
-void Responder::complete_receive(WorkKind kind, CompletionStatus outcome,
-                                 const wire::Packet* last) {
+void Responder::complete_receive(WorkKind kind, CompletionStatus status, const wire::Packet* last) {
   const bool immediate = last != nullptr && wire::traits(last->opcode).has(Traits::kImmediate);
-  context_.completions.push_back({receive_->context, kind, outcome, attributes_.local, received_,
-                                  immediate ? std::optional{last->immediate} : std::nullopt});
+  completions_.push_back({receive_->context, kind, status, attributes_.local, received_,
+                          immediate ? std::optional{last->immediate} : std::nullopt});
   receive_.reset();
 }
 
@@ -318,10 +338,14 @@ bool Responder::poll_response(Instant now, wire::Packet& packet, std::uint32_t l
     packet.original = *response.original;
   } else {
     const std::byte* const source =
-        context_.keys.find(response.rkey, response.address, size, Access::kRemoteRead);
+        keys_.find(response.rkey, response.address, size, Access::kRemoteRead);
     if (source == nullptr && size != 0) [[unlikely]] {
       owe_nak(Syndrome::kRemoteAccessError, response.psn);
-      attributes_.extended ? queue.pop_front() : queue.clear();
+      if (attributes_.extended) {
+        queue.pop_front();
+      } else {
+        queue.clear();
+      }
       return false;
     }
     // To an engine each stands alone: all have an AETH for the hold, and one size for their batch.
@@ -355,10 +379,13 @@ bool Responder::poll_ack(Instant now, wire::Packet& packet) noexcept {
             .syndrome = answer.syndrome,
             .msn = msn_};
   if (attributes_.extended) extend(now, packet);
-  Counters& counters = context_.counters;
-  ++(!nak_                               ? counters.acks_sent
-     : wire::is_rnr_nak(answer.syndrome) ? counters.rnr_naks_sent
-                                         : counters.naks_sent);
+  if (!nak_) {
+    ++counters_.acks_sent;
+  } else if (wire::is_rnr_nak(answer.syndrome)) {
+    ++counters_.rnr_naks_sent;
+  } else {
+    ++counters_.naks_sent;
+  }
   // A NAK for an old request leaves the later ones to be acknowledged.
   ack_due_ = nak_ && nak_->psn != expected_ ? now + kShortAckDelay : kNever;
   nak_.reset();

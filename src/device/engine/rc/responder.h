@@ -6,9 +6,16 @@
 #include <optional>
 
 #include "base/containers/ring.h"
+#include "base/counters/counters.h"
 #include "congestion/probe_timeout.h"
-#include "device/engine/context.h"
+#include "device/engine/key_table.h"
+#include "device/engine/limits.h"
+#include "device/engine/rc/attributes.h"
+#include "device/engine/rc/incoming.h"
 #include "device/engine/rc/reorder_buffer.h"
+#include "device/engine/receive_queue.h"
+#include "device/engine/udp/bounce_buffer.h"
+#include "device/engine/udp/loans.h"
 #include "wire/ack_extension.h"
 #include "wire/packet.h"
 
@@ -16,8 +23,19 @@ namespace roceway::engine {
 
 class Responder {
  public:
-  Responder(Context& context, const QueuePairAttributes& attributes, Psn first) noexcept
-      : context_{context}, attributes_{attributes}, expected_{first}, held_{context.reorder_room} {}
+  // What a responder borrows from its engine.
+  struct Resources {
+    const KeyTable& keys;
+    ReceiveQueue& receives;
+    Ring<device::Completion>& completions;
+    BounceBuffer& bounce;
+    SlotPool& slots;
+    Counters& counters;
+    std::size_t& reorder_room;
+    bool scatters;  // As Options::scatters.
+  };
+
+  Responder(const Resources& resources, const QueuePairAttributes& attributes, Psn first) noexcept;
   Responder(const Responder&) = delete;
   Responder& operator=(const Responder&) = delete;
   ~Responder() { stop(); }
@@ -26,8 +44,11 @@ class Responder {
   // The middle packets of the send or write in progress. on_run() says how many have come.
   [[nodiscard]] Run expected_run() const noexcept;
   void on_run_payload(Bytes payload, std::byte* place) noexcept {
-    operation_ == wire::Operation::kSend ? message_.add(payload, place)
-                                         : copy_bytes(place, payload);
+    if (operation_ == wire::Operation::kSend) {
+      message_.add(payload, place);
+    } else {
+      copy_bytes(place, payload);
+    }
   }
   void on_run(Instant now, std::uint32_t count) noexcept;
   void on_query(Psn sent_up_to, const wire::AckExtension& query) noexcept;
@@ -104,10 +125,14 @@ class Responder {
   [[gnu::cold]] void refuse(Verdict verdict) noexcept;
   void owe_ack(Instant now, bool asked, Duration delay = congestion::kAckDelay) noexcept;
   void owe_nak(wire::Syndrome syndrome, Psn psn) noexcept;
-  void complete_receive(device::WorkKind kind, device::CompletionStatus outcome,
+  void complete_receive(device::WorkKind kind, device::CompletionStatus status,
                         const wire::Packet* last = nullptr);
 
-  Context& context_;
+  const KeyTable& keys_;
+  ReceiveQueue& receives_;
+  Ring<device::Completion>& completions_;
+  Counters& counters_;
+  bool scatters_;
   QueuePairAttributes attributes_;
   Psn expected_;
   ReorderBuffer held_;
@@ -120,7 +145,7 @@ class Responder {
   // The send or write that is in progress.
   wire::Operation operation_ = wire::Operation::kUnknown;
   std::optional<device::ReceiveRequest> receive_;
-  BounceBuffer::Message message_{context_.bounce};
+  BounceBuffer::Message message_;
   std::uint32_t received_ = 0;
   std::uint32_t write_length_ = 0;
   Rkey write_key_{};
@@ -133,7 +158,7 @@ class Responder {
   // further back have been read. Both count responses by their charge().
   std::uint64_t charge_asked_ = 0;
   std::uint64_t charge_answered_ = 0;
-  Loans loans_{context_.slots};
+  Loans loans_;
   bool repeating_ = false;  // The last response was a repair.
   // An atomic that is sent again must get its first result, and not be applied twice.
   std::array<AtomicResult, kMaxReads> atomic_results_{};

@@ -9,7 +9,7 @@
 #include <optional>
 #include <vector>
 
-#include "device/engine/context.h"
+#include "device/engine/limits.h"
 #include "device/engine/udp/socket.h"
 
 namespace roceway::engine {

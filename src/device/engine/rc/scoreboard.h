@@ -7,6 +7,7 @@
 
 #include "base/containers/ring.h"
 #include "base/time.h"
+#include "device/engine/rc/packet_number.h"
 #include "wire/ack_extension.h"
 
 namespace roceway::engine {
@@ -15,7 +16,6 @@ namespace roceway::engine {
 // told by a packet that went twice, since either copy may be the one; a query after it tells.
 class Scoreboard {
  public:
-  using Number = std::uint64_t;
   enum class State : std::uint8_t {
     kSent,
     kHeld,  // The responder has it behind a gap, and may yet drop it.
@@ -37,21 +37,21 @@ class Scoreboard {
     bool oldest = false;      // The oldest packet is among them.
   };
 
-  explicit Scoreboard(Number first) noexcept : first_{first}, executed_{first} {}
+  explicit Scoreboard(PacketNumber first) noexcept : first_{first}, executed_{first} {}
 
-  [[nodiscard]] const Entry& operator[](Number number) const noexcept {
+  [[nodiscard]] const Entry& operator[](PacketNumber number) const noexcept {
     return entries_[number - first_];
   }
   // The responder has carried out all requests before this one.
-  [[nodiscard]] Number executed() const noexcept { return executed_; }
+  [[nodiscard]] PacketNumber executed() const noexcept { return executed_; }
   [[nodiscard]] std::size_t in_flight(bool fetched) const noexcept { return in_flight_[fetched]; }
   [[nodiscard]] bool has_lost() const noexcept { return lost_ != 0; }
-  [[nodiscard]] Number first_lost() noexcept;
+  [[nodiscard]] PacketNumber first_lost() noexcept;
 
   // For every packet that goes out, before on_sent() for its PSNs. Returns its order.
   std::uint64_t start_transmission() noexcept { return ++transmissions_; }
   // `number` is the next new one, or one that was lost.
-  void on_sent(Instant now, Number number, std::size_t size, bool fetched) {
+  void on_sent(Instant now, PacketNumber number, std::size_t size, bool fetched) {
     const bool repeated = number - first_ != entries_.size();
     if (!repeated) entries_.push_back({});
     Entry& entry = at(number);
@@ -60,8 +60,8 @@ class Scoreboard {
   }
   // The same for `count` new ones of `size` bytes each. Unless they are fetched, each is a
   // transmission, and the next is started.
-  void on_sent_new(Instant now, Number count, std::size_t size, bool fetched) {
-    for (Number i = 0; i < count; ++i) {
+  void on_sent_new(Instant now, PacketNumber count, std::size_t size, bool fetched) {
+    for (PacketNumber i = 0; i < count; ++i) {
       // Field by field: a copy of a whole entry would wait for the stores that have built it.
       Entry& entry = entries_.extend();
       entry.sent = now;
@@ -74,30 +74,30 @@ class Scoreboard {
     in_flight_[fetched] += count * size;
   }
   // How many of the oldest, up to `most`, have gone once and have not been heard of.
-  [[nodiscard]] Number outstanding(Number most) const noexcept {
-    Number count = 0;
+  [[nodiscard]] PacketNumber outstanding(PacketNumber most) const noexcept {
+    PacketNumber count = 0;
     while (count < most && entries_[count].state == State::kSent && !entries_[count].repeated) {
       ++count;
     }
     return count;
   }
   // The responses to so many of those have come.
-  void on_responses(Number count) noexcept;
+  void on_responses(PacketNumber count) noexcept;
   // For the first response to `number`.
-  [[nodiscard]] Losses on_response(Number number) noexcept;
+  [[nodiscard]] Losses on_response(PacketNumber number) noexcept;
   // For an answer that acknowledges all before `end`, which is not behind executed().
-  [[nodiscard]] Losses on_report(Number end, const wire::AckExtension& report) noexcept;
-  void on_executed(Number end) noexcept;
+  [[nodiscard]] Losses on_report(PacketNumber end, const wire::AckExtension& report) noexcept;
+  void on_executed(PacketNumber end) noexcept;
   // It is to go again, through no fault of the network's.
-  void on_refused(Number number) noexcept;
+  void on_refused(PacketNumber number) noexcept;
   // Forgets the oldest packets that have arrived, and returns the first that has not.
-  Number settle() noexcept;
+  PacketNumber settle() noexcept;
   // Nothing will be sent again.
   void clear() noexcept;
 
  private:
-  Entry& at(Number number) noexcept { return entries_[number - first_]; }
-  [[nodiscard]] Number end() const noexcept { return first_ + entries_.size(); }
+  Entry& at(PacketNumber number) noexcept { return entries_[number - first_]; }
+  [[nodiscard]] PacketNumber end() const noexcept { return first_ + entries_.size(); }
   void set_state(Entry& entry, State state) noexcept {
     if (entry.state == State::kSent) in_flight_[entry.fetched] -= entry.size;
     if (entry.state == State::kLost) --lost_;
@@ -106,15 +106,15 @@ class Scoreboard {
     if (state == State::kLost) ++lost_;
   }
   // The order that the arrival of `number` vouches for, or 0.
-  [[nodiscard]] std::uint64_t evidence(Number number) const noexcept;
+  [[nodiscard]] std::uint64_t evidence(PacketNumber number) const noexcept;
   // Takes those in the range for lost that went no later than the transmission `order`.
-  void mark_lost(Number from, Number to, std::uint64_t order, Losses& losses) noexcept;
+  void mark_lost(PacketNumber from, PacketNumber to, std::uint64_t order, Losses& losses) noexcept;
 
   Ring<Entry> entries_;
-  Number first_;
-  Number executed_;
-  Number lost_from_ = 0;  // None before this one is lost.
-  Number next_response_ = 0;
+  PacketNumber first_;
+  PacketNumber executed_;
+  PacketNumber lost_from_ = 0;  // None before this one is lost.
+  PacketNumber next_response_ = 0;
   std::uint64_t response_order_ = 0;  // Of the response before `next_response_`.
   std::uint64_t transmissions_ = 0;
   std::size_t lost_ = 0;

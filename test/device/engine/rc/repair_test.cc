@@ -94,7 +94,7 @@ TEST_F(Repair, ReadBehindALostWriteSeesWhatWasWritten) {
 }
 
 TEST_F(Repair, WhatThereIsNoRoomToHoldIsSentAgain) {
-  std::size_t& room = node_b.engine.context().reorder_room;
+  std::size_t& room = node_b.engine.responder_resources().reorder_room;
   room = 3 * engine::charge(4096);
   lose({0});
   transfer(kWrite);
