@@ -84,8 +84,10 @@ void Automatic::compete(Instant now, const Round& round) noexcept {
 void Automatic::check(Instant now, const Round& round) noexcept {
   if (++rounds_ < kCheckRounds || now < check_at_ + kShortestCheck) return;
   rounds_ = 0;
-  if (round.queue > std::max(swift_.target(), longest_queue_ / kDrained))
-    return start_competing(now);
+  if (round.queue > std::max(swift_.target(), longest_queue_ / kDrained)) {
+    start_competing(now);
+    return;
+  }
   mode_ = Mode::kYielding;
 }
 

@@ -38,8 +38,8 @@ inline std::optional<unsigned> find_gid(std::span<const Gid> table, const IpAddr
 struct NicPort {
   std::string device;
   unsigned port = 1;
-  std::string
-      problem;  // Why it cannot be used, with the remedy. Empty if nothing is known against it.
+  // Why the port cannot be used, with the remedy. Empty if nothing is known against it.
+  std::string problem;
   std::uint32_t mtu = 0;  // Or 0, unless it is a RoCE port and is up.
   std::vector<Gid> gids;
   std::uint32_t speed = 0;  // In Mb/s. A port that is down does not tell, and has 0.

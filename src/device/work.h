@@ -20,8 +20,8 @@ inline constexpr std::uint8_t kFlows = 16;
 struct Path {
   IpAddress local;
   SocketAddress remote;
-  unsigned interface =
-      0;                  // The index of the one to leave by, where the routes would not choose it.
+  // The index of the interface to leave by, where the routes would not choose it.
+  unsigned interface = 0;
   std::uint8_t flow = 0;  // On which to send.
 
   bool operator==(const Path& other) const noexcept {
@@ -80,8 +80,8 @@ enum class CompletionStatus : std::uint8_t {
   kDeviceError,
 };
 
-[[nodiscard]] constexpr const char* describe(CompletionStatus outcome) noexcept {
-  switch (outcome) {
+[[nodiscard]] constexpr const char* describe(CompletionStatus status) noexcept {
+  switch (status) {
     case CompletionStatus::kOk:
       return "success";
     case CompletionStatus::kFlushed:

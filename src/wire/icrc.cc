@@ -114,7 +114,8 @@ void Icrc::encode(std::uint16_t ip_id, const Packet& packet, Writer& out) noexce
   if (payload.size() > kShortPayload) {
     crc = crc32(crc, {bth, out.position()});
     crc = crc32_and_copy(crc, payload, out.take(payload.size()).data());
-    return encode_trailer(pad, with_padding(crc, pad), out);
+    encode_trailer(pad, with_padding(crc, pad), out);
+    return;
   }
   out.bytes(payload);
   for (std::size_t i = 0; i < pad; ++i) out.big_endian<1>(0);

@@ -154,9 +154,15 @@ void Engine::on_datagram(const Arrival& arrival, Bytes datagram,
                          const wire::Packet& packet) noexcept {
   const SocketAddress& source = arrival.source;
   const auto found = unconnected_.find(packet.destination);
-  if (found == unconnected_.end()) return ++counters_.dropped_stray;
+  if (found == unconnected_.end()) {
+    ++counters_.dropped_stray;
+    return;
+  }
   const bool from_nic = options_.serves_nics && source.port >= wire::kLowestFlowPort;
-  if (!find_flow(source, from_nic, datagram, packet.psn)) return ++counters_.dropped_icrc;
+  if (!find_flow(source, from_nic, datagram, packet.psn)) {
+    ++counters_.dropped_icrc;
+    return;
+  }
   // A NIC's source port only spreads flows, and it hears on the one port to which it can send.
   const SocketAddress back{source.ip, from_nic ? wire::kRocePort : source.port};
   found->second->on_packet({datagram_icrc_.flow().destination.ip, back}, packet, arrival.marked);

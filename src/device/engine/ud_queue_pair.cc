@@ -62,8 +62,14 @@ std::size_t UdQueuePair::post_send(const device::DatagramTarget& target,
 
 void UdQueuePair::on_packet(const device::Path& path, const wire::Packet& packet,
                             bool marked) noexcept {
-  if (packet.qkey != qkey_ || receives_.empty()) return ++counters_.dropped_stray;
-  if (packet.payload.size() > receives_.next().buffer.size()) return ++counters_.dropped_malformed;
+  if (packet.qkey != qkey_ || receives_.empty()) {
+    ++counters_.dropped_stray;
+    return;
+  }
+  if (packet.payload.size() > receives_.next().buffer.size()) {
+    ++counters_.dropped_malformed;
+    return;
+  }
   const device::ReceiveRequest receive = receives_.take();
   copy_bytes(receive.buffer.data(), packet.payload);
   const bool immediate = packet.opcode == wire::Opcode::kDatagramImmediate;

@@ -92,11 +92,17 @@ void RegistrationCache::deregister(const Region& region) noexcept {
   forget_unmapped();
   auto& entry = *static_cast<Entry*>(region.handle);
   if (--entry.users != 0) return;
-  if (entry.index == nullptr) return destroy(entry);
+  if (entry.index == nullptr) {
+    destroy(entry);
+    return;
+  }
   idle_.push_back(entry);
   idle_bytes_ += entry.memory.size();
   // One that could never stay must not drive all others out first.
-  if (entry.memory.size() > capacity_) return forget(entry);
+  if (entry.memory.size() > capacity_) {
+    forget(entry);
+    return;
+  }
   while (!idle_.empty() &&
          (idle_bytes_ > capacity_ || sources_.size() + targets_.size() > kMostEntries)) {
     forget(*idle_.front());

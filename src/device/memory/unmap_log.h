@@ -30,7 +30,8 @@ class UnmapLog {
       const std::uint64_t end = entry.end;
       if (!written || count_ - seen > kSize) {
         seen = count;
-        return forget(std::uint64_t{0}, ~std::uint64_t{0});
+        forget(std::uint64_t{0}, ~std::uint64_t{0});
+        return;
       }
       forget(start, end);
     }

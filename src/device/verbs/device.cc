@@ -105,7 +105,10 @@ bool Device::is_used(const ibv_srq* shared_queue) const noexcept {
 // certain only once their queue is destroyed.
 void Device::renew_shared_queue() noexcept {
   if (!receives_.start_new_queue()) return;
-  if (!is_used(receives_.old_queue())) return receives_.end_old_queue();
+  if (!is_used(receives_.old_queue())) {
+    receives_.end_old_queue();
+    return;
+  }
   nic_.options().log.info(
       host_name() +
       " reconnects the queue pairs of a NIC that has lost half of its receive buffers");
@@ -154,7 +157,7 @@ void Device::grant_credit() noexcept {
 std::size_t Device::collect(std::span<const ibv_wc> works) noexcept {
   for (const ibv_wc& work : works) {
     // A failed completion has no opcode, so the ID tells what it is of.
-    if (Receives::is_one(work.wr_id)) {
+    if (Receives::is_receive(work.wr_id)) {
       device::Completion completion;
       complete_receive(work, completion);
       report(completion);
@@ -175,7 +178,7 @@ std::size_t Device::poll(Instant now, std::span<device::Completion> completions)
     if (works.empty()) receives_.post_all();
     // A receive is one completion, so those at the front need not pass through the queue.
     const std::size_t most = std::min(works.size(), completions.size());
-    for (; count < most && Receives::is_one(works[count].wr_id); ++count) {
+    for (; count < most && Receives::is_receive(works[count].wr_id); ++count) {
       complete_receive(works[count], completions[count]);
     }
     if (count != works.size()) collect(works.subspan(count));
@@ -197,7 +200,10 @@ void Device::do_housekeeping(Instant now) noexcept {
 void Device::add_wakeups(Wakeups& wakeups) noexcept {
   woken_ = true;
   // The descriptors of a NIC that was removed are ready for ever.
-  if (nic_.is_dead()) return done_.empty() ? void() : wakeups.at_once();
+  if (nic_.is_dead()) {
+    if (!done_.empty()) wakeups.at_once();
+    return;
+  }
   ibv_cq* notified = nullptr;
   for (void* context = nullptr; ibv_get_cq_event(channel_.get(), &notified, &context) == 0;) {
     ibv_ack_cq_events(notified, 1);

@@ -175,7 +175,8 @@ void QueuePair::post_counted(std::span<ibv_sge> pieces,
     message_work_.opcode = immediate ? IBV_WR_SEND_WITH_IMM : IBV_WR_SEND;
     message_work_.imm_data = htobe32(immediate.value_or(0));
     message_work_.send_flags = flags | (is_inline ? IBV_SEND_INLINE : 0);
-    return hand_over(message_work_);
+    hand_over(message_work_);
+    return;
   }
   ibv_wr_start(extended_);
   extended_->wr_id = work_id(number);
@@ -310,9 +311,11 @@ void QueuePair::retire(std::uint64_t end, CompletionStatus status) noexcept {
     const std::uint64_t other = posted_.empty() ? end : std::min(end, posted_.front().number);
     if (const auto messages = static_cast<std::uint32_t>(other - retired_); messages != 0) {
       retired_ = other;
-      status == CompletionStatus::kOk
-          ? device_.report({nullptr, WorkKind::kAcknowledged, status, Qpn{number_}, messages})
-          : on_failure(status);
+      if (status == CompletionStatus::kOk) {
+        device_.report({nullptr, WorkKind::kAcknowledged, status, Qpn{number_}, messages});
+      } else {
+        on_failure(status);
+      }
       continue;
     }
     const Posted posted = posted_.front();

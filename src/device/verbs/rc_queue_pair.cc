@@ -120,7 +120,11 @@ void RcQueuePair::on_receive(device::Completion& completion) noexcept {
 void RcQueuePair::grant_credit() noexcept {
   if (credit_->is_owed()) credit_->resize_window();
   if (credit_->is_owed() && credit_->may_grant_alone(posted_receives())) {
-    take_room() ? post_immediate(spend_and_grant()) : signal_tail();
+    if (take_room()) {
+      post_immediate(spend_and_grant());
+    } else {
+      signal_tail();
+    }
   }
   if (!credit_->is_owed()) List<RcQueuePair>::remove(*this);
 }

@@ -85,7 +85,9 @@ class Receives {
   // Its queue pairs are destroyed, and their completions are collected.
   void end_old_queue() noexcept;
 
-  [[nodiscard]] static bool is_one(std::uint64_t work_id) noexcept { return (work_id & 1) == 0; }
+  [[nodiscard]] static bool is_receive(std::uint64_t work_id) noexcept {
+    return (work_id & 1) == 0;
+  }
   void complete(const ibv_wc& work, device::Completion& completion) noexcept;
 
  private:

@@ -93,7 +93,10 @@ std::size_t UdQueuePair::post_send(const device::DatagramTarget& target,
 }
 
 void UdQueuePair::on_completion(const ibv_wc& work) noexcept {
-  if ((work.wr_id & kReceiveTag) != kReceiveTag) return QueuePair::on_completion(work);
+  if ((work.wr_id & kReceiveTag) != kReceiveTag) {
+    QueuePair::on_completion(work);
+    return;
+  }
   const auto slot = static_cast<std::uint32_t>(work.wr_id >> 2);
   device::Completion completion = received(work, contexts_[slot]);
   if (completion.outcome == device::CompletionStatus::kOk) {

@@ -103,7 +103,10 @@ void RcQueuePair::on_mark(Instant now, const wire::Packet& packet) noexcept {
   const bool response = operation == Operation::kReadResponse;
   if (!response && operation != Operation::kSend && operation != Operation::kWrite) return;
   // An engine responds as fast as it is asked, so it is we who must slow down.
-  if (response && extended_) return requester_->inbound().controller().on_notification(now);
+  if (response && extended_) {
+    requester_->inbound().controller().on_notification(now);
+    return;
+  }
   if (now < next_notification_) return;
   next_notification_ = now + congestion::kNotificationInterval;
   ++counters_.cnps_sent;
@@ -164,7 +167,10 @@ std::size_t RcQueuePair::take_run(Instant now, const wire::Packet& last, Bytes d
 }
 
 void RcQueuePair::on_acknowledge(Instant now, Stamp arrived, const wire::Packet& packet) noexcept {
-  if (!extended_) return requester_->on_ack(now, arrived, packet, nullptr);
+  if (!extended_) {
+    requester_->on_ack(now, arrived, packet, nullptr);
+    return;
+  }
   const auto extension = wire::AckExtension::decode(packet.payload);
   if (!extension) {
     ++counters_.dropped_malformed;
@@ -184,7 +190,8 @@ void RcQueuePair::on_timer(Instant now, Instant due) noexcept {
 
 void RcQueuePair::transmit(Instant now, bool with_ack) noexcept {
   if (!engine_.socket().writable()) [[unlikely]] {
-    return engine_.activate(*this);
+    engine_.activate(*this);
+    return;
   }
   Transmitter& out = engine_.transmitter();
   out.begin(path_, outbound_icrc_, queue_);
@@ -204,7 +211,10 @@ void RcQueuePair::transmit(Instant now, bool with_ack) noexcept {
     }
   }
   if (due == kNever) due = responder_->deadline();
-  if (more_requests || due <= now) return engine_.activate(*this);
+  if (more_requests || due <= now) {
+    engine_.activate(*this);
+    return;
+  }
   set_timer(std::min(due, requester_->next_wakeup()));
 }
 

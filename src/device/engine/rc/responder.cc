@@ -48,7 +48,8 @@ void Responder::on_request(Instant now, Stamp arrived, const wire::Packet& reque
     return;
   }
   if (request.psn.since(expected_) > 0) [[unlikely]] {
-    return on_gap(now, arrived, request);
+    on_gap(now, arrived, request);
+    return;
   }
   take(now, arrived, request);
   if (!held_.empty()) [[unlikely]] {
@@ -81,7 +82,8 @@ void Responder::take_held(Instant now) noexcept {
 
 void Responder::take(Instant now, Stamp arrived, const wire::Packet& request) noexcept {
   if (request.psn != expected_) [[unlikely]] {
-    return on_duplicate(now, arrived, request);
+    on_duplicate(now, arrived, request);
+    return;
   }
   const Traits kind = wire::traits(request.opcode);
   const bool data = kind.operation == Operation::kSend || kind.operation == Operation::kWrite;
@@ -99,7 +101,8 @@ void Responder::take(Instant now, Stamp arrived, const wire::Packet& request) no
                           : kind.operation == Operation::kRead  ? on_read(request, responses_)
                                                                 : on_atomic(request);
   if (verdict != Syndrome::kAck) [[unlikely]] {
-    return refuse(verdict);
+    refuse(verdict);
+    return;
   }
   gap_reported_ = not_ready_ = false;
   last_arrival_ = arrived;
@@ -218,7 +221,8 @@ void Responder::on_duplicate(Instant now, Stamp arrived, const wire::Packet& req
   const Operation operation = wire::traits(request.opcode).operation;
   if (operation == Operation::kSend || operation == Operation::kWrite) {
     ++counters_.dropped_duplicate;
-    return owe_ack(now, request.ack_request);
+    owe_ack(now, request.ack_request);
+    return;
   }
   loans_.write_off();
   // A verbs peer has gone back, and will ask again for all from here on.
@@ -228,27 +232,34 @@ void Responder::on_duplicate(Instant now, Stamp arrived, const wire::Packet& req
   }
   Ring<Response>& queue = attributes_.extended ? repairs_ : responses_;
   if (queue.size() >= (attributes_.extended ? kMaxEngineResponses : kMaxReads)) {
-    return ++counters_.dropped_duplicate;
+    ++counters_.dropped_duplicate;
+    return;
   }
   if (operation == Operation::kAtomic) {
     // The latest first: a result from before the PSN last wrapped may have the same number.
     for (std::size_t age = 1; age <= kMaxReads; ++age) {
       const AtomicResult& result = atomic_results_[(atomic_count_ - age) % kMaxReads];
       if (result.psn == request.psn) {
-        return queue.push_back({.psn = request.psn, .original = result.original});
+        queue.push_back({.psn = request.psn, .original = result.original});
+        return;
       }
     }
-    return ++counters_.dropped_duplicate;
+    ++counters_.dropped_duplicate;
+    return;
   }
   // The network may repeat a request long after its memory has gone. So this NAK is not fatal
   // here, and the peer ignores it unless it really waits for the data.
   if (const Verdict verdict = on_read(request, queue); verdict != Syndrome::kAck) {
-    return owe_nak(verdict, request.psn);
+    owe_nak(verdict, request.psn);
+    return;
   }
   queue.back().requested = arrived;
   // An engine may cut a read at other places the second time.
   if (const Psn end = request.psn + queue.back().packets; end.since(expected_) > 0) {
-    if (operation_ != Operation::kUnknown) return queue.pop_back();
+    if (operation_ != Operation::kUnknown) {
+      queue.pop_back();
+      return;
+    }
     expected_ = end;
     last_arrival_ = arrived;
     gap_reported_ = false;
@@ -261,7 +272,10 @@ void Responder::on_gap(Instant now, Stamp arrived, const wire::Packet& request) 
   const std::uint32_t psns = read ? packet_count(request.length, attributes_.mtu) : 1;
   if (attributes_.extended && request.psn.since(expected_) + std::int64_t{psns} <= kMostAhead) {
     if (request.ack_request) acknowledge_now();
-    if (held_.holds(request.psn)) return ++counters_.dropped_duplicate;
+    if (held_.holds(request.psn)) {
+      ++counters_.dropped_duplicate;
+      return;
+    }
     const bool new_gap = !held_.continues_with(request.psn);
     if (held_.add(request, psns, arrived)) {
       ++counters_.packets_held;

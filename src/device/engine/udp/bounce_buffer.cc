@@ -28,7 +28,11 @@ void BounceBuffer::Message::evict() noexcept {
 
 const std::vector<Bytes>* BounceBuffer::Message::finish(bool may_stay) noexcept {
   const bool stays = may_stay && owner_.finished_.empty();
-  stays ? pieces_.swap(owner_.finished_) : evict();
+  if (stays) {
+    pieces_.swap(owner_.finished_);
+  } else {
+    evict();
+  }
   drop();
   return stays ? &owner_.finished_ : nullptr;
 }

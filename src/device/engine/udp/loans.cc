@@ -3,9 +3,8 @@
 #include <sys/mman.h>
 
 #include "base/bytes.h"
-#include "device/engine/udp/socket.h"
-
 #include "base/os/pages.h"
+#include "device/engine/udp/socket.h"
 
 namespace roceway::engine {
 namespace {

@@ -29,7 +29,8 @@ bool Splicer::finish(int socket, Bytes data) noexcept {
   const long taken =
       syscall(SYS_splice, out_.get(), nullptr, socket, nullptr, data.size(), SPLICE_F_NONBLOCK);
   if (taken == std::ssize(data)) [[likely]] {
-    return proven_ = true;
+    proven_ = true;
+    return true;
   }
   on_failure();
   // If the socket has seen the failure, it has dropped the datagram, and this has no address.
