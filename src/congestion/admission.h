@@ -28,7 +28,8 @@ class Admission {
   // One sender cannot outrun a link like its own, and so may get further ahead than several.
   [[nodiscard]] std::size_t budget(bool several) const noexcept {
     const double rate = std::max(rate_, earlier_rate_);
-    const double bytes = rate * (in_seconds(path_.value()) + in_seconds(several ? 200us : 4ms));
+    const double bytes =
+        rate * (in_seconds(path_.value()) + in_seconds(several ? kQueueOfSeveral : kQueueOfOne));
     return std::min(most_, std::max(kLeast, static_cast<std::size_t>(std::min(bytes, 1e12))));
   }
 
@@ -38,12 +39,12 @@ class Admission {
     return {now, delivered_, now - last_started_};
   }
   void on_done(Instant now, const Ticket& ticket, std::size_t bytes) noexcept {
-    const Duration took = std::max<Duration>(now - ticket.started, 1us);
+    const Duration took = std::max<Duration>(now - ticket.started, kShortestRead);
     path_.on_sample(now, took);
     if (now >= period_end_) {
       earlier_rate_ = rate_;
       rate_ = 0;
-      period_end_ = now + 1s;
+      period_end_ = now + kRatePeriod;
     }
     delivered_ += bytes;
     last_started_ = ticket.started;
@@ -53,6 +54,13 @@ class Admission {
   }
 
  private:
+  // The queue that the budget allows beyond the round trip, with several senders and with one.
+  static constexpr Duration kQueueOfSeveral = 200us;
+  static constexpr Duration kQueueOfOne = 4ms;
+  // The rate is the best of this period and the one before.
+  static constexpr Duration kRatePeriod = 1s;
+  static constexpr Duration kShortestRead = 1us;  // A rate is divided by a read's time.
+
   std::size_t most_;
   std::uint64_t delivered_ = 0;
   Instant last_started_{};  // Of the read that ended last.

@@ -14,6 +14,10 @@ constexpr Duration kShortestCheck = 12ms;
 constexpr unsigned kCheckRounds = 3;
 // A TCP flow that has half of the queue keeps a quarter of it even after a loss.
 constexpr int kDrained = 8;
+constexpr Duration kShortestRound = 1us;  // Swift divides by a round's delay.
+// A window of under one packet is paced over a round trip, which is taken to lie between these.
+constexpr Duration kShortestPacedRound = 10us;
+constexpr Duration kLongestPacedRound = 5ms;
 
 }  // namespace
 
@@ -33,7 +37,7 @@ void Automatic::on_sample(Instant now, const Sample& sample) noexcept {
 
 void Automatic::end_round(Instant now, Duration round_trip) noexcept {
   const bool timed = tally_.least != Duration::max();
-  const Round round{.delay = std::max<Duration>(timed ? tally_.least : round_trip, 1us),
+  const Round round{.delay = std::max<Duration>(timed ? tally_.least : round_trip, kShortestRound),
                     .queue = timed ? tally_.least - path_.value() : 0ns,
                     .in_flight = static_cast<double>(tally_.most_in_flight) / packet_,
                     .lost = static_cast<double>(tally_.lost) / packet_,
@@ -52,7 +56,9 @@ void Automatic::end_round(Instant now, Duration round_trip) noexcept {
   const double packets =
       mode_ == Mode::kYielding ? swift_.window() : std::min(ceiling_, cubic_.window());
   window_ = packets < Swift::kOpen ? static_cast<std::size_t>(packets * packet_) : kOpenWindow;
-  rate_ = packets < 1 ? packets * packet_ / in_seconds(std::clamp<Duration>(round.delay, 10us, 5ms))
+  rate_ = packets < 1 ? packets * packet_ /
+                            in_seconds(std::clamp<Duration>(round.delay, kShortestPacedRound,
+                                                            kLongestPacedRound))
                       : kLineRate;
 }
 

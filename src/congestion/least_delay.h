@@ -14,13 +14,15 @@ class LeastDelay {
     if (now >= period_end_) {
       earlier_ = current_;
       current_ = sample;
-      period_end_ = now + 10s;
+      period_end_ = now + kPeriod;
     }
     current_ = std::min(current_, sample);
   }
   [[nodiscard]] Duration value() const noexcept { return std::min(earlier_, current_); }
 
  private:
+  static constexpr Duration kPeriod = 10s;  // A sample counts in its own period and the next.
+
   Duration earlier_ = Duration::max();
   Duration current_ = Duration::max();
   Instant period_end_{};

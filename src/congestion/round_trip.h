@@ -14,7 +14,8 @@ class RoundTrip {
   void on_sample(Duration sample) noexcept {
     // A peer that was not scheduled for a while says nothing about the path, and must not slow the
     // repair of losses for long. A path that really has become slower gets there in a few samples.
-    const Short time = std::clamp<Duration>(sample, 0ns, std::min<Duration>(4 * bound(), 2s));
+    const Short time =
+        std::clamp<Duration>(sample, 0ns, std::min<Duration>(4 * bound(), kLongestSample));
     variation_ += (std::chrono::abs(smoothed_ - time) - variation_) / 4;
     smoothed_ += (time - smoothed_) / 8;
   }
@@ -24,8 +25,11 @@ class RoundTrip {
  private:
   using Short = std::chrono::duration<std::int32_t, std::nano>;  // Every peer keeps two.
 
-  Short smoothed_ = 100us;
-  Short variation_ = 50us;
+  static constexpr Duration kLongestSample = 2s;  // It fits a Short.
+  static constexpr Short kBeforeAnySample = 100us;
+
+  Short smoothed_ = kBeforeAnySample;
+  Short variation_ = kBeforeAnySample / 2;
 };
 
 }  // namespace roceway::congestion

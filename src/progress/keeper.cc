@@ -19,7 +19,7 @@ namespace {
 constexpr Duration kLongestParked = 1s;
 
 void set(const Descriptor& timer, Duration time, int flags) noexcept {
-  const itimerspec once{{}, {time / 1s, (time % 1s).count()}};
+  const itimerspec once{{}, to_timespec(time)};
   timerfd_settime(timer.get(), flags, &once, nullptr);
 }
 
@@ -64,7 +64,7 @@ void Keeper::arm_now() noexcept {
   soon_ = needed_ = true;
   far_ = false;
   next_deferral_ = {};
-  set_alarm(look_interval_ / 8);
+  set_alarm(hand_over_delay());
 }
 
 void Keeper::park(Duration time) noexcept {
@@ -119,7 +119,7 @@ void Keeper::run() noexcept {
     } else if (active) {
       seen_ = polls;
       if (periodic_) far_ = !needed_.exchange(false);
-      set_alarm(soon ? look_interval_ / 8 : periodic_ ? look_delay() : look_interval_);
+      set_alarm(soon ? hand_over_delay() : periodic_ ? look_delay() : look_interval_);
       wakeups.when_readable(alarm_.get());
     } else {
       take_turn(wakeups);

@@ -46,6 +46,9 @@ class Keeper {
     Keeper& keeper_;
   };
 
+  // The default of the setting keeper_delay.
+  static constexpr Duration kDefaultLookInterval = 1ms;
+
   explicit Keeper(Client& client) noexcept : client_{client} {}
   Keeper(const Keeper&) = delete;
   Keeper& operator=(const Keeper&) = delete;
@@ -58,7 +61,7 @@ class Keeper {
   };
 
   // Without start() the keeper is only a lock, which is how a simulation uses it.
-  void start(Duration look_interval = 1ms, Alarm alarm = Alarm::kDeferred);
+  void start(Duration look_interval = kDefaultLookInterval, Alarm alarm = Alarm::kDeferred);
   void stop() noexcept;
 
   // The lock of the program's calls. A thread that holds it may take it again.
@@ -115,11 +118,17 @@ class Keeper {
   }
 
  private:
+  // A far alarm, in look intervals. Either way, a program that stops polling is noticed within
+  // eight: a deferred alarm is followed by one look after an interval, and a periodic one by
+  // another as long as itself.
+  static constexpr int kFarDeferred = 7;
+  static constexpr int kFarPeriodic = 4;
+
   void arm_now() noexcept;
-  // A program that stops polling is noticed within eight intervals. Periodic looks take two.
   [[nodiscard]] Duration look_delay() const noexcept {
-    return (!far_ ? 1 : periodic_ ? 4 : 7) * look_interval_;
+    return (!far_ ? 1 : periodic_ ? kFarPeriodic : kFarDeferred) * look_interval_;
   }
+  [[nodiscard]] Duration hand_over_delay() const noexcept { return look_interval_ / 8; }
   void park(Duration time) noexcept;
   void unpark() noexcept;
   void postpone(Instant now) noexcept;
@@ -132,25 +141,34 @@ class Keeper {
 
   Client& client_;
   Lock mutex_;
-  bool blocked_ = false;  // On the client's descriptors, or about to be. Under the lock.
+  // The keeper sleeps on the client's descriptors, or is about to. Under the lock.
+  bool blocked_ = false;
   std::atomic<std::uint64_t> polls_{0};
-  std::atomic<std::uint64_t> seen_{0};  // That count at the last look.
-  std::atomic<bool> soon_{false};       // The alarm is that of hand_over().
+  std::atomic<std::uint64_t> seen_{0};  // `polls_` at the last look.
   std::atomic<bool> in_call_{false};
-  std::atomic<bool> parked_{false};   // The alarm is that of park().
   std::atomic<unsigned> waiting_{0};  // Threads of the program that wait for the lock.
   std::atomic<bool> stopping_{false};
-  std::atomic<bool> needed_{false};  // arm_short() has been called since the alarm was chosen.
+
+  // The alarm for the next look was last set in one of four ways:
+  //   soon    By hand_over(), to an eighth of the interval.
+  //   near    To the interval, while work may depend on the keeper. No flag is set.
+  //   far     To several intervals, while no work does.
+  //   parked  By the keeper, to up to kLongestParked, while the program is in a call.
+  // These are not one enum. The keeper and the program change them without a common lock, so each
+  // must be able to clear one and leave the others, and a parked alarm goes back to near or far.
+  std::atomic<bool> soon_{false};
   std::atomic<bool> far_{false};
-  Duration look_interval_ = 1ms;
+  std::atomic<bool> parked_{false};
+  std::atomic<bool> needed_{false};  // arm_short() has been called since near or far was chosen.
+  Duration look_interval_ = kDefaultLookInterval;
   bool periodic_ = false;
-  // Under the lock.
-  Instant next_deferral_{};
-  Instant near_until_{};
-  Descriptor alarm_;  // For the next look.
-  Descriptor timer_;  // For the client's deadline.
-  Instant deadline_ = kNever;
-  Descriptor bell_;
+  Instant next_deferral_{};  // defer() does nothing before this. Under the lock.
+  Instant near_until_{};     // defer() keeps the alarm near until this. Under the lock.
+
+  Descriptor alarm_;           // A timerfd for the next look.
+  Descriptor timer_;           // A timerfd for the client's deadline.
+  Instant deadline_ = kNever;  // What `timer_` is set to.
+  Descriptor bell_;            // An eventfd that wakes the keeper.
   std::thread thread_;
 };
 

@@ -8,6 +8,8 @@
 #include <cstdint>
 #include <utility>
 
+#include "base/time.h"
+
 namespace roceway {
 namespace {
 
@@ -47,7 +49,8 @@ void ask_for_short_slices() noexcept {
     std::uint64_t slice, deadline, period;
   } attributes{};
   if (syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0) != 0) return;
-  attributes.slice = 100'000;
+  constexpr Duration kShortestSlice = 100us;  // That the kernel grants.
+  attributes.slice = kShortestSlice.count();
   if (attributes.policy == SCHED_OTHER) syscall(SYS_sched_setattr, 0, &attributes, 0);
 }
 

@@ -25,7 +25,10 @@ constexpr int kReadsWanted = 16;
 constexpr std::size_t kSmallMessage = std::size_t{64} << 10;
 // For a driver that leaves the largest message out, as MANA's does. No read is longer than this.
 constexpr std::size_t kAssumedMessage = std::size_t{1} << 20;
+// How long to wait for IBV_EVENT_QP_LAST_WQE_REACHED, which a driver may never give, and how often
+// to look at the clock meanwhile.
 constexpr Duration kLastReceiveWait = 10ms;
+constexpr std::chrono::milliseconds kLastReceivePoll = 1ms;
 // Any rank may send two datagrams before it has heard of its credit.
 constexpr std::size_t kDatagramsOfARank = 2;
 constexpr std::size_t kMostDatagramReceives = 4096;
@@ -244,7 +247,7 @@ void Nic::await_last_receive(const QueuePair& queue_pair) noexcept {
     if (dead_ || queue_pair.has_had_last_receive()) return;
     tells_last_receive_ = !late;
     pollfd events{context()->async_fd, POLLIN, 0};
-    if (!late) poll(&events, 1, 1);
+    if (!late) poll(&events, 1, kLastReceivePoll.count());
   }
 }
 

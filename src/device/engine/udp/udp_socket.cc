@@ -15,6 +15,9 @@
 namespace roceway::engine {
 namespace {
 
+// A send buffer that takes nothing for so long is held by a stuck interface: see change_sender().
+constexpr Duration kLongestStall = 50ms;
+
 // The control messages of one send.
 class Control {
  public:
@@ -238,7 +241,7 @@ bool UdpSocket::send_stalled() noexcept {
 }
 
 Instant UdpSocket::stuck_at() const noexcept {
-  return stalled_.empty() || options_.addresses.size() == 1 ? kNever : moved_ + 50ms;
+  return stalled_.empty() || options_.addresses.size() == 1 ? kNever : moved_ + kLongestStall;
 }
 
 // An interface that holds its packets, as in a storm of pause frames, keeps the send buffer full,
