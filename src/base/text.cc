@@ -31,6 +31,30 @@ std::size_t width(const std::string& text) noexcept {
 
 }  // namespace
 
+std::string to_upper(std::string_view text) {
+  std::string result{text};
+  for (char& c : result) {
+    if (c >= 'a' && c <= 'z') c = static_cast<char>(c - 'a' + 'A');
+  }
+  return result;
+}
+
+std::vector<std::string> split_fields(std::string_view text, std::string_view separators) {
+  std::vector<std::string> fields;
+  while (!text.empty()) {
+    const std::size_t size = std::min(text.find_first_of(separators), text.size());
+    fields.emplace_back(text.substr(0, size));
+    text.remove_prefix(std::min(size + 1, text.size()));
+  }
+  return fields;
+}
+
+std::vector<std::string> split(std::string_view text, std::string_view separators) {
+  std::vector<std::string> fields = split_fields(text, separators);
+  std::erase(fields, "");
+  return fields;
+}
+
 std::string printable(std::string_view text) {
   std::string result;
   while (!text.empty()) {

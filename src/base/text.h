@@ -1,4 +1,4 @@
-// Numbers, names and tables for people to read.
+// Text: splitting it, and numbers, names and tables for people to read.
 #pragma once
 
 #include <cstddef>
@@ -8,6 +8,16 @@
 #include <vector>
 
 namespace roceway {
+
+// `text` with its ASCII letters in capitals, whatever locale the MPI program has set.
+[[nodiscard]] std::string to_upper(std::string_view text);
+
+// The fields of `text`, each of which ends at one of the characters in `separators`, or with the
+// text. "a,,b," has the fields "a", "" and "b".
+[[nodiscard]] std::vector<std::string> split_fields(std::string_view text,
+                                                    std::string_view separators);
+// As split_fields(), without the empty fields.
+[[nodiscard]] std::vector<std::string> split(std::string_view text, std::string_view separators);
 
 // Text from outside as valid UTF-8 with no control characters, so that it cannot steer a terminal
 // or start a line. What is neither becomes '?'.

@@ -8,15 +8,15 @@
 
 #include "base/settings/setting_values.h"
 #include "base/settings/settings.h"
+#include "base/text.h"
 
 namespace roceway {
 namespace {
 
 // In capitals, and with underscores between its words.
 std::string canonical(std::string_view name) {
-  std::string result{name};
+  std::string result = to_upper(name);
   for (char& c : result) {
-    if (c >= 'a' && c <= 'z') c = static_cast<char>(c - 'a' + 'A');
     if (c == '-' || c == '.') c = '_';
   }
   return result;

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "base/os/files.h"
+#include "base/text.h"
 
 namespace roceway {
 namespace {
@@ -110,19 +111,13 @@ std::string home_folder() {
 }
 
 // The list in a parameter of the environment, or else `otherwise`.
-Paths paths_in(const GivenValues& environment, std::string_view name, char separator,
+Paths paths_in(const GivenValues& environment, std::string_view name, std::string_view separator,
                Paths otherwise = {}) {
   const GivenValue* const given = find_parameter(environment, name);
   if (given == nullptr) return otherwise;
   const std::string list =
       given->text.starts_with("~/") ? home_folder() + given->text.substr(1) : given->text;
-  Paths paths;
-  for (std::size_t start = 0; start < list.size();) {
-    const std::size_t end = std::min(list.find(separator, start), list.size());
-    if (end != start) paths.push_back(list.substr(start, end - start));
-    start = end + 1;
-  }
-  return paths;
+  return split(list, separator);
 }
 
 // Open MPI 5's launcher sets these two variables when it has put the files into the environment.
@@ -138,12 +133,12 @@ Paths usual_files(const OpenMpiFolders& folders) {
 
 // Open MPI reads none of them if one is missing.
 Paths tune_files(const GivenValues& environment, const OpenMpiFolders& folders) {
-  const Paths forced = paths_in(environment, "mca_base_param_file_path_force", ':');
+  const Paths forced = paths_in(environment, "mca_base_param_file_path_force", ":");
   Paths searched =
-      paths_in(environment, "mca_base_param_file_path", ':', {folders.parameter_sets, "."});
+      paths_in(environment, "mca_base_param_file_path", ":", {folders.parameter_sets, "."});
   searched.insert(searched.begin(), forced.begin(), forced.end());
   Paths paths;
-  for (const std::string& name : paths_in(environment, "mca_base_envar_file_prefix", ',')) {
+  for (const std::string& name : paths_in(environment, "mca_base_envar_file_prefix", ",")) {
     Paths candidates;
     if (name.find('/') == std::string::npos) {
       for (const std::string& folder : searched) candidates.push_back(folder + '/' + name);
@@ -182,7 +177,7 @@ std::vector<FileEntry> parse_parameter_file(std::string_view text) {
 
 GivenValues given_in_environment_and_files(const OpenMpiFolders& folders) {
   GivenValues all = given_in_environment();
-  const Paths usual = paths_in(all, "mca_base_param_files", ',', usual_files(folders));
+  const Paths usual = paths_in(all, "mca_base_param_files", ",", usual_files(folders));
   if (usual == Paths{"none"}) return all;
   Paths paths = tune_files(all, folders);
   paths.insert(paths.end(), usual.begin(), usual.end());

@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "base/settings/setting_values.h"
+#include "base/text.h"
 
 namespace roceway {
 namespace {
@@ -58,14 +59,12 @@ std::optional<std::string> spell_out_range(std::string_view range) {
 // `group` has its brackets or braces. To a shell [10,11] and [8-11] are sets of single characters,
 // but people who write them mean what Slurm's host lists do.
 std::string translate_group(std::string_view group) {
-  std::string_view items = group.substr(1, group.size() - 2);
+  const std::string_view items = group.substr(1, group.size() - 2);
   const bool is_list = items.find(',') != std::string_view::npos || spell_out_range(items);
   if (!is_list || is_exclusion(items)) return std::string{group};
   std::string choices;
-  while (!items.empty()) {
-    const std::size_t end = std::min(items.find(','), items.size());
-    const std::string item{bare_value(items.substr(0, end))};
-    items.remove_prefix(std::min(end + 1, items.size()));
+  for (const std::string& field : split_fields(items, ",")) {
+    const std::string item{bare_value(field)};
     const bool is_letters = item.size() == 3 && item[1] == '-';
     if (!choices.empty()) choices += '|';
     choices += spell_out_range(item).value_or(is_letters ? '[' + item + ']' : item);

@@ -11,6 +11,7 @@
 #include "base/settings/rail_list.h"
 #include "base/settings/setting_sources.h"
 #include "base/settings/setting_values.h"
+#include "base/text.h"
 
 namespace roceway {
 namespace {
@@ -164,14 +165,6 @@ constexpr auto kTable = std::to_array<Setting>({
      store<&Settings::log_level, parse_log_level>},
 });
 
-std::string upper(std::string_view text) {
-  std::string result{text};
-  for (char& c : result) {
-    if (c >= 'a' && c <= 'z') c = static_cast<char>(c - 'a' + 'A');
-  }
-  return result;
-}
-
 }  // namespace
 
 Settings::Settings() {
@@ -193,7 +186,7 @@ Settings Settings::from_environment() {
 std::span<const Setting> setting_table() noexcept { return kTable; }
 
 std::string variable_name(const Setting& setting) {
-  return std::string{kPrefix} + upper(setting.name);
+  return std::string{kPrefix} + to_upper(setting.name);
 }
 
 void apply_setting(Settings& settings, const Setting& setting, std::string_view typed_name,
