@@ -15,7 +15,7 @@ namespace roceway {
 using Bytes = std::span<const std::byte>;
 using MutableBytes = std::span<std::byte>;
 
-// Unlike memcpy, takes the null pointer of an empty view.
+// Unlike memcpy, this function takes the null pointer of an empty view.
 inline void copy_bytes(std::byte* to, Bytes from) noexcept {
   if (!from.empty()) std::memcpy(to, from.data(), from.size());
 }
@@ -58,7 +58,8 @@ class Writer {
   std::byte* next_;
 };
 
-// Reads untrusted bytes. Past the end it gives zeros and turns bad, so that a parser checks once.
+// Reads untrusted bytes. Past the end a Reader gives zeros and turns bad, so that a parser checks
+// once.
 class Reader {
  public:
   explicit Reader(Bytes input) noexcept : rest_{input} {}

@@ -7,9 +7,9 @@
 
 namespace roceway {
 
-// Those of blocking collectives are the same in Open MPI 4.1 and 5.0 (coll_tags.h). Its nonblocking
-// and neighbourhood collectives take theirs in turn from a range below, so a tag does not name
-// them.
+// The tags of blocking collectives are the same in Open MPI 4.1 and 5.0 (coll_tags.h). Its
+// nonblocking and neighbourhood collectives take their tags in turn from a range below, so a tag
+// does not name them.
 inline constexpr std::int32_t kFirstCollectiveTag = -10;
 inline constexpr std::array kCollectiveNames{"MPI_Allgather",      "MPI_Allgatherv",
                                              "MPI_Allreduce",      "MPI_Alltoall",
@@ -24,7 +24,7 @@ inline constexpr std::int32_t kLastCollectiveTag =
     kFirstCollectiveTag + 1 - static_cast<std::int32_t>(kCollectiveNames.size());
 
 // coll/roceway's own nonblocking and persistent collectives have the lowest tags. The low bits of
-// one are the collective and its form, and the others count a communicator's calls.
+// such a tag are the collective and its form, and the others count a communicator's calls.
 inline constexpr std::int32_t kFirstScheduledTag = -INT32_MAX;
 inline constexpr std::int32_t kScheduledTags = 1 << 29;
 inline constexpr std::array<std::array<const char*, 2>, 16> kScheduledNames{{
@@ -53,8 +53,8 @@ constexpr std::int32_t scheduled_tag(std::int32_t blocking_tag, bool persistent,
          (persistent ? 1 : 0);
 }
 
-// Deals out the tags of a communicator. A persistent collective keeps its tag for life, so those
-// are counted apart, and no number of nonblocking calls brings their count round.
+// Deals out the tags of a communicator. A persistent collective keeps its tag for life, so
+// persistent calls are counted apart, and no number of nonblocking calls makes their count wrap.
 class ScheduledTags {
  public:
   // MPI_Comm_idup starts collectives on whichever thread polls.
@@ -71,12 +71,14 @@ class ScheduledTags {
 // -1 is MPI_ANY_TAG.
 constexpr bool is_collective_tag(std::int32_t tag) noexcept { return tag < -1; }
 
-// A rank that has a message with such a tag open is within the collective's call.
+// Whether the tag is a blocking collective's. A rank that has a message with such a tag open is
+// within the collective's call.
 constexpr bool is_blocking_tag(std::int32_t tag) noexcept {
   return tag <= kFirstCollectiveTag && tag >= kLastCollectiveTag;
 }
 
-// That of the blocking form, for a tag of coll/roceway's. Any other stays as it is.
+// For a tag of coll/roceway's, the tag of the collective's blocking form. Any other tag stays as it
+// is.
 constexpr std::int32_t blocking_form(std::int32_t tag) noexcept {
   if (tag < kFirstScheduledTag || tag >= kFirstScheduledTag + kScheduledTags) return tag;
   return kFirstCollectiveTag - (tag - kFirstScheduledTag) % 32 / 2;

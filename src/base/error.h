@@ -8,7 +8,7 @@
 
 namespace roceway {
 
-// Its text is shown to the user as it is, so it names the object, the cause and the remedy.
+// An error's text is shown to the user as it is, so it names the object, the cause and the remedy.
 class Error : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;

@@ -29,7 +29,7 @@ class IpAddress {
   // 16 bytes: an IPv4 address is mapped (::ffff:a.b.c.d).
   [[nodiscard]] Bytes gid() const noexcept { return gid_; }
   [[nodiscard]] bool is_loopback() const noexcept;
-  // Whether it is of the family of `network` and shares its first `prefix` bits.
+  // Whether the address is of the family of `network` and shares its first `prefix` bits.
   [[nodiscard]] bool within(const IpAddress& network, unsigned prefix) const noexcept;
   [[nodiscard]] std::string text() const;
   bool operator==(const IpAddress& other) const noexcept {
@@ -41,7 +41,7 @@ class IpAddress {
   std::array<std::byte, 16> gid_{};
 };
 
-// The same as the socket calls take it.
+// A SocketAddress in the form that the socket calls take.
 union RawSocketAddress {
   sockaddr any;
   sockaddr_in v4;
@@ -58,7 +58,7 @@ struct SocketAddress {
 
   // `address` is of the family AF_INET or AF_INET6.
   [[nodiscard]] static SocketAddress from(const sockaddr& address) noexcept;
-  // AF_INET for an IPv4 address, which a dual-stack socket takes as well.
+  // The family is AF_INET for an IPv4 address, which a dual-stack socket takes as well.
   [[nodiscard]] RawSocketAddress raw() const noexcept;
   [[nodiscard]] std::string text() const;
   bool operator==(const SocketAddress&) const = default;

@@ -21,8 +21,8 @@ class Log {
   void error(std::string_view text) { say(LogLevel::kError, text); }
   void warning(std::string_view text) { say(LogLevel::kWarning, text); }
   void info(std::string_view text) { say(LogLevel::kInfo, text); }
-  // A warning that many ranks may have. Where they can agree, one gives it for each `topic`. It
-  // does not wait for them, since the caller may hold the stack's lock.
+  // A warning that many ranks may have. Where they can agree, one rank gives it for each `topic`.
+  // The call does not wait for them, since the caller may hold the stack's lock.
   void warn_job(const char* topic, std::string_view text) {
     if (level_ >= LogLevel::kWarning) warn_once(topic, text);
   }
@@ -37,7 +37,7 @@ class Log {
   LogLevel level_;
 };
 
-// For a state from which going on could give a wrong result.
+// Prints `text` and aborts, for a state from which going on could give a wrong result.
 [[noreturn]] void panic(std::string_view text) noexcept;
 
 // This host's name.

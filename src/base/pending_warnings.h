@@ -9,7 +9,7 @@
 
 namespace roceway {
 
-// Any thread may call it.
+// Any thread may call any member.
 class PendingWarnings {
  public:
   explicit PendingWarnings(std::function<void(const std::string&)> give);
@@ -22,7 +22,7 @@ class PendingWarnings {
  private:
   struct State;
 
-  std::shared_ptr<State> state_;  // Shared with the elections, which may outlive this.
+  std::shared_ptr<State> state_;  // Shared with the elections, which may outlive this object.
 };
 
 }  // namespace roceway

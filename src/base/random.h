@@ -23,7 +23,7 @@ class SystemRandom final : public Random {
   std::size_t left_ = 0;
 };
 
-// Spreads the bits of a key over a hash value. It is a bijection, and no secret.
+// Spreads the bits of a key over a hash value. The function is a bijection, and no secret.
 constexpr std::uint64_t mix(std::uint64_t value) noexcept {
   value = (value ^ (value >> 32)) * 0x9e37'79b9'7f4a'7c15;
   value = (value ^ (value >> 29)) * 0xbf58'476d'1ce4'e5b9;

@@ -20,7 +20,7 @@ namespace roceway {
 [[nodiscard]] std::vector<std::string> split(std::string_view text, std::string_view separators);
 
 // Text from outside as valid UTF-8 with no control characters, so that it cannot steer a terminal
-// or start a line. What is neither becomes '?'.
+// or start a line. Any other byte becomes '?'.
 [[nodiscard]] std::string printable(std::string_view text);
 
 // "12.5" for (12.49, 1).
@@ -39,12 +39,12 @@ namespace roceway {
 // Columns as wide as their widest cells, indented by two spaces. Cells are made printable.
 class Table {
  public:
-  // A heading that starts with '>' is that of a column of numbers, which is set flush right.
+  // A heading that starts with '>' heads a column of numbers, which is set flush right.
   explicit Table(std::vector<std::string> headings);
   void add(std::vector<std::string> cells);
   [[nodiscard]] bool empty() const noexcept { return rows_.size() == 1; }
   [[nodiscard]] std::string text() const;
-  // The headings first.
+  // The first row has the headings.
   [[nodiscard]] const std::vector<std::vector<std::string>>& rows() const noexcept { return rows_; }
   [[nodiscard]] bool is_flush_right(std::size_t column) const { return flush_right_[column]; }
 

@@ -23,7 +23,7 @@ class Clock {
  public:
   virtual ~Clock() = default;
   [[nodiscard]] virtual Instant now() const noexcept = 0;
-  // What the wall clock, on which hosts agree, is ahead of this one.
+  // What the wall clock, on which hosts agree, is ahead of this clock.
   [[nodiscard]] virtual Duration wall_offset() const noexcept { return {}; }
 };
 

@@ -9,9 +9,10 @@
 
 namespace roceway::congestion {
 
-// No more than that can stand in the switch's port to the receiver. It is what the receiver's link
-// carries in a round trip and a little more, by the best rate of late: a pause at either end, which
-// only ever lowers a sample, does not shrink it. It needs nothing of the device but completions.
+// No more than the budget can stand in the switch's port to the receiver. The budget is what the
+// receiver's link carries in a round trip and a little more, by the best rate of late: a pause at
+// either end, which only ever lowers a sample, does not shrink it. The class needs nothing of the
+// device but completions.
 class Admission {
  public:
   static constexpr std::size_t kLeast = std::size_t{128} << 10;
@@ -63,9 +64,9 @@ class Admission {
 
   std::size_t most_;
   std::uint64_t delivered_ = 0;
-  Instant last_started_{};  // Of the read that ended last.
+  Instant last_started_{};  // When the read that ended last had started.
   LeastDelay path_;
-  double rate_ = 0;  // The best of this period, in bytes a second.
+  double rate_ = 0;  // The best rate of this period, in bytes a second.
   double earlier_rate_ = 0;
   Instant period_end_{};
 };

@@ -5,14 +5,15 @@
 namespace roceway::congestion {
 namespace {
 
-// Rounds with a long queue and a window of under a packet. Flows of our own would by then have
-// given way too, even those that started with no limit.
+// A flow starts to compete after so many rounds with a long queue and a window of under a packet.
+// Flows of our own would by then have given way too, even those that started with no limit.
 constexpr unsigned kRoundsBeforeCompeting = 8;
 // A check takes a fortieth of the time, and outlasts the skew of clocks that NTP keeps.
 constexpr Duration kCheckInterval = 500ms;
 constexpr Duration kShortestCheck = 12ms;
 constexpr unsigned kCheckRounds = 3;
-// A TCP flow that has half of the queue keeps a quarter of it even after a loss.
+// A TCP flow that has half of the queue keeps a quarter of it even after a loss. So the queue
+// counts as drained below an eighth of its longest.
 constexpr int kDrained = 8;
 constexpr Duration kShortestRound = 1us;  // Swift divides by a round's delay.
 // A window of under one packet is paced over a round trip, which is taken to lie between these.

@@ -11,9 +11,9 @@
 namespace roceway::congestion {
 
 // A flow that heeds delay gets nothing beside one that heeds only loss. So, as in Copa (Arun and
-// Balakrishnan, NSDI 2018), a queue that does not drain when the flow gives way switches it to a
-// competitive mode. Our own flows would then keep each other in that mode. So all give way at the
-// same times of the wall clock, and leave it if the queue drains.
+// Balakrishnan, NSDI 2018), a queue that does not drain when the flow gives way switches the flow
+// to a competitive mode. Our own flows would then keep each other in that mode. So all of them give
+// way at the same times of the wall clock, and leave the mode if the queue drains.
 class Automatic final : public Controller {
  public:
   Automatic(std::size_t packet, Duration wall_offset) noexcept
@@ -28,13 +28,13 @@ class Automatic final : public Controller {
  private:
   enum class Mode : std::uint8_t {
     kYielding,   // Swift's window holds.
-    kCompeting,  // CUBIC's.
-    kChecking,   // One packet, to see whether the other flow is still there.
+    kCompeting,  // CUBIC's window holds.
+    kChecking,   // The window is one packet, to see whether the other flow is still there.
   };
-  // Of the round trip that is under way.
+  // What has been seen in the round trip that is under way.
   struct Tally {
     Instant start{};
-    Duration least = Duration::max();  // In the fabric.
+    Duration least = Duration::max();  // The least delay in the fabric.
     std::size_t most_in_flight = 0;
     std::size_t lost = 0;
     bool marked = false;
@@ -53,8 +53,9 @@ class Automatic final : public Controller {
   Swift swift_;
   Cubic cubic_;
   Mode mode_ = Mode::kYielding;
-  unsigned rounds_ = 0;  // That count towards leaving the mode.
-  // On CUBIC's window. It doubles each round after a check, as a burst would overflow the queue.
+  unsigned rounds_ = 0;  // The rounds that count towards leaving the mode.
+  // A limit on CUBIC's window. It doubles each round after a check, as a burst would overflow the
+  // queue.
   double ceiling_ = 0;
   Duration longest_queue_{};  // Since the last check.
   Instant check_at_{};

@@ -20,12 +20,13 @@ constexpr double megabits(double each_second) noexcept { return each_second * 1e
 // The answer to a packet.
 struct Sample {
   Instant sent;
-  // The round trip less the time at either host, which includes any time that it did not run.
-  // Unknown if one of the two packets came without the kernel's time of arrival.
+  // The round trip less the time at either host, which includes any time that it did not run. It is
+  // unknown if one of the two packets came without the kernel's time of arrival.
   std::optional<Duration> in_fabric;
 };
 
-// Governs one direction of one connection. It starts with no limits, and this base sets none.
+// Governs one direction of one connection. A controller starts with no limits, and this base class
+// never sets any.
 class Controller {
  public:
   virtual ~Controller() = default;
@@ -37,7 +38,7 @@ class Controller {
   // A switch has marked packets of this flow with ECN.
   virtual void on_notification(Instant /*now*/) noexcept {}
   virtual void on_loss(std::size_t /*bytes*/) noexcept {}
-  // Whether it has found other traffic at the bottleneck, and fights for a share.
+  // Whether the controller has found other traffic at the bottleneck, and fights for a share.
   [[nodiscard]] virtual bool competes() const noexcept { return false; }
 
   [[nodiscard]] std::size_t window() const noexcept { return window_; }

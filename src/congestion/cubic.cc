@@ -9,7 +9,7 @@
 namespace roceway::congestion {
 namespace {
 
-// All are the RFC's.
+// All of these constants are those of RFC 9438.
 constexpr double kC = 0.4;  // Packets a second cubed.
 constexpr double kRetained = 0.7;
 // The increase at which a flow that retains so much gets as much as Reno does.

@@ -7,7 +7,7 @@ namespace roceway::congestion {
 
 class Cubic {
  public:
-  // It begins with slow start.
+  // The window begins with slow start.
   void on_round(Instant now, const Round& round) noexcept;
 
   // In packets.

@@ -15,7 +15,7 @@ constexpr unsigned kFastRecoverySteps = 5;
 constexpr double kAdditiveIncrease = megabits(30);
 constexpr double kHyperIncrease = megabits(250);
 constexpr double kLeastRate = megabits(10);
-// More than a link loses at one time by chance.
+// Losing so many bytes between two sends is more than a link does by chance.
 constexpr std::size_t kHeavyLoss = 12 << 10;
 // A flow that has heard nothing for this long starts afresh.
 constexpr Duration kForgotten = 200ms;

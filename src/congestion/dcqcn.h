@@ -5,7 +5,7 @@
 
 namespace roceway::congestion {
 
-// Its timers are run when it is next called, so an idle flow needs no wake-up.
+// DCQCN's timers are run when the controller is next called, so an idle flow needs no wake-up.
 class Dcqcn final : public Controller {
  public:
   void on_sent(Instant now, std::size_t bytes, std::size_t in_flight) noexcept override;
@@ -21,8 +21,8 @@ class Dcqcn final : public Controller {
   double alpha_ = 1;  // The estimate of congestion, as of `notified_`.
   Instant notified_{};
   Instant next_step_{};
-  std::size_t bytes_ = 0;  // Since the byte counter's last step.
-  std::size_t lost_ = 0;   // Since the last send.
+  std::size_t bytes_ = 0;  // Bytes sent since the byte counter's last step.
+  std::size_t lost_ = 0;   // Bytes lost since the last send.
   unsigned timer_steps_ = 0;
   unsigned byte_steps_ = 0;
 };

@@ -12,7 +12,7 @@ namespace roceway::congestion {
 
 class Flow {
  public:
-  // `packet` is the size of a full one, and `wall_offset` is as Clock's.
+  // `packet` is the size of a full packet, and `wall_offset` is as Clock::wall_offset().
   Flow(CongestionControl algorithm, std::size_t packet, Duration wall_offset = {});
 
   [[nodiscard]] Controller& controller() noexcept { return *controller_; }

@@ -7,7 +7,8 @@
 
 namespace roceway::congestion {
 
-// The least of ten to twenty seconds of samples, so that a longer route is learnt in the end.
+// The value is the least of ten to twenty seconds of samples, so that a longer route is learnt in
+// the end.
 class LeastDelay {
  public:
   void on_sample(Instant now, Duration sample) noexcept {

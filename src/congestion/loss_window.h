@@ -6,12 +6,13 @@
 
 namespace roceway::congestion {
 
-// Starts wide open, so a flow that loses nothing is never slowed. Under go-back-N a loss costs all
-// that was in flight behind it, so this also keeps a lossy path from being filled with waste.
+// The window starts wide open, so a flow that loses nothing is never slowed. Under go-back-N a loss
+// costs all that was in flight behind it, so the window also keeps a lossy path from being filled
+// with waste.
 class LossWindow {
  public:
   LossWindow() = default;
-  // It grows by `increase` each round trip.
+  // The window grows by `increase` each round trip.
   LossWindow(std::uint32_t least, std::uint32_t increase) noexcept
       : least_{least}, increase_{increase} {}
 
@@ -25,8 +26,8 @@ class LossWindow {
       packets_ = std::min(kMost, packets_ + increase_);
     }
   }
-  // For a loss or a congestion notification, at most once a round trip. `limit` is any other
-  // that the flow is under.
+  // Halves the window for a loss or a congestion notification, at most once a round trip. `limit`
+  // is any other limit that the flow is under.
   void on_congestion(std::uint32_t limit = kMost) noexcept {
     packets_ = std::max(least_, std::min(packets_, limit) / 2);
     delivered_ = 0;
@@ -38,7 +39,7 @@ class LossWindow {
   std::uint32_t least_ = 8;
   std::uint32_t increase_ = 4;
   std::uint32_t packets_ = kMost;
-  std::uint32_t delivered_ = 0;  // Since the window last changed.
+  std::uint32_t delivered_ = 0;  // Packets delivered since the window last changed.
 };
 
 }  // namespace roceway::congestion

@@ -18,7 +18,7 @@ class ProbeTimeout {
  public:
   void on_loss(Instant now) noexcept { last_loss_ = now; }
 
-  // What to allow beyond the round trip.
+  // What a timeout is to allow beyond the round trip.
   [[nodiscard]] Duration slack(Instant now, Duration least) const noexcept {
     if (last_loss_ == kNever) return kLongest;
     return std::clamp<Duration>((now - last_loss_) / 100, least, kLongest);

@@ -6,11 +6,11 @@
 namespace roceway::congestion {
 
 struct Round {
-  Duration delay{};      // The least of its samples.
-  Duration queue{};      // The part of that above the path's least.
-  double in_flight = 0;  // The most.
+  Duration delay{};      // The least of the round's samples.
+  Duration queue{};      // The part of `delay` above the path's least delay.
+  double in_flight = 0;  // The most that was in flight.
   double lost = 0;
-  bool marked = false;  // With ECN.
+  bool marked = false;  // A packet was marked with ECN.
 
   // Whether the flow had enough to send to show anything about `window`.
   [[nodiscard]] bool fills(double window) const noexcept {

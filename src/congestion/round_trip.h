@@ -23,9 +23,10 @@ class RoundTrip {
   [[nodiscard]] Duration bound() const noexcept { return smoothed_ + 4 * Duration{variation_}; }
 
  private:
-  using Short = std::chrono::duration<std::int32_t, std::nano>;  // Every peer keeps two.
+  using Short = std::chrono::duration<std::int32_t, std::nano>;  // Every peer keeps two of these.
 
-  static constexpr Duration kLongestSample = 2s;  // It fits a Short.
+  // The longest whole time in seconds that fits a Short.
+  static constexpr Duration kLongestSample = 2s;
   static constexpr Short kBeforeAnySample = 100us;
 
   Short smoothed_ = kBeforeAnySample;

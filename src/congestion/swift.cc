@@ -16,8 +16,9 @@ constexpr Duration kBaseTarget = 180us;
 constexpr Duration kScalingRange = 400us;
 constexpr double kLeastWindow = 0.1;
 constexpr double kUnscaledWindow = 100;
-// Packets in a round trip. A window of under four grows by a quarter, and under one by a quarter of
-// a packet, since a whole packet from each of many flows would overflow a queue.
+// The additive increase, in packets a round trip. A window of under four grows by a quarter, and
+// under one by a quarter of a packet, since a whole packet from each of many flows would overflow a
+// queue.
 constexpr double kIncrease = 1;
 constexpr double kBeta = 0.8;  // Under 1, so that a cut leaves the queue above empty.
 constexpr double kDeepestCut = 0.5;
@@ -59,7 +60,8 @@ double Swift::excess(const Round& round, double used) noexcept {
   const auto part_of_delay = [&](Duration time) {
     return in_seconds(time) / in_seconds(round.delay);
   };
-  // It takes two rounds, since a host may be preempted between reading its clock and sending.
+  // A queue counts only if it stands for two rounds, since a host may be preempted between reading
+  // its clock and sending.
   const Duration standing = std::min(round.queue, std::exchange(previous_queue_, round.queue));
   marking_ += kMarkGain * ((round.marked ? 1 : 0) - marking_);
 

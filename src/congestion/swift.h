@@ -6,9 +6,9 @@
 
 namespace roceway::congestion {
 
-// It departs from the paper in three ways. Marks count as in DCTCP (RFC 8257). A loss takes only
-// what stood in a queue, as in TCP Westwood, so a link that drops frames at random is not slowed.
-// And on an empty path the window grows fast, until it limits nothing.
+// This class departs from the paper in three ways. Marks count as in DCTCP (RFC 8257). A loss takes
+// only what stood in a queue, as in TCP Westwood, so a link that drops frames at random is not
+// slowed. And on an empty path the window grows fast, until it limits nothing.
 class Swift {
  public:
   // In packets. A window of this size counts as none.
@@ -16,9 +16,9 @@ class Swift {
 
   void on_round(const Round& round) noexcept;
 
-  // In packets. Less than one is to be kept by pacing.
+  // The window in packets. A window of less than one is to be kept by pacing.
   [[nodiscard]] double window() const noexcept { return window_; }
-  // The queue that it aims at, which is longer for a small window.
+  // The queue that the controller aims at, which is longer for a small window.
   [[nodiscard]] Duration target() const noexcept;
 
  private:

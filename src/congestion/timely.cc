@@ -6,12 +6,12 @@
 namespace roceway::congestion {
 namespace {
 
-// Both are counted from the path's least round trip.
+// The two thresholds are counted from the path's least round trip.
 constexpr Duration kLow = 50us;
 constexpr Duration kHigh = 250us;
 // Stands for the least round trip on paths that are shorter than a host can time well.
 constexpr Duration kShortestPath = 150us;
-constexpr double kWeight = 0.5;  // Of a new difference.
+constexpr double kWeight = 0.5;  // The weight of a new difference in the moving average.
 constexpr double kBeta = 0.8;
 constexpr double kIncrease = megabits(40);
 constexpr unsigned kHyperAfter = 5;

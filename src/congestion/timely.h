@@ -17,10 +17,10 @@ class Timely final : public Controller {
  private:
   LeastDelay least_;
   Instant updated_{};
-  std::size_t in_flight_ = 0;  // The most since then.
+  std::size_t in_flight_ = 0;  // The most bytes in flight since `updated_`.
   Duration previous_{};
-  double difference_ = 0;   // Between successive round trips, smoothed, in seconds.
-  unsigned increases_ = 0;  // In a row.
+  double difference_ = 0;   // The difference between successive round trips, smoothed, in seconds.
+  unsigned increases_ = 0;  // Increases of the rate in a row.
   bool lost_ = false;
 };
 

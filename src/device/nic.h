@@ -21,7 +21,7 @@ struct Gid {
   unsigned index = 0;
   IpAddress address;
   RoceVersion version = RoceVersion::kV2;
-  std::string interface;  // Empty if it is in another network namespace.
+  std::string interface;  // Empty if the interface is in another network namespace.
 };
 
 // A table has holes, differs from host to host, and changes when a link flaps. So an index is never
@@ -40,15 +40,17 @@ struct NicPort {
   unsigned port = 1;
   // Why the port cannot be used, with the remedy. Empty if nothing is known against it.
   std::string problem;
-  std::uint32_t mtu = 0;  // Or 0, unless it is a RoCE port and is up.
+  std::uint32_t mtu = 0;  // The MTU is 0 unless this is a RoCE port that is up.
   std::vector<Gid> gids;
   std::uint32_t speed = 0;  // In Mb/s. A port that is down does not tell, and has 0.
-  std::optional<std::uint8_t> traffic_class{};  // If the administrator has set one for the port.
+  // The class that the administrator has set for the port.
+  std::optional<std::uint8_t> traffic_class{};
 
   [[nodiscard]] std::string name() const { return device + " port " + std::to_string(port); }
 };
 
-// One port of a NIC with a protection domain. Its devices share that, and it outlives them.
+// One port of a NIC with a protection domain. The port's devices share the domain, and the Nic
+// outlives them.
 class Nic : public Domain {
  public:
   [[nodiscard]] virtual Capabilities capabilities() const noexcept = 0;
@@ -72,7 +74,7 @@ struct NicOptions {
   Log& log;
   Random& random;
   std::uint8_t traffic_class = 0;
-  std::size_t job_size = 1;  // Queues are made large enough for it.
+  std::size_t job_size = 1;  // Queues are made large enough for so many ranks.
 };
 
 // Every port of every RDMA device, also those that cannot be used.

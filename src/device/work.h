@@ -13,7 +13,7 @@
 namespace roceway::device {
 
 // Switches choose among equal routes by a hash of the source port or the flow label, so a sender
-// has this many of those to choose from.
+// has this many flows to choose from.
 inline constexpr std::uint8_t kFlows = 16;
 
 // The two ends of a route. A NIC's port is always 4791.
@@ -22,7 +22,7 @@ struct Path {
   SocketAddress remote;
   // The index of the interface to leave by, where the routes would not choose it.
   unsigned interface = 0;
-  std::uint8_t flow = 0;  // On which to send.
+  std::uint8_t flow = 0;  // The flow on which to send.
 
   bool operator==(const Path& other) const noexcept {
     return local == other.local && remote == other.remote;
@@ -41,17 +41,18 @@ enum class WorkKind : std::uint8_t {
   // Only in completions:
   kReceive,
   kReceiveOfWrite,   // A write with immediate data used up a receive, and left its buffer alone.
-  kReceiveOfCredit,  // The same for a message that brought nothing but credit.
+  kReceiveOfCredit,  // A message that brought nothing but credit used up a receive.
   kFailure,          // A queue pair is now in its error state, mostly for a peer's bad request.
   kAcknowledged,     // The peer's device has `length` more of the queue pair's messages.
 };
 
 // The device borrows `buffer` until this request, or a later one of its queue pair, completes.
 struct SendRequest {
-  void* context = nullptr;  // Comes back in the completion.
+  void* context = nullptr;  // This comes back in the completion.
   WorkKind kind = WorkKind::kSend;
   bool signalled = true;  // A request that fails completes either way.
-  bool fenced = false;    // Starts only when the earlier reads and atomics have completed.
+  // The request starts only when the earlier reads and atomics have completed.
+  bool fenced = false;
   // The source of a send or write; where a read's data, or an atomic's 8 old bytes, land.
   MutableBytes buffer{};
   Lkey lkey{};
@@ -119,8 +120,8 @@ struct Completion {
   // Where a datagram came from.
   Qpn source{};
   Path path{};
-  // Only the engine tells these.
-  bool marked = false;  // With ECN.
+  // Only the engine sets the next two.
+  bool marked = false;  // A switch has marked the datagram with ECN.
   bool more = false;    // The next completion is of a datagram of the same batch.
 };
 

@@ -14,7 +14,7 @@
 namespace roceway {
 namespace {
 
-// The descriptor then wakes the thread once.
+// Arms the descriptor to wake the thread once.
 bool arm(const Descriptor& poller, const pollfd& wanted) noexcept {
   epoll_event event{static_cast<std::uint32_t>(wanted.events) | EPOLLONESHOT, {.fd = wanted.fd}};
   return epoll_ctl(poller.get(), EPOLL_CTL_MOD, wanted.fd, &event) == 0 ||

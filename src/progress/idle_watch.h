@@ -14,7 +14,8 @@ namespace roceway {
 
 class IdleWatch {
  public:
-  // Under a real-time policy, a thread that polls never gives its processor to another.
+  // Whether the watch's thread would get to run. Under a real-time policy, a thread that polls
+  // never gives its processor to another.
   [[nodiscard]] static bool would_run() noexcept;
 
   // Throws Error.
@@ -23,7 +24,8 @@ class IdleWatch {
   IdleWatch& operator=(const IdleWatch&) = delete;
   ~IdleWatch();
 
-  // It is quiet from now until one of them is ready. Returns false if they cannot be watched.
+  // The watch is quiet from now until one of the descriptors is ready. Returns false if they cannot
+  // be watched.
   [[nodiscard]] bool watch(std::span<const pollfd> descriptors) noexcept;
   [[nodiscard]] bool is_quiet() const noexcept { return quiet_.load(std::memory_order_relaxed); }
 

@@ -15,7 +15,8 @@
 namespace roceway {
 namespace {
 
-// A call may also be held up by a callback of the program's, or by a debugger.
+// The keeper takes over after this long even from a program that is in one of our calls, as a call
+// may be held up by a callback of the program's, or by a debugger.
 constexpr Duration kLongestParked = 1s;
 
 void set(const Descriptor& timer, Duration time, int flags) noexcept {

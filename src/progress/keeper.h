@@ -13,21 +13,22 @@
 namespace roceway {
 
 // A wake-up for each packet would ruin latency. So while the program polls, the keeper only looks
-// at a count of its polls, at long intervals. When that stops moving, the keeper takes over and
-// blocks on the stack's descriptors, with no tick, until the program comes back.
+// at a count of its polls, at long intervals. When the count stops moving, the keeper takes over
+// and blocks on the stack's descriptors, with no tick, until the program comes back.
 class Keeper {
  public:
   // The stack that is looked after. Both calls come with the lock held.
   class Client {
    public:
     virtual ~Client() = default;
-    // Does what is due. Returns whether there was anything.
+    // Does what is due. Returns whether there was anything to do.
     virtual bool background_progress() noexcept = 0;
     virtual void add_wakeups(Wakeups& wakeups) noexcept = 0;
   };
 
-  // For as long as the program is in one of our calls. If no poll comes then, it has only lost its
-  // core, and the keeper would add to the crowd there. So the keeper stays away for much longer.
+  // An InCall lives for as long as the program is in one of our calls. If no poll comes then, the
+  // program has only lost its core, and the keeper would add to the crowd there. So the keeper
+  // stays away for much longer.
   class InCall {
    public:
     explicit InCall(Keeper& keeper) noexcept : keeper_{keeper} {
@@ -79,7 +80,8 @@ class Keeper {
       ring();
     }
   }
-  // lock() for a poll. A thread that polls in a loop would starve the others, so it lets them in.
+  // lock() for a poll. A thread that polls in a loop would starve the others, so it yields to any
+  // that wait.
   void lock_to_poll() noexcept {
     if (waiting_.load(std::memory_order_relaxed) != 0) [[unlikely]] {
       std::this_thread::yield();
@@ -87,15 +89,16 @@ class Keeper {
     lock();
     count_poll();
   }
-  // For a poll within another call, under the lock.
+  // Counts a poll within another call, under the lock.
   void count_poll() noexcept {
     polls_.store(polls_.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
   }
   [[nodiscard]] std::uint64_t polls() const noexcept { return polls_; }
   [[nodiscard]] bool is_in_call() const noexcept { return in_call_; }
   // The program is polling at `now`, so the next look is put off. Setting a timer that comes before
-  // the kernel's own tick is slow, above all in a virtual machine. So unless something may depend
-  // on the keeper soon, it is put off further. Both are for calls under the lock.
+  // the kernel's own tick is slow, above all in a virtual machine. So unless work may depend on the
+  // keeper soon, the look is put off further. defer(), arm_short() and hand_over() are called under
+  // the lock.
   void defer(Instant now) noexcept {
     if (now >= next_deferral_) [[unlikely]] {
       postpone(now);
@@ -111,8 +114,8 @@ class Keeper {
     }
   }
 
-  // For a call that leaves a large transfer open. Unless the program polls first, the keeper takes
-  // over after an eighth of its interval.
+  // Is for a call that leaves a large transfer open. Unless the program polls first, the keeper
+  // takes over after an eighth of its interval.
   void hand_over() noexcept {
     if (!soon_.load(std::memory_order_relaxed)) arm_now();
   }

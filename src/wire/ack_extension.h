@@ -36,13 +36,13 @@ struct Hold {
 // An acknowledgement that rides on the last packet of a send, as its immediate data. The solicited
 // bit tells it from the sender's own.
 struct CarriedAck {
-  static constexpr Duration kLongestHold = 127us;  // It stands for any longer one too.
+  static constexpr Duration kLongestHold = 127us;  // This stands for any longer hold too.
 
   Psn expected;  // All requests before this one have been carried out.
   Duration hold{};
-  bool all_read = false;  // Its sender awaits no response.
+  bool all_read = false;  // The packet's sender awaits no response.
 
-  // The packet must not grow past the others of its batch.
+  // Whether `packet` can carry an acknowledgement. It must not grow past the others of its batch.
   [[nodiscard]] static constexpr bool fits(const Packet& packet, std::uint32_t mtu) noexcept {
     return (packet.opcode == Opcode::kSendOnly || packet.opcode == Opcode::kSendLast) &&
            packet.payload.size() + sizeof packet.immediate <= mtu;
@@ -86,7 +86,7 @@ struct AckExtension {
   using Encoded = std::array<std::byte, 16 + 4 * kMostRanges>;
 
   Kind kind = Kind::kAnswer;
-  // Of the last packet that is acknowledged.
+  // The hold of the last packet that is acknowledged.
   Hold hold{};
   // A query's place among all that the requester has sent. An answer repeats the highest seen.
   std::uint64_t probe = 0;

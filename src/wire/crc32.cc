@@ -98,7 +98,7 @@ ROCEWAY_WIDE std::uint32_t reduce(std::uint64_t word) noexcept {
       _mm_extract_epi32(_mm_clmulepi64_si128(quotient, factors, 0x10), 2));
 }
 
-// For a header, which is whole 32-bit words. Wider loads would wait for its stores.
+// The CRC of a header, which is whole 32-bit words. Wider loads would wait for its stores.
 ROCEWAY_WIDE std::uint32_t by_words(std::uint32_t so_far, Bytes bytes) noexcept {
   std::uint32_t state = ~so_far;
   Reader in{bytes};
@@ -136,7 +136,7 @@ ROCEWAY_WIDE std::uint32_t by_folding(std::uint32_t so_far, Bytes bytes, std::by
   std::size_t done = 0;
   const auto next = [&]() ROCEWAY_WIDE {
     __m256i lane = _mm256_loadu_si256(reinterpret_cast<const __m256i*>(bytes.data() + done));
-    asm("" : "+x"(lane));  // It is loaded once.
+    asm("" : "+x"(lane));  // This keeps the compiler from loading the lane twice.
     if (Copy) _mm256_storeu_si256(reinterpret_cast<__m256i*>(to + done), lane);
     done += kLane;
     return lane;
@@ -157,7 +157,7 @@ ROCEWAY_WIDE std::uint32_t by_folding(std::uint32_t so_far, Bytes bytes, std::by
   return finish<Copy>(all, bytes, to, done);
 }
 
-// The same with lanes of twice the width. A template cannot choose its instruction set.
+// As by_folding(), with lanes of twice the width. A template cannot choose its instruction set.
 template <bool Copy>
 ROCEWAY_WIDEST std::uint32_t by_wider_folding(std::uint32_t so_far, Bytes bytes,
                                               std::byte* to) noexcept {

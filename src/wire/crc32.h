@@ -10,7 +10,8 @@ namespace roceway::wire {
 // The CRC of what gave `so_far` (0 for nothing), followed by `bytes`.
 [[nodiscard]] std::uint32_t crc32(std::uint32_t so_far, Bytes bytes) noexcept;
 
-// The same for a copy of the bytes, which it makes at `to`. They may change meanwhile.
+// As crc32() for a copy of the bytes, which is made at `to`. The original bytes may change
+// meanwhile.
 [[nodiscard]] std::uint32_t crc32_and_copy(std::uint32_t so_far, Bytes bytes,
                                            std::byte* to) noexcept;
 

@@ -54,7 +54,7 @@ constexpr std::array<std::uint32_t, 256> effects_after(int bytes) noexcept {
     table[byte] = polynomial::multiply(byte, power);
   return table;
 }
-// All at the start of the BTH.
+// These three tables give a byte's effect on the CRC at the start of the BTH.
 constexpr auto kOfHighId = effects_after(kIpv4Size - kIpv4IdOffset + kUdpSize);
 constexpr auto kOfLowId = effects_after(kIpv4Size - kIpv4IdOffset + kUdpSize - 1);
 constexpr auto kOfCongestionByte = effects_after(-int{kBthCongestionByte});
@@ -99,7 +99,8 @@ inline std::uint32_t Icrc::start(std::uint16_t ip_id, const std::byte* bth,
     size_ = static_cast<std::uint32_t>(size);
     of_headers_ = crc_of_headers(flow_, kUdpSize + size);
   }
-  // That byte counts as all ones too. So the bits that it lacks are added, and no copy is needed.
+  // The BTH's congestion byte counts as all ones too. So the bits that it lacks are added, and no
+  // copy is needed.
   const std::uint32_t masked =
       of_headers_ ^ kOfCongestionByte[std::to_integer<std::size_t>(~bth[kBthCongestionByte])];
   return v4_ && ip_id != 0 ? masked ^ kOfHighId[ip_id >> 8] ^ kOfLowId[ip_id & 0xff] : masked;

@@ -37,25 +37,26 @@ class Icrc {
   // bits, and each bit of the ID that it knows adds one.
   [[nodiscard]] std::optional<std::uint16_t> verify(std::uint16_t likely_id,
                                                     Bytes datagram) noexcept;
-  // The same for the one ID.
+  // As verify(), for a caller that knows the IP ID.
   [[nodiscard]] bool is_right(std::uint16_t ip_id, Bytes datagram) noexcept {
     return difference(ip_id, datagram) == 0;
   }
 
  private:
-  // Between the ICRC that a datagram has and the one that it should have.
+  // The XOR of the ICRC that a datagram has and the one that it should have.
   [[nodiscard]] std::uint32_t difference(std::uint16_t ip_id, Bytes datagram) noexcept;
-  // The CRC from which that of a packet of `size` bytes goes on, at its `bth`.
+  // The state of the CRC at the `bth` of a packet of `size` bytes.
   [[nodiscard]] std::uint32_t start(std::uint16_t ip_id, const std::byte* bth,
                                     std::size_t size) noexcept;
 
   Flow flow_;
   bool v4_ = false;
   std::uint32_t size_ = 0;
-  std::uint32_t of_headers_ = 0;  // For that size, and the ID 0.
+  // The CRC of the headers below the BTH, for `size_` and the IP ID 0.
+  std::uint32_t of_headers_ = 0;
 };
 
-// The same for a single packet.
+// Icrc::encode() and Icrc::verify() for a single packet.
 inline void encode(const Flow& flow, std::uint16_t ip_id, const Packet& packet,
                    Writer& out) noexcept {
   Icrc{flow}.encode(ip_id, packet, out);

@@ -13,19 +13,19 @@ namespace roceway::wire {
 inline constexpr std::uint32_t kMinMtu = 256;
 inline constexpr std::uint32_t kMaxMtu = 4096;
 
-// Two engines have three more, since they pay for each packet. Those fill the frames of a cloud's
-// overlay (1450), of plain Ethernet (1500), and jumbo frames (9000).
+// Two engines have three more MTUs, since they pay for each packet. Those three fill the frames of
+// a cloud's overlay (1450), of plain Ethernet (1500), and jumbo frames (9000).
 inline constexpr auto kMtus =
     std::to_array<std::uint32_t>({256, 512, 1024, 1344, 1408, 2048, 4096, 8832});
 
-// The payload of a datagram that proves `mtu`. Engines cut it so fine that the frame must be as
-// large as that of a write, whose header is the longest.
+// The payload of a datagram that proves `mtu`. The engines' own MTUs are cut so fine that the frame
+// must be as large as that of a write, whose header is the longest.
 constexpr std::uint32_t probe_size(std::uint32_t mtu) noexcept {
   return std::has_single_bit(mtu) ? mtu : mtu + 8;
 }
 inline constexpr std::uint32_t kMaxPayload = probe_size(kMtus.back());
 
-// The largest that is at most `size`, or 0.
+// The largest MTU that is at most `size`, or 0.
 constexpr std::uint32_t mtu_within(std::uint32_t size, bool for_nic) noexcept {
   std::uint32_t largest = 0;
   for (const std::uint32_t mtu : kMtus) {
@@ -37,8 +37,8 @@ constexpr bool is_mtu(std::uint32_t size) noexcept {
   return std::ranges::binary_search(kMtus, size);
 }
 
-// The largest that fits an interface's MTU, or 0 if none does. A NIC's is by the kernel's rule, and
-// the engine's leaves room for IPv6, UDP, and any header that comes with a payload.
+// The largest MTU that fits an interface's MTU, or 0 if none does. A NIC's is by the kernel's rule,
+// and the engine's leaves room for IPv6, UDP, and any header that comes with a payload.
 constexpr std::uint32_t roce_mtu(std::uint32_t interface_mtu) noexcept {
   return mtu_within(std::max(interface_mtu, 96U) - 96, true);
 }
@@ -46,7 +46,7 @@ constexpr std::uint32_t engine_mtu(std::uint32_t interface_mtu) noexcept {
   return roce_mtu(interface_mtu) != 0 ? mtu_within(interface_mtu - 92, false) : 0;
 }
 
-// In four bits, and never 0.
+// An MTU's code, which fits four bits and is never 0.
 constexpr unsigned encode_mtu(std::uint32_t mtu) noexcept {
   return static_cast<unsigned>(std::ranges::upper_bound(kMtus, mtu) - kMtus.begin());
 }

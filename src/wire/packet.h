@@ -13,7 +13,7 @@
 namespace roceway::wire {
 
 inline constexpr std::uint16_t kRocePort = 4791;
-inline constexpr std::uint16_t kLowestFlowPort = 0xc000;  // Of a NIC's source ports.
+inline constexpr std::uint16_t kLowestFlowPort = 0xc000;  // The lowest of a NIC's source ports.
 inline constexpr std::size_t kBthSize = 12;
 inline constexpr std::size_t kIcrcSize = 4;
 inline constexpr std::size_t kMaxHeaderSize = 40;
@@ -43,7 +43,7 @@ constexpr Duration rnr_delay(Syndrome syndrome) noexcept {
   return (timer % 2 == 0 ? 10us : 15us) * (1 << (timer / 2));
 }
 
-// Every field that some opcode has. Those of headers that `opcode` lacks are ignored.
+// Every field that some opcode has. The fields of headers that `opcode` lacks are ignored.
 struct Packet {
   // BTH.
   Opcode opcode = Opcode::kSendOnly;

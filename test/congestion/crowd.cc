@@ -17,7 +17,7 @@ constexpr std::size_t kMessage = 16 << 10;
 // Flows have controllers of their own wherever they start, and each host costs time to simulate.
 constexpr std::size_t kMostSenders = 4;
 
-// It keeps `depth` messages posted.
+// A flow that keeps `depth` messages posted.
 struct Stream {
   Station* station;
   device::RcQueuePair* queue_pair;
@@ -66,7 +66,7 @@ History run(const Crowd& crowd) {
     streams.push_back(crowd.kind == device::WorkKind::kRead
                           ? Stream{&receiver.station, link.b, target.request(crowd.kind, source)}
                           : Stream{&sender, link.a, source.request(crowd.kind, target)});
-    // As in a job, each has seen the path idle.
+    // As in a job, each flow has seen the path idle.
     streams.back().top_up(1);
     while (streams.back().posted != 0) advance(20us);
     streams.back().completed = 0;
@@ -125,7 +125,7 @@ constexpr int kWidth = 340;
 constexpr int kHeight = 120;
 constexpr int kRow = kHeight + 55;
 
-// Each line has a value for each interval. Those above `top` are drawn at it.
+// Each line has a value for each interval. Values above `top` are drawn at it.
 void draw_panel(std::ostream& out, int x, int y, const std::string& label, Duration duration,
                 double top, const std::vector<std::vector<double>>& lines) {
   out << "<g transform='translate(" << x << ' ' << y << ")'><text y='-8'>" << label << "</text>"

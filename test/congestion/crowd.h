@@ -20,16 +20,16 @@ struct Crowd {
   Duration joining{};
   Duration duration{};
   Duration tcp_for{};  // A TCP flow shares the port from the start for so long.
-  double loss = 0;     // The chance for any frame.
+  double loss = 0;     // The chance that any frame is lost.
   std::uint64_t seed = 1;
 };
 
 struct History {
   struct Interval {
-    std::vector<double> rates;  // Of each flow's payload, as parts of the port's rate.
+    std::vector<double> rates;  // The rate of each flow's payload, as parts of the port's rate.
     double longest_queue = 0;   // Bytes.
     std::uint64_t drops = 0;
-    double tcp = 0;  // As the rates.
+    double tcp = 0;  // The TCP flow's rate, as a part of the port's.
   };
   struct Summary {
     double fairness = 0;  // Jain's index.

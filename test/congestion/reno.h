@@ -8,7 +8,7 @@
 
 namespace roceway::test {
 
-// It is the process of a host of its own, and puts its segments straight into `port`.
+// The connection is the process of a host of its own, and puts its segments straight into `port`.
 class Reno {
  public:
   static constexpr double kSegment = 4096;
@@ -28,7 +28,7 @@ class Reno {
  private:
   struct Segment {
     Instant sent;
-    Instant answered;  // When it is acknowledged, or a later one shows it to be lost.
+    Instant answered;  // When the segment is acknowledged, or a later segment shows it to be lost.
     bool lost = false;
   };
 

@@ -54,8 +54,8 @@ class DeviceContract : public testing::TestWithParam<RigKind> {
   [[nodiscard]] bool await(const std::vector<device::Completion>& completions, std::size_t count);
   // Gives time to what must not happen.
   void linger();
-  // Expects `request` to fail, and both its buffer and `target` to stay as they are. It has a
-  // connection of its own.
+  // Expects `request` to fail, and both its buffer and `target` to stay as they are. The request
+  // has a connection of its own.
   void expect_failure(const device::SendRequest& request, const Buffer& target);
   void expect_refusal(const device::SendRequest& request, const Buffer& target,
                       device::CompletionStatus outcome);

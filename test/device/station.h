@@ -70,7 +70,7 @@ class Station {
     }
     return buffer;
   }
-  // Its keys stay in the buffer, stale.
+  // The region's keys stay in the buffer, stale.
   void deregister(Buffer& buffer) {
     if (buffer.region) device.domain().deregister(*buffer.region);
     buffer.region.reset();
@@ -105,8 +105,8 @@ class Station {
   device::Device& device;
   IpAddress ip;
   std::uint32_t mtu;
-  Duration timeout = Duration::max();    // The most that its connections have.
-  std::vector<device::Completion> sent;  // Of all that went through a send queue.
+  Duration timeout = Duration::max();    // The longest timeout that the station's connections have.
+  std::vector<device::Completion> sent;  // The completions of all that went through a send queue.
   std::vector<device::Completion> received;
   std::size_t acknowledged = 0;  // Messages.
   std::vector<device::Completion> failures;
@@ -120,7 +120,8 @@ class Station {
 struct LinkOptions {
   std::size_t depth = 256;
   Duration timeout = Duration::max();
-  bool extensions = true;  // Without them, each end takes the other for another provider's.
+  // Without the engine's extensions, each end takes the other for another provider's.
+  bool extensions = true;
 };
 
 // Two queue pairs that are connected to each other. Their stations own them.

@@ -76,7 +76,7 @@ class Network::LivenessProber final : public fabric::LivenessProber {
   std::uint32_t identity_;
 };
 
-// Its buffer overflows as the kernel's does.
+// A simulated socket. Its buffer overflows as the kernel's does.
 class Network::Socket final : public engine::Socket {
  public:
   Socket(Network& network, Host& host, std::uint16_t port, Counters& counters)
@@ -87,7 +87,7 @@ class Network::Socket final : public engine::Socket {
   ~Socket() override { network_.sockets_.erase({&host_, port_}); }
 
   [[nodiscard]] std::uint16_t port() const noexcept override { return port_; }
-  // All sockets of a host share those of their further flows.
+  // All sockets of a host share the ports of their further flows.
   [[nodiscard]] std::uint16_t source_port(std::uint8_t flow) noexcept override {
     return flow == 0 ? port_ : static_cast<std::uint16_t>(25'815 - flow);
   }

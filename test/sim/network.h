@@ -23,7 +23,7 @@ namespace roceway::sim {
 struct Faults {
   double loss = 0;
   double duplication = 0;
-  double reordering = 0;  // It is late by up to twenty latencies.
+  double reordering = 0;  // The packet is late by up to twenty latencies.
   double corruption = 0;  // One of its bits is flipped.
 };
 
@@ -36,7 +36,7 @@ struct NetworkOptions {
   std::size_t most_queues = 256;
   bool ipv6 = false;
   bool segmentation = true;
-  bool lending = false;  // Its senders must then outlive their packets.
+  bool lending = false;  // Senders must then outlive their packets.
 };
 
 // The sender's own pages, which take the place of a frame's data when that is read. If the sender
@@ -52,7 +52,7 @@ struct Frame {
   SocketAddress destination;
   std::vector<std::byte> data;
   Loan loan{};
-  bool marked = false;  // With ECN.
+  bool marked = false;  // A switch has marked the frame with ECN.
   Instant arrived{};
 };
 
@@ -85,9 +85,9 @@ class Network;
 // A machine with one process on it, and all that a stack needs to run there.
 class Host final : public fabric::Host, private Random {
  public:
-  // What its prober is found to be.
+  // What the host's prober is found to be.
   enum class State : std::uint8_t { kRunning, kStopped, kDead, kCutOff };
-  // What its firewall does with TCP.
+  // What the host's firewall does with TCP.
   enum class Tcp : std::uint8_t { kPasses, kRejected, kDropped };
 
   class Lines final : public Log {
@@ -131,18 +131,18 @@ class Host final : public fabric::Host, private Random {
   bool sends_icmp = true;
   bool accept_queue_full = false;
   bool out_of_descriptors = false;
-  std::set<std::uint32_t> identities;  // Of its sentries.
-  // One poll of its process. Returns whether there was anything to do.
+  std::set<std::uint32_t> identities;  // The identities of the host's probers.
+  // One poll of the host's process. Returns whether there was anything to do.
   std::function<bool()> step;
-  // What its process waits for. Without it, the host is stepped every 50 microseconds.
+  // What the host's process waits for. Without it, the host is stepped every 50 microseconds.
   std::function<void(Wakeups&)> add_wakeups;
-  // Sees each completion of its NIC, and may change it.
+  // Sees each completion of the host's NIC, and may change it.
   std::function<void(device::Completion&)> nic_filter;
-  std::uint64_t sends = 0;         // Calls to its sockets, each of which would be a system call.
-  std::size_t open_inquiries = 0;  // Each would take a descriptor.
-  std::size_t queues = 1;          // The most that one of its sockets has opened.
-  Queue uplink;                    // Its own. Its sockets are not writable while much waits there.
-  Queue downlink;                  // In the switch, at the port to this host.
+  std::uint64_t sends = 0;  // Calls to the host's sockets, each of which would be a system call.
+  std::size_t open_inquiries = 0;  // Each open liveness probe would take a descriptor.
+  std::size_t queues = 1;          // The most queues that one of the host's sockets has opened.
+  Queue uplink;    // The host's own queue. Its sockets are not writable while much waits there.
+  Queue downlink;  // In the switch, at the port to this host.
   // Values that random() gives before any of its own, as for a first PSN just below the wrap.
   std::deque<std::uint64_t> next_random;
 
@@ -154,13 +154,13 @@ class Host final : public fabric::Host, private Random {
   std::uint16_t next_port_ = 24'791;
 };
 
-// It outlives the sockets that were opened on it.
+// The network outlives the sockets that were opened on it.
 class Network {
  public:
   explicit Network(const NetworkOptions& network_options)
       : options{network_options}, generator_{network_options.seed} {}
 
-  // Named h1, h2 and so on.
+  // Hosts are named h1, h2 and so on.
   Host& add_host() { return hosts_.emplace_back(*this, static_cast<unsigned>(hosts_.size() + 1)); }
   [[nodiscard]] Instant now() const noexcept { return now_; }
   [[nodiscard]] std::mt19937_64& generator() noexcept { return generator_; }

@@ -135,7 +135,7 @@ class NicDevice final : public device::Device {
   void add_wakeups(Wakeups& wakeups) noexcept override { engine_.add_wakeups(wakeups); }
 
  private:
-  // The engine draws from it until it finds a queue pair number that is free.
+  // The engine draws from this counter until it finds a queue pair number that is free.
   struct Counting final : Random {
     [[nodiscard]] std::uint64_t next() noexcept override { return value++; }
     std::uint64_t value = 0;

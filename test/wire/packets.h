@@ -33,7 +33,7 @@ inline Data encoded(const Flow& flow, std::uint16_t ip_id, const Packet& packet)
   return data;
 }
 
-// The fields that `opcode` lacks keep their defaults.
+// In the packet, the fields that `opcode` lacks keep their defaults.
 inline Packet random_packet(Opcode opcode, std::mt19937_64& random) {
   using T = OpcodeTraits;
   const auto bits = [&](int count) { return static_cast<std::uint32_t>(random() >> (64 - count)); };

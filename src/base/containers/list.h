@@ -29,7 +29,7 @@ class Link {
 template <typename T, typename Tag = T>
 class List {
  public:
-  // The element that it points at may leave the list during the loop; no other may.
+  // The element that the iterator points at may leave the list during the loop; no other may.
   class Iterator {
    public:
     explicit Iterator(Link<Tag>* at) noexcept : at_{at}, next_{at->next_} {}
@@ -57,7 +57,7 @@ class List {
   Iterator begin() noexcept { return Iterator{head_.next_}; }
   Iterator end() noexcept { return Iterator{&head_}; }
 
-  // Takes `element` off the list of this tag that it is on, if any.
+  // First takes `element` off the list of this tag that it is on, if any.
   void push_back(T& element) noexcept {
     Link<Tag>& link = element;
     link.unlink();
@@ -75,7 +75,7 @@ class List {
     next.previous_->next_ = &link;
     next.previous_ = &link;
   }
-  // Leaves an element that is on the list where it is.
+  // As push_back(), but an element that is on a list of this tag stays where it is.
   void enlist(T& element) noexcept {
     if (!holds(element)) push_back(element);
   }

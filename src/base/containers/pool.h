@@ -12,8 +12,8 @@
 
 namespace roceway {
 
-// Grows by slabs to the most that was in use at once. Objects never move. Those still in use when
-// the pool dies are not destroyed.
+// The pool grows by slabs to the most that was in use at once. Objects never move. Objects still in
+// use when the pool dies are not destroyed.
 template <typename T, std::size_t SlabSize = 64>
 class Pool {
  public:
@@ -69,7 +69,7 @@ class Handles {
   [[nodiscard]] T* find(std::uint32_t handle) const noexcept {
     return handle < objects_.size() ? objects_[handle] : nullptr;
   }
-  // Until `visit` returns false.
+  // Visits each object, until `visit` returns false.
   template <typename Visit>
   void visit_while(Visit visit) const {
     if (free_.size() == objects_.size()) return;

@@ -14,7 +14,7 @@ class Ring {
  public:
   [[nodiscard]] bool empty() const noexcept { return size_ == 0; }
   [[nodiscard]] std::size_t size() const noexcept { return size_; }
-  // Counted from the front. A push may move every element.
+  // `index` is counted from the front. A push may move every element.
   T& operator[](std::size_t index) noexcept { return slots_[(head_ + index) & mask_]; }
   const T& operator[](std::size_t index) const noexcept { return slots_[(head_ + index) & mask_]; }
   T& front() noexcept { return slots_[head_]; }
@@ -55,7 +55,7 @@ class Ring {
     head_ = 0;
   }
 
-  std::vector<T> slots_;  // Its size is 0 or a power of two.
+  std::vector<T> slots_;  // The vector's size is 0 or a power of two.
   std::size_t capacity_ = 0;
   std::size_t mask_ = 0;
   std::size_t head_ = 0;

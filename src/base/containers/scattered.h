@@ -14,7 +14,7 @@ namespace roceway {
 // piece. The reader goes from front to back, and names each range by its place in that buffer.
 class Scattered {
  public:
-  // `pieces` make up the whole message, in order. One may already lie in its place.
+  // `pieces` make up the whole message, in order. A piece may already lie in its place.
   Scattered(std::byte* buffer, std::span<const Bytes> pieces) noexcept
       : next_{buffer}, pieces_{pieces} {}
 
@@ -51,7 +51,7 @@ class Scattered {
 
   std::byte* next_;  // In the buffer: the place of the first byte of `current_`.
   Bytes current_;
-  std::span<const Bytes> pieces_;  // Those after it.
+  std::span<const Bytes> pieces_;  // The pieces after `current_`.
 };
 
 }  // namespace roceway

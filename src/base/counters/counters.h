@@ -9,7 +9,7 @@
 
 namespace roceway {
 
-// The table gives each one's meaning.
+// The table in counters.cc gives each counter's meaning.
 struct Counters {
   RailTable rails;
 
@@ -87,8 +87,8 @@ struct Counters {
 };
 
 enum class CounterKind : std::uint8_t {
-  kTotal,  // Only grows.
-  kLevel,  // What holds now.
+  kTotal,  // The counter only grows.
+  kLevel,  // The counter tells what holds now.
   kPeak,   // The highest value of a level so far.
 };
 

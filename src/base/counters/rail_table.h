@@ -15,25 +15,25 @@ namespace roceway {
 enum class RailProvider : std::uint8_t { kEngine, kVerbs };
 
 enum class RailState : std::uint8_t {
-  kIdle,  // No connection has used it yet.
+  kIdle,  // No connection has used the rail yet.
   kUp,
-  kDown,  // Its link is down, or no path on it is left.
+  kDown,  // The rail's link is down, or no path on it is left.
 };
 
 struct RailStatus {
-  std::array<char, 29> name{};  // The interface's. It ends in a NUL.
+  std::array<char, 29> name{};  // The interface's name, ending in a NUL.
   RailProvider provider = RailProvider::kEngine;
   std::atomic<RailState> state{RailState::kIdle};
-  Counter bytes;      // That the rank has sent, written or read.
-  Counter failovers;  // Times that a connection moved away from it.
+  Counter bytes;      // The bytes that the rank has sent, written or read on the rail.
+  Counter failovers;  // Times that a connection moved away from the rail.
 };
 
 class RailTable {
  public:
   static constexpr std::size_t kRows = 16;
 
-  // The row with that name and provider, which is added if it is new. Those that do not fit share
-  // one that is not shown. A row never moves.
+  // The row with that name and provider, which is added if it is new. Rails that do not fit the
+  // table share a row that is not shown. A row never moves.
   [[nodiscard]] RailStatus& row(std::string_view name, RailProvider provider) noexcept {
     const std::size_t count = rows().size();
     name = name.substr(0, rows_[0].name.size() - 1);

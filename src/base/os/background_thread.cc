@@ -13,13 +13,15 @@
 namespace roceway {
 namespace {
 
-// While it lives, the calling thread has a background thread's mask, for a new thread to inherit.
+// While this object lives, the calling thread has a background thread's signal mask, for a new
+// thread to inherit.
 class BackgroundMask {
  public:
   BackgroundMask() noexcept {
     sigset_t blocked;
     sigfillset(&blocked);
-    // A thread raises these itself. If one is blocked then, the kernel ends the process.
+    // A thread raises these signals itself. If such a signal is blocked then, the kernel ends the
+    // process.
     for (const int signal : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS}) {
       sigdelset(&blocked, signal);
     }
@@ -49,7 +51,7 @@ void ask_for_short_slices() noexcept {
     std::uint64_t slice, deadline, period;
   } attributes{};
   if (syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0) != 0) return;
-  constexpr Duration kShortestSlice = 100us;  // That the kernel grants.
+  constexpr Duration kShortestSlice = 100us;  // The kernel grants no shorter slice.
   attributes.slice = kShortestSlice.count();
   if (attributes.policy == SCHED_OTHER) syscall(SYS_sched_setattr, 0, &attributes, 0);
 }

@@ -17,7 +17,8 @@ Descriptor bind_socket(int type, std::span<const IpAddress> addresses, std::uint
     throw Error{"cannot open a socket for " + name + ": " + describe_errno() + "; see ulimit -n"};
   }
   if (!v4) set_option(descriptor, IPPROTO_IPV6, IPV6_V6ONLY, 0);
-  // Connections of an earlier job may linger on the port. On UDP this would share it instead.
+  // Connections of an earlier job may linger on the port. On UDP this option would share the port
+  // instead.
   if (stream) set_option(descriptor, SOL_SOCKET, SO_REUSEADDR, 1);
 
   constexpr std::array<std::byte, 16> kAny{};

@@ -13,8 +13,9 @@ inline bool set_option(const Descriptor& socket, int level, int name, int value)
   return setsockopt(socket.get(), level, name, &value, sizeof value) == 0;
 }
 
-// A non-blocking socket of `type`, bound to `port`. With one address it is bound to that, and sends
-// from it unasked. With more it takes all, and is dual-stack if one is of IPv6.
+// A non-blocking socket of `type`, bound to `port`. With one address the socket is bound to that
+// address, and sends from it unasked. With several it takes all of the host's, and is dual-stack if
+// any of them is of IPv6.
 //
 // A stream socket listens. Returns no descriptor if the port is taken, and throws Error for
 // anything else.
@@ -22,7 +23,7 @@ inline bool set_option(const Descriptor& socket, int level, int name, int value)
                                      std::uint16_t port);
 
 // One more UDP socket on the address and port of `bound`, in a SO_REUSEPORT group with it. No other
-// user can join that, and nor does bind_socket(). Returns no descriptor if that fails.
+// user can join the group, and nor does bind_socket(). Returns no descriptor on failure.
 [[nodiscard]] Descriptor bind_twin(const Descriptor& bound) noexcept;
 
 }  // namespace roceway

@@ -10,7 +10,7 @@ namespace roceway {
 class Descriptor {
  public:
   Descriptor() = default;
-  // Takes the result of the call that opens it, -1 included.
+  // Takes the result of the call that opens the descriptor, -1 included.
   explicit Descriptor(int number) noexcept : number_{number} {}
   Descriptor(Descriptor&& other) noexcept : number_{std::exchange(other.number_, -1)} {}
   Descriptor& operator=(Descriptor&& other) noexcept {

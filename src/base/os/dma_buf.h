@@ -9,7 +9,7 @@ namespace roceway {
 
 struct DmaBuf {
   Descriptor file;
-  std::uint64_t offset = 0;  // Of the memory in the file.
+  std::uint64_t offset = 0;  // Where the memory starts in the file.
 };
 
 }  // namespace roceway

@@ -9,12 +9,13 @@
 namespace roceway {
 
 [[nodiscard]] std::string read_file(const std::string& path);
-// The first, without its end.
+// The file's first line, without its newline.
 [[nodiscard]] std::string read_line(const std::string& path);
-// Nothing for a negative one either, which is how the kernel says "unknown".
+// The number at the start of the file. A negative number, which is how the kernel says "unknown",
+// gives nothing.
 [[nodiscard]] std::optional<std::uint64_t> read_number(const std::string& path);
 [[nodiscard]] std::string read_link(const std::string& path);
-// Sorted, without "." and "..".
+// The folder's entries, sorted, without "." and "..".
 [[nodiscard]] std::vector<std::string> list_folder(const std::string& path);
 
 }  // namespace roceway

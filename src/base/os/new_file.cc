@@ -50,7 +50,7 @@ void NewFile::commit() {
   // A network's file system may say only now that it is full.
   if (fdatasync(file_.get()) != 0) refuse();
   if (has_draft_ || !link_as(path_)) {
-    // A link replaces no file, so the whole one has the hidden name for a moment.
+    // A link replaces no file, so the finished file has the hidden name for a moment.
     has_draft_ = has_draft_ || link_as(draft_);
     if (!has_draft_ || std::rename(draft_.c_str(), path_.c_str()) != 0) refuse();
     has_draft_ = false;

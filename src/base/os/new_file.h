@@ -11,11 +11,13 @@
 
 namespace roceway {
 
-// Writing past `ulimit -f` would raise SIGXFSZ, and that ends a process. Sets errno if not.
+// Whether a file of `size` bytes fits `ulimit -f`. Writing past that limit would raise SIGXFSZ,
+// which ends a process. Sets errno if the file does not fit.
 [[nodiscard]] bool fits_file_limit(std::uint64_t size) noexcept;
 
-// It has no name while it is written, so a process that is killed leaves nothing. Where the file
-// system cannot do that, it has a hidden name beside its own. All but the destructor throw Error.
+// The file has no name while it is written, so a process that is killed leaves nothing. Where the
+// file system cannot do that, the file has a hidden name in the same folder. All members but the
+// destructor throw Error.
 class NewFile {
  public:
   NewFile(std::string path, mode_t mode);
@@ -24,7 +26,7 @@ class NewFile {
   ~NewFile();
 
   void append(std::string_view text);
-  // Gives it its name, in place of any file that has that.
+  // Gives the file its name, in place of any file that has that name.
   void commit();
 
  private:
@@ -35,7 +37,7 @@ class NewFile {
 
   std::string path_;
   std::string draft_;
-  bool has_draft_ = false;  // A file of that name exists.
+  bool has_draft_ = false;  // A file with the name `draft_` exists.
   Descriptor file_;
   std::string unwritten_;
   std::uint64_t size_ = 0;

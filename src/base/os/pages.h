@@ -22,8 +22,8 @@ using Pages = Owned<std::byte*, std::free>;
 
 inline constexpr std::size_t kHugePage = std::size_t{2} << 20;
 
-// The same for kHugePage bytes, which are one page if the kernel has transparent huge pages. A NIC
-// then needs one translation for all of them.
+// As allocate_pages() for kHugePage bytes, which are one page if the kernel has transparent huge
+// pages. A NIC then needs one translation for all of them.
 [[nodiscard]] inline Pages allocate_huge_page() noexcept {
   Pages page{static_cast<std::byte*>(std::aligned_alloc(kHugePage, kHugePage))};
   if (page) madvise(page.get(), kHugePage, MADV_HUGEPAGE);

@@ -9,11 +9,11 @@
 
 namespace roceway {
 
-// Any thread may use it. Another thread of the program can still take the descriptor while it is
-// lent, so the borrower must be able to fail.
+// Any thread may use a SpareDescriptor. Another thread of the program can still take the descriptor
+// while it is lent, so the borrower must be able to fail.
 class SpareDescriptor {
  public:
-  // While it lives, the process has a free descriptor.
+  // While a Loan lives, the process has a free descriptor.
   class Loan {
    public:
     // With null, nothing is lent.
@@ -35,7 +35,7 @@ class SpareDescriptor {
   SpareDescriptor& operator=(const SpareDescriptor&) = delete;
   ~SpareDescriptor() { hold(-1); }
 
-  // Takes a new one if a borrower has kept the last.
+  // Takes a new descriptor if a borrower has kept the last.
   void refill() noexcept {
     if (number_.load() < 0) hold(eventfd(0, EFD_CLOEXEC));
   }

@@ -14,8 +14,8 @@ namespace roceway {
 inline constexpr std::size_t kCacheLine = 64;
 
 // An ordinary store must first fetch its line from the cache of whoever read it last. Between two
-// of a processor's dies, that takes five times as long as this. Both places start a cache line, and
-// `from` is whole lines.
+// of a processor's dies, that takes five times as long as this copy. `to` and `from` each start a
+// cache line, and `from` is whole lines.
 inline void streaming_copy(std::byte* to, Bytes from) noexcept {
 #if defined(__x86_64__)
   const auto* const source = reinterpret_cast<const __m128i*>(from.data());
@@ -29,7 +29,7 @@ inline void streaming_copy(std::byte* to, Bytes from) noexcept {
 #endif
 }
 
-// Others are not sure to see such copies before this.
+// Other cores and devices are not sure to see streaming copies before this call.
 inline void finish_streaming_copies() noexcept {
 #if defined(__x86_64__)
   _mm_sfence();

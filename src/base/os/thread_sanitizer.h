@@ -4,7 +4,7 @@
 
 namespace roceway::tsan {
 
-// Null in any other program.
+// Both functions are null in a program without ThreadSanitizer.
 [[gnu::weak]] void runtime_acquire(void* object) noexcept asm("__tsan_acquire");
 [[gnu::weak]] void runtime_release(void* object) noexcept asm("__tsan_release");
 

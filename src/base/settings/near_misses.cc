@@ -13,7 +13,7 @@
 namespace roceway {
 namespace {
 
-// In capitals, and with underscores between its words.
+// `name` in capitals, with underscores between its words.
 std::string canonical(std::string_view name) {
   std::string result = to_upper(name);
   for (char& c : result) {
@@ -42,7 +42,8 @@ std::size_t count_edits(std::string_view a, std::string_view b) {
   return table.back();
 }
 
-// What follows Roceway's name, which may itself have a slip, in a variable's or a parameter's.
+// What follows Roceway's name, which may itself have a slip, in the name of a variable or a
+// parameter.
 std::optional<std::string> part_after_roceway(std::string_view typed) {
   std::string name = canonical(typed);
   for (const std::string_view start : {"OMPI_MCA_", "OMPI_", "PML_", "OSC_", "BTL_", "MTL_"}) {
@@ -96,7 +97,8 @@ std::vector<NearMiss> find_near_misses(const GivenValues& given) {
     const std::string remedy = likely != nullptr
                                    ? "the likely name is " + name_in_place(*likely, each)
                                    : "`roceway info --settings` lists all";
-    // Open MPI 5's launcher turns an entry of the user's file into a variable. It is one miss.
+    // Open MPI 5's launcher turns an entry of the user's file into a variable. The two count as one
+    // miss.
     const std::size_t start =
         each.precedence == Precedence::kParameter ? kParameterPrefix.size() : 0;
     misses.push_back(

@@ -20,7 +20,7 @@ struct NearMiss {
 
 [[nodiscard]] std::vector<NearMiss> find_near_misses(const GivenValues& given);
 
-// The same, without those in kWarnedVariable.
+// As find_near_misses(), without the names in kWarnedVariable.
 [[nodiscard]] std::vector<NearMiss> find_new_near_misses(const GivenValues& given);
 
 }  // namespace roceway

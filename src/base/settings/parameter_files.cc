@@ -131,7 +131,7 @@ Paths usual_files(const OpenMpiFolders& folders) {
   return paths;
 }
 
-// Open MPI reads none of them if one is missing.
+// Open MPI reads none of the files of --tune if one is missing.
 Paths tune_files(const GivenValues& environment, const OpenMpiFolders& folders) {
   const Paths forced = paths_in(environment, "mca_base_param_file_path_force", ":");
   Paths searched =
@@ -153,7 +153,7 @@ Paths tune_files(const GivenValues& environment, const OpenMpiFolders& folders) 
   return paths;
 }
 
-// The first file prevails, and within a file the last entry. An entry keeps the place of the one
+// The first file prevails, and within a file the last entry. An entry keeps the place of the entry
 // that it replaces, which decides between a parameter's long and short names.
 void add_files(const Paths& paths, Precedence precedence, GivenValues& all) {
   const auto first = static_cast<std::ptrdiff_t>(all.size());

@@ -1,7 +1,8 @@
 // Open MPI's parameter files, found and read by its rules.
 //
-// Its library keeps the files' entries to itself and answers only for names that are registered,
-// so it cannot tell of a misspelt one. And the command has to work where no MPI process runs.
+// Open MPI's library keeps the files' entries to itself and answers only for names that are
+// registered, so it cannot tell of a misspelt name. And the command has to work where no MPI
+// process runs.
 #pragma once
 
 #include <string>
@@ -13,7 +14,7 @@
 namespace roceway {
 
 struct OpenMpiFolders {
-  std::string configuration;   // It has the site's files.
+  std::string configuration;   // The folder with the site's files.
   std::string parameter_sets;  // The files of --tune are looked for here first.
 };
 

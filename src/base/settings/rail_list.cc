@@ -27,7 +27,7 @@ struct Subnet {
   unsigned prefix = 0;
 };
 
-// An address alone is a subnet of one.
+// An address alone is a subnet of one address.
 std::optional<Subnet> parse_subnet(std::string_view text) {
   const std::size_t slash = text.find('/');
   const auto network = IpAddress::parse(std::string{text.substr(0, slash)});
@@ -107,7 +107,7 @@ std::optional<std::vector<std::string>> parse_rails(std::string_view text) {
   const auto names = parse_names(text);
   if (!names) return std::nullopt;
   std::vector<std::string> entries;
-  std::string mark;  // One that a space has parted from its name.
+  std::string mark;  // A ! or ^ that a space has parted from its name.
   bool has_all = false;
   for (const std::string& name : *names) {
     std::string entry = std::exchange(mark, "") + name;

@@ -10,7 +10,7 @@
 
 namespace roceway {
 
-// The entries of the list. "all" is not among them, as a list that names no rail takes every one.
+// The entries of the list. "all" is not among them, as a list that names no rail takes every rail.
 [[nodiscard]] std::optional<std::vector<std::string>> parse_rails(std::string_view text);
 
 // Whether the entry starts with ! or ^.

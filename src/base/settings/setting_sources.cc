@@ -16,7 +16,7 @@ namespace {
 constexpr std::string_view kMpiProject = "ompi_";
 constexpr std::string_view kBaseProject = "opal_";
 
-// Empty for a variable that is not an MCA parameter.
+// The name of the MCA parameter as it was typed, or empty for a variable that is not one.
 std::string_view typed_parameter(const GivenValue& given) {
   if (given.precedence == Precedence::kVariable) return {};
   return std::string_view{given.name}.substr(given.file.empty() ? kParameterPrefix.size() : 0);
@@ -94,7 +94,7 @@ ResolvedSettings resolve_settings(const GivenValues& given) {
     const GivenValue* winner = nullptr;
     for (const GivenValue& each : given) {
       if (!names_setting(each, setting)) continue;
-      // A script that passes on a variable which it was not given leaves an empty one.
+      // A script that passes on a variable which it was not given leaves an empty variable.
       if (each.precedence == Precedence::kVariable && bare_value(each.text).empty()) continue;
       if (each.file.empty()) note(store_or_refuse(scratch, setting, each));
       if (prevails(each, winner)) winner = &each;

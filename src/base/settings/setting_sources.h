@@ -14,7 +14,7 @@ namespace roceway {
 // What stands before an MCA parameter's name in the environment.
 inline constexpr std::string_view kParameterPrefix = "OMPI_MCA_";
 
-// A later one prevails over an earlier one.
+// A source that is later in this list prevails over an earlier source.
 enum class Precedence : std::uint8_t {
   kFile,       // A parameter file of the site, of the user or of --tune.
   kVariable,   // ROCEWAY_NAME.
@@ -32,7 +32,7 @@ struct GivenValue {
   [[nodiscard]] const std::string& source() const noexcept { return file.empty() ? name : file; }
 };
 
-// Of two with the same precedence, the first prevails.
+// Of two values with the same precedence, the first prevails.
 using GivenValues = std::vector<GivenValue>;
 
 [[nodiscard]] GivenValues given_in_environment();
@@ -54,13 +54,13 @@ struct SettingInForce {
 };
 
 struct ResolvedSettings {
-  Settings settings;  // It has the default in place of a value that is not allowed.
+  Settings settings;  // These have the default in place of a value that is not allowed.
   std::vector<SettingInForce> in_force;
   std::string problem;  // The message about the first value that is not allowed, if any.
 };
 
-// A bad value in the environment is a problem even where another prevails. One in a file is not, so
-// that a user can get round a mistake of the site's.
+// A bad value in the environment is a problem even where another prevails. A bad value in a file is
+// then no problem, so that a user can get round a mistake of the site's.
 [[nodiscard]] ResolvedSettings resolve_settings(const GivenValues& given);
 
 }  // namespace roceway

@@ -31,8 +31,8 @@ struct NicLimits {
   bool operator==(const NicLimits&) const = default;
 };
 
-// Where rc_peers is auto: the busy peers that get RC, and the most with those that get it only for
-// large transfers between NICs.
+// The limits where rc_peers is auto: how many busy peers get RC, and how many peers in all,
+// counting those that get RC only for large transfers between NICs.
 inline constexpr std::size_t kUsualRcPeers = 128;
 inline constexpr std::size_t kMostAutomaticRcPeers = 2048;
 
@@ -43,7 +43,7 @@ struct PortRange {
   bool operator==(const PortRange&) const = default;
 };
 
-// The table gives each field's meaning, default and range.
+// The table in settings.cc gives each field's meaning, default and range.
 struct Settings {
   // The table's defaults.
   Settings();

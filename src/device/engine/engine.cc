@@ -72,8 +72,9 @@ std::size_t Engine::poll(Instant now, std::span<device::Completion> completions)
   now_ = std::max(now_, now);
   Ring<device::Completion>& done = completions_;
   if (done.empty()) {
-    // A message goes up the moment that it is here. Its acknowledgement waits until the socket is
-    // empty, or for one more message. By then a reply has usually gone, and one serves for both.
+    // A message goes to the caller the moment that it is here. Its acknowledgement waits until the
+    // socket is empty, or for one more message. By then a reply has usually gone, and has carried
+    // the acknowledgement.
     const bool overdue = std::exchange(acks_put_off_, false);
     transmit(overdue);
     const bool owed = !active_.empty();
@@ -168,8 +169,8 @@ void Engine::on_datagram(const Arrival& arrival, Bytes datagram,
   found->second->on_packet({datagram_icrc_.flow().destination.ip, back}, packet, arrival.marked);
 }
 
-// The ICRC tells which of our addresses it went to, which spares every packet a question to the
-// kernel. An engine's datagram has its IP ID as its PSN, so every try checks all 32 bits.
+// The ICRC tells which of our addresses a datagram went to, which spares every packet a question to
+// the kernel. An engine's datagram has its IP ID as its PSN, so every try checks all 32 bits.
 bool Engine::find_flow(const SocketAddress& source, bool from_nic, Bytes datagram,
                        Psn psn) noexcept {
   const auto ip_id = static_cast<std::uint16_t>(psn.value());

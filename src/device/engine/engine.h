@@ -66,7 +66,7 @@ class Engine final : public device::Device {
   [[nodiscard]] Socket& socket() noexcept { return socket_; }
   [[nodiscard]] Transmitter& transmitter() noexcept { return transmitter_; }
   [[nodiscard]] Instant read_clock() noexcept { return now_ = clock_.now(); }
-  // It is to transmit at the next chance.
+  // The queue pair is to transmit at the next chance.
   void activate(RcQueuePair& queue_pair) noexcept { active_.enlist(queue_pair); }
   void set_timer(Qpn qpn, Instant due) { timers_.emplace(due, qpn); }
   [[nodiscard]] std::optional<Qpn> add_queue_for(UdQueuePair& queue_pair);
@@ -77,11 +77,11 @@ class Engine final : public device::Device {
 
   [[nodiscard]] Qpn unused_qpn(std::size_t queue) noexcept;
   void on_arrival(const Arrival& arrival) noexcept;
-  // Returns the RC queue pair that has taken it, if any.
+  // Returns the RC queue pair that has taken the packet, if any.
   [[nodiscard]] RcQueuePair* on_packet(const Arrival& arrival, Stamp arrived, Bytes datagram,
                                        wire::Packet& packet) noexcept;
   void on_datagram(const Arrival& arrival, Bytes datagram, const wire::Packet& packet) noexcept;
-  // Whether it is intact, in which case `datagram_icrc_` has its flow.
+  // Whether the datagram is intact, in which case `datagram_icrc_` has its flow.
   [[nodiscard]] bool find_flow(const SocketAddress& source, bool from_nic, Bytes datagram,
                                Psn psn) noexcept;
   [[nodiscard]] RcQueuePair* find(Qpn qpn) noexcept;
@@ -108,13 +108,13 @@ class Engine final : public device::Device {
   unsigned polls_while_due_ = 0;
   bool acks_put_off_ = false;
   std::uint16_t likely_ip_id_ = 0;
-  wire::Icrc datagram_icrc_;  // Of the last datagram.
+  wire::Icrc datagram_icrc_;  // The flow of the last datagram.
   std::unordered_map<Qpn, RcQueuePair*> connected_;
   std::pair<Qpn, RcQueuePair*> last_found_{};
   std::unordered_map<Qpn, UdQueuePair*> unconnected_;
   List<RcQueuePair, Active> active_;
-  // A queue pair's deadline moves all the time. It sets a timer only for an earlier one, and sets
-  // the next when that fires.
+  // A queue pair's deadline moves all the time. The queue pair adds a timer only for an earlier
+  // deadline, and adds the next when that timer fires.
   std::priority_queue<Timer, std::vector<Timer>, std::greater<>> timers_;
 };
 

@@ -20,7 +20,7 @@ void KeyTable::deregister(const device::Region& region) noexcept {
   --in_use_;
 }
 
-// Keys that differ in their low bits also differ in more of them.
+// Keys that differ in their low bits also differ under a wider mask, so no two collide here.
 void KeyTable::grow() {
   std::vector<Slot> larger(2 * slots_.size());
   mask_ = larger.size() - 1;

@@ -12,7 +12,8 @@ namespace roceway::engine {
 
 // Nothing is pinned, so a key must stop working the moment that its region is deregistered: a late
 // or repeated request would otherwise touch memory that has another use by then. Every key is 32
-// bits drawn afresh, so it tells nothing of another, and its low bits are its place in the table.
+// bits drawn afresh, so it tells nothing of another key, and its low bits are its place in the
+// table.
 class KeyTable final : public device::Domain {
  public:
   explicit KeyTable(Random& random) : random_{random}, slots_(kFewestSlots) {}
@@ -50,7 +51,7 @@ class KeyTable final : public device::Domain {
   void grow();
 
   Random& random_;
-  std::vector<Slot> slots_;  // At most half are in use, so that a free one is soon drawn.
+  std::vector<Slot> slots_;  // At most half are in use, so that a free slot is soon drawn.
   std::size_t mask_ = kFewestSlots - 1;
   std::size_t in_use_ = 0;
 };

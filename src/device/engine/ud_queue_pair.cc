@@ -74,7 +74,8 @@ void UdQueuePair::on_packet(const device::Path& path, const wire::Packet& packet
   copy_bytes(receive.buffer.data(), packet.payload);
   const bool immediate = packet.opcode == wire::Opcode::kDatagramImmediate;
   Ring<device::Completion>& done = completions_;
-  // The engine reads only while it has no completions, so any other is of the same arrival.
+  // The engine reads only while it has no completions, so any other completion is of the same
+  // arrival.
   if (!done.empty() && done.back().qpn == qpn_) done.back().more = true;
   done.push_back({receive.context, device::WorkKind::kReceive, CompletionStatus::kOk, qpn_,
                   static_cast<std::uint32_t>(packet.payload.size()),

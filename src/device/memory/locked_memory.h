@@ -11,13 +11,15 @@ namespace roceway::device {
 // the 8 MiB that Linux allows by default.
 inline constexpr std::size_t kPinnedAtStart = std::size_t{6} << 20;
 
-// Raises the soft limit to the hard one. Returns it, or nothing if there is none.
+// Raises the soft limit to the hard one. Returns the limit, or nothing if locked memory is not
+// limited.
 [[nodiscard]] std::optional<std::size_t> raise_locked_memory_limit() noexcept;
 
 // Whether the limit also allows what only adds speed: more NICs, deeper queues and huge pages.
 [[nodiscard]] bool has_ample_locked_memory() noexcept;
 
-// The limit, that kPinnedAtStart and `more` bytes do not fit it, and how to raise it.
+// A message that gives the limit, says that kPinnedAtStart and `more` bytes do not fit it, and
+// tells how to raise it.
 [[nodiscard]] std::string explain_locked_memory(std::size_t more);
 
 }  // namespace roceway::device

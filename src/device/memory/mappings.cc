@@ -27,7 +27,7 @@ constexpr std::uint64_t kSharedMapping = 8;
 std::optional<Mapping> parse_mapping(const std::string& line) noexcept {
   Mapping mapping;
   char sharing = 0;
-  char inode = 0;  // Its first digit.
+  char inode = 0;  // The first digit of the inode's number.
   // NOLINTNEXTLINE(bugprone-unchecked-string-to-number-conversion): the kernel's addresses fit.
   if (std::sscanf(line.c_str(), "%" SCNx64 "-%" SCNx64 " %*3c%c %*s %*s %c", &mapping.start,
                   &mapping.end, &sharing, &inode) != 4) {

@@ -21,7 +21,7 @@ class Mappings {
   Mappings();
 
   [[nodiscard]] std::optional<Mapping> find(std::uint64_t address) const;
-  // In the order of their addresses, until `visit` returns false.
+  // Visits the mappings in the order of their addresses, until `visit` returns false.
   void visit_while(const std::function<bool(const Mapping&)>& visit) const;
 
  private:

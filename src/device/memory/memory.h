@@ -31,7 +31,7 @@ constexpr bool allows(Access granted, Access wanted) noexcept {
 struct Region {
   Lkey lkey{};
   Rkey rkey{};
-  void* handle = nullptr;  // The provider's own.
+  void* handle = nullptr;  // The provider's own record of the region.
 };
 
 class Domain {

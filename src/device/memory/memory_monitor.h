@@ -9,7 +9,7 @@
 
 namespace roceway::device {
 
-// One thread at a time may call it.
+// One thread at a time may call a monitor.
 class MemoryMonitor {
  public:
   // Whole pages of one mapping.

@@ -77,7 +77,7 @@ RegistrationCache::Entry* RegistrationCache::add_cached(Index& index, MutableByt
 RegistrationCache::Entry* RegistrationCache::add(MutableBytes memory, Access access) {
   auto region = domain_.register_memory(memory, access);
   if (!region && !idle_.empty()) {
-    // What is only kept may be what fills the limit on locked memory.
+    // Idle registrations may be what fills the limit on locked memory.
     while (!idle_.empty()) forget(*idle_.front());
     region = domain_.register_memory(memory, access);
   }
@@ -98,7 +98,7 @@ void RegistrationCache::deregister(const Region& region) noexcept {
   }
   idle_.push_back(entry);
   idle_bytes_ += entry.memory.size();
-  // One that could never stay must not drive all others out first.
+  // An entry that could never stay must not drive all other entries out first.
   if (entry.memory.size() > capacity_) {
     forget(entry);
     return;

@@ -20,8 +20,8 @@ class RegistrationCache final : public Domain {
  public:
   static constexpr std::size_t kMostEntries = 1024;
 
-  // It keeps at most `capacity` bytes that are not in use, and only what `monitor` watches: a
-  // registration holds on to pages, not to addresses.
+  // The cache keeps at most `capacity` bytes that are not in use, and only what `monitor` watches:
+  // a registration holds on to pages, not to addresses.
   RegistrationCache(Domain& domain, std::shared_ptr<MemoryMonitor> monitor, std::size_t capacity,
                     Counters& counters) noexcept
       : domain_{domain}, monitor_{std::move(monitor)}, capacity_{capacity}, counters_{counters} {}
@@ -30,8 +30,8 @@ class RegistrationCache final : public Domain {
   [[nodiscard]] std::optional<Region> register_memory(MutableBytes memory,
                                                       Access access) noexcept override;
   void deregister(const Region& region) noexcept override;
-  // Whether `memory` seems to be kept as a source. It does not ask the kernel, so it cannot be
-  // sure.
+  // Whether `memory` seems to be kept as a source. This call does not ask the kernel, so it cannot
+  // be sure.
   [[nodiscard]] bool has_source(MutableBytes memory) noexcept {
     forget_unmapped();
     return find(sources_, memory) != nullptr;
@@ -41,14 +41,14 @@ class RegistrationCache final : public Domain {
 
  private:
   struct Entry;
-  // By the end of their ranges, which do not overlap.
+  // Entries by the end of their ranges, which do not overlap.
   using Index = std::map<std::uint64_t, Entry*>;
 
   struct Entry : Link<Entry> {
     MutableBytes memory;
     Region region;
     MemoryMonitor::Pieces pieces;
-    Index* index = nullptr;  // Null once it is not to be used again.
+    Index* index = nullptr;  // Null once the entry is not to be used again.
     std::size_t users = 0;
 
     [[nodiscard]] std::uint64_t start() const noexcept { return address_of(memory.data()); }

@@ -8,8 +8,8 @@
 
 namespace roceway::device {
 
-// It is written while a thread waits in munmap or free, so it takes no lock and does not allocate.
-// A reader that has fallen too far behind must assume the worst.
+// The log is written while a thread waits in munmap or free, so it takes no lock and does not
+// allocate. A reader that has fallen too far behind must assume the worst.
 class UnmapLog {
  public:
   void record(std::uint64_t start, std::size_t size) noexcept {
@@ -20,7 +20,7 @@ class UnmapLog {
     entry.number = number + 1;
   }
 
-  // Calls `forget(start, end)` for what was recorded since `seen`, and moves that on.
+  // Calls `forget(start, end)` for what was recorded since `seen`, and moves `seen` on.
   template <typename Forget>
   void read(std::uint64_t& seen, Forget forget) const {
     for (const std::uint64_t count = count_; seen != count; ++seen) {

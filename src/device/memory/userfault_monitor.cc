@@ -28,7 +28,7 @@ constexpr const char* kKernelTooOld =
     "arm64";
 
 Descriptor open_userfaultfd() {
-  // Any user may have one that gets no faults from within the kernel.
+  // Any user may have a userfaultfd that gets no faults from within the kernel.
   Descriptor events{
       static_cast<int>(syscall(SYS_userfaultfd, O_CLOEXEC | O_NONBLOCK | UFFD_USER_MODE_ONLY))};
   if (!events && errno == EINVAL) throw Error{kKernelTooOld};

@@ -19,7 +19,7 @@ namespace roceway::device {
 // A thread that gives up watched pages sleeps until the monitor's thread has read the event.
 class UserfaultMonitor final : public MemoryMonitor {
  public:
-  // Throws Error, which says why this kernel or this process cannot have one, and the remedy.
+  // Throws Error, which says why this kernel or this process cannot have a monitor, and the remedy.
   UserfaultMonitor();
   ~UserfaultMonitor() override;
 
@@ -28,15 +28,15 @@ class UserfaultMonitor final : public MemoryMonitor {
   [[nodiscard]] const UnmapLog& log() noexcept override;
 
   // Neighbours that are watched one after the other never merge, and Linux allows a process 65,530
-  // mappings. So one that has this many gets no more of them watched.
+  // mappings. So a process that has this many gets no more mappings watched.
   static constexpr std::size_t kMostMappings = 16'384;
   static constexpr std::size_t kCountInterval = 1024;
 
  private:
   enum class State : std::uint8_t { kWatched, kUnwatched, kEventPending };
 
-  // Finding a mapping can cost more than pinning it, so those that cannot be watched are
-  // remembered. Nothing tells when one goes, so it is looked up again after some uses.
+  // Finding a mapping can cost more than pinning it, so mappings that cannot be watched are
+  // remembered. Nothing tells when such a mapping goes, so it is looked up again after some uses.
   struct Refusal {
     Mapping mapping;
     unsigned uses_left = 0;

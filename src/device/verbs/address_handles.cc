@@ -73,7 +73,8 @@ AddressHandle AddressHandles::create(ibv_ah_attr& address) noexcept {
   return nullptr;
 }
 
-// The NIC's limit is for all of the host's processes, so this makes room for the others too.
+// The NIC's limit is for all of the host's processes, so this makes room for the other processes
+// too.
 bool AddressHandles::make_room(std::uint64_t oldest) noexcept {
   const std::uint32_t before = count_;
   for (; count_ > before / 2 && by_use_.front()->needed_until <= oldest; --count_) {

@@ -18,8 +18,9 @@ class AddressHandles {
  public:
   explicit AddressHandles(Nic& nic) noexcept : nic_{nic} {}
 
-  // The handle serves the requests that are posted before the next call. The NIC has those with the
-  // numbers from `oldest` up to `next`, and their handles must stay. Returns null if there is none.
+  // The handle serves the requests that are posted before the next call. The NIC has the requests
+  // with the numbers from `oldest` up to `next`, and their handles must stay. Returns null if no
+  // handle can be made.
   [[nodiscard]] ibv_ah* find(const device::DatagramTarget& target, std::uint64_t oldest,
                              std::uint64_t next) noexcept;
 
@@ -28,21 +29,23 @@ class AddressHandles {
   struct Route : Link<Route> {
     AddressHandle handle;
     std::uint64_t needed_until = 0;  // No request from this number on uses the handle.
-    Instant next_try{};              // After a failure.
+    Instant next_try{};              // After a failure, no handle is made before this.
   };
 
   [[gnu::cold]] void make(Route& route, const device::DatagramTarget& target,
                           std::uint64_t oldest) noexcept;
-  // Sets errno if it gives none.
+  // Sets errno if it gives no handle.
   [[nodiscard]] AddressHandle create(ibv_ah_attr& address) noexcept;
-  // Destroys up to half of the handles, the longest unused first. Returns whether there were any.
+  // Destroys up to half of the handles, the longest unused first. Returns whether it has destroyed
+  // any.
   [[nodiscard]] bool make_room(std::uint64_t oldest) noexcept;
 
   Nic& nic_;
   std::map<Key, Route> routes_;
-  List<Route> by_use_;  // Those that have a handle, the latest last.
+  List<Route> by_use_;  // The routes that have a handle, the latest used last.
   std::uint32_t count_ = 0;
-  Ring<std::pair<AddressHandle, std::uint64_t>> outdated_;  // Each with its `needed_until`.
+  // Replaced handles, each with its `needed_until`.
+  Ring<std::pair<AddressHandle, std::uint64_t>> outdated_;
 };
 
 }  // namespace roceway::verbs

@@ -1,5 +1,5 @@
 // Keeps a sender within the receive buffers of its peer. A NIC that has none answers with an RNR
-// NAK, and the sender's then waits and repeats all that followed.
+// NAK, and the sender's NIC then waits and repeats all that followed.
 #pragma once
 
 #include <algorithm>
@@ -8,13 +8,13 @@
 namespace roceway::verbs {
 
 // One end of an RC queue pair. Each request that takes a receive spends one credit, and a message
-// grants some in its immediate data. A message that does nothing else may spend the last, so two
-// ends never wait for each other. It does no I/O.
+// grants credit in its immediate data. A message that does nothing else may spend the last credit,
+// so two ends never wait for each other. The class does no I/O.
 class Credit {
  public:
   // The buffers of one receive queue, among the queue pairs that take from it.
   struct Pool {
-    std::uint32_t spare = 0;  // Beyond the least window of each.
+    std::uint32_t spare = 0;  // Buffers beyond the least window of each member.
     std::uint32_t lent = 0;
     std::uint32_t promised = 0;
     std::uint32_t members = 0;
@@ -39,7 +39,7 @@ class Credit {
     return available_ - std::min(available_, 1U);
   }
   void spend(std::uint32_t count) noexcept { available_ -= count; }
-  // For a message that goes now. The queue has `posted` buffers.
+  // The credit to grant in a message that goes now. The receive queue has `posted` buffers.
   [[nodiscard]] std::uint32_t grant(std::uint32_t posted) noexcept {
     const std::uint32_t granted = grantable(posted);
     promised_ += granted;
@@ -54,16 +54,17 @@ class Credit {
     --pool_.promised;
   }
 
-  // Whether the peer is running out, as nothing has gone back to it.
+  // Whether the peer is running out of credit, as nothing has gone back to it.
   [[nodiscard]] bool is_owed() const noexcept { return 2 * promised_ <= window_; }
-  // For such a peer, whose window becomes its share of the spare buffers, as far as they are free.
+  // For a peer that is_owed(): its window becomes its share of the spare buffers, as far as they
+  // are free.
   void resize_window() noexcept {
     pool_.lent -= window_ - least_;
     const std::uint32_t loan = std::min(pool_.spare / pool_.members, pool_.spare - pool_.lent);
     window_ = std::max(promised_, std::min(least_ + loan, kLargestWindow));
     pool_.lent += window_ - least_;
   }
-  // Whether a message of its own may go, and is worth it.
+  // Whether a grant may go as a message of its own, and is worth one.
   [[nodiscard]] bool may_grant_alone(std::uint32_t posted) const noexcept {
     return available_ != 0 && grantable(posted) >= least_ / 2;
   }
@@ -78,10 +79,10 @@ class Credit {
 
   Pool& pool_;
   std::uint32_t least_;
-  // The peer's, with us: promised_ <= window_.
+  // The credit that the peer may have with this end, and has: promised_ <= window_.
   std::uint32_t window_;
   std::uint32_t promised_;
-  std::uint32_t available_;  // Ours, with the peer.
+  std::uint32_t available_;  // The credit that this end has with the peer.
 };
 
 }  // namespace roceway::verbs

@@ -12,7 +12,7 @@
 namespace roceway::verbs {
 namespace {
 
-// For the sends in flight of all queue pairs.
+// Entries of the completion queue for the sends in flight of all queue pairs.
 constexpr std::uint32_t kEntriesForSends = 4096;
 // Twice this is the longest that a send's completion waits for later sends to bring it.
 constexpr Duration kHousekeepingInterval = 10ms;
@@ -52,7 +52,7 @@ device::Capabilities Device::capabilities() const noexcept {
 std::uint16_t Device::port() const noexcept { return wire::kRocePort; }
 
 std::unique_ptr<device::RcQueuePair> Device::create_rc(std::size_t send_depth) {
-  // While no queue pair takes from it, a new shared queue disturbs nothing.
+  // While no queue pair takes from the shared queue, a new one disturbs nothing.
   if (receives_.may_have_lost_any() && !is_used(receives_.shared_queue())) renew_shared_queue();
   if (!receives_.has_room_for(queue_pairs_.size() + 1)) {
     throw Error{
@@ -80,7 +80,8 @@ void Device::add(QueuePair& queue_pair, std::uint32_t entries) {
 }
 
 void Device::remove(QueuePair& queue_pair, std::uint32_t entries) noexcept {
-  // Its number may be given out again, so nothing of it must stay in the completion queue.
+  // The queue pair's number may be given out again, so none of its completions must stay in the
+  // completion queue.
   queue_pairs_.erase(queue_pair.number());
   last_found_ = nullptr;
   collect_all();
@@ -143,7 +144,7 @@ inline std::span<const ibv_wc> Device::read_queue() noexcept {
 
 inline void Device::complete_receive(const ibv_wc& work, device::Completion& completion) noexcept {
   receives_.complete(work, completion);
-  // Only an RC queue pair takes from those receives.
+  // Only an RC queue pair takes from the device's shared receives.
   if (auto* const queue_pair = static_cast<RcQueuePair*>(find(work.qp_num))) {
     queue_pair->on_receive(completion);
   }
@@ -156,7 +157,7 @@ void Device::grant_credit() noexcept {
 
 std::size_t Device::collect(std::span<const ibv_wc> works) noexcept {
   for (const ibv_wc& work : works) {
-    // A failed completion has no opcode, so the ID tells what it is of.
+    // A failed completion has no opcode, so the ID tells whether it is a receive's.
     if (Receives::is_receive(work.wr_id)) {
       device::Completion completion;
       complete_receive(work, completion);
@@ -176,7 +177,7 @@ std::size_t Device::poll(Instant now, std::span<device::Completion> completions)
   if (done_.empty()) [[likely]] {
     const std::span works = read_queue();
     if (works.empty()) receives_.post_all();
-    // A receive is one completion, so those at the front need not pass through the queue.
+    // A receive is one completion, so the receives at the front need not pass through `done_`.
     const std::size_t most = std::min(works.size(), completions.size());
     for (; count < most && Receives::is_receive(works[count].wr_id); ++count) {
       complete_receive(works[count], completions[count]);
@@ -209,7 +210,7 @@ void Device::add_wakeups(Wakeups& wakeups) noexcept {
     ibv_ack_cq_events(notified, 1);
   }
   receives_.post_all();
-  // What came before the request brings no notice.
+  // A completion that came before this request for a notice brings none.
   if (ibv_req_notify_cq(queue_.get(), 0) != 0) wakeups.at(next_housekeeping_);
   grant_credit();
   if (collect(read_queue()) != 0 || !done_.empty()) wakeups.at_once();
@@ -230,7 +231,7 @@ void Device::on_event() noexcept {
 
 void Device::stop_all() noexcept {
   fail_all();
-  // If it still serves peers, it would refuse the keys that it is given from now on.
+  // If the NIC still serves peers, it would refuse the keys that it is given from now on.
   for (const auto& [number, queue_pair] : queue_pairs_) static_cast<void>(queue_pair->stop());
 }
 

@@ -35,7 +35,7 @@ class Device final : public device::Device, public Link<Device> {
   void add_event_wakeups(Wakeups& wakeups) noexcept override;
   void on_event() noexcept override;
 
-  // For its queue pairs.
+  // The rest is for the device's queue pairs.
   [[nodiscard]] Nic& nic() const noexcept { return nic_; }
   [[nodiscard]] ibv_pd* thread_domain() const noexcept { return threads_.get(); }
   [[nodiscard]] ibv_cq* completion_queue() const noexcept { return queue_.get(); }
@@ -43,25 +43,25 @@ class Device final : public device::Device, public Link<Device> {
   void report(const device::Completion& completion) { done_.push_back(completion); }
   // Keeps `entries` of the completion queue for the queue pair alone. Throws Error.
   void add(QueuePair& queue_pair, std::uint32_t entries);
-  // Once its handle is destroyed.
+  // Forgets a queue pair whose handle has been destroyed.
   void remove(QueuePair& queue_pair, std::uint32_t entries) noexcept;
-  // For a queue pair of a dead NIC, which gives out none.
+  // A number for a queue pair of a dead NIC, which gives out none.
   [[nodiscard]] std::uint32_t make_up_number() noexcept;
   // Takes all that is in the completion queue, for later polls.
   void collect_all() noexcept;
   // A failure completes every request, so each must have its place in the completion queue. These
-  // are for a queue pair's requests beyond its own entries.
+  // two calls are for a queue pair's requests beyond its own entries.
   [[nodiscard]] bool take_entry() noexcept {
     if (spare_entries_ == 0) return false;
     --spare_entries_;
     return true;
   }
   void return_entries(std::uint32_t count) noexcept { spare_entries_ += count; }
-  // Its latest requests will bring no completion unless more follow.
+  // The queue pair's latest requests will bring no completion unless more follow.
   void watch_tail(QueuePair& queue_pair) noexcept { tails_.enlist(queue_pair); }
-  // Its peer is running out of credit.
+  // The queue pair's peer is running out of credit.
   void add_owing(RcQueuePair& queue_pair) noexcept { owing_.enlist(queue_pair); }
-  // The NIC is dead.
+  // Fails and stops every queue pair, as the NIC is dead.
   void stop_all() noexcept;
 
  private:
@@ -71,7 +71,7 @@ class Device final : public device::Device, public Link<Device> {
   [[nodiscard]] bool is_used(const ibv_srq* shared_queue) const noexcept;
   void complete_receive(const ibv_wc& work, device::Completion& completion) noexcept;
   void grant_credit() noexcept;
-  // Returns how many there were.
+  // Hands on the completions in `works`, and returns their number.
   std::size_t collect(std::span<const ibv_wc> works) noexcept;
   [[nodiscard]] std::span<const ibv_wc> read_queue() noexcept;
   [[nodiscard]] QueuePair* find(std::uint32_t number) noexcept;

@@ -48,7 +48,8 @@ void warn_of_fork() {
 }
 
 // libibverbs hides pages of the ordinary size, and the kernel refuses that for part of a huge one.
-// Whole huge pages do, but their key reaches beyond the buffer, so peers must not write through it.
+// Whole huge pages can be hidden, but their key reaches beyond the buffer, so peers must not write
+// through it.
 ibv_mr* register_huge_pages(ibv_pd* protection, MutableBytes memory, unsigned access) noexcept {
   if ((access & (IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_ATOMIC)) != 0) return nullptr;
   for (const std::uint64_t page : {std::uint64_t{2} << 20, std::uint64_t{1} << 30}) {

@@ -8,7 +8,7 @@
 
 namespace roceway::verbs {
 
-// Comes before the first registration. Where it is too late for that, the first fork() warns.
+// Is called before the first registration. Where it is too late for that, the first fork() warns.
 void make_fork_safe(LogLevel level);
 
 // ibv_reg_mr(), but it hides no page from a child without need, and copes with huge pages.

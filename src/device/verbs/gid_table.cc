@@ -30,7 +30,7 @@ bool interface_has(const ifaddrs* all, const device::Gid& gid) {
 }
 
 // The kernel gives the interface indices of every network namespace, so another container's GID may
-// seem to be on an interface of ours. That matters where it has the address of one of our own.
+// seem to be on an interface of ours. That matters where the GID has the address of one of our own.
 void disown_foreign_twins(std::vector<device::Gid>& gids) {
   Owned<ifaddrs*, freeifaddrs> addresses;
   for (device::Gid& gid : gids) {

@@ -19,7 +19,7 @@ class GidTable {
 
   // The port's RoCE GIDs as they are now.
   [[nodiscard]] std::vector<device::Gid> read() const;
-  // Reads the table only if it is not known.
+  // The index of a GID. The table is read only if it is not known.
   [[nodiscard]] std::optional<unsigned> find(const IpAddress& address, device::RoceVersion version);
   // The table has changed, or may have.
   void forget() noexcept { known_.reset(); }

@@ -19,7 +19,7 @@ namespace {
 
 using device::Access;
 
-// More would make every entry of a send queue larger.
+// More inline data would make every entry of a send queue larger.
 constexpr std::uint32_t kInlineWanted = 192;
 constexpr int kReadsWanted = 16;
 constexpr std::size_t kSmallMessage = std::size_t{64} << 10;
@@ -33,7 +33,7 @@ constexpr std::chrono::milliseconds kLastReceivePoll = 1ms;
 constexpr std::size_t kDatagramsOfARank = 2;
 constexpr std::size_t kMostDatagramReceives = 4096;
 
-// The queue is pinned, and gets an eighth of what may be.
+// The completion queue is pinned, and gets an eighth of the limit on locked memory.
 std::uint32_t pinnable_completions() noexcept {
   constexpr std::size_t kLargestEntry = 64;
   const std::size_t entries =
@@ -209,10 +209,10 @@ std::string Nic::describe(const IpAddress& address, device::RoceVersion version)
 }
 
 ibv_ah_attr Nic::address(const device::Path& path, device::RoceVersion version) {
-  read_events();  // One may tell that the GIDs have changed.
+  read_events();  // An event may tell that the GIDs have changed.
   if (dead_) throw Error{"it has failed; see the kernel's log (dmesg)"};
   const auto index = gids_.find(path.local, version);
-  // An address handle has only eight bits for it.
+  // An address handle has only eight bits for the GID's index.
   if (!index || *index > 0xff) {
     gids_.forget();
     throw Error{"it has no GID for " + path.local.text() + "; likely the address was taken away"};
@@ -239,7 +239,8 @@ void Nic::read_events() noexcept {
   }
 }
 
-// Destroying the queue pair before that may discard a completion, and its buffer with it.
+// Destroying the queue pair before its event of the last receive may discard a completion, and its
+// buffer with it.
 void Nic::await_last_receive(const QueuePair& queue_pair) noexcept {
   const Instant end = std::chrono::steady_clock::now() + kLastReceiveWait;
   for (bool late = false; tells_last_receive_; late = std::chrono::steady_clock::now() >= end) {

@@ -16,12 +16,12 @@ namespace roceway::verbs {
 class Device;
 class QueuePair;
 
-// As the device gives them, less what the setting nic_limits takes away.
+// The limits as the device gives them, less what the setting nic_limits takes away.
 struct Limits {
   bool shared_queue = false;
   bool atomics = false;
   bool datagrams = false;
-  // A queue pair may ask for these. It can still be granted less.
+  // A queue pair may ask for so much inline data. It can still be granted less.
   std::uint32_t max_inline = 0;
   std::uint32_t max_inline_datagram = 0;
   std::uint32_t max_work = 0;         // In one queue of a queue pair.
@@ -49,7 +49,7 @@ class Nic final : public device::Nic {
   [[nodiscard]] std::string describe(const IpAddress& address,
                                      device::RoceVersion version) const override;
 
-  // For its devices and their queue pairs.
+  // The rest is for the NIC's devices and their queue pairs.
   [[nodiscard]] ibv_context* context() const noexcept { return context_.get(); }
   [[nodiscard]] ibv_pd* protection() const noexcept { return protection_.get(); }
   [[nodiscard]] std::uint8_t port() const noexcept { return port_; }
@@ -57,7 +57,8 @@ class Nic final : public device::Nic {
   [[nodiscard]] const device::NicOptions& options() const noexcept { return options_; }
   // How many RC queue pairs a device is to have room for.
   [[nodiscard]] std::size_t most_queue_pairs() const noexcept;
-  // With a flow label of its own, so that ECMP spreads connections. Throws Error.
+  // The address vector for a path, with a flow label of its own, so that ECMP spreads connections.
+  // Throws Error.
   [[nodiscard]] ibv_ah_attr address(const device::Path& path, device::RoceVersion version);
   // What was made from address() has been refused, perhaps for a GID that has moved.
   void forget_gids() noexcept { gids_.forget(); }
@@ -67,8 +68,9 @@ class Nic final : public device::Nic {
   void read_events() noexcept;
   // Waits briefly for a queue pair in its error state to be done with the shared receive queue.
   void await_last_receive(const QueuePair& queue_pair) noexcept;
-  // It has failed for good. What is asked of it from then on seems to succeed and carries nothing,
-  // so that its paths fall silent like any others, and the rank's other NICs are not held up.
+  // Whether the NIC has failed for good. What is asked of it from then on seems to succeed and
+  // carries nothing, so that its paths fall silent like any others, and the rank's other NICs are
+  // not held up.
   [[nodiscard]] bool is_dead() const noexcept { return dead_; }
 
  private:
@@ -91,13 +93,14 @@ class Nic final : public device::Nic {
   std::size_t datagram_receives_ = 0;
   mutable GidTable gids_;
   bool dead_ = false;
-  bool tells_last_receive_ = true;  // Until such an event is awaited in vain.
+  bool tells_last_receive_ = true;  // True until such an event is awaited in vain.
   List<Device> devices_;
-  // It is made with the NIC, so that a refusal comes while another NIC can still be chosen.
+  // The first device is made with the NIC, so that a refusal comes while another NIC can still be
+  // chosen.
   std::unique_ptr<device::Device> first_device_;
 };
 
-// Reading it is then never a wait.
+// Reading the descriptor then never waits.
 void make_non_blocking(int descriptor) noexcept;
 
 }  // namespace roceway::verbs

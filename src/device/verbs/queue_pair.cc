@@ -70,7 +70,7 @@ QueuePair::QueuePair(Device& device, ibv_qp_type type, std::uint32_t send_depth,
     const int error = errno;
     nic.read_events();
     if (!nic.is_dead()) nic.refuse("make a queue pair", error);
-    failure_reported_ = true;  // Or its owner would replace it again and again.
+    failure_reported_ = true;  // Otherwise the queue pair's owner would replace it again and again.
   }
   number_ = handle_ ? handle_->qp_num : device.make_up_number();
   // HiSilicon's provider grants less than it is asked for, and does not fail.
@@ -133,16 +133,16 @@ bool QueuePair::stop() noexcept {
 }
 
 void QueuePair::enter_error_state() noexcept {
-  signal_tail();  // Or those that were delivered would never be heard of again.
+  signal_tail();  // Otherwise the requests that were delivered would never be heard of again.
   failed_ = true;
-  // A NIC that cannot even do that will complete nothing either.
+  // A NIC that cannot even stop a queue pair will complete nothing either.
   if (!stop()) retire(next_, CompletionStatus::kFlushed);
 }
 
 bool QueuePair::take_room() noexcept {
   const std::uint64_t outstanding = next_ - retired_;
   if (outstanding >= depth_) return false;
-  // One of its own entries is left for signal_tail().
+  // One of the queue pair's own entries is left for signal_tail().
   if (outstanding + 1 < kOwnSends + shared_entries_) return true;
   if (!device_.take_entry()) return false;
   ++shared_entries_;
@@ -298,7 +298,7 @@ void QueuePair::on_tail_timer() noexcept {
 
 void QueuePair::on_completion(const ibv_wc& work) noexcept {
   const std::uint64_t number = work.wr_id >> 2;
-  if (number < retired_) return;  // It was given up on.
+  if (number < retired_) return;  // The request has been failed already.
   const bool succeeded = work.status == IBV_WC_SUCCESS;
   retire(succeeded ? number + 1 : number, CompletionStatus::kOk);
   if (succeeded) return;
@@ -322,7 +322,7 @@ void QueuePair::retire(std::uint64_t end, CompletionStatus status) noexcept {
     posted_.pop_front();
     ++retired_;
     if (posted.kind == WorkKind::kFailure) {
-      // Nobody posted it, and all before it may have been reported as delivered.
+      // The request is from post_own(), and all before it may have been reported as delivered.
       if (status != CompletionStatus::kOk && status != CompletionStatus::kFlushed)
         on_failure(status);
     } else if (posted.reported || status != CompletionStatus::kOk) {

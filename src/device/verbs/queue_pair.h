@@ -41,40 +41,41 @@ inline device::Completion received(const ibv_wc& work, void* context) noexcept {
 }
 
 // The NIC is asked for a completion of only some requests, since each costs it a write to memory
-// and us a poll. One stands for all requests before it, and those are then reported too.
+// and us a poll. One completion stands for all requests before it, and those are then reported too.
 class QueuePair : public Link<QueuePair> {
  public:
-  // So that a queue pair can always send, and ask for a completion, whatever the others hold.
+  // Each queue pair owns so many entries of the completion queue, so that it can always send, and
+  // ask for a completion, whatever the others hold.
   static constexpr std::uint32_t kOwnSends = 2;
 
   virtual ~QueuePair() = default;
 
   [[nodiscard]] std::uint32_t number() const noexcept { return number_; }
-  // Null for one that was made on a dead NIC.
+  // Null for a queue pair that was made on a dead NIC.
   [[nodiscard]] ibv_qp* handle() const noexcept { return handle_.get(); }
   [[nodiscard]] bool takes_from(const ibv_srq* shared_queue) const noexcept {
     return handle_ && handle_->srq == shared_queue;
   }
-  // A completion whose ID has its lowest bit set.
+  // Takes a completion whose ID has its lowest bit set.
   virtual void on_completion(const ibv_wc& work) noexcept;
-  // An event says that it is in its error state.
+  // An event says that the queue pair is in its error state.
   void on_failure(device::CompletionStatus status) noexcept;
   void on_tail_timer() noexcept;
-  // An event says that it has completed all that it took from the shared receive queue.
+  // An event says that the queue pair has completed all that it took from the shared receive queue.
   void on_last_receive() noexcept { had_last_receive_ = true; }
   [[nodiscard]] bool has_had_last_receive() const noexcept { return had_last_receive_; }
-  // Returns whether the NIC has put it into its error state.
+  // Returns whether the NIC has put the queue pair into its error state.
   [[nodiscard]] bool stop() noexcept;
 
  protected:
-  // `receive_depth` is 0 for one that takes from the shared receive queue. Throws Error.
+  // `receive_depth` is 0 for a queue pair that takes from the shared receive queue. Throws Error.
   QueuePair(Device& device, ibv_qp_type type, std::uint32_t send_depth,
             std::uint32_t receive_depth);
-  // A derived class calls it first in its destructor.
+  // A derived class calls destroy() first in its destructor.
   void destroy() noexcept;
 
   [[nodiscard]] Device& owner() const noexcept { return device_; }
-  // The NIC has the requests with the numbers from the first of these up to the second.
+  // The NIC has the requests with the numbers from oldest_request() up to next_request().
   [[nodiscard]] std::uint64_t oldest_request() const noexcept { return retired_; }
   [[nodiscard]] std::uint64_t next_request() const noexcept { return next_; }
   // Throws Error.
@@ -85,7 +86,8 @@ class QueuePair : public Link<QueuePair> {
                    const decltype(ibv_send_wr::wr.ud)* datagram = nullptr) noexcept;
   // Finds one more request its places in the send queue and the completion queue.
   [[nodiscard]] bool take_room() noexcept;
-  // Each of these two follows take_room(). The first is for RcQueuePair::post_message().
+  // post_counted() and post_immediate() each follow take_room(). The first is for
+  // RcQueuePair::post_message().
   void post_counted(std::span<ibv_sge> pieces, std::optional<std::uint32_t> immediate) noexcept;
   // A send of no bytes, which is not reported.
   void post_immediate(std::uint32_t immediate) noexcept;
@@ -94,7 +96,7 @@ class QueuePair : public Link<QueuePair> {
   void enter_error_state() noexcept;
 
  private:
-  // A request that the NIC has, other than a message. That of post_own() is of the kind
+  // A request that the NIC has, other than a message. A request of post_own() is of the kind
   // kFailure.
   struct Posted {
     std::uint64_t number = 0;
@@ -121,16 +123,17 @@ class QueuePair : public Link<QueuePair> {
   std::uint32_t number_ = 0;
   std::uint32_t depth_ = 0;
   std::uint32_t max_inline_ = 0;
-  std::uint32_t own_entries_ = 0;  // In the completion queue.
+  std::uint32_t own_entries_ = 0;  // Both counts are of entries in the completion queue.
   std::uint32_t shared_entries_ = 0;
   Ring<Posted> posted_;
   std::uint64_t retired_ = 0;
   std::uint64_t next_ = 0;
   ibv_qp_ex* extended_ = nullptr;  // Where the provider has the ibv_wr_* calls.
   ibv_send_wr message_work_{};
-  std::uint32_t unsignalled_ = 0;  // Since the last that asked for a completion.
+  std::uint32_t unsignalled_ = 0;  // Requests since the last that asked for a completion.
   std::uint32_t signal_every_ = 0;
-  bool tail_seen_ = false;  // By the timer, and nothing was signalled since.
+  // The timer has seen unsignalled requests, and none was signalled since.
+  bool tail_seen_ = false;
   bool failed_ = false;
   bool failure_reported_ = false;
   bool had_last_receive_ = false;

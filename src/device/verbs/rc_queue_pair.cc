@@ -8,14 +8,16 @@
 namespace roceway::verbs {
 namespace {
 
-// Seven would make Soft-RoCE try for ever, and a path that carries no RoCE would be a silent hang.
+// Seven retries would make Soft-RoCE try for ever, and a path that carries no RoCE would be a
+// silent hang.
 constexpr std::uint8_t kRetries = 6;
 constexpr std::uint8_t kRnrRetryForEver = 7;
 constexpr std::uint8_t kMinRnrTimer = 8;   // 160 microseconds.
 constexpr Duration kTimeoutUnit = 4096ns;  // By the specification.
 
-// The timeout is 4.096 microseconds times two to this power. It is the longest with which all
-// retries fit the patience, up to about a second, which is what a lost last packet then costs.
+// The NIC's timeout is kTimeoutUnit times two to the power that this returns. It is the longest
+// with which all retries fit `timeout`, up to about a second, which is what a lost last packet then
+// costs.
 std::uint8_t timeout_code(Duration timeout) noexcept {
   const auto units = static_cast<std::uint64_t>(timeout / (kRetries + 1) / kTimeoutUnit);
   return static_cast<std::uint8_t>(std::clamp<std::uint64_t>(std::bit_width(units), 9, 19) - 1);

@@ -29,7 +29,8 @@ class RcQueuePair final : public device::RcQueuePair, public QueuePair, public L
   void request_ack() noexcept override { signal_tail(); }
   void abort() noexcept override;
 
-  // For its device. The first takes the credit out of the completion of a receive.
+  // The next two are for the queue pair's device. on_receive() takes the credit out of the
+  // completion of a receive.
   void on_receive(device::Completion& completion) noexcept;
   // Sends a grant of its own, if one is owed and can go.
   void grant_credit() noexcept;
@@ -60,10 +61,10 @@ class RcQueuePair final : public device::RcQueuePair, public QueuePair, public L
   void end_credit() noexcept;
 
   Psn first_psn_;
-  State state_ = State::kNew;     // One that has never received stays new.
-  Receives::Queue own_receives_;  // Where there is no shared receive queue.
+  State state_ = State::kNew;     // A queue pair that could never receive stays new.
+  Receives::Queue own_receives_;  // Used where there is no shared receive queue.
   Receives::Queue* receives_ = &own_receives_;
-  std::optional<Credit> credit_;  // Until it is aborted.
+  std::optional<Credit> credit_;  // Reset when the queue pair is aborted.
   bool uses_credit_ = false;
   bool awaits_credit_ = false;
 };

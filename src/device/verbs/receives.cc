@@ -11,7 +11,7 @@
 namespace roceway::verbs {
 namespace {
 
-// Longer than a message waits for a lost packet to be sent again.
+// The time between audits is longer than a message waits for a lost packet to be sent again.
 constexpr Duration kAuditInterval = 2s;
 
 }  // namespace
@@ -47,7 +47,8 @@ bool Receives::has_lost_many(Instant now) noexcept {
   audit_.due = now + kAuditInterval;
   std::uint32_t posted = 0;
   std::uint32_t lost = 0;
-  std::uint64_t run_start = 0;  // Of the last serials that follow one another with no gap.
+  // The start of the last serials that follow one another with no gap.
+  std::uint64_t run_start = 0;
   std::uint64_t run_end = 0;
   for (const Slot& slot : audited_) {
     ++posted;
@@ -104,7 +105,7 @@ void Receives::take_back(Queue& queue) noexcept {
 void Receives::post_stock() noexcept {
   added_ = 0;
   while (!stock_.empty() && !unfilled_.empty()) {
-    // In turns, so that when buffers are few each queue gets one.
+    // The queues are filled in turns, so that when buffers are few each queue gets one.
     Queue& queue = *unfilled_.pop_front();
     const std::uint32_t most = std::min(queue.room, unfilled_.empty() ? kBatch : 1);
     std::uint32_t count = 0;
@@ -138,7 +139,7 @@ void Receives::complete(const ibv_wc& work, device::Completion& completion) noex
   if (&queue == &shared_ || (succeeded && queue.queue_pair != nullptr)) {
     unfilled_.enlist(queue);
   } else {
-    stop(queue);  // It would flush every buffer that it is given.
+    stop(queue);  // The queue would flush every buffer that it is given.
   }
   if (succeeded) nic_.options().counters.nic_bytes_received += completion.length;
 }

@@ -16,16 +16,17 @@ namespace roceway::verbs {
 
 class Receives {
  public:
-  // Of the shared queue, each queue pair can count on the first of these. The spare ones are lent.
+  // Of the shared queue, each queue pair can count on kReserved buffers. Another kSpare are lent to
+  // busy queue pairs.
   static constexpr std::uint32_t kReserved = 16;
   static constexpr std::uint32_t kSpare = 256;
-  // Of a queue pair's own queue.
+  // The depth of a queue pair's own receive queue.
   static constexpr std::uint32_t kOwnDepth = 32;
 
   struct Slot;
   // A receive queue that is kept filled.
   struct Queue : Link<Queue> {
-    ibv_qp* queue_pair = nullptr;  // Null for the shared one.
+    ibv_qp* queue_pair = nullptr;  // Null for the shared queue.
     std::uint32_t depth = 0;
     std::uint32_t room = 0;
     List<Slot> posted;
@@ -38,7 +39,7 @@ class Receives {
     std::uint64_t serial;  // In the order of posting. Only has_lost_many() sets it.
   };
 
-  // It does without a shared queue if the NIC refuses one.
+  // The device does without a shared queue if the NIC refuses one.
   Receives(Nic& nic, ibv_pd* domain);
 
   // Null if there is none.
@@ -66,9 +67,10 @@ class Receives {
 
   // The queue of `queue_pair` is to be kept filled.
   void open(Queue& queue, ibv_qp* queue_pair) noexcept;
-  // Its queue pair has failed or is going: it gets no more.
+  // The queue's queue pair has failed or is going, so the queue gets no more buffers.
   static void stop(Queue& queue) noexcept;
-  // Its queue pair is destroyed, and its completions are collected.
+  // Takes back a queue's buffers, once its queue pair is destroyed and its completions are
+  // collected.
   void take_back(Queue& queue) noexcept;
 
   // A queue pair that takes from the shared queue is being destroyed. Broadcom's provider then
@@ -82,7 +84,7 @@ class Receives {
   [[nodiscard]] bool start_new_queue() noexcept;
   // Null if there is none.
   [[nodiscard]] ibv_srq* old_queue() const noexcept { return old_handle_.get(); }
-  // Its queue pairs are destroyed, and their completions are collected.
+  // Destroys the old queue, once its queue pairs are destroyed and their completions are collected.
   void end_old_queue() noexcept;
 
   [[nodiscard]] static bool is_receive(std::uint64_t work_id) noexcept {
@@ -108,12 +110,13 @@ class Receives {
   ibv_pd* domain_;
   Pool<Slot> slots_;
   List<Slot> stock_;
-  std::uint32_t added_ = 0;  // Since the stock was last posted.
+  std::uint32_t added_ = 0;  // Buffers added since the stock was last posted.
   List<Queue> unfilled_;
   Queue shared_;
   SharedQueue shared_handle_;
   Audit audit_;
-  List<Slot> audited_;  // Posted to the shared queue, before those that are on its own list.
+  // Buffers that were posted to the shared queue before those in `shared_.posted`.
+  List<Slot> audited_;
   Queue old_;
   SharedQueue old_handle_;
   std::array<ibv_recv_wr, kBatch> chain_{};

@@ -29,7 +29,8 @@ std::uint32_t speed_of(const ibv_port_attr& port) noexcept {
          kLaneSpeeds[std::countr_zero(port.active_speed)];
 }
 
-// NVIDIA's build of mlx5 has it, and gives it to queue pairs whatever they ask for.
+// NVIDIA's build of mlx5 has a traffic class for the port, and gives it to queue pairs whatever
+// they ask for.
 std::optional<std::uint8_t> read_traffic_class(const device::NicPort& port) {
   constexpr std::string_view kLabel = "Global tclass=";
   const std::string line = read_line("/sys/class/infiniband/" + port.device + "/tc/" +
@@ -81,7 +82,7 @@ void survey_device(ibv_device* device, std::vector<device::NicPort>& ports) {
 Context open_context(ibv_device* device) {
   Context context{ibv_open_device(device)};
   if (context) return context;
-  // libibverbs goes on to look under /dev/char, so its errno may be of that.
+  // libibverbs goes on to look under /dev/char, so its errno may be from that attempt.
   const int reported = errno;
   const std::string path = std::string{"/dev/infiniband/"} + device->dev_name;
   const Descriptor file{open(path.c_str(), O_RDWR | O_CLOEXEC)};

@@ -8,7 +8,8 @@ namespace roceway::verbs {
 
 class ThreadDomain {
  public:
-  // Most providers have no thread domains, and one that has may have run out of doorbells.
+  // Most providers have no thread domains, and a provider that has them may have run out of
+  // doorbells.
   explicit ThreadDomain(ibv_pd* protection) noexcept : protection_{protection} {
     ibv_td_init_attr plain{};
     threads_.reset(ibv_alloc_td(protection->context, &plain));
@@ -19,7 +20,7 @@ class ThreadDomain {
     parent_.reset(ibv_alloc_parent_domain(protection->context, &both));
   }
 
-  // In which to make queue pairs and shared receive queues.
+  // The protection domain in which to make queue pairs and shared receive queues.
   [[nodiscard]] ibv_pd* get() const noexcept { return parent_ ? parent_.get() : protection_; }
 
  private:

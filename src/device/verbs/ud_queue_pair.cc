@@ -14,7 +14,8 @@ namespace {
 constexpr std::uint64_t kReceiveTag = 3;  // The low bits of an ID. A send has 1.
 
 // An IPv4 header lies in the last 20 bytes, behind bytes of no meaning. Where those look like IPv6,
-// its checksum decides. It cannot always: Soft-RoCE leaves it out of a packet to its own host.
+// its checksum decides. The checksum cannot always decide: Soft-RoCE leaves it out of a packet to
+// its own host.
 device::Path path_from(Bytes header) noexcept {
   const Bytes v4 = header.last(20);
   std::uint32_t sum = 0;

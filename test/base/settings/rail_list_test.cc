@@ -11,7 +11,7 @@ namespace {
 
 using Entries = std::vector<std::string>;
 
-// Those of some interfaces that the entry names.
+// Which of a fixed set of interfaces the entry names.
 std::string named_by(const char* entry) {
   std::string names;
   for (const char* name : {"e0", "e1", "e2", "e08", "e8", "e10", "e11", "ea", "eb", "e0.5"}) {

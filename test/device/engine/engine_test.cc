@@ -11,7 +11,7 @@ using enum device::WorkKind;
 
 class Engine : public testing::Test, protected SimulatedPair {
  protected:
-  // As the engine of `a` would send it.
+  // A packet as the engine of `a` would send it.
   sim::Frame frame_of(const wire::Packet& packet, SocketAddress source, std::uint16_t ip_id = 0) {
     sim::Frame frame{source, a.path_to(b).remote, Data(wire::encoded_size(packet))};
     Writer out{frame.data.data()};

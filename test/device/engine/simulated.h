@@ -97,7 +97,7 @@ struct SimulatedPair {
   Station& b = node_b.station;
 };
 
-// Its payload is borrowed from `frame`.
+// The packet's payload is borrowed from `frame`.
 inline wire::Packet packet_of(const sim::Frame& frame) {
   wire::Packet packet;
   EXPECT_TRUE(wire::decode(frame.data, packet));

@@ -72,7 +72,7 @@ struct Rig {
     return static_cast<std::size_t>(&byte - base) / page;
   }
 
-  // As the kernel does, it takes the whole of every page that `memory` touches.
+  // As the kernel does, this takes the whole of every page that `memory` touches.
   void unmap(MutableBytes memory) {
     for (auto at = page_of(memory.front()); at <= page_of(memory.back()); ++at) {
       monitor->unmapped.record(address_of(pages(at, 1).data()), page);
@@ -92,7 +92,7 @@ struct Rig {
     return region;
   }
 
-  // Returns whether it was still registered.
+  // Returns whether the memory was still registered.
   bool use(MutableBytes memory, Access access = Access::kRemoteRead) {
     const std::uint32_t before = nic.made;
     cache.deregister(take(memory, access));

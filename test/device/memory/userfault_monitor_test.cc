@@ -49,7 +49,7 @@ class WatchedMemory : public testing::Test, Domain {
                    MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0) != -1;
   }
 
-  // Returns whether it was still registered.
+  // Returns whether the memory was still registered.
   bool use(MutableBytes memory) {
     const std::uint64_t before = counters.registration_hits.value();
     cache->deregister(cache->register_memory(memory, Access::kRemoteRead).value());

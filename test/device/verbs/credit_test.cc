@@ -17,7 +17,7 @@ constexpr std::uint32_t kLeast = 16;
 struct Queue {
   Credit::Pool pool;
   std::uint32_t empty = 0;   // Buffers that the NIC can still fill.
-  std::uint32_t filled = 0;  // And not polled, so that the owner takes them for posted.
+  std::uint32_t filled = 0;  // Filled and not polled, so that the owner takes them for posted.
   std::uint32_t held = 0;
 
   [[nodiscard]] std::uint32_t posted() const { return empty + filled; }

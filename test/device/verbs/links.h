@@ -27,10 +27,10 @@ inline constexpr Subnet kIpv6{"rxe_clean", "clean", "fd78:1::"};
 inline constexpr Subnet kVlan{"rxe_clean", "tagged", "10.78.2."};
 inline constexpr Subnet kLossyIpv4{"rxe_lossy", "lossy", "10.78.3.", true};
 inline constexpr Subnet kLossyIpv6{"rxe_lossy", "lossy", "fd78:3::", true};
-// It starts with no address, and leads nowhere. Tests may change it.
+// This interface starts with no address, and leads nowhere. Tests may change it.
 inline constexpr Subnet kSpare{"rxe_spare", "spare", "10.78.4."};
 
-// As list_nics() has it now. Throws Error if it is not there.
+// The subnet's port as list_nics() has it now. Throws Error if it is not there.
 [[nodiscard]] device::NicPort find_port(const Subnet& subnet);
 
 class RecordedLog final : public Log {

@@ -38,7 +38,7 @@ class SoftRoceRig final : public Rig {
     } else {
       engine.emplace(subnet, nic.station.mtu);
     }
-    // A NIC's timeout is a share of its timeout, and each lost last packet costs one.
+    // A NIC's timeout is a share of the station's, and each lost last packet costs one.
     if (subnet.lossy) nic.station.timeout = 2s;
   }
 

@@ -79,7 +79,7 @@ void RcQueuePair::send_alone(const wire::Packet& packet) noexcept {
 }
 
 std::size_t RcQueuePair::unsent() noexcept {
-  // Any that are posted may be in the batch for which the socket had no room.
+  // Any posted request may be in the batch for which the socket had no room.
   return engine_.socket().writable() ? requester_->unsent() : requester_->posted();
 }
 

@@ -29,18 +29,18 @@ class ReorderBuffer {
 
   [[nodiscard]] bool empty() const noexcept { return held_.empty(); }
   [[nodiscard]] bool holds(Psn psn) const noexcept { return held_.contains(psn); }
-  // Whether `psn` comes right after the last that is held.
+  // Whether `psn` comes right after the last request that is held.
   [[nodiscard]] bool continues_with(Psn psn) const noexcept;
   // Returns false if there is no room.
   [[nodiscard]] bool add(const wire::Packet& request, std::uint32_t psns, Stamp arrived);
   // The first request, unless it is still ahead of `expected`.
   [[nodiscard]] std::optional<Held> take(Psn expected) noexcept;
-  // All that is held is ahead of `expected`.
+  // Lists the held ranges in `extension`. All that is held is ahead of `expected`.
   void report(Psn expected, wire::AckExtension& extension) const noexcept;
   void clear() noexcept;
 
  private:
-  // An order, because all lie within kMostAhead.
+  // This is a strict order, because all held PSNs lie within kMostAhead.
   struct Earlier {
     bool operator()(Psn a, Psn b) const noexcept { return a.since(b) < 0; }
   };

@@ -16,14 +16,16 @@ using wire::Syndrome;
 using Traits = wire::OpcodeTraits;
 
 constexpr Syndrome kNotReady = wire::rnr_nak(8);  // Try again in 160 microseconds.
-// Twice what a peer may have in flight, as it may repeat requests that are not yet answered.
+// The responses that may wait for a verbs peer: twice what it may have in flight, as it may repeat
+// requests that are not yet answered.
 constexpr std::size_t kMaxResponses = 2 * std::size_t{kMaxReads};
-// An engine's requests wait their turn however they are cut. Beyond this they are dropped.
+// An engine's requests wait their turn however they are cut. Beyond this many they are dropped.
 constexpr std::size_t kMaxEngineResponses = 1024;
-// While there is a gap, the requester hears this soon what has come behind it. A NIC always does:
-// it takes no acknowledgement in a SEND, and only an ACK restores its count of retries.
+// While there is a gap, the requester hears this soon what has come behind it. A NIC always gets
+// its ACKs this soon: it takes no acknowledgement in a SEND, and only an ACK restores its count of
+// retries.
 constexpr Duration kShortAckDelay = 250us;
-// A PSN that is much further behind would seem to be ahead.
+// The limit of `fetched_`: a PSN that is much further behind would seem to be ahead.
 constexpr std::uint32_t kMostFetched = 1 << 22;
 
 }  // namespace
@@ -128,7 +130,7 @@ void Responder::take(Instant now, Stamp arrived, const wire::Packet& request) no
   }
 }
 
-// Whether the opcode may follow the one before, and the payload has a size that it may have.
+// Whether the opcode may follow the last packet's, and the payload has a size that it may have.
 bool Responder::in_sequence(const wire::Packet& request) const noexcept {
   const Traits kind = wire::traits(request.opcode);
   const std::size_t size = request.payload.size();
@@ -174,8 +176,8 @@ Responder::Verdict Responder::on_write(const wire::Packet& request) noexcept {
   const std::uint32_t left = write_length_ - received_;
   const std::size_t size = request.payload.size();
   if (kind.has(Traits::kLast) ? size != left : size >= left) return Syndrome::kInvalidRequest;
-  // All that is left is checked at every packet: at the first so that a refused write changes
-  // nothing, and at the others because the region may have gone since.
+  // The whole rest of the write is checked at every packet: at the first so that a refused write
+  // changes nothing, and at the others because the region may have gone since.
   std::byte* const target =
       keys_.find(write_key_, write_address_ + received_, left, Access::kRemoteWrite);
   if (target == nullptr && left != 0) return Syndrome::kRemoteAccessError;
@@ -380,9 +382,11 @@ bool Responder::poll_response(Instant now, wire::Packet& packet, std::uint32_t l
 
 bool Responder::poll_ack(Instant now, wire::Packet& packet) noexcept {
   if (now < ack_due_ || !repairs_.empty()) return false;
-  // An engine is told which responses are still to come, unless it is to give up on them.
+  // An engine is told which responses are still to come, unless the responder has stopped and they
+  // never will.
   if (!responses_.empty() && (!attributes_.extended || stopped_)) return false;
-  // Or the requester would take the packet for lost.
+  // While a receive is lacking, every answer says so, or the requester would take the packet for
+  // lost.
   if (not_ready_ && (!nak_ || nak_->syndrome == Syndrome::kSequenceError)) {
     nak_ = Nak{kNotReady, expected_};
   }

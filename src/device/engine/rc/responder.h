@@ -54,11 +54,13 @@ class Responder {
   void on_query(Psn sent_up_to, const wire::AckExtension& query) noexcept;
   void acknowledge_now() noexcept { ack_due_ = Instant{}; }
 
-  // The next response to a read or an atomic, of which there must be one, or a run of at most
-  // `longest`. Its payload is borrowed from registered memory. Returns false if that has gone.
+  // The next response to a read or an atomic, which needs has_responses(), or a run of at most
+  // `longest`. Its payload is borrowed from registered memory. Returns false if that memory has
+  // been deregistered.
   [[nodiscard]] bool poll_response(Instant now, wire::Packet& packet,
                                    std::uint32_t longest) noexcept;
-  // Where that packet's pages may be lent, if anywhere, and its end in the stream.
+  // Where the pages of the response last polled may be lent, if anywhere, and its end in that
+  // stream.
   [[nodiscard]] Loans* loans() noexcept {
     return attributes_.extended && !repeating_ ? &loans_ : nullptr;
   }
@@ -75,12 +77,12 @@ class Responder {
   [[nodiscard]] bool has_responses() const noexcept {
     return !responses_.empty() || !repairs_.empty();
   }
-  // When poll_ack() will have something.
+  // When poll_ack() will have an ACK or a NAK.
   [[nodiscard]] Instant deadline() const noexcept { return ack_due_; }
 
   // Serves no more requests, and completes a receive that was in progress as flushed.
   void stop() noexcept;
-  // Also leaves the reads unanswered that it took before it stopped.
+  // Follows stop(), and leaves unanswered the reads that were taken before it.
   void drop_responses() noexcept {
     responses_.clear();
     repairs_.clear();
@@ -96,7 +98,7 @@ class Responder {
     std::uint32_t length = 0;
     Rkey rkey{};
     std::uint64_t address = 0;
-    std::optional<std::uint64_t> original{};  // An atomic's.
+    std::optional<std::uint64_t> original{};  // The old value that an atomic returns.
     Stamp requested{};
     bool started = false;
   };
@@ -111,7 +113,7 @@ class Responder {
   // kAck for a packet that was taken, and otherwise the NAK for it.
   using Verdict = wire::Syndrome;
 
-  // For a request that is not ahead of its turn.
+  // Carries out a request that is not ahead of its turn.
   void take(Instant now, Stamp arrived, const wire::Packet& request) noexcept;
   [[nodiscard]] bool in_sequence(const wire::Packet& request) const noexcept;
   [[nodiscard]] Verdict on_send(const wire::Packet& request) noexcept;
@@ -152,10 +154,10 @@ class Responder {
   std::uint64_t write_address_ = 0;
 
   Ring<Response> responses_;
-  Ring<Response> repairs_;  // What an engine has asked for again. They go first.
+  Ring<Response> repairs_;  // What an engine has asked for again. Repairs go first.
   // Nothing acknowledges a response. But an engine that has more than its window asked for, or has
   // a gap in its responses, sets the solicited bit, so any other request shows that the responses
-  // further back have been read. Both count responses by their charge().
+  // further back have been read. These two members count responses by their charge().
   std::uint64_t charge_asked_ = 0;
   std::uint64_t charge_answered_ = 0;
   Loans loans_;
@@ -165,10 +167,11 @@ class Responder {
   std::size_t atomic_count_ = 0;
 
   Instant ack_due_ = kNever;
-  Stamp last_arrival_{};  // Of the request before `expected_`.
+  Stamp last_arrival_{};  // The arrival of the request before `expected_`.
   std::uint64_t probe_ = 0;
-  std::optional<Nak> nak_;      // In place of the next ACK.
-  std::optional<Nak> refusal_;  // The NAK that stopped it, which is repeated in case it was lost.
+  std::optional<Nak> nak_;  // The NAK that goes in place of the next ACK.
+  // The NAK that stopped the responder, which is repeated in case it was lost.
+  std::optional<Nak> refusal_;
   bool gap_reported_ = false;
   bool not_ready_ = false;  // There was no receive for the request `expected_`.
   bool stopped_ = false;

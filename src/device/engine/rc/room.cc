@@ -3,10 +3,10 @@
 namespace roceway::engine {
 namespace {
 
-// One queue is quicker to poll than several, so a large one is shared. This much keeps a peer
-// sending at the engine's full speed for some hundred microseconds.
+// One queue is quicker to poll than several, so a large queue is shared. A window of this size
+// keeps a peer sending at the engine's full speed for some hundred microseconds.
 constexpr std::size_t kAmpleWindow = std::size_t{3} << 19;
-// Beyond this a larger buffer gives larger windows, for long links.
+// Beyond this many windows, a larger buffer gives larger windows, for long links.
 constexpr std::size_t kMostWindowsPerQueue = 4;
 
 }  // namespace

@@ -1,5 +1,6 @@
-// Gives each RC queue pair a window in a socket buffer, so that its peer's packets find room while
-// this rank does not run.
+// Room is the space in the receive buffers of the engine's socket. Each RC queue pair gets a share
+// of one buffer as its window, so that its peer's packets are not dropped while this rank does not
+// run.
 #pragma once
 
 #include <algorithm>
@@ -26,18 +27,21 @@ constexpr std::uint64_t charge_of_message(std::size_t length, std::uint32_t mtu)
   return full * charge(mtu) + charge(length - full * mtu);
 }
 
-// What can be promised of a queue. The kernel frees up to a quarter of a buffer late.
+// How much of one queue's buffer can be promised to peers. The kernel frees up to a quarter of a
+// buffer late.
 inline std::size_t usable(const Socket& socket) noexcept { return socket.capacity() / 4 * 3; }
 
-// Linux caps each socket's buffer, and not their sum. So the room grows by a queue whenever the
-// others are taken, as it does for TCP. Windows never change, and no packet is spent on them.
+// Assigns queue pairs to the socket's queues, each of which is a kernel socket. Linux caps each
+// socket's buffer, and not their sum. So the room grows by a queue whenever the others are taken,
+// as it does for TCP. Windows never change, and no packet is spent on them.
 class Room {
  public:
   explicit Room(Socket& socket) noexcept;
 
   // What a peer may send unasked beyond what is acknowledged. As much may be read from it at once.
   [[nodiscard]] std::uint32_t window() const noexcept { return window_; }
-  // The queue for one more queue pair. Where no more can be opened, it is the least crowded.
+  // The queue for one more queue pair. Where no more can be opened, that is the least crowded
+  // queue.
   [[nodiscard]] std::size_t take();
   // A new queue, of which no queue pair gets a window while another can be opened.
   [[nodiscard]] std::optional<std::size_t> take_whole();
@@ -47,7 +51,7 @@ class Room {
   Socket& socket_;
   std::uint32_t windows_per_queue_;
   std::uint32_t window_;
-  std::vector<std::uint32_t> users_{0};  // Of each queue.
+  std::vector<std::uint32_t> users_{0};  // How many windows of each queue are taken.
 };
 
 }  // namespace roceway::engine

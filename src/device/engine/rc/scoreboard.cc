@@ -15,7 +15,7 @@ Scoreboard::Losses Scoreboard::on_response(PacketNumber number) noexcept {
   set_state(at(number), State::kArrived);
   Losses losses;
   if (const std::uint64_t order = evidence(number); order != 0) {
-    // The next response to the same request says nothing new of the ones before.
+    // The next response to the same request says nothing new of earlier packets.
     if (number != next_response_ || order != response_order_)
       mark_lost(first_, number, order, losses);
     next_response_ = number + 1;

@@ -1,5 +1,5 @@
-// What has become of each packet in flight between two engines, so that only lost ones are
-// repeated.
+// The scoreboard of selective repeat, as in TCP with SACK: whether each packet in flight between
+// two engines has arrived or is lost, so that only lost packets are sent again.
 #pragma once
 
 #include <array>
@@ -12,20 +12,22 @@
 
 namespace roceway::engine {
 
-// A packet is lost once something that was sent after it is known to have arrived. That is never
-// told by a packet that went twice, since either copy may be the one; a query after it tells.
+// A packet is lost once a packet that was sent after it is known to have arrived. Transmissions are
+// numbered for that, and the number is called their order. A packet that went twice is no such
+// evidence, since either copy may have arrived; a query after it is.
 class Scoreboard {
  public:
   enum class State : std::uint8_t {
     kSent,
-    kHeld,  // The responder has it behind a gap, and may yet drop it.
+    kHeld,  // The responder has the packet behind a gap, and may yet drop it.
     kLost,
     kArrived,
   };
   // One PSN: a packet of a send or write, or the response to a read or atomic.
   struct Entry {
     Instant sent{};
-    std::uint64_t order = 0;  // Of the transmission that last carried it or asked for it.
+    // The order of the transmission that last carried the packet or asked for it.
+    std::uint64_t order = 0;
     std::uint16_t size = 0;
     State state = State::kArrived;
     bool fetched = false;
@@ -48,9 +50,9 @@ class Scoreboard {
   [[nodiscard]] bool has_lost() const noexcept { return lost_ != 0; }
   [[nodiscard]] PacketNumber first_lost() noexcept;
 
-  // For every packet that goes out, before on_sent() for its PSNs. Returns its order.
+  // Is called for every packet that goes out, before on_sent() for its PSNs. Returns its order.
   std::uint64_t start_transmission() noexcept { return ++transmissions_; }
-  // `number` is the next new one, or one that was lost.
+  // `number` is the next new packet, or a packet that was lost.
   void on_sent(Instant now, PacketNumber number, std::size_t size, bool fetched) {
     const bool repeated = number - first_ != entries_.size();
     if (!repeated) entries_.push_back({});
@@ -58,8 +60,8 @@ class Scoreboard {
     entry = {now, transmissions_, static_cast<std::uint16_t>(size), entry.state, fetched, repeated};
     set_state(entry, State::kSent);
   }
-  // The same for `count` new ones of `size` bytes each. Unless they are fetched, each is a
-  // transmission, and the next is started.
+  // As on_sent() for `count` new packets of `size` bytes each. Unless they are fetched, each is a
+  // transmission of its own, and the next transmission is started.
   void on_sent_new(Instant now, PacketNumber count, std::size_t size, bool fetched) {
     for (PacketNumber i = 0; i < count; ++i) {
       // Field by field: a copy of a whole entry would wait for the stores that have built it.
@@ -73,7 +75,7 @@ class Scoreboard {
     }
     in_flight_[fetched] += count * size;
   }
-  // How many of the oldest, up to `most`, have gone once and have not been heard of.
+  // How many of the oldest packets, up to `most`, have gone once and have not been heard of.
   [[nodiscard]] PacketNumber outstanding(PacketNumber most) const noexcept {
     PacketNumber count = 0;
     while (count < most && entries_[count].state == State::kSent && !entries_[count].repeated) {
@@ -81,18 +83,18 @@ class Scoreboard {
     }
     return count;
   }
-  // The responses to so many of those have come.
+  // The responses for `count` of the outstanding() packets have come.
   void on_responses(PacketNumber count) noexcept;
-  // For the first response to `number`.
+  // The response `number` has come for the first time.
   [[nodiscard]] Losses on_response(PacketNumber number) noexcept;
-  // For an answer that acknowledges all before `end`, which is not behind executed().
+  // Takes an answer that acknowledges all packets before `end`, which is not behind executed().
   [[nodiscard]] Losses on_report(PacketNumber end, const wire::AckExtension& report) noexcept;
   void on_executed(PacketNumber end) noexcept;
-  // It is to go again, through no fault of the network's.
+  // The packet is to go again, through no fault of the network's.
   void on_refused(PacketNumber number) noexcept;
   // Forgets the oldest packets that have arrived, and returns the first that has not.
   PacketNumber settle() noexcept;
-  // Nothing will be sent again.
+  // Forgets all packets, as none will be sent again.
   void clear() noexcept;
 
  private:
@@ -107,15 +109,15 @@ class Scoreboard {
   }
   // The order that the arrival of `number` vouches for, or 0.
   [[nodiscard]] std::uint64_t evidence(PacketNumber number) const noexcept;
-  // Takes those in the range for lost that went no later than the transmission `order`.
+  // Marks as lost those packets in the range that went no later than the transmission `order`.
   void mark_lost(PacketNumber from, PacketNumber to, std::uint64_t order, Losses& losses) noexcept;
 
   Ring<Entry> entries_;
   PacketNumber first_;
   PacketNumber executed_;
-  PacketNumber lost_from_ = 0;  // None before this one is lost.
+  PacketNumber lost_from_ = 0;  // No packet before this one is lost.
   PacketNumber next_response_ = 0;
-  std::uint64_t response_order_ = 0;  // Of the response before `next_response_`.
+  std::uint64_t response_order_ = 0;  // The order of the response before `next_response_`.
   std::uint64_t transmissions_ = 0;
   std::size_t lost_ = 0;
   std::array<std::size_t, 2> in_flight_{};

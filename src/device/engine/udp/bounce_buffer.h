@@ -33,7 +33,7 @@ class BounceBuffer {
       pieces_.push_back(payload);
     }
     // Returns the pieces, which are valid until the next space(), or null if the message is in its
-    // receive buffer. That is where it goes unless it `may_stay`.
+    // receive buffer. The message goes to that buffer unless it `may_stay`.
     [[nodiscard]] const std::vector<Bytes>* finish(bool may_stay) noexcept;
     void drop() noexcept {
       pieces_.clear();
@@ -54,8 +54,8 @@ class BounceBuffer {
   // Throws std::bad_alloc.
   BounceBuffer();
 
-  // Room for the next arrival. It is at the start, which is in cache, unless a message is
-  // unfinished.
+  // Room for the next arrival. The room is at the start of the buffer, which is in cache, unless a
+  // message is unfinished.
   [[nodiscard]] MutableBytes space() noexcept {
     finished_.clear();
     return {memory_.get() + (unfinished_.empty() ? 0 : make_room()), Socket::kMaxArrival};
@@ -68,13 +68,13 @@ class BounceBuffer {
   [[nodiscard]] bool holds(Bytes bytes) const noexcept {
     return address_of(bytes.data()) - address_of(memory_.get()) < kSize;
   }
-  // Returns where it starts.
+  // Makes room for an arrival beside the unfinished messages, and returns its offset.
   [[nodiscard]] std::size_t make_room() noexcept;
 
   Pages memory_;
   std::size_t kept_ = 0;  // No piece of an unfinished message lies beyond this.
   List<Message> unfinished_;
-  std::vector<Bytes> finished_;  // Of one message that the last arrival has ended.
+  std::vector<Bytes> finished_;  // The pieces of one message that the last arrival has ended.
 };
 
 }  // namespace roceway::engine

@@ -11,10 +11,11 @@ namespace {
 
 constexpr std::size_t kSlotSize = std::size_t{64} << 10;
 static_assert(kSlotSize >= Socket::kMaxSendSize);
-// Small pages, a huge one, and room to align them.
+// The mapping has small pages, a huge page, and room to align them.
 constexpr std::size_t kMapped = 3 * kHugePage;
-// The kernel finds and counts one huge page faster than many small ones, which adds a sixth to the
-// bandwidth. But it must first clear all of it, and that pays only after so many batches.
+// The kernel finds and counts one huge page faster than many small pages, which adds a sixth to the
+// bandwidth. But it must first clear all of the huge page, and that pays only after so many
+// batches.
 constexpr unsigned kLoansOfSmallPages = 256;
 // The page faults of a slot cost as much as some dozens of its loans save.
 constexpr std::size_t kSlotsOfSmallPages = 4;

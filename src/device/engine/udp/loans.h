@@ -1,4 +1,6 @@
-// Pages that are lent to the kernel in place of a copy. They must not change while it holds them.
+// Zero-copy sends. A large batch of packets is written to a slot, whose pages are then lent to the
+// kernel by splice() in place of a copy. They must not change while the kernel holds them, so a
+// slot is reused only once the receiver is known to have read its packets.
 #pragma once
 
 #include <cassert>
@@ -10,7 +12,7 @@
 
 namespace roceway::engine {
 
-// Each slot holds one batch.
+// The slots that are free to be lent. Each slot holds one batch.
 class SlotPool {
  public:
   SlotPool() = default;
@@ -18,7 +20,7 @@ class SlotPool {
   SlotPool& operator=(const SlotPool&) = delete;
   ~SlotPool();
 
-  // The one that was given back last, which is the likeliest to be in cache. Null if all are lent.
+  // The slot that was given back last, which is the likeliest to be in cache. Null if all are lent.
   [[nodiscard]] std::byte* take() noexcept {
     if (until_renewal_-- == 0) [[unlikely]] {
       renew();
@@ -31,7 +33,8 @@ class SlotPool {
   void give_back(std::byte* slot) noexcept {
     if (slot >= first_) free_.push_back(slot);
   }
-  // The kernel may still hold its pages, so it keeps them, and the slot gets new ones.
+  // Takes back a slot whose pages the kernel may still hold. The kernel keeps them, and the slot
+  // gets new pages.
   [[gnu::cold]] void write_off(std::byte* slot) noexcept;
 
  private:
@@ -40,12 +43,13 @@ class SlotPool {
 
   void* memory_ = nullptr;
   std::byte* first_ = nullptr;
-  std::uint64_t until_renewal_ = 0;  // It wraps after the second, and does not come back to 0.
+  // The count wraps after the second renewal, and does not come back to 0.
+  std::uint64_t until_renewal_ = 0;
   std::vector<std::byte*> free_;
 };
 
-// The slots of one stream of packets. Between two hosts of one machine the kernel holds a packet
-// until it is read, so only the receiver's word ends a loan.
+// The slots that are on loan for one stream of packets. Between two hosts of one machine the kernel
+// holds a packet until it is read, so only the receiver's word ends a loan.
 class Loans {
  public:
   explicit Loans(SlotPool& pool) noexcept : pool_{pool} {}
@@ -58,13 +62,14 @@ class Loans {
     assert(loans_.empty() || loans_.back().end <= end);
     loans_.push_back({slot, end});
   }
-  // All before `end` have been read, unless one was taken for lost.
+  // All packets before `end` have been read, unless one was taken for lost.
   void on_read(std::uint64_t end) noexcept {
     for (; !loans_.empty() && loans_.front().end <= end; loans_.pop_front()) {
       pool_.give_back(loans_.front().slot);
     }
   }
-  // A packet that is taken for lost may only be late, and outlast the answer to its repair.
+  // Ends all loans, and leaves their pages to the kernel. A packet that is taken for lost may only
+  // be late, and outlast the answer to its repair.
   void write_off() noexcept {
     for (; !loans_.empty(); loans_.pop_front()) pool_.write_off(loans_.front().slot);
   }

@@ -18,24 +18,25 @@ struct Arrival {
   SocketAddress source;
   Bytes data;
   std::size_t segment_size = 0;
-  // Both are told while the socket carries large packets, in either direction.
-  bool marked = false;               // With ECN, by a switch.
-  std::optional<Duration> waited{};  // Since the kernel took it from the network.
+  // The next two are told only while the socket carries large packets, in either direction.
+  bool marked = false;               // A switch has marked the packets with ECN.
+  std::optional<Duration> waited{};  // The time since the kernel took the packets from the network.
 };
 
 // One UDP port. It has one or more receive queues, each with a buffer of its own, and the number of
-// a packet's queue pair says which it goes to.
+// a packet's queue pair says which queue the packet goes to.
 class Socket {
  public:
   // The kernel's limits for one send with UDP_SEGMENT.
   static constexpr std::size_t kMaxSegments = 64;
   static constexpr std::size_t kMaxSendSize = 65'535 - 40 - 8;
-  // And for what it merges.
+  // The kernel's limit for the packets that it merges with UDP_GRO.
   static constexpr std::size_t kMaxArrival = 65'536;
 
   static constexpr unsigned kQueueBits = 8;
 
-  // The queue for a queue pair's packets, by an odd `key`, which keeps its number hard to guess.
+  // The queue for a queue pair's packets, by an odd `key`, which keeps the queue pair's number hard
+  // to guess.
   [[nodiscard]] static constexpr std::size_t queue_of(Qpn qpn, std::uint32_t key) noexcept {
     return static_cast<std::uint32_t>(qpn) * key >> (32 - kQueueBits);
   }
@@ -43,18 +44,20 @@ class Socket {
   virtual ~Socket() = default;
   [[nodiscard]] virtual std::uint16_t port() const noexcept = 0;
   // The port from which a flow leaves, which never changes, or 0 if none can be had. Flow 0 has
-  // port(). The others are opened by the first call, and nothing is received at them.
+  // port(). The other flows' ports are opened by the first call, and nothing is received at them.
   [[nodiscard]] virtual std::uint16_t source_port(std::uint8_t flow) noexcept {
     return flow == 0 ? port() : 0;
   }
   // The local addresses at which packets are taken.
   [[nodiscard]] virtual std::span<const IpAddress> addresses() const noexcept = 0;
-  // One that the host has gained. A socket that started with only one address cannot take it.
+  // Adds an address that the host has gained. A socket that started with only one address cannot
+  // take it.
   virtual void add_address(const IpAddress& /*address*/) {}
   // The size of each queue's buffer, in the kernel's own accounting.
   [[nodiscard]] virtual std::size_t capacity() const noexcept = 0;
   [[nodiscard]] virtual std::uint32_t steering_key() const noexcept = 0;
-  // Returns whether it has at least so many now. It starts with one, and closes none.
+  // Returns whether the socket has at least `count` queues now. It starts with one, and closes
+  // none.
   [[nodiscard]] virtual bool open_queues(std::size_t count) noexcept = 0;
   // Whether send() takes several packets at once.
   [[nodiscard]] virtual bool can_segment() const noexcept = 0;

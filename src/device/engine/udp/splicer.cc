@@ -33,7 +33,8 @@ bool Splicer::finish(int socket, Bytes data) noexcept {
     return true;
   }
   on_failure();
-  // If the socket has seen the failure, it has dropped the datagram, and this has no address.
+  // If the socket has seen the failure, it has dropped the datagram, and this send fails for lack
+  // of an address.
   const Bytes rest = data.subspan(static_cast<std::size_t>(std::max(taken, 0L)));
   return syscall(SYS_sendto, socket, rest.data(), rest.size(), 0, nullptr, 0) >= 0;
 }
@@ -44,7 +45,7 @@ void Splicer::unload() noexcept {
 }
 
 void Splicer::on_failure() noexcept {
-  // A full buffer passes, and so may a route that takes no batch.
+  // A full send buffer is a passing state, and so may be a route that takes no batch.
   usable_ = proven_ || errno == EAGAIN || errno == EIO;
   unload();
 }

@@ -1,5 +1,5 @@
-// Hands pages to a UDP socket. A send that copies has the kernel clear new pages and then fill
-// them.
+// Hands pages to a UDP socket without a copy: vmsplice() puts them into a pipe, and splice() moves
+// them on to the socket. A send that copies has the kernel clear new pages and then fill them.
 #pragma once
 
 #include "base/bytes.h"
@@ -9,12 +9,12 @@ namespace roceway::engine {
 
 class Splicer {
  public:
-  // False once the kernel has refused, where it has never agreed.
+  // Turns false if the kernel refuses a splice before any has worked.
   [[nodiscard]] bool usable() const noexcept { return usable_; }
 
-  // Returns whether the pages of `data` are in the pipe. One of the other two calls must follow.
+  // Returns whether the pages of `data` are in the pipe. If so, finish() or unload() must follow.
   [[nodiscard]] bool load(Bytes data) noexcept;
-  // Ends the datagram that `socket` has begun with MSG_MORE. Returns whether it has gone.
+  // Ends the datagram that `socket` has begun with MSG_MORE. Returns whether the datagram has gone.
   [[nodiscard]] bool finish(int socket, Bytes data) noexcept;
   void unload() noexcept;
 

@@ -6,7 +6,7 @@ namespace roceway::engine {
 
 namespace {
 
-// Below this, the two more system calls of a loan cost more than the copy.
+// For a smaller batch, the two more system calls of a loan cost more than the copy.
 constexpr std::size_t kSmallestLoan = std::size_t{40} << 10;
 
 }  // namespace
@@ -87,8 +87,8 @@ void Transmitter::flush() noexcept {
   packets_ = 0;
 }
 
-// Every batch is tried, which costs little beside these calls. So batches come back with the route
-// that takes them.
+// Sends the packets of a batch that the route has refused. Every batch is tried whole first, which
+// costs little beside these calls. So batches come back with the route that takes them.
 void Transmitter::send_singly(MutableBytes batch) noexcept {
   while (!batch.empty()) {
     const MutableBytes packet = batch.first(std::min(segment_size_, batch.size()));

@@ -24,21 +24,23 @@ class Transmitter {
     icrc_ = &icrc;
     queue_ = queue;
   }
-  // It is copied, since a window may change between its ICRC and its sending.
-  // With `loans`, its batch may be lent, and `end` is its end in their stream.
+  // Adds a packet to the batch. The payload is copied, since an MPI window's memory may change
+  // between its ICRC and its sending. With `loans`, the batch may be lent, and `end` is the
+  // packet's end in their stream.
   void add(const wire::Packet& packet, Loans* loans = nullptr, std::uint64_t end = 0) noexcept;
-  // A receiver ignores a datagram's PSN, so that is set to its IP ID, which no socket shows. Its
-  // ICRC can then be checked in all of its bits.
+  // A receiver ignores a datagram's PSN, so the PSN is set to the datagram's IP ID, which no socket
+  // shows. Its ICRC can then be checked in all of its bits.
   void add_datagram(wire::Packet packet) noexcept;
   // As add() for a run: `packet` stands for consecutive ones that differ only in their PSN and
-  // their `mtu` bytes of its payload. Only the last asks for an acknowledgement. It is changed.
+  // their `mtu` bytes of its payload. Only the last asks for an acknowledgement. The call changes
+  // `packet`.
   void add_run(wire::Packet& packet, std::uint32_t mtu, Loans* loans, std::uint64_t end) noexcept;
   // How long a run may be, so that it ends with the batch at the latest.
   [[nodiscard]] std::uint32_t longest_run() const noexcept {
     return packets_ == 0 ? 1 : static_cast<std::uint32_t>(most_packets_ - packets_);
   }
   void flush() noexcept;
-  // One packet alone, while none has been added.
+  // Sends one packet alone. The batch must be empty.
   void send(const wire::Packet& packet) noexcept {
     add(packet);
     flush();
@@ -65,7 +67,7 @@ class Transmitter {
   std::size_t segment_size_ = 0;
   Loans* loans_ = nullptr;
   std::uint64_t end_ = 0;
-  std::byte* slot_ = nullptr;  // Where it is copied to, once it is long enough to be lent.
+  std::byte* slot_ = nullptr;  // Where the batch is copied to, once it is long enough to be lent.
   std::size_t in_slot_ = 0;
   alignas(kCacheLine) std::array<std::byte, Socket::kMaxSendSize + kCacheLine> staging_{};
   Writer out_{staging_.data()};

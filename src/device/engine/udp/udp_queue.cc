@@ -42,10 +42,12 @@ UdpQueue::UdpQueue(Descriptor descriptor, bool offload, Counter& overflows) noex
 }
 
 bool UdpQueue::receive(MutableBytes space, Arrival& arrival) noexcept {
-  // Now and then all the same, for marks and for the kernel's count of what it has dropped.
+  // Even a quiet queue uses recvmsg() now and then, for marks and for the kernel's count of what it
+  // has dropped.
   const bool plain = quiet_ && small_in_a_row_ % kQuietAfter != 0;
   if (!(plain ? receive_plain(space, arrival) : receive_with_notes(space, arrival))) {
-    // Only while it is empty: a merged batch that is read later could not be taken apart.
+    // Merging is turned off only while the socket is empty: a merged batch that is read later could
+    // not be taken apart.
     if (may_be_quiet_ && !quiet_ && small_in_a_row_ >= kQuietAfter) set_quiet(true);
     return false;
   }

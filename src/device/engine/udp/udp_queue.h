@@ -26,7 +26,8 @@ class UdpQueue {
     small_in_a_row_ = 0;
     if (quiet_) set_quiet(false);
   }
-  // For a socket of a group. The kernel asks any one member whether to merge a flow's packets.
+  // A socket of a group never stops merging. The kernel asks any one member whether to merge a
+  // flow's packets.
   void keep_merging() noexcept {
     expect_bulk();
     may_be_quiet_ = !can_merge_;
@@ -40,7 +41,7 @@ class UdpQueue {
   Descriptor descriptor_;
   Counter* overflows_;
   std::uint64_t small_in_a_row_ = 0;
-  std::uint32_t overflows_seen_ = 0;  // The kernel's count.
+  std::uint32_t overflows_seen_ = 0;  // The kernel's count of drops, as last read.
   bool can_merge_;
   bool may_be_quiet_ = true;
   bool quiet_ = false;  // Only small packets have come and gone for a while.

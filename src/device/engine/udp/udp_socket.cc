@@ -114,7 +114,8 @@ std::uint16_t UdpSocket::source_port(std::uint8_t flow) noexcept {
   if (flow == 0) return port_;
   if (flows_.port(flow) == 0 && flows_.open(flow, queues_.front().descriptor())) {
     set_options(flows_.socket(flow));
-    set_option(flows_.socket(flow), SOL_SOCKET, SO_RCVBUF, 0);  // Strays would lie there for ever.
+    // Stray packets would lie in the buffer for ever.
+    set_option(flows_.socket(flow), SOL_SOCKET, SO_RCVBUF, 0);
   }
   return flows_.port(flow);
 }
@@ -153,7 +154,7 @@ bool UdpSocket::send(const device::Path& path, Bytes data, std::size_t segment_s
                      std::size_t queue) noexcept {
   const Sent sent = stalled_.empty() ? try_send(path, data, segment_size) : Sent::kFull;
   if (sent == Sent::kFull) [[unlikely]] {
-    // Once it waits here, nobody could take it apart.
+    // A batch that the route may refuse must not wait here, where nobody could take it apart.
     if (segment_size != 0 && batch_was_refused_) return false;
     stall(path, data, segment_size);
   }
@@ -245,7 +246,7 @@ Instant UdpSocket::stuck_at() const noexcept {
 }
 
 // An interface that holds its packets, as in a storm of pause frames, keeps the send buffer full,
-// and so would silence the other rails too. Another socket has an empty one.
+// and so would silence the other rails too. Another socket has an empty buffer.
 void UdpSocket::change_sender() noexcept {
   moved_ = std::chrono::steady_clock::now();
   sender_ = open_queues(sender_ + 2) ? sender_ + 1 : 0;
@@ -253,8 +254,8 @@ void UdpSocket::change_sender() noexcept {
   stalled_.clear();
 }
 
-// Reading a queue is quicker than asking which have data, so the one in use is tried first. After a
-// run of packets from it the others get their turn.
+// Reading a queue is quicker than asking which have data, so the queue in use is tried first. After
+// a run of packets from it the others get their turn.
 bool UdpSocket::receive(MutableBytes space, Arrival& arrival) noexcept {
   constexpr unsigned kLongestRun = 8;
   if (queues_.size() == 1) return queues_.front().receive(space, arrival);

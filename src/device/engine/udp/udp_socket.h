@@ -18,18 +18,19 @@
 namespace roceway::engine {
 
 // Each queue is a kernel socket that serves every address of both families. Several form a
-// SO_REUSEPORT group, and one of them sends flow 0. It stays unconnected and sets DF: only then is
-// the IP ID, which the ICRC covers, known to be 0.
+// SO_REUSEPORT group, and one of them sends flow 0. Each socket stays unconnected and sets DF: only
+// then is the IP ID, which the ICRC covers, known to be 0.
 class UdpSocket final : public Socket {
  public:
   struct Options {
     std::vector<IpAddress> addresses;
-    std::uint16_t port = 0;  // 0 takes any.
+    std::uint16_t port = 0;  // With 0, the kernel chooses.
     std::size_t buffer_size = 0;
     bool offload = true;
     std::uint8_t traffic_class = 0;
     std::uint32_t steering_key = 0x9e37'79b9;
-    PortRange ports{};  // In which further flows look for theirs. Without it there are none.
+    // The range in which further flows find their ports. Without it there are no further flows.
+    PortRange ports{};
   };
 
   // Returns null if the port is taken. Throws Error for anything else.
@@ -75,7 +76,7 @@ class UdpSocket final : public Socket {
   [[nodiscard]] int sender_for(const device::Path& path) const noexcept {
     return (path.flow == 0 ? queues_[sender_].descriptor() : flows_.socket(path.flow)).get();
   }
-  // The system call's result.
+  // Returns the system call's result.
   [[nodiscard]] long send_message(const device::Path& path, Bytes data, std::size_t segment_size,
                                   int flags) noexcept;
   [[nodiscard]] Sent try_send(const device::Path& path, Bytes data,
@@ -90,19 +91,19 @@ class UdpSocket final : public Socket {
   std::uint16_t port_ = 0;
   std::size_t capacity_ = 0;
   bool can_segment_ = false;
-  bool batch_was_refused_ = false;  // The last that was tried.
+  bool batch_was_refused_ = false;  // The kernel refused the last batch that was tried.
   std::vector<UdpQueue> queues_;
   UdpFlows flows_{options_.ports};
   std::size_t sender_ = 0;
   std::size_t current_ = 0;  // The queue of the last packet, in either direction.
   unsigned run_ = 0;
-  Descriptor poller_;                    // Of all queues, once there are several.
-  std::array<epoll_event, 64> ready_{};  // Its last answer.
+  Descriptor poller_;                    // An epoll set of all queues, once there are several.
+  std::array<epoll_event, 64> ready_{};  // The last answer of `poller_`.
   std::size_t ready_count_ = 0;
   std::size_t next_ready_ = 0;
   Splicer splicer_;
   std::deque<Stalled> stalled_;
-  Instant moved_{};  // When they began to wait, or one last went.
+  Instant moved_{};  // When the stalled sends began to wait, or one of them last went.
 };
 
 }  // namespace roceway::engine

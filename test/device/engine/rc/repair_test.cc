@@ -18,7 +18,7 @@ class Repair : public testing::Test, protected SimulatedPair {
  protected:
   Repair() {
     for (SimulatedNode* const node : {&node_a, &node_b}) node->host.uplink.rate = 10e9 / 8;
-    // So that windows are open, and the round trip is known.
+    // Warms up, so that windows are open, and the round trip is known.
     for (int i = 0; i < 3; ++i) transfer(kWrite);
   }
 

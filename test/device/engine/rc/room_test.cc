@@ -14,7 +14,7 @@ using enum device::WorkKind;
 // What Linux gives a socket where net.core.rmem_max has its default.
 constexpr std::size_t kCapacity = 425'984;
 
-// Many engines, each connected to the one.
+// Many engines, each connected to the same receiver.
 struct Star {
   Star(std::size_t count, std::size_t most_queues)
       : network{{.mtu = 4096, .socket_capacity = kCapacity, .most_queues = most_queues}} {

@@ -13,7 +13,7 @@ namespace roceway::test::stand_in {
 
 using Time = std::chrono::steady_clock::time_point;
 
-// While it lives, the context has a descriptor that is readable for both kinds.
+// While this object lives, the context has a descriptor that is readable for both kinds.
 class Events {
  public:
   explicit Events(ibv_context& context);
@@ -27,7 +27,8 @@ class Events {
   void hang_up();
 
   [[nodiscard]] std::optional<ibv_async_event> take_made_up();
-  // libibverbs reads its events from this one, and names it to the kernel as it makes a queue.
+  // libibverbs reads its events from this descriptor, and names it to the kernel as it makes a
+  // queue.
   [[nodiscard]] int real_descriptor() const noexcept { return real_descriptor_; }
 
  private:

@@ -168,7 +168,8 @@ bool Nic::pass_on(ibv_cq* queue, ibv_wc& work) {
     if (profile.masks_source_numbers) work.src_qp &= kBroadcomMask;
     return true;
   }
-  // Soft-RoCE is never caught within a message, so one that was not polled yet stands for that.
+  // Soft-RoCE is never caught within a message, so a message that was not polled yet stands for
+  // that.
   if (std::exchange(queue_pair.loses_a_receive, false)) return false;
   if (queue_pair.flush_end == Time{} || Time::clock::now() >= queue_pair.flush_end) return true;
   withheld_.push_back({queue_pair.flush_end, queue, work});

@@ -15,13 +15,13 @@ namespace roceway::test::stand_in {
 
 // What the NIC has been asked.
 struct Tally {
-  unsigned queries = 0;  // Of its port and its GIDs.
+  unsigned queries = 0;  // Queries of the NIC's port and its GIDs.
   unsigned address_handles_tried = 0;
-  unsigned address_handles = 0;  // That exist.
+  unsigned address_handles = 0;  // The address handles that exist.
   unsigned inline_datagrams = 0;
   unsigned queues_outside_a_thread_domain = 0;
   unsigned extended_queue_pairs = 0;
-  unsigned last_access = 0;  // Of a registration.
+  unsigned last_access = 0;  // The access flags of the last registration.
 };
 
 class Nic {
@@ -35,9 +35,9 @@ class Nic {
   void strike();
   [[nodiscard]] bool is_dead() const noexcept { return struck_ && profile.fault == Fault::kDies; }
 
-  // Each is as the verb of its name.
+  // Each of these calls is as the verb of its name.
   [[nodiscard]] ibv_qp* create_qp(ibv_pd* domain, ibv_qp_init_attr* wanted);
-  // For one that Soft-RoCE has made for ibv_create_qp_ex().
+  // Adds a queue pair that Soft-RoCE has made for ibv_create_qp_ex().
   void add_extended(ibv_qp* handle, std::uint32_t max_inline);
   [[nodiscard]] int modify_qp(ibv_qp* handle, ibv_qp_attr* attributes, int mask);
   [[nodiscard]] int destroy_qp(ibv_qp* handle);
@@ -53,8 +53,8 @@ class Nic {
     ibv_qp* handle = nullptr;
     std::uint32_t max_inline = 0;
     std::chrono::nanoseconds timeout{};
-    Time retries_end = Time::max();  // Of the first request that was dropped.
-    Time flush_end{};                // Its receives are withheld until then.
+    Time retries_end = Time::max();  // When the retries end of the first request that was dropped.
+    Time flush_end{};                // The queue pair's receives are withheld until then.
     bool loses_a_receive = false;
   };
   // A completion that Soft-RoCE does not have, or no longer.

@@ -11,23 +11,24 @@ namespace roceway::test::stand_in {
 
 enum class Inlining : std::uint8_t {
   kRefusesMore,  // A queue pair that asks for more than the limit is not made.
-  kGrantsLess,   // It is made with the limit.
+  kGrantsLess,   // The queue pair is made with the limit.
   kIgnored,      // The NIC fetches the data whatever the request says.
 };
 
 // What becomes of a receive from a shared queue when its queue pair is put into the error state.
 enum class Flush : std::uint8_t {
   kAtOnce,
-  kLate,  // It completes a little later, followed by the event of the last receive.
+  kLate,  // The receive completes a little later, followed by the event of the last receive.
   kLost,
 };
 
 // What happens once the NIC is struck.
 enum class Fault : std::uint8_t {
   kNone,
-  kDies,   // It is removed: calls fail, nothing completes, and its descriptor is ready for ever.
-  kDrops,  // It stays up, and nothing that it is given to send arrives.
-  kErrs,   // Its connected RC queue pairs fail with an event, once.
+  // The NIC is removed: calls fail, nothing completes, and its descriptor is ready for ever.
+  kDies,
+  kDrops,  // The NIC stays up, and nothing that it is given to send arrives.
+  kErrs,   // The NIC's connected RC queue pairs fail with an event, once.
 };
 
 enum class Forking : std::uint8_t {
@@ -45,7 +46,7 @@ struct Profile {
   bool datagrams = true;
   bool resizes = true;
   bool thread_domains = false;
-  bool extended_posts = false;  // Its ibv_wr_* calls are those of Soft-RoCE, unchanged.
+  bool extended_posts = false;  // The NIC's ibv_wr_* calls are those of Soft-RoCE, unchanged.
   bool tells_largest_message = true;
   bool posts_after_failure = true;
   // The numbers of its UD queue pairs, and of all its peers', are above 65535.
@@ -63,13 +64,13 @@ struct Profile {
   std::uint32_t deepest_datagram_queue = UINT32_MAX;
   unsigned address_handles = UINT32_MAX;
 
-  // What its host does.
+  // What the NIC's host does.
   bool foreign_gids = false;  // Another container has each address too, and is listed first.
   bool gid_table_fails = false;
   Forking forking = Forking::kAsItIs;
 };
 
-// Ends the process if there is none of that name.
+// Ends the process if there is no profile of that name.
 [[nodiscard]] Profile profile_named(std::string_view name);
 
 // Devices that are opened while this lives get the profile.
@@ -81,8 +82,8 @@ class Choice {
   ~Choice();
 };
 
-// That of a Choice, or else that of the variable STAND_IN: a profile's name for all devices, or
-// DEVICE=NAME entries with commas between them.
+// The profile of a Choice, or else that of the variable STAND_IN: a profile's name for all devices,
+// or DEVICE=NAME entries with commas between them.
 [[nodiscard]] std::optional<Profile> chosen_for(std::string_view device);
 
 }  // namespace roceway::test::stand_in

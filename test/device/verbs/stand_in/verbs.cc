@@ -1,5 +1,5 @@
 // Takes the place of libibverbs' functions, in a program that is linked with this or preloads it.
-// Those that are inline call through a context's tables, which are changed as it is opened.
+// Inline functions call through a context's tables, which are changed as it is opened.
 #include <infiniband/verbs.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -35,7 +35,7 @@ struct Nics {
   bool announced = false;
 };
 
-// It is never destroyed, since a program may close its devices as it exits.
+// The table is never destroyed, since a program may close its devices as it exits.
 Nics& nics() {
   static auto* const all = new Nics;
   return *all;
@@ -248,7 +248,8 @@ using namespace roceway::test::stand_in;
   return real(ibv_reg_mr_iova2, "ibv_reg_mr_iova2")(domain, start, size, address, access);
 }
 
-// Soft-RoCE takes no dma-buf. That of a stand-in GPU holds the address of the memory behind it.
+// Soft-RoCE takes no dma-buf. The dma-buf of a stand-in GPU holds the address of the memory behind
+// it.
 [[gnu::visibility("default")]] ibv_mr* ibv_reg_dmabuf_mr(ibv_pd* domain, std::uint64_t offset,
                                                          std::size_t size, std::uint64_t address,
                                                          int file, int access) {
@@ -293,7 +294,7 @@ using namespace roceway::test::stand_in;
   const Held nic{domain->context};
   if (!nic) return real(ibv_create_qp, "ibv_create_qp")(domain, wanted);
   if (nic.is_dead()) return refuse(EIO);
-  // One with no owner is only a trial of what the NIC can do.
+  // A queue pair with no owner is only a trial of what the NIC can do.
   if (wanted->qp_context != nullptr) count_queue(nic, domain);
   return nic->create_qp(domain, wanted);
 }
