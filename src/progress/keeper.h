@@ -114,8 +114,8 @@ class Keeper {
     }
   }
 
-  // Is for a call that leaves a large transfer open. Unless the program polls first, the keeper
-  // takes over after an eighth of its interval.
+  // A call that leaves a large transfer open hands it to the keeper. Unless the program polls
+  // first, the keeper takes over after an eighth of its interval.
   void hand_over() noexcept {
     if (!soon_.load(std::memory_order_relaxed)) arm_now();
   }

@@ -1,10 +1,10 @@
 // The stack's recursive lock: the three-state futex mutex of Drepper's "Futexes Are Tricky", with
 // an owner and a depth.
 //
-// It is not the C library's because a send and a receive take it about three times in some 2,900
-// instructions. With glibc 2.36 on x86-64, an uncontended lock and unlock is 22 instructions here,
-// 87 with std::recursive_mutex, and 80 with std::mutex and the same owner and depth. Those two also
-// add 5 to 15 ns to a trip through shared memory that takes about 300 ns.
+// The lock is not the C library's because a send and a receive take it about three times in some
+// 2,900 instructions. With glibc 2.36 on x86-64, an uncontended lock and unlock is 22 instructions
+// here, 87 with std::recursive_mutex, and 80 with std::mutex and the same owner and depth. Those
+// two also add 5 to 15 ns to a trip through shared memory that takes about 300 ns.
 #pragma once
 
 #include <atomic>

@@ -83,7 +83,7 @@ template <std::size_t Size>
 
 // Barrett's reduction of a word to the register that it leaves.
 ROCEWAY_WIDE std::uint32_t reduce(std::uint64_t word) noexcept {
-  constexpr std::uint64_t kQuotient = [] {  // Of x^95 and the modulus.
+  constexpr std::uint64_t kQuotient = [] {  // The quotient of x^95 and the modulus.
     std::uint64_t bits = 0;
     std::uint32_t rest = 1;
     for (unsigned i = 0; i < 64; ++i, rest = polynomial::times_x(rest))

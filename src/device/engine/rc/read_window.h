@@ -63,10 +63,10 @@ class ReadWindow {
 
   std::uint32_t mtu_;
   std::uint32_t window_;
-  std::uint32_t reserved_ = 0;  // Of the window, for the responses that are awaited.
+  std::uint32_t reserved_ = 0;  // The part of the window that awaited responses take.
   std::uint8_t max_reads_;
   bool extended_;
-  Ring<PacketNumber> ends_;  // One for each request in flight.
+  Ring<PacketNumber> ends_;  // The end of each request in flight.
   PacketNumber last_early_response_ = 0;
 };
 

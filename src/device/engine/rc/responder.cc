@@ -16,8 +16,8 @@ using wire::Syndrome;
 using Traits = wire::OpcodeTraits;
 
 constexpr Syndrome kNotReady = wire::rnr_nak(8);  // Try again in 160 microseconds.
-// The responses that may wait for a verbs peer: twice what it may have in flight, as it may repeat
-// requests that are not yet answered.
+// The responses that may wait for a verbs peer: twice what the peer may have in flight, as it may
+// repeat requests that are not yet answered.
 constexpr std::size_t kMaxResponses = 2 * std::size_t{kMaxReads};
 // An engine's requests wait their turn however they are cut. Beyond this many they are dropped.
 constexpr std::size_t kMaxEngineResponses = 1024;

@@ -23,11 +23,12 @@ class SendQueue {
     device::SendRequest request;
     // What is wrong with the request. It is reported once the request is the oldest.
     device::CompletionStatus fault = device::CompletionStatus::kOk;
-    bool is_message = false;  // It was posted by RcQueuePair::post_message().
+    bool is_message = false;  // The request was posted by RcQueuePair::post_message().
     PacketNumber first = 0;
     PacketNumber end = 0;
-    std::uint64_t charge_before = 0;  // Of all sends and writes ever posted before this request.
-    Instant sent{};                   // When the last packet went, if it went just once.
+    // The charge() of all sends and writes ever posted before this request.
+    std::uint64_t charge_before = 0;
+    Instant sent{};  // When the last packet went, if it went just once.
 
     // Whether the request is a read or an atomic, whose packets are responses.
     [[nodiscard]] bool fetches() const noexcept { return request.kind >= device::WorkKind::kRead; }
