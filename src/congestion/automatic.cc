@@ -5,15 +5,20 @@
 namespace roceway::congestion {
 namespace {
 
-// Rounds with a long queue and a window of under a packet. Flows of our own would by then have
-// given way too, even those that started with no limit.
-constexpr unsigned kPatience = 8;
+// A flow starts to compete after so many rounds with a long queue and a window of under a packet.
+// Flows of our own would by then have given way too, even those that started with no limit.
+constexpr unsigned kRoundsBeforeCompeting = 8;
 // A check takes a fortieth of the time, and outlasts the skew of clocks that NTP keeps.
 constexpr Duration kCheckInterval = 500ms;
 constexpr Duration kShortestCheck = 12ms;
 constexpr unsigned kCheckRounds = 3;
-// A TCP flow that has half of the queue keeps a quarter of it even after a loss.
+// A TCP flow that has half of the queue keeps a quarter of it even after a loss. So the queue
+// counts as drained below an eighth of its longest.
 constexpr int kDrained = 8;
+constexpr Duration kShortestRound = 1us;  // Swift divides by a round's delay.
+// A window of under one packet is paced over a round trip, which is taken to lie between these.
+constexpr Duration kShortestPacedRound = 10us;
+constexpr Duration kLongestPacedRound = 5ms;
 
 }  // namespace
 
@@ -33,7 +38,7 @@ void Automatic::on_sample(Instant now, const Sample& sample) noexcept {
 
 void Automatic::end_round(Instant now, Duration round_trip) noexcept {
   const bool timed = tally_.least != Duration::max();
-  const Round round{.delay = std::max<Duration>(timed ? tally_.least : round_trip, 1us),
+  const Round round{.delay = std::max<Duration>(timed ? tally_.least : round_trip, kShortestRound),
                     .queue = timed ? tally_.least - path_.value() : 0ns,
                     .in_flight = static_cast<double>(tally_.most_in_flight) / packet_,
                     .lost = static_cast<double>(tally_.lost) / packet_,
@@ -52,14 +57,16 @@ void Automatic::end_round(Instant now, Duration round_trip) noexcept {
   const double packets =
       mode_ == Mode::kYielding ? swift_.window() : std::min(ceiling_, cubic_.window());
   window_ = packets < Swift::kOpen ? static_cast<std::size_t>(packets * packet_) : kOpenWindow;
-  rate_ = packets < 1 ? packets * packet_ / in_seconds(std::clamp<Duration>(round.delay, 10us, 5ms))
+  rate_ = packets < 1 ? packets * packet_ /
+                            in_seconds(std::clamp<Duration>(round.delay, kShortestPacedRound,
+                                                            kLongestPacedRound))
                       : kLineRate;
 }
 
 void Automatic::yield(Instant now, const Round& round) noexcept {
   swift_.on_round(round);
   rounds_ = round.queue > swift_.target() && swift_.window() < 1 ? rounds_ + 1 : 0;
-  if (rounds_ < kPatience) return;
+  if (rounds_ < kRoundsBeforeCompeting) return;
   cubic_ = {};
   start_competing(now);
 }
@@ -84,8 +91,10 @@ void Automatic::compete(Instant now, const Round& round) noexcept {
 void Automatic::check(Instant now, const Round& round) noexcept {
   if (++rounds_ < kCheckRounds || now < check_at_ + kShortestCheck) return;
   rounds_ = 0;
-  if (round.queue > std::max(swift_.target(), longest_queue_ / kDrained))
-    return start_competing(now);
+  if (round.queue > std::max(swift_.target(), longest_queue_ / kDrained)) {
+    start_competing(now);
+    return;
+  }
   mode_ = Mode::kYielding;
 }
 

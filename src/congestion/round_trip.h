@@ -14,7 +14,8 @@ class RoundTrip {
   void on_sample(Duration sample) noexcept {
     // A peer that was not scheduled for a while says nothing about the path, and must not slow the
     // repair of losses for long. A path that really has become slower gets there in a few samples.
-    const Short time = std::clamp<Duration>(sample, 0ns, std::min<Duration>(4 * bound(), 2s));
+    const Short time =
+        std::clamp<Duration>(sample, 0ns, std::min<Duration>(4 * bound(), kLongestSample));
     variation_ += (std::chrono::abs(smoothed_ - time) - variation_) / 4;
     smoothed_ += (time - smoothed_) / 8;
   }
@@ -22,10 +23,14 @@ class RoundTrip {
   [[nodiscard]] Duration bound() const noexcept { return smoothed_ + 4 * Duration{variation_}; }
 
  private:
-  using Short = std::chrono::duration<std::int32_t, std::nano>;  // Every peer keeps two.
+  using Short = std::chrono::duration<std::int32_t, std::nano>;  // Every peer keeps two of these.
 
-  Short smoothed_ = 100us;
-  Short variation_ = 50us;
+  // The longest whole time in seconds that fits a Short.
+  static constexpr Duration kLongestSample = 2s;
+  static constexpr Short kBeforeAnySample = 100us;
+
+  Short smoothed_ = kBeforeAnySample;
+  Short variation_ = kBeforeAnySample / 2;
 };
 
 }  // namespace roceway::congestion

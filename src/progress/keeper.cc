@@ -4,8 +4,10 @@
 #include <sys/eventfd.h>
 #include <sys/timerfd.h>
 
+#include <algorithm>
 #include <mutex>
 #include <system_error>
+#include <utility>
 
 #include "base/error.h"
 #include "base/os/background_thread.h"
@@ -13,11 +15,12 @@
 namespace roceway {
 namespace {
 
-// A call may also be held up by a callback of the program's, or by a debugger.
+// The keeper takes over after this long even from a program that is in one of our calls, as a call
+// may be held up by a callback of the program's, or by a debugger.
 constexpr Duration kLongestParked = 1s;
 
 void set(const Descriptor& timer, Duration time, int flags) noexcept {
-  const itimerspec once{{}, {time / 1s, (time % 1s).count()}};
+  const itimerspec once{{}, to_timespec(time)};
   timerfd_settime(timer.get(), flags, &once, nullptr);
 }
 
@@ -62,7 +65,7 @@ void Keeper::arm_now() noexcept {
   soon_ = needed_ = true;
   far_ = false;
   next_deferral_ = {};
-  set_alarm(look_interval_ / 8);
+  set_alarm(hand_over_delay());
 }
 
 void Keeper::park(Duration time) noexcept {
@@ -117,7 +120,7 @@ void Keeper::run() noexcept {
     } else if (active) {
       seen_ = polls;
       if (periodic_) far_ = !needed_.exchange(false);
-      set_alarm(soon ? look_interval_ / 8 : periodic_ ? look_delay() : look_interval_);
+      set_alarm(soon ? hand_over_delay() : periodic_ ? look_delay() : look_interval_);
       wakeups.when_readable(alarm_.get());
     } else {
       take_turn(wakeups);

@@ -1,47 +1,34 @@
 // The thread that does what is due while the program computes, and the lock that both take.
 #pragma once
 
-#include <poll.h>
-
-#include <algorithm>
 #include <atomic>
 #include <cstdint>
-
 #include <thread>
-#include <vector>
 
 #include "base/os/descriptor.h"
 #include "base/time.h"
 #include "progress/lock.h"
+#include "progress/wakeups.h"
 
 namespace roceway {
 
-// What a stack that has nothing to do waits for.
-struct Wakeups {
-  std::vector<pollfd> descriptors;
-  Instant deadline = kNever;
-
-  void when_readable(int descriptor) { descriptors.push_back({descriptor, POLLIN, 0}); }
-  void at(Instant when) noexcept { deadline = std::min(deadline, when); }
-  void at_once() noexcept { deadline = Instant{}; }
-};
-
 // A wake-up for each packet would ruin latency. So while the program polls, the keeper only looks
-// at a count of its polls, at long intervals. When that stops moving, the keeper takes over and
-// blocks on the stack's descriptors, with no tick, until the program comes back.
+// at a count of its polls, at long intervals. When the count stops moving, the keeper takes over
+// and blocks on the stack's descriptors, with no tick, until the program comes back.
 class Keeper {
  public:
   // The stack that is looked after. Both calls come with the lock held.
   class Client {
    public:
     virtual ~Client() = default;
-    // Does what is due. Returns whether there was anything.
+    // Does what is due. Returns whether there was anything to do.
     virtual bool background_progress() noexcept = 0;
     virtual void add_wakeups(Wakeups& wakeups) noexcept = 0;
   };
 
-  // For as long as the program is in one of our calls. If no poll comes then, it has only lost its
-  // core, and the keeper would add to the crowd there. So the keeper stays away for much longer.
+  // An InCall lives for as long as the program is in one of our calls. If no poll comes then, the
+  // program has only lost its core, and the keeper would add to the crowd there. So the keeper
+  // stays away for much longer.
   class InCall {
    public:
     explicit InCall(Keeper& keeper) noexcept : keeper_{keeper} {
@@ -60,6 +47,9 @@ class Keeper {
     Keeper& keeper_;
   };
 
+  // The default of the setting keeper_delay.
+  static constexpr Duration kDefaultLookInterval = 1ms;
+
   explicit Keeper(Client& client) noexcept : client_{client} {}
   Keeper(const Keeper&) = delete;
   Keeper& operator=(const Keeper&) = delete;
@@ -72,7 +62,7 @@ class Keeper {
   };
 
   // Without start() the keeper is only a lock, which is how a simulation uses it.
-  void start(Duration look_interval = 1ms, Alarm alarm = Alarm::kDeferred);
+  void start(Duration look_interval = kDefaultLookInterval, Alarm alarm = Alarm::kDeferred);
   void stop() noexcept;
 
   // The lock of the program's calls. A thread that holds it may take it again.
@@ -90,7 +80,8 @@ class Keeper {
       ring();
     }
   }
-  // lock() for a poll. A thread that polls in a loop would starve the others, so it lets them in.
+  // lock() for a poll. A thread that polls in a loop would starve the others, so it yields to any
+  // that wait.
   void lock_to_poll() noexcept {
     if (waiting_.load(std::memory_order_relaxed) != 0) [[unlikely]] {
       std::this_thread::yield();
@@ -98,15 +89,16 @@ class Keeper {
     lock();
     count_poll();
   }
-  // For a poll within another call, under the lock.
+  // Counts a poll within another call, under the lock.
   void count_poll() noexcept {
     polls_.store(polls_.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
   }
   [[nodiscard]] std::uint64_t polls() const noexcept { return polls_; }
   [[nodiscard]] bool is_in_call() const noexcept { return in_call_; }
   // The program is polling at `now`, so the next look is put off. Setting a timer that comes before
-  // the kernel's own tick is slow, above all in a virtual machine. So unless something may depend
-  // on the keeper soon, it is put off further. Both are for calls under the lock.
+  // the kernel's own tick is slow, above all in a virtual machine. So unless work may depend on the
+  // keeper soon, the look is put off further. defer(), arm_short() and hand_over() are called under
+  // the lock.
   void defer(Instant now) noexcept {
     if (now >= next_deferral_) [[unlikely]] {
       postpone(now);
@@ -122,18 +114,24 @@ class Keeper {
     }
   }
 
-  // For a call that leaves a large transfer open. Unless the program polls first, the keeper takes
-  // over after an eighth of its interval.
+  // A call that leaves a large transfer open hands it to the keeper. Unless the program polls
+  // first, the keeper takes over after an eighth of its interval.
   void hand_over() noexcept {
     if (!soon_.load(std::memory_order_relaxed)) arm_now();
   }
 
  private:
+  // A far alarm, in look intervals. Either way, a program that stops polling is noticed within
+  // eight: a deferred alarm is followed by one look after an interval, and a periodic one by
+  // another as long as itself.
+  static constexpr int kFarDeferred = 7;
+  static constexpr int kFarPeriodic = 4;
+
   void arm_now() noexcept;
-  // A program that stops polling is noticed within eight intervals. Periodic looks take two.
   [[nodiscard]] Duration look_delay() const noexcept {
-    return (!far_ ? 1 : periodic_ ? 4 : 7) * look_interval_;
+    return (!far_ ? 1 : periodic_ ? kFarPeriodic : kFarDeferred) * look_interval_;
   }
+  [[nodiscard]] Duration hand_over_delay() const noexcept { return look_interval_ / 8; }
   void park(Duration time) noexcept;
   void unpark() noexcept;
   void postpone(Instant now) noexcept;
@@ -146,25 +144,34 @@ class Keeper {
 
   Client& client_;
   Lock mutex_;
-  bool blocked_ = false;  // On the client's descriptors, or about to be. Under the lock.
+  // The keeper sleeps on the client's descriptors, or is about to. Under the lock.
+  bool blocked_ = false;
   std::atomic<std::uint64_t> polls_{0};
-  std::atomic<std::uint64_t> seen_{0};  // That count at the last look.
-  std::atomic<bool> soon_{false};       // The alarm is that of hand_over().
+  std::atomic<std::uint64_t> seen_{0};  // `polls_` at the last look.
   std::atomic<bool> in_call_{false};
-  std::atomic<bool> parked_{false};   // The alarm is that of park().
   std::atomic<unsigned> waiting_{0};  // Threads of the program that wait for the lock.
   std::atomic<bool> stopping_{false};
-  std::atomic<bool> needed_{false};  // arm_short() has been called since the alarm was chosen.
+
+  // The alarm for the next look was last set in one of four ways:
+  //   soon    By hand_over(), to an eighth of the interval.
+  //   near    To the interval, while work may depend on the keeper. No flag is set.
+  //   far     To several intervals, while no work does.
+  //   parked  By the keeper, to up to kLongestParked, while the program is in a call.
+  // These are not one enum. The keeper and the program change them without a common lock, so each
+  // must be able to clear one and leave the others, and a parked alarm goes back to near or far.
+  std::atomic<bool> soon_{false};
   std::atomic<bool> far_{false};
-  Duration look_interval_ = 1ms;
+  std::atomic<bool> parked_{false};
+  std::atomic<bool> needed_{false};  // arm_short() has been called since near or far was chosen.
+  Duration look_interval_ = kDefaultLookInterval;
   bool periodic_ = false;
-  // Under the lock.
-  Instant next_deferral_{};
-  Instant near_until_{};
-  Descriptor alarm_;  // For the next look.
-  Descriptor timer_;  // For the client's deadline.
-  Instant deadline_ = kNever;
-  Descriptor bell_;
+  Instant next_deferral_{};  // defer() does nothing before this. Under the lock.
+  Instant near_until_{};     // defer() keeps the alarm near until this. Under the lock.
+
+  Descriptor alarm_;           // A timerfd for the next look.
+  Descriptor timer_;           // A timerfd for the client's deadline.
+  Instant deadline_ = kNever;  // What `timer_` is set to.
+  Descriptor bell_;            // An eventfd that wakes the keeper.
   std::thread thread_;
 };
 

@@ -2,21 +2,36 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <queue>
 #include <unordered_map>
 #include <utility>
 #include <vector>
 
 #include "base/random.h"
+#include "base/settings/congestion_control.h"
 #include "device/device.h"
-#include "device/engine/context.h"
+#include "device/engine/key_table.h"
+#include "device/engine/limits.h"
 #include "device/engine/rc/rc_queue_pair.h"
 #include "device/engine/rc/room.h"
+#include "device/engine/receive_queue.h"
 #include "device/engine/ud_queue_pair.h"
 #include "device/engine/udp/socket.h"
 #include "device/engine/udp/transmitter.h"
 
 namespace roceway::engine {
+
+struct Options {
+  CongestionControl congestion = CongestionControl::kAuto;
+  // The first PSN of every queue pair, in place of a random one, to test the wrap.
+  std::optional<Psn> first_psn{};
+  // Whether datagrams may come from NICs, whose IP IDs are unknown and leave a check of 16 bits. A
+  // job's paths never join a NIC to an engine.
+  bool serves_nics = false;
+  Duration wall_offset{};  // As Clock::wall_offset().
+  bool scatters = false;   // Whether the engine's user can take Completion::pieces.
+};
 
 class Engine final : public device::Device {
  public:
@@ -27,7 +42,7 @@ class Engine final : public device::Device {
   [[nodiscard]] device::Capabilities capabilities() const noexcept override {
     return {.max_message = kMaxMessage, .atomics = true, .datagrams = true};
   }
-  [[nodiscard]] device::Domain& domain() noexcept override { return context_.keys; }
+  [[nodiscard]] device::Domain& domain() noexcept override { return keys_; }
   [[nodiscard]] std::uint16_t port() const noexcept override { return socket_.port(); }
   [[nodiscard]] std::unique_ptr<device::RcQueuePair> create_rc(std::size_t send_depth) override;
   [[nodiscard]] std::unique_ptr<device::UdQueuePair> create_ud(Qkey qkey) override;
@@ -36,13 +51,22 @@ class Engine final : public device::Device {
                                  std::span<device::Completion> completions) noexcept override;
   void add_wakeups(Wakeups& wakeups) noexcept override;
 
-  // For its queue pairs.
-  [[nodiscard]] Context& context() noexcept { return context_; }
+  // Replaces Options::first_psn, for the queue pairs that are created from now on.
+  void set_first_psn(Psn psn) noexcept { options_.first_psn = psn; }
+
+  // The rest is for the engine's queue pairs.
+  [[nodiscard]] Requester::Resources requester_resources() noexcept {
+    return {keys_, completions_, slots_, counters_, options_.congestion, options_.wall_offset};
+  }
+  [[nodiscard]] Responder::Resources responder_resources() noexcept {
+    return {keys_,  receives_, completions_,  bounce_,
+            slots_, counters_, reorder_room_, options_.scatters};
+  }
   [[nodiscard]] Room& room() noexcept { return room_; }
   [[nodiscard]] Socket& socket() noexcept { return socket_; }
   [[nodiscard]] Transmitter& transmitter() noexcept { return transmitter_; }
   [[nodiscard]] Instant read_clock() noexcept { return now_ = clock_.now(); }
-  // It is to transmit at the next chance.
+  // The queue pair is to transmit at the next chance.
   void activate(RcQueuePair& queue_pair) noexcept { active_.enlist(queue_pair); }
   void set_timer(Qpn qpn, Instant due) { timers_.emplace(due, qpn); }
   [[nodiscard]] std::optional<Qpn> add_queue_for(UdQueuePair& queue_pair);
@@ -53,11 +77,11 @@ class Engine final : public device::Device {
 
   [[nodiscard]] Qpn unused_qpn(std::size_t queue) noexcept;
   void on_arrival(const Arrival& arrival) noexcept;
-  // Returns the RC queue pair that has taken it, if any.
+  // Returns the RC queue pair that has taken the packet, if any.
   [[nodiscard]] RcQueuePair* on_packet(const Arrival& arrival, Stamp arrived, Bytes datagram,
                                        wire::Packet& packet) noexcept;
   void on_datagram(const Arrival& arrival, Bytes datagram, const wire::Packet& packet) noexcept;
-  // Whether it is intact, in which case `datagram_icrc_` has its flow.
+  // Whether the datagram is intact, in which case `datagram_icrc_` has its flow.
   [[nodiscard]] bool find_flow(const SocketAddress& source, bool from_nic, Bytes datagram,
                                Psn psn) noexcept;
   [[nodiscard]] RcQueuePair* find(Qpn qpn) noexcept;
@@ -68,7 +92,15 @@ class Engine final : public device::Device {
   Socket& socket_;
   const Clock& clock_;
   Random& random_;
-  Context context_;
+  KeyTable& keys_;
+  Counters& counters_;
+  Options options_;
+  ReceiveQueue receives_;
+  Ring<device::Completion> completions_;
+  BounceBuffer bounce_;
+  SlotPool slots_;
+  // What all reorder buffers may still take for packets behind a gap, by charge().
+  std::size_t reorder_room_ = std::size_t{16} << 20;
   Room room_{socket_};
   Transmitter transmitter_;
   std::uint16_t port_;
@@ -76,13 +108,13 @@ class Engine final : public device::Device {
   unsigned polls_while_due_ = 0;
   bool acks_put_off_ = false;
   std::uint16_t likely_ip_id_ = 0;
-  wire::Icrc datagram_icrc_;  // Of the last datagram.
+  wire::Icrc datagram_icrc_;  // The flow of the last datagram.
   std::unordered_map<Qpn, RcQueuePair*> connected_;
   std::pair<Qpn, RcQueuePair*> last_found_{};
   std::unordered_map<Qpn, UdQueuePair*> unconnected_;
   List<RcQueuePair, Active> active_;
-  // A queue pair's deadline moves all the time. It sets a timer only for an earlier one, and sets
-  // the next when that fires.
+  // A queue pair's deadline moves all the time. The queue pair adds a timer only for an earlier
+  // deadline, and adds the next when that timer fires.
   std::priority_queue<Timer, std::vector<Timer>, std::greater<>> timers_;
 };
 

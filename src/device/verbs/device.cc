@@ -12,10 +12,10 @@
 namespace roceway::verbs {
 namespace {
 
-// For the sends in flight of all queue pairs.
+// Entries of the completion queue for the sends in flight of all queue pairs.
 constexpr std::uint32_t kEntriesForSends = 4096;
 // Twice this is the longest that a send's completion waits for later sends to bring it.
-constexpr Duration kChoreInterval = 10ms;
+constexpr Duration kHousekeepingInterval = 10ms;
 
 // The queue is made large enough at once. Most providers cannot resize one, and Broadcom's frees
 // the live queue when the kernel refuses.
@@ -52,7 +52,7 @@ device::Capabilities Device::capabilities() const noexcept {
 std::uint16_t Device::port() const noexcept { return wire::kRocePort; }
 
 std::unique_ptr<device::RcQueuePair> Device::create_rc(std::size_t send_depth) {
-  // While no queue pair takes from it, a new shared queue disturbs nothing.
+  // While no queue pair takes from the shared queue, a new one disturbs nothing.
   if (receives_.may_have_lost_any() && !is_used(receives_.shared_queue())) renew_shared_queue();
   if (!receives_.has_room_for(queue_pairs_.size() + 1)) {
     throw Error{
@@ -80,7 +80,8 @@ void Device::add(QueuePair& queue_pair, std::uint32_t entries) {
 }
 
 void Device::remove(QueuePair& queue_pair, std::uint32_t entries) noexcept {
-  // Its number may be given out again, so nothing of it must stay in the completion queue.
+  // The queue pair's number may be given out again, so none of its completions must stay in the
+  // completion queue.
   queue_pairs_.erase(queue_pair.number());
   last_found_ = nullptr;
   collect_all();
@@ -105,7 +106,10 @@ bool Device::is_used(const ibv_srq* shared_queue) const noexcept {
 // certain only once their queue is destroyed.
 void Device::renew_shared_queue() noexcept {
   if (!receives_.start_new_queue()) return;
-  if (!is_used(receives_.old_queue())) return receives_.end_old_queue();
+  if (!is_used(receives_.old_queue())) {
+    receives_.end_old_queue();
+    return;
+  }
   nic_.options().log.info(
       host_name() +
       " reconnects the queue pairs of a NIC that has lost half of its receive buffers");
@@ -140,7 +144,7 @@ inline std::span<const ibv_wc> Device::read_queue() noexcept {
 
 inline void Device::complete_receive(const ibv_wc& work, device::Completion& completion) noexcept {
   receives_.complete(work, completion);
-  // Only an RC queue pair takes from those receives.
+  // Only an RC queue pair takes from the device's shared receives.
   if (auto* const queue_pair = static_cast<RcQueuePair*>(find(work.qp_num))) {
     queue_pair->on_receive(completion);
   }
@@ -153,8 +157,8 @@ void Device::grant_credit() noexcept {
 
 std::size_t Device::collect(std::span<const ibv_wc> works) noexcept {
   for (const ibv_wc& work : works) {
-    // A failed completion has no opcode, so the ID tells what it is of.
-    if (Receives::is_one(work.wr_id)) {
+    // A failed completion has no opcode, so the ID tells whether it is a receive's.
+    if (Receives::is_receive(work.wr_id)) {
       device::Completion completion;
       complete_receive(work, completion);
       report(completion);
@@ -173,23 +177,23 @@ std::size_t Device::poll(Instant now, std::span<device::Completion> completions)
   if (done_.empty()) [[likely]] {
     const std::span works = read_queue();
     if (works.empty()) receives_.post_all();
-    // A receive is one completion, so those at the front need not pass through the queue.
+    // A receive is one completion, so the receives at the front need not pass through `done_`.
     const std::size_t most = std::min(works.size(), completions.size());
-    for (; count < most && Receives::is_one(works[count].wr_id); ++count) {
+    for (; count < most && Receives::is_receive(works[count].wr_id); ++count) {
       complete_receive(works[count], completions[count]);
     }
     if (count != works.size()) collect(works.subspan(count));
   }
-  if (now >= next_chores_ || woken_) [[unlikely]] {
-    do_chores(now);
+  if (now >= next_housekeeping_ || woken_) [[unlikely]] {
+    do_housekeeping(now);
   }
   return done_.empty() ? count : count + done_.take(completions.subspan(count));
 }
 
-void Device::do_chores(Instant now) noexcept {
+void Device::do_housekeeping(Instant now) noexcept {
   if (std::exchange(woken_, false) || !events_watched_) nic_.read_events();
-  if (now < next_chores_) return;
-  next_chores_ = now + kChoreInterval;
+  if (now < next_housekeeping_) return;
+  next_housekeeping_ = now + kHousekeepingInterval;
   for (QueuePair& queue_pair : tails_) queue_pair.on_tail_timer();
   if (receives_.has_lost_many(now)) renew_shared_queue();
 }
@@ -197,19 +201,22 @@ void Device::do_chores(Instant now) noexcept {
 void Device::add_wakeups(Wakeups& wakeups) noexcept {
   woken_ = true;
   // The descriptors of a NIC that was removed are ready for ever.
-  if (nic_.is_dead()) return done_.empty() ? void() : wakeups.at_once();
+  if (nic_.is_dead()) {
+    if (!done_.empty()) wakeups.at_once();
+    return;
+  }
   ibv_cq* notified = nullptr;
   for (void* context = nullptr; ibv_get_cq_event(channel_.get(), &notified, &context) == 0;) {
     ibv_ack_cq_events(notified, 1);
   }
   receives_.post_all();
-  // What came before the request brings no notice.
-  if (ibv_req_notify_cq(queue_.get(), 0) != 0) wakeups.at(next_chores_);
+  // A completion that came before this request for a notice brings none.
+  if (ibv_req_notify_cq(queue_.get(), 0) != 0) wakeups.at(next_housekeeping_);
   grant_credit();
   if (collect(read_queue()) != 0 || !done_.empty()) wakeups.at_once();
   wakeups.when_readable(channel_->fd);
   wakeups.when_readable(nic_.context()->async_fd);
-  if (!tails_.empty()) wakeups.at(next_chores_);
+  if (!tails_.empty()) wakeups.at(next_housekeeping_);
 }
 
 void Device::add_event_wakeups(Wakeups& wakeups) noexcept {
@@ -224,7 +231,7 @@ void Device::on_event() noexcept {
 
 void Device::stop_all() noexcept {
   fail_all();
-  // If it still serves peers, it would refuse the keys that it is given from now on.
+  // If the NIC still serves peers, it would refuse the keys that it is given from now on.
   for (const auto& [number, queue_pair] : queue_pairs_) static_cast<void>(queue_pair->stop());
 }
 

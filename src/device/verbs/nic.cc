@@ -19,18 +19,21 @@ namespace {
 
 using device::Access;
 
-// More would make every entry of a send queue larger.
+// More inline data would make every entry of a send queue larger.
 constexpr std::uint32_t kInlineWanted = 192;
 constexpr int kReadsWanted = 16;
 constexpr std::size_t kSmallMessage = std::size_t{64} << 10;
 // For a driver that leaves the largest message out, as MANA's does. No read is longer than this.
 constexpr std::size_t kAssumedMessage = std::size_t{1} << 20;
+// How long to wait for IBV_EVENT_QP_LAST_WQE_REACHED, which a driver may never give, and how often
+// to look at the clock meanwhile.
 constexpr Duration kLastReceiveWait = 10ms;
+constexpr std::chrono::milliseconds kLastReceivePoll = 1ms;
 // Any rank may send two datagrams before it has heard of its credit.
 constexpr std::size_t kDatagramsOfARank = 2;
 constexpr std::size_t kMostDatagramReceives = 4096;
 
-// The queue is pinned, and gets an eighth of what may be.
+// The completion queue is pinned, and gets an eighth of the limit on locked memory.
 std::uint32_t pinnable_completions() noexcept {
   constexpr std::size_t kLargestEntry = 64;
   const std::size_t entries =
@@ -206,10 +209,10 @@ std::string Nic::describe(const IpAddress& address, device::RoceVersion version)
 }
 
 ibv_ah_attr Nic::address(const device::Path& path, device::RoceVersion version) {
-  read_events();  // One may tell that the GIDs have changed.
+  read_events();  // An event may tell that the GIDs have changed.
   if (dead_) throw Error{"it has failed; see the kernel's log (dmesg)"};
   const auto index = gids_.find(path.local, version);
-  // An address handle has only eight bits for it.
+  // An address handle has only eight bits for the GID's index.
   if (!index || *index > 0xff) {
     gids_.forget();
     throw Error{"it has no GID for " + path.local.text() + "; likely the address was taken away"};
@@ -236,7 +239,8 @@ void Nic::read_events() noexcept {
   }
 }
 
-// Destroying the queue pair before that may discard a completion, and its buffer with it.
+// Destroying the queue pair before its event of the last receive may discard a completion, and its
+// buffer with it.
 void Nic::await_last_receive(const QueuePair& queue_pair) noexcept {
   const Instant end = std::chrono::steady_clock::now() + kLastReceiveWait;
   for (bool late = false; tells_last_receive_; late = std::chrono::steady_clock::now() >= end) {
@@ -244,7 +248,7 @@ void Nic::await_last_receive(const QueuePair& queue_pair) noexcept {
     if (dead_ || queue_pair.has_had_last_receive()) return;
     tells_last_receive_ = !late;
     pollfd events{context()->async_fd, POLLIN, 0};
-    if (!late) poll(&events, 1, 1);
+    if (!late) poll(&events, 1, kLastReceivePoll.count());
   }
 }
 
@@ -260,8 +264,8 @@ void Nic::die(const std::string& cause) noexcept {
 }
 
 void Nic::on_event(const ibv_async_event& event) noexcept {
-  const auto fail = [&event](device::CompletionStatus outcome) {
-    static_cast<QueuePair*>(event.element.qp->qp_context)->on_failure(outcome);
+  const auto fail = [&event](device::CompletionStatus status) {
+    static_cast<QueuePair*>(event.element.qp->qp_context)->on_failure(status);
   };
   switch (event.event_type) {
     case IBV_EVENT_QP_ACCESS_ERR:

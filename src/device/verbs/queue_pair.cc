@@ -22,7 +22,7 @@ constexpr std::uint64_t work_id(std::uint64_t number) noexcept { return number <
 
 }  // namespace
 
-CompletionStatus outcome_of(ibv_wc_status status) noexcept {
+CompletionStatus status_of(ibv_wc_status status) noexcept {
   switch (status) {
     case IBV_WC_SUCCESS:
       return CompletionStatus::kOk;
@@ -70,7 +70,7 @@ QueuePair::QueuePair(Device& device, ibv_qp_type type, std::uint32_t send_depth,
     const int error = errno;
     nic.read_events();
     if (!nic.is_dead()) nic.refuse("make a queue pair", error);
-    failure_reported_ = true;  // Or its owner would replace it again and again.
+    failure_reported_ = true;  // Otherwise the queue pair's owner would replace it again and again.
   }
   number_ = handle_ ? handle_->qp_num : device.make_up_number();
   // HiSilicon's provider grants less than it is asked for, and does not fail.
@@ -133,16 +133,16 @@ bool QueuePair::stop() noexcept {
 }
 
 void QueuePair::enter_error_state() noexcept {
-  signal_tail();  // Or those that were delivered would never be heard of again.
+  signal_tail();  // Otherwise the requests that were delivered would never be heard of again.
   failed_ = true;
-  // A NIC that cannot even do that will complete nothing either.
+  // A NIC that cannot even stop a queue pair will complete nothing either.
   if (!stop()) retire(next_, CompletionStatus::kFlushed);
 }
 
 bool QueuePair::take_room() noexcept {
   const std::uint64_t outstanding = next_ - retired_;
   if (outstanding >= depth_) return false;
-  // One of its own entries is left for signal_tail().
+  // One of the queue pair's own entries is left for signal_tail().
   if (outstanding + 1 < kOwnSends + shared_entries_) return true;
   if (!device_.take_entry()) return false;
   ++shared_entries_;
@@ -175,7 +175,8 @@ void QueuePair::post_counted(std::span<ibv_sge> pieces,
     message_work_.opcode = immediate ? IBV_WR_SEND_WITH_IMM : IBV_WR_SEND;
     message_work_.imm_data = htobe32(immediate.value_or(0));
     message_work_.send_flags = flags | (is_inline ? IBV_SEND_INLINE : 0);
-    return hand_over(message_work_);
+    hand_over(message_work_);
+    return;
   }
   ibv_wr_start(extended_);
   extended_->wr_id = work_id(number);
@@ -297,33 +298,35 @@ void QueuePair::on_tail_timer() noexcept {
 
 void QueuePair::on_completion(const ibv_wc& work) noexcept {
   const std::uint64_t number = work.wr_id >> 2;
-  if (number < retired_) return;  // It was given up on.
+  if (number < retired_) return;  // The request has been failed already.
   const bool succeeded = work.status == IBV_WC_SUCCESS;
   retire(succeeded ? number + 1 : number, CompletionStatus::kOk);
   if (succeeded) return;
   failed_ = true;
-  retire(number + 1, outcome_of(work.status));
+  retire(number + 1, status_of(work.status));
 }
 
-void QueuePair::retire(std::uint64_t end, CompletionStatus outcome) noexcept {
+void QueuePair::retire(std::uint64_t end, CompletionStatus status) noexcept {
   while (retired_ < end) {
     const std::uint64_t other = posted_.empty() ? end : std::min(end, posted_.front().number);
     if (const auto messages = static_cast<std::uint32_t>(other - retired_); messages != 0) {
       retired_ = other;
-      outcome == CompletionStatus::kOk
-          ? device_.report({nullptr, WorkKind::kAcknowledged, outcome, Qpn{number_}, messages})
-          : on_failure(outcome);
+      if (status == CompletionStatus::kOk) {
+        device_.report({nullptr, WorkKind::kAcknowledged, status, Qpn{number_}, messages});
+      } else {
+        on_failure(status);
+      }
       continue;
     }
     const Posted posted = posted_.front();
     posted_.pop_front();
     ++retired_;
     if (posted.kind == WorkKind::kFailure) {
-      // Nobody posted it, and all before it may have been reported as delivered.
-      if (outcome != CompletionStatus::kOk && outcome != CompletionStatus::kFlushed)
-        on_failure(outcome);
-    } else if (posted.reported || outcome != CompletionStatus::kOk) {
-      device_.report({posted.context, posted.kind, outcome, Qpn{number_}, posted.length});
+      // The request is from post_own(), and all before it may have been reported as delivered.
+      if (status != CompletionStatus::kOk && status != CompletionStatus::kFlushed)
+        on_failure(status);
+    } else if (posted.reported || status != CompletionStatus::kOk) {
+      device_.report({posted.context, posted.kind, status, Qpn{number_}, posted.length});
     }
   }
   const auto needed = static_cast<std::uint32_t>(next_ - std::min(next_, retired_ + kOwnSends - 1));
@@ -333,10 +336,10 @@ void QueuePair::retire(std::uint64_t end, CompletionStatus outcome) noexcept {
   }
 }
 
-void QueuePair::on_failure(CompletionStatus outcome) noexcept {
+void QueuePair::on_failure(CompletionStatus status) noexcept {
   failed_ = true;
   if (std::exchange(failure_reported_, true)) return;
-  device_.report({.kind = WorkKind::kFailure, .outcome = outcome, .qpn = Qpn{number_}});
+  device_.report({.kind = WorkKind::kFailure, .outcome = status, .qpn = Qpn{number_}});
 }
 
 }  // namespace roceway::verbs

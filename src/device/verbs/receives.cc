@@ -11,7 +11,7 @@
 namespace roceway::verbs {
 namespace {
 
-// Longer than a message waits for a lost packet to be sent again.
+// The time between audits is longer than a message waits for a lost packet to be sent again.
 constexpr Duration kAuditInterval = 2s;
 
 }  // namespace
@@ -25,7 +25,7 @@ Receives::Receives(Nic& nic, ibv_pd* domain) : nic_{nic}, domain_{domain} {
   if (shared_handle_) {
     shared_.room = shared_.depth;
     shared_.pool.spare = std::min(kSpare, shared_.depth / 2);
-    hungry_.push_back(shared_);
+    unfilled_.push_back(shared_);
   } else {
     const std::string cause = describe_errno();
     shared_.depth = 0;
@@ -47,7 +47,8 @@ bool Receives::has_lost_many(Instant now) noexcept {
   audit_.due = now + kAuditInterval;
   std::uint32_t posted = 0;
   std::uint32_t lost = 0;
-  std::uint64_t run_start = 0;  // Of the last serials that follow one another with no gap.
+  // The start of the last serials that follow one another with no gap.
+  std::uint64_t run_start = 0;
   std::uint64_t run_end = 0;
   for (const Slot& slot : audited_) {
     ++posted;
@@ -73,7 +74,7 @@ bool Receives::start_new_queue() noexcept {
   old_.posted.append(shared_.posted);
   for (Slot& slot : old_.posted) slot.queue = &old_;
   shared_.room = shared_.depth;
-  hungry_.enlist(shared_);
+  unfilled_.enlist(shared_);
   audit_ = {};
   return true;
 }
@@ -87,7 +88,7 @@ void Receives::open(Queue& queue, ibv_qp* queue_pair) noexcept {
   queue.queue_pair = queue_pair;
   queue.depth = queue.room = kOwnDepth;
   queue.pool.spare = kOwnDepth - kReserved;
-  hungry_.push_back(queue);
+  unfilled_.push_back(queue);
   post_all();
 }
 
@@ -103,10 +104,10 @@ void Receives::take_back(Queue& queue) noexcept {
 
 void Receives::post_stock() noexcept {
   added_ = 0;
-  while (!stock_.empty() && !hungry_.empty()) {
-    // In turns, so that when buffers are few each queue gets one.
-    Queue& queue = *hungry_.pop_front();
-    const std::uint32_t most = std::min(queue.room, hungry_.empty() ? kBatch : 1);
+  while (!stock_.empty() && !unfilled_.empty()) {
+    // The queues are filled in turns, so that when buffers are few each queue gets one.
+    Queue& queue = *unfilled_.pop_front();
+    const std::uint32_t most = std::min(queue.room, unfilled_.empty() ? kBatch : 1);
     std::uint32_t count = 0;
     for (; count < most && !stock_.empty(); ++count) {
       Slot& slot = *stock_.front();
@@ -124,7 +125,7 @@ void Receives::post_stock() noexcept {
       stock_.push_back(*reinterpret_cast<Slot*>(refused->wr_id));
     }
     queue.room -= count;
-    if (queue.room != 0 && error == 0) hungry_.push_back(queue);
+    if (queue.room != 0 && error == 0) unfilled_.push_back(queue);
   }
 }
 
@@ -136,9 +137,9 @@ void Receives::complete(const ibv_wc& work, device::Completion& completion) noex
   slots_.destroy(&slot);
   ++queue.room;
   if (&queue == &shared_ || (succeeded && queue.queue_pair != nullptr)) {
-    hungry_.enlist(queue);
+    unfilled_.enlist(queue);
   } else {
-    stop(queue);  // It would flush every buffer that it is given.
+    stop(queue);  // The queue would flush every buffer that it is given.
   }
   if (succeeded) nic_.options().counters.nic_bytes_received += completion.length;
 }

@@ -14,7 +14,8 @@ namespace {
 constexpr std::uint64_t kReceiveTag = 3;  // The low bits of an ID. A send has 1.
 
 // An IPv4 header lies in the last 20 bytes, behind bytes of no meaning. Where those look like IPv6,
-// its checksum decides. It cannot always: Soft-RoCE leaves it out of a packet to its own host.
+// its checksum decides. The checksum cannot always decide: Soft-RoCE leaves it out of a packet to
+// its own host.
 device::Path path_from(Bytes header) noexcept {
   const Bytes v4 = header.last(20);
   std::uint32_t sum = 0;
@@ -93,7 +94,10 @@ std::size_t UdQueuePair::post_send(const device::DatagramTarget& target,
 }
 
 void UdQueuePair::on_completion(const ibv_wc& work) noexcept {
-  if ((work.wr_id & kReceiveTag) != kReceiveTag) return QueuePair::on_completion(work);
+  if ((work.wr_id & kReceiveTag) != kReceiveTag) {
+    QueuePair::on_completion(work);
+    return;
+  }
   const auto slot = static_cast<std::uint32_t>(work.wr_id >> 2);
   device::Completion completion = received(work, contexts_[slot]);
   if (completion.outcome == device::CompletionStatus::kOk) {

@@ -16,26 +16,42 @@ using wire::Syndrome;
 using Traits = wire::OpcodeTraits;
 
 constexpr Syndrome kNotReady = wire::rnr_nak(8);  // Try again in 160 microseconds.
-// Twice what a peer may have in flight, as it may repeat requests that are not yet answered.
+// The responses that may wait for a verbs peer: twice what the peer may have in flight, as it may
+// repeat requests that are not yet answered.
 constexpr std::size_t kMaxResponses = 2 * std::size_t{kMaxReads};
-// An engine's requests wait their turn however they are cut. Beyond this they are dropped.
+// An engine's requests wait their turn however they are cut. Beyond this many they are dropped.
 constexpr std::size_t kMaxEngineResponses = 1024;
-// While there is a gap, the requester hears this soon what has come behind it. A NIC always does:
-// it takes no acknowledgement in a SEND, and only an ACK restores its count of retries.
+// While there is a gap, the requester hears this soon what has come behind it. A NIC always gets
+// its ACKs this soon: it takes no acknowledgement in a SEND, and only an ACK restores its count of
+// retries.
 constexpr Duration kShortAckDelay = 250us;
-// A PSN that is much further behind would seem to be ahead.
+// The limit of `fetched_`: a PSN that is much further behind would seem to be ahead.
 constexpr std::uint32_t kMostFetched = 1 << 22;
 
 }  // namespace
 
+Responder::Responder(const Resources& resources, const QueuePairAttributes& attributes,
+                     Psn first) noexcept
+    : keys_{resources.keys},
+      receives_{resources.receives},
+      completions_{resources.completions},
+      counters_{resources.counters},
+      scatters_{resources.scatters},
+      attributes_{attributes},
+      expected_{first},
+      held_{resources.reorder_room},
+      message_{resources.bounce},
+      loans_{resources.slots} {}
+
 void Responder::on_request(Instant now, Stamp arrived, const wire::Packet& request) noexcept {
   if (stopped_) [[unlikely]] {
-    ++context_.counters.dropped_stray;
+    ++counters_.dropped_stray;
     if (refusal_) owe_nak(refusal_->syndrome, refusal_->psn);
     return;
   }
   if (request.psn.since(expected_) > 0) [[unlikely]] {
-    return on_gap(now, arrived, request);
+    on_gap(now, arrived, request);
+    return;
   }
   take(now, arrived, request);
   if (!held_.empty()) [[unlikely]] {
@@ -51,14 +67,14 @@ Run Responder::expected_run() const noexcept {
   if (operation_ != Operation::kWrite) return {};
   const std::uint32_t left = write_length_ - received_;
   std::byte* const target =
-      context_.keys.find(write_key_, write_address_ + received_, left, Access::kRemoteWrite);
+      keys_.find(write_key_, write_address_ + received_, left, Access::kRemoteWrite);
   // The last packet has a byte at least.
   return {wire::Opcode::kWriteMiddle, expected_, {target, target != nullptr ? left - 1 : 0}};
 }
 
 void Responder::on_run(Instant now, std::uint32_t count) noexcept {
   expected_ = expected_ + count;
-  received_ += count * terms_.mtu;
+  received_ += count * attributes_.mtu;
   owe_ack(now, false);
 }
 
@@ -68,13 +84,18 @@ void Responder::take_held(Instant now) noexcept {
 
 void Responder::take(Instant now, Stamp arrived, const wire::Packet& request) noexcept {
   if (request.psn != expected_) [[unlikely]] {
-    return on_duplicate(now, arrived, request);
+    on_duplicate(now, arrived, request);
+    return;
   }
   const Traits kind = wire::traits(request.opcode);
   const bool data = kind.operation == Operation::kSend || kind.operation == Operation::kWrite;
-  if (!data && responses_.size() >= (terms_.extended ? kMaxEngineResponses : kMaxResponses)) {
-    return terms_.extended ? ++context_.counters.dropped_out_of_order
-                           : refuse(Syndrome::kInvalidRequest);
+  if (!data && responses_.size() >= (attributes_.extended ? kMaxEngineResponses : kMaxResponses)) {
+    if (attributes_.extended) {
+      ++counters_.dropped_out_of_order;
+    } else {
+      refuse(Syndrome::kInvalidRequest);
+    }
+    return;
   }
   const Verdict verdict = !in_sequence(request)                 ? Syndrome::kInvalidRequest
                           : kind.operation == Operation::kSend  ? on_send(request)
@@ -82,7 +103,8 @@ void Responder::take(Instant now, Stamp arrived, const wire::Packet& request) no
                           : kind.operation == Operation::kRead  ? on_read(request, responses_)
                                                                 : on_atomic(request);
   if (verdict != Syndrome::kAck) [[unlikely]] {
-    return refuse(verdict);
+    refuse(verdict);
+    return;
   }
   gap_reported_ = not_ready_ = false;
   last_arrival_ = arrived;
@@ -96,31 +118,30 @@ void Responder::take(Instant now, Stamp arrived, const wire::Packet& request) no
   if (data) {
     fetched_ = 0;
     owe_ack(now, request.ack_request);
-  } else if (terms_.extended) {
+  } else if (attributes_.extended) {
     Response& response = responses_.back();
     response.requested = arrived;
-    charge_asked_ += charge_of_message(response.length, terms_.mtu);
-    if (!request.solicited && charge_asked_ > terms_.peer_window) {
-      loans_.on_read(charge_asked_ - terms_.peer_window);
+    charge_asked_ += charge_of_message(response.length, attributes_.mtu);
+    if (!request.solicited && charge_asked_ > attributes_.peer_window) {
+      loans_.on_read(charge_asked_ - attributes_.peer_window);
     }
   } else {
     fetched_ = std::min(fetched_ + responses_.back().packets, kMostFetched);
   }
 }
 
-// Whether the opcode may follow the one before, and the payload has a size that it may have.
+// Whether the opcode may follow the last packet's, and the payload has a size that it may have.
 bool Responder::in_sequence(const wire::Packet& request) const noexcept {
   const Traits kind = wire::traits(request.opcode);
   const std::size_t size = request.payload.size();
   return operation_ == (kind.has(Traits::kFirst) ? Operation::kUnknown : kind.operation) &&
-         (kind.has(Traits::kLast) ? size <= terms_.mtu : size == terms_.mtu);
+         (kind.has(Traits::kLast) ? size <= attributes_.mtu : size == attributes_.mtu);
 }
 
 Responder::Verdict Responder::on_send(const wire::Packet& request) noexcept {
   if (!receive_) {
-    if (context_.receives.empty()) return kNotReady;
-    receive_ = context_.receives.back();
-    context_.receives.pop_back();
+    if (receives_.empty()) return kNotReady;
+    receive_ = receives_.take();
     received_ = 0;
   }
   if (request.payload.size() > receive_->buffer.size() - received_) [[unlikely]] {
@@ -130,12 +151,16 @@ Responder::Verdict Responder::on_send(const wire::Packet& request) noexcept {
   const bool last = wire::traits(request.opcode).has(Traits::kLast);
   const bool alone = last && received_ == 0;
   std::byte* const place = receive_->buffer.data() + received_;
-  alone ? copy_bytes(place, request.payload) : message_.add(request.payload, place);
+  if (alone) {
+    copy_bytes(place, request.payload);
+  } else {
+    message_.add(request.payload, place);
+  }
   received_ += static_cast<std::uint32_t>(request.payload.size());
   if (last) {
-    const auto* const pieces = alone ? nullptr : message_.finish(context_.options.scatters);
+    const auto* const pieces = alone ? nullptr : message_.finish(scatters_);
     complete_receive(WorkKind::kReceive, CompletionStatus::kOk, &request);
-    context_.completions.back().pieces = pieces;
+    completions_.back().pieces = pieces;
   }
   return Syndrome::kAck;
 }
@@ -151,18 +176,17 @@ Responder::Verdict Responder::on_write(const wire::Packet& request) noexcept {
   const std::uint32_t left = write_length_ - received_;
   const std::size_t size = request.payload.size();
   if (kind.has(Traits::kLast) ? size != left : size >= left) return Syndrome::kInvalidRequest;
-  // All that is left is checked at every packet: at the first so that a refused write changes
-  // nothing, and at the others because the region may have gone since.
+  // The whole rest of the write is checked at every packet: at the first so that a refused write
+  // changes nothing, and at the others because the region may have gone since.
   std::byte* const target =
-      context_.keys.find(write_key_, write_address_ + received_, left, Access::kRemoteWrite);
+      keys_.find(write_key_, write_address_ + received_, left, Access::kRemoteWrite);
   if (target == nullptr && left != 0) return Syndrome::kRemoteAccessError;
-  if (kind.has(Traits::kImmediate) && context_.receives.empty()) return kNotReady;
+  if (kind.has(Traits::kImmediate) && receives_.empty()) return kNotReady;
 
   copy_bytes(target, request.payload);
   received_ += static_cast<std::uint32_t>(size);
   if (kind.has(Traits::kImmediate)) {
-    receive_ = context_.receives.back();
-    context_.receives.pop_back();
+    receive_ = receives_.take();
     complete_receive(WorkKind::kReceiveOfWrite, CompletionStatus::kOk, &request);
   }
   return Syndrome::kAck;
@@ -170,19 +194,18 @@ Responder::Verdict Responder::on_write(const wire::Packet& request) noexcept {
 
 Responder::Verdict Responder::on_read(const wire::Packet& request, Ring<Response>& queue) noexcept {
   if (request.length > kMaxMessage) return Syndrome::kInvalidRequest;
-  if (request.length != 0 && context_.keys.find(request.rkey, request.address, request.length,
-                                                Access::kRemoteRead) == nullptr) {
+  if (request.length != 0 &&
+      keys_.find(request.rkey, request.address, request.length, Access::kRemoteRead) == nullptr) {
     return Syndrome::kRemoteAccessError;
   }
-  queue.push_back({request.psn, packet_count(request.length, terms_.mtu), request.length,
+  queue.push_back({request.psn, packet_count(request.length, attributes_.mtu), request.length,
                    request.rkey, request.address});
   return Syndrome::kAck;
 }
 
 Responder::Verdict Responder::on_atomic(const wire::Packet& request) noexcept {
   if (request.address % 8 != 0) return Syndrome::kInvalidRequest;
-  std::byte* const target =
-      context_.keys.find(request.rkey, request.address, 8, Access::kRemoteAtomic);
+  std::byte* const target = keys_.find(request.rkey, request.address, 8, Access::kRemoteAtomic);
   if (target == nullptr) return Syndrome::kRemoteAccessError;
   const std::atomic_ref word{*reinterpret_cast<std::uint64_t*>(target)};
   std::uint64_t original = request.compare;
@@ -199,38 +222,46 @@ Responder::Verdict Responder::on_atomic(const wire::Packet& request) noexcept {
 void Responder::on_duplicate(Instant now, Stamp arrived, const wire::Packet& request) noexcept {
   const Operation operation = wire::traits(request.opcode).operation;
   if (operation == Operation::kSend || operation == Operation::kWrite) {
-    ++context_.counters.dropped_duplicate;
-    return owe_ack(now, request.ack_request);
+    ++counters_.dropped_duplicate;
+    owe_ack(now, request.ack_request);
+    return;
   }
   loans_.write_off();
   // A verbs peer has gone back, and will ask again for all from here on.
-  while (!terms_.extended && !responses_.empty() &&
+  while (!attributes_.extended && !responses_.empty() &&
          (responses_.back().psn + responses_.back().packets).since(request.psn) > 0) {
     responses_.pop_back();
   }
-  Ring<Response>& queue = terms_.extended ? repairs_ : responses_;
-  if (queue.size() >= (terms_.extended ? kMaxEngineResponses : kMaxReads)) {
-    return ++context_.counters.dropped_duplicate;
+  Ring<Response>& queue = attributes_.extended ? repairs_ : responses_;
+  if (queue.size() >= (attributes_.extended ? kMaxEngineResponses : kMaxReads)) {
+    ++counters_.dropped_duplicate;
+    return;
   }
   if (operation == Operation::kAtomic) {
     // The latest first: a result from before the PSN last wrapped may have the same number.
     for (std::size_t age = 1; age <= kMaxReads; ++age) {
       const AtomicResult& result = atomic_results_[(atomic_count_ - age) % kMaxReads];
       if (result.psn == request.psn) {
-        return queue.push_back({.psn = request.psn, .original = result.original});
+        queue.push_back({.psn = request.psn, .original = result.original});
+        return;
       }
     }
-    return ++context_.counters.dropped_duplicate;
+    ++counters_.dropped_duplicate;
+    return;
   }
   // The network may repeat a request long after its memory has gone. So this NAK is not fatal
   // here, and the peer ignores it unless it really waits for the data.
   if (const Verdict verdict = on_read(request, queue); verdict != Syndrome::kAck) {
-    return owe_nak(verdict, request.psn);
+    owe_nak(verdict, request.psn);
+    return;
   }
   queue.back().requested = arrived;
   // An engine may cut a read at other places the second time.
   if (const Psn end = request.psn + queue.back().packets; end.since(expected_) > 0) {
-    if (operation_ != Operation::kUnknown) return queue.pop_back();
+    if (operation_ != Operation::kUnknown) {
+      queue.pop_back();
+      return;
+    }
     expected_ = end;
     last_arrival_ = arrived;
     gap_reported_ = false;
@@ -239,20 +270,26 @@ void Responder::on_duplicate(Instant now, Stamp arrived, const wire::Packet& req
 }
 
 void Responder::on_gap(Instant now, Stamp arrived, const wire::Packet& request) noexcept {
-  Counters& counters = context_.counters;
   const bool read = request.opcode == wire::Opcode::kReadRequest;
-  const std::uint32_t psns = read ? packet_count(request.length, terms_.mtu) : 1;
-  if (terms_.extended && request.psn.since(expected_) + std::int64_t{psns} <= kMostAhead) {
+  const std::uint32_t psns = read ? packet_count(request.length, attributes_.mtu) : 1;
+  if (attributes_.extended && request.psn.since(expected_) + std::int64_t{psns} <= kMostAhead) {
     if (request.ack_request) acknowledge_now();
-    if (held_.holds(request.psn)) return ++counters.dropped_duplicate;
+    if (held_.holds(request.psn)) {
+      ++counters_.dropped_duplicate;
+      return;
+    }
     const bool new_gap = !held_.continues_with(request.psn);
     if (held_.add(request, psns, arrived)) {
-      ++counters.packets_held;
-      return new_gap && !not_ready_ ? owe_nak(Syndrome::kSequenceError, expected_)
-                                    : owe_ack(now, false, kShortAckDelay);
+      ++counters_.packets_held;
+      if (new_gap && !not_ready_) {
+        owe_nak(Syndrome::kSequenceError, expected_);
+      } else {
+        owe_ack(now, false, kShortAckDelay);
+      }
+      return;
     }
   }
-  ++counters.dropped_out_of_order;
+  ++counters_.dropped_out_of_order;
   if (!std::exchange(gap_reported_, true)) owe_nak(Syndrome::kSequenceError, expected_);
 }
 
@@ -272,21 +309,21 @@ void Responder::on_query(Psn sent_up_to, const wire::AckExtension& query) noexce
 void Responder::refuse(Verdict verdict) noexcept {
   if (wire::is_rnr_nak(verdict)) {
     gap_reported_ = true;  // The packets behind this one call for no NAK of their own.
-    not_ready_ = terms_.extended;
+    not_ready_ = attributes_.extended;
   } else {
     stop();
     refusal_ = Nak{verdict, expected_};
     const bool access = verdict == Syndrome::kRemoteAccessError;
-    context_.completions.push_back(
+    completions_.push_back(
         {.kind = WorkKind::kFailure,
          .outcome = access ? CompletionStatus::kRemoteAccess : CompletionStatus::kInvalidRequest,
-         .qpn = terms_.local});
+         .qpn = attributes_.local});
   }
   owe_nak(verdict, expected_);
 }
 
 void Responder::owe_ack(Instant now, bool asked, Duration delay) noexcept {
-  if (!terms_.extended) delay = kShortAckDelay;
+  if (!attributes_.extended) delay = kShortAckDelay;
   ack_due_ = asked ? Instant{} : std::min(ack_due_, now + delay);
 }
 
@@ -295,11 +332,10 @@ void Responder::owe_nak(Syndrome syndrome, Psn psn) noexcept {
   acknowledge_now();
 }
 
-void Responder::complete_receive(WorkKind kind, CompletionStatus outcome,
-                                 const wire::Packet* last) {
+void Responder::complete_receive(WorkKind kind, CompletionStatus status, const wire::Packet* last) {
   const bool immediate = last != nullptr && wire::traits(last->opcode).has(Traits::kImmediate);
-  context_.completions.push_back({receive_->context, kind, outcome, terms_.local, received_,
-                                  immediate ? std::optional{last->immediate} : std::nullopt});
+  completions_.push_back({receive_->context, kind, status, attributes_.local, received_,
+                          immediate ? std::optional{last->immediate} : std::nullopt});
   receive_.reset();
 }
 
@@ -308,29 +344,33 @@ bool Responder::poll_response(Instant now, wire::Packet& packet, std::uint32_t l
   Ring<Response>& queue = repeating_ ? repairs_ : responses_;
   Response& response = queue.front();
   const wire::Hold hold{now - response.requested.time, response.requested.exact};
-  packet = {.destination = terms_.remote,
+  packet = {.destination = attributes_.remote,
             .psn = response.psn,
-            .msn = terms_.extended ? hold.encode() : msn_};
-  const std::uint32_t count = std::clamp(response.length / terms_.mtu, 1U, longest);
-  const std::uint32_t size = std::min(response.length, count * terms_.mtu);
+            .msn = attributes_.extended ? hold.encode() : msn_};
+  const std::uint32_t count = std::clamp(response.length / attributes_.mtu, 1U, longest);
+  const std::uint32_t size = std::min(response.length, count * attributes_.mtu);
   if (response.original) {
     packet.opcode = wire::Opcode::kAtomicAcknowledge;
     packet.original = *response.original;
   } else {
     const std::byte* const source =
-        context_.keys.find(response.rkey, response.address, size, Access::kRemoteRead);
+        keys_.find(response.rkey, response.address, size, Access::kRemoteRead);
     if (source == nullptr && size != 0) [[unlikely]] {
       owe_nak(Syndrome::kRemoteAccessError, response.psn);
-      terms_.extended ? queue.pop_front() : queue.clear();
+      if (attributes_.extended) {
+        queue.pop_front();
+      } else {
+        queue.clear();
+      }
       return false;
     }
     // To an engine each stands alone: all have an AETH for the hold, and one size for their batch.
-    packet.opcode = terms_.extended
+    packet.opcode = attributes_.extended
                         ? wire::Opcode::kReadResponseOnly
                         : wire::read_response_opcode(!response.started, response.packets == 1);
     packet.payload = {source, size};
   }
-  if (!repeating_) charge_answered_ += charge_of_message(size, terms_.mtu);
+  if (!repeating_) charge_answered_ += charge_of_message(size, attributes_.mtu);
   response.started = true;
   response.psn = response.psn + count;
   response.address += size;
@@ -342,23 +382,28 @@ bool Responder::poll_response(Instant now, wire::Packet& packet, std::uint32_t l
 
 bool Responder::poll_ack(Instant now, wire::Packet& packet) noexcept {
   if (now < ack_due_ || !repairs_.empty()) return false;
-  // An engine is told which responses are still to come, unless it is to give up on them.
-  if (!responses_.empty() && (!terms_.extended || stopped_)) return false;
-  // Or the requester would take the packet for lost.
+  // An engine is told which responses are still to come, unless the responder has stopped and they
+  // never will.
+  if (!responses_.empty() && (!attributes_.extended || stopped_)) return false;
+  // While a receive is lacking, every answer says so, or the requester would take the packet for
+  // lost.
   if (not_ready_ && (!nak_ || nak_->syndrome == Syndrome::kSequenceError)) {
     nak_ = Nak{kNotReady, expected_};
   }
   const Nak answer = nak_.value_or(Nak{Syndrome::kAck, expected_ - (fetched_ + 1)});
   packet = {.opcode = wire::Opcode::kAcknowledge,
-            .destination = terms_.remote,
+            .destination = attributes_.remote,
             .psn = answer.psn,
             .syndrome = answer.syndrome,
             .msn = msn_};
-  if (terms_.extended) extend(now, packet);
-  Counters& counters = context_.counters;
-  ++(!nak_                               ? counters.acks_sent
-     : wire::is_rnr_nak(answer.syndrome) ? counters.rnr_naks_sent
-                                         : counters.naks_sent);
+  if (attributes_.extended) extend(now, packet);
+  if (!nak_) {
+    ++counters_.acks_sent;
+  } else if (wire::is_rnr_nak(answer.syndrome)) {
+    ++counters_.rnr_naks_sent;
+  } else {
+    ++counters_.naks_sent;
+  }
   // A NAK for an old request leaves the later ones to be acknowledged.
   ack_due_ = nak_ && nak_->psn != expected_ ? now + kShortAckDelay : kNever;
   nak_.reset();

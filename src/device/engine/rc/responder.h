@@ -6,9 +6,16 @@
 #include <optional>
 
 #include "base/containers/ring.h"
+#include "base/counters/counters.h"
 #include "congestion/probe_timeout.h"
-#include "device/engine/context.h"
+#include "device/engine/key_table.h"
+#include "device/engine/limits.h"
+#include "device/engine/rc/attributes.h"
+#include "device/engine/rc/incoming.h"
 #include "device/engine/rc/reorder_buffer.h"
+#include "device/engine/receive_queue.h"
+#include "device/engine/udp/bounce_buffer.h"
+#include "device/engine/udp/loans.h"
 #include "wire/ack_extension.h"
 #include "wire/packet.h"
 
@@ -16,8 +23,19 @@ namespace roceway::engine {
 
 class Responder {
  public:
-  Responder(Context& context, const Terms& terms, Psn first) noexcept
-      : context_{context}, terms_{terms}, expected_{first}, held_{context.reorder_room} {}
+  // What a responder borrows from its engine.
+  struct Resources {
+    const KeyTable& keys;
+    ReceiveQueue& receives;
+    Ring<device::Completion>& completions;
+    BounceBuffer& bounce;
+    SlotPool& slots;
+    Counters& counters;
+    std::size_t& reorder_room;
+    bool scatters;  // As Options::scatters.
+  };
+
+  Responder(const Resources& resources, const QueuePairAttributes& attributes, Psn first) noexcept;
   Responder(const Responder&) = delete;
   Responder& operator=(const Responder&) = delete;
   ~Responder() { stop(); }
@@ -26,20 +44,25 @@ class Responder {
   // The middle packets of the send or write in progress. on_run() says how many have come.
   [[nodiscard]] Run expected_run() const noexcept;
   void on_run_payload(Bytes payload, std::byte* place) noexcept {
-    operation_ == wire::Operation::kSend ? message_.add(payload, place)
-                                         : copy_bytes(place, payload);
+    if (operation_ == wire::Operation::kSend) {
+      message_.add(payload, place);
+    } else {
+      copy_bytes(place, payload);
+    }
   }
   void on_run(Instant now, std::uint32_t count) noexcept;
   void on_query(Psn sent_up_to, const wire::AckExtension& query) noexcept;
   void acknowledge_now() noexcept { ack_due_ = Instant{}; }
 
-  // The next response to a read or an atomic, of which there must be one, or a run of at most
-  // `longest`. Its payload is borrowed from registered memory. Returns false if that has gone.
+  // The next response to a read or an atomic, which needs has_responses(), or a run of at most
+  // `longest`. Its payload is borrowed from registered memory. Returns false if that memory has
+  // been deregistered.
   [[nodiscard]] bool poll_response(Instant now, wire::Packet& packet,
                                    std::uint32_t longest) noexcept;
-  // Where that packet's pages may be lent, if anywhere, and its end in the stream.
+  // Where the pages of the response last polled may be lent, if anywhere, and its end in that
+  // stream.
   [[nodiscard]] Loans* loans() noexcept {
-    return terms_.extended && !repeating_ ? &loans_ : nullptr;
+    return attributes_.extended && !repeating_ ? &loans_ : nullptr;
   }
   [[nodiscard]] std::uint64_t position() const noexcept { return charge_answered_; }
   // The peer has read the responses to all requests before `psn`.
@@ -54,12 +77,12 @@ class Responder {
   [[nodiscard]] bool has_responses() const noexcept {
     return !responses_.empty() || !repairs_.empty();
   }
-  // When poll_ack() will have something.
+  // When poll_ack() will have an ACK or a NAK.
   [[nodiscard]] Instant deadline() const noexcept { return ack_due_; }
 
   // Serves no more requests, and completes a receive that was in progress as flushed.
   void stop() noexcept;
-  // Also leaves the reads unanswered that it took before it stopped.
+  // Follows stop(), and leaves unanswered the reads that were taken before it.
   void drop_responses() noexcept {
     responses_.clear();
     repairs_.clear();
@@ -75,7 +98,7 @@ class Responder {
     std::uint32_t length = 0;
     Rkey rkey{};
     std::uint64_t address = 0;
-    std::optional<std::uint64_t> original{};  // An atomic's.
+    std::optional<std::uint64_t> original{};  // The old value that an atomic returns.
     Stamp requested{};
     bool started = false;
   };
@@ -90,7 +113,7 @@ class Responder {
   // kAck for a packet that was taken, and otherwise the NAK for it.
   using Verdict = wire::Syndrome;
 
-  // For a request that is not ahead of its turn.
+  // Carries out a request that is not ahead of its turn.
   void take(Instant now, Stamp arrived, const wire::Packet& request) noexcept;
   [[nodiscard]] bool in_sequence(const wire::Packet& request) const noexcept;
   [[nodiscard]] Verdict on_send(const wire::Packet& request) noexcept;
@@ -104,11 +127,15 @@ class Responder {
   [[gnu::cold]] void refuse(Verdict verdict) noexcept;
   void owe_ack(Instant now, bool asked, Duration delay = congestion::kAckDelay) noexcept;
   void owe_nak(wire::Syndrome syndrome, Psn psn) noexcept;
-  void complete_receive(device::WorkKind kind, device::CompletionStatus outcome,
+  void complete_receive(device::WorkKind kind, device::CompletionStatus status,
                         const wire::Packet* last = nullptr);
 
-  Context& context_;
-  Terms terms_;
+  const KeyTable& keys_;
+  ReceiveQueue& receives_;
+  Ring<device::Completion>& completions_;
+  Counters& counters_;
+  bool scatters_;
+  QueuePairAttributes attributes_;
   Psn expected_;
   ReorderBuffer held_;
   std::uint32_t msn_ = 0;
@@ -120,30 +147,31 @@ class Responder {
   // The send or write that is in progress.
   wire::Operation operation_ = wire::Operation::kUnknown;
   std::optional<device::ReceiveRequest> receive_;
-  BounceBuffer::Message message_{context_.bounce};
+  BounceBuffer::Message message_;
   std::uint32_t received_ = 0;
   std::uint32_t write_length_ = 0;
   Rkey write_key_{};
   std::uint64_t write_address_ = 0;
 
   Ring<Response> responses_;
-  Ring<Response> repairs_;  // What an engine has asked for again. They go first.
+  Ring<Response> repairs_;  // What an engine has asked for again. Repairs go first.
   // Nothing acknowledges a response. But an engine that has more than its window asked for, or has
   // a gap in its responses, sets the solicited bit, so any other request shows that the responses
-  // further back have been read. Both count responses by their charge().
+  // further back have been read. These two members count responses by their charge().
   std::uint64_t charge_asked_ = 0;
   std::uint64_t charge_answered_ = 0;
-  Loans loans_{context_.slots};
+  Loans loans_;
   bool repeating_ = false;  // The last response was a repair.
   // An atomic that is sent again must get its first result, and not be applied twice.
   std::array<AtomicResult, kMaxReads> atomic_results_{};
   std::size_t atomic_count_ = 0;
 
   Instant ack_due_ = kNever;
-  Stamp last_arrival_{};  // Of the request before `expected_`.
+  Stamp last_arrival_{};  // The arrival of the request before `expected_`.
   std::uint64_t probe_ = 0;
-  std::optional<Nak> nak_;      // In place of the next ACK.
-  std::optional<Nak> refusal_;  // The NAK that stopped it, which is repeated in case it was lost.
+  std::optional<Nak> nak_;  // The NAK that goes in place of the next ACK.
+  // The NAK that stopped the responder, which is repeated in case it was lost.
+  std::optional<Nak> refusal_;
   bool gap_reported_ = false;
   bool not_ready_ = false;  // There was no receive for the request `expected_`.
   bool stopped_ = false;

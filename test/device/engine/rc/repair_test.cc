@@ -18,7 +18,7 @@ class Repair : public testing::Test, protected SimulatedPair {
  protected:
   Repair() {
     for (SimulatedNode* const node : {&node_a, &node_b}) node->host.uplink.rate = 10e9 / 8;
-    // So that windows are open, and the round trip is known.
+    // Warms up, so that windows are open, and the round trip is known.
     for (int i = 0; i < 3; ++i) transfer(kWrite);
   }
 
@@ -94,7 +94,7 @@ TEST_F(Repair, ReadBehindALostWriteSeesWhatWasWritten) {
 }
 
 TEST_F(Repair, WhatThereIsNoRoomToHoldIsSentAgain) {
-  std::size_t& room = node_b.engine.context().reorder_room;
+  std::size_t& room = node_b.engine.responder_resources().reorder_room;
   room = 3 * engine::charge(4096);
   lose({0});
   transfer(kWrite);

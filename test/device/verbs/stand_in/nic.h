@@ -13,31 +13,31 @@
 
 namespace roceway::test::stand_in {
 
-// What the card has been asked.
+// What the NIC has been asked.
 struct Tally {
-  unsigned queries = 0;  // Of its port and its GIDs.
+  unsigned queries = 0;  // Queries of the NIC's port and its GIDs.
   unsigned address_handles_tried = 0;
-  unsigned address_handles = 0;  // That exist.
+  unsigned address_handles = 0;  // The address handles that exist.
   unsigned inline_datagrams = 0;
   unsigned queues_outside_a_thread_domain = 0;
   unsigned extended_queue_pairs = 0;
-  unsigned last_access = 0;  // Of a registration.
+  unsigned last_access = 0;  // The access flags of the last registration.
 };
 
-class Card {
+class Nic {
  public:
-  // A file of this name in the current folder strikes the cards of an MPI job.
+  // A file of this name in the current folder strikes the NICs of an MPI job.
   static constexpr const char* kCue = "strike";
 
-  Card(ibv_context& context, const Profile& its_profile);
+  Nic(ibv_context& context, const Profile& its_profile);
 
   // The profile's fault begins.
   void strike();
   [[nodiscard]] bool is_dead() const noexcept { return struck_ && profile.fault == Fault::kDies; }
 
-  // Each is as the verb of its name.
+  // Each of these calls is as the verb of its name.
   [[nodiscard]] ibv_qp* create_qp(ibv_pd* domain, ibv_qp_init_attr* wanted);
-  // For one that Soft-RoCE has made for ibv_create_qp_ex().
+  // Adds a queue pair that Soft-RoCE has made for ibv_create_qp_ex().
   void add_extended(ibv_qp* handle, std::uint32_t max_inline);
   [[nodiscard]] int modify_qp(ibv_qp* handle, ibv_qp_attr* attributes, int mask);
   [[nodiscard]] int destroy_qp(ibv_qp* handle);
@@ -52,9 +52,9 @@ class Card {
   struct QueuePair {
     ibv_qp* handle = nullptr;
     std::uint32_t max_inline = 0;
-    std::chrono::nanoseconds patience{};
-    Time retries_end = Time::max();  // Of the first request that was dropped.
-    Time flush_end{};                // Its receives are withheld until then.
+    std::chrono::nanoseconds timeout{};
+    Time retries_end = Time::max();  // When the retries end of the first request that was dropped.
+    Time flush_end{};                // The queue pair's receives are withheld until then.
     bool loses_a_receive = false;
   };
   // A completion that Soft-RoCE does not have, or no longer.
@@ -65,7 +65,7 @@ class Card {
   };
 
   [[nodiscard]] int post_one(QueuePair& queue_pair, ibv_send_wr work);
-  // Changes a completion of Soft-RoCE's into the card's. Returns false if the card gives none now.
+  // Changes a completion of Soft-RoCE's into the NIC's. Returns false if the NIC gives none now.
   [[nodiscard]] bool pass_on(ibv_cq* queue, ibv_wc& work);
   void look_for_cue();
 
@@ -77,6 +77,6 @@ class Card {
 };
 
 // Null for a context that has no profile.
-[[nodiscard]] Card* card_of(const ibv_context* context);
+[[nodiscard]] Nic* nic_of(const ibv_context* context);
 
 }  // namespace roceway::test::stand_in
