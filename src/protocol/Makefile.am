@@ -6,28 +6,28 @@ src_libstack_la_SOURCES += \
   src/protocol/sender.cc \
   src/protocol/series.cc \
   src/protocol/worker.cc \
-  src/protocol/eager/creditor.cc \
+  src/protocol/eager/credit_manager.cc \
   src/protocol/eager/read_ahead.cc \
-  src/protocol/monitor/notes.cc \
+  src/protocol/monitor/monitor_messages.cc \
   src/protocol/monitor/respondent.cc \
   src/protocol/monitor/state_reader.cc \
   src/protocol/monitor/traffic_log.cc \
   src/protocol/monitor/wait_meter.cc \
-  src/protocol/monitor/wait_notes.cc \
+  src/protocol/monitor/wait_table_writer.cc \
   src/protocol/peer/iface.cc \
   src/protocol/peer/ifaces.cc \
   src/protocol/peer/peers.cc \
   src/protocol/peer/ucx_errors.cc \
   src/protocol/peer/worker_address.cc \
   src/protocol/rendezvous/read_scheduler.cc \
-  src/protocol/rendezvous/streams.cc \
+  src/protocol/rendezvous/pipeline_scheduler.cc \
   src/protocol/rma/access.cc \
-  src/protocol/rma/circuit.cc \
+  src/protocol/rma/peer_queues.cc \
   src/protocol/rma/memory/exposure.cc \
   src/protocol/rma/memory/layout.cc \
   src/protocol/rma/operation.cc \
   src/protocol/rma/rdma.cc \
-  src/protocol/rma/roster.cc \
+  src/protocol/rma/group.cc \
   src/protocol/rma/service.cc \
   src/protocol/rma/sync/accumulate_guard.cc \
   src/protocol/rma/sync/epochs.cc \

@@ -14,7 +14,9 @@ using record::Kind;
 // A record is gathered this far, which holds any header. A longer payload is left in its packets.
 constexpr std::size_t kGathered = 1024;
 
-bool is_one_sided(Kind kind) noexcept { return kind >= Kind::kStep && kind <= Kind::kSignal; }
+bool is_one_sided(Kind kind) noexcept {
+  return kind >= Kind::kRmaFragment && kind <= Kind::kRmaControl;
+}
 
 // Makes the next record of a scattered message readable.
 void gather_record(Scattered& pieces, Bytes rest) noexcept {
@@ -69,7 +71,7 @@ void Inbox::on_scattered(Bytes message, Scattered& pieces) noexcept {
 inline void Inbox::count_message(Peer& peer) {
   constexpr std::uint16_t kBusy = 16;
   if (peer.mailbox_in != 0) collect_slots(peer);
-  if (++peer.messages_received == kBusy && peer.channel.local && peer.mailbox_in == 0)
+  if (++peer.messages_received == kBusy && peer.endpoints.local && peer.mailbox_in == 0)
       [[unlikely]] {
     if (const auto offer = ledger_.mailboxes.offer(peer, ledger_.host.random()))
       outbox_.add_control(peer, *offer);
@@ -125,20 +127,21 @@ Peer* Inbox::on_hello(Reader& in) {
   message.eager = header.kind == Kind::kEager;
   message.flags = header.flags;
   if (message.is_answered()) message.handle = in.raw<std::uint32_t>();
-  const bool whole = message.eager && header.flags != record::kInParts;
+  const bool whole = message.eager && header.flags != record::kFragmented;
   const Bytes payload = in.bytes(whole ? header.eager_size : 0);
   const std::uint64_t size = whole ? payload.size() : in.raw<std::uint64_t>();
   message.size = size;
   if ((header.flags & (record::kReadNetwork | record::kReadLocal)) != 0) {
     message.source = in.raw<RemoteBuffer>();
   }
-  if (!in.ok() || shape_of(header.envelope) != 0 || peer.arriving != nullptr) return false;
+  if (!in.ok() || shape_of(header.envelope) != 0 || peer.reassembly != nullptr) return false;
   if (header.flags >= record::kExtendedContext) [[unlikely]] {
-    return message.eager && !whole && receiver_.on_first_part(message);
+    return message.eager && !whole && receiver_.on_first_fragment(message);
   }
   if (pieces != nullptr && payload.size() > kGathered / 2) {
-    return receiver_.on_first_part(message) &&
-           store_pieces(payload, pieces, [&](Bytes part) { return receiver_.on_part(peer, part); });
+    return receiver_.on_first_fragment(message) && store_pieces(payload, pieces, [&](Bytes part) {
+             return receiver_.on_fragment(peer, part);
+           });
   }
   if (header.kind == Kind::kCancel) [[unlikely]] {
     receiver_.on_cancel(message, static_cast<std::uint32_t>(size),
@@ -151,13 +154,13 @@ Peer* Inbox::on_hello(Reader& in) {
 
 bool Inbox::on_control(Peer& peer, Reader& in, Scattered* pieces) {
   const auto control = in.raw<record::Control>();
-  const bool has_data =
-      control.kind == Kind::kData || control.kind == Kind::kPart || control.kind == Kind::kNote;
+  const bool has_data = control.kind == Kind::kData || control.kind == Kind::kEagerFragment ||
+                        control.kind == Kind::kMonitor;
   const Bytes data = in.bytes(has_data ? control.size : 0);
   if (!in.ok()) return false;
   switch (control.kind) {
     case Kind::kFin:
-      return sender_.on_done(peer, control);
+      return sender_.on_fin(peer, control);
     case Kind::kCancelled:
       return sender_.on_cancelled(peer, control);
     case Kind::kCts:
@@ -165,21 +168,22 @@ bool Inbox::on_control(Peer& peer, Reader& in, Scattered* pieces) {
     case Kind::kData:
       return store_pieces(
           data, pieces, [&](Bytes part) { return receiver_.on_data(peer, control.second, part); });
-    case Kind::kPart:
-      return store_pieces(data, pieces, [&](Bytes part) { return receiver_.on_part(peer, part); });
+    case Kind::kEagerFragment:
+      return store_pieces(data, pieces,
+                          [&](Bytes part) { return receiver_.on_fragment(peer, part); });
     case Kind::kMailbox:
       return ledger_.mailboxes.on_offer(peer, control);
     case Kind::kCredit:
       return sender_.on_credit(peer, control);
     case Kind::kRequestCredit:
-      creditor_.on_request(peer, control.size);
+      credit_manager_.on_request(peer, control.size);
       return true;
     case Kind::kRecallCredit:
       sender_.on_recall(peer, control.size);
       return true;
     case Kind::kReturnCredit:
-      return creditor_.on_returned(peer, control.size);
-    case Kind::kNote:
+      return credit_manager_.on_returned(peer, control.size);
+    case Kind::kMonitor:
       return ledger_.notes.on_piece(peer, control, data);
     case Kind::kGoodbye:
       peers_.on_goodbye(peer);

@@ -13,14 +13,14 @@ class Service;
 
 class Inbox {
  public:
-  Inbox(Ledger& ledger, Outbox& outbox, Sender& sender, Receiver& receiver, Creditor& creditor,
-        rma::Service& one_sided) noexcept
+  Inbox(Ledger& ledger, Outbox& outbox, Sender& sender, Receiver& receiver,
+        CreditManager& credit_manager, rma::Service& one_sided) noexcept
       : ledger_{ledger},
         peers_{ledger.peers},
         outbox_{outbox},
         sender_{sender},
         receiver_{receiver},
-        creditor_{creditor},
+        credit_manager_{credit_manager},
         one_sided_{one_sided} {}
 
   // What arrives here has passed the transport's checks and comes from a rank of ours. So a record
@@ -52,7 +52,7 @@ class Inbox {
   Outbox& outbox_;
   Sender& sender_;
   Receiver& receiver_;
-  Creditor& creditor_;
+  CreditManager& credit_manager_;
   rma::Service& one_sided_;
 };
 

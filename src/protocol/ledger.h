@@ -8,7 +8,7 @@
 #include "base/containers/pool.h"
 #include "base/counters/counters.h"
 #include "endpoint/shared.h"
-#include "protocol/monitor/notes.h"
+#include "protocol/monitor/monitor_messages.h"
 #include "protocol/monitor/wait_meter.h"
 #include "protocol/peer/ifaces.h"
 #include "protocol/peer/peers.h"
@@ -71,7 +71,7 @@ struct Ledger : endpoint::Environment {
   // For the few peers that have any: a send that waits for credit, and all after it.
   std::unordered_map<const Peer*, List<Request>> held;
   std::uint32_t polls = 0;  // It wraps.
-  Notes notes;
+  MonitorMessages notes;
 };
 
 }  // namespace roceway::protocol

@@ -57,9 +57,9 @@ void OpenSends::open(Send& send, bool offer_read) {
   send.handle = handles_.add(send);
   ++peer.open_sends;
   ledger_.peers.await(peer);
-  if (!offer_read || !send.payload.is_in_reach(peer.channel.local)) return;
-  if (peer.channel.local) {
-    if (peer.channel.single_copy) send.flags |= record::kReadLocal;
+  if (!offer_read || !send.payload.is_in_reach(peer.endpoints.local)) return;
+  if (peer.endpoints.local) {
+    if (peer.endpoints.single_copy) send.flags |= record::kReadLocal;
   } else if (registered_ < kMostRegistered &&
              ledger_.register_payload(send, send.payload.size, UCT_MD_MEM_ACCESS_REMOTE_GET)) {
     ++registered_;
@@ -70,9 +70,9 @@ void OpenSends::open(Send& send, bool offer_read) {
 // Registering a buffer costs far more than copying it, so only one that stays registered will do.
 void OpenSends::pin(Send& send) {
   const Payload& payload = send.payload;
-  const Channel& channel = send.peer->channel;
-  if (payload.size < kSmallestZeroCopy || payload.packer != nullptr || channel.local ||
-      registered_ >= kMostRegistered || !uct::sends_in_place(channel.messages.get())) {
+  const Endpoints& endpoints = send.peer->endpoints;
+  if (payload.size < kSmallestZeroCopy || payload.packer != nullptr || endpoints.local ||
+      registered_ >= kMostRegistered || !uct::sends_in_place(endpoints.messages.get())) {
     return;
   }
   const bool recurring = std::exchange(send.recurring, false);

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "protocol/rma/circuit.h"
+#include "protocol/rma/peer_queues.h"
 
 namespace roceway::protocol {
 namespace {
@@ -18,7 +18,7 @@ constexpr std::size_t kSmallestFragment = 256;
 // A message is cut in two rather than leave this much of an active message empty.
 constexpr std::size_t kLargestWaste = 8192;
 
-bool is_whole(const Send& send) noexcept { return send.eager && send.flags != record::kInParts; }
+bool is_whole(const Send& send) noexcept { return send.eager && send.flags != record::kFragmented; }
 
 std::size_t header_size(const Send& send) noexcept {
   const std::size_t handle = OpenSends::is_answered(send) ? sizeof send.handle : 0;
@@ -27,11 +27,11 @@ std::size_t header_size(const Send& send) noexcept {
 }
 
 std::size_t packed_size(const Send& send) noexcept {
-  return header_size(send) + (send.flags == record::kInParts ? send.payload.size : 0);
+  return header_size(send) + (send.flags == record::kFragmented ? send.payload.size : 0);
 }
 
 // The first part goes with the header, and is copied.
-bool has_part_in_place(const Peer& peer) noexcept {
+bool has_zcopy_fragment(const Peer& peer) noexcept {
   const Request* const first = peer.headers.front();
   return first != nullptr && first->to_move != 0 && first->registration != nullptr;
 }
@@ -56,16 +56,16 @@ bool Outbox::try_short(Send& send) noexcept {
   struct {
     Name name;
     record::Header header;
-  } start{ledger_.peers.own_card().name, header_of(send)};
+  } start{ledger_.peers.own_address().name, header_of(send)};
   static_assert(sizeof start == sizeof(Name) + sizeof(record::Header));
   const std::array<uct_iov_t, 2> pieces{
       {{&start, sizeof start, nullptr, 0, 1}, {send.payload.data, payload.size(), nullptr, 0, 1}}};
-  if (sizeof start + payload.size() > peer.channel.max_short ||
-      uct_ep_am_short_iov(peer.channel.messages.get(), record::kMessageId, pieces.data(),
+  if (sizeof start + payload.size() > peer.endpoints.max_short ||
+      uct_ep_am_short_iov(peer.endpoints.messages.get(), record::kMessageId, pieces.data(),
                           pieces.size()) != UCS_OK) {
     return false;
   }
-  if (peer.channel.local || uct::unsent_messages(peer.channel.messages.get()) == 0) [[likely]] {
+  if (peer.endpoints.local || uct::unsent_messages(peer.endpoints.messages.get()) == 0) [[likely]] {
     ledger_.finish(send);
   } else {
     on_packed(send);
@@ -78,14 +78,15 @@ bool Outbox::try_short(Send& send) noexcept {
 // Into the active message that is about to be counted.
 void Outbox::on_packed(Send& send) noexcept {
   Peer& peer = *send.peer;
-  if (peer.channel.local) return sends_.close(send);
+  if (peer.endpoints.local) return sends_.close(send);
   send.carrier = static_cast<std::uint16_t>(peer.messages_sent + 1);
   peer.leaving.push_back(send);
 }
 
 void Outbox::finish_departed(Peer& peer) noexcept {
   if (peer.leaving.empty()) return;
-  const std::size_t unsent = peer.failed() ? 0 : uct::unsent_messages(peer.channel.messages.get());
+  const std::size_t unsent =
+      peer.failed() ? 0 : uct::unsent_messages(peer.endpoints.messages.get());
   while (auto* const send = static_cast<Send*>(peer.leaving.front())) {
     if (static_cast<std::uint16_t>(peer.messages_sent - send->carrier) < unsent) {
       stalled_.enlist(peer);
@@ -103,8 +104,8 @@ void Outbox::add_header(Send& send) noexcept {
   messages_queued_ = true;
 }
 
-void Outbox::add_stream(Send& send) noexcept {
-  send.peer->streams.push_back(send);
+void Outbox::add_pipelined(Send& send) noexcept {
+  send.peer->pipelined.push_back(send);
   unsent_.push_back(*send.peer);
 }
 
@@ -130,20 +131,20 @@ unsigned Outbox::flush(Peer& peer, bool only_full) noexcept {
     const Batch& self = *static_cast<Batch*>(argument);
     return self.outbox.pack(self.peer, static_cast<std::byte*>(start));
   };
-  const bool attaches = !peer.greeted && peer.channel.local;
+  const bool attaches = !peer.greeted && peer.endpoints.local;
   const SpareDescriptor::Loan loan{attaches ? &ledger_.ifaces.spare_descriptor() : nullptr};
   unsigned sent = 0;
   for (; peer.has_output() && !peer.failed(); ++sent) {
     if (only_full && !is_full(peer)) break;
     const ssize_t result = sent == kMessagesPerFlush ? ssize_t{UCS_ERR_NO_RESOURCE}
-                           : has_part_in_place(peer)
-                               ? send_part_in_place(peer)
-                               : uct_ep_am_bcopy(peer.channel.messages.get(), record::kMessageId,
+                           : has_zcopy_fragment(peer)
+                               ? send_fragment_zcopy(peer)
+                               : uct_ep_am_bcopy(peer.endpoints.messages.get(), record::kMessageId,
                                                  pack_batch, &batch, 0);
     if (result < 0) {
       // The network reports its failures through its error handler. Shared memory does not.
-      if (result != UCS_ERR_NO_RESOURCE && peer.channel.local) {
-        ledger_.peers.on_error(peer.channel.messages.get());
+      if (result != UCS_ERR_NO_RESOURCE && peer.endpoints.local) {
+        ledger_.peers.on_error(peer.endpoints.messages.get());
       }
       stalled_.push_back(peer);
       ledger_.peers.await(peer);
@@ -157,30 +158,30 @@ unsigned Outbox::flush(Peer& peer, bool only_full) noexcept {
   return sent;
 }
 
-ssize_t Outbox::send_part_in_place(Peer& peer) noexcept {
+ssize_t Outbox::send_fragment_zcopy(Peer& peer) noexcept {
   auto& send = static_cast<Send&>(*peer.headers.front());
   struct {
     Name name;
     record::Control part;
-  } start{ledger_.peers.own_card().name, {.kind = Kind::kPart}};
+  } start{ledger_.peers.own_address().name, {.kind = Kind::kEagerFragment}};
   const std::size_t left = send.to_move - send.moved;
   const std::size_t size = start.part.size =
-      std::min(left, peer.channel.max_message - sizeof start);
-  LastPart* const last = size == left ? last_parts_.make() : nullptr;
+      std::min(left, peer.endpoints.max_message - sizeof start);
+  LastFragment* const last = size == left ? last_fragments_.make() : nullptr;
   if (last != nullptr) {
     const uct_completion_callback_t on_delivered = [](uct_completion_t* completion) noexcept {
-      auto* const part = static_cast<LastPart*>(completion);
+      auto* const part = static_cast<LastFragment*>(completion);
       // A failure ends the job.
       if (part->status == UCS_OK) part->outbox->sends_.close(*part->send);
-      part->outbox->last_parts_.destroy(part);
+      part->outbox->last_fragments_.destroy(part);
     };
     *last = {{on_delivered, 1, UCS_OK}, this, &send};
   }
   const uct_iov_t piece{send.payload.data + send.moved, size, send.registration, 0, 1};
-  const ucs_status_t status = uct_ep_am_zcopy(peer.channel.messages.get(), record::kMessageId,
+  const ucs_status_t status = uct_ep_am_zcopy(peer.endpoints.messages.get(), record::kMessageId,
                                               &start, sizeof start, &piece, 1, 0, last);
   if (status != UCS_INPROGRESS) {
-    if (last != nullptr) last_parts_.destroy(last);
+    if (last != nullptr) last_fragments_.destroy(last);
     return status;
   }
   send.moved += size;
@@ -209,7 +210,7 @@ unsigned Outbox::retry_some(bool moved) noexcept {
 bool Outbox::waits_for_local() noexcept {
   for (List<Peer, Unsent>* const list : {&unsent_, &stalled_}) {
     for (const Peer& peer : *list) {
-      if (peer.channel.local) return true;
+      if (peer.endpoints.local) return true;
     }
   }
   return false;
@@ -217,18 +218,19 @@ bool Outbox::waits_for_local() noexcept {
 
 std::size_t Outbox::pack(Peer& peer, std::byte* start) noexcept {
   Writer out{start};
-  const auto room = [&] { return peer.channel.max_message - out.size(); };
-  out.raw(ledger_.peers.own_card().name);
+  const auto room = [&] { return peer.endpoints.max_message - out.size(); };
+  out.raw(ledger_.peers.own_address().name);
   if (!peer.greeted) {
     peer.greeted = true;
     // The peer can then answer with no need to look us up, which its keeper could not do.
-    const Bytes card = ledger_.peers.encoded_card();
-    out.raw(
-        record::Control{.kind = Kind::kHello, .first = peer.channel.local, .size = card.size()});
-    out.bytes(card);
+    const Bytes address = ledger_.peers.encoded_address();
+    out.raw(record::Control{
+        .kind = Kind::kHello, .first = peer.endpoints.local, .size = address.size()});
+    out.bytes(address);
   }
   while (peer.controls != nullptr && room() >= sizeof(record::Control)) {
-    if (record::Control& control = peer.controls->front(); control.kind != Kind::kNote) [[likely]] {
+    if (record::Control& control = peer.controls->front(); control.kind != Kind::kMonitor)
+        [[likely]] {
       out.raw(control);
     } else if (!ledger_.notes.pack(control, out, room())) {
       continue;
@@ -236,7 +238,7 @@ std::size_t Outbox::pack(Peer& peer, std::byte* start) noexcept {
     peer.controls->pop_front();
     if (peer.controls->empty()) spare_queues_.push_back(std::exchange(peer.controls, nullptr));
   }
-  if (peer.circuit_has_output) peer.circuit->pack(out);
+  if (peer.rma_has_output) peer.queues->pack(out);
   pack_messages(peer, out);
   if (peer.account.may_repay() && !peer.said_goodbye && room() >= sizeof(record::Control)) {
     out.raw(record::Control{.kind = Kind::kCredit, .size = peer.account.repay()});
@@ -245,29 +247,29 @@ std::size_t Outbox::pack(Peer& peer, std::byte* start) noexcept {
 }
 
 void Outbox::pack_messages(Peer& peer, Writer& out) noexcept {
-  const auto room = [&] { return peer.channel.max_message - out.size(); };
+  const auto room = [&] { return peer.endpoints.max_message - out.size(); };
   while (auto* const send = static_cast<Send*>(peer.headers.front())) {
     if (send->to_move == 0) {
       if (header_size(*send) > room()) {
-        if (room() < kLargestWaste || send->flags != 0 || peer.channel.local) return;
+        if (room() < kLargestWaste || send->flags != 0 || peer.endpoints.local) return;
         peer.header_bytes -= packed_size(*send);
-        send->flags = record::kInParts;
+        send->flags = record::kFragmented;
         peer.header_bytes += packed_size(*send);
       }
-      const bool in_parts = send->flags == record::kInParts;
+      const bool fragmented = send->flags == record::kFragmented;
       pack_header(*send, out);
-      if (!in_parts) continue;
+      if (!fragmented) continue;
     }
-    if (!pack_stream(*send, out, room())) return;
+    if (!pack_fragment(*send, out, room())) return;
   }
-  while (!peer.streams.empty() &&
-         pack_stream(static_cast<Send&>(*peer.streams.front()), out, room())) {
+  while (!peer.pipelined.empty() &&
+         pack_fragment(static_cast<Send&>(*peer.pipelined.front()), out, room())) {
   }
 }
 
 void Outbox::pack_header(Send& send, Writer& out) noexcept {
   send.peer->header_bytes -= header_size(send);
-  if (send.flags == record::kInParts) {
+  if (send.flags == record::kFragmented) {
     send.to_move = send.payload.size;  // It stays at the front until its last part.
   } else {
     List<Request>::remove(send);
@@ -293,7 +295,7 @@ void Outbox::pack_header(Send& send, Writer& out) noexcept {
 }
 
 // Returns whether the send's last fragment is packed.
-bool Outbox::pack_stream(Send& send, Writer& out, std::size_t room) noexcept {
+bool Outbox::pack_fragment(Send& send, Writer& out, std::size_t room) noexcept {
   if (room < sizeof(record::Control) + kSmallestFragment) return false;
   Writer header{out.take(sizeof(record::Control)).data()};
   // A packer is asked for more than a short receive takes, lest it stop before an element's end.
@@ -304,7 +306,7 @@ bool Outbox::pack_stream(Send& send, Writer& out, std::size_t room) noexcept {
   out.take(size);
   if (send.eager) send.peer->header_bytes -= size;
   header.raw(send.eager
-                 ? record::Control{.kind = Kind::kPart, .size = size}
+                 ? record::Control{.kind = Kind::kEagerFragment, .size = size}
                  : record::Control{.kind = Kind::kData, .second = send.peer_handle, .size = size});
   if (size != left) return false;
   if (send.payload.packer != nullptr) send.payload.packer->finish();

@@ -19,15 +19,15 @@ class Outbox {
 
   // Whether the sends that wait fill an active message.
   [[nodiscard]] static bool is_full(const Peer& peer) noexcept {
-    return sizeof(Name) + peer.header_bytes >= peer.channel.max_message;
+    return sizeof(Name) + peer.header_bytes >= peer.endpoints.max_message;
   }
 
   // These only queue. What is queued goes at the next flush.
   void add_header(Send& send) noexcept;
-  void add_stream(Send& send) noexcept;
+  void add_pipelined(Send& send) noexcept;
   void add_control(Peer& peer, const record::Control& control);
-  void add_circuit(Peer& peer) noexcept {
-    peer.circuit_has_output = true;
+  void add_rma(Peer& peer) noexcept {
+    peer.rma_has_output = true;
     unsent_.push_back(peer);
   }
 
@@ -55,7 +55,7 @@ class Outbox {
  private:
   struct Batch;
   // The last part of a send that a NIC takes from the program's buffer.
-  struct LastPart : uct_completion_t {
+  struct LastFragment : uct_completion_t {
     Outbox* outbox = nullptr;
     Send* send = nullptr;
   };
@@ -65,11 +65,11 @@ class Outbox {
   void finish_departed(Peer& peer) noexcept;
   void on_packed(Send& send) noexcept;
   // As uct_ep_am_bcopy(), for the next part of the peer's first send.
-  [[nodiscard]] ssize_t send_part_in_place(Peer& peer) noexcept;
+  [[nodiscard]] ssize_t send_fragment_zcopy(Peer& peer) noexcept;
   std::size_t pack(Peer& peer, std::byte* start) noexcept;
   void pack_messages(Peer& peer, Writer& out) noexcept;
   void pack_header(Send& send, Writer& out) noexcept;
-  [[nodiscard]] bool pack_stream(Send& send, Writer& out, std::size_t room) noexcept;
+  [[nodiscard]] bool pack_fragment(Send& send, Writer& out, std::size_t room) noexcept;
 
   Ledger& ledger_;
   OpenSends& sends_;
@@ -79,7 +79,7 @@ class Outbox {
   List<Peer, Unsent> due_;      // The same, and it has its turn in this round of retries.
   std::deque<Ring<record::Control>> queues_;
   std::vector<Ring<record::Control>*> spare_queues_;
-  Pool<LastPart> last_parts_;
+  Pool<LastFragment> last_fragments_;
   bool messages_queued_ = false;
 };
 

@@ -35,7 +35,7 @@ inline void Receiver::number(Message& message) noexcept {
 void Receiver::on_message(Message& message, Bytes payload) {
   number(message);
   if ((message.flags & record::kStarved) != 0) [[unlikely]] {
-    creditor_.on_starved(*message.peer, eager_cost(message.size));
+    credit_manager_.on_starved(*message.peer, eager_cost(message.size));
   }
   Receive* const receive = match(message);
   if (receive == nullptr) return keep(message, payload);
@@ -51,39 +51,40 @@ inline Receive* Receiver::match(const Message& message) noexcept {
   return receive;
 }
 
-bool Receiver::on_first_part(Message& message) {
-  if (message.size <= Message::kInlineSize || message.size > record::kLargestInParts) return false;
+bool Receiver::on_first_fragment(Message& message) {
+  if (message.size <= Message::kInlineSize || message.size > record::kLargestFragmented)
+    return false;
   number(message);
   Peer& peer = *message.peer;
-  Arriving& arriving =
-      *(peer.arriving = arriving_.make(message, std::size_t{message.size}, match(message)));
-  if (arriving.receive != nullptr) {
+  Reassembly& reassembly =
+      *(peer.reassembly = reassemblies_.make(message, std::size_t{message.size}, match(message)));
+  if (reassembly.receive != nullptr) {
     ++peer.open_receives;
     ledger_.peers.await(peer);
   } else {
-    arriving.message.chain = Chain::reserve(ledger_.blocks, message.size);
-    arriving.filler = {arriving.message.chain.first};
+    reassembly.message.chain = Chain::reserve(ledger_.blocks, message.size);
+    reassembly.filler = {reassembly.message.chain.first};
     ledger_.count_kept(payload_footprint(message.size));
   }
   return true;
 }
 
-bool Receiver::on_part(Peer& peer, Bytes data) {
-  Arriving* const arriving = peer.arriving;
-  if (arriving == nullptr || data.size() > arriving->missing) return false;
-  Receive* receive = arriving->receive;
-  receive != nullptr ? store(*receive, data) : arriving->filler.add(data);
-  arriving->missing -= data.size();
-  if (arriving->missing != 0) return true;
+bool Receiver::on_fragment(Peer& peer, Bytes data) {
+  Reassembly* const reassembly = peer.reassembly;
+  if (reassembly == nullptr || data.size() > reassembly->missing) return false;
+  Receive* receive = reassembly->receive;
+  receive != nullptr ? store(*receive, data) : reassembly->filler.add(data);
+  reassembly->missing -= data.size();
+  if (reassembly->missing != 0) return true;
 
-  Message& message = arriving->message;
+  Message& message = reassembly->message;
   if (receive != nullptr) {
     --peer.open_receives;
   } else if (receive = match(message); receive != nullptr) {
     store_kept(*receive, message);
   }
   receive != nullptr ? finish_eager(*receive, message) : void(add_unexpected(message));
-  arriving_.destroy(std::exchange(peer.arriving, nullptr));
+  reassemblies_.destroy(std::exchange(peer.reassembly, nullptr));
   return true;
 }
 
@@ -141,7 +142,7 @@ void Receiver::bind_claimed(Receive& receive, MessageId claimed) {
   }
   unexpected_.release(claimed);
   ledger_.counters.unexpected_messages -= 1;
-  if (--peer.unexpected == 0 && peer.said_goodbye) creditor_.close(peer);
+  if (--peer.unexpected == 0 && peer.said_goodbye) credit_manager_.close(peer);
 }
 
 void Receiver::drop(MessageId id) {
@@ -210,7 +211,8 @@ void Receiver::store(Receive& receive, Bytes data) noexcept {
 
 void Receiver::finish_eager(Receive& receive, const Message& message) {
   Peer& peer = *message.peer;
-  if ((message.flags & record::kStarved) == 0) creditor_.on_freed(peer, eager_cost(message.size));
+  if ((message.flags & record::kStarved) == 0)
+    credit_manager_.on_freed(peer, eager_cost(message.size));
   if ((message.flags & record::kWantsFin) != 0) {
     outbox_.add_control(peer, {.kind = Kind::kFin, .first = message.handle});
   }
@@ -221,8 +223,8 @@ void Receiver::start_rendezvous(Receive& receive, const Message& message) {
   ++receive.peer->open_receives;
   ledger_.peers.await(*receive.peer);
   if (receive.to_move == 0) return finish_rendezvous(receive, true);
-  if (!ReadScheduler::can_pull(receive, static_cast<std::uint8_t>(message.flags))) {
-    return streams_.add(receive);
+  if (!ReadScheduler::can_read(receive, static_cast<std::uint8_t>(message.flags))) {
+    return pipeline_.add(receive);
   }
   receive.source = message.source;
   read_scheduler_.add(receive);
@@ -250,11 +252,11 @@ void Receiver::finish_fetch(Fetch& fetch) {
 }
 
 bool Receiver::on_data(Peer& peer, std::uint32_t handle, Bytes data) {
-  Receive* const receive = streams_.find(peer, handle, data.size());
+  Receive* const receive = pipeline_.find(peer, handle, data.size());
   if (receive == nullptr) return false;
   store(*receive, data);
   if (receive->moved != receive->to_move) return true;
-  streams_.remove(*receive);
+  pipeline_.remove(*receive);
   if (!receive->is_fetch) {
     finish_rendezvous(*receive, false);
     return true;
@@ -275,13 +277,13 @@ void Receiver::finish_rendezvous(Receive& receive, bool tell_sender) {
 }
 
 void Receiver::on_goodbye(Peer& peer) noexcept {
-  if (peer.unexpected == 0) creditor_.close(peer);
+  if (peer.unexpected == 0) credit_manager_.close(peer);
 }
 
 unsigned Receiver::progress() {
   unsigned events = read_scheduler_.run();
   for (; Receive* const receive = read_scheduler_.poll_ended(); ++events) {
-    receive->read_failed ? streams_.add(*receive) : finish_rendezvous(*receive, true);
+    receive->read_failed ? pipeline_.add(*receive) : finish_rendezvous(*receive, true);
   }
   return events;
 }

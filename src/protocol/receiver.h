@@ -1,7 +1,7 @@
 // The receiving side: matching, and getting a matched message's data into its buffer.
 #pragma once
 
-#include "protocol/eager/creditor.h"
+#include "protocol/eager/credit_manager.h"
 #include "protocol/eager/read_ahead.h"
 #include "protocol/ledger.h"
 #include "protocol/match/posted_receives.h"
@@ -16,7 +16,7 @@ using MessageId = UnexpectedMessages::Id;
 // An eager message in parts, or in the pieces of its packets. It goes straight into a receive that
 // was posted when its header came. Otherwise nothing matches it until it is whole, and no later
 // message of its sender can pass it.
-struct Arriving {
+struct Reassembly {
   Message message;
   std::size_t missing = 0;
   Receive* receive = nullptr;
@@ -25,11 +25,11 @@ struct Arriving {
 
 class Receiver {
  public:
-  Receiver(Ledger& ledger, Outbox& outbox, CreditPool& pool, Creditor& creditor) noexcept
+  Receiver(Ledger& ledger, Outbox& outbox, CreditPool& pool, CreditManager& credit_manager) noexcept
       : ledger_{ledger},
         outbox_{outbox},
-        creditor_{creditor},
-        read_ahead_{ledger, pool, unexpected_, streams_},
+        credit_manager_{credit_manager},
+        read_ahead_{ledger, pool, unexpected_, pipeline_},
         read_scheduler_{ledger} {}
 
   // Returns the claimed message that it matches, for receive(), or else keeps it.
@@ -47,8 +47,8 @@ class Receiver {
   // `request` is the header of a cancellation, of the send with that `handle` and `serial`.
   void on_cancel(const Message& request, std::uint32_t handle, std::uint32_t serial);
   // These two return false if the record is out of its turn or too large.
-  [[nodiscard]] bool on_first_part(Message& message);
-  [[nodiscard]] bool on_part(Peer& peer, Bytes data);
+  [[nodiscard]] bool on_first_fragment(Message& message);
+  [[nodiscard]] bool on_fragment(Peer& peer, Bytes data);
   // Returns false if the record names no receive that waits for so much.
   [[nodiscard]] bool on_data(Peer& peer, std::uint32_t handle, Bytes data);
   void on_goodbye(Peer& peer) noexcept;
@@ -56,7 +56,7 @@ class Receiver {
   // Moves reads on. Returns how much there was to do.
   unsigned progress();
   [[nodiscard]] ReadScheduler& read_scheduler() noexcept { return read_scheduler_; }
-  [[nodiscard]] Streams& streams() noexcept { return streams_; }
+  [[nodiscard]] PipelineScheduler& pipeline() noexcept { return pipeline_; }
   [[nodiscard]] bool awaits_any_source() const noexcept { return posted_.has_any_source(); }
 
  private:
@@ -78,12 +78,12 @@ class Receiver {
 
   Ledger& ledger_;
   Outbox& outbox_;
-  Creditor& creditor_;
+  CreditManager& credit_manager_;
   PostedReceives posted_;
   UnexpectedMessages unexpected_;
-  Streams streams_{outbox_};
+  PipelineScheduler pipeline_{outbox_};
   ReadAhead read_ahead_;
-  Pool<Arriving> arriving_;
+  Pool<Reassembly> reassemblies_;
   ReadScheduler read_scheduler_;
 };
 

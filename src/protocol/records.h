@@ -15,7 +15,7 @@ static_assert(std::endian::native == std::endian::little);
 inline constexpr std::uint8_t kMessageId = 0;  // UCT's, for all of them.
 
 enum class Kind : std::uint8_t {
-  kEager,  // Header, a handle if kWantsFin, the payload; or its 64-bit size if kInParts.
+  kEager,  // Header, a handle if kWantsFin, the payload; or its 64-bit size if kFragmented.
   kRts,    // Header, a handle, a 64-bit size, a RemoteBuffer if either kRead flag is set.
   // Header, a handle of its own, and in 32 bits each the handle and the serial number of the send
   // that is to be dropped. It has such a handle if kWantsFin is set.
@@ -28,16 +28,17 @@ enum class Kind : std::uint8_t {
   kHello,      // Control, and the sender's card of `size` bytes. The first record to every peer.
   kGoodbye,    // Control: the sender will post no more receives, and may be gone at any time.
   // See rma/records.h.
-  kStep,
-  kReply,
-  kSignal,
-  kPart,  // Control, and the next `size` bytes of the last header. No header comes between parts.
+  kRmaFragment,
+  kRmaReply,
+  kRmaControl,
+  kEagerFragment,  // Control, and the next `size` bytes of the last header. No header comes between
+                   // parts.
   kMailbox,        // Control: the one of that `index` in the segment of process `first`, descriptor
                    // `second` and token `size`.
   kRequestCredit,  // Control: a send that costs `size` waits for the answer.
   kRecallCredit,   // Control: up to `size` bytes of credit are to be returned.
   kReturnCredit,   // Control: the answer to that, with `size` bytes.
-  kNote,  // Control, and the next `size` bytes of a note. `index` is 1 if they are its last.
+  kMonitor,  // Control, and the next `size` bytes of a note. `index` is 1 if they are its last.
 };
 
 enum class Verdict : std::uint8_t {
@@ -54,9 +55,9 @@ inline constexpr std::uint8_t kReadNetwork = 4;
 inline constexpr std::uint8_t kReadLocal = 8;
 // Kept for a 16-byte extended communicator ID behind the header, which MPI sessions need.
 inline constexpr std::uint8_t kExtendedContext = 16;
-inline constexpr std::uint8_t kInParts = 32;
+inline constexpr std::uint8_t kFragmented = 32;
 
-inline constexpr std::size_t kLargestInParts = std::size_t{1} << 20;
+inline constexpr std::size_t kLargestFragmented = std::size_t{1} << 20;
 
 struct Header {
   Kind kind;

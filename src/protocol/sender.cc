@@ -25,7 +25,7 @@ Sender::Sender(Ledger& ledger, OpenSends& sends, Outbox& outbox) noexcept
 
 inline void Sender::number(Send& send) noexcept {
   Counters& counters = ledger_.counters;
-  ++(send.peer->channel.local ? counters.sends_shared_memory : counters.sends_network);
+  ++(send.peer->endpoints.local ? counters.sends_shared_memory : counters.sends_network);
   send.serial = send.peer->headers_sent++;
 }
 
@@ -33,7 +33,7 @@ void Sender::post(Send& send) {
   Peer& peer = *send.peer;
   number(send);
   choose_protocol(send);
-  const bool batching = !send.blocking && !peer.channel.local && ledger_.settings.batching;
+  const bool batching = !send.blocking && !peer.endpoints.local && ledger_.settings.batching;
   if (batching && peer.burst_poll == ledger_.polls && send.eager) {
     const Instant now = ledger_.host.now();
     if (now - std::exchange(peer.burst_time, now) <= kBurstGap) {
@@ -62,7 +62,7 @@ void Sender::choose_protocol(Send& send) noexcept {
   send.eager = is_eager(send);
   send.flags = send.synchronous ? record::kWantsFin : 0;
   if (!send.eager) return;
-  if (!fits_one_message(send)) send.flags = record::kInParts;
+  if (!fits_one_message(send)) send.flags = record::kFragmented;
   send.peer->credit -= eager_cost(send.payload.size);
   ++ledger_.counters.sends_eager;
 }
@@ -75,7 +75,7 @@ void Sender::starve(Send& send) noexcept {
   if (send.eager) ++ledger_.counters.sends_eager;
 }
 
-void Sender::hold(Send& send) {
+void Sender::pend(Send& send) {
   Peer& peer = *send.peer;
   number(send);
   if (peer.holds || !try_queue(send)) {
@@ -152,7 +152,7 @@ void Sender::queue(Send& send) {
   Send& queued = copy != nullptr ? *copy : send;
   sends_.open(queued, !starved && !send.eager);
   // A blocking send would wait for a receiver that computes.
-  if (send.flags == record::kInParts && !send.blocking) sends_.pin(send);
+  if (send.flags == record::kFragmented && !send.blocking) sends_.pin(send);
   outbox_.add_header(queued);
 }
 
@@ -178,25 +178,25 @@ Send* Sender::awaiting_answer(Peer& peer, std::uint32_t handle) const noexcept {
   return send != nullptr && !List<Request>::holds(*send) ? send : nullptr;
 }
 
-bool Sender::on_done(Peer& peer, const record::Control& done) noexcept {
-  Send* const send = awaiting_answer(peer, done.first);
+bool Sender::on_fin(Peer& peer, const record::Control& fin) noexcept {
+  Send* const send = awaiting_answer(peer, fin.first);
   if (send == nullptr || send->is_cancellation) return false;
   // One that a receive had no room for at all is a pipeline of no fragments.
   if (!send->eager)
-    ++(done.size != 0 ? ledger_.counters.sends_read : ledger_.counters.sends_pipeline);
+    ++(fin.size != 0 ? ledger_.counters.sends_read : ledger_.counters.sends_pipeline);
   sends_.close(*send);
   return true;
 }
 
-bool Sender::on_cts(Peer& peer, const record::Control& clear) noexcept {
-  Send* const send = awaiting_answer(peer, clear.first);
-  if (send == nullptr || send->eager || clear.size == 0 || clear.size > send->payload.size) {
+bool Sender::on_cts(Peer& peer, const record::Control& cts) noexcept {
+  Send* const send = awaiting_answer(peer, cts.first);
+  if (send == nullptr || send->eager || cts.size == 0 || cts.size > send->payload.size) {
     return false;
   }
   ++ledger_.counters.sends_pipeline;
-  send->peer_handle = clear.second;
-  send->to_move = clear.size;
-  outbox_.add_stream(*send);
+  send->peer_handle = cts.second;
+  send->to_move = cts.size;
+  outbox_.add_pipelined(*send);
   return true;
 }
 

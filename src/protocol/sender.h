@@ -13,24 +13,24 @@ class Sender {
 
   // The largest message that goes to `peer` without waiting for its receive.
   [[nodiscard]] std::size_t eager_limit(const Peer& peer) const noexcept {
-    return peer.channel.local ? local_limit_ : network_limit_;
+    return peer.endpoints.local ? local_limit_ : network_limit_;
   }
   [[nodiscard]] std::size_t least_eager_limit() const noexcept { return local_limit_; }
 
   // Whether `send` lacks credit, or comes after one that waits for it.
-  [[nodiscard]] bool must_hold(const Send& send) const noexcept {
+  [[nodiscard]] bool must_pend(const Send& send) const noexcept {
     return lacks_credit(send) || send.peer->holds;
   }
   // For these three, the peer's channel is open.
   void post(Send& send);
   // The peer is asked for credit, which its keeper can give. If that brings none, the sends that
   // are held go as rendezvous, or a receive that waits for one of them might never match.
-  void hold(Send& send);
+  void pend(Send& send);
   void cancel(const Send& send, Send& cancellation);
 
   // These return false if the record names no send that waits for it.
-  [[nodiscard]] bool on_done(Peer& peer, const record::Control& done) noexcept;
-  [[nodiscard]] bool on_cts(Peer& peer, const record::Control& clear) noexcept;
+  [[nodiscard]] bool on_fin(Peer& peer, const record::Control& fin) noexcept;
+  [[nodiscard]] bool on_cts(Peer& peer, const record::Control& cts) noexcept;
   [[nodiscard]] bool on_cancelled(Peer& peer, const record::Control& answer);
   [[nodiscard]] bool on_credit(Peer& peer, const record::Control& credit);
   void on_recall(Peer& peer, std::size_t most);
@@ -38,7 +38,7 @@ class Sender {
 
  private:
   [[nodiscard]] static bool fits_one_message(const Send& send) noexcept {
-    return send.payload.size <= send.peer->channel.max_eager;
+    return send.payload.size <= send.peer->endpoints.max_eager;
   }
   // A synchronous send waits for its receive anyway, so parts would gain it nothing.
   [[nodiscard]] bool is_eager(const Send& send) const noexcept {

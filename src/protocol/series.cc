@@ -43,7 +43,7 @@ bool SeriesRunner::post(Series& series, Send& part) noexcept {
   if (!ledger_.peers.connect(*part.peer)) [[unlikely]] {
     return false;
   }
-  sender_.must_hold(part) ? sender_.hold(part) : sender_.post(part);
+  sender_.must_pend(part) ? sender_.pend(part) : sender_.post(part);
   return part.take_if_finished();
 }
 

@@ -19,8 +19,8 @@ constexpr unsigned kNetworkSpins = 32;
 constexpr unsigned kLocalSpins = 512;
 constexpr unsigned kSpinsPerQueuePoll = 8;  // The others are for the mailbox.
 // A program that waits by testing hears of a message later by at most this part of its wait.
-constexpr unsigned kGlanceDelayDivisor = 16;
-constexpr Duration kLongestGlanceDelay = 5us;
+constexpr unsigned kTestDelayDivisor = 16;
+constexpr Duration kLongestTestDelay = 5us;
 
 // Soon enough to name a dead peer before the launcher ends the job. In a large job less often,
 // since all ranks may be checking on one.
@@ -28,12 +28,12 @@ Duration sweep_interval(std::size_t job_size) noexcept {
   return std::clamp<Duration>(job_size * 2ms, 200ms, 2s);
 }
 
-WorkerAddress make_card(Name name, const std::string& host, std::size_t first_credit) {
-  WorkerAddress card;
-  card.name = name;
-  card.host = host;
-  card.first_credit = first_credit;
-  return card;
+WorkerAddress make_address(Name name, const std::string& host, std::size_t first_credit) {
+  WorkerAddress address;
+  address.name = name;
+  address.host = host;
+  address.first_credit = first_credit;
+  return address;
 }
 
 }  // namespace
@@ -42,7 +42,7 @@ Worker::Worker(const endpoint::Environment& environment, WorkerOptions options)
     : credits_{environment.settings.eager_memory, options.job_size},
       ifaces_{environment, options.shared_memory, make_handlers()},
       peers_{ifaces_, environment.counters,
-             make_card(options.name, environment.host.name(), credits_.first_credit()),
+             make_address(options.name, environment.host.name(), credits_.first_credit()),
              std::move(options.on_fatal)},
       wait_meter_{keeper_,         environment.host, options.times,
                   options.traffic, options.yields,   options.threads},
@@ -60,7 +60,7 @@ Worker::~Worker() {
   keeper_.stop();
   // Copies that never went out are on the peers' lists, and their pool dies before the peers.
   peers_.for_each([](Peer& peer) {
-    peer.headers.append(peer.streams);
+    peer.headers.append(peer.pipelined);
     peer.headers.append(peer.leaving);
     while (!peer.headers.empty()) peer.headers.pop_front();
   });
@@ -81,9 +81,9 @@ IfaceHandlers Worker::make_handlers() noexcept {
       .argument = this};
 }
 
-Peer& Worker::add_peer(Bytes card, bool same_host) {
-  WorkerAddress decoded = WorkerAddress::decode(card);
-  const std::lock_guard hold{keeper_};
+Peer& Worker::add_peer(Bytes address, bool same_host) {
+  WorkerAddress decoded = WorkerAddress::decode(address);
+  const std::lock_guard locked{keeper_};
   return peers_.add(std::move(decoded), same_host);
 }
 
@@ -107,9 +107,9 @@ inline void Worker::hand_over_if_large(const Request& request) noexcept {
   if (!peers_.connect(*send.peer)) [[unlikely]] {
     return;
   }
-  if (sender_.must_hold(send)) [[unlikely]] {
+  if (sender_.must_pend(send)) [[unlikely]] {
     if (posts_since_poll_ >= kPostsPerPollWhenStarved) poll();
-    sender_.hold(send);
+    sender_.pend(send);
     keeper_.arm_short();
   } else {
     sender_.post(send);
@@ -123,7 +123,7 @@ void Worker::start_and_log(Send& send) noexcept {
 }
 
 bool Worker::post(Send& send) noexcept {
-  const std::lock_guard hold{keeper_};
+  const std::lock_guard locked{keeper_};
   begin(send);
   if (ledger_.traffic != nullptr) [[unlikely]] {
     start_and_log(send);
@@ -134,7 +134,7 @@ bool Worker::post(Send& send) noexcept {
 }
 
 bool Worker::post(Receive& receive) noexcept {
-  const std::lock_guard hold{keeper_};
+  const std::lock_guard locked{keeper_};
   begin(receive);
   if (ledger_.traffic != nullptr) [[unlikely]] {
     ledger_.traffic->on_receive(receive);
@@ -153,7 +153,7 @@ bool Worker::post(Receive& receive) noexcept {
 }
 
 bool Worker::post(Series& series) noexcept {
-  const std::lock_guard hold{keeper_};
+  const std::lock_guard locked{keeper_};
   begin(series);
   series_.start(series);
   if (outbox_.has_queued() || (!series.blocking && !series.finished)) keeper_.arm_short();
@@ -162,7 +162,7 @@ bool Worker::post(Series& series) noexcept {
 }
 
 bool Worker::receive_claimed(Receive& receive, MessageId id) noexcept {
-  const std::lock_guard hold{keeper_};
+  const std::lock_guard locked{keeper_};
   begin(receive);
   keeper_.arm_short();
   receiver_.unexpected().end_reservation(id);
@@ -172,12 +172,12 @@ bool Worker::receive_claimed(Receive& receive, MessageId id) noexcept {
 }
 
 bool Worker::cancel(Receive& receive) noexcept {
-  const std::lock_guard hold{keeper_};
+  const std::lock_guard locked{keeper_};
   return receiver_.cancel(receive);
 }
 
 bool Worker::cancel(const Send& send, Send& cancellation) noexcept {
-  const std::lock_guard hold{keeper_};
+  const std::lock_guard locked{keeper_};
   begin(cancellation);
   cancellation.envelope = send.envelope;
   cancellation.peer = send.peer;
@@ -189,13 +189,13 @@ bool Worker::cancel(const Send& send, Send& cancellation) noexcept {
 }
 
 std::optional<Found> Worker::probe(const Envelope& pattern, Peer* peer, bool claim) noexcept {
-  const std::lock_guard hold{keeper_};
+  const std::lock_guard locked{keeper_};
   UnexpectedMessages& unexpected = receiver_.unexpected();
   const MessageId id = unexpected.find(pattern);
   if (id == MessageId::kNone) {
     if (peer != nullptr) peers_.watch(*peer);
     probed_any_source_ |= peer == nullptr;
-    state_reader_.on_vain_probe(pattern, peer);
+    state_reader_.on_failed_probe(pattern, peer);
     return std::nullopt;
   }
   wait_meter_.on_arrival(unexpected[id].peer);
@@ -207,13 +207,13 @@ std::optional<Found> Worker::probe(const Envelope& pattern, Peer* peer, bool cla
 }
 
 void Worker::drop_context(std::uint32_t context) noexcept {
-  const std::lock_guard hold{keeper_};
+  const std::lock_guard locked{keeper_};
   receiver_.drop_context(context);
 }
 
 unsigned Worker::progress(List<Request>& finished) noexcept {
   keeper_.lock_to_poll();
-  const std::lock_guard hold{keeper_, std::adopt_lock};
+  const std::lock_guard locked{keeper_, std::adopt_lock};
   const unsigned events = poll();
   if (events == 0) wait_meter_.on_idle_poll();
   // A poll that moves bulk data takes long.
@@ -225,16 +225,16 @@ unsigned Worker::progress(List<Request>& finished) noexcept {
 
 unsigned Worker::glance(List<Request>& finished) noexcept {
   keeper_.lock_to_poll();
-  const std::lock_guard hold{keeper_, std::adopt_lock};
+  const std::lock_guard locked{keeper_, std::adopt_lock};
   const Instant now = ledger_.host.now();
   const bool posted = posts_since_poll_ != 0;
-  wait_meter_.on_glance(now, posted);
+  wait_meter_.on_test(now, posted);
   unsigned events = 0;
-  if (posted || now >= next_glance_) {
+  if (posted || now >= next_test_poll_) {
     events = poll();
     if (posted || events != 0 || moves_bulk() || !outbox_.empty()) last_news_ = now;
-    next_glance_ =
-        now + std::min<Duration>((now - last_news_) / kGlanceDelayDivisor, kLongestGlanceDelay);
+    next_test_poll_ =
+        now + std::min<Duration>((now - last_news_) / kTestDelayDivisor, kLongestTestDelay);
     keeper_.defer(now);
     sweep_if_due(now);
   } else if (events = inbox_.collect_slots() + ifaces_.progress_messages(true); events != 0) {
@@ -247,7 +247,7 @@ unsigned Worker::glance(List<Request>& finished) noexcept {
 
 bool Worker::await(Receive& receive) noexcept {
   keeper_.lock_to_poll();
-  const std::lock_guard hold{keeper_, std::adopt_lock};
+  const std::lock_guard locked{keeper_, std::adopt_lock};
   unsigned events = poll();
   if (ledger_.polls % kPollsPerClockReading == 0) check_clock();
   const auto take = [&] {
@@ -258,7 +258,7 @@ bool Worker::await(Receive& receive) noexcept {
   if (events == 0) wait_meter_.on_idle_poll();
   if (events == 0 && receive.posted && receive.peer != nullptr && outbox_.empty()) {
     Peer& peer = *receive.peer;
-    const bool local = peer.channel.local;
+    const bool local = peer.endpoints.local;
     for (unsigned spins = local ? kLocalSpins : kNetworkSpins; spins != 0 && events == 0; --spins) {
       events = peer.mailbox_in != 0 && spins % kSpinsPerQueuePoll != 0
                    ? inbox_.collect_slots(peer)
@@ -276,7 +276,7 @@ bool Worker::await(Receive& receive) noexcept {
 unsigned Worker::poll() noexcept {
   posts_since_poll_ = 0;
   ++ledger_.polls;
-  creditor_.on_poll();
+  credit_manager_.on_poll();
   unsigned events = outbox_.flush_all();
   events += inbox_.collect_slots();
   const unsigned of_ifaces = ifaces_.progress();
@@ -298,18 +298,18 @@ inline void Worker::note_arrival() noexcept {
 // For the program's calls.
 void Worker::check_clock() noexcept {
   const Instant now = ledger_.host.now();
-  wait_meter_.on_clock(now, receiver_.read_scheduler().reading() || receiver_.streams().any());
+  wait_meter_.on_clock(now, receiver_.read_scheduler().reading() || receiver_.pipeline().any());
   keeper_.defer(now);
   sweep_if_due(now);
 }
 
 void Worker::poll_local_socket(Instant now) noexcept {
-  const auto on_note = [this](const LocalSocket::Note& note, const Descriptor& file) {
-    if (note.kind == LocalSocket::Kind::kRing) return ifaces_.rings().on_ring(file);
-    if (note.kind != LocalSocket::Kind::kWake) one_sided_->on_note(note, file);
+  const auto on_datagram = [this](const LocalSocket::Datagram& datagram, const Descriptor& file) {
+    if (datagram.kind == LocalSocket::Kind::kRing) return ifaces_.rings().on_ring(file);
+    if (datagram.kind != LocalSocket::Kind::kWake) one_sided_->on_datagram(datagram, file);
     return true;
   };
-  if (!ifaces_.socket().poll(now, on_note)) {
+  if (!ifaces_.socket().poll(now, on_datagram)) {
     peers_.fatal(
         "it cannot map the shared memory of another rank; likely it is out of file descriptors or "
         "memory, so see ulimit -n, ulimit -v and vm.max_map_count");
@@ -331,8 +331,8 @@ void Worker::sweep_if_due(Instant now) noexcept {
   state_reader_.sweep(now);
   while (Peer* const peer = peers_.poll_departed()) ledger_.mailboxes.release(*peer);
   ifaces_.rings().drop_finished();
-  creditor_.sweep();
-  receiver_.streams().sweep();
+  credit_manager_.sweep();
+  receiver_.pipeline().sweep();
   receiver_.read_scheduler().sweep();
   receiver_.read_scheduler().run();
   outbox_.flush_all();
@@ -348,7 +348,8 @@ void Worker::add_wakeups(Wakeups& wakeups) noexcept {
   ifaces_.add_wakeups(wakeups);
   if (receiver_.read_scheduler().needs_polling() || one_sided_->rdma.needs_polling())
     wakeups.at_once();
-  if (outbox_.needs_polling() || creditor_.needs_polling() || !ledger_.finished_parts.empty()) {
+  if (outbox_.needs_polling() || credit_manager_.needs_polling() ||
+      !ledger_.finished_parts.empty()) {
     wakeups.at_once();
   } else if (outbox_.waits_for_local())
     wakeups.at(ledger_.host.now() + 200us);
@@ -359,13 +360,13 @@ void Worker::add_wakeups(Wakeups& wakeups) noexcept {
 }
 
 void Worker::start_closing() noexcept {
-  const std::lock_guard hold{keeper_};
+  const std::lock_guard locked{keeper_};
   peers_.start_closing();
   state_reader_.look_for_moves(ledger_.host.now());
   poll();
   // Ranks of other jobs go on without us, and must not take our end for a failure.
   peers_.for_each([this](Peer& peer) {
-    if (!peers_.in_own_job(peer) && peer.channel.messages && !peer.said_goodbye) {
+    if (!peers_.in_own_job(peer) && peer.endpoints.messages && !peer.said_goodbye) {
       outbox_.add_control(peer, {.kind = record::Kind::kGoodbye});
     }
   });
@@ -373,52 +374,52 @@ void Worker::start_closing() noexcept {
 }
 
 bool Worker::drained() noexcept {
-  const std::lock_guard hold{keeper_};
+  const std::lock_guard locked{keeper_};
   bool drained = one_sided_->rdma.idle();
   peers_.for_each([&](Peer& peer) {
-    if (!peer.channel.messages || peer.failed()) return;
+    if (!peer.endpoints.messages || peer.failed()) return;
     // A peer that has said goodbye needs no more data, but may wait to hear that its sends are
     // done.
     const bool may_receive = !peers_.in_own_job(peer) && !peer.said_goodbye;
-    const bool flushed = uct_ep_flush(peer.channel.messages.get(), 0, nullptr) == UCS_OK;
+    const bool flushed = uct_ep_flush(peer.endpoints.messages.get(), 0, nullptr) == UCS_OK;
     if (peer.has_output() || peer.holds || (may_receive && peer.open_sends != 0) || !flushed)
       drained = false;
   });
   return drained;
 }
 
-void Worker::listen_for_notes(std::function<void()> bell) noexcept {
-  const std::lock_guard hold{keeper_};
+void Worker::listen_for_monitor_messages(std::function<void()> bell) noexcept {
+  const std::lock_guard locked{keeper_};
   ledger_.notes.listen(std::move(bell));
 }
 
-void Worker::send_notes(std::vector<std::pair<Peer*, Notes::Note>> notes) {
-  const std::lock_guard hold{keeper_};
-  for (auto& [peer, note] : notes) {
-    peer->has_had_notes = true;
+void Worker::send_monitor_messages(std::vector<std::pair<Peer*, MonitorMessage>> notes) {
+  const std::lock_guard locked{keeper_};
+  for (auto& [peer, message] : notes) {
+    peer->monitored = true;
     if (peer->failed() || !peers_.connect(*peer)) continue;
-    outbox_.add_control(*peer, ledger_.notes.add(std::move(note)));
+    outbox_.add_control(*peer, ledger_.notes.add(std::move(message)));
   }
   outbox_.flush_all();
 }
 
-std::vector<Notes::Note> Worker::take_notes() noexcept {
-  const std::lock_guard hold{keeper_};
+std::vector<MonitorMessage> Worker::take_monitor_messages() noexcept {
+  const std::lock_guard locked{keeper_};
   return ledger_.notes.take();
 }
 
 diagnosis::Pulse Worker::pulse() noexcept {
-  const std::lock_guard hold{keeper_};
+  const std::lock_guard locked{keeper_};
   return state_reader_.pulse();
 }
 
 diagnosis::RankState Worker::state_since(const diagnosis::Pulse& before, Program program) {
-  const std::lock_guard hold{keeper_};
+  const std::lock_guard locked{keeper_};
   return state_reader_.state_since(before, program);
 }
 
 bool Worker::has_lost(const Peer& peer) noexcept {
-  const std::lock_guard hold{keeper_};
+  const std::lock_guard locked{keeper_};
   return peer.failed();
 }
 

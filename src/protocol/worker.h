@@ -62,9 +62,9 @@ class Worker final : private Keeper::Client {
   [[nodiscard]] WaitMeter& wait_meter() noexcept { return wait_meter_; }
 
   // What other ranks need for add_peer().
-  [[nodiscard]] Bytes card() const noexcept { return peers_.encoded_card(); }
+  [[nodiscard]] Bytes card() const noexcept { return peers_.encoded_address(); }
   // Sends nothing. `same_host` is the launcher's word for it. Throws Error.
-  [[nodiscard]] Peer& add_peer(Bytes card, bool same_host);
+  [[nodiscard]] Peer& add_peer(Bytes address, bool same_host);
 
   // These four return whether the request has finished already.
   [[nodiscard]] bool post(Send& send) noexcept;
@@ -103,10 +103,10 @@ class Worker final : private Keeper::Client {
 
   // For a call that polls, and returns whether or not anything has come.
   void count_test() noexcept { state_reader_.on_test(); }
-  // For a Respondent. They are those of Notes and of StateReader, under the lock.
-  void listen_for_notes(std::function<void()> bell) noexcept;
-  void send_notes(std::vector<std::pair<Peer*, Notes::Note>> notes);
-  [[nodiscard]] std::vector<Notes::Note> take_notes() noexcept;
+  // For a Respondent. They are those of MonitorMessages and of StateReader, under the lock.
+  void listen_for_monitor_messages(std::function<void()> bell) noexcept;
+  void send_monitor_messages(std::vector<std::pair<Peer*, MonitorMessage>> notes);
+  [[nodiscard]] std::vector<MonitorMessage> take_monitor_messages() noexcept;
   [[nodiscard]] diagnosis::Pulse pulse() noexcept;
   [[nodiscard]] diagnosis::RankState state_since(const diagnosis::Pulse& before, Program program);
 
@@ -142,17 +142,17 @@ class Worker final : private Keeper::Client {
   OpenSends open_sends_{ledger_};
   Outbox outbox_{ledger_, open_sends_};
   Sender sender_{ledger_, open_sends_, outbox_};
-  Creditor creditor_{credits_, peers_, outbox_};
-  Receiver receiver_{ledger_, outbox_, credits_, creditor_};
+  CreditManager credit_manager_{credits_, peers_, outbox_};
+  Receiver receiver_{ledger_, outbox_, credits_, credit_manager_};
   SeriesRunner series_{ledger_, outbox_, sender_, receiver_};
   std::unique_ptr<rma::Service> one_sided_;
-  Inbox inbox_{ledger_, outbox_, sender_, receiver_, creditor_, *one_sided_};
+  Inbox inbox_{ledger_, outbox_, sender_, receiver_, credit_manager_, *one_sided_};
   unsigned posts_since_poll_ = 0;
   Duration sweep_interval_;
   Instant next_sweep_{};
   bool probed_any_source_ = false;
   Instant last_news_{};  // As glance() has seen it.
-  Instant next_glance_{};
+  Instant next_test_poll_{};
   StateReader state_reader_;
 };
 

@@ -273,7 +273,7 @@ bool records(Bytes input) {
       return writer.size();
     };
     if (peer.has_failed || rank.has_failed) return;
-    uct_ep_am_bcopy(peer.other->channel.messages.get(), record::kMessageId, pack, &part, 0);
+    uct_ep_am_bcopy(peer.other->endpoints.messages.get(), record::kMessageId, pack, &part, 0);
     network.run_for(200us);
   });
   return !rank.has_failed;
@@ -291,31 +291,34 @@ std::vector<Data> record_seeds() {
     });
     return input;
   };
-  Data in_parts;
-  add_part(in_parts, [&](Writer& out) {
-    out.raw(record::Header{Kind::kEager, record::kInParts, 0, {0, 1, 5}});
+  Data fragmented;
+  add_part(fragmented, [&](Writer& out) {
+    out.raw(record::Header{Kind::kEager, record::kFragmented, 0, {0, 1, 5}});
     out.raw(std::uint64_t{2 * payload.size()});
     for (int part = 0; part < 2; ++part) {
-      out.raw(record::Control{.kind = Kind::kPart, .size = payload.size()});
+      out.raw(record::Control{.kind = Kind::kEagerFragment, .size = payload.size()});
       out.bytes(payload);
     }
   });
   const rma::WindowId window{1};
   return {seed(record::Header{Kind::kEager, 0, 16, {0, 1, 5}}, 16),
           seed(record::Header{Kind::kRts, 0, 0, {0, 1, 5}}, 12),
-          in_parts,
+          fragmented,
           seed(record::Control{.kind = Kind::kMailbox, .size = 1}, 0),
           seed(record::Control{.kind = Kind::kCts, .size = 100}, 0),
           seed(record::Control{.kind = Kind::kFin, .size = 200'000}, 0),
           seed(record::Control{.kind = Kind::kCredit, .size = 100}, 0),
-          seed(rma::Step{.op = rma::Op::kSum,
-                         .element = rma::Element::kInt32,
-                         .window = window,
-                         .address = kWindowAddress,
-                         .length = 16,
-                         .count = 1},
+          seed(rma::Fragment{.op = rma::Op::kSum,
+                             .element = rma::Element::kInt32,
+                             .window = window,
+                             .address = kWindowAddress,
+                             .length = 16,
+                             .count = 1},
                16),
-          seed(rma::Signal{.what = rma::Signal::What::kArrived, .rank = 1, .window = window}, 0)};
+          seed(
+              rma::WindowControl{
+                  .what = rma::WindowControl::What::kArrived, .rank = 1, .window = window},
+              0)};
 }
 
 constexpr std::array kTargets{Target{"queue_pair", queue_pair, queue_pair_seeds},

@@ -8,7 +8,7 @@ test_unit_SOURCES += \
   test/protocol/scale_test.cc \
   test/protocol/worker_test.cc \
   test/protocol/eager/credit_test.cc \
-  test/protocol/eager/in_parts_test.cc \
+  test/protocol/eager/fragmented_test.cc \
   test/protocol/match/matching_test.cc \
   test/protocol/monitor/respondent_test.cc \
   test/protocol/monitor/wait_meter_test.cc \

@@ -42,8 +42,8 @@ LargeJob::LargeJob(const LargeJobOptions& options)
     process.worker.emplace(
         endpoint::Environment{host->settings, process.counters, host->log, *host},
         WorkerOptions{make_name(0, rank), options.ranks, on_fatal, false});
-    const Bytes card = process.worker->card();
-    cards_.emplace_back(card.begin(), card.end());
+    const Bytes address = process.worker->card();
+    addresses_.emplace_back(address.begin(), address.end());
   }
 
   net.filter = [this](const sim::Frame& frame) {
@@ -73,7 +73,7 @@ LargeJob::Process* LargeJob::owner_of(const SocketAddress& socket) {
 }
 
 Peer& LargeJob::peer(Process& of, std::uint32_t rank) {
-  return of.worker->add_peer(cards_[rank], false);
+  return of.worker->add_peer(addresses_[rank], false);
 }
 
 Bytes LargeJob::payload_of(std::uint32_t rank, std::size_t bytes) const {

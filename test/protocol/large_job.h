@@ -84,7 +84,7 @@ class LargeJob {
 
   LargeJobOptions options_;
   sim::Data payloads_;
-  std::vector<std::vector<std::byte>> cards_;
+  std::vector<std::vector<std::byte>> addresses_;
   std::deque<Process> processes_;
   std::map<std::string, std::uint32_t> first_rank_at_;  // By the bytes of an address.
   std::priority_queue<Event, std::vector<Event>, std::greater<>> due_;

@@ -90,7 +90,7 @@ TEST(CreditPool, DealsOutAgainWhatASenderThatLeftHad) {
   }
 }
 
-WorkerAddress sample_card() {
+WorkerAddress sample_address() {
   return {make_name(7, 0xffff'fffe),
           "node17",
           123'456,
@@ -104,7 +104,7 @@ std::string error_decoding(Bytes encoded) {
 }
 
 TEST(WorkerAddress, SurvivesTheRoundTrip) {
-  const WorkerAddress before = sample_card();
+  const WorkerAddress before = sample_address();
   const WorkerAddress after = WorkerAddress::decode(before.encode());
   EXPECT_EQ(job_of(after.name), 7U);
   EXPECT_EQ(rank_of(after.name), 0xffff'fffeU);
@@ -119,14 +119,14 @@ TEST(WorkerAddress, SurvivesTheRoundTrip) {
 }
 
 TEST(WorkerAddress, ThatIsCutShortIsRefused) {
-  const Data encoded = sample_card().encode();
+  const Data encoded = sample_address().encode();
   for (std::size_t size = 1; size < encoded.size(); ++size) {
     ASSERT_TRUE(sim::mentions(error_decoding(Bytes{encoded}.first(size)), {"damaged"})) << size;
   }
 }
 
 TEST(WorkerAddress, OfAnotherWireVersionIsRefusedByName) {
-  Data encoded = sample_card().encode();
+  Data encoded = sample_address().encode();
   encoded[0] = std::byte{99};
   EXPECT_TRUE(sim::mentions(error_decoding(encoded), {"node17 has wire version 99"}));
 }

@@ -39,7 +39,8 @@ void ReadAhead::run() {
     if (!is_candidate(order_.front())) continue;
     Message& message = unexpected_[order_.front()];
     if (message.peer->failed() || !pool_.could_set_aside(fetch_cost(message.size))) continue;
-    if (!streams_.has_room_for(*message.peer) || !pool_.set_aside(fetch_cost(message.size))) return;
+    if (!pipeline_.has_room_for(*message.peer) || !pool_.set_aside(fetch_cost(message.size)))
+      return;
     start(message);
   }
 }
@@ -56,7 +57,7 @@ void ReadAhead::start(Message& message) {
   ledger_.count_kept(payload_footprint(message.size));
   ++fetch.peer->open_receives;
   ledger_.peers.await(*fetch.peer);
-  streams_.add(fetch);
+  pipeline_.add(fetch);
 }
 
 void ReadAhead::release(Fetch& fetch) noexcept {

@@ -4,7 +4,7 @@
 #include "base/containers/ring.h"
 #include "protocol/eager/credit.h"
 #include "protocol/match/unexpected_messages.h"
-#include "protocol/rendezvous/streams.h"
+#include "protocol/rendezvous/pipeline_scheduler.h"
 
 namespace roceway::protocol {
 
@@ -25,8 +25,8 @@ struct Fetch final : Receive, Packer {
 class ReadAhead {
  public:
   ReadAhead(Ledger& ledger, CreditPool& pool, UnexpectedMessages& unexpected,
-            Streams& streams) noexcept
-      : ledger_{ledger}, pool_{pool}, unexpected_{unexpected}, streams_{streams} {}
+            PipelineScheduler& pipeline) noexcept
+      : ledger_{ledger}, pool_{pool}, unexpected_{unexpected}, pipeline_{pipeline} {}
 
   // The message may be fetched, and has been added to the unexpected ones.
   void add(UnexpectedMessages::Id id);
@@ -42,7 +42,7 @@ class ReadAhead {
   Ledger& ledger_;
   CreditPool& pool_;
   UnexpectedMessages& unexpected_;
-  Streams& streams_;
+  PipelineScheduler& pipeline_;
   // Some have been received since, and their numbers may be those of later messages.
   Ring<UnexpectedMessages::Id> order_;
   std::size_t prune_at_ = 0;

@@ -5,13 +5,14 @@ namespace roceway::protocol {
 Respondent::Respondent(Instant now, Worker& worker, JobView& job,
                        diagnosis::Watchdog::Options options, std::function<void()> bell)
     : worker_{worker}, job_{job}, watchdog_{now, *this, std::move(options)} {
-  worker_.listen_for_notes(std::move(bell));
+  worker_.listen_for_monitor_messages(std::move(bell));
 }
 
 Instant Respondent::run(Instant now) {
-  for (const Notes::Note& note : worker_.take_notes()) watchdog_.on_note(now, note);
+  for (const MonitorMessage& message : worker_.take_monitor_messages())
+    watchdog_.on_note(now, message);
   const Instant due = watchdog_.run(now);
-  if (!unsent_.empty()) worker_.send_notes(std::exchange(unsent_, {}));
+  if (!unsent_.empty()) worker_.send_monitor_messages(std::exchange(unsent_, {}));
   return due;
 }
 
@@ -20,13 +21,14 @@ Respondent::Contact& Respondent::contact(std::uint32_t rank) {
   if (contact.peer != nullptr) return contact;
   const std::vector<std::byte> encoded = job_.card_of(rank);
   if (encoded.empty()) return contact;
-  const WorkerAddress card = WorkerAddress::decode(encoded);
-  contact = {&worker_.add_peer(encoded, job_.shares_host(rank)), {card.host, card.process.pid}};
+  const WorkerAddress address = WorkerAddress::decode(encoded);
+  contact = {&worker_.add_peer(encoded, job_.shares_host(rank)),
+             {address.host, address.process.pid}};
   return contact;
 }
 
-void Respondent::send(std::uint32_t rank, std::vector<std::byte> note) {
-  if (Peer* const peer = contact(rank).peer) unsent_.emplace_back(peer, std::move(note));
+void Respondent::send(std::uint32_t rank, std::vector<std::byte> message) {
+  if (Peer* const peer = contact(rank).peer) unsent_.emplace_back(peer, std::move(message));
 }
 
 diagnosis::Process Respondent::process_of(std::uint32_t rank) { return contact(rank).process; }

@@ -30,7 +30,7 @@ class Respondent final : private diagnosis::OwnRank {
              std::function<void()> bell);
   Respondent(const Respondent&) = delete;
   Respondent& operator=(const Respondent&) = delete;
-  ~Respondent() override { worker_.listen_for_notes(nullptr); }
+  ~Respondent() override { worker_.listen_for_monitor_messages(nullptr); }
 
   // As the watchdog's.
   void ask() noexcept { watchdog_.ask(); }
@@ -42,7 +42,7 @@ class Respondent final : private diagnosis::OwnRank {
     diagnosis::Process process;
   };
 
-  void send(std::uint32_t rank, std::vector<std::byte> note) override;
+  void send(std::uint32_t rank, std::vector<std::byte> message) override;
   [[nodiscard]] diagnosis::Process process_of(std::uint32_t rank) override;
   [[nodiscard]] diagnosis::Pulse pulse() override;
   [[nodiscard]] diagnosis::RankState state_since(const diagnosis::Pulse& before) override;
@@ -51,7 +51,7 @@ class Respondent final : private diagnosis::OwnRank {
   Worker& worker_;
   JobView& job_;
   std::unordered_map<std::uint32_t, Contact> contacts_;
-  std::vector<std::pair<Peer*, Notes::Note>> unsent_;  // So that they share packets.
+  std::vector<std::pair<Peer*, MonitorMessage>> unsent_;  // So that they share packets.
   diagnosis::Watchdog watchdog_;
 };
 

@@ -49,7 +49,7 @@ void StateReader::look_for_moves(Instant now) noexcept {
   const std::uint64_t moves = counters.sends_network.value() +
                               counters.sends_shared_memory.value() +
                               receiver_.posted().ever_added() + counters.rma_direct.value() +
-                              one_sided_.accesses.last_serial() + one_sided_.signals;
+                              one_sided_.accesses.last_serial() + one_sided_.controls;
   if (std::exchange(moves_, moves) != moves) last_move_ = now;
   // One call that tests makes fewer polls than this.
   constexpr std::uint64_t kFewestPollsOfAWait = 8;
@@ -60,7 +60,7 @@ void StateReader::look_for_moves(Instant now) noexcept {
 
 void StateReader::sweep(Instant now) noexcept {
   look_for_moves(now);
-  const bool has_probed = std::exchange(probes_noted_, probes_) != probes_;
+  const bool has_probed = std::exchange(probes_written_, probes_) != probes_;
   notes_.write(now - last_move_, has_probed ? &probe_ : nullptr, ledger_, receiver_.posted(),
                sends_);
 }
@@ -100,7 +100,7 @@ StateReader::OpenWaits StateReader::open_waits(bool probing) {
   });
   ledger_.peers.for_each([&](const Peer& peer) {
     const bool receiving = peer.open_receives != 0 && peer.open_receives > unmatched[&peer];
-    if (receiving || peer.holds || !peer.headers.empty() || !peer.streams.empty() ||
+    if (receiving || peer.holds || !peer.headers.empty() || !peer.pipelined.empty() ||
         !peer.leaving.empty()) {
       OpenWaits::add(open.transfers, {.kind = Operation::Kind::kTransfer,
                                       .peer = world_rank(ledger_.peers, &peer)});
@@ -138,10 +138,10 @@ std::vector<Operation> StateReader::near_misses(const RankState& state) {
 
 RankState StateReader::state_since(const diagnosis::Pulse& before, Program program) {
   const diagnosis::Pulse now = pulse();
-  const WorkerAddress& card = ledger_.peers.own_card();
+  const WorkerAddress& address = ledger_.peers.own_address();
   RankState state;
-  state.rank = rank_of(card.name);
-  state.process = {card.host, card.process.pid};
+  state.rank = rank_of(address.name);
+  state.process = {address.host, address.process.pid};
   state.quiet = ledger_.host.now() - now.last_move;
   ledger_.peers.for_each([&](const Peer& peer) {
     if (ledger_.peers.in_own_job(peer)) {

@@ -5,7 +5,7 @@
 
 #include "diagnosis/inquiry.h"
 #include "progress/keeper.h"
-#include "protocol/monitor/wait_notes.h"
+#include "protocol/monitor/wait_table_writer.h"
 #include "protocol/open_sends.h"
 #include "protocol/receiver.h"
 
@@ -43,7 +43,7 @@ class StateReader {
 
   // For a call that polls, and returns whether or not anything has come.
   void on_test() noexcept { ++tests_; }
-  void on_vain_probe(const Envelope& pattern, const Peer* peer) noexcept {
+  void on_failed_probe(const Envelope& pattern, const Peer* peer) noexcept {
     ++probes_;
     probe_ = {pattern, peer};
   }
@@ -68,11 +68,11 @@ class StateReader {
   Receiver& receiver_;
   OpenSends& sends_;
   rma::Service& one_sided_;
-  WaitNotes notes_;
+  WaitTableWriter notes_;
   Counter tests_;
   std::uint64_t probes_ = 0;
-  std::uint64_t probes_noted_ = 0;
-  VainProbe probe_;
+  std::uint64_t probes_written_ = 0;
+  FailedProbe probe_;
   std::uint64_t polls_seen_ = 0;
   std::uint64_t tests_seen_ = 0;
   bool was_testing_ = false;  // When the program last polled.

@@ -54,7 +54,7 @@ void WaitMeter::advance(Instant now) noexcept {
 }
 
 void WaitMeter::finish() noexcept {
-  const std::lock_guard hold{lock_};
+  const std::lock_guard locked{lock_};
   if (!change(State::kTimed, State::kOutside)) return;
   const Instant now = clock_.now();
   advance(now);
@@ -77,8 +77,8 @@ void WaitMeter::end_sample(Instant now) noexcept {
   last_sample_ = now;
 }
 
-void WaitMeter::on_glance(Instant now, bool posted) noexcept {
-  const Duration gap = now - std::exchange(last_glance_, now);
+void WaitMeter::on_test(Instant now, bool posted) noexcept {
+  const Duration gap = now - std::exchange(last_test_, now);
   if (posted || gap > kLongestSpin || state() != State::kOutside) return;
   book(gap, unsettled_ < kBriefWait ? &times_.brief : nullptr);
 }

@@ -58,7 +58,7 @@ class WaitMeter {
     if (state() != State::kOutside) tick(now, receiving);
   }
   // A test or a probe that does not block. Those that follow each other closely are a wait.
-  void on_glance(Instant now, bool posted) noexcept;
+  void on_test(Instant now, bool posted) noexcept;
 
   [[nodiscard]] bool is_timing() const noexcept { return state() == State::kTimed; }
   // The program gets something from `peer`. A wait is put down to the last such peer.
@@ -110,7 +110,7 @@ class WaitMeter {
   Instant booked_until_{};
   Instant last_sample_{};  // Its end.
   Duration unbooked_{};    // The recent time up to then, less all that has been booked.
-  Instant last_glance_{};
+  Instant last_test_{};
   Duration unsettled_{};  // Booked, and not yet put down to a peer.
   const Peer* last_peer_ = nullptr;
 };

@@ -60,15 +60,15 @@ Ifaces::Ifaces(const endpoint::Environment& environment, bool with_shared_memory
   }
 }
 
-void Ifaces::fill_in(WorkerAddress& card) const {
-  card.network = network_->address();
-  card.process = own_process_;
-  card.socket = socket_.address();
-  if (shared_memory_) card.shared_memory = shared_memory_->address();
-  if (single_copy_) card.single_copy = single_copy_->address();
+void Ifaces::fill_in(WorkerAddress& address) const {
+  address.network = network_->address();
+  address.process = own_process_;
+  address.socket = socket_.address();
+  if (shared_memory_) address.shared_memory = shared_memory_->address();
+  if (single_copy_) address.single_copy = single_copy_->address();
 }
 
-void Ifaces::connect_locally(Channel& channel, const WorkerAddress& peer, bool may_leave) {
+void Ifaces::connect_locally(Endpoints& endpoints, const WorkerAddress& peer, bool may_leave) {
   const SpareDescriptor::Loan loan{&spare_};
   const UcxErrors errors;
   // One or the other must hold, or the peer's death would go unnoticed.
@@ -78,23 +78,23 @@ void Ifaces::connect_locally(Channel& channel, const WorkerAddress& peer, bool m
     LocalPeer& known = neighbours_[peer.name] = {std::nullopt, peer.socket};
     if (visible) known.process.emplace(peer.process.pid);
     if (visible && shared_memory_ && shared_memory_->reaches(peer.shared_memory)) {
-      channel.messages = shared_memory_->connect(peer.shared_memory);
+      endpoints.messages = shared_memory_->connect(peer.shared_memory);
     }
-    if (!channel.messages && connected) channel.messages = rings_.connect(peer.socket);
+    if (!endpoints.messages && connected) endpoints.messages = rings_.connect(peer.socket);
     // UCX would also ask for one IPC namespace, of which the kernel's copy knows nothing.
-    if (channel.messages && visible && single_copy_ &&
+    if (endpoints.messages && visible && single_copy_ &&
         peer.single_copy.interface.size() == single_copy_->address().interface.size() &&
         known.process->may_inspect()) {
-      channel.single_copy = single_copy_->connect(peer.single_copy);
+      endpoints.single_copy = single_copy_->connect(peer.single_copy);
     }
   }
   const int error = errors.number();
-  channel.local = channel.messages || ((visible || connected) && has_ended(peer.name));
+  endpoints.local = endpoints.messages || ((visible || connected) && has_ended(peer.name));
   const bool shortage = error == EMFILE || error == ENFILE || error == ENOMEM;
   const auto is_leaving = [&] {
     return connected ? socket_.has_closed(peer.socket) : visible && !shortage && error != EACCES;
   };
-  if (channel.local || (may_leave && is_leaving())) return;
+  if (endpoints.local || (may_leave && is_leaving())) return;
   warn_of_detour(peer, (shortage || connected ? kShortage : kSeparateNetworks) + errors.quote());
 }
 
@@ -109,26 +109,27 @@ void Ifaces::warn_of_detour(const WorkerAddress& peer, const std::string& cause)
                                    "RoCE, which is slower: " + cause);
 }
 
-Channel Ifaces::connect(const WorkerAddress& peer, bool same_host, bool may_leave) noexcept {
-  Channel channel;
-  if (same_host && shares_memory_with(peer)) connect_locally(channel, peer, may_leave);
-  if (!channel.local && network_->reaches(peer.network)) {
-    channel.messages = network_->connect(peer.network);
+Endpoints Ifaces::connect(const WorkerAddress& peer, bool same_host, bool may_leave) noexcept {
+  Endpoints endpoints;
+  if (same_host && shares_memory_with(peer)) connect_locally(endpoints, peer, may_leave);
+  if (!endpoints.local && network_->reaches(peer.network)) {
+    endpoints.messages = network_->connect(peer.network);
   }
-  const auto limit = [&channel](std::size_t max_short, std::size_t max_message) {
-    channel.max_short = static_cast<std::uint16_t>(std::min<std::size_t>(max_short, UINT16_MAX));
-    channel.max_message =
+  const auto limit = [&endpoints](std::size_t max_short, std::size_t max_message) {
+    endpoints.max_short = static_cast<std::uint16_t>(std::min<std::size_t>(max_short, UINT16_MAX));
+    endpoints.max_message =
         static_cast<std::uint16_t>(std::min<std::size_t>(max_message, UINT16_MAX));
   };
-  const Iface* const iface = channel.local ? shared_memory_.get() : network_.get();
-  if (iface != nullptr && (!channel.messages || channel.messages->iface == iface->interface())) {
+  const Iface* const iface = endpoints.local ? shared_memory_.get() : network_.get();
+  if (iface != nullptr &&
+      (!endpoints.messages || endpoints.messages->iface == iface->interface())) {
     limit(iface->attributes().cap.am.max_short, iface->attributes().cap.am.max_bcopy);
   } else {
     limit(MessageRing::kLargestMessage, MessageRing::kLargestMessage);
   }
-  channel.max_eager =
-      static_cast<std::uint16_t>(std::bit_floor(channel.max_message - record::kEagerOverhead));
-  return channel;
+  endpoints.max_eager =
+      static_cast<std::uint16_t>(std::bit_floor(endpoints.max_message - record::kEagerOverhead));
+  return endpoints;
 }
 
 bool Ifaces::has_ended(Name peer) const {

@@ -17,7 +17,7 @@
 namespace roceway::protocol {
 
 // The endpoints to one peer.
-struct Channel {
+struct Endpoints {
   OwnedEndpoint messages;
   OwnedEndpoint single_copy;  // Within a host, where the kernel allows it.
   bool local = false;
@@ -39,11 +39,12 @@ class Ifaces {
 
   [[nodiscard]] const Iface& network() const noexcept { return *network_; }
   // Sets the card's addresses.
-  void fill_in(WorkerAddress& card) const;
+  void fill_in(WorkerAddress& address) const;
   // Has no `messages` if that fails. Ranks of one host that cannot share memory, as in separate
   // pods, use the network. Each end chooses for what it sends, once, so the two may differ.
   // A peer that `may_leave` can close its shared memory at any time, which is worth no warning.
-  [[nodiscard]] Channel connect(const WorkerAddress& peer, bool same_host, bool may_leave) noexcept;
+  [[nodiscard]] Endpoints connect(const WorkerAddress& peer, bool same_host,
+                                  bool may_leave) noexcept;
   // For a peer that shares this host by the launcher's word, but neither its name nor its network.
   void warn_of_separate_networks(const WorkerAddress& peer);
   // For a peer whose channel is local.
@@ -80,7 +81,7 @@ class Ifaces {
   }
   void warn_of_detour(const WorkerAddress& peer, const std::string& cause);
   // Leaves the channel as it is, and warns, if the peer lives and its memory cannot be opened.
-  void connect_locally(Channel& channel, const WorkerAddress& peer, bool may_leave);
+  void connect_locally(Endpoints& endpoints, const WorkerAddress& peer, bool may_leave);
 
   Log& log_;
   bool warned_ = false;

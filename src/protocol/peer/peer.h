@@ -17,16 +17,16 @@
 namespace roceway::protocol {
 
 namespace rma {
-class Circuit;
+class PeerQueues;
 }
 
-struct Arriving;
+struct Reassembly;
 struct Unsent;
-struct Pulling;
+struct Reading;
 struct Awaited;
 
 // A large job has many, so it is kept small.
-struct Peer : Link<Unsent>, Link<Pulling>, Link<Awaited> {
+struct Peer : Link<Unsent>, Link<Reading>, Link<Awaited> {
   Peer(Name name, const std::string& host) noexcept : card{name, host} {}
 
   struct {
@@ -34,19 +34,19 @@ struct Peer : Link<Unsent>, Link<Pulling>, Link<Awaited> {
     const std::string& host;
   } card;
   std::unique_ptr<WorkerAddress> addresses;  // Until the channel is opened, on first use.
-  Channel channel;
+  Endpoints endpoints;
   std::unique_ptr<std::string> failure;  // Why nothing more can be sent, if so.
 
   // What waits to go out, in this order.
   Ring<record::Control>* controls = nullptr;  // Lent by the outbox while there are any.
-  rma::Circuit* circuit = nullptr;            // From its first one-sided record.
+  rma::PeerQueues* queues = nullptr;          // From its first one-sided record.
   List<Request> headers;
-  List<Request> streams;
+  List<Request> pipelined;
   List<Request> leaving;  // Packed, into messages that the transport has not yet sent.
 
-  Arriving* arriving = nullptr;  // Its message whose parts have not all come.
-  std::uint32_t credit = 0;      // Ours, with the peer.
-  Account account;               // The peer's, with us.
+  Reassembly* reassembly = nullptr;  // Its message whose parts have not all come.
+  std::uint32_t credit = 0;          // Ours, with the peer.
+  Account account;                   // The peer's, with us.
   std::uint32_t unexpected = 0;
   std::uint32_t header_bytes = 0;  // Of `headers`, packed. It only steers batching, and may wrap.
 
@@ -61,9 +61,9 @@ struct Peer : Link<Unsent>, Link<Pulling>, Link<Awaited> {
   std::uint32_t burst_poll = ~0U;
   Instant burst_time{};
 
-  List<Request> pulls;           // Receives with parts that are not yet asked for.
-  std::uint32_t pull_bytes = 0;  // In flight, and counted against the budget.
-  std::uint32_t streams_asked = 0;
+  List<Request> reads;           // Receives with parts that are not yet asked for.
+  std::uint32_t read_bytes = 0;  // In flight, and counted against the budget.
+  std::uint32_t pipelines_open = 0;
 
   // Sends and receives that will not finish without the peer. One-sided accesses count as receives.
   std::uint32_t open_sends = 0;
@@ -76,11 +76,11 @@ struct Peer : Link<Unsent>, Link<Pulling>, Link<Awaited> {
   bool same_host : 1 = false;
   bool greeted : 1 = false;
   bool said_goodbye : 1 = false;
-  bool has_had_notes : 1 = false;
-  bool circuit_has_output : 1 = false;
+  bool monitored : 1 = false;
+  bool rma_has_output : 1 = false;
   bool probed : 1 = false;      // A probe or a window has waited for it since its last check.
-  bool pull_moved : 1 = false;  // Since the last sweep.
-  bool pull_stalled : 1 = false;
+  bool read_moved : 1 = false;  // Since the last sweep.
+  bool read_stalled : 1 = false;
   bool unreadable : 1 = false;  // The kernel does not let us read its memory.
   // Of our credit with the peer.
   bool holds : 1 = false;      // It has sends in Ledger::held.
@@ -95,7 +95,7 @@ struct Peer : Link<Unsent>, Link<Pulling>, Link<Awaited> {
 
   [[nodiscard]] bool failed() const noexcept { return failure != nullptr; }
   [[nodiscard]] bool has_output() const noexcept {
-    return !headers.empty() || controls != nullptr || !streams.empty() || circuit_has_output;
+    return !headers.empty() || controls != nullptr || !pipelined.empty() || rma_has_output;
   }
 };
 

@@ -17,24 +17,25 @@ Peers::Peers(Ifaces& ifaces, Counters& counters, WorkerAddress own, FatalHandler
   encoded_ = own_.encode();
 }
 
-Peer& Peers::add(WorkerAddress card, bool same_host) {
-  Peer* const known = find(card.name);
+Peer& Peers::add(WorkerAddress address, bool same_host) {
+  Peer* const known = find(address.name);
   if (known != nullptr) {
     // A peer that has greeted us over the network is answered that way, unless we have chosen.
     known->same_host = known->same_host && same_host;
     return *known;
   }
-  Peer& peer = peers_.try_emplace(card.name, card.name, hosts_.try_emplace(card.host).first->first)
-                   .first->second;
+  Peer& peer =
+      peers_.try_emplace(address.name, address.name, hosts_.try_emplace(address.host).first->first)
+          .first->second;
   ++counters_.peers_known;
   // A container may have a host name of its own.
-  peer.same_host = same_host && (card.host == own_.host || own_.socket.reaches(card.socket));
+  peer.same_host = same_host && (address.host == own_.host || own_.socket.reaches(address.socket));
   if (in_own_job(peer)) {
-    if (same_host && !peer.same_host) ifaces_.warn_of_separate_networks(card);
-    peer.credit = card.first_credit;
+    if (same_host && !peer.same_host) ifaces_.warn_of_separate_networks(address);
+    peer.credit = address.first_credit;
     peer.account.window = own_.first_credit;
   }
-  peer.addresses = std::make_unique<WorkerAddress>(std::move(card));
+  peer.addresses = std::make_unique<WorkerAddress>(std::move(address));
   return peer;
 }
 
@@ -43,9 +44,9 @@ bool Peers::connect_slowly(Peer& peer) noexcept {
     if (!closing_) fatal(peer, *peer.failure);
     return false;
   }
-  peer.channel =
+  peer.endpoints =
       ifaces_.connect(*std::exchange(peer.addresses, nullptr), peer.same_host, !in_own_job(peer));
-  if (!peer.channel.messages) lose(peer);
+  if (!peer.endpoints.messages) lose(peer);
   return !peer.failed();
 }
 
@@ -81,7 +82,7 @@ void Peers::sweep(Instant now, bool any_source) noexcept {
     const std::size_t bucket = next_bucket_++ % peers_.bucket_count();
     for (auto entry = peers_.begin(bucket); entry != peers_.end(bucket); ++entry) {
       Peer& peer = entry->second;
-      if (peer.channel.messages && in_own_job(peer) && !awaited_.holds(peer)) check(peer);
+      if (peer.endpoints.messages && in_own_job(peer) && !awaited_.holds(peer)) check(peer);
     }
   }
 }
@@ -101,8 +102,8 @@ void Peers::check(Peer& peer) noexcept {
   if (peer.card.name == own_.name || (peer.said_goodbye && !needed)) return;
   if (!connect(peer)) return;
   // UCX's own check of shared memory takes any failure to read /proc for a death.
-  if (!peer.channel.local) {
-    uct_ep_check(peer.channel.messages.get(), 0, nullptr);
+  if (!peer.endpoints.local) {
+    uct_ep_check(peer.endpoints.messages.get(), 0, nullptr);
   } else if (ifaces_.has_ended(peer.card.name)) {
     lose(peer);
   }
@@ -111,10 +112,10 @@ void Peers::check(Peer& peer) noexcept {
 void Peers::on_goodbye(Peer& peer) {
   if (peer.said_goodbye) return;
   peer.said_goodbye = true;
-  if (peer.channel.local) {
+  if (peer.endpoints.local) {
     leaving_.push_back(&peer);
-  } else if (peer.channel.messages) {
-    uct::on_goodbye(peer.channel.messages.get());
+  } else if (peer.endpoints.messages) {
+    uct::on_goodbye(peer.endpoints.messages.get());
   }
 }
 
@@ -126,28 +127,28 @@ Peer* Peers::poll_departed() {
   Peer& peer = **found;
   leaving_.erase(found);
   if (!peer.failed()) lose(peer);
-  peer.channel.messages.reset();
-  peer.channel.single_copy.reset();
+  peer.endpoints.messages.reset();
+  peer.endpoints.single_copy.reset();
   ifaces_.forget(peer.card.name);
   return &peer;
 }
 
 void Peers::on_error(uct_ep_h endpoint) noexcept {
   for (auto& [name, peer] : peers_) {
-    if (peer.channel.messages.get() == endpoint && !peer.failed()) return lose(peer);
+    if (peer.endpoints.messages.get() == endpoint && !peer.failed()) return lose(peer);
   }
 }
 
 void Peers::lose(Peer& peer) noexcept {
   uct::Failure failure = uct::last_failure(ifaces_.network().domain());
-  if (peer.channel.local && !ifaces_.has_ended(peer.card.name)) {
+  if (peer.endpoints.local && !ifaces_.has_ended(peer.card.name)) {
     // A rank of another job may be closing its memory, on its way out.
     failure = {"a rank on " + own_.host +
                    " cannot map the shared memory of another, which lives; " +
                    "likely the first is out of file descriptors or memory, so see ulimit -n, " +
                    "ulimit -v and vm.max_map_count",
                !in_own_job(peer)};
-  } else if (peer.channel.local) {
+  } else if (peer.endpoints.local) {
     failure = {own_.host + " has lost a process on " + peer.card.host +
                    " over shared memory: it has died, or ended early; look for its own error " +
                    "message, or for the out-of-memory killer in the host's log",
@@ -161,9 +162,8 @@ void Peers::lose(Peer& peer) noexcept {
   const bool has_left = (peer.said_goodbye || (is_stranger && failure.peer_is_gone)) &&
                         peer.open_sends + peer.open_receives == 0;
   // Asking a job why it is stuck must not end it. The failure does, if the program needs the peer.
-  const bool is_unused = peer.has_had_notes && peer.headers_sent == 0 &&
-                         peer.headers_received == 0 && peer.open_receives == 0 && !peer.probed &&
-                         peer.circuit == nullptr;
+  const bool is_unused = peer.monitored && peer.headers_sent == 0 && peer.headers_received == 0 &&
+                         peer.open_receives == 0 && !peer.probed && peer.queues == nullptr;
   if (!has_left && !is_unused && !(closing_ && failure.peer_is_gone)) fatal(peer, failure.text);
 }
 

@@ -17,14 +17,14 @@ class Peers {
 
   Peers(Ifaces& ifaces, Counters& counters, WorkerAddress own, FatalHandler on_fatal);
 
-  [[nodiscard]] const WorkerAddress& own_card() const noexcept { return own_; }
-  [[nodiscard]] Bytes encoded_card() const noexcept { return encoded_; }
+  [[nodiscard]] const WorkerAddress& own_address() const noexcept { return own_; }
+  [[nodiscard]] Bytes encoded_address() const noexcept { return encoded_; }
   [[nodiscard]] bool in_own_job(const Peer& peer) const noexcept {
     return job_of(peer.card.name) == job_of(own_.name);
   }
 
   // A peer that is known already keeps its card. It lives as long as this does.
-  Peer& add(WorkerAddress card, bool same_host);
+  Peer& add(WorkerAddress address, bool same_host);
   [[nodiscard]] Peer* find(Name name) noexcept {
     if (last_found_ == nullptr || last_found_->card.name != name) [[unlikely]] {
       const auto found = peers_.find(name);
@@ -39,7 +39,7 @@ class Peers {
 
   // Returns whether the peer's channel is there to be used. If not, the job has been ended.
   [[nodiscard]] bool connect(Peer& peer) noexcept {
-    return (peer.channel.messages && !peer.failed()) || connect_slowly(peer);
+    return (peer.endpoints.messages && !peer.failed()) || connect_slowly(peer);
   }
 
   // The program may be waiting for `peer`. While it has open requests, it is checked on.

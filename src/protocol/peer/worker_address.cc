@@ -9,7 +9,7 @@ namespace roceway::protocol {
 namespace {
 
 constexpr std::size_t kLongestField = 255;
-constexpr std::size_t kLargestCard =
+constexpr std::size_t kLargestAddress =
     1 + 8 + 8 + sizeof(ProcessId) + sizeof(LocalAddress) + 10 * (1 + kLongestField);
 
 template <typename Field>
@@ -30,7 +30,7 @@ void read_field(Reader& in, Field& field) {
 
 // Every version starts with its number and the host, so that a mismatch can be named.
 std::vector<std::byte> WorkerAddress::encode() const {
-  std::vector<std::byte> encoded(kLargestCard);
+  std::vector<std::byte> encoded(kLargestAddress);
   Writer out{encoded.data()};
   out.big_endian<1>(endpoint::kWireVersion);
   write_field(out, host);
@@ -49,21 +49,22 @@ std::vector<std::byte> WorkerAddress::encode() const {
 
 WorkerAddress WorkerAddress::decode(Bytes encoded) {
   Reader in{encoded};
-  WorkerAddress card;
+  WorkerAddress address;
   const unsigned version = in.big_endian<1>();
-  read_field(in, card.host);
-  endpoint::check_wire_version(version, card.host);
-  card.name = in.raw<Name>();
-  card.first_credit = in.raw<std::uint64_t>();
-  card.process = in.raw<ProcessId>();
-  card.socket = in.raw<LocalAddress>();
-  for (IfaceAddress* const iface : {&card.network, &card.shared_memory, &card.single_copy}) {
+  read_field(in, address.host);
+  endpoint::check_wire_version(version, address.host);
+  address.name = in.raw<Name>();
+  address.first_credit = in.raw<std::uint64_t>();
+  address.process = in.raw<ProcessId>();
+  address.socket = in.raw<LocalAddress>();
+  for (IfaceAddress* const iface :
+       {&address.network, &address.shared_memory, &address.single_copy}) {
     read_field(in, iface->transport);
     read_field(in, iface->device);
     read_field(in, iface->interface);
   }
-  if (!in.ok()) throw Error{"the address that a rank on " + card.host + " published is damaged"};
-  return card;
+  if (!in.ok()) throw Error{"the address that a rank on " + address.host + " published is damaged"};
+  return address;
 }
 
 }  // namespace roceway::protocol

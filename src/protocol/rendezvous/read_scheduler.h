@@ -18,7 +18,7 @@ class ReadScheduler {
             std::min(kLargestChunk, ledger.ifaces.network().attributes().cap.get.max_zcopy)} {}
 
   // Whether a message that was announced with `flags` can be read into `receive`.
-  [[nodiscard]] static bool can_pull(const Receive& receive, std::uint8_t flags) noexcept;
+  [[nodiscard]] static bool can_read(const Receive& receive, std::uint8_t flags) noexcept;
   void add(Receive& receive) noexcept;
   // Starts the reads that the budget allows. Returns how many.
   unsigned run() noexcept {
@@ -45,12 +45,12 @@ class ReadScheduler {
     congestion::Admission::Ticket ticket;
   };
   struct Line {
-    List<Peer, Pulling> peers;
+    List<Peer, Reading> peers;
     std::size_t in_flight = 0;
   };
 
   [[nodiscard]] Line& line_of(const Peer& peer) noexcept {
-    return peer.channel.local ? local_ : network_;
+    return peer.endpoints.local ? local_ : network_;
   }
   unsigned start_reads(Line& line) noexcept;
   // Returns false if the transport has no room.

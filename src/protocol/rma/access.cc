@@ -1,14 +1,14 @@
 #include "protocol/rma/access.h"
 
-#include "protocol/rma/circuit.h"
+#include "protocol/rma/peer_queues.h"
 
 namespace roceway::protocol::rma {
 
-Access& Accesses::open(Order&& order, Backlog& backlog, Ticket* ticket) {
-  Access& access = *pool_.make(std::move(order));
+Access& Accesses::open(Order&& params, Backlog& backlog, Ticket* completion) {
+  Access& access = *pool_.make(std::move(params));
   access.serial = ++last_serial_;
   access.backlog = &backlog;
-  access.ticket = ticket;
+  access.completion = completion;
   access.borrows = true;
   const auto enter = [&access](auto& open) {
     open.list.push_back(access);
@@ -17,7 +17,7 @@ Access& Accesses::open(Order&& order, Backlog& backlog, Ticket* ticket) {
   };
   enter(backlog);
   enter(backlog.window);
-  ++backlog.circuit.peer().open_receives;
+  ++backlog.queues.peer().open_receives;
 
   if (const std::size_t size = access.operand.size(); size != 0 && size <= Access::kLargestCopy) {
     access.operand.gather({access.copy.data(), size});
@@ -32,7 +32,7 @@ void Accesses::give_back(Access& access) noexcept {
   access.end_staging();
   --access.backlog->borrowing;
   --access.backlog->window.borrowing;
-  if (access.ticket != nullptr) tickets.push_back(*access.ticket);
+  if (access.completion != nullptr) completions.push_back(*access.completion);
 }
 
 void Accesses::close(Access& access) noexcept {
@@ -40,20 +40,20 @@ void Accesses::close(Access& access) noexcept {
   Backlog& backlog = *access.backlog;
   --backlog.count;
   --backlog.window.count;
-  --backlog.circuit.peer().open_receives;
+  --backlog.queues.peer().open_receives;
   pool_.destroy(&access);
   send_owed(backlog);
 }
 
-void Accesses::signal_after(Backlog& backlog, const Signal& signal) {
-  backlog.owed.push_back({last_serial_, signal});
+void Accesses::send_after(Backlog& backlog, const WindowControl& control) {
+  backlog.owed.push_back({last_serial_, control});
   send_owed(backlog);
 }
 
 void Accesses::send_owed(Backlog& backlog) noexcept {
   for (Ring<Backlog::Owed>& owed = backlog.owed;
        !owed.empty() && backlog.done_up_to(owed.front().serial); owed.pop_front()) {
-    backlog.circuit.add(owed.front().signal);
+    backlog.queues.add(owed.front().control);
   }
 }
 

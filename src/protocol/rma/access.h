@@ -14,7 +14,7 @@
 
 namespace roceway::protocol::rma {
 
-class Circuit;
+class PeerQueues;
 class Rdma;
 struct Backlog;
 struct ToTarget;
@@ -53,15 +53,15 @@ struct Access : Order, uct_completion_t, Link<Access>, Link<ToTarget>, Link<InWi
   // An operand of up to this size is copied, so that the program has it back at once.
   static constexpr std::size_t kLargestCopy = 2 * kLargestElement;
 
-  explicit Access(Order&& order) noexcept
-      : Order{std::move(order)}, uct_completion_t{}, fetches{result.size() != 0} {}
+  explicit Access(Order&& params) noexcept
+      : Order{std::move(params)}, uct_completion_t{}, fetches{result.size() != 0} {}
 
   const bool fetches;
   bool borrows = false;  // The program's buffers.
   WindowId window{};     // The target's.
   std::uint64_t serial = 0;
   Backlog* backlog = nullptr;
-  Ticket* ticket = nullptr;
+  Ticket* completion = nullptr;
   std::array<std::byte, kLargestCopy> copy;
 
   // For RDMA.
@@ -88,13 +88,13 @@ struct OpenAccesses {
 struct Backlog : OpenAccesses<ToTarget> {
   struct Owed {
     std::uint64_t serial = 0;
-    Signal signal;
+    WindowControl control;
   };
 
-  Backlog(Circuit& to_target, OpenAccesses<InWindow>& of_window) noexcept
-      : circuit{to_target}, window{of_window} {}
+  Backlog(PeerQueues& to_target, OpenAccesses<InWindow>& of_window) noexcept
+      : queues{to_target}, window{of_window} {}
 
-  Circuit& circuit;
+  PeerQueues& queues;
   OpenAccesses<InWindow>& window;
   Ring<Owed> owed;  // Each goes when the accesses up to its serial number are done.
 };
@@ -102,17 +102,17 @@ struct Backlog : OpenAccesses<ToTarget> {
 // Keeps the books on all accesses of a rank.
 class Accesses {
  public:
-  [[nodiscard]] Access& open(Order&& order, Backlog& backlog, Ticket* ticket);
+  [[nodiscard]] Access& open(Order&& params, Backlog& backlog, Ticket* completion);
   // It needs the program's buffers no more.
   void give_back(Access& access) noexcept;
   // It is complete at the target.
   void close(Access& access) noexcept;
   // Sends `signal` when all that is open in `backlog` now has been closed.
-  void signal_after(Backlog& backlog, const Signal& signal);
+  void send_after(Backlog& backlog, const WindowControl& control);
 
   [[nodiscard]] std::uint64_t last_serial() const noexcept { return last_serial_; }
 
-  List<Ticket> tickets;  // That are to be handed back.
+  List<Ticket> completions;  // That are to be handed back.
 
  private:
   static void send_owed(Backlog& backlog) noexcept;

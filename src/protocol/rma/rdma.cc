@@ -11,7 +11,7 @@ constexpr std::size_t kLargestCopied = std::size_t{8} << 10;
 constexpr std::size_t kLargestThroughSharedMemory = std::size_t{4} << 10;
 constexpr std::size_t kLargestPiece = std::size_t{1} << 20;
 
-Peer& peer_of(const Access& access) noexcept { return access.backlog->circuit.peer(); }
+Peer& peer_of(const Access& access) noexcept { return access.backlog->queues.peer(); }
 
 std::byte* own_buffer(const Access& access) noexcept {
   return memory_at((access.fetches ? access.result : access.operand).address());
@@ -31,18 +31,18 @@ bool Rdma::start(Access& access, const Region& region) noexcept {
   };
   access.count = 1;  // Until all is posted.
   ++open_;
-  if (peer_of(access).channel.local) ++open_local_;
-  Circuit& circuit = access.backlog->circuit;
-  circuit.unposted.push_back(access);
-  post_all(circuit);
+  if (peer_of(access).endpoints.local) ++open_local_;
+  PeerQueues& queues = access.backlog->queues;
+  queues.unposted.push_back(access);
+  post_all(queues);
   return true;
 }
 
 bool Rdma::prepare(Access& access, const Region& region) noexcept {
   const Peer& peer = peer_of(access);
   const std::size_t size = access.target.size();
-  if (peer.channel.local) {
-    return size > kLargestThroughSharedMemory && peer.channel.single_copy && !peer.unreadable;
+  if (peer.endpoints.local) {
+    return size > kLargestThroughSharedMemory && peer.endpoints.single_copy && !peer.unreadable;
   }
   const Iface& network = ledger_.ifaces.network();
   if (region.has_key == 0 ||
@@ -63,22 +63,22 @@ bool Rdma::prepare(Access& access, const Region& region) noexcept {
 
 unsigned Rdma::advance() noexcept {
   unsigned events = 0;
-  for (Circuit& circuit : refused_) events += post_all(circuit);
+  for (PeerQueues& queues : refused_) events += post_all(queues);
   for (; Access* const access = ended_.pop_front(); ++events) settle(*access);
   return events;
 }
 
-unsigned Rdma::post_all(Circuit& circuit) noexcept {
+unsigned Rdma::post_all(PeerQueues& queues) noexcept {
   unsigned posted = 0;
-  for (; Access* const access = circuit.unposted.front(); ++posted) {
+  for (; Access* const access = queues.unposted.front(); ++posted) {
     if (!post(*access)) {
-      refused_.enlist(circuit);
+      refused_.enlist(queues);
       return posted;
     }
-    circuit.unposted.remove(*access);
+    queues.unposted.remove(*access);
     if (--access->count == 0) ended_.push_back(*access);
   }
-  refused_.remove(circuit);
+  refused_.remove(queues);
   return posted;
 }
 
@@ -95,20 +95,20 @@ bool Rdma::post(Access& access) noexcept {
     if (!taken(post_piece(access, size))) return false;
     access.posted += size;
   }
-  const Channel& channel = peer_of(access).channel;
-  if (access.fetches || channel.local) return true;
+  const Endpoints& endpoints = peer_of(access).endpoints;
+  if (access.fetches || endpoints.local) return true;
   if (access.registration == nullptr) accesses_.give_back(access);
   // Only a flush says that a write has arrived.
-  return taken(uct_ep_flush(channel.messages.get(), 0, &access));
+  return taken(uct_ep_flush(endpoints.messages.get(), 0, &access));
 }
 
 ucs_status_t Rdma::post_piece(Access& access, std::size_t size) const noexcept {
-  const Channel& channel = peer_of(access).channel;
-  uct_ep_h endpoint = channel.reads();
+  const Endpoints& endpoints = peer_of(access).endpoints;
+  uct_ep_h endpoint = endpoints.reads();
   const std::uint64_t remote = access.target.address() + access.posted;
   const uct_rkey_t key = access.key.rkey;
   uct_iov_t own{own_buffer(access) + access.posted, size, access.registration, 0, 1};
-  if (channel.local || access.registration != nullptr) {
+  if (endpoints.local || access.registration != nullptr) {
     return access.fetches ? uct_ep_get_zcopy(endpoint, &own, 1, remote, key, &access)
                           : uct_ep_put_zcopy(endpoint, &own, 1, remote, key, &access);
   }
@@ -134,12 +134,12 @@ void Rdma::settle(Access& access) noexcept {
   Peer& peer = peer_of(access);
   Counters& counters = ledger_.counters;
   --open_;
-  if (peer.channel.local) {
+  if (peer.endpoints.local) {
     --open_local_;
     if (access.status != UCS_OK) [[unlikely]] {
       if (!peer.unreadable) ++counters.single_copy_refusals;
       peer.unreadable = true;
-      return access.backlog->circuit.add(access);
+      return access.backlog->queues.add(access);
     }
     ++uncounted_copies_;
   } else {

@@ -4,7 +4,7 @@
 
 #include <utility>
 
-#include "protocol/rma/circuit.h"
+#include "protocol/rma/peer_queues.h"
 
 namespace roceway::protocol::rma {
 
@@ -30,7 +30,7 @@ class Rdma {
  private:
   [[nodiscard]] bool prepare(Access& access, const Region& region) noexcept;
   unsigned advance() noexcept;
-  unsigned post_all(Circuit& circuit) noexcept;
+  unsigned post_all(PeerQueues& queues) noexcept;
   // Returns false if the transport has no room for all of it.
   [[nodiscard]] bool post(Access& access) noexcept;
   [[nodiscard]] ucs_status_t post_piece(Access& access, std::size_t size) const noexcept;
@@ -38,7 +38,7 @@ class Rdma {
 
   Ledger& ledger_;
   Accesses& accesses_;
-  List<Circuit, Refused> refused_;
+  List<PeerQueues, Refused> refused_;
   List<Access> ended_;
   std::size_t open_ = 0;
   std::size_t open_local_ = 0;

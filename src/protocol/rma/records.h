@@ -35,10 +35,10 @@ struct Entry {
 // is more than 1, and by its operand. The channel delivers it once and in order, and the target
 // applies it whole under its lock and an AccumulateGuard. That makes accumulates atomic and
 // ordered.
-struct Step {
+struct Fragment {
   enum class Answer : std::uint8_t { kNone, kApplied, kData };
 
-  record::Kind kind = record::Kind::kStep;
+  record::Kind kind = record::Kind::kRmaFragment;
   Op op{};
   Element element{};
   Answer answer{};
@@ -50,14 +50,14 @@ struct Step {
 
 // Answers come in the order of the steps, and so need not name them. `size` bytes of data follow.
 struct Reply {
-  record::Kind kind = record::Kind::kReply;
+  record::Kind kind = record::Kind::kRmaReply;
   std::uint8_t zero = 0;
   std::uint16_t size = 0;
   std::uint32_t applied = 0;
 };
 
 // Each brings its sender's entry, so a lock or a post spares the origin the question for it.
-struct Signal {
+struct WindowControl {
   enum class What : std::uint8_t {
     kArrived,  // At `round` of a barrier.
     kPosted,
@@ -81,7 +81,7 @@ struct Signal {
     kRegionForgotten,
   };
 
-  record::Kind kind = record::Kind::kSignal;
+  record::Kind kind = record::Kind::kRmaControl;
   What what{};
   LockMode mode{};
   std::uint8_t urgent = 0;

@@ -12,7 +12,7 @@ Service::Service(Keeper& worker_lock, Ledger& worker_ledger, Outbox& outbox) noe
 Service::~Service() = default;
 
 Window& Service::make_window(Members& members, const WindowOptions& options) {
-  const std::lock_guard hold{lock};
+  const std::lock_guard locked{lock};
   const WindowId id{++windows_made_};
   ++ledger.counters.windows;
   auto window = std::make_unique<Window>(*this, id, members, options);
@@ -20,7 +20,7 @@ Window& Service::make_window(Members& members, const WindowOptions& options) {
 }
 
 void Service::destroy(Window& window) noexcept {
-  const std::lock_guard hold{lock};
+  const std::lock_guard locked{lock};
   named_.erase(window.name());
   windows_.erase(window.entry().window);
 }
@@ -28,17 +28,17 @@ void Service::destroy(Window& window) noexcept {
 void Service::on_named(Window& window) { named_[window.name()] = &window; }
 
 void Service::take_tickets(List<Ticket>& finished) noexcept {
-  const std::lock_guard hold{lock};
-  finished.append(accesses.tickets);
+  const std::lock_guard locked{lock};
+  finished.append(accesses.completions);
 }
 
-Circuit& Service::circuit_to(Peer& peer) {
-  if (peer.circuit == nullptr) [[unlikely]] {
-    circuits_.push_back(std::make_unique<Circuit>(peer, ledger, outbox_, accesses, blocks_));
-    peer.circuit = circuits_.back().get();
+PeerQueues& Service::queues_to(Peer& peer) {
+  if (peer.queues == nullptr) [[unlikely]] {
+    queues_.push_back(std::make_unique<PeerQueues>(peer, ledger, outbox_, accesses, blocks_));
+    peer.queues = queues_.back().get();
     static_cast<void>(ledger.peers.connect(peer));
   }
-  return *peer.circuit;
+  return *peer.queues;
 }
 
 void Service::list_waits(std::vector<diagnosis::Operation>& waits,
@@ -56,44 +56,44 @@ Window* Service::find(WindowId id) const noexcept {
 }
 
 bool Service::on_record(Peer& peer, Reader& in) {
-  Circuit& circuit = circuit_to(peer);
+  PeerQueues& queues = queues_to(peer);
   const auto kind = static_cast<record::Kind>(in.rest().front());
-  if (kind == record::Kind::kStep) return on_step(circuit, in);
-  if (kind == record::Kind::kReply) {
+  if (kind == record::Kind::kRmaFragment) return on_fragment(queues, in);
+  if (kind == record::Kind::kRmaReply) {
     const auto reply = in.raw<Reply>();
     const Bytes data = in.bytes(reply.size);
-    return in.ok() && circuit.on_reply(reply, data);
+    return in.ok() && queues.on_reply(reply, data);
   }
-  const auto signal = in.raw<Signal>();
-  const auto named = named_.find(signal.name);
+  const auto control = in.raw<WindowControl>();
+  const auto named = named_.find(control.name);
   // Nobody waits for an unlock or a recall to arrive, so the window may be gone by then.
-  return in.ok() && (named == named_.end() || named->second->on_signal(circuit, signal));
+  return in.ok() && (named == named_.end() || named->second->on_control(queues, control));
 }
 
-void Service::on_note(const LocalSocket::Note& note, const Descriptor& file) noexcept {
+void Service::on_datagram(const LocalSocket::Datagram& datagram, const Descriptor& file) noexcept {
   for (const auto& [id, window] : windows_) {
-    if (window->on_note(note, file)) return;
+    if (window->on_datagram(datagram, file)) return;
   }
 }
 
-bool Service::on_step(Circuit& circuit, Reader& in) {
-  const auto step = in.raw<Step>();
-  const Run run{static_cast<std::int64_t>(step.address), step.length, step.count,
-                step.count > 1 ? in.raw<std::int64_t>() : 0};
-  const Operation operation{step.op, step.element};
+bool Service::on_fragment(PeerQueues& queues, Reader& in) {
+  const auto fragment = in.raw<Fragment>();
+  const Run run{static_cast<std::int64_t>(fragment.address), fragment.length, fragment.count,
+                fragment.count > 1 ? in.raw<std::int64_t>() : 0};
+  const Operation operation{fragment.op, fragment.element};
   if (!operation.fits(run)) return false;
   const Bytes operand = in.bytes(operation.operand_size(run.size()));
   if (!in.ok()) return false;
   // The origin has checked this already, against what we told it.
-  Window* const window = find(step.window);
+  Window* const window = find(fragment.window);
   if (window == nullptr || !window->exposes(operation.footprint(run))) [[unlikely]] {
-    ledger.peers.fatal(circuit.peer(), "a one-sided access from " + circuit.peer().card.host +
-                                           " is to memory that is in no window any more; complete "
-                                           "all accesses before MPI_Win_detach or MPI_Win_free");
+    ledger.peers.fatal(queues.peer(), "a one-sided access from " + queues.peer().card.host +
+                                          " is to memory that is in no window any more; complete "
+                                          "all accesses before MPI_Win_detach or MPI_Win_free");
     return false;
   }
   const AccumulateGuard guard = window->guard_own_memory();
-  circuit.apply(operation, run, operand, step.answer);
+  queues.apply(operation, run, operand, fragment.answer);
   return true;
 }
 

@@ -28,7 +28,7 @@ class Service {
 
   // The rest needs the lock held.
   void on_named(Window& window);
-  [[nodiscard]] Circuit& circuit_to(Peer& peer);
+  [[nodiscard]] PeerQueues& queues_to(Peer& peer);
   // Returns false if the record makes no sense.
   [[nodiscard]] bool on_record(Peer& peer, Reader& in);
   // Appends what the program waits for in any window, and the locks that it holds.
@@ -36,24 +36,24 @@ class Service {
                   std::vector<diagnosis::Operation>& locks) const;
   // Before each sweep of the peers.
   void sweep() noexcept;
-  void on_note(const LocalSocket::Note& note, const Descriptor& file) noexcept;
+  void on_datagram(const LocalSocket::Datagram& datagram, const Descriptor& file) noexcept;
 
   Keeper& lock;
   Ledger& ledger;
   Accesses accesses;
   Rdma rdma{ledger, accesses};
-  std::uint64_t signals = 0;  // Sent.
-  std::uint64_t tests = 0;    // Polls that wait for no rank's call.
+  std::uint64_t controls = 0;  // Sent.
+  std::uint64_t tests = 0;     // Polls that wait for no rank's call.
 
   [[nodiscard]] bool has_windows() const noexcept { return !windows_.empty(); }
 
  private:
   [[nodiscard]] Window* find(WindowId id) const noexcept;
-  [[nodiscard]] bool on_step(Circuit& circuit, Reader& in);
+  [[nodiscard]] bool on_fragment(PeerQueues& queues, Reader& in);
 
   Outbox& outbox_;
   ByteQueue::Blocks blocks_;
-  std::vector<std::unique_ptr<Circuit>> circuits_;
+  std::vector<std::unique_ptr<PeerQueues>> queues_;
   std::unordered_map<WindowId, std::unique_ptr<Window>> windows_;
   std::map<WindowName, Window*> named_;
   std::uint32_t windows_made_ = 0;

@@ -37,8 +37,8 @@ class Window {
  public:
   Window(Service& service, WindowId id, Members& members, const WindowOptions& options);
 
-  [[nodiscard]] const Entry& entry() const noexcept { return roster_.own_entry; }
-  [[nodiscard]] const WindowName& name() const noexcept { return roster_.name; }
+  [[nodiscard]] const Entry& entry() const noexcept { return group_.own_entry; }
+  [[nodiscard]] const WindowName& name() const noexcept { return group_.name; }
   void join(WindowName name);
   [[nodiscard]] Allocation allocation() const noexcept;
   // Maps the memory of the ranks on this host, and returns when all ranks have. It keeps nothing of
@@ -47,7 +47,7 @@ class Window {
 
   [[nodiscard]] Epochs& epochs() noexcept { return epochs_; }
   // If it succeeds, the service hands back `ticket`, if there is one, when its time has come.
-  Status access(int rank, std::int64_t displacement, Order&& order, Ticket* ticket = nullptr);
+  Status access(int rank, std::int64_t displacement, Order&& params, Ticket* completion = nullptr);
   // A shorter way for `size` contiguous bytes of memory that is mapped here: `perform` is called
   // with them. Returns false, and has done nothing, if access() is needed or would fail.
   template <typename Perform>
@@ -55,7 +55,7 @@ class Window {
                                                       std::size_t size, bool atomic,
                                                       const Perform& perform) noexcept {
     if (atomic && size > AccumulateGuard::kMostBytes) return false;
-    const Target* const target = roster_.find_unlocked(rank);
+    const Target* const target = group_.find_unlocked(rank);
     if (target == nullptr) return try_under_lock(rank, displacement, size, atomic, perform);
     return epochs_.admits_at_once(target->member.load(std::memory_order_acquire)) &&
            try_in(target->mapping, displacement, size, atomic, perform);
@@ -69,11 +69,12 @@ class Window {
 
   // For the service, under the lock.
   [[nodiscard]] bool exposes(const Run& run) { return exposure_.exposes(run); }
-  [[nodiscard]] bool on_signal(Circuit& circuit, const Signal& signal);
+  [[nodiscard]] bool on_control(PeerQueues& queues, const WindowControl& control);
   // Returns whether it was for this window.
-  [[nodiscard]] bool on_note(const LocalSocket::Note& note, const Descriptor& file) noexcept;
+  [[nodiscard]] bool on_datagram(const LocalSocket::Datagram& datagram,
+                                 const Descriptor& file) noexcept;
   [[nodiscard]] AccumulateGuard guard_own_memory() noexcept {
-    return {roster_, own_ != nullptr ? &own_->state() : nullptr};
+    return {group_, own_ != nullptr ? &own_->state() : nullptr};
   }
 
  private:
@@ -81,8 +82,8 @@ class Window {
   [[nodiscard, gnu::noinline]] bool try_under_lock(int rank, std::int64_t displacement,
                                                    std::size_t size, bool atomic,
                                                    Perform perform) noexcept {
-    const std::lock_guard hold{roster_.service.lock};
-    const Member* const target = roster_.find(rank);
+    const std::lock_guard locked{group_.service.lock};
+    const Member* const target = group_.find(rank);
     return target != nullptr && target->neighbour != nullptr && epochs_.admits_at_once(target) &&
            try_in(target->neighbour->mapping(), displacement, size, atomic, perform);
   }
@@ -93,12 +94,12 @@ class Window {
     std::uint64_t start = 0;
     if (displacement < 0 ||
         __builtin_mul_overflow(static_cast<std::uint64_t>(displacement), target.unit, &start) ||
-        size > target.size || start > target.size - size || roster_.poll_is_due()) {
+        size > target.size || start > target.size - size || group_.poll_is_due()) {
       return false;
     }
     ++direct_accesses_;
     std::byte* const memory = target.memory + start;
-    const AccumulateGuard guard{roster_, atomic ? &target.state() : nullptr};
+    const AccumulateGuard guard{group_, atomic ? &target.state() : nullptr};
     perform(MutableBytes{memory, size});
     return true;
   }
@@ -106,20 +107,20 @@ class Window {
   [[gnu::cold]] void fetch_entry(Member& target);
   // Moves `layout` to its addresses at the target. Returns whether the window holds it.
   [[nodiscard]] bool place(Member& target, std::int64_t displacement, Layout& layout,
-                           const Region*& holder);
+                           const Region*& region);
   // Returns false if the target's memory is not in reach of this process.
-  [[nodiscard]] bool perform_directly(const Member& target, Order& order) noexcept;
-  void issue(Member& target, const Region* holder, Order&& order, Ticket* ticket);
+  [[nodiscard]] bool perform_directly(const Member& target, Order& params) noexcept;
+  void issue(Member& target, const Region* region, Order&& params, Ticket* completion);
 
   const bool dynamic_;
   const bool threads_;
   bool has_neighbours_ = false;
   Counter& direct_accesses_;
-  Roster roster_;
+  Group group_;
   Neighbour* own_ = nullptr;                      // If it is allocated.
   std::unordered_map<std::uint64_t, int> asked_;  // For their segments, by the token.
-  Exposure exposure_{roster_};
-  Epochs epochs_{roster_};
+  Exposure exposure_{group_};
+  Epochs epochs_{group_};
 };
 
 }  // namespace roceway::protocol::rma

@@ -20,7 +20,7 @@ namespace {
 // A first message waits this long at most for its receiver to find the ring.
 constexpr Duration kSocketPollInterval = 1ms;
 // Bounds the time that a stranger's flood takes from one poll.
-constexpr int kMostNotesPerPoll = 64;
+constexpr int kMostDatagramsPerPoll = 64;
 
 class AbstractName {
  public:
@@ -38,17 +38,18 @@ class AbstractName {
 };
 
 // A note with room for one descriptor.
-class NoteMessage {
+class DatagramHeader {
  public:
-  explicit NoteMessage(LocalSocket::Note& note) noexcept : piece_{&note, sizeof note} {
+  explicit DatagramHeader(LocalSocket::Datagram& datagram) noexcept
+      : piece_{&datagram, sizeof datagram} {
     header_.msg_iov = &piece_;
     header_.msg_iovlen = 1;
     header_.msg_control = control_.data();
     header_.msg_controllen = CMSG_LEN(sizeof(int));
   }
-  NoteMessage(const NoteMessage&) = delete;
-  NoteMessage& operator=(const NoteMessage&) = delete;
-  ~NoteMessage() = default;
+  DatagramHeader(const DatagramHeader&) = delete;
+  DatagramHeader& operator=(const DatagramHeader&) = delete;
+  ~DatagramHeader() = default;
 
   [[nodiscard]] msghdr& header() noexcept { return header_; }
   void put_file(int file) noexcept {
@@ -98,11 +99,11 @@ void LocalSocket::open(Random& random) {
   }
 }
 
-LocalSocket::Outcome LocalSocket::send(std::uint32_t to, const Note& note,
+LocalSocket::Outcome LocalSocket::send(std::uint32_t to, const Datagram& datagram,
                                        int file) const noexcept {
-  Note copy = note;
+  Datagram copy = datagram;
   AbstractName name{to};
-  NoteMessage message{copy};
+  DatagramHeader message{copy};
   message.header().msg_name = name.address();
   message.header().msg_namelen = AbstractName::kSize;
   message.put_file(file);
@@ -113,14 +114,14 @@ LocalSocket::Outcome LocalSocket::send(std::uint32_t to, const Note& note,
   return passes ? Outcome::kNoRoom : Outcome::kRefused;
 }
 
-bool LocalSocket::post(const LocalAddress& to, Note note, int file) noexcept {
-  note.secret = to.secret;
-  note.sender = address_;
-  const Outcome outcome = send(to.name, note, file);
+bool LocalSocket::post(const LocalAddress& to, Datagram datagram, int file) noexcept {
+  datagram.secret = to.secret;
+  datagram.sender = address_;
+  const Outcome outcome = send(to.name, datagram, file);
   if (outcome != Outcome::kNoRoom) return outcome == Outcome::kSent;
   Descriptor copy{file >= 0 ? fcntl(file, F_DUPFD_CLOEXEC, 0) : -1};
   if (file >= 0 && !copy) return false;
-  unsent_.push_back({to.name, note, std::move(copy)});
+  unsent_.push_back({to.name, datagram, std::move(copy)});
   next_poll_ = {};
   return true;
 }
@@ -139,20 +140,21 @@ bool LocalSocket::has_closed(const LocalAddress& other) const noexcept {
 
 bool LocalSocket::poll(Instant now, const Handler& handler) {
   std::erase_if(unsent_, [this](const Unsent& one) {
-    return send(one.to, one.note, one.file.get()) != Outcome::kNoRoom;
+    return send(one.to, one.datagram, one.file.get()) != Outcome::kNoRoom;
   });
   next_poll_ = now + kSocketPollInterval;
-  for (int left = kMostNotesPerPoll; left != 0; --left) {
+  for (int left = kMostDatagramsPerPoll; left != 0; --left) {
     // The kernel drops a file for which there is no descriptor, so one is freed first.
     if (recv(socket_.get(), nullptr, 0, MSG_PEEK) < 0) break;
     next_poll_ = now;  // Notes come in crowds, and few can wait in the socket.
     const SpareDescriptor::Loan loan{&spare_};
-    Note note;
-    NoteMessage message{note};
+    Datagram datagram;
+    DatagramHeader message{datagram};
     const ssize_t size = recvmsg(socket_.get(), &message.header(), MSG_CMSG_CLOEXEC | MSG_TRUNC);
     if (size < 0) break;
     const Descriptor file = message.take_file();
-    if (size == sizeof note && note.secret == address_.secret && !handler(note, file)) return false;
+    if (size == sizeof datagram && datagram.secret == address_.secret && !handler(datagram, file))
+      return false;
   }
   const pollfd readable{socket_.get(), POLLIN, 0};
   if (watch_ && watch_->watch({&readable, 1}) && unsent_.empty()) next_poll_ = kNever;

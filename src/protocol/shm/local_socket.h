@@ -35,14 +35,14 @@ class LocalSocket {
     kAskSegment,  // For the one of `token`.
     kSegment,     // The answer, with its file if it is to be had.
   };
-  struct Note {
+  struct Datagram {
     Kind kind{};
     std::uint64_t token = 0;
     std::uint64_t secret = 0;  // These two are filled in by post().
     LocalAddress sender{};
   };
   // Returns false if the note cannot be acted on, and the rank therefore cannot go on.
-  using Handler = std::function<bool(const Note& note, const Descriptor& file)>;
+  using Handler = std::function<bool(const Datagram& datagram, const Descriptor& file)>;
 
   explicit LocalSocket(SpareDescriptor& spare) noexcept : spare_{spare} {}
 
@@ -57,7 +57,7 @@ class LocalSocket {
 
   // A note that finds no room is kept, with a copy of `file`, and sent by a later poll. Returns
   // false if it will never arrive.
-  bool post(const LocalAddress& to, Note note, int file = -1) noexcept;
+  bool post(const LocalAddress& to, Datagram datagram, int file = -1) noexcept;
   [[nodiscard]] bool has_unsent(const LocalAddress& to) const noexcept;
   // True only on the kernel's word, never because this process lacks the means to ask.
   [[nodiscard]] bool has_closed(const LocalAddress& other) const noexcept;
@@ -74,11 +74,11 @@ class LocalSocket {
   enum class Outcome : std::uint8_t { kSent, kNoRoom, kRefused };
   struct Unsent {
     std::uint32_t to = 0;
-    Note note;
+    Datagram datagram;
     Descriptor file;
   };
 
-  [[nodiscard]] Outcome send(std::uint32_t to, const Note& note, int file) const noexcept;
+  [[nodiscard]] Outcome send(std::uint32_t to, const Datagram& datagram, int file) const noexcept;
 
   SpareDescriptor& spare_;
   Descriptor socket_;

@@ -36,7 +36,7 @@ std::optional<record::Control> Mailboxes::offer(Peer& peer, Random& random) {
 bool Mailboxes::on_offer(Peer& peer, const record::Control& offer) {
   if (offer.index >= kMostIncoming || peer.mailbox_out != 0) return false;
   const std::size_t index = find_free(outgoing_);
-  if (!peer.channel.local || index == kMostOutgoing) return true;
+  if (!peer.endpoints.local || index == kMostOutgoing) return true;
   auto segment = std::make_unique<Segment>();
   segment->attach(
       {offer.size, static_cast<std::int32_t>(offer.first), static_cast<std::int32_t>(offer.second)},

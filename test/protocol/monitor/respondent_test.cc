@@ -74,8 +74,8 @@ class StuckJob final : JobView {
   };
 
   std::vector<std::byte> card_of(std::uint32_t rank) override {
-    const Bytes card = job[rank].worker->card();
-    return {card.begin(), card.end()};
+    const Bytes address = job[rank].worker->card();
+    return {address.begin(), address.end()};
   }
   [[nodiscard]] bool shares_host(std::uint32_t /*rank*/) const override { return false; }
   void start_observing() override {}
@@ -188,19 +188,19 @@ TEST_F(PollingRank, IsBlockedOnItsReceivesOnlyInAWaitForMessages) {
   }
 }
 
-TEST(Notes, ArriveWholeAndInOrderWhateverTheirSize) {
+TEST(MonitorMessages, ArriveWholeAndInOrderWhateverTheirSize) {
   LargeJob job{{.ranks = 2, .pauses = false}};
   Peer& peer = job[0].worker->add_peer(job[1].worker->card(), false);
-  std::vector<Notes::Note> sent;
-  std::vector<std::pair<Peer*, Notes::Note>> batch;
+  std::vector<MonitorMessage> sent;
+  std::vector<std::pair<Peer*, MonitorMessage>> batch;
   for (const std::size_t size : {0, 1, 1000, 1001, 200'000, 7}) {
     batch.emplace_back(&peer, sent.emplace_back(sim::pattern(size, size)));
   }
-  job[0].worker->send_notes(std::move(batch));
+  job[0].worker->send_monitor_messages(std::move(batch));
   job.receive(1, 0, 3000);
   job.send(0, 1, 3000);
   job.finish();
-  EXPECT_EQ(job[1].worker->take_notes(), sent);
+  EXPECT_EQ(job[1].worker->take_monitor_messages(), sent);
 }
 
 }  // namespace

@@ -125,10 +125,10 @@ TEST_F(Metered, ATransferCountsThoughNoPollIsIdle) {
 }
 
 TEST_F(Metered, TestsAreAWaitOnlyIfNoWorkLiesBetweenThem) {
-  for (int i = 0; i < 100; ++i) meter.on_glance(time_now += 100us, false);
-  for (int i = 0; i < 100; ++i) meter.on_glance(time_now += 1us, true);
+  for (int i = 0; i < 100; ++i) meter.on_test(time_now += 100us, false);
+  for (int i = 0; i < 100; ++i) meter.on_test(time_now += 1us, true);
   EXPECT_EQ(times.total.value(), 0U);
-  for (int i = 0; i < 100; ++i) meter.on_glance(time_now += 1us, false);
+  for (int i = 0; i < 100; ++i) meter.on_test(time_now += 1us, false);
   meter.on_arrival(&peer(4));
   EXPECT_EQ(Duration{row(4).waited}, 100us);
 }

@@ -13,7 +13,7 @@ using Tags = std::vector<std::int32_t>;
 class Mailbox : public testing::Test {
  protected:
   void SetUp() override {
-    receiver.channel.local = true;
+    receiver.endpoints.local = true;
     offer = at_receiver.offer(sender, random).value();
   }
   [[nodiscard]] bool post(std::int32_t tag, std::size_t size = 8) {
@@ -86,7 +86,7 @@ TEST_F(Mailbox, IsNotUsedIfTheOfferNamesOtherMemory) {
 }
 
 TEST_F(Mailbox, IsNotTakenFromAnotherHost) {
-  receiver.channel.local = false;
+  receiver.endpoints.local = false;
   EXPECT_TRUE(at_sender.on_offer(receiver, offer));
   EXPECT_FALSE(post(1));
 }

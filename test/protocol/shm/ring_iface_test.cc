@@ -15,18 +15,19 @@ namespace {
 struct RingRank {
   RingRank() { socket.open(random); }
 
-  void take_notes() {
-    EXPECT_TRUE(socket.poll({}, [this](const LocalSocket::Note& note, const Descriptor& file) {
-      ++notes;
-      return note.kind != LocalSocket::Kind::kRing || rings.on_ring(file);
-    }));
+  void take_datagrams() {
+    EXPECT_TRUE(
+        socket.poll({}, [this](const LocalSocket::Datagram& datagram, const Descriptor& file) {
+          ++datagrams;
+          return datagram.kind != LocalSocket::Kind::kRing || rings.on_ring(file);
+        }));
   }
 
   SystemRandom random;
   SpareDescriptor spare;
   LocalSocket socket{spare};
   std::deque<sim::Data> received;
-  int notes = 0;
+  int datagrams = 0;
   RingIface rings{socket,
                   {.on_message =
                        [](void* self, void* data, std::size_t size, unsigned /*flags*/) {
@@ -56,7 +57,7 @@ TEST(RingIface, DeliversMessagesOfAnySizeInOrderThroughARingThatFillsAndWraps) {
       const std::size_t largest = random() % 2 == 0 ? 130 : MessageRing::kLargestMessage;
       sent.push_back(sim::pattern(i % 50 == 0 ? largest : random() % largest, i));
       for (; !send_on(endpoint, sent.back()); ++refusals) {
-        receiver.take_notes();
+        receiver.take_datagrams();
         ASSERT_NE(receiver.rings.progress(), 0U);
       }
     }
@@ -71,11 +72,11 @@ TEST(RingIface, WakesAnArmedReceiverOnce) {
   RingRank sender;
   RingRank receiver;
   const OwnedEndpoint endpoint = sender.rings.connect(receiver.socket.address());
-  receiver.take_notes();
+  receiver.take_datagrams();
   ASSERT_TRUE(receiver.rings.arm());
   ASSERT_TRUE(send_on(endpoint, sim::pattern(8, 1)) && send_on(endpoint, sim::pattern(8, 2)));
-  receiver.take_notes();
-  EXPECT_EQ(receiver.notes, 2);  // The ring, and one wake-up.
+  receiver.take_datagrams();
+  EXPECT_EQ(receiver.datagrams, 2);  // The ring, and one wake-up.
   EXPECT_FALSE(receiver.rings.arm());
 }
 
@@ -83,7 +84,7 @@ TEST(RingIface, AWatchedSocketIsPolledOnlyOnceANoteHasCome) {
   RingRank sender;
   RingRank receiver;
   receiver.socket.watch();
-  receiver.take_notes();
+  receiver.take_datagrams();
   const Instant later = Instant{} + 1s;
   EXPECT_FALSE(receiver.socket.poll_is_due(later));
   const OwnedEndpoint endpoint = sender.rings.connect(receiver.socket.address());
@@ -91,8 +92,8 @@ TEST(RingIface, AWatchedSocketIsPolledOnlyOnceANoteHasCome) {
     std::this_thread::sleep_for(1ms);
   }
   ASSERT_TRUE(receiver.socket.poll_is_due(later));
-  receiver.take_notes();
-  EXPECT_EQ(receiver.notes, 1);
+  receiver.take_datagrams();
+  EXPECT_EQ(receiver.datagrams, 1);
 }
 
 TEST(RingIface, KeepsWhatASenderWroteBeforeItEnded) {
@@ -106,7 +107,7 @@ TEST(RingIface, KeepsWhatASenderWroteBeforeItEnded) {
   }
   EXPECT_TRUE(receiver.socket.has_closed(address));
   EXPECT_FALSE(receiver.rings.connect(address));
-  receiver.take_notes();
+  receiver.take_datagrams();
   receiver.rings.drop_finished();
   EXPECT_EQ(receiver.rings.progress(), 1U);
 }
@@ -120,8 +121,8 @@ TEST(RingIface, HandsARingOverLaterIfTheSocketIsFull) {
   ASSERT_TRUE(endpoint && send_on(endpoint, sim::pattern(8, 1)));
   EXPECT_NE(uct_ep_flush(endpoint.get(), 0, nullptr), UCS_OK);
   for (int polls = 0; polls < 100; ++polls) {
-    sender.take_notes();
-    receiver.take_notes();
+    sender.take_datagrams();
+    receiver.take_datagrams();
   }
   EXPECT_EQ(uct_ep_flush(endpoint.get(), 0, nullptr), UCS_OK);
   EXPECT_EQ(receiver.rings.progress(), 1U);
@@ -134,8 +135,8 @@ TEST(RingIface, DropsARingThatComesWithoutTheSecret) {
   ++guess.secret;
   const OwnedEndpoint endpoint = stranger.rings.connect(guess);
   ASSERT_TRUE(endpoint && send_on(endpoint, sim::pattern(8, 1)));
-  receiver.take_notes();
-  EXPECT_EQ(receiver.notes, 0);
+  receiver.take_datagrams();
+  EXPECT_EQ(receiver.datagrams, 0);
   EXPECT_EQ(receiver.rings.progress(), 0U);
 }
 

@@ -4,7 +4,7 @@
 #include <set>
 #include <vector>
 
-#include "protocol/rma/roster.h"
+#include "protocol/rma/group.h"
 
 namespace roceway::protocol::rma {
 
@@ -13,7 +13,7 @@ namespace roceway::protocol::rma {
 // forget it, and finish the accesses that they had begun.
 class Exposure {
  public:
-  explicit Exposure(Roster& roster) noexcept : roster_{roster} {}
+  explicit Exposure(Group& group) noexcept : group_{group} {}
   Exposure(const Exposure&) = delete;
   Exposure& operator=(const Exposure&) = delete;
   ~Exposure();
@@ -27,10 +27,10 @@ class Exposure {
   [[nodiscard]] bool exposes(const Run& run);
 
   // Whether all of `layout` is attached at `target`. `holder` is set if it is in one region.
-  [[nodiscard]] bool locate(Member& target, const Layout& layout, const Region*& holder);
+  [[nodiscard]] bool locate(Member& target, const Layout& layout, const Region*& container);
 
   // Returns false if it makes no sense.
-  [[nodiscard]] bool on_signal(Member& from, const Signal& signal);
+  [[nodiscard]] bool on_control(Member& from, const WindowControl& control);
 
  private:
   struct Own : Region {
@@ -42,7 +42,7 @@ class Exposure {
   [[nodiscard]] bool ask(Member& target, std::uint64_t address);
   void deregister(Own& region) const noexcept;
 
-  Roster& roster_;
+  Group& group_;
   Regions<Own> own_;
   std::multiset<std::uint64_t> empty_;  // Addresses at which no bytes are attached.
 };

@@ -17,7 +17,7 @@ struct Region {
   std::uint64_t has_key = 0;  // Without one, only messages reach it.
 
   [[nodiscard]] std::uint64_t end() const noexcept { return start.address + size; }
-  [[nodiscard]] bool holds(Bounds bounds) const noexcept {
+  [[nodiscard]] bool contains(Bounds bounds) const noexcept {
     return start.address <= bounds.low && bounds.high <= end();
   }
 };
@@ -44,15 +44,15 @@ class Regions {
     return next != by_end_.end() && next->second.start.address <= address ? &next->second : nullptr;
   }
   // The one that holds all of `bounds`, if there is one.
-  [[nodiscard]] T* holder_of(Bounds bounds) noexcept {
+  [[nodiscard]] T* find_containing(Bounds bounds) noexcept {
     T* const region = find(static_cast<std::uint64_t>(bounds.low));
-    return region != nullptr && region->holds(bounds) ? region : nullptr;
+    return region != nullptr && region->contains(bounds) ? region : nullptr;
   }
   // Whether every byte of `run` is in some region. For an address that is in none, `learn` may add
   // one; it returns whether it has.
   template <typename Learn>
   [[nodiscard]] bool cover(const Run& run, Learn learn) {
-    if (holder_of(run.bounds()) != nullptr) return true;
+    if (find_containing(run.bounds()) != nullptr) return true;
     for (std::uint64_t i = 0; i < run.count; ++i) {
       const Wide end = Wide{run.block(i)} + run.length;
       for (std::uint64_t next = run.block(i); next < end;) {

@@ -20,23 +20,23 @@ void relax() noexcept {
 
 }  // namespace
 
-void AccumulateGuard::lock_slowly(Roster& roster) const noexcept {
+void AccumulateGuard::lock_slowly(Group& group) const noexcept {
   Instant next_check = kNever;
   for (unsigned spins = 0;; ++spins) {
     const std::uint32_t holder = holder_->load(std::memory_order_relaxed);
-    if (holder == 0 && try_lock(roster)) return;
+    if (holder == 0 && try_lock(group)) return;
     if (holder == 0 || spins < kSpinsBeforeYield) {
       relax();
       continue;
     }
     std::this_thread::yield();
-    const Instant now = roster.service.ledger.host.now();
+    const Instant now = group.service.ledger.host.now();
     if (next_check != kNever && now < next_check) continue;
     next_check = now + kHolderCheckInterval;
-    const std::lock_guard hold{roster.service.lock};
+    const std::lock_guard locked{group.service.lock};
     const auto rank = static_cast<int>(holder - 1);
-    if (roster.has_died(rank) && holder_->load() == holder) {
-      return roster.report_death(rank, "in the middle of an accumulate");
+    if (group.has_died(rank) && holder_->load() == holder) {
+      return group.report_death(rank, "in the middle of an accumulate");
     }
   }
 }

@@ -1,7 +1,7 @@
 // What makes accumulates atomic in memory that several ranks have mapped.
 #pragma once
 
-#include "protocol/rma/roster.h"
+#include "protocol/rma/group.h"
 
 namespace roceway::protocol::rma {
 
@@ -13,10 +13,10 @@ class AccumulateGuard {
   static constexpr std::size_t kMostBytes = std::size_t{64} << 10;
 
   // With null it guards nothing.
-  AccumulateGuard(Roster& roster, SharedState* target) noexcept
+  AccumulateGuard(Group& group, SharedState* target) noexcept
       : holder_{target != nullptr ? &target->accumulating : nullptr} {
-    if (holder_ != nullptr && !try_lock(roster)) [[unlikely]] {
-      lock_slowly(roster);
+    if (holder_ != nullptr && !try_lock(group)) [[unlikely]] {
+      lock_slowly(group);
     }
   }
   AccumulateGuard(const AccumulateGuard&) = delete;
@@ -26,13 +26,13 @@ class AccumulateGuard {
   }
 
  private:
-  [[nodiscard]] bool try_lock(const Roster& roster) const noexcept {
+  [[nodiscard]] bool try_lock(const Group& group) const noexcept {
     std::uint32_t nobody = 0;
-    return holder_->compare_exchange_strong(nobody, static_cast<std::uint32_t>(roster.rank) + 1,
+    return holder_->compare_exchange_strong(nobody, static_cast<std::uint32_t>(group.rank) + 1,
                                             std::memory_order_acquire);
   }
   // Ends the job if the holder has died.
-  [[gnu::noinline]] void lock_slowly(Roster& roster) const noexcept;
+  [[gnu::noinline]] void lock_slowly(Group& group) const noexcept;
 
   std::atomic<std::uint32_t>* holder_;
 };

@@ -8,7 +8,7 @@
 namespace roceway::protocol::rma {
 namespace {
 
-using What = Signal::What;
+using What = WindowControl::What;
 
 }  // namespace
 
@@ -22,48 +22,48 @@ bool Epochs::admit(Member& target) {
 // A peer with open accesses is watched for as long.
 template <typename Tag>
 bool Epochs::drain(const OpenAccesses<Tag>& open, bool local) noexcept {
-  const std::uint64_t serial = roster_.service.accesses.last_serial();
-  WaitMeter& meter = roster_.service.ledger.wait_meter;
+  const std::uint64_t serial = group_.service.accesses.last_serial();
+  WaitMeter& meter = group_.service.ledger.wait_meter;
   const WaitMeter::Scope waiting{meter};
   bool polled = false;
   for (; !open.done_up_to(serial) && !(local && open.borrowing == 0); polled = true) {
-    if (meter.is_timing()) meter.on_arrival(&open.list.front()->backlog->circuit.peer());
-    roster_.poll();
+    if (meter.is_timing()) meter.on_arrival(&open.list.front()->backlog->queues.peer());
+    group_.poll();
   }
-  roster_.service.rdma.count_copies();
+  group_.service.rdma.count_copies();
   order_memory();
   return polled;
 }
 
 Status Epochs::fence(bool ends, bool begins) {
-  const std::lock_guard hold{roster_.service.lock};
+  const std::lock_guard locked{group_.service.lock};
   if (kind_ > Kind::kFence || exposed_) return Status::kWrongEpoch;
-  drain(roster_.open);
-  if (ends || begins) roster_.barrier();
+  drain(group_.open);
+  if (ends || begins) group_.barrier();
   kind_ = begins ? Kind::kAfterFence : Kind::kNone;
   return Status::kOk;
 }
 
-Status Epochs::post(std::span<const int> group, bool unchecked) {
-  const std::lock_guard hold{roster_.service.lock};
+Status Epochs::post(std::span<const int> ranks, bool unchecked) {
+  const std::lock_guard locked{group_.service.lock};
   if (exposed_ || kind_ == Kind::kFence) return Status::kWrongEpoch;
   if (kind_ == Kind::kAfterFence) kind_ = Kind::kNone;
   exposed_ = true;
   order_memory();
-  for (const int rank : group) {
-    Member& origin = roster_.meet(rank);
+  for (const int rank : ranks) {
+    Member& origin = group_.meet(rank);
     origins_.push_back(&origin);
-    if (!unchecked) roster_.send(origin, {.what = What::kPosted});
+    if (!unchecked) group_.send(origin, {.what = What::kPosted});
   }
   return Status::kOk;
 }
 
-Status Epochs::start(std::span<const int> group, bool unchecked) {
-  const std::lock_guard hold{roster_.service.lock};
+Status Epochs::start(std::span<const int> ranks, bool unchecked) {
+  const std::lock_guard locked{group_.service.lock};
   if (!may_begin()) return Status::kWrongEpoch;
   kind_ = Kind::kStart;
-  for (const int rank : group) {
-    Member& target = roster_.meet(rank);
+  for (const int rank : ranks) {
+    Member& target = group_.meet(rank);
     target.in_group = true;
     target.awaits_post = !unchecked;
     targets_.push_back(&target);
@@ -72,12 +72,12 @@ Status Epochs::start(std::span<const int> group, bool unchecked) {
 }
 
 void Epochs::await_post(Member& target) {
-  roster_.wait(target, [&] { return !target.awaits_post || target.posts != 0; });
+  group_.wait(target, [&] { return !target.awaits_post || target.posts != 0; });
   if (std::exchange(target.awaits_post, false)) --target.posts;
 }
 
 Status Epochs::complete() {
-  const std::lock_guard hold{roster_.service.lock};
+  const std::lock_guard locked{group_.service.lock};
   if (kind_ != Kind::kStart) return Status::kWrongEpoch;
   order_memory();
   // Each target hears as soon as it can, whatever the others do: it may be what they wait for.
@@ -87,12 +87,12 @@ Status Epochs::complete() {
       ++target->posts_forgone;
     } else {
       await_post(*target);
-      roster_.post_after_accesses(*target, {.what = What::kCompleted});
-      target->backlog.circuit.flush();
+      group_.post_after_accesses(*target, {.what = What::kCompleted});
+      target->backlog.queues.flush();
     }
   }
   targets_.clear();
-  drain(roster_.open);
+  drain(group_.open);
   kind_ = Kind::kNone;
   return Status::kOk;
 }
@@ -102,7 +102,7 @@ bool Epochs::exposure_has_ended() noexcept {
     --origins_.back()->completions;
   }
   if (!origins_.empty()) {
-    roster_.watch(*origins_.back());
+    group_.watch(*origins_.back());
     return false;
   }
   exposed_ = false;
@@ -111,28 +111,28 @@ bool Epochs::exposure_has_ended() noexcept {
 }
 
 Status Epochs::wait() {
-  const std::lock_guard hold{roster_.service.lock};
+  const std::lock_guard locked{group_.service.lock};
   if (!exposed_) return Status::kWrongEpoch;
-  WaitMeter& meter = roster_.service.ledger.wait_meter;
+  WaitMeter& meter = group_.service.ledger.wait_meter;
   const WaitMeter::Scope waiting{meter};
   while (!exposure_has_ended()) {
-    meter.on_arrival(&origins_.back()->backlog.circuit.peer());
-    roster_.poll_for(*origins_.back());
+    meter.on_arrival(&origins_.back()->backlog.queues.peer());
+    group_.poll_for(*origins_.back());
   }
   return Status::kOk;
 }
 
 Status Epochs::test(bool& ended) {
-  const std::lock_guard hold{roster_.service.lock};
+  const std::lock_guard locked{group_.service.lock};
   if (!exposed_) return Status::kWrongEpoch;
-  roster_.poll();
+  group_.poll();
   ended = exposure_has_ended();
   return Status::kOk;
 }
 
 Status Epochs::lock(int rank, LockMode mode, bool unchecked) {
-  const std::lock_guard hold{roster_.service.lock};
-  Member& target = roster_.meet(rank);
+  const std::lock_guard locked{group_.service.lock};
+  Member& target = group_.meet(rank);
   if ((!may_begin() && kind_ != Kind::kLocks) || target.lock != LockMode::kNone) {
     return Status::kWrongEpoch;
   }
@@ -146,8 +146,8 @@ Status Epochs::lock(int rank, LockMode mode, bool unchecked) {
 }
 
 Status Epochs::unlock(int rank) {
-  const std::lock_guard hold{roster_.service.lock};
-  Member* const target = roster_.find(rank);
+  const std::lock_guard locked{group_.service.lock};
+  Member* const target = group_.find(rank);
   if (target == nullptr || !target->granted) return Status::kWrongEpoch;
   release(*target);
   return Status::kOk;
@@ -155,16 +155,16 @@ Status Epochs::unlock(int rank) {
 
 void Epochs::release(Member& target) {
   target.granted = false;
-  const bool sends_nothing = target.unchecked || roster_.all_mapped;
+  const bool sends_nothing = target.unchecked || group_.all_mapped;
   const bool polled = drain(target.backlog);
   if (!target.unchecked) locks_.unlock(target);
   target.lock = LockMode::kNone;
   if (--locked_ == 0) kind_ = Kind::kNone;
-  if (!polled && sends_nothing) roster_.poll_in_passing();  // As in flush().
+  if (!polled && sends_nothing) group_.poll_in_passing();  // As in flush().
 }
 
 Status Epochs::lock_all(bool unchecked) {
-  const std::lock_guard hold{roster_.service.lock};
+  const std::lock_guard locked{group_.service.lock};
   if (!may_begin()) return Status::kWrongEpoch;
   kind_ = Kind::kLockingAll;
   all_unchecked_ = unchecked;
@@ -175,7 +175,7 @@ Status Epochs::lock_all(bool unchecked) {
 }
 
 Status Epochs::unlock_all() {
-  const std::lock_guard hold{roster_.service.lock};
+  const std::lock_guard locked{group_.service.lock};
   if (kind_ != Kind::kLockAll) return Status::kWrongEpoch;
   release_all();
   return Status::kOk;
@@ -183,67 +183,67 @@ Status Epochs::unlock_all() {
 
 void Epochs::release_all() {
   kind_ = Kind::kLockingAll;
-  if (!drain(roster_.open)) roster_.poll_in_passing();  // As in flush(), and to hear of a recall.
+  if (!drain(group_.open)) group_.poll_in_passing();  // As in flush(), and to hear of a recall.
   if (!all_unchecked_) locks_.unlock_all();
   kind_ = Kind::kNone;
 }
 
 Status Epochs::flush_under_lock(int rank, bool local) {
-  const std::lock_guard hold{roster_.service.lock};
-  const Member* const target = roster_.find(rank);
+  const std::lock_guard locked{group_.service.lock};
+  const Member* const target = group_.find(rank);
   if (!has_locked(target)) return Status::kWrongEpoch;
   // A program that spins on its own memory would leave what it waits for to the keeper.
-  if ((target == nullptr || !drain(target->backlog, local)) && !local) roster_.poll_in_passing();
+  if ((target == nullptr || !drain(target->backlog, local)) && !local) group_.poll_in_passing();
   return Status::kOk;
 }
 
 Status Epochs::flush_all(bool local) {
-  if (roster_.allows_unlocked_calls() && has_locked_any() && flush_unlocked(local))
+  if (group_.allows_unlocked_calls() && has_locked_any() && flush_unlocked(local))
     return Status::kOk;
-  const std::lock_guard hold{roster_.service.lock};
+  const std::lock_guard locked{group_.service.lock};
   if (!has_locked_any()) return Status::kWrongEpoch;
-  if (!drain(roster_.open, local) && !local) roster_.poll_in_passing();
+  if (!drain(group_.open, local) && !local) group_.poll_in_passing();
   return Status::kOk;
 }
 
 void Epochs::sync() noexcept {
-  if (roster_.allows_unlocked_calls() && flush_unlocked(false)) return;
-  const std::lock_guard hold{roster_.service.lock};
-  roster_.poll_in_passing();
+  if (group_.allows_unlocked_calls() && flush_unlocked(false)) return;
+  const std::lock_guard locked{group_.service.lock};
+  group_.poll_in_passing();
   order_memory();
 }
 
 Status Epochs::close() {
-  const std::lock_guard hold{roster_.service.lock};
+  const std::lock_guard locked{group_.service.lock};
   if (kind_ == Kind::kStart || exposed_) return Status::kWrongEpoch;
   // MPI forbids it, but programs do free a window that they have locked.
   if (kind_ == Kind::kLockAll) release_all();
-  for (Member* const target : roster_.known()) {
+  for (Member* const target : group_.known()) {
     if (target->granted) release(*target);
   }
-  drain(roster_.open);
-  roster_.barrier();
+  drain(group_.open);
+  group_.barrier();
   return Status::kOk;
 }
 
 void Epochs::list_waits(std::vector<diagnosis::Operation>& waits,
                         std::vector<diagnosis::Operation>& locks) const {
   using Listed = diagnosis::Operation;
-  const WindowName& name = roster_.name;
+  const WindowName& name = group_.name;
   const std::uint64_t window =
       mix(std::uint64_t{name.job} << 32 | name.rank) + static_cast<std::uint32_t>(name.window);
   const auto describe = [&](Listed::Kind kind, const Member* member) {
-    const Peer* const peer = member != nullptr ? &member->backlog.circuit.peer() : nullptr;
+    const Peer* const peer = member != nullptr ? &member->backlog.queues.peer() : nullptr;
     return Listed{.kind = kind,
                   .exclusive = member != nullptr && member->lock == LockMode::kExclusive,
-                  .peer = world_rank(roster_.service.ledger.peers, peer),
+                  .peer = world_rank(group_.service.ledger.peers, peer),
                   .window = window};
   };
-  const Member* const awaited = roster_.awaited;
+  const Member* const awaited = group_.awaited;
   const std::size_t before = waits.size();
   if (kind_ == Kind::kLockAll && !all_unchecked_)
     locks.push_back(describe(Listed::Kind::kLock, nullptr));
-  for (const Member* const member : roster_.known()) {
+  for (const Member* const member : group_.known()) {
     if (member->lock == LockMode::kNone || member->unchecked) continue;
     if (member->granted || awaited != nullptr) {
       (member->granted ? locks : waits).push_back(describe(Listed::Kind::kLock, member));
@@ -253,28 +253,28 @@ void Epochs::list_waits(std::vector<diagnosis::Operation>& waits,
   // What is left is a question that the peer's keeper answers.
   const bool in_epoch = awaited->awaits_post || (!origins_.empty() && awaited == origins_.back());
   waits.push_back(kind_ == Kind::kLockingAll ? describe(Listed::Kind::kLock, nullptr)
-                  : roster_.in_barrier       ? describe(Listed::Kind::kFence, awaited)
+                  : group_.in_barrier        ? describe(Listed::Kind::kFence, awaited)
                   : in_epoch                 ? describe(Listed::Kind::kEpoch, awaited)
                                              : describe(Listed::Kind::kTransfer, awaited));
 }
 
-bool Epochs::on_signal(Member& from, const Signal& signal) {
-  switch (signal.what) {
+bool Epochs::on_control(Member& from, const WindowControl& control) {
+  switch (control.what) {
     case What::kArrived:
-      return roster_.on_arrived(signal.round);
+      return group_.on_arrived(control.round);
     case What::kPosted:
       if (from.posts_forgone == 0) {
         ++from.posts;
       } else {
         --from.posts_forgone;
-        roster_.post(from, {.what = What::kCompleted});
+        group_.post(from, {.what = What::kCompleted});
       }
       return true;
     case What::kCompleted:
       ++from.completions;
       return true;
     default:
-      return locks_.on_signal(from, signal);
+      return locks_.on_control(from, control);
   }
 }
 

@@ -18,13 +18,13 @@ enum class [[nodiscard]] Status : std::uint8_t{
 // where they need it. `unchecked` is the assertion MPI_MODE_NOCHECK.
 class Epochs {
  public:
-  explicit Epochs(Roster& roster) noexcept : roster_{roster} {}
+  explicit Epochs(Group& group) noexcept : group_{group} {}
 
   // The arguments are false where the program asserts that no accesses precede, or follow.
   Status fence(bool ends, bool begins);
 
-  Status post(std::span<const int> group, bool unchecked);
-  Status start(std::span<const int> group, bool unchecked);
+  Status post(std::span<const int> ranks, bool unchecked);
+  Status start(std::span<const int> ranks, bool unchecked);
   Status complete();
   Status wait();
   Status test(bool& ended);
@@ -35,7 +35,7 @@ class Epochs {
   Status unlock_all();
   // With `local`, only until the program's buffers are its own again.
   [[gnu::always_inline]] Status flush(int rank, bool local) {
-    const Target* const target = roster_.find_unlocked(rank);
+    const Target* const target = group_.find_unlocked(rank);
     const bool done = target != nullptr &&
                       has_locked(target->member.load(std::memory_order_acquire)) &&
                       flush_unlocked(local);
@@ -57,7 +57,7 @@ class Epochs {
   void on_access() noexcept {
     if (kind_ == Kind::kAfterFence) kind_ = Kind::kFence;
   }
-  [[nodiscard]] bool on_signal(Member& from, const Signal& signal);
+  [[nodiscard]] bool on_control(Member& from, const WindowControl& control);
   void watch_lock_holders() noexcept { locks_.watch_holders(); }
   // For the service's call of this name.
   void list_waits(std::vector<diagnosis::Operation>& waits,
@@ -83,7 +83,7 @@ class Epochs {
   }
   // Returns false, and has done nothing, if it is time to take the lock and poll.
   [[nodiscard, gnu::always_inline]] bool flush_unlocked(bool local) noexcept {
-    if (!local && roster_.poll_is_due()) return false;
+    if (!local && group_.poll_is_due()) return false;
     // A local flush does not say when a put can be seen.
     local ? std::atomic_thread_fence(std::memory_order_acq_rel) : order_memory();
     return true;
@@ -99,8 +99,8 @@ class Epochs {
   void release(Member& target);
   void release_all();
 
-  Roster& roster_;
-  Locks locks_{roster_};
+  Group& group_;
+  Locks locks_{group_};
   Kind kind_ = Kind::kNone;  // Of the access epoch.
   std::uint32_t locked_ = 0;
   bool all_unchecked_ = false;

@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "protocol/rma/roster.h"
+#include "protocol/rma/group.h"
 
 namespace roceway::protocol::rma {
 
@@ -14,7 +14,7 @@ namespace roceway::protocol::rma {
 // nothing of it.
 class Locks {
  public:
-  explicit Locks(Roster& roster) noexcept : roster_{roster} {}
+  explicit Locks(Group& group) noexcept : group_{group} {}
 
   // Takes `target.lock`, and returns when it has it.
   void lock(Member& target);
@@ -27,7 +27,7 @@ class Locks {
   void watch_holders() noexcept;
 
   // Returns false if it makes no sense.
-  [[nodiscard]] bool on_signal(Member& from, const Signal& signal);
+  [[nodiscard]] bool on_control(Member& from, const WindowControl& control);
 
  private:
   static constexpr int kLessor = 0;
@@ -41,7 +41,7 @@ class Locks {
   void lease_to(int rank);
   void recall_if_contended();
 
-  Roster& roster_;
+  Group& group_;
   FairLock own_;
   std::uint32_t held_ = 0;               // Locks of single ranks.
   std::uint32_t waiting_in_memory_ = 0;  // Threads.

@@ -1,4 +1,4 @@
-#include "protocol/rma/circuit.h"
+#include "protocol/rma/peer_queues.h"
 
 #include <algorithm>
 #include <limits>
@@ -8,33 +8,33 @@ namespace {
 
 // A target copies what is fetched when the step arrives. This bounds what it holds for one origin.
 constexpr std::size_t kMostDataAwaited = std::size_t{256} << 10;
-constexpr std::size_t kLongestStep = sizeof(Step) + sizeof(Run::stride);
+constexpr std::size_t kLongestHeader = sizeof(Fragment) + sizeof(Run::stride);
 
 }  // namespace
 
-void Circuit::add(const Signal& signal) {
+void PeerQueues::add(const WindowControl& control) {
   ++ledger_.counters.rma_signals;
-  signals_.push_back(signal);
-  announce();
+  controls_.push_back(control);
+  notify_outbox();
 }
 
-void Circuit::add(Access& access) noexcept {
+void PeerQueues::add(Access& access) noexcept {
   ++ledger_.counters.rma_in_messages;
   unsent_.push_back(access);
-  added_bytes_ += sizeof(Step) + access.target.size();
-  announce();
+  added_bytes_ += sizeof(Fragment) + access.target.size();
+  notify_outbox();
 }
 
-void Circuit::apply(const Operation& operation, const Run& run, Bytes operand,
-                    Step::Answer answer) {
+void PeerQueues::apply(const Operation& operation, const Run& run, Bytes operand,
+                       Fragment::Answer answer) {
   operation.apply(run, operand, [&](Bytes before) {
-    if (answer == Step::Answer::kData) data_.push(before);
+    if (answer == Fragment::Answer::kData) data_.push(before);
   });
-  if (answer == Step::Answer::kApplied) ++applied_;
-  announce();
+  if (answer == Fragment::Answer::kApplied) ++applied_;
+  notify_outbox();
 }
 
-bool Circuit::on_reply(const Reply& reply, Bytes data) noexcept {
+bool PeerQueues::on_reply(const Reply& reply, Bytes data) noexcept {
   if (data.size() > data_awaited_) return false;
   data_awaited_ -= data.size();
   while (!data.empty()) {
@@ -48,14 +48,14 @@ bool Circuit::on_reply(const Reply& reply, Bytes data) noexcept {
     if (awaiting_applied_.empty()) return false;
     accesses_.close(*awaiting_applied_.front());
   }
-  announce();
+  notify_outbox();
   return true;
 }
 
-void Circuit::pack(Writer& out) noexcept {
-  const auto room = [&] { return peer_.channel.max_message - out.size(); };
-  for (; !signals_.empty() && room() >= sizeof(Signal); signals_.pop_front()) {
-    out.raw(signals_.front());
+void PeerQueues::pack(Writer& out) noexcept {
+  const auto room = [&] { return peer_.endpoints.max_message - out.size(); };
+  for (; !controls_.empty() && room() >= sizeof(WindowControl); controls_.pop_front()) {
+    out.raw(controls_.front());
   }
   if ((applied_ != 0 || data_.size() != 0) && room() > sizeof(Reply)) {
     const auto size = static_cast<std::uint16_t>(std::min<std::size_t>(
@@ -63,33 +63,33 @@ void Circuit::pack(Writer& out) noexcept {
     out.raw(Reply{.size = size, .applied = std::exchange(applied_, 0)});
     data_.pop(out.take(size));
   }
-  while (may_step(unsent_.front()) && room() >= kLongestStep + Access::kLargestCopy) {
-    pack_step(*unsent_.front(), out, room() - kLongestStep);
+  while (may_pack(unsent_.front()) && room() >= kLongestHeader + Access::kLargestCopy) {
+    pack_fragment(*unsent_.front(), out, room() - kLongestHeader);
   }
   added_bytes_ = 0;
-  peer_.circuit_has_output = has_output();
+  peer_.rma_has_output = has_output();
 }
 
-bool Circuit::may_step(const Access* access) const noexcept {
+bool PeerQueues::may_pack(const Access* access) const noexcept {
   return access != nullptr &&
          (!access->fetches || data_awaited_ + ByteQueue::kBlockSize <= kMostDataAwaited);
 }
 
-void Circuit::pack_step(Access& access, Writer& out, std::size_t room) noexcept {
+void PeerQueues::pack_fragment(Access& access, Writer& out, std::size_t room) noexcept {
   const Operation operation{access.op, access.element};
   std::size_t most = access.op == Op::kNone ? kMostDataAwaited : room;
   if (access.fetches) most = std::min(most, kMostDataAwaited - data_awaited_);
   const Run run = operation.take(access.target, most);
   const bool last = access.target.size() == 0;
-  out.raw(Step{.op = access.op,
-               .element = access.element,
-               .answer = access.fetches ? Step::Answer::kData
-                         : last         ? Step::Answer::kApplied
-                                        : Step::Answer::kNone,
-               .window = access.window,
-               .address = run.block(0),
-               .length = static_cast<std::uint32_t>(run.length),
-               .count = static_cast<std::uint32_t>(run.count)});
+  out.raw(Fragment{.op = access.op,
+                   .element = access.element,
+                   .answer = access.fetches ? Fragment::Answer::kData
+                             : last         ? Fragment::Answer::kApplied
+                                            : Fragment::Answer::kNone,
+                   .window = access.window,
+                   .address = run.block(0),
+                   .length = static_cast<std::uint32_t>(run.length),
+                   .count = static_cast<std::uint32_t>(run.count)});
   if (run.count > 1) out.raw(run.stride);
   access.operand.gather(out.take(operation.operand_size(run.size())));
   if (access.fetches) data_awaited_ += run.size();
@@ -98,12 +98,12 @@ void Circuit::pack_step(Access& access, Writer& out, std::size_t room) noexcept 
   if (!access.fetches) accesses_.give_back(access);
 }
 
-bool Circuit::has_output() const noexcept {
-  return !signals_.empty() || applied_ != 0 || data_.size() != 0 || may_step(unsent_.front());
+bool PeerQueues::has_output() const noexcept {
+  return !controls_.empty() || applied_ != 0 || data_.size() != 0 || may_pack(unsent_.front());
 }
 
-void Circuit::announce() noexcept {
-  if (!peer_.failed() && has_output()) outbox_.add_circuit(peer_);
+void PeerQueues::notify_outbox() noexcept {
+  if (!peer_.failed() && has_output()) outbox_.add_rma(peer_);
 }
 
 }  // namespace roceway::protocol::rma

@@ -10,9 +10,9 @@
 
 namespace roceway::protocol {
 
-class Creditor {
+class CreditManager {
  public:
-  Creditor(CreditPool& pool, const Peers& peers, Outbox& outbox) noexcept
+  CreditManager(CreditPool& pool, const Peers& peers, Outbox& outbox) noexcept
       : pool_{pool}, peers_{peers}, outbox_{outbox} {}
 
   // A message that was charged `cost` has been received.
@@ -29,11 +29,11 @@ class Creditor {
   void on_request(Peer& peer, std::size_t cost);
   // At the start of each poll.
   void on_poll() {
-    if (!askers_.empty()) [[unlikely]] {
+    if (!deferred_.empty()) [[unlikely]] {
       answer_unless_receiving();
     }
   }
-  [[nodiscard]] bool needs_polling() const noexcept { return !askers_.empty(); }
+  [[nodiscard]] bool needs_polling() const noexcept { return !deferred_.empty(); }
   // A message has come that found no credit.
   void on_starved(Peer& peer, std::size_t cost);
   // Returns false if the peer cannot have had that much, or was not asked for it.
@@ -45,7 +45,7 @@ class Creditor {
   void sweep();
 
  private:
-  struct Asker {
+  struct DeferredRequest {
     Peer* peer = nullptr;
     std::optional<std::uint32_t> headers_at_sweep{};  // Its count, if it was waiting then.
   };
@@ -63,8 +63,9 @@ class Creditor {
   const Peers& peers_;
   Outbox& outbox_;
   std::vector<Peer*> borrowers_;  // Whose windows exceed their first credit, the earliest first.
-  std::vector<Asker> askers_;     // Whose requests were put off. Some have had their answer since.
-  bool is_receiving_ = false;     // A message has been received since the last poll.
+  std::vector<DeferredRequest>
+      deferred_;               // Whose requests were put off. Some have had their answer since.
+  bool is_receiving_ = false;  // A message has been received since the last poll.
 };
 
 }  // namespace roceway::protocol

@@ -8,13 +8,13 @@ namespace roceway::protocol {
 
 // The transport holds a buffer for each peer whose fragment has come in part. So only some peers
 // are asked at a time, and the others in their order.
-class Streams {
+class PipelineScheduler {
  public:
-  explicit Streams(Outbox& outbox) noexcept : outbox_{outbox} {}
+  explicit PipelineScheduler(Outbox& outbox) noexcept : outbox_{outbox} {}
 
   // Whether add() would ask the peer at once.
   [[nodiscard]] bool has_room_for(const Peer& peer) const noexcept {
-    return peer.streams_asked != 0 || senders_ < kMostSenders;
+    return peer.pipelines_open != 0 || senders_ < kMostSenders;
   }
   [[nodiscard]] bool any() const noexcept { return senders_ != 0; }
   void add(Receive& receive);

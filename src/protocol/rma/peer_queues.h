@@ -10,22 +10,22 @@ namespace roceway::protocol::rma {
 struct Refused;
 
 // What is added goes at the outbox's next flush, in the same messages as all else for the peer.
-class Circuit : public Link<Refused> {
+class PeerQueues : public Link<Refused> {
  public:
-  Circuit(Peer& peer, Ledger& ledger, Outbox& outbox, Accesses& accesses,
-          ByteQueue::Blocks& blocks) noexcept
+  PeerQueues(Peer& peer, Ledger& ledger, Outbox& outbox, Accesses& accesses,
+             ByteQueue::Blocks& blocks) noexcept
       : peer_{peer}, ledger_{ledger}, outbox_{outbox}, accesses_{accesses}, data_{blocks} {}
 
   [[nodiscard]] Peer& peer() const noexcept { return peer_; }
 
-  void add(const Signal& signal);
+  void add(const WindowControl& control);
   void add(Access& access) noexcept;
   void flush() noexcept { outbox_.flush(peer_); }
   // Whether the accesses that were added since the last message would fill one.
-  [[nodiscard]] bool full() const noexcept { return added_bytes_ >= peer_.channel.max_message; }
+  [[nodiscard]] bool full() const noexcept { return added_bytes_ >= peer_.endpoints.max_message; }
 
   // Applies a step of the peer's, which lies within its window, and answers it.
-  void apply(const Operation& operation, const Run& run, Bytes operand, Step::Answer answer);
+  void apply(const Operation& operation, const Run& run, Bytes operand, Fragment::Answer answer);
   // Returns false if nothing waits for it.
   [[nodiscard]] bool on_reply(const Reply& reply, Bytes data) noexcept;
 
@@ -35,16 +35,16 @@ class Circuit : public Link<Refused> {
   List<Access> unposted;  // For RDMA.
 
  private:
-  [[nodiscard]] bool may_step(const Access* access) const noexcept;
-  void pack_step(Access& access, Writer& out, std::size_t room) noexcept;
+  [[nodiscard]] bool may_pack(const Access* access) const noexcept;
+  void pack_fragment(Access& access, Writer& out, std::size_t room) noexcept;
   [[nodiscard]] bool has_output() const noexcept;
-  void announce() noexcept;
+  void notify_outbox() noexcept;
 
   Peer& peer_;
   Ledger& ledger_;
   Outbox& outbox_;
   Accesses& accesses_;
-  Ring<Signal> signals_;
+  Ring<WindowControl> controls_;
 
   // As the origin.
   List<Access> unsent_;  // The first may be partly sent.

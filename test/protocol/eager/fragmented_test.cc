@@ -27,7 +27,7 @@ struct Pair : Cluster {
   Rank& to = ranks[1];
 };
 
-TEST(InParts, ASendFinishesWithoutItsReceiveAndIsNotPassedByTheNext) {
+TEST(FragmentedEager, ASendFinishesWithoutItsReceiveAndIsNotPassedByTheNext) {
   for (const bool packed : {false, true}) {
     Pair job;
     auto& large = job.from.send(job.to, 1, pattern(kSize, 1), {.packed = packed});
@@ -43,7 +43,7 @@ TEST(InParts, ASendFinishesWithoutItsReceiveAndIsNotPassedByTheNext) {
   }
 }
 
-TEST(InParts, AReceiveOfAnySizeMayBePostedBeforeBetweenOrAfterTheParts) {
+TEST(FragmentedEager, AReceiveOfAnySizeMayBePostedBeforeBetweenOrAfterTheParts) {
   sim::for_seeds(4, [](std::uint64_t seed) {
     Pair job{{.seed = seed, .faults = seed % 2 == 0 ? sim::kAllFaults : sim::Faults{}}};
     auto& random = job.net.generator();
@@ -62,7 +62,7 @@ TEST(InParts, AReceiveOfAnySizeMayBePostedBeforeBetweenOrAfterTheParts) {
   });
 }
 
-TEST(InParts, AreNotForSynchronousSends) {
+TEST(FragmentedEager, AreNotForSynchronousSends) {
   Pair job;
   EXPECT_FALSE(job.wait(job.from.send(job.to, 1, Data(kSize), {.synchronous = true}), 100ms));
   job.to.receive(&job.from, 1, kSize);
@@ -70,7 +70,7 @@ TEST(InParts, AreNotForSynchronousSends) {
   EXPECT_EQ(job.eager(), 0U);
 }
 
-TEST(InParts, EverySendUpToTheEagerLimitFinishesWithoutItsReceiveAndNoneAbove) {
+TEST(FragmentedEager, EverySendUpToTheEagerLimitFinishesWithoutItsReceiveAndNoneAbove) {
   for (const std::size_t limit : {std::size_t{1000}, std::size_t{64} << 10, kSize}) {
     Pair job{{}, with_eager_limit(limit)};
     for (int i = 0; i < 70; ++i) {
@@ -80,7 +80,7 @@ TEST(InParts, EverySendUpToTheEagerLimitFinishesWithoutItsReceiveAndNoneAbove) {
   }
 }
 
-TEST(InParts, StayWithinTheEagerMemoryAndStillFinishWithoutTheirReceives) {
+TEST(FragmentedEager, StayWithinTheEagerMemoryAndStillFinishWithoutTheirReceives) {
   Settings settings = with_eager_limit(kSize);
   settings.eager_memory = std::size_t{2} << 20;
   Pair job{{}, settings};
@@ -95,7 +95,7 @@ TEST(InParts, StayWithinTheEagerMemoryAndStillFinishWithoutTheirReceives) {
   }
 }
 
-TEST(InParts, ASenderThatDiesBetweenThemEndsTheJob) {
+TEST(FragmentedEager, ASenderThatDiesBetweenThemEndsTheJob) {
   Pair job;
   const auto& receive = job.to.receive(nullptr, kAny, 3 * kSize);
   job.from.send(job.to, 1, Data(3 * kSize));

@@ -11,12 +11,12 @@
 
 namespace roceway::protocol {
 
-class Notes {
- public:
-  using Note = std::vector<std::byte>;
+using MonitorMessage = std::vector<std::byte>;
 
+class MonitorMessages {
+ public:
   // Keeps `note`, and returns the control that stands for it in a peer's queue.
-  [[nodiscard]] record::Control add(Note note);
+  [[nodiscard]] record::Control add(MonitorMessage message);
   // Writes a record of at most `room` bytes with the note's next piece. Returns whether that was
   // its last.
   [[nodiscard, gnu::cold]] bool pack(record::Control& queued, Writer& out,
@@ -26,13 +26,13 @@ class Notes {
   [[nodiscard, gnu::cold]] bool on_piece(Peer& peer, const record::Control& control, Bytes piece);
   // `bell` is rung under the worker's lock when there is a note to take.
   void listen(std::function<void()> bell) noexcept { bell_ = std::move(bell); }
-  [[nodiscard]] std::vector<Note> take() noexcept { return std::exchange(arrived_, {}); }
+  [[nodiscard]] std::vector<MonitorMessage> take() noexcept { return std::exchange(arrived_, {}); }
 
  private:
   std::uint32_t last_number_ = 0;
-  std::unordered_map<std::uint32_t, Note> outgoing_;
-  std::unordered_map<const Peer*, Note> arriving_;
-  std::vector<Note> arrived_;
+  std::unordered_map<std::uint32_t, MonitorMessage> outgoing_;
+  std::unordered_map<const Peer*, MonitorMessage> reassemblies_;
+  std::vector<MonitorMessage> arrived_;
   std::function<void()> bell_;
 };
 

@@ -1,4 +1,4 @@
-#include "protocol/eager/creditor.h"
+#include "protocol/eager/credit_manager.h"
 
 #include <utility>
 
@@ -6,7 +6,7 @@ namespace roceway::protocol {
 
 using record::Kind;
 
-std::size_t Creditor::lend(Peer& peer, std::size_t cost) {
+std::size_t CreditManager::lend(Peer& peer, std::size_t cost) {
   const std::size_t more = peer.said_goodbye ? 0 : pool_.lend(peer.account, cost);
   if (more != 0 && !peer.borrows) {
     peer.borrows = true;
@@ -15,7 +15,7 @@ std::size_t Creditor::lend(Peer& peer, std::size_t cost) {
   return more;
 }
 
-void Creditor::grant(Peer& peer, std::size_t more) {
+void CreditManager::grant(Peer& peer, std::size_t more) {
   const bool answers = peer.asks;
   peer.asks = false;
   if (peer.said_goodbye && !answers) return;
@@ -23,28 +23,28 @@ void Creditor::grant(Peer& peer, std::size_t more) {
   outbox_.add_control(peer, {.kind = Kind::kCredit, .index = answers, .size = credit});
 }
 
-void Creditor::on_request(Peer& peer, std::size_t cost) {
+void CreditManager::on_request(Peer& peer, std::size_t cost) {
   peer.asks = true;
   const std::size_t more = lend(peer, cost);
   if (more != 0 || peer.account.owed >= cost || peer.unexpected == 0) return grant(peer, more);
-  if (!peer.among_askers) askers_.push_back({&peer});
+  if (!peer.among_askers) deferred_.push_back({&peer});
   peer.among_askers = true;
 }
 
-void Creditor::answer_unless_receiving() {
+void CreditManager::answer_unless_receiving() {
   if (std::exchange(is_receiving_, false)) return;
-  for (const Asker& asker : askers_) {
-    asker.peer->among_askers = false;
-    if (asker.peer->asks) grant(*asker.peer, 0);
+  for (const DeferredRequest& deferred : deferred_) {
+    deferred.peer->among_askers = false;
+    if (deferred.peer->asks) grant(*deferred.peer, 0);
   }
-  askers_.clear();
+  deferred_.clear();
 }
 
-void Creditor::on_starved(Peer& peer, std::size_t cost) {
+void CreditManager::on_starved(Peer& peer, std::size_t cost) {
   if (const std::size_t more = lend(peer, cost)) grant(peer, more);
 }
 
-bool Creditor::on_returned(Peer& peer, std::size_t credit) noexcept {
+bool CreditManager::on_returned(Peer& peer, std::size_t credit) noexcept {
   if (!peer.recalled) return false;
   peer.recalled = false;
   if (peer.said_goodbye) return true;  // All of its window comes back.
@@ -53,8 +53,8 @@ bool Creditor::on_returned(Peer& peer, std::size_t credit) noexcept {
   return true;
 }
 
-void Creditor::sweep() {
-  for (auto& [peer, headers_at_sweep] : askers_) {
+void CreditManager::sweep() {
+  for (auto& [peer, headers_at_sweep] : deferred_) {
     if (peer->asks && headers_at_sweep == peer->headers_received) grant(*peer, 0);
     headers_at_sweep = peer->asks ? std::optional{peer->headers_received} : std::nullopt;
   }
@@ -72,7 +72,7 @@ void Creditor::sweep() {
   });
 }
 
-void Creditor::recall(Peer& peer, std::size_t credit) {
+void CreditManager::recall(Peer& peer, std::size_t credit) {
   // What is owed needs no message.
   Account& account = peer.account;
   const auto at_hand = static_cast<std::uint32_t>(std::min<std::size_t>(credit, account.owed));

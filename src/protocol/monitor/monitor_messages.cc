@@ -1,4 +1,4 @@
-#include "protocol/monitor/notes.h"
+#include "protocol/monitor/monitor_messages.h"
 
 #include <algorithm>
 
@@ -11,30 +11,30 @@ constexpr std::size_t kLargestPiece = 1000;
 }  // namespace
 
 // In the queue, `first` is the note's number, and `second` how much of it has gone.
-record::Control Notes::add(Note note) {
-  outgoing_.emplace(++last_number_, std::move(note));
-  return {.kind = record::Kind::kNote, .first = last_number_};
+record::Control MonitorMessages::add(MonitorMessage message) {
+  outgoing_.emplace(++last_number_, std::move(message));
+  return {.kind = record::Kind::kMonitor, .first = last_number_};
 }
 
-bool Notes::pack(record::Control& queued, Writer& out, std::size_t room) noexcept {
+bool MonitorMessages::pack(record::Control& queued, Writer& out, std::size_t room) noexcept {
   const Bytes rest = Bytes{outgoing_.find(queued.first)->second}.subspan(queued.second);
   const std::size_t size = std::min({rest.size(), room - sizeof queued, kLargestPiece});
   const bool last = size == rest.size();
-  out.raw(record::Control{.kind = record::Kind::kNote, .index = last, .size = size});
+  out.raw(record::Control{.kind = record::Kind::kMonitor, .index = last, .size = size});
   out.bytes(rest.first(size));
   queued.second += size;
   if (last) outgoing_.erase(queued.first);
   return last;
 }
 
-bool Notes::on_piece(Peer& peer, const record::Control& control, Bytes piece) {
+bool MonitorMessages::on_piece(Peer& peer, const record::Control& control, Bytes piece) {
   if (piece.size() > kLargestPiece) return false;
-  peer.has_had_notes = true;
-  Note& note = arriving_[&peer];
-  note.insert(note.end(), piece.begin(), piece.end());
+  peer.monitored = true;
+  MonitorMessage& message = reassemblies_[&peer];
+  message.insert(message.end(), piece.begin(), piece.end());
   if (control.index == 0) return true;
-  arrived_.push_back(std::move(note));
-  arriving_.erase(&peer);
+  arrived_.push_back(std::move(message));
+  reassemblies_.erase(&peer);
   if (arrived_.size() == 1 && bell_) bell_();
   return true;
 }

@@ -24,8 +24,8 @@ class Members {
 
 // A rank that this one has dealt with in the window.
 struct Member {
-  Member(int own_rank, Circuit& circuit, OpenAccesses<InWindow>& window) noexcept
-      : rank{own_rank}, backlog{circuit, window} {}
+  Member(int own_rank, PeerQueues& queues, OpenAccesses<InWindow>& window) noexcept
+      : rank{own_rank}, backlog{queues, window} {}
 
   const int rank;
   Backlog backlog;
@@ -56,14 +56,14 @@ struct Target {
 };
 
 // Its callers hold the worker's lock, and only once, unless a comment says otherwise.
-class Roster {
+class Group {
  public:
-  Roster(Service& own_service, Members& members, int own_rank, int ranks)
+  Group(Service& own_service, Members& members, int own_rank, int ranks)
       : service{own_service}, rank{own_rank}, size{ranks}, members_{members} {}
 
   // May let go of the lock for a while, since a peer's address may have to be fetched.
   [[nodiscard]] Member& meet(int other);
-  [[nodiscard]] Member& meet(int other, Circuit& circuit);
+  [[nodiscard]] Member& meet(int other, PeerQueues& queues);
   [[nodiscard]] Member* find(int other) const noexcept { return known_.find(other); }
   [[nodiscard]] std::vector<Member*> known() const { return known_.all(); }
 
@@ -83,13 +83,13 @@ class Roster {
   [[nodiscard]] bool poll_is_due() noexcept { return --calls_until_poll_ < 0; }
 
   // These only queue it, as what handles a record must.
-  void post(Member& to, Signal signal) { to.backlog.circuit.add(with_sender(signal)); }
-  void post_after_accesses(Member& to, Signal signal) {
-    service.accesses.signal_after(to.backlog, with_sender(signal));
+  void post(Member& to, WindowControl control) { to.backlog.queues.add(with_sender(control)); }
+  void post_after_accesses(Member& to, WindowControl control) {
+    service.accesses.send_after(to.backlog, with_sender(control));
   }
-  void send(Member& to, const Signal& signal) {
-    post(to, signal);
-    to.backlog.circuit.flush();
+  void send(Member& to, const WindowControl& control) {
+    post(to, control);
+    to.backlog.queues.flush();
   }
 
   // Lets go of the lock meanwhile.
@@ -115,7 +115,7 @@ class Roster {
   }
   // The next sweep checks on it, so that its death ends the job and not just its answers.
   void watch(const Member& member) noexcept {
-    service.ledger.peers.watch(member.backlog.circuit.peer());
+    service.ledger.peers.watch(member.backlog.queues.peer());
   }
   // On the kernel's word, and so only of a rank on this host.
   [[nodiscard]] bool has_died(int other) const;
@@ -129,7 +129,7 @@ class Roster {
       watch(on);
       poll_for(on);
     }
-    meter.on_arrival(&on.backlog.circuit.peer());
+    meter.on_arrival(&on.backlog.queues.peer());
   }
 
   // Returns when all ranks have called it.
@@ -152,14 +152,14 @@ class Roster {
   static constexpr int kCallsPerPollInMemory = 1024;  // Some microseconds' worth.
 
   void catch_up() noexcept;
-  [[nodiscard]] Signal with_sender(Signal signal) const noexcept {
-    ++service.signals;
-    signal.name = name;
-    signal.rank = rank;
-    signal.window = own_entry.window;
-    signal.unit = own_entry.unit;
-    if (signal.what < Signal::What::kAskRegion) signal.region = own_entry.region;
-    return signal;
+  [[nodiscard]] WindowControl with_sender(WindowControl control) const noexcept {
+    ++service.controls;
+    control.name = name;
+    control.rank = rank;
+    control.window = own_entry.window;
+    control.unit = own_entry.unit;
+    if (control.what < WindowControl::What::kAskRegion) control.region = own_entry.region;
+    return control;
   }
 
   Members& members_;

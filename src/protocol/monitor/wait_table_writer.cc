@@ -1,4 +1,4 @@
-#include "protocol/monitor/wait_notes.h"
+#include "protocol/monitor/wait_table_writer.h"
 
 #include <algorithm>
 
@@ -27,8 +27,8 @@ Wait describe(Wait::Kind kind, const Envelope& envelope, std::size_t bytes, cons
 
 }  // namespace
 
-void WaitNotes::write(Duration quiet, const VainProbe* probe, Ledger& ledger,
-                      const PostedReceives& receives, const OpenSends& sends) noexcept {
+void WaitTableWriter::write(Duration quiet, const FailedProbe* probe, Ledger& ledger,
+                            const PostedReceives& receives, const OpenSends& sends) noexcept {
   if (table_ == nullptr) return;
   Waits waits{.quiet = quiet};
   const auto add = [&](Wait::Kind kind, const Request& request) {

@@ -8,19 +8,19 @@
 
 namespace roceway::protocol {
 
-struct VainProbe {
+struct FailedProbe {
   Envelope pattern;
   const Peer* peer = nullptr;
 };
 
-class WaitNotes {
+class WaitTableWriter {
  public:
   // With no table it does nothing.
-  explicit WaitNotes(statistics::WaitTable* table) noexcept : table_{table} {}
+  explicit WaitTableWriter(statistics::WaitTable* table) noexcept : table_{table} {}
 
   // `probe` is null unless one has found nothing since the last call.
-  void write(Duration quiet, const VainProbe* probe, Ledger& ledger, const PostedReceives& receives,
-             const OpenSends& sends) noexcept;
+  void write(Duration quiet, const FailedProbe* probe, Ledger& ledger,
+             const PostedReceives& receives, const OpenSends& sends) noexcept;
   // Whether the table lists something, and must be written again even if the program computes.
   [[nodiscard]] bool lists_any() const noexcept { return lists_any_; }
 
