@@ -1,4 +1,5 @@
 src_libstack_la_SOURCES += \
+  src/protocol/housekeeping.cc \
   src/protocol/inbox.cc \
   src/protocol/open_sends.cc \
   src/protocol/outbox.cc \
@@ -9,6 +10,7 @@ src_libstack_la_SOURCES += \
   src/protocol/eager/credit_manager.cc \
   src/protocol/eager/read_ahead.cc \
   src/protocol/monitor/monitor_messages.cc \
+  src/protocol/monitor/monitor_port.cc \
   src/protocol/monitor/respondent.cc \
   src/protocol/monitor/state_reader.cc \
   src/protocol/monitor/traffic_log.cc \
@@ -19,19 +21,25 @@ src_libstack_la_SOURCES += \
   src/protocol/peer/peers.cc \
   src/protocol/peer/ucx_errors.cc \
   src/protocol/peer/worker_address.cc \
-  src/protocol/rendezvous/read_scheduler.cc \
   src/protocol/rendezvous/pipeline_scheduler.cc \
+  src/protocol/rendezvous/read_scheduler.cc \
+  src/protocol/rendezvous/registrar.cc \
   src/protocol/rma/access.cc \
-  src/protocol/rma/peer_queues.cc \
+  src/protocol/rma/group.cc \
+  src/protocol/rma/issuer.cc \
   src/protocol/rma/memory/exposure.cc \
   src/protocol/rma/memory/layout.cc \
+  src/protocol/rma/memory/shared_allocation.cc \
   src/protocol/rma/operation.cc \
+  src/protocol/rma/peer_queues.cc \
   src/protocol/rma/rdma.cc \
-  src/protocol/rma/group.cc \
   src/protocol/rma/service.cc \
   src/protocol/rma/sync/accumulate_guard.cc \
+  src/protocol/rma/sync/barrier.cc \
   src/protocol/rma/sync/epochs.cc \
+  src/protocol/rma/sync/lock_server.cc \
   src/protocol/rma/sync/locks.cc \
+  src/protocol/rma/waiter.cc \
   src/protocol/rma/window.cc \
   src/protocol/shm/local_process.cc \
   src/protocol/shm/local_socket.cc \

@@ -14,6 +14,9 @@ using record::Kind;
 // A record is gathered this far, which holds any header. A longer payload is left in its packets.
 constexpr std::size_t kGathered = 1024;
 
+// A peer of this host that has sent this many active messages is offered a mailbox.
+constexpr std::uint16_t kMessagesBeforeMailbox = 16;
+
 bool is_one_sided(Kind kind) noexcept {
   return kind >= Kind::kRmaFragment && kind <= Kind::kRmaControl;
 }
@@ -52,7 +55,8 @@ void Inbox::on_scattered(Bytes message, Scattered& pieces) noexcept {
     const bool hello = !in.rest().empty() && next_kind() == Kind::kHello;
     Peer* const peer = hello ? on_hello(in) : peers_.find(name);
     if (peer == nullptr) [[unlikely]] {
-      return peers_.fatal("a message came from a process that has not said who it is");
+      peers_.fatal("a message came from a process that has not said who it is");
+      return;
     }
     count_message(*peer);
     while (!in.rest().empty()) {
@@ -61,7 +65,10 @@ void Inbox::on_scattered(Bytes message, Scattered& pieces) noexcept {
       const bool understood = kind <= Kind::kCancel ? on_header(*peer, in, pieces)
                               : is_one_sided(kind)  ? one_sided_.on_record(*peer, in)
                                                     : on_control(*peer, in, pieces);
-      if (!understood) return on_nonsense(*peer);
+      if (!understood) {
+        on_malformed(*peer);
+        return;
+      }
     }
   } catch (const std::exception&) {
     on_exception();
@@ -69,12 +76,12 @@ void Inbox::on_scattered(Bytes message, Scattered& pieces) noexcept {
 }
 
 inline void Inbox::count_message(Peer& peer) {
-  constexpr std::uint16_t kBusy = 16;
-  if (peer.mailbox_in != 0) collect_slots(peer);
-  if (++peer.messages_received == kBusy && peer.endpoints.local && peer.mailbox_in == 0)
-      [[unlikely]] {
-    if (const auto offer = ledger_.mailboxes.offer(peer, ledger_.host.random()))
+  if (peer.mailbox.in != 0) collect_slots(peer);
+  if (++peer.receiving.messages_received == kMessagesBeforeMailbox && peer.endpoints.local &&
+      peer.mailbox.in == 0) [[unlikely]] {
+    if (const auto offer = mailboxes_.offer(peer, random_)) {
       outbox_.add_control(peer, *offer);
+    }
   }
 }
 
@@ -83,18 +90,21 @@ unsigned Inbox::collect_slots(Peer& peer) noexcept {
     const std::size_t size = slot.size;
     Message message{
         .envelope = slot.envelope, .peer = &peer, .size = size, .eager = 1, .source = {}};
-    if (size > slot.payload.size() || shape_of(message.envelope) != 0) return on_nonsense(peer);
+    if (size > slot.payload.size() || shape_of(message.envelope) != 0) {
+      on_malformed(peer);
+      return;
+    }
     receiver_.on_message(message, Bytes{slot.payload}.first(size));
   };
   try {
-    return ledger_.mailboxes.collect(peer, take);
+    return mailboxes_.collect(peer, take);
   } catch (const std::exception&) {
     on_exception();
     return 0;
   }
 }
 
-void Inbox::on_nonsense(const Peer& peer) {
+void Inbox::on_malformed(const Peer& peer) {
   peers_.fatal(peer, "a message from " + peer.card.host +
                          " makes no sense; likely a program overwrote memory of MPI's");
 }
@@ -134,13 +144,14 @@ Peer* Inbox::on_hello(Reader& in) {
   if ((header.flags & (record::kReadNetwork | record::kReadLocal)) != 0) {
     message.source = in.raw<RemoteBuffer>();
   }
-  if (!in.ok() || shape_of(header.envelope) != 0 || peer.reassembly != nullptr) return false;
+  if (!in.ok() || shape_of(header.envelope) != 0 || peer.receiving.reassembly != nullptr)
+    return false;
   if (header.flags >= record::kExtendedContext) [[unlikely]] {
     return message.eager && !whole && receiver_.on_first_fragment(message);
   }
   if (pieces != nullptr && payload.size() > kGathered / 2) {
-    return receiver_.on_first_fragment(message) && store_pieces(payload, pieces, [&](Bytes part) {
-             return receiver_.on_fragment(peer, part);
+    return receiver_.on_first_fragment(message) && store_pieces(payload, pieces, [&](Bytes piece) {
+             return receiver_.on_fragment(peer, piece);
            });
   }
   if (header.kind == Kind::kCancel) [[unlikely]] {
@@ -166,13 +177,14 @@ bool Inbox::on_control(Peer& peer, Reader& in, Scattered* pieces) {
     case Kind::kCts:
       return sender_.on_cts(peer, control);
     case Kind::kData:
-      return store_pieces(
-          data, pieces, [&](Bytes part) { return receiver_.on_data(peer, control.second, part); });
+      return store_pieces(data, pieces, [&](Bytes piece) {
+        return receiver_.on_data(peer, control.second, piece);
+      });
     case Kind::kEagerFragment:
       return store_pieces(data, pieces,
-                          [&](Bytes part) { return receiver_.on_fragment(peer, part); });
+                          [&](Bytes piece) { return receiver_.on_fragment(peer, piece); });
     case Kind::kMailbox:
-      return ledger_.mailboxes.on_offer(peer, control);
+      return mailboxes_.on_offer(peer, control);
     case Kind::kCredit:
       return sender_.on_credit(peer, control);
     case Kind::kRequestCredit:
@@ -184,7 +196,7 @@ bool Inbox::on_control(Peer& peer, Reader& in, Scattered* pieces) {
     case Kind::kReturnCredit:
       return credit_manager_.on_returned(peer, control.size);
     case Kind::kMonitor:
-      return ledger_.notes.on_piece(peer, control, data);
+      return monitor_messages_.on_piece(peer, control, data);
     case Kind::kGoodbye:
       peers_.on_goodbye(peer);
       receiver_.on_goodbye(peer);

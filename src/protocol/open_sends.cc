@@ -1,15 +1,17 @@
 #include "protocol/open_sends.h"
 
-#include <algorithm>
+#include <cassert>
 #include <utility>
+
+#include "uct/component.h"
 
 namespace roceway::protocol {
 namespace {
 
-// Past this, a send that has no credit waits for its receive. Half is kept for blocking sends:
-// those are the ones that would deadlock.
+// Once copies take this much, a send that has no credit waits for its receive. Half is kept for
+// blocking sends, as those are the ones that would deadlock.
 constexpr std::size_t kMostCopied = std::size_t{32} << 20;
-// Sends that wait must leave keys for those that are being received, and for buffers.
+// Sends that wait must leave keys for the messages that are being received, and for buffers.
 constexpr std::size_t kMostRegistered = 16'384;
 
 // A smaller message is copied in less time than its receiver takes to say that it has come.
@@ -25,13 +27,15 @@ Send* OpenSends::make_copy(Send& send) {
 }
 
 void OpenSends::detach(Send& send) {
-  end_reads(send);
+  assert(handles_.find(send.handle) == &send);
+  deregister(send);
   Send& copy = copy_of(send);
   copy.handle = send.handle;
   handles_.replace(send.handle, copy);
 }
 
 Send& OpenSends::copy_of(Send& send) {
+  assert(!send.is_copy);
   copied_bytes_ += copy_cost(send);
   Bytes payload{send.payload.data, send.payload.packer != nullptr ? 0 : send.payload.size};
   if (send.payload.packer != nullptr) {
@@ -46,8 +50,8 @@ Send& OpenSends::copy_of(Send& send) {
   copy.eager = send.eager;
   copy.flags = send.flags;
   copy.serial = send.serial;
-  copy.copy = Chain::store(ledger_.blocks, payload);
-  ledger_.finish(send);
+  copy.copy = Chain::store(blocks_, payload);
+  completions_.finish(send);
   return copy;
 }
 
@@ -55,19 +59,17 @@ void OpenSends::open(Send& send, bool offer_read) {
   if (!is_answered(send)) return;
   Peer& peer = *send.peer;
   send.handle = handles_.add(send);
-  ++peer.open_sends;
-  ledger_.peers.await(peer);
+  peers_.await_send(peer);
   if (!offer_read || !send.payload.is_in_reach(peer.endpoints.local)) return;
   if (peer.endpoints.local) {
     if (peer.endpoints.single_copy) send.flags |= record::kReadLocal;
   } else if (registered_ < kMostRegistered &&
-             ledger_.register_payload(send, send.payload.size, UCT_MD_MEM_ACCESS_REMOTE_GET)) {
+             registrar_.register_payload(send, send.payload.size, UCT_MD_MEM_ACCESS_REMOTE_GET)) {
     ++registered_;
     send.flags |= record::kReadNetwork;
   }
 }
 
-// Registering a buffer costs far more than copying it, so only one that stays registered will do.
 void OpenSends::pin(Send& send) {
   const Payload& payload = send.payload;
   const Endpoints& endpoints = send.peer->endpoints;
@@ -75,14 +77,11 @@ void OpenSends::pin(Send& send) {
       registered_ >= kMostRegistered || !uct::sends_in_place(endpoints.messages.get())) {
     return;
   }
-  const bool recurring = std::exchange(send.recurring, false);
-  const auto keeps_it = [&](const fabric::OpenNic& nic) {
-    return nic.cache && (recurring || nic.cache->has_source({payload.data, payload.size}));
-  };
-  if (std::ranges::all_of(ledger_.host.nics(), keeps_it) &&
-      ledger_.register_payload(send, payload.size, UCT_MD_MEM_ACCESS_REMOTE_GET)) {
+  // Registering a buffer costs far more than copying it, so the registration must be reused.
+  if (registrar_.stays_registered(payload, std::exchange(send.recurring, false)) &&
+      registrar_.register_payload(send, payload.size, UCT_MD_MEM_ACCESS_REMOTE_GET)) {
     ++registered_;
-    ++ledger_.counters.sends_zero_copy;
+    ++counters_.sends_zero_copy;
   }
 }
 
@@ -99,7 +98,7 @@ std::size_t OpenSends::read_payload(Send& send, MutableBytes out) noexcept {
   std::size_t count = out.size();
   if (send.is_copy) {
     Writer writer{out.data()};
-    send.copy.read(ledger_.blocks, count, [&writer](Bytes piece) { writer.bytes(piece); });
+    send.copy.read(blocks_, count, [&writer](Bytes piece) { writer.bytes(piece); });
   } else if (send.payload.packer != nullptr) {
     count = send.payload.packer->pack(out);
   } else {
@@ -109,22 +108,25 @@ std::size_t OpenSends::read_payload(Send& send, MutableBytes out) noexcept {
   return count;
 }
 
-void OpenSends::end_reads(Send& send) noexcept {
+void OpenSends::deregister(Send& send) noexcept {
   if (send.registration == nullptr) return;
-  ledger_.deregister_payload(send);
+  registrar_.deregister_payload(send);
   --registered_;
 }
 
 void OpenSends::close(Send& send) noexcept {
   if (is_answered(send)) {
     handles_.remove(send.handle);
-    --send.peer->open_sends;
+    send.peer->liveness.remove_send();
   }
-  end_reads(send);
-  if (!send.is_copy) return ledger_.finish(send);
-  copied_bytes_ -= copy_cost(send);
-  send.copy.clear(ledger_.blocks);
-  copies_.destroy(&send);
+  deregister(send);
+  if (send.is_copy) {
+    copied_bytes_ -= copy_cost(send);
+    send.copy.clear(blocks_);
+    copies_.destroy(&send);
+  } else {
+    completions_.finish(send);
+  }
 }
 
 }  // namespace roceway::protocol

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "protocol/rma/peer_queues.h"
+#include "uct/component.h"
 
 namespace roceway::protocol {
 namespace {
@@ -32,7 +33,7 @@ std::size_t packed_size(const Send& send) noexcept {
 
 // The first part goes with the header, and is copied.
 bool has_zcopy_fragment(const Peer& peer) noexcept {
-  const Request* const first = peer.headers.front();
+  const Request* const first = peer.output.headers.front();
   return first != nullptr && first->to_move != 0 && first->registration != nullptr;
 }
 
@@ -46,17 +47,17 @@ record::Header header_of(const Send& send) noexcept {
 
 bool Outbox::try_short(Send& send) noexcept {
   Peer& peer = *send.peer;
-  if (!peer.greeted || !peer.headers.empty()) return false;
+  if (!peer.output.greeted || !peer.output.headers.empty()) return false;
   const Bytes payload{send.payload.data, send.payload.size};
-  if (!send.wakes_keeper && ledger_.mailboxes.try_post(peer, send.envelope, payload)) {
-    ++ledger_.counters.sends_mailbox;
-    ledger_.finish(send);
+  if (!send.wakes_keeper && mailboxes_.try_post(peer, send.envelope, payload)) {
+    ++counters_.sends_mailbox;
+    completions_.finish(send);
     return true;
   }
   struct {
     Name name;
     record::Header header;
-  } start{ledger_.peers.own_address().name, header_of(send)};
+  } start{own_name_, header_of(send)};
   static_assert(sizeof start == sizeof(Name) + sizeof(record::Header));
   const std::array<uct_iov_t, 2> pieces{
       {{&start, sizeof start, nullptr, 0, 1}, {send.payload.data, payload.size(), nullptr, 0, 1}}};
@@ -66,57 +67,60 @@ bool Outbox::try_short(Send& send) noexcept {
     return false;
   }
   if (peer.endpoints.local || uct::unsent_messages(peer.endpoints.messages.get()) == 0) [[likely]] {
-    ledger_.finish(send);
+    completions_.finish(send);
   } else {
     on_packed(send);
     unsent_.enlist(peer);
   }
-  ++peer.messages_sent;
+  ++peer.output.messages_sent;
   return true;
 }
 
 // Into the active message that is about to be counted.
 void Outbox::on_packed(Send& send) noexcept {
   Peer& peer = *send.peer;
-  if (peer.endpoints.local) return sends_.close(send);
-  send.carrier = static_cast<std::uint16_t>(peer.messages_sent + 1);
-  peer.leaving.push_back(send);
+  if (peer.endpoints.local) {
+    sends_.close(send);
+    return;
+  }
+  send.carrier = static_cast<std::uint16_t>(peer.output.messages_sent + 1);
+  peer.output.leaving.push_back(send);
 }
 
 void Outbox::finish_departed(Peer& peer) noexcept {
-  if (peer.leaving.empty()) return;
+  if (peer.output.leaving.empty()) return;
   const std::size_t unsent =
       peer.failed() ? 0 : uct::unsent_messages(peer.endpoints.messages.get());
-  while (auto* const send = static_cast<Send*>(peer.leaving.front())) {
-    if (static_cast<std::uint16_t>(peer.messages_sent - send->carrier) < unsent) {
+  while (auto* const send = static_cast<Send*>(peer.output.leaving.front())) {
+    if (static_cast<std::uint16_t>(peer.output.messages_sent - send->carrier) < unsent) {
       stalled_.enlist(peer);
       return;
     }
-    peer.leaving.pop_front();
+    peer.output.leaving.pop_front();
     sends_.close(*send);
   }
 }
 
 void Outbox::add_header(Send& send) noexcept {
-  send.peer->headers.push_back(send);
-  send.peer->header_bytes += packed_size(send);
+  send.peer->output.headers.push_back(send);
+  send.peer->output.header_bytes += packed_size(send);
   unsent_.push_back(*send.peer);
   messages_queued_ = true;
 }
 
 void Outbox::add_pipelined(Send& send) noexcept {
-  send.peer->pipelined.push_back(send);
+  send.peer->output.pipelined.push_back(send);
   unsent_.push_back(*send.peer);
 }
 
 void Outbox::add_control(Peer& peer, const record::Control& control) {
   if (peer.failed()) return;
-  if (peer.controls == nullptr) {
+  if (peer.output.controls == nullptr) {
     if (spare_queues_.empty()) spare_queues_.push_back(&queues_.emplace_back());
-    peer.controls = spare_queues_.back();
+    peer.output.controls = spare_queues_.back();
     spare_queues_.pop_back();
   }
-  peer.controls->push_back(control);
+  peer.output.controls->push_back(control);
   unsent_.push_back(peer);
 }
 
@@ -131,49 +135,51 @@ unsigned Outbox::flush(Peer& peer, bool only_full) noexcept {
     const Batch& self = *static_cast<Batch*>(argument);
     return self.outbox.pack(self.peer, static_cast<std::byte*>(start));
   };
-  const bool attaches = !peer.greeted && peer.endpoints.local;
-  const SpareDescriptor::Loan loan{attaches ? &ledger_.ifaces.spare_descriptor() : nullptr};
+  const bool attaches = !peer.output.greeted && peer.endpoints.local;
+  const SpareDescriptor::Loan loan{attaches ? &spare_descriptor_ : nullptr};
   unsigned sent = 0;
-  for (; peer.has_output() && !peer.failed(); ++sent) {
+  for (; !peer.output.empty() && !peer.failed(); ++sent) {
     if (only_full && !is_full(peer)) break;
-    const ssize_t result = sent == kMessagesPerFlush ? ssize_t{UCS_ERR_NO_RESOURCE}
-                           : has_zcopy_fragment(peer)
-                               ? send_fragment_zcopy(peer)
-                               : uct_ep_am_bcopy(peer.endpoints.messages.get(), record::kMessageId,
-                                                 pack_batch, &batch, 0);
+    ssize_t result = UCS_ERR_NO_RESOURCE;
+    if (sent != kMessagesPerFlush) {
+      result = has_zcopy_fragment(peer)
+                   ? send_fragment_zcopy(peer)
+                   : uct_ep_am_bcopy(peer.endpoints.messages.get(), record::kMessageId, pack_batch,
+                                     &batch, 0);
+    }
     if (result < 0) {
       // The network reports its failures through its error handler. Shared memory does not.
       if (result != UCS_ERR_NO_RESOURCE && peer.endpoints.local) {
-        ledger_.peers.on_error(peer.endpoints.messages.get());
+        peers_.on_error(peer.endpoints.messages.get());
       }
       stalled_.push_back(peer);
-      ledger_.peers.await(peer);
+      peers_.await(peer);
       finish_departed(peer);
       return sent;
     }
-    ++peer.messages_sent;
+    ++peer.output.messages_sent;
   }
-  if (!only_full || !peer.has_output()) unsent_.remove(peer);
+  if (!only_full || peer.output.empty()) unsent_.remove(peer);
   finish_departed(peer);
   return sent;
 }
 
 ssize_t Outbox::send_fragment_zcopy(Peer& peer) noexcept {
-  auto& send = static_cast<Send&>(*peer.headers.front());
+  auto& send = static_cast<Send&>(*peer.output.headers.front());
   struct {
     Name name;
-    record::Control part;
-  } start{ledger_.peers.own_address().name, {.kind = Kind::kEagerFragment}};
+    record::Control fragment;
+  } start{own_name_, {.kind = Kind::kEagerFragment}};
   const std::size_t left = send.to_move - send.moved;
-  const std::size_t size = start.part.size =
+  const std::size_t size = start.fragment.size =
       std::min(left, peer.endpoints.max_message - sizeof start);
   LastFragment* const last = size == left ? last_fragments_.make() : nullptr;
   if (last != nullptr) {
     const uct_completion_callback_t on_delivered = [](uct_completion_t* completion) noexcept {
-      auto* const part = static_cast<LastFragment*>(completion);
+      auto* const fragment = static_cast<LastFragment*>(completion);
       // A failure ends the job.
-      if (part->status == UCS_OK) part->outbox->sends_.close(*part->send);
-      part->outbox->last_fragments_.destroy(part);
+      if (fragment->status == UCS_OK) fragment->outbox->sends_.close(*fragment->send);
+      fragment->outbox->last_fragments_.destroy(fragment);
     };
     *last = {{on_delivered, 1, UCS_OK}, this, &send};
   }
@@ -185,7 +191,7 @@ ssize_t Outbox::send_fragment_zcopy(Peer& peer) noexcept {
     return status;
   }
   send.moved += size;
-  peer.header_bytes -= size;
+  peer.output.header_bytes -= size;
   if (last != nullptr) List<Request>::remove(send);
   return static_cast<ssize_t>(size);
 }
@@ -207,6 +213,15 @@ unsigned Outbox::retry_some(bool moved) noexcept {
   return sent;
 }
 
+void Outbox::abandon_sends() noexcept {
+  peers_.for_each([](Peer& peer) {
+    OutputState& output = peer.output;
+    for (List<Request>* const list : {&output.headers, &output.pipelined, &output.leaving}) {
+      while (!list->empty()) list->pop_front();
+    }
+  });
+}
+
 bool Outbox::waits_for_local() noexcept {
   for (List<Peer, Unsent>* const list : {&unsent_, &stalled_}) {
     for (const Peer& peer : *list) {
@@ -219,42 +234,45 @@ bool Outbox::waits_for_local() noexcept {
 std::size_t Outbox::pack(Peer& peer, std::byte* start) noexcept {
   Writer out{start};
   const auto room = [&] { return peer.endpoints.max_message - out.size(); };
-  out.raw(ledger_.peers.own_address().name);
-  if (!peer.greeted) {
-    peer.greeted = true;
+  out.raw(own_name_);
+  if (!peer.output.greeted) {
+    peer.output.greeted = true;
     // The peer can then answer with no need to look us up, which its keeper could not do.
-    const Bytes address = ledger_.peers.encoded_address();
+    const Bytes address = peers_.encoded_address();
     out.raw(record::Control{
         .kind = Kind::kHello, .first = peer.endpoints.local, .size = address.size()});
     out.bytes(address);
   }
-  while (peer.controls != nullptr && room() >= sizeof(record::Control)) {
-    if (record::Control& control = peer.controls->front(); control.kind != Kind::kMonitor)
+  while (peer.output.controls != nullptr && room() >= sizeof(record::Control)) {
+    if (record::Control& control = peer.output.controls->front(); control.kind != Kind::kMonitor)
         [[likely]] {
       out.raw(control);
-    } else if (!ledger_.notes.pack(control, out, room())) {
+    } else if (!monitor_messages_.pack(control, out, room())) {
       continue;
     }
-    peer.controls->pop_front();
-    if (peer.controls->empty()) spare_queues_.push_back(std::exchange(peer.controls, nullptr));
+    peer.output.controls->pop_front();
+    if (peer.output.controls->empty()) {
+      spare_queues_.push_back(std::exchange(peer.output.controls, nullptr));
+    }
   }
-  if (peer.rma_has_output) peer.queues->pack(out);
+  if (peer.output.has_rma) peer.output.has_rma = peer.rma_queues->pack(out);
   pack_messages(peer, out);
-  if (peer.account.may_repay() && !peer.said_goodbye && room() >= sizeof(record::Control)) {
-    out.raw(record::Control{.kind = Kind::kCredit, .size = peer.account.repay()});
+  if (peer.granted.account.may_repay() && !peer.liveness.said_goodbye() &&
+      room() >= sizeof(record::Control)) {
+    out.raw(record::Control{.kind = Kind::kCredit, .size = peer.granted.account.repay()});
   }
   return out.size();
 }
 
 void Outbox::pack_messages(Peer& peer, Writer& out) noexcept {
   const auto room = [&] { return peer.endpoints.max_message - out.size(); };
-  while (auto* const send = static_cast<Send*>(peer.headers.front())) {
+  while (auto* const send = static_cast<Send*>(peer.output.headers.front())) {
     if (send->to_move == 0) {
       if (header_size(*send) > room()) {
         if (room() < kLargestWaste || send->flags != 0 || peer.endpoints.local) return;
-        peer.header_bytes -= packed_size(*send);
+        peer.output.header_bytes -= packed_size(*send);
         send->flags = record::kFragmented;
-        peer.header_bytes += packed_size(*send);
+        peer.output.header_bytes += packed_size(*send);
       }
       const bool fragmented = send->flags == record::kFragmented;
       pack_header(*send, out);
@@ -262,13 +280,13 @@ void Outbox::pack_messages(Peer& peer, Writer& out) noexcept {
     }
     if (!pack_fragment(*send, out, room())) return;
   }
-  while (!peer.pipelined.empty() &&
-         pack_fragment(static_cast<Send&>(*peer.pipelined.front()), out, room())) {
+  while (!peer.output.pipelined.empty() &&
+         pack_fragment(static_cast<Send&>(*peer.output.pipelined.front()), out, room())) {
   }
 }
 
 void Outbox::pack_header(Send& send, Writer& out) noexcept {
-  send.peer->header_bytes -= header_size(send);
+  send.peer->output.header_bytes -= header_size(send);
   if (send.flags == record::kFragmented) {
     send.to_move = send.payload.size;  // It stays at the front until its last part.
   } else {
@@ -278,23 +296,16 @@ void Outbox::pack_header(Send& send, Writer& out) noexcept {
   if (OpenSends::is_answered(send)) out.raw(send.handle);
   if (is_whole(send)) {
     if (sends_.read_payload(send, out.take(send.payload.size)) != send.payload.size) [[unlikely]] {
-      ledger_.peers.fatal(*send.peer, "a datatype gave fewer bytes than its size");
+      peers_.fatal(*send.peer, "a datatype gave fewer bytes than its size");
     }
     if (!OpenSends::is_answered(send)) on_packed(send);
     return;
   }
   out.raw(std::uint64_t{send.is_cancellation ? std::uint64_t{send.serial} << 32 | send.peer_handle
                                              : send.payload.size});
-  if ((send.flags & kReadable) == 0) return;
-  RemoteBuffer source{address_of(send.payload.data), {}};
-  static_assert(sizeof source.key >= sizeof(endpoint::PackedKey));
-  if (send.registration != nullptr) {
-    uct_md_mkey_pack(ledger_.ifaces.network().domain(), send.registration, source.key.data());
-  }
-  out.raw(source);
+  if ((send.flags & kReadable) != 0) out.raw(sends_.remote_buffer_of(send));
 }
 
-// Returns whether the send's last fragment is packed.
 bool Outbox::pack_fragment(Send& send, Writer& out, std::size_t room) noexcept {
   if (room < sizeof(record::Control) + kSmallestFragment) return false;
   Writer header{out.take(sizeof(record::Control)).data()};
@@ -304,7 +315,7 @@ bool Outbox::pack_fragment(Send& send, Writer& out, std::size_t room) noexcept {
       {room - sizeof(record::Control), left + kSmallestFragment, send.payload.size - send.moved});
   const std::size_t size = std::min(left, sends_.read_payload(send, {out.position(), asked}));
   out.take(size);
-  if (send.eager) send.peer->header_bytes -= size;
+  if (send.eager) send.peer->output.header_bytes -= size;
   header.raw(send.eager
                  ? record::Control{.kind = Kind::kEagerFragment, .size = size}
                  : record::Control{.kind = Kind::kData, .second = send.peer_handle, .size = size});

@@ -1,60 +1,78 @@
-// Packs what waits for a peer into active messages, as many records in each as fit. A send that
-// needs no answer finishes when its last byte has left: the program may not call again for long.
+// Packs what waits for a peer into active messages, with as many records in each as fit.
 #pragma once
 
 #include <deque>
 #include <vector>
 
-#include "protocol/ledger.h"
+#include "protocol/monitor/monitor_messages.h"
 #include "protocol/open_sends.h"
+#include "protocol/shm/mailboxes.h"
 
 namespace roceway::protocol {
 
+// A send that needs no answer finishes when its last byte has left the transport and no sooner, as
+// the program may then not call again for long.
 class Outbox {
  public:
-  Outbox(Ledger& ledger, OpenSends& sends) noexcept : ledger_{ledger}, sends_{sends} {}
+  Outbox(Peers& peers, OpenSends& sends, Completions& completions, Mailboxes& mailboxes,
+         MonitorMessages& monitor_messages, SpareDescriptor& spare_descriptor,
+         Counters& counters) noexcept
+      : peers_{peers},
+        sends_{sends},
+        completions_{completions},
+        mailboxes_{mailboxes},
+        monitor_messages_{monitor_messages},
+        spare_descriptor_{spare_descriptor},
+        counters_{counters},
+        own_name_{peers.own_address().name} {}
 
-  // Sends a small eager message without queueing it, if nothing is in its way.
+  // Sends a small eager message without queueing it. Returns false if it has to be queued.
   [[nodiscard]] bool try_short(Send& send) noexcept;
 
-  // Whether the sends that wait fill an active message.
+  // Whether the sends that are queued for `peer` fill an active message.
   [[nodiscard]] static bool is_full(const Peer& peer) noexcept {
-    return sizeof(Name) + peer.header_bytes >= peer.endpoints.max_message;
+    return sizeof(Name) + peer.output.header_bytes >= peer.endpoints.max_message;
   }
 
-  // These only queue. What is queued goes at the next flush.
+  // The add_ functions only queue. What is queued goes at the next flush.
   void add_header(Send& send) noexcept;
   void add_pipelined(Send& send) noexcept;
   void add_control(Peer& peer, const record::Control& control);
   void add_rma(Peer& peer) noexcept {
-    peer.rma_has_output = true;
+    peer.output.has_rma = true;
     unsent_.push_back(peer);
   }
 
-  // Sends what the transport takes, and leaves the rest for retry(). Returns how many it took.
+  // Sends what the transport takes, and leaves the rest for retry(). With `only_full`, it sends
+  // only full active messages. Like the two calls below, it returns the number of active messages
+  // sent.
   unsigned flush(Peer& peer, bool only_full = false) noexcept;
   unsigned flush_all() noexcept { return unsent_.empty() ? 0 : flush_each(); }
-  // Goes on with some of the peers for which something was left. Thousands may be, and a poll must
-  // not take long for that. All get another turn if the transport has `moved`.
+  // Flushes a few of the stalled peers: there may be thousands, and a poll must stay short. If the
+  // transport has `moved`, every stalled peer is due for another turn.
   unsigned retry(bool moved) noexcept {
     return stalled_.empty() && due_.empty() ? 0 : retry_some(moved);
   }
-  // Whether retry() has yet to look at some that may be able to go on.
-  [[nodiscard]] bool needs_polling() const noexcept { return !due_.empty(); }
-  // Only where a message of the program's waits, and not just an answer that is in no hurry.
+  // Flushes all peers if a message of the program's is queued. An answer alone can wait.
   void flush_messages() noexcept {
     if (std::exchange(messages_queued_, false)) flush_all();
   }
+  // Unlinks all sends from the peers' queues. The worker's copies are on those queues, and their
+  // pool is destroyed before the peers.
+  void abandon_sends() noexcept;
+
+  // Whether some stalled peers are still due for their turn in retry().
+  [[nodiscard]] bool needs_polling() const noexcept { return !due_.empty(); }
   [[nodiscard]] bool has_queued() const noexcept { return !unsent_.empty(); }
   [[nodiscard]] bool empty() const noexcept {
     return !has_queued() && stalled_.empty() && due_.empty();
   }
-  // Whether it waits for room in shared memory, of which no descriptor tells.
+  // Whether output waits for room in shared memory. No descriptor tells when there is room.
   [[nodiscard]] bool waits_for_local() noexcept;
 
  private:
   struct Batch;
-  // The last part of a send that a NIC takes from the program's buffer.
+  // The completion of the last fragment of a send that a NIC takes from the program's buffer.
   struct LastFragment : uct_completion_t {
     Outbox* outbox = nullptr;
     Send* send = nullptr;
@@ -64,19 +82,26 @@ class Outbox {
   unsigned retry_some(bool moved) noexcept;
   void finish_departed(Peer& peer) noexcept;
   void on_packed(Send& send) noexcept;
-  // As uct_ep_am_bcopy(), for the next part of the peer's first send.
+  // Sends the next fragment of the peer's first send. Its result is as that of uct_ep_am_bcopy().
   [[nodiscard]] ssize_t send_fragment_zcopy(Peer& peer) noexcept;
   std::size_t pack(Peer& peer, std::byte* start) noexcept;
   void pack_messages(Peer& peer, Writer& out) noexcept;
   void pack_header(Send& send, Writer& out) noexcept;
+  // Returns whether the fragment was the send's last.
   [[nodiscard]] bool pack_fragment(Send& send, Writer& out, std::size_t room) noexcept;
 
-  Ledger& ledger_;
+  Peers& peers_;
   OpenSends& sends_;
-  // A peer is on one of these at most.
-  List<Peer, Unsent> unsent_;   // Something has been queued since its last flush.
-  List<Peer, Unsent> stalled_;  // That flush has left something, or its bytes have yet to leave.
-  List<Peer, Unsent> due_;      // The same, and it has its turn in this round of retries.
+  Completions& completions_;
+  Mailboxes& mailboxes_;
+  MonitorMessages& monitor_messages_;
+  SpareDescriptor& spare_descriptor_;
+  Counters& counters_;
+  const Name own_name_;
+  // A peer is on at most one of these three lists.
+  List<Peer, Unsent> unsent_;   // Output has been queued since the peer's last flush.
+  List<Peer, Unsent> stalled_;  // The last flush left output, or its bytes have yet to leave.
+  List<Peer, Unsent> due_;      // Stalled, and due for a turn in this round of retries.
   std::deque<Ring<record::Control>> queues_;
   std::vector<Ring<record::Control>*> spare_queues_;
   Pool<LastFragment> last_fragments_;

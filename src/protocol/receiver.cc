@@ -1,6 +1,7 @@
 #include "protocol/receiver.h"
 
 #include <algorithm>
+#include <cassert>
 
 namespace roceway::protocol {
 
@@ -13,22 +14,19 @@ MessageId Receiver::match_or_post(Receive& receive) {
     return id;
   }
   posted_.add(receive);
-  if (receive.peer != nullptr) {
-    ++receive.peer->open_receives;
-    ledger_.peers.await(*receive.peer);
-  }
+  if (receive.peer != nullptr) peers_.await_receive(*receive.peer);
   return id;
 }
 
 bool Receiver::cancel(Receive& receive) noexcept {
   if (!receive.posted) return false;
   posted_.remove(receive);
-  if (receive.peer != nullptr) --receive.peer->open_receives;
+  if (receive.peer != nullptr) receive.peer->liveness.remove_receive();
   return true;
 }
 
 inline void Receiver::number(Message& message) noexcept {
-  const std::uint32_t serial = message.peer->headers_received++;
+  const std::uint32_t serial = message.peer->receiving.next_serial++;
   if (!message.is_answered()) message.handle = serial;
 }
 
@@ -38,10 +36,14 @@ void Receiver::on_message(Message& message, Bytes payload) {
     credit_manager_.on_starved(*message.peer, eager_cost(message.size));
   }
   Receive* const receive = match(message);
-  if (receive == nullptr) return keep(message, payload);
-  if (!message.eager) return start_rendezvous(*receive, message);
-  store(*receive, payload);
-  finish_eager(*receive, message);
+  if (receive == nullptr) {
+    keep(message, payload);
+  } else if (!message.eager) {
+    start_rendezvous(*receive, message);
+  } else {
+    store(*receive, payload);
+    finish_eager(*receive, message);
+  }
 }
 
 inline Receive* Receiver::match(const Message& message) noexcept {
@@ -52,97 +54,109 @@ inline Receive* Receiver::match(const Message& message) noexcept {
 }
 
 bool Receiver::on_first_fragment(Message& message) {
-  if (message.size <= Message::kInlineSize || message.size > record::kLargestFragmented)
+  if (message.size <= Message::kInlineSize || message.size > record::kLargestFragmented) {
     return false;
+  }
   number(message);
   Peer& peer = *message.peer;
-  Reassembly& reassembly =
-      *(peer.reassembly = reassemblies_.make(message, std::size_t{message.size}, match(message)));
+  Reassembly& reassembly = *(peer.receiving.reassembly = reassemblies_.make(
+                                 message, std::size_t{message.size}, match(message)));
   if (reassembly.receive != nullptr) {
-    ++peer.open_receives;
-    ledger_.peers.await(peer);
+    peers_.await_receive(peer);
   } else {
-    reassembly.message.chain = Chain::reserve(ledger_.blocks, message.size);
+    reassembly.message.chain = buffers_.reserve(message.size);
     reassembly.filler = {reassembly.message.chain.first};
-    ledger_.count_kept(payload_footprint(message.size));
   }
   return true;
 }
 
 bool Receiver::on_fragment(Peer& peer, Bytes data) {
-  Reassembly* const reassembly = peer.reassembly;
+  Reassembly* const reassembly = peer.receiving.reassembly;
   if (reassembly == nullptr || data.size() > reassembly->missing) return false;
   Receive* receive = reassembly->receive;
-  receive != nullptr ? store(*receive, data) : reassembly->filler.add(data);
+  if (receive != nullptr) {
+    store(*receive, data);
+  } else {
+    reassembly->filler.add(data);
+  }
   reassembly->missing -= data.size();
   if (reassembly->missing != 0) return true;
 
   Message& message = reassembly->message;
   if (receive != nullptr) {
-    --peer.open_receives;
+    peer.liveness.remove_receive();
   } else if (receive = match(message); receive != nullptr) {
     store_kept(*receive, message);
   }
-  receive != nullptr ? finish_eager(*receive, message) : void(add_unexpected(message));
-  reassemblies_.destroy(std::exchange(peer.reassembly, nullptr));
+  if (receive != nullptr) {
+    finish_eager(*receive, message);
+  } else {
+    add_unexpected(message);
+  }
+  reassemblies_.destroy(std::exchange(peer.receiving.reassembly, nullptr));
   return true;
 }
 
 void Receiver::keep(Message& message, Bytes payload) {
   if (payload.size() > Message::kInlineSize) {
-    message.chain = Chain::store(ledger_.blocks, payload);
-    ledger_.count_kept(payload_footprint(payload.size()));
+    message.chain = buffers_.store(payload);
   } else if (message.eager) {
     message.bytes = {};
     copy_bytes(message.bytes.data(), payload);
   } else if ((message.flags & record::kStarved) != 0) {
-    message.starved = {nullptr, message.peer->headers_received - 1};
-    if (message.may_be_fetched()) return read_ahead_.add(add_unexpected(message));
+    message.starved = {nullptr, message.peer->receiving.next_serial - 1};
+    if (message.may_be_fetched()) {
+      read_ahead_.add(add_unexpected(message));
+      return;
+    }
   }
   add_unexpected(message);
 }
 
 MessageId Receiver::add_unexpected(const Message& message) {
   const MessageId id = unexpected_.add(message);
-  ++ledger_.counters.unexpected_messages;
-  ++message.peer->unexpected;
+  ++counters_.unexpected_messages;
+  ++message.peer->receiving.unexpected;
   return id;
 }
 
 void Receiver::store_kept(Receive& receive, Message& message) noexcept {
-  if (message.size <= Message::kInlineSize)
-    return store(receive, Bytes{message.bytes}.first(message.size));
-  message.chain.read(ledger_.blocks, message.size, [&](Bytes piece) { store(receive, piece); });
-  ledger_.counters.unexpected_bytes -= payload_footprint(message.size);
+  if (message.size <= Message::kInlineSize) {
+    store(receive, Bytes{message.bytes}.first(message.size));
+  } else {
+    buffers_.consume(message.chain, [&](Bytes piece) { store(receive, piece); });
+  }
 }
 
 void Receiver::receive(Receive& receive, MessageId claimed) {
   // An answer that only frees a copy at the sender can wait for company.
   const Message& message = unexpected_[claimed];
-  const bool in_no_hurry = message.eager && (message.flags & record::kStarved) != 0;
+  const bool fin_can_wait = message.eager && (message.flags & record::kStarved) != 0;
   const bool reads_ahead = message.may_be_fetched();
   bind_claimed(receive, claimed);
   if (reads_ahead) {
     outbox_.flush_all();
-  } else if (!in_no_hurry && receive.peer->controls != nullptr) {
+  } else if (!fin_can_wait && receive.peer->output.controls != nullptr) {
     outbox_.flush(*receive.peer);
   }
-  read_scheduler_.run();
+  reads_.run();
 }
 
 void Receiver::bind_claimed(Receive& receive, MessageId claimed) {
   Message& message = unexpected_[claimed];
   Peer& peer = *message.peer;
   bind(receive, message);
-  if (!message.eager) {
-    message.may_be_fetched() ? take_starved(receive, message) : start_rendezvous(receive, message);
-  } else {
+  if (message.eager) {
     store_kept(receive, message);
     finish_eager(receive, message);
+  } else if (message.may_be_fetched()) {
+    take_starved(receive, message);
+  } else {
+    start_rendezvous(receive, message);
   }
   unexpected_.release(claimed);
-  ledger_.counters.unexpected_messages -= 1;
-  if (--peer.unexpected == 0 && peer.said_goodbye) credit_manager_.close(peer);
+  counters_.unexpected_messages -= 1;
+  if (--peer.receiving.unexpected == 0 && peer.liveness.said_goodbye()) credit_manager_.close(peer);
 }
 
 void Receiver::drop(MessageId id) {
@@ -196,7 +210,6 @@ void Receiver::bind(Receive& receive, const Message& message) noexcept {
   receive.moved = 0;
 }
 
-// Drops what does not fit.
 void Receiver::store(Receive& receive, Bytes data) noexcept {
   data = data.first(std::min(data.size(), receive.to_move - receive.moved));
   if (data.empty()) return;
@@ -211,23 +224,25 @@ void Receiver::store(Receive& receive, Bytes data) noexcept {
 
 void Receiver::finish_eager(Receive& receive, const Message& message) {
   Peer& peer = *message.peer;
-  if ((message.flags & record::kStarved) == 0)
+  if ((message.flags & record::kStarved) == 0) {
     credit_manager_.on_freed(peer, eager_cost(message.size));
+  }
   if ((message.flags & record::kWantsFin) != 0) {
     outbox_.add_control(peer, {.kind = Kind::kFin, .first = message.handle});
   }
-  ledger_.finish(receive);
+  completions_.finish(receive);
 }
 
 void Receiver::start_rendezvous(Receive& receive, const Message& message) {
-  ++receive.peer->open_receives;
-  ledger_.peers.await(*receive.peer);
-  if (receive.to_move == 0) return finish_rendezvous(receive, true);
-  if (!ReadScheduler::can_read(receive, static_cast<std::uint8_t>(message.flags))) {
-    return pipeline_.add(receive);
+  peers_.await_receive(*receive.peer);
+  if (receive.to_move == 0) {
+    finish_rendezvous(receive, true);
+  } else if (ReadScheduler::can_read(receive, static_cast<std::uint8_t>(message.flags))) {
+    receive.source = message.source;
+    reads_.add(receive);
+  } else {
+    pipeline_.add(receive);
   }
-  receive.source = message.source;
-  read_scheduler_.add(receive);
 }
 
 void Receiver::take_starved(Receive& receive, Message& message) {
@@ -237,17 +252,23 @@ void Receiver::take_starved(Receive& receive, Message& message) {
     start_rendezvous(receive, message);
   } else {
     fetch->taken = true;
-    receive.to_move != 0 ? void(fetch->taker = &receive) : ledger_.finish(receive);
+    if (receive.to_move != 0) {
+      fetch->taker = &receive;
+    } else {
+      completions_.finish(receive);
+    }
     if (fetch->moved == fetch->to_move) finish_fetch(*fetch);
   }
   read_ahead_.run();
 }
 
 void Receiver::finish_fetch(Fetch& fetch) {
-  if (Receive* const receive = fetch.taker) {
-    fetch.chain.read(ledger_.blocks, fetch.to_move, [&](Bytes piece) { store(*receive, piece); });
-    ledger_.finish(*receive);
-  }
+  assert(fetch.taken && fetch.moved == fetch.to_move);
+  Receive* const receive = fetch.taker;
+  buffers_.consume(fetch.chain, [&](Bytes piece) {
+    if (receive != nullptr) store(*receive, piece);
+  });
+  if (receive != nullptr) completions_.finish(*receive);
   read_ahead_.release(fetch);
 }
 
@@ -261,31 +282,41 @@ bool Receiver::on_data(Peer& peer, std::uint32_t handle, Bytes data) {
     finish_rendezvous(*receive, false);
     return true;
   }
-  --peer.open_receives;
+  peer.liveness.remove_receive();
   if (auto& fetch = static_cast<Fetch&>(*receive); fetch.taken) finish_fetch(fetch);
   read_ahead_.run();
   return true;
 }
 
-void Receiver::finish_rendezvous(Receive& receive, bool tell_sender) {
-  if (tell_sender) {
+void Receiver::finish_rendezvous(Receive& receive, bool send_fin) {
+  if (send_fin) {
     outbox_.add_control(
         *receive.peer, {.kind = Kind::kFin, .first = receive.peer_handle, .size = receive.to_move});
   }
-  --receive.peer->open_receives;
-  ledger_.finish(receive);
+  receive.peer->liveness.remove_receive();
+  completions_.finish(receive);
 }
 
 void Receiver::on_goodbye(Peer& peer) noexcept {
-  if (peer.unexpected == 0) credit_manager_.close(peer);
+  if (peer.receiving.unexpected == 0) credit_manager_.close(peer);
 }
 
 unsigned Receiver::progress() {
-  unsigned events = read_scheduler_.run();
-  for (; Receive* const receive = read_scheduler_.poll_ended(); ++events) {
-    receive->read_failed ? pipeline_.add(*receive) : finish_rendezvous(*receive, true);
+  unsigned events = reads_.run();
+  for (; Receive* const receive = reads_.poll_ended(); ++events) {
+    if (receive->read_failed) {
+      pipeline_.add(*receive);
+    } else {
+      finish_rendezvous(*receive, true);
+    }
   }
   return events;
+}
+
+void Receiver::sweep() {
+  pipeline_.sweep();
+  reads_.sweep();
+  reads_.run();
 }
 
 }  // namespace roceway::protocol

@@ -39,6 +39,22 @@ struct Account {
   std::uint32_t repaid = 0;  // For take_use(). It wraps, which at worst costs one recall.
 };
 
+// What a receiver keeps of the credit that it has granted to one sender. The CreditManager writes
+// it, and the Outbox adds what is owed to active messages that go anyway.
+struct GrantedCredit {
+  // The state of the answer to the sender's request for credit.
+  enum class Answer : std::uint8_t {
+    kNone,
+    kDeferred,
+    kSent,  // The sender is still on the manager's list of deferred requests.
+  };
+
+  Account account;
+  Answer answer = Answer::kNone;
+  bool is_borrower = false;  // The sender is on the manager's list of borrowers.
+  bool is_recalled = false;  // The sender has yet to answer a recall.
+};
+
 // One pool for all senders. Half of it is dealt out evenly among the job's ranks at the start, with
 // no message needed. The rest is lent to those that run short, and to ranks of other jobs, or
 // is set aside for reading ahead. An eighth of the pool is never lent, so that this can always be.

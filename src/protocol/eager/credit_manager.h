@@ -1,4 +1,4 @@
-// The receiver's side of eager credit: it lends to senders that run short, and recalls from those
+// The receiver's side of eager credit: it lends to senders that run short, and recalls from senders
 // that do not use what they have.
 #pragma once
 
@@ -15,57 +15,60 @@ class CreditManager {
   CreditManager(CreditPool& pool, const Peers& peers, Outbox& outbox) noexcept
       : pool_{pool}, peers_{peers}, outbox_{outbox} {}
 
-  // A message that was charged `cost` has been received.
+  // The program has received a message that was charged `cost`.
   void on_freed(Peer& peer, std::size_t cost) {
-    peer.account.owed += cost;
+    Account& account = peer.granted.account;
+    account.owed += cost;
     is_receiving_ = true;
-    if (peer.account.must_repay()) [[unlikely]] {
+    if (account.must_repay()) [[unlikely]] {
       grant(peer, 0);
     }
   }
-  // The peer's sends wait for the answer, so there is one even if nothing can be lent. But the
-  // peer then sends them as rendezvous, which costs far more than to wait. So that answer is put
-  // off for as long as the program goes on taking messages, and at most for two sweeps.
+  // Every request is answered, as the peer's sends wait for the answer. After an empty answer they
+  // go as rendezvous, which costs far more than to wait. So an empty answer is deferred for as long
+  // as the program goes on receiving, and at most for two sweeps with no message from the peer.
   void on_request(Peer& peer, std::size_t cost);
-  // At the start of each poll.
+  // Called at the start of each poll.
   void on_poll() {
     if (!deferred_.empty()) [[unlikely]] {
       answer_unless_receiving();
     }
   }
   [[nodiscard]] bool needs_polling() const noexcept { return !deferred_.empty(); }
-  // A message has come that found no credit.
+  // A message has come that was sent without credit.
   void on_starved(Peer& peer, std::size_t cost);
-  // Returns false if the peer cannot have had that much, or was not asked for it.
+  // Returns false if the peer was not asked to return credit, or cannot have had that much.
   [[nodiscard]] bool on_returned(Peer& peer, std::size_t credit) noexcept;
   // The peer has said goodbye, and all of its messages are received.
-  void close(Peer& peer) noexcept { pool_.close(peer.account); }
+  void close(Peer& peer) noexcept { pool_.close(peer.granted.account); }
 
-  // While the pool is short, recalls what has not been used since the last sweep.
+  // Answers the requests that were deferred too long. While the pool is short, it also recalls the
+  // credit that has not been used since the last sweep.
   void sweep();
 
  private:
   struct DeferredRequest {
     Peer* peer = nullptr;
-    std::optional<std::uint32_t> headers_at_sweep{};  // Its count, if it was waiting then.
+    // The peer's count of messages at the last sweep, if its request was deferred by then.
+    std::optional<std::uint32_t> serial_at_sweep{};
   };
 
   [[nodiscard]] std::size_t first_credit(const Peer& peer) const noexcept {
     return peers_.in_own_job(peer) ? pool_.first_credit() : 0;
   }
   [[nodiscard]] std::size_t lend(Peer& peer, std::size_t cost);
-  // Sends what is owed, and `more`. That answers a request, if one is open.
-  void grant(Peer& peer, std::size_t more);
+  // Sends the peer what it is owed, and `more`. The record answers a request that `is_asked` for
+  // just now, or one that was deferred.
+  void grant(Peer& peer, std::size_t more, bool is_asked = false);
   void recall(Peer& peer, std::size_t credit);
   void answer_unless_receiving();
 
   CreditPool& pool_;
   const Peers& peers_;
   Outbox& outbox_;
-  std::vector<Peer*> borrowers_;  // Whose windows exceed their first credit, the earliest first.
-  std::vector<DeferredRequest>
-      deferred_;               // Whose requests were put off. Some have had their answer since.
-  bool is_receiving_ = false;  // A message has been received since the last poll.
+  std::vector<Peer*> borrowers_;  // Peers with more than their first credit, the earliest first.
+  std::vector<DeferredRequest> deferred_;  // Some of them have been answered since.
+  bool is_receiving_ = false;  // The program has received a message since the last poll.
 };
 
 }  // namespace roceway::protocol

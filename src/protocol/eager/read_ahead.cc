@@ -1,5 +1,6 @@
 #include "protocol/eager/read_ahead.h"
 
+#include <cassert>
 #include <vector>
 
 namespace roceway::protocol {
@@ -52,17 +53,15 @@ void ReadAhead::start(Message& message) {
   fetch.peer_handle = message.handle;
   fetch.to_move = message.size;
   fetch.payload = {.size = message.size, .packer = &fetch};
-  fetch.chain = Chain::reserve(ledger_.blocks, message.size);
+  fetch.chain = buffers_.reserve(message.size);
   fetch.filler = {fetch.chain.first};
-  ledger_.count_kept(payload_footprint(message.size));
-  ++fetch.peer->open_receives;
-  ledger_.peers.await(*fetch.peer);
+
+  peers_.await_receive(*fetch.peer);
   pipeline_.add(fetch);
 }
 
 void ReadAhead::release(Fetch& fetch) noexcept {
-  fetch.chain.clear(ledger_.blocks);
-  ledger_.counters.unexpected_bytes -= payload_footprint(fetch.to_move);
+  assert(fetch.chain.size == 0);
   pool_.put_back(fetch_cost(fetch.to_move));
   fetches_.destroy(&fetch);
 }

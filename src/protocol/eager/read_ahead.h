@@ -1,51 +1,57 @@
-// Fetches messages that found no credit before their receives come.
+// Fetches the messages that were sent without credit, before their receives are posted.
 #pragma once
 
 #include "base/containers/ring.h"
 #include "protocol/eager/credit.h"
+#include "protocol/eager/eager_buffers.h"
 #include "protocol/match/unexpected_messages.h"
 #include "protocol/rendezvous/pipeline_scheduler.h"
 
 namespace roceway::protocol {
 
-// A receive of the worker's own, for a message that waits for the program's.
+// A receive of the worker's own, for a message that the program has not yet received.
 struct Fetch final : Receive, Packer {
   [[nodiscard]] std::size_t pack(MutableBytes /*out*/) noexcept override { return 0; }
   void unpack(Bytes in) noexcept override { filler.add(in); }
 
   Chain chain{};
   Chain::Filler filler;
-  bool taken = false;        // The message has matched, before all of it had come.
-  Receive* taker = nullptr;  // Null if that receive wanted none of it.
+  bool taken = false;        // A receive of the program's has matched the message.
+  Receive* taker = nullptr;  // That receive, unless it has room for no data.
 };
 
-// A program that receives such messages one by one would wait a round trip for each, and for each
-// sender that is not running. So while it takes them, the next ones are fetched in the order of
-// their headers, into eager memory that the pool sets aside.
+// A program that receives starved messages one by one would wait a round trip for each, and for
+// each sender that is not running. So while it receives them, the next ones are fetched in the
+// order of their headers, into eager memory that the pool sets aside.
 class ReadAhead {
  public:
-  ReadAhead(Ledger& ledger, CreditPool& pool, UnexpectedMessages& unexpected,
+  ReadAhead(Peers& peers, CreditPool& pool, EagerBuffers& buffers, UnexpectedMessages& unexpected,
             PipelineScheduler& pipeline) noexcept
-      : ledger_{ledger}, pool_{pool}, unexpected_{unexpected}, pipeline_{pipeline} {}
+      : peers_{peers},
+        pool_{pool},
+        buffers_{buffers},
+        unexpected_{unexpected},
+        pipeline_{pipeline} {}
 
-  // The message may be fetched, and has been added to the unexpected ones.
+  // Queues an unexpected message that may be fetched.
   void add(UnexpectedMessages::Id id);
   // Starts the fetches that there is room for.
   void run();
-  // All of it has come, and is not needed any more.
+  // Destroys a fetch whose data has all come, and whose chain has been consumed.
   void release(Fetch& fetch) noexcept;
 
  private:
   [[nodiscard]] bool is_candidate(UnexpectedMessages::Id id) const noexcept;
   void start(Message& message);
 
-  Ledger& ledger_;
+  Peers& peers_;
   CreditPool& pool_;
+  EagerBuffers& buffers_;
   UnexpectedMessages& unexpected_;
   PipelineScheduler& pipeline_;
-  // Some have been received since, and their numbers may be those of later messages.
+  // The queued messages. Some have been received since, and their IDs may now name later messages.
   Ring<UnexpectedMessages::Id> order_;
-  std::size_t prune_at_ = 0;
+  std::size_t prune_at_ = 0;  // The size of `order_` at which its stale IDs are dropped.
   Pool<Fetch> fetches_;
 };
 

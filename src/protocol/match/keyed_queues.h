@@ -61,7 +61,10 @@ class KeyedQueues {
   void remove(Ref element) noexcept {
     const auto [next, previous] = nodes_.links(element);
     const std::size_t slot = find(nodes_.key(element));
-    if (next == element) return vacate(slot);
+    if (next == element) {
+      vacate(slot);
+      return;
+    }
     nodes_.links(previous).next = next;
     nodes_.links(next).previous = previous;
     if (slots_[slot] == element) slots_[slot] = next;

@@ -26,8 +26,9 @@ class PostedReceives {
   void remove(Receive& receive) noexcept {
     receive.posted = false;
     --count_;
-    if (std::exchange(alone_, nullptr) == nullptr)
+    if (std::exchange(alone_, nullptr) == nullptr) {
       queues_[shape_of(receive.envelope)].remove(&receive);
+    }
   }
   // The receive that `message` matches, if any.
   [[nodiscard]] Receive* find(const Envelope& message) const noexcept {

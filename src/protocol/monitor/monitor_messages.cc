@@ -29,7 +29,7 @@ bool MonitorMessages::pack(record::Control& queued, Writer& out, std::size_t roo
 
 bool MonitorMessages::on_piece(Peer& peer, const record::Control& control, Bytes piece) {
   if (piece.size() > kLargestPiece) return false;
-  peer.monitored = true;
+  peer.liveness.on_monitor_message();
   MonitorMessage& message = reassemblies_[&peer];
   message.insert(message.end(), piece.begin(), piece.end());
   if (control.index == 0) return true;

@@ -5,14 +5,13 @@ namespace roceway::protocol {
 Respondent::Respondent(Instant now, Worker& worker, JobView& job,
                        diagnosis::Watchdog::Options options, std::function<void()> bell)
     : worker_{worker}, job_{job}, watchdog_{now, *this, std::move(options)} {
-  worker_.listen_for_monitor_messages(std::move(bell));
+  worker_.monitor().listen(std::move(bell));
 }
 
 Instant Respondent::run(Instant now) {
-  for (const MonitorMessage& message : worker_.take_monitor_messages())
-    watchdog_.on_note(now, message);
+  for (const MonitorMessage& message : worker_.monitor().take()) watchdog_.on_note(now, message);
   const Instant due = watchdog_.run(now);
-  if (!unsent_.empty()) worker_.send_monitor_messages(std::exchange(unsent_, {}));
+  if (!unsent_.empty()) worker_.monitor().send(std::exchange(unsent_, {}));
   return due;
 }
 
@@ -35,11 +34,11 @@ diagnosis::Process Respondent::process_of(std::uint32_t rank) { return contact(r
 
 diagnosis::Pulse Respondent::pulse() {
   job_.start_observing();
-  return worker_.pulse();
+  return worker_.monitor().pulse();
 }
 
 diagnosis::RankState Respondent::state_since(const diagnosis::Pulse& before) {
-  diagnosis::RankState state = worker_.state_since(before, job_.program());
+  diagnosis::RankState state = worker_.monitor().state_since(before, job_.program());
   job_.complete(state);
   return state;
 }

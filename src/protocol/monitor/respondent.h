@@ -30,7 +30,7 @@ class Respondent final : private diagnosis::OwnRank {
              std::function<void()> bell);
   Respondent(const Respondent&) = delete;
   Respondent& operator=(const Respondent&) = delete;
-  ~Respondent() override { worker_.listen_for_monitor_messages(nullptr); }
+  ~Respondent() override { worker_.monitor().listen(nullptr); }
 
   // As the watchdog's.
   void ask() noexcept { watchdog_.ask(); }
@@ -51,7 +51,7 @@ class Respondent final : private diagnosis::OwnRank {
   Worker& worker_;
   JobView& job_;
   std::unordered_map<std::uint32_t, Contact> contacts_;
-  std::vector<std::pair<Peer*, MonitorMessage>> unsent_;  // So that they share packets.
+  MonitorPort::Batch unsent_;  // So that they share packets.
   diagnosis::Watchdog watchdog_;
 };
 

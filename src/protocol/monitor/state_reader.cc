@@ -42,14 +42,12 @@ struct StateReader::OpenWaits {
   }
 };
 
-std::uint64_t StateReader::tests() const noexcept { return tests_.value() + one_sided_.tests; }
+std::uint64_t StateReader::tests() const noexcept { return tests_.value() + one_sided_.tests(); }
 
 void StateReader::look_for_moves(Instant now) noexcept {
-  const Counters& counters = ledger_.counters;
-  const std::uint64_t moves = counters.sends_network.value() +
-                              counters.sends_shared_memory.value() +
-                              receiver_.posted().ever_added() + counters.rma_direct.value() +
-                              one_sided_.accesses.last_serial() + one_sided_.controls;
+  const std::uint64_t moves =
+      counters_.sends_network.value() + counters_.sends_shared_memory.value() +
+      receiver_.posted().ever_added() + counters_.rma_direct.value() + one_sided_.moves();
   if (std::exchange(moves_, moves) != moves) last_move_ = now;
   // One call that tests makes fewer polls than this.
   constexpr std::uint64_t kFewestPollsOfAWait = 8;
@@ -61,12 +59,11 @@ void StateReader::look_for_moves(Instant now) noexcept {
 void StateReader::sweep(Instant now) noexcept {
   look_for_moves(now);
   const bool has_probed = std::exchange(probes_written_, probes_) != probes_;
-  notes_.write(now - last_move_, has_probed ? &probe_ : nullptr, ledger_, receiver_.posted(),
-               sends_);
+  table_.write(now - last_move_, has_probed ? &probe_ : nullptr);
 }
 
 diagnosis::Pulse StateReader::pulse() noexcept {
-  look_for_moves(ledger_.host.now());
+  look_for_moves(clock_.now());
   return {.moves = moves_,
           .polls = keeper_.polls(),
           .tests = tests(),
@@ -79,32 +76,28 @@ StateReader::OpenWaits StateReader::open_waits(bool probing) {
   OpenWaits open;
   const auto add = [&](Operation::Kind kind, const Envelope& envelope, const Peer* peer,
                        std::size_t bytes, bool certain) {
-    OpenWaits::add(
-        certain                           ? open.certain
-        : is_blocking_tag(envelope.tag)   ? open.blocking
-        : is_collective_tag(envelope.tag) ? open.background
-                                          : open.others,
-        {kind, 0, world_rank(ledger_.peers, peer), envelope.tag, envelope.context, bytes});
+    OpenWaits::add(certain                           ? open.certain
+                   : is_blocking_tag(envelope.tag)   ? open.blocking
+                   : is_collective_tag(envelope.tag) ? open.background
+                                                     : open.others,
+                   {kind, 0, world_rank(peers_, peer), envelope.tag, envelope.context, bytes});
     return true;
   };
   if (probing) add(Operation::Kind::kProbe, probe_.pattern, probe_.peer, 0, true);
   std::unordered_map<const Peer*, std::uint32_t> unmatched;
-  receiver_.posted().visit_while([&](const Receive& receive) {
+  requests_.visit_receives([&](const Receive& receive) {
     ++unmatched[receive.peer];
     return add(Operation::Kind::kReceive, receive.envelope, receive.peer, receive.payload.size,
                receive.blocking);
   });
-  sends_.visit_while([&](const Send& send) {
-    return send.is_copy ||
-           add(Operation::Kind::kSend, send.envelope, send.peer, send.payload.size, send.bare);
+  requests_.visit_sends([&](const Send& send) {
+    return add(Operation::Kind::kSend, send.envelope, send.peer, send.payload.size, send.bare);
   });
-  ledger_.peers.for_each([&](const Peer& peer) {
-    const bool receiving = peer.open_receives != 0 && peer.open_receives > unmatched[&peer];
-    if (receiving || peer.holds || !peer.headers.empty() || !peer.pipelined.empty() ||
-        !peer.leaving.empty()) {
-      OpenWaits::add(open.transfers, {.kind = Operation::Kind::kTransfer,
-                                      .peer = world_rank(ledger_.peers, &peer)});
-    }
+  const auto posted_for = [&](const Peer& peer) { return unmatched[&peer]; };
+  requests_.visit_transfers(posted_for, [&](const Peer& peer, const Transfers& transfers) {
+    if (!transfers.receiving && !transfers.sending) return;
+    OpenWaits::add(open.transfers,
+                   {.kind = Operation::Kind::kTransfer, .peer = world_rank(peers_, &peer)});
   });
   return open;
 }
@@ -113,15 +106,13 @@ std::vector<Operation> StateReader::near_misses(const RankState& state) {
   std::vector<std::pair<diagnosis::Miss, Operation>> nearest;
   std::size_t looked_at = 0;
   receiver_.unexpected().visit_while([&](const Message& message) {
-    const Operation queued{Operation::Kind::kSend,
-                           0,
-                           world_rank(ledger_.peers, message.peer),
-                           message.envelope.tag,
-                           message.envelope.context,
-                           message.size};
+    const Operation queued{Operation::Kind::kSend,           0,
+                           world_rank(peers_, message.peer), message.envelope.tag,
+                           message.envelope.context,         message.size};
     auto miss = diagnosis::Miss::kNone;
-    for (const Operation& wait : state.waits)
+    for (const Operation& wait : state.waits) {
       miss = std::min(miss, diagnosis::compare(wait, queued));
+    }
     if (miss != diagnosis::Miss::kNone && queued.context < kLowestOwnContext) {
       nearest.emplace(
           std::ranges::upper_bound(nearest, miss, {}, [](const auto& one) { return one.first; }),
@@ -138,15 +129,15 @@ std::vector<Operation> StateReader::near_misses(const RankState& state) {
 
 RankState StateReader::state_since(const diagnosis::Pulse& before, Program program) {
   const diagnosis::Pulse now = pulse();
-  const WorkerAddress& address = ledger_.peers.own_address();
+  const WorkerAddress& address = peers_.own_address();
   RankState state;
   state.rank = rank_of(address.name);
   state.process = {address.host, address.process.pid};
-  state.quiet = ledger_.host.now() - now.last_move;
-  ledger_.peers.for_each([&](const Peer& peer) {
-    if (ledger_.peers.in_own_job(peer)) {
-      state.balance += peer.headers_sent - peer.headers_received;
-    } else if (!peer.said_goodbye) {
+  state.quiet = clock_.now() - now.last_move;
+  peers_.for_each([&](const Peer& peer) {
+    if (peers_.in_own_job(peer)) {
+      state.balance += peer.sending.next_serial - peer.receiving.next_serial;
+    } else if (!peer.liveness.said_goodbye()) {
       state.knows_other_jobs = true;
     }
   });

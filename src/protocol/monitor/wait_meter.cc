@@ -11,6 +11,10 @@ using statistics::kBriefWait;
 
 // A sample costs about a thousandth of this.
 constexpr Duration kSampleInterval = 100us;
+// After this long without a sample, waits have become rare, and the next one is timed.
+constexpr Duration kLongestSampleGap = 4 * kSampleInterval;
+// How much time that is not accounted for may be carried from one sample to the next.
+constexpr Duration kMostUnbooked = 20 * kSampleInterval;
 constexpr Duration::rep kMostSkippedOnAverage = 1024;
 // A program that does less than this between two tests has nothing better to do.
 constexpr Duration kLongestSpin = 5us;
@@ -33,7 +37,7 @@ void WaitMeter::tick(Instant now, bool receiving) noexcept {
   on_idle_poll();  // During a transfer no poll may be idle.
   if (state() == State::kSkipped && change(State::kSkipped, State::kNoticed)) {
     began_ = now;
-    if (now - last_sample_ > 4 * kSampleInterval) to_skip_ = 0;  // Waits have become rare.
+    if (now - last_sample_ > kLongestSampleGap) to_skip_ = 0;
   } else if (state() == State::kNoticed && now - began_ > kBriefWait &&
              change(State::kNoticed, State::kTimed)) {
     booked_until_ = began_ + kBriefWait;  // The sample stands for that much.
@@ -69,7 +73,7 @@ void WaitMeter::end_sample(Instant now) noexcept {
   unbooked_ += span;
   const Duration others = std::min(now - began_, kBriefWait) * skipped_;
   book(std::min(others, std::max(unbooked_, 0ns)), &times_.brief);
-  unbooked_ = std::min(unbooked_, 20 * kSampleInterval);
+  unbooked_ = std::min(unbooked_, kMostUnbooked);
   // The clock's low bits keep the sample from falling in step with the program.
   const auto mean = std::min((skipped_ + 1) * kSampleInterval / span, kMostSkippedOnAverage);
   to_skip_ = times_all_ ? 0 : now.time_since_epoch().count() % (2 * mean + 1);

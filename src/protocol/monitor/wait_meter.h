@@ -48,7 +48,8 @@ class WaitMeter {
   void on_idle_poll() noexcept {
     if (state() != State::kEntered) return;
     if (skipped_ >= to_skip_ || threads_) [[unlikely]] {
-      return begin();
+      begin();
+      return;
     }
     // No other thread leaves a Scope, so this needs no locked instruction.
     ++skipped_;

@@ -12,7 +12,7 @@ using statistics::Waits;
 
 static_assert(Wait::kAny == kAny);
 
-// A million may be open, and most of them copies that the program does not wait for.
+// A million sends may be open, and most of them copies that the program does not wait for.
 constexpr unsigned kMostSendsLookedAt = 1024;
 
 Wait describe(Wait::Kind kind, const Envelope& envelope, std::size_t bytes, const Peer* peer,
@@ -27,40 +27,38 @@ Wait describe(Wait::Kind kind, const Envelope& envelope, std::size_t bytes, cons
 
 }  // namespace
 
-void WaitTableWriter::write(Duration quiet, const FailedProbe* probe, Ledger& ledger,
-                            const PostedReceives& receives, const OpenSends& sends) noexcept {
+void WaitTableWriter::write(Duration quiet, const FailedProbe* probe) noexcept {
   if (table_ == nullptr) return;
   Waits waits{.quiet = quiet};
   const auto add = [&](Wait::Kind kind, const Request& request) {
-    waits.add(describe(kind, request.envelope, request.payload.size, request.peer, ledger.peers));
-    return !waits.full();
+    waits.add(describe(kind, request.envelope, request.payload.size, request.peer, peers_));
   };
 
   if (probe != nullptr) {
-    waits.add(describe(Wait::Kind::kProbe, probe->pattern, 0, probe->peer, ledger.peers));
+    waits.add(describe(Wait::Kind::kProbe, probe->pattern, 0, probe->peer, peers_));
   }
-  // Neither kind is to crowd out the other.
-  unsigned looked_at = 0;
-  sends.visit_while([&](const Send& send) {
-    if (!send.is_copy) add(Wait::Kind::kSend, send);
-    return waits.count < Waits::kMost / 2 && ++looked_at < kMostSendsLookedAt;
-  });
+  // Sends get half of the table, so that they do not crowd out the receives.
+  requests_.visit_sends(
+      [&](const Send& send) {
+        add(Wait::Kind::kSend, send);
+        return waits.count < Waits::kMost / 2;
+      },
+      kMostSendsLookedAt);
   std::array<const Peer*, Waits::kMost> sources{};
-  receives.visit_while([&](const Receive& receive) {
+  requests_.visit_receives([&](const Receive& receive) {
     sources[waits.count] = receive.peer;
-    return add(Wait::Kind::kReceive, receive);
+    add(Wait::Kind::kReceive, receive);
+    return !waits.full();
   });
-  ledger.peers.for_each([&](const Peer& peer) {
+  const auto posted_for = [&](const Peer& peer) { return std::ranges::count(sources, &peer); };
+  requests_.visit_transfers(posted_for, [&](const Peer& peer, const Transfers& transfers) {
     if (waits.full()) return;
-    if (peer.open_receives > std::count(sources.begin(), sources.end(), &peer)) {
-      waits.add(describe(Wait::Kind::kTransfer, {0, 0, kAny}, 0, &peer, ledger.peers));
+    if (transfers.receiving) {
+      waits.add(describe(Wait::Kind::kTransfer, {0, 0, kAny}, 0, &peer, peers_));
     }
-    // One that needs no answer waits only for room in the channel.
-    const auto* const first = static_cast<const Send*>(peer.headers.front());
-    if (first != nullptr && !first->is_copy && !OpenSends::is_answered(*first)) {
-      add(Wait::Kind::kSend, *first);
+    for (const Send* const send : {transfers.next_unanswered, transfers.next_pending}) {
+      if (send != nullptr) add(Wait::Kind::kSend, *send);
     }
-    if (peer.holds) add(Wait::Kind::kSend, *ledger.held.at(&peer).front());
   });
   table_->write(waits);
   lists_any_ = waits.count != 0;

@@ -14,6 +14,9 @@
 namespace roceway::protocol {
 namespace {
 
+// When UCX refuses to arm its queue, the keeper looks again after this time.
+constexpr Duration kRearmDelay = 20us;
+
 constexpr const char* kWarningTopic = "shared-memory";
 constexpr const char* kShortage =
     "likely it is out of file descriptors or memory; see ulimit -n, -v and -f";
@@ -148,7 +151,7 @@ void Ifaces::add_wakeups(Wakeups& wakeups) noexcept {
     wakeups.when_readable(descriptor);
   } else {
     // Something has come, or is half written by a sender that is not running just now.
-    wakeups.at(std::chrono::steady_clock::now() + 20us);
+    wakeups.at(std::chrono::steady_clock::now() + kRearmDelay);
   }
 }
 

@@ -8,7 +8,7 @@
 #include <unordered_map>
 
 #include "base/os/spare_descriptor.h"
-#include "endpoint/shared.h"
+#include "endpoint/environment.h"
 #include "progress/keeper.h"
 #include "protocol/peer/iface.h"
 #include "protocol/shm/ring_iface.h"
@@ -19,8 +19,10 @@ namespace roceway::protocol {
 // The endpoints to one peer.
 struct Endpoints {
   OwnedEndpoint messages;
-  OwnedEndpoint single_copy;  // Within a host, where the kernel allows it.
-  bool local = false;
+  OwnedEndpoint single_copy;         // Within a host, where the kernel allows it.
+  bool local = false;                // The messages go through shared memory.
+  bool single_copy_refused = false;  // A copy has failed: the kernel does not allow it after all.
+  // The largest short active message, active message of any kind, and eager payload within one.
   std::uint16_t max_short = 0;
   std::uint16_t max_message = 0;
   std::uint16_t max_eager = 0;

@@ -1,13 +1,28 @@
 #include "protocol/peer/peers.h"
 
 #include <algorithm>
+#include <cassert>
 
 #include "uct/component.h"
 
 namespace roceway::protocol {
 namespace {
 
+// A check may cost two packets, so when more peers than this are awaited, they take turns.
+constexpr std::size_t kFewestChecksPerSweep = 8;
+// The time in which all awaited peers are to have their turn. A peer's first check only records
+// that it has been heard from, so it takes two rounds to notice its death.
+constexpr Duration kLongestRound = 8s;
+constexpr Duration::rep kFewestSweepsPerRound = 4;
+constexpr Duration::rep kMostSweepsPerRound = 8;
+// Keeps the count of sweeps in a round from dividing by zero.
+constexpr Duration kShortestSweepInterval = 1ms;
+// While peers take turns, one on each host is checked this often. A link that has died is given
+// `peer_timeout`, so its check cannot wait for a turn as well.
 constexpr Duration kHostCheckInterval = 1500ms;
+// For a receive from any source, a sweep checks only the peers in this many buckets of the table,
+// since a check wakes a connection.
+constexpr std::size_t kMostBucketsPerSweep = 128;
 
 }  // namespace
 
@@ -18,53 +33,57 @@ Peers::Peers(Ifaces& ifaces, Counters& counters, WorkerAddress own, FatalHandler
 }
 
 Peer& Peers::add(WorkerAddress address, bool same_host) {
-  Peer* const known = find(address.name);
-  if (known != nullptr) {
-    // A peer that has greeted us over the network is answered that way, unless we have chosen.
+  const Name name = address.name;
+  if (Peer* const known = find(name)) {
+    // A peer that has greeted us over the network is answered that way, unless we have connected.
     known->same_host = known->same_host && same_host;
     return *known;
   }
-  Peer& peer =
-      peers_.try_emplace(address.name, address.name, hosts_.try_emplace(address.host).first->first)
-          .first->second;
+  const std::string& host = hosts_.try_emplace(address.host).first->first;
+  Peer& peer = peers_.try_emplace(name, name, host).first->second;
   ++counters_.peers_known;
   // A container may have a host name of its own.
   peer.same_host = same_host && (address.host == own_.host || own_.socket.reaches(address.socket));
   if (in_own_job(peer)) {
     if (same_host && !peer.same_host) ifaces_.warn_of_separate_networks(address);
-    peer.credit = address.first_credit;
-    peer.account.window = own_.first_credit;
+    peer.sending.credit.add(address.first_credit);
+    peer.granted.account.window = own_.first_credit;
   }
-  peer.addresses = std::make_unique<WorkerAddress>(std::move(address));
+  unconnected_.emplace(name, std::move(address));
   return peer;
 }
 
 bool Peers::connect_slowly(Peer& peer) noexcept {
   if (peer.failed()) {
-    if (!closing_) fatal(peer, *peer.failure);
+    if (!closing_) fatal(peer, failures_[peer.card.name]);
     return false;
   }
-  peer.endpoints =
-      ifaces_.connect(*std::exchange(peer.addresses, nullptr), peer.same_host, !in_own_job(peer));
+  // Only a peer that has failed is without endpoints after its first use.
+  const auto address = unconnected_.extract(peer.card.name);
+  assert(!address.empty());
+  peer.endpoints = ifaces_.connect(address.mapped(), peer.same_host, !in_own_job(peer));
   if (!peer.endpoints.messages) lose(peer);
   return !peer.failed();
 }
 
 void Peers::sweep(Instant now, bool any_source) noexcept {
+  check_awaited(now);
+  if (any_source) check_any_source();
+}
+
+void Peers::check_awaited(Instant now) noexcept {
   std::size_t count = 0;
   for (Peer& peer : awaited_) {
-    const bool needed = peer.open_sends + peer.open_receives != 0 || peer.has_output();
-    if (!needed && !peer.probed) awaited_.remove(peer);
-    count += needed || peer.probed ? 1 : 0;
+    if (peer.liveness.has_open_requests() || !peer.output.empty() || peer.liveness.is_watched()) {
+      ++count;
+    } else {
+      awaited_.remove(peer);
+    }
   }
-  // A check may cost two packets, so in a crowd the peers take turns.
-  constexpr std::size_t kFewestChecks = 8;
-  // A peer's first check only notes that it has been heard from, so its death takes two rounds.
-  constexpr Duration kLongestRound = 8s;
-  const Duration interval = std::max<Duration>(now - std::exchange(last_sweep_, now), 1ms);
-  const auto sweeps =
-      static_cast<std::size_t>(std::clamp<Duration::rep>(kLongestRound / interval, 4, 8));
-  const std::size_t share = std::max(kFewestChecks, (count + sweeps - 1) / sweeps);
+  const Duration interval = std::max(now - std::exchange(last_sweep_, now), kShortestSweepInterval);
+  const auto sweeps = static_cast<std::size_t>(
+      std::clamp(kLongestRound / interval, kFewestSweepsPerRound, kMostSweepsPerRound));
+  const std::size_t share = std::max(kFewestChecksPerSweep, (count + sweeps - 1) / sweeps);
   if (share < count && now >= next_host_check_) {
     next_host_check_ = now + kHostCheckInterval;
     check_hosts();
@@ -72,22 +91,11 @@ void Peers::sweep(Instant now, bool any_source) noexcept {
   for (count = std::min(count, share); count != 0; --count) {
     Peer& peer = *awaited_.front();
     awaited_.push_back(peer);
-    peer.probed = false;
+    peer.liveness.set_watched(false);
     check(peer);
-  }
-  if (!any_source) return;
-  // In turn, since a check wakes a connection.
-  constexpr std::size_t kMostBuckets = 128;
-  for (std::size_t left = std::min(kMostBuckets, peers_.bucket_count()); left != 0; --left) {
-    const std::size_t bucket = next_bucket_++ % peers_.bucket_count();
-    for (auto entry = peers_.begin(bucket); entry != peers_.end(bucket); ++entry) {
-      Peer& peer = entry->second;
-      if (peer.endpoints.messages && in_own_job(peer) && !awaited_.holds(peer)) check(peer);
-    }
   }
 }
 
-// A link that has died is given `peer_timeout`, so its check cannot wait for a turn as well.
 void Peers::check_hosts() noexcept {
   for (Peer& peer : awaited_) {
     Peer*& chosen = hosts_.find(peer.card.host)->second;
@@ -96,11 +104,20 @@ void Peers::check_hosts() noexcept {
   }
 }
 
+void Peers::check_any_source() noexcept {
+  for (auto left = std::min(kMostBucketsPerSweep, peers_.bucket_count()); left != 0; --left) {
+    const std::size_t bucket = next_bucket_++ % peers_.bucket_count();
+    for (auto entry = peers_.begin(bucket); entry != peers_.end(bucket); ++entry) {
+      Peer& peer = entry->second;
+      if (peer.endpoints.messages && in_own_job(peer) && !awaited_.holds(peer)) check(peer);
+    }
+  }
+}
+
 void Peers::check(Peer& peer) noexcept {
   // A peer that has left is no loss until something is asked of it again.
-  const bool needed = peer.open_sends + peer.open_receives != 0;
-  if (peer.card.name == own_.name || (peer.said_goodbye && !needed)) return;
-  if (!connect(peer)) return;
+  const bool has_left = peer.liveness.said_goodbye() && !peer.liveness.has_open_requests();
+  if (peer.card.name == own_.name || has_left || !connect(peer)) return;
   // UCX's own check of shared memory takes any failure to read /proc for a death.
   if (!peer.endpoints.local) {
     uct_ep_check(peer.endpoints.messages.get(), 0, nullptr);
@@ -110,8 +127,8 @@ void Peers::check(Peer& peer) noexcept {
 }
 
 void Peers::on_goodbye(Peer& peer) {
-  if (peer.said_goodbye) return;
-  peer.said_goodbye = true;
+  if (peer.liveness.said_goodbye()) return;
+  peer.liveness.on_goodbye();
   if (peer.endpoints.local) {
     leaving_.push_back(&peer);
   } else if (peer.endpoints.messages) {
@@ -121,7 +138,7 @@ void Peers::on_goodbye(Peer& peer) {
 
 Peer* Peers::poll_departed() {
   const auto found = std::ranges::find_if(leaving_, [this](const Peer* peer) {
-    return peer->open_sends + peer->open_receives == 0 && ifaces_.has_ended(peer->card.name);
+    return !peer->liveness.has_open_requests() && ifaces_.has_ended(peer->card.name);
   });
   if (found == leaving_.end()) return nullptr;
   Peer& peer = **found;
@@ -133,9 +150,28 @@ Peer* Peers::poll_departed() {
   return &peer;
 }
 
+bool Peers::drained() noexcept {
+  bool drained = true;
+  for (auto& [name, peer] : peers_) {
+    if (!peer.endpoints.messages || peer.failed()) continue;
+    // A peer that has said goodbye needs no more data, but may still wait for a FIN.
+    const bool may_receive = !in_own_job(peer) && !peer.liveness.said_goodbye();
+    // Every endpoint is flushed, as the call is what asks its peer for an acknowledgement.
+    const bool flushed = uct_ep_flush(peer.endpoints.messages.get(), 0, nullptr) == UCS_OK;
+    if (!peer.output.empty() || peer.sending.has_pending ||
+        (may_receive && peer.liveness.open_sends() != 0) || !flushed) {
+      drained = false;
+    }
+  }
+  return drained;
+}
+
 void Peers::on_error(uct_ep_h endpoint) noexcept {
   for (auto& [name, peer] : peers_) {
-    if (peer.endpoints.messages.get() == endpoint && !peer.failed()) return lose(peer);
+    if (peer.endpoints.messages.get() == endpoint && !peer.failed()) {
+      lose(peer);
+      return;
+    }
   }
 }
 
@@ -156,14 +192,18 @@ void Peers::lose(Peer& peer) noexcept {
   } else if (failure.text.empty()) {
     failure.text = "the address that " + peer.card.host + " published is damaged";
   }
-  peer.failure = std::make_unique<std::string>(failure.text);
-  // A rank of another job says no goodbye to one that it has never heard from.
-  const bool is_stranger = !in_own_job(peer) && !peer.greeted && !peer.has_output();
-  const bool has_left = (peer.said_goodbye || (is_stranger && failure.peer_is_gone)) &&
-                        peer.open_sends + peer.open_receives == 0;
-  // Asking a job why it is stuck must not end it. The failure does, if the program needs the peer.
-  const bool is_unused = peer.monitored && peer.headers_sent == 0 && peer.headers_received == 0 &&
-                         peer.open_receives == 0 && !peer.probed && peer.queues == nullptr;
+  Liveness& liveness = peer.liveness;
+  liveness.on_failure();
+  failures_[peer.card.name] = failure.text;
+  // A rank of another job says no goodbye to a rank that it has never heard from.
+  const bool is_stranger = !in_own_job(peer) && !peer.output.greeted && peer.output.empty();
+  const bool has_left = (liveness.said_goodbye() || (is_stranger && failure.peer_is_gone)) &&
+                        !liveness.has_open_requests();
+  // Asking a job why it is stuck must not end it. So the loss of a peer that has had only monitor
+  // messages ends the job later, in connect(), if the program comes to need the peer.
+  const bool is_unused = liveness.is_monitored() && peer.sending.next_serial == 0 &&
+                         peer.receiving.next_serial == 0 && liveness.open_receives() == 0 &&
+                         !liveness.is_watched() && peer.rma_queues == nullptr;
   if (!has_left && !is_unused && !(closing_ && failure.peer_is_gone)) fatal(peer, failure.text);
 }
 

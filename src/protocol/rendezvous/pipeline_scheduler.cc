@@ -1,14 +1,20 @@
 #include "protocol/rendezvous/pipeline_scheduler.h"
 
+#include <cassert>
+
 namespace roceway::protocol {
 
 void PipelineScheduler::add(Receive& receive) {
   receive.moved = 0;
-  has_room_for(*receive.peer) ? ask(receive) : waiting_.push_back(receive);
+  if (has_room_for(*receive.peer)) {
+    send_cts(receive);
+  } else {
+    waiting_.push_back(receive);
+  }
 }
 
-void PipelineScheduler::ask(Receive& receive) {
-  if (receive.peer->pipelines_open++ == 0) ++senders_;
+void PipelineScheduler::send_cts(Receive& receive) {
+  if (receive.peer->receiving.pipelines_open++ == 0) ++senders_;
   receive.handle = asked_.add(receive);
   outbox_.add_control(*receive.peer, {.kind = record::Kind::kCts,
                                       .first = receive.peer_handle,
@@ -25,14 +31,15 @@ Receive* PipelineScheduler::find(const Peer& peer, std::uint32_t handle,
 }
 
 void PipelineScheduler::remove(Receive& receive) {
+  assert(senders_ != 0 && receive.peer->receiving.pipelines_open != 0);
   asked_.remove(receive.handle);
-  if (--receive.peer->pipelines_open == 0) --senders_;
+  if (--receive.peer->receiving.pipelines_open == 0) --senders_;
   admit(kMostSenders);
 }
 
 void PipelineScheduler::admit(std::size_t most_senders) {
   for (; senders_ < most_senders && !waiting_.empty(); admitted_ = true) {
-    ask(static_cast<Receive&>(*waiting_.pop_front()));
+    send_cts(static_cast<Receive&>(*waiting_.pop_front()));
   }
 }
 

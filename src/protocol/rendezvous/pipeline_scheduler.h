@@ -14,7 +14,7 @@ class PipelineScheduler {
 
   // Whether add() would ask the peer at once.
   [[nodiscard]] bool has_room_for(const Peer& peer) const noexcept {
-    return peer.pipelines_open != 0 || senders_ < kMostSenders;
+    return peer.receiving.pipelines_open != 0 || senders_ < kMostSenders;
   }
   [[nodiscard]] bool any() const noexcept { return senders_ != 0; }
   void add(Receive& receive);
@@ -30,7 +30,7 @@ class PipelineScheduler {
  private:
   static constexpr std::size_t kMostSenders = 256;
 
-  void ask(Receive& receive);
+  void send_cts(Receive& receive);
   void admit(std::size_t most_senders);
 
   Outbox& outbox_;

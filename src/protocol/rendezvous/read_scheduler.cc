@@ -4,62 +4,61 @@
 
 namespace roceway::protocol {
 
+using Pace = ReadState::Pace;
+
 bool ReadScheduler::can_read(const Receive& receive, std::uint8_t flags) noexcept {
   const Peer& peer = *receive.peer;
   const std::uint8_t needed = peer.endpoints.local ? record::kReadLocal : record::kReadNetwork;
   return (flags & needed) != 0 && receive.payload.is_in_reach(peer.endpoints.local) &&
-         !peer.unreadable && peer.endpoints.reads() != nullptr;
+         !peer.endpoints.single_copy_refused && peer.endpoints.reads() != nullptr;
 }
 
 void ReadScheduler::add(Receive& receive) noexcept {
   receive.read_failed = false;
   receive.key = {};
-  receive.peer->reads.push_back(receive);
-  if (!receive.peer->read_stalled) line_of(*receive.peer).peers.enlist(*receive.peer);
+  Peer& peer = *receive.peer;
+  peer.reading.receives.push_back(receive);
+  if (peer.reading.pace != Pace::kStalled) queue_of(peer).peers.enlist(peer);
 }
 
-unsigned ReadScheduler::start_reads(Line& line) noexcept {
+unsigned ReadScheduler::start_reads(Queue& queue) noexcept {
   unsigned started = 0;
   List<Peer, Reading> refused;
-  while (Peer* const peer = line.peers.front()) {
-    if (peer->reads.empty() || peer->failed()) {
-      line.peers.pop_front();
+  while (Peer* const peer = queue.peers.front()) {
+    if (peer->reading.receives.empty() || peer->failed()) {
+      queue.peers.pop_front();
       continue;
     }
-    const bool several =
-        line.in_flight != peer->read_bytes || line.peers.back() != peer || !refused.empty();
-    const std::size_t budget =
-        &line == &local_ ? ledger_.settings.read_budget : admission_.budget(several);
+    const bool several = queue.in_flight != peer->reading.bytes_in_flight ||
+                         queue.peers.back() != peer || !refused.empty();
+    const std::size_t budget = &queue == &local_ ? local_budget_ : admission_.budget(several);
     // Whole pages, so that only a message's last packet is short.
     const std::size_t chunk = std::min(largest_chunk_, budget / 4 / kPage * kPage);
-    if (line.in_flight + chunk > budget) break;
-    line.peers.pop_front();
+    if (queue.in_flight + chunk > budget) break;
+    queue.peers.pop_front();
     // One that is slow to answer must not come to hold all of the budget.
-    const bool has_enough = several && peer->read_bytes + chunk > budget / 2;
-    if (!has_enough && start_read(static_cast<Receive&>(*peer->reads.front()), chunk)) {
+    const bool has_enough = several && peer->reading.bytes_in_flight + chunk > budget / 2;
+    if (!has_enough && start_read(static_cast<Receive&>(*peer->reading.receives.front()), chunk)) {
       ++started;
-      if (!peer->reads.empty()) line.peers.push_back(*peer);
+      if (!peer->reading.receives.empty()) queue.peers.push_back(*peer);
     } else {
       refused.push_back(*peer);
     }
   }
-  line.peers.append(refused);
+  queue.peers.append(refused);
   return started;
 }
 
 // Keys are made only when a receive's turn has come, so few are needed at once.
 bool ReadScheduler::prepare(Receive& receive) noexcept {
   const Peer& peer = *receive.peer;
-  if (peer.endpoints.local) return !peer.unreadable;
+  if (peer.endpoints.local) return !peer.endpoints.single_copy_refused;
   if (receive.registration != nullptr) return true;
-  if (!ledger_.register_payload(receive, receive.to_move, UCT_MD_MEM_ACCESS_LOCAL_WRITE)) {
+  if (!registrar_.register_payload(receive, receive.to_move, UCT_MD_MEM_ACCESS_LOCAL_WRITE)) {
     return false;
   }
-  if (uct_rkey_unpack(ledger_.ifaces.network().component(), receive.source.key.data(),
-                      &receive.key) == UCS_OK) {
-    return true;
-  }
-  ledger_.deregister_payload(receive);
+  if (uct_rkey_unpack(component_, receive.source.key.data(), &receive.key) == UCS_OK) return true;
+  registrar_.deregister_payload(receive);
   return false;
 }
 
@@ -67,8 +66,8 @@ bool ReadScheduler::start_read(Receive& receive, std::size_t most) noexcept {
   Peer& peer = *receive.peer;
   if (!prepare(receive)) [[unlikely]] {
     receive.read_failed = true;
-    peer.reads.remove(receive);
-    settle(receive);
+    peer.reading.receives.remove(receive);
+    end_if_idle(receive);
     return true;
   }
   Read& read = *reads_.make();
@@ -81,7 +80,7 @@ bool ReadScheduler::start_read(Receive& receive, std::size_t most) noexcept {
   read.receive = &receive;
   read.size = std::min(most, receive.to_move - receive.moved);
   if (!peer.endpoints.local) {
-    read.ticket = admission_.on_start(ledger_.host.now(), network_.in_flight == 0);
+    read.ticket = admission_.on_start(clock_.now(), network_.in_flight == 0);
   }
   const uct_iov_t target{receive.payload.data + receive.moved, read.size, receive.registration, 0,
                          1};
@@ -95,10 +94,10 @@ bool ReadScheduler::start_read(Receive& receive, std::size_t most) noexcept {
   reading_.push_back(read);
   ++receive.reads_in_flight;
   receive.moved += read.size;
-  if (receive.moved == receive.to_move) peer.reads.remove(receive);
-  line_of(peer).in_flight += read.size;
-  peer.read_bytes += read.size;
-  peer.read_moved = true;
+  if (receive.moved == receive.to_move) peer.reading.receives.remove(receive);
+  queue_of(peer).in_flight += read.size;
+  peer.reading.bytes_in_flight += read.size;
+  peer.reading.pace = Pace::kMoving;
   if (peer.endpoints.local) ++local_reads_;
   if (status != UCS_INPROGRESS) {
     read.status = status;
@@ -110,35 +109,34 @@ bool ReadScheduler::start_read(Receive& receive, std::size_t most) noexcept {
 void ReadScheduler::on_read(Read& read) noexcept {
   Receive& receive = *read.receive;
   Peer& peer = *receive.peer;
-  const std::size_t counted = std::min<std::size_t>(peer.read_bytes, read.size);
-  line_of(peer).in_flight -= counted;
-  peer.read_bytes -= counted;
-  peer.read_moved = true;
-  if (peer.read_stalled) line_of(peer).peers.enlist(peer);
-  peer.read_stalled = false;
+  const std::size_t counted = std::min<std::size_t>(peer.reading.bytes_in_flight, read.size);
+  queue_of(peer).in_flight -= counted;
+  peer.reading.bytes_in_flight -= counted;
+  if (peer.reading.pace == Pace::kStalled) queue_of(peer).peers.enlist(peer);
+  peer.reading.pace = Pace::kMoving;
   if (peer.endpoints.local) {
     --local_reads_;
   } else if (read.status == UCS_OK) {
-    admission_.on_done(ledger_.host.now(), read.ticket, read.size);
+    admission_.on_done(clock_.now(), read.ticket, read.size);
   }
   if (read.status != UCS_OK) [[unlikely]] {
     receive.read_failed = true;
-    peer.reads.remove(receive);
-    if (peer.endpoints.local && !peer.unreadable) {
-      peer.unreadable = true;
-      ++ledger_.counters.single_copy_refusals;
+    peer.reading.receives.remove(receive);
+    if (peer.endpoints.local && !peer.endpoints.single_copy_refused) {
+      peer.endpoints.single_copy_refused = true;
+      ++counters_.single_copy_refusals;
     }
   }
   reads_.destroy(&read);
   --receive.reads_in_flight;
-  settle(receive);
+  end_if_idle(receive);
 }
 
-void ReadScheduler::settle(Receive& receive) noexcept {
+void ReadScheduler::end_if_idle(Receive& receive) noexcept {
   if (receive.reads_in_flight != 0 || List<Request>::holds(receive)) return;
   if (receive.registration != nullptr) {
-    uct_rkey_release(ledger_.ifaces.network().component(), &receive.key);
-    ledger_.deregister_payload(receive);
+    uct_rkey_release(component_, &receive.key);
+    registrar_.deregister_payload(receive);
   }
   ended_.push_back(receive);
 }
@@ -146,12 +144,15 @@ void ReadScheduler::settle(Receive& receive) noexcept {
 void ReadScheduler::sweep() noexcept {
   for (const Read& read : reading_) {
     Peer& peer = *read.receive->peer;
-    if (peer.read_moved) continue;
-    line_of(peer).in_flight -= std::exchange(peer.read_bytes, 0);
-    peer.read_stalled = true;
+    if (peer.reading.pace == Pace::kMoving) continue;
+    queue_of(peer).in_flight -= std::exchange(peer.reading.bytes_in_flight, 0);
+    peer.reading.pace = Pace::kStalled;
     List<Peer, Reading>::remove(peer);
   }
-  for (const Read& read : reading_) read.receive->peer->read_moved = false;
+  for (const Read& read : reading_) {
+    Pace& pace = read.receive->peer->reading.pace;
+    if (pace == Pace::kMoving) pace = Pace::kQuiet;
+  }
 }
 
 }  // namespace roceway::protocol

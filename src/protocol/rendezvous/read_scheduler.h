@@ -2,8 +2,10 @@
 #pragma once
 
 #include "base/containers/pool.h"
+#include "base/counters/counters.h"
 #include "congestion/admission.h"
-#include "protocol/ledger.h"
+#include "protocol/peer/peer.h"
+#include "protocol/rendezvous/registrar.h"
 
 namespace roceway::protocol {
 
@@ -11,11 +13,15 @@ namespace roceway::protocol {
 // each. Reads within the host cross no switch, and have a fixed budget of their own.
 class ReadScheduler {
  public:
-  explicit ReadScheduler(Ledger& ledger) noexcept
-      : ledger_{ledger},
-        admission_{ledger.settings.read_budget},
-        largest_chunk_{
-            std::min(kLargestChunk, ledger.ifaces.network().attributes().cap.get.max_zcopy)} {}
+  ReadScheduler(const Iface& network, const Registrar& registrar, const Clock& clock,
+                std::size_t budget, Counters& counters) noexcept
+      : component_{network.component()},
+        registrar_{registrar},
+        clock_{clock},
+        counters_{counters},
+        local_budget_{budget},
+        admission_{budget},
+        largest_chunk_{std::min(kLargestChunk, network.attributes().cap.get.max_zcopy)} {}
 
   // Whether a message that was announced with `flags` can be read into `receive`.
   [[nodiscard]] static bool can_read(const Receive& receive, std::uint8_t flags) noexcept;
@@ -44,27 +50,31 @@ class ReadScheduler {
     std::size_t size = 0;
     congestion::Admission::Ticket ticket;
   };
-  struct Line {
+  struct Queue {
     List<Peer, Reading> peers;
     std::size_t in_flight = 0;
   };
 
-  [[nodiscard]] Line& line_of(const Peer& peer) noexcept {
+  [[nodiscard]] Queue& queue_of(const Peer& peer) noexcept {
     return peer.endpoints.local ? local_ : network_;
   }
-  unsigned start_reads(Line& line) noexcept;
+  unsigned start_reads(Queue& queue) noexcept;
   // Returns false if the transport has no room.
   [[nodiscard]] bool start_read(Receive& receive, std::size_t most) noexcept;
   [[nodiscard]] bool prepare(Receive& receive) noexcept;
   void on_read(Read& read) noexcept;
-  void settle(Receive& receive) noexcept;
+  void end_if_idle(Receive& receive) noexcept;
 
-  Ledger& ledger_;
+  uct_component_h component_;
+  const Registrar& registrar_;
+  const Clock& clock_;
+  Counters& counters_;
+  const std::size_t local_budget_;
   congestion::Admission admission_;
   std::size_t largest_chunk_;
   std::size_t local_reads_ = 0;
-  Line network_;
-  Line local_;
+  Queue network_;
+  Queue local_;
   List<Request> ended_;
   Pool<Read> reads_;
   List<Read> reading_;

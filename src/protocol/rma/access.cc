@@ -1,5 +1,7 @@
 #include "protocol/rma/access.h"
 
+#include <cassert>
+
 #include "protocol/rma/peer_queues.h"
 
 namespace roceway::protocol::rma {
@@ -17,7 +19,7 @@ Access& Accesses::open(Order&& params, Backlog& backlog, Ticket* completion) {
   };
   enter(backlog);
   enter(backlog.window);
-  ++backlog.queues.peer().open_receives;
+  backlog.queues.peer().liveness.add_receive();
 
   if (const std::size_t size = access.operand.size(); size != 0 && size <= Access::kLargestCopy) {
     access.operand.gather({access.copy.data(), size});
@@ -32,15 +34,16 @@ void Accesses::give_back(Access& access) noexcept {
   access.end_staging();
   --access.backlog->borrowing;
   --access.backlog->window.borrowing;
-  if (access.completion != nullptr) completions.push_back(*access.completion);
+  if (access.completion != nullptr) hand_back(*access.completion);
 }
 
 void Accesses::close(Access& access) noexcept {
   give_back(access);
   Backlog& backlog = *access.backlog;
+  assert(backlog.count != 0 && backlog.window.count != 0);
   --backlog.count;
   --backlog.window.count;
-  --backlog.queues.peer().open_receives;
+  backlog.queues.peer().liveness.remove_receive();
   pool_.destroy(&access);
   send_owed(backlog);
 }

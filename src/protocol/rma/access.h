@@ -112,11 +112,13 @@ class Accesses {
 
   [[nodiscard]] std::uint64_t last_serial() const noexcept { return last_serial_; }
 
-  List<Ticket> completions;  // That are to be handed back.
+  void hand_back(Ticket& completion) noexcept { completions_.push_back(completion); }
+  void take_tickets(List<Ticket>& finished) noexcept { finished.append(completions_); }
 
  private:
   static void send_owed(Backlog& backlog) noexcept;
 
+  List<Ticket> completions_;
   Pool<Access> pool_;
   std::uint64_t last_serial_ = 0;
 };

@@ -13,13 +13,13 @@ constexpr std::size_t kLongestHeader = sizeof(Fragment) + sizeof(Run::stride);
 }  // namespace
 
 void PeerQueues::add(const WindowControl& control) {
-  ++ledger_.counters.rma_signals;
+  ++counters_.rma_signals;
   controls_.push_back(control);
   notify_outbox();
 }
 
 void PeerQueues::add(Access& access) noexcept {
-  ++ledger_.counters.rma_in_messages;
+  ++counters_.rma_in_messages;
   unsent_.push_back(access);
   added_bytes_ += sizeof(Fragment) + access.target.size();
   notify_outbox();
@@ -52,7 +52,7 @@ bool PeerQueues::on_reply(const Reply& reply, Bytes data) noexcept {
   return true;
 }
 
-void PeerQueues::pack(Writer& out) noexcept {
+bool PeerQueues::pack(Writer& out) noexcept {
   const auto room = [&] { return peer_.endpoints.max_message - out.size(); };
   for (; !controls_.empty() && room() >= sizeof(WindowControl); controls_.pop_front()) {
     out.raw(controls_.front());
@@ -67,7 +67,7 @@ void PeerQueues::pack(Writer& out) noexcept {
     pack_fragment(*unsent_.front(), out, room() - kLongestHeader);
   }
   added_bytes_ = 0;
-  peer_.rma_has_output = has_output();
+  return has_output();
 }
 
 bool PeerQueues::may_pack(const Access* access) const noexcept {

@@ -12,9 +12,9 @@ struct Refused;
 // What is added goes at the outbox's next flush, in the same messages as all else for the peer.
 class PeerQueues : public Link<Refused> {
  public:
-  PeerQueues(Peer& peer, Ledger& ledger, Outbox& outbox, Accesses& accesses,
-             ByteQueue::Blocks& blocks) noexcept
-      : peer_{peer}, ledger_{ledger}, outbox_{outbox}, accesses_{accesses}, data_{blocks} {}
+  PeerQueues(Peer& peer, Outbox& outbox, Accesses& accesses, ByteQueue::Blocks& blocks,
+             Counters& counters) noexcept
+      : peer_{peer}, outbox_{outbox}, accesses_{accesses}, counters_{counters}, data_{blocks} {}
 
   [[nodiscard]] Peer& peer() const noexcept { return peer_; }
 
@@ -30,9 +30,10 @@ class PeerQueues : public Link<Refused> {
   [[nodiscard]] bool on_reply(const Reply& reply, Bytes data) noexcept;
 
   // For the outbox: fills `out` up to the size of a message.
-  void pack(Writer& out) noexcept;
+  [[nodiscard]] bool pack(Writer& out) noexcept;
 
-  List<Access> unposted;  // For RDMA.
+  // The accesses that Rdma has yet to post to the transport.
+  [[nodiscard]] List<Access>& unposted() noexcept { return unposted_; }
 
  private:
   [[nodiscard]] bool may_pack(const Access* access) const noexcept;
@@ -41,13 +42,14 @@ class PeerQueues : public Link<Refused> {
   void notify_outbox() noexcept;
 
   Peer& peer_;
-  Ledger& ledger_;
   Outbox& outbox_;
   Accesses& accesses_;
+  Counters& counters_;
   Ring<WindowControl> controls_;
 
   // As the origin.
   List<Access> unsent_;  // The first may be partly sent.
+  List<Access> unposted_;
   List<Access> awaiting_data_;
   List<Access> awaiting_applied_;
   std::size_t added_bytes_ = 0;

@@ -1,6 +1,7 @@
 #include "protocol/rma/rdma.h"
 
 #include <algorithm>
+#include <cassert>
 
 namespace roceway::protocol::rma {
 namespace {
@@ -33,7 +34,7 @@ bool Rdma::start(Access& access, const Region& region) noexcept {
   ++open_;
   if (peer_of(access).endpoints.local) ++open_local_;
   PeerQueues& queues = access.backlog->queues;
-  queues.unposted.push_back(access);
+  queues.unposted().push_back(access);
   post_all(queues);
   return true;
 }
@@ -42,40 +43,41 @@ bool Rdma::prepare(Access& access, const Region& region) noexcept {
   const Peer& peer = peer_of(access);
   const std::size_t size = access.target.size();
   if (peer.endpoints.local) {
-    return size > kLargestThroughSharedMemory && peer.endpoints.single_copy && !peer.unreadable;
+    return size > kLargestThroughSharedMemory && peer.endpoints.single_copy &&
+           !peer.endpoints.single_copy_refused;
   }
-  const Iface& network = ledger_.ifaces.network();
+
   if (region.has_key == 0 ||
-      uct_rkey_unpack(network.component(), region.start.key.data(), &access.key) != UCS_OK) {
+      uct_rkey_unpack(network_.component(), region.start.key.data(), &access.key) != UCS_OK) {
     return false;
   }
   // The rights that a receive's or a send's buffer gets, as those registrations are cached.
   const unsigned rights =
       access.fetches ? UCT_MD_MEM_ACCESS_LOCAL_WRITE : UCT_MD_MEM_ACCESS_REMOTE_GET;
   if (size <= kLargestCopied ||
-      uct_md_mem_reg(network.domain(), own_buffer(access), size,
+      uct_md_mem_reg(network_.domain(), own_buffer(access), size,
                      rights | UCT_MD_MEM_FLAG_HIDE_ERRORS, &access.registration) == UCS_OK) {
     return true;
   }
-  uct_rkey_release(network.component(), &access.key);
+  uct_rkey_release(network_.component(), &access.key);
   return false;
 }
 
 unsigned Rdma::advance() noexcept {
   unsigned events = 0;
   for (PeerQueues& queues : refused_) events += post_all(queues);
-  for (; Access* const access = ended_.pop_front(); ++events) settle(*access);
+  for (; Access* const access = ended_.pop_front(); ++events) finish(*access);
   return events;
 }
 
 unsigned Rdma::post_all(PeerQueues& queues) noexcept {
   unsigned posted = 0;
-  for (; Access* const access = queues.unposted.front(); ++posted) {
+  for (; Access* const access = queues.unposted().front(); ++posted) {
     if (!post(*access)) {
       refused_.enlist(queues);
       return posted;
     }
-    queues.unposted.remove(*access);
+    queues.unposted().remove(*access);
     if (--access->count == 0) ended_.push_back(*access);
   }
   refused_.remove(queues);
@@ -85,11 +87,14 @@ unsigned Rdma::post_all(PeerQueues& queues) noexcept {
 bool Rdma::post(Access& access) noexcept {
   const auto taken = [&access](ucs_status_t status) {
     if (status == UCS_ERR_NO_RESOURCE) return false;
-    status == UCS_INPROGRESS ? void(++access.count) : uct_completion_update_status(&access, status);
+    if (status == UCS_INPROGRESS) {
+      ++access.count;
+    } else {
+      uct_completion_update_status(&access, status);
+    }
     return true;
   };
-  const std::size_t most =
-      std::min(kLargestPiece, ledger_.ifaces.network().attributes().cap.put.max_zcopy);
+  const std::size_t most = std::min(kLargestPiece, network_.attributes().cap.put.max_zcopy);
   while (access.posted != access.target.size()) {
     const std::size_t size = std::min(access.target.size() - access.posted, most);
     if (!taken(post_piece(access, size))) return false;
@@ -118,7 +123,7 @@ ucs_status_t Rdma::post_piece(Access& access, std::size_t size) const noexcept {
     };
     return uct_ep_get_bcopy(endpoint, unpack, own.buffer, size, remote, key, &access);
   }
-  if (size <= ledger_.ifaces.network().attributes().cap.put.max_short) {
+  if (size <= network_.attributes().cap.put.max_short) {
     return uct_ep_put_short(endpoint, own.buffer, static_cast<unsigned>(size), remote, key);
   }
   const uct_pack_callback_t pack = [](void* to, void* argument) {
@@ -130,28 +135,30 @@ ucs_status_t Rdma::post_piece(Access& access, std::size_t size) const noexcept {
   return result < 0 ? static_cast<ucs_status_t>(result) : UCS_OK;
 }
 
-void Rdma::settle(Access& access) noexcept {
+void Rdma::finish(Access& access) noexcept {
   Peer& peer = peer_of(access);
-  Counters& counters = ledger_.counters;
+
+  assert(open_ != 0);
   --open_;
   if (peer.endpoints.local) {
     --open_local_;
     if (access.status != UCS_OK) [[unlikely]] {
-      if (!peer.unreadable) ++counters.single_copy_refusals;
-      peer.unreadable = true;
-      return access.backlog->queues.add(access);
+      if (!peer.endpoints.single_copy_refused) ++counters_.single_copy_refusals;
+      peer.endpoints.single_copy_refused = true;
+      access.backlog->queues.add(access);  // It goes again, in messages.
+      return;
     }
     ++uncounted_copies_;
   } else {
-    const Iface& network = ledger_.ifaces.network();
-    uct_rkey_release(network.component(), &access.key);
-    if (access.registration != nullptr) uct_md_mem_dereg(network.domain(), access.registration);
+    uct_rkey_release(network_.component(), &access.key);
+    if (access.registration != nullptr) uct_md_mem_dereg(network_.domain(), access.registration);
     if (access.status != UCS_OK) [[unlikely]] {
       // If the connection is lost, its own message has come first.
-      return ledger_.peers.fatal(peer, "a put or get to " + peer.card.host +
-                                           " has failed: " + ucs_status_string(access.status));
+      peers_.fatal(peer, "a put or get to " + peer.card.host +
+                             " has failed: " + ucs_status_string(access.status));
+      return;
     }
-    ++(access.fetches ? counters.rma_reads : counters.rma_writes);
+    ++(access.fetches ? counters_.rma_reads : counters_.rma_writes);
   }
   accesses_.close(access);
 }

@@ -10,7 +10,8 @@ namespace roceway::protocol::rma {
 
 class Rdma {
  public:
-  Rdma(Ledger& ledger, Accesses& accesses) noexcept : ledger_{ledger}, accesses_{accesses} {}
+  Rdma(const Iface& network, Peers& peers, Accesses& accesses, Counters& counters) noexcept
+      : network_{network}, peers_{peers}, accesses_{accesses}, counters_{counters} {}
 
   // `region` holds the access's target. Returns false if the access has to go in messages.
   [[nodiscard]] bool start(Access& access, const Region& region) noexcept;
@@ -19,9 +20,7 @@ class Rdma {
 
   // For the program's threads. The keeper may finish a copy, but must not write `rma_direct`, which
   // unlocked accesses count in too.
-  void count_copies() noexcept {
-    ledger_.counters.rma_direct += std::exchange(uncounted_copies_, 0);
-  }
+  void count_copies() noexcept { counters_.rma_direct += std::exchange(uncounted_copies_, 0); }
 
   [[nodiscard]] bool idle() const noexcept { return open_ == 0; }
   // Copies within a host move on only when polled.
@@ -34,10 +33,12 @@ class Rdma {
   // Returns false if the transport has no room for all of it.
   [[nodiscard]] bool post(Access& access) noexcept;
   [[nodiscard]] ucs_status_t post_piece(Access& access, std::size_t size) const noexcept;
-  void settle(Access& access) noexcept;
+  void finish(Access& access) noexcept;
 
-  Ledger& ledger_;
+  const Iface& network_;
+  Peers& peers_;
   Accesses& accesses_;
+  Counters& counters_;
   List<PeerQueues, Refused> refused_;
   List<Access> ended_;
   std::size_t open_ = 0;

@@ -6,21 +6,32 @@
 
 namespace roceway::protocol::rma {
 
-Service::Service(Keeper& worker_lock, Ledger& worker_ledger, Outbox& outbox) noexcept
-    : lock{worker_lock}, ledger{worker_ledger}, outbox_{outbox} {}
+Service::Service(const endpoint::Environment& environment, Keeper& lock, Ifaces& ifaces,
+                 Peers& peers, Outbox& outbox, WaitMeter& wait_meter, TrafficLog* traffic) noexcept
+    : lock_{lock},
+      host_{environment.host},
+      counters_{environment.counters},
+      ifaces_{ifaces},
+      peers_{peers},
+      wait_meter_{wait_meter},
+      traffic_{traffic},
+      rdma_(ifaces.network(), peers, accesses_, counters_),
+      issuer_(peers, outbox, accesses_, rdma_, environment.settings, counters_) {}
 
 Service::~Service() = default;
 
 Window& Service::make_window(Members& members, const WindowOptions& options) {
-  const std::lock_guard locked{lock};
+  const std::lock_guard locked{lock_};
   const WindowId id{++windows_made_};
-  ++ledger.counters.windows;
-  auto window = std::make_unique<Window>(*this, id, members, options);
+  ++counters_.windows;
+  const Window::Arguments arguments{*this,       lock_,    host_,     counters_, ifaces_, peers_,
+                                    wait_meter_, traffic_, activity_, accesses_, rdma_,   issuer_};
+  auto window = std::make_unique<Window>(arguments, id, members, options);
   return *windows_.emplace(id, std::move(window)).first->second;
 }
 
 void Service::destroy(Window& window) noexcept {
-  const std::lock_guard locked{lock};
+  const std::lock_guard locked{lock_};
   named_.erase(window.name());
   windows_.erase(window.entry().window);
 }
@@ -28,26 +39,17 @@ void Service::destroy(Window& window) noexcept {
 void Service::on_named(Window& window) { named_[window.name()] = &window; }
 
 void Service::take_tickets(List<Ticket>& finished) noexcept {
-  const std::lock_guard locked{lock};
-  finished.append(accesses.completions);
-}
-
-PeerQueues& Service::queues_to(Peer& peer) {
-  if (peer.queues == nullptr) [[unlikely]] {
-    queues_.push_back(std::make_unique<PeerQueues>(peer, ledger, outbox_, accesses, blocks_));
-    peer.queues = queues_.back().get();
-    static_cast<void>(ledger.peers.connect(peer));
-  }
-  return *peer.queues;
+  const std::lock_guard locked{lock_};
+  accesses_.take_tickets(finished);
 }
 
 void Service::list_waits(std::vector<diagnosis::Operation>& waits,
                          std::vector<diagnosis::Operation>& locks) const {
-  for (const auto& [name, window] : named_) window->epochs().list_waits(waits, locks);
+  for (const auto& [name, window] : named_) window->epochs().list_waits(peers_, waits, locks);
 }
 
 void Service::sweep() noexcept {
-  for (const auto& [id, window] : windows_) window->epochs().watch_lock_holders();
+  for (const auto& [id, window] : windows_) window->epochs().sweep();
 }
 
 Window* Service::find(WindowId id) const noexcept {
@@ -56,7 +58,7 @@ Window* Service::find(WindowId id) const noexcept {
 }
 
 bool Service::on_record(Peer& peer, Reader& in) {
-  PeerQueues& queues = queues_to(peer);
+  PeerQueues& queues = issuer_.queues_to(peer);
   const auto kind = static_cast<record::Kind>(in.rest().front());
   if (kind == record::Kind::kRmaFragment) return on_fragment(queues, in);
   if (kind == record::Kind::kRmaReply) {
@@ -87,9 +89,9 @@ bool Service::on_fragment(PeerQueues& queues, Reader& in) {
   // The origin has checked this already, against what we told it.
   Window* const window = find(fragment.window);
   if (window == nullptr || !window->exposes(operation.footprint(run))) [[unlikely]] {
-    ledger.peers.fatal(queues.peer(), "a one-sided access from " + queues.peer().card.host +
-                                          " is to memory that is in no window any more; complete "
-                                          "all accesses before MPI_Win_detach or MPI_Win_free");
+    peers_.fatal(queues.peer(), "a one-sided access from " + queues.peer().card.host +
+                                    " is to memory that is in no window any more; complete "
+                                    "all accesses before MPI_Win_detach or MPI_Win_free");
     return false;
   }
   const AccumulateGuard guard = window->guard_own_memory();

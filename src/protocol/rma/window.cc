@@ -1,22 +1,23 @@
 #include "protocol/rma/window.h"
 
 #include <algorithm>
-#include <functional>
 #include <mutex>
-
-#include "base/random.h"
 
 namespace roceway::protocol::rma {
 namespace {
 
-constexpr std::size_t kLargestBatched = 4096;  // What one packet can hold.
-
 // `neighbour` is null unless other ranks can reach the target's memory.
-void perform(Order& params, Group& group, const Neighbour* neighbour) noexcept {
+void perform(Order& params, const AccumulateLocker& accumulates,
+             const Neighbour* neighbour) noexcept {
   const bool fetches = params.result.size() != 0;
   if (Layout& own = fetches ? params.result : params.operand; !params.atomic && own.contiguous()) {
     const MutableBytes buffer{memory_at(own.address()), own.size()};
-    return fetches ? params.target.gather(buffer) : params.target.scatter(buffer);
+    if (fetches) {
+      params.target.gather(buffer);
+    } else {
+      params.target.scatter(buffer);
+    }
+    return;
   }
   const Operation operation{params.op, params.element};
   std::array<std::byte, 4096> buffer;  // NOLINT(*-member-init)
@@ -30,8 +31,8 @@ void perform(Order& params, Group& group, const Neighbour* neighbour) noexcept {
     } else {
       params.operand.gather(operand);
     }
-    const AccumulateGuard guard{
-        group, params.atomic && neighbour != nullptr ? &neighbour->state() : nullptr};
+    const AccumulateGuard guard =
+        accumulates.lock(params.atomic && neighbour != nullptr ? &neighbour->state() : nullptr);
     operation.apply(run, operand, [&](Bytes before) {
       if (fetches) params.result.scatter(before);
     });
@@ -40,120 +41,55 @@ void perform(Order& params, Group& group, const Neighbour* neighbour) noexcept {
 
 }  // namespace
 
-Window::Window(Service& service, WindowId id, Members& members, const WindowOptions& options)
+Window::Window(const Arguments& with, WindowId id, Members& members, const WindowOptions& options)
     : dynamic_{options.flavor == Flavor::kDynamic},
       threads_{options.threads},
-      direct_accesses_{service.ledger.counters.rma_direct},
-      group_{service, members, options.rank, options.ranks} {
-  const WorkerAddress& address = service.ledger.peers.own_address();
-  group_.name = {job_of(address.name), rank_of(address.name), id};
-  Entry& entry = group_.own_entry;
-  entry.window = id;
-  entry.unit = options.unit;
+      direct_accesses_{with.counters.rma_direct},
+      service_{with.service},
+      lock_{with.lock},
+      accesses_{with.accesses},
+      issuer_{with.issuer},
+      traffic_{with.traffic},
+      group_(lock_, members, issuer_, accesses_, with.activity, options.rank, options.ranks),
+      waiter_(lock_, members, group_, with.peers, with.ifaces, with.wait_meter, with.activity),
+      accumulates_(options.rank, lock_, with.host, waiter_),
+      allocation_(group_, waiter_, barrier_, with.ifaces, with.peers.own_address()),
+      exposure_(group_, waiter_, with.ifaces.network().domain()),
+      epochs_(lock_, group_, waiter_, barrier_, accesses_, with.rdma, with.wait_meter,
+              with.activity) {
+  const Name own_name = with.peers.own_address().name;
+  group_.set_name({job_of(own_name), rank_of(own_name), id});
+  Entry entry{.window = id, .unit = options.unit, .region = {}};
   MutableBytes memory{options.memory, options.size};
   if (options.flavor == Flavor::kAllocated) {
-    const bool shared = options.ranks > 1 && address.shares_memory();
-    own_ = &group_.neighbours[options.rank];
-    if (!own_->segment.allocate(sizeof(SharedState) + options.size,
-                                shared ? service.ledger.host.random().next() : 0)) {
-      entry.unit = 0;
-    }
-    memory = own_->mapped() && options.size != 0 ? own_->memory() : MutableBytes{};
+    if (!allocation_.allocate(options.size, with.host.random())) entry.unit = 0;
+    const Neighbour& own = *allocation_.own();
+    memory = own.mapped() && options.size != 0 ? own.memory() : MutableBytes{};
   }
   if (!dynamic_) entry.region = exposure_.attach(memory);
-  if (own_ != nullptr) own_->entry = entry;
+  group_.set_own_entry(entry);
+  if (Neighbour* const own = allocation_.own()) own->entry = entry;
 }
 
 void Window::join(WindowName name) {
-  const std::lock_guard locked{group_.service.lock};
-  group_.name = name;
-  group_.service.on_named(*this);
-}
-
-Allocation Window::allocation() const noexcept {
-  const WorkerAddress& address = group_.service.ledger.peers.own_address();
-  return {entry(), static_cast<std::uint32_t>(std::hash<std::string>{}(address.host)),
-          address.socket.network, own_->segment.name()};
+  const std::lock_guard locked{lock_};
+  group_.set_name(name);
+  service_.on_named(*this);
 }
 
 Status Window::share(std::span<const Allocation> all) {
   if (std::ranges::any_of(all, [](const Allocation& one) { return one.entry.unit == 0; })) {
     return Status::kNoMemory;
   }
-  const std::lock_guard locked{group_.service.lock};
-  const Allocation& own = all[group_.rank];
-  for (int rank = 0; rank < group_.size; ++rank) {
-    const Allocation& other = all[rank];
-    if (rank == group_.rank || other.segment.token == 0) continue;
-    // A container may have a host name of its own. As for messages, the launcher then has the say.
-    const bool shares_network = own.network != 0 && other.network == own.network;
-    if (other.host == own.host ||
-        (shares_network && group_.meet(rank).backlog.queues.peer().same_host)) {
-      map_neighbour(rank, other);
-    }
-  }
-  while (!asked_.empty()) {
-    const auto [token, rank] = *asked_.begin();
-    group_.wait(group_.meet(rank), [this, key = token] { return !asked_.contains(key); });
-  }
-  for (Member* const member : group_.known()) group_.link(*member);
-
-  const auto all_neighbours = [this](const auto& holds) {
-    return std::ranges::count_if(group_.neighbours, [&](const auto& one) {
-             return one.second.mapped() && holds(one.second.state());
-           }) == group_.size;
-  };
-  own_->state().maps_all = all_neighbours([](const SharedState& /*state*/) { return true; });
-  group_.barrier();
-  group_.all_mapped =
-      all_neighbours([](const SharedState& state) { return state.maps_all.load(); });
-  if (group_.all_mapped && !threads_) group_.allow_unlocked_calls();
-  has_neighbours_ = group_.neighbours.size() > 1 && group_.service.ledger.traffic == nullptr;
-  own_->segment.withdraw_name();
+  const std::lock_guard locked{lock_};
+  allocation_.share(all, threads_);
+  has_neighbours_ = group_.neighbours().size() > 1 && traffic_ == nullptr;
   return Status::kOk;
 }
 
-// Where /proc does not lead to its memory, its rank is asked for the file.
-void Window::map_neighbour(int rank, const Allocation& allocation) {
-  Neighbour& neighbour = group_.neighbours[rank];
-  neighbour.entry = allocation.entry;
-  if (!Segment::has_mappings_to_spare()) return;
-  neighbour.segment.attach(allocation.segment, sizeof(SharedState) + allocation.entry.region.size);
-  if (neighbour.mapped()) {
-    neighbour.process = allocation.segment.process;
-    return;
-  }
-  const Peer& peer = group_.meet(rank).backlog.queues.peer();
-  if (!peer.endpoints.local || peer.failed()) return;
-  Ifaces& ifaces = group_.service.ledger.ifaces;
-  const LocalAddress& to = ifaces.socket_of(peer.card.name);
-  if (ifaces.socket().address().reaches(to) &&
-      ifaces.socket().post(to, {LocalSocket::Kind::kAskSegment, allocation.segment.token})) {
-    asked_.emplace(allocation.segment.token, rank);
-  }
-}
-
-bool Window::on_datagram(const LocalSocket::Datagram& datagram, const Descriptor& file) noexcept {
-  if (datagram.kind == LocalSocket::Kind::kAskSegment) {
-    if (own_ == nullptr || own_->segment.name().token != datagram.token) return false;
-    LocalSocket& socket = group_.service.ledger.ifaces.socket();
-    const LocalSocket::Datagram answer{LocalSocket::Kind::kSegment, datagram.token};
-    if (!socket.post(datagram.sender, answer, own_->segment.file().get())) {
-      socket.post(datagram.sender, answer);
-    }
-    return true;
-  }
-  const auto asked = asked_.extract(datagram.token);
-  if (asked.empty()) return false;
-  Neighbour& neighbour = group_.neighbours[asked.mapped()];
-  neighbour.segment.attach(file, sizeof(SharedState) + neighbour.entry.region.size);
-  return true;
-}
-
 Status Window::access(int rank, std::int64_t displacement, Order&& params, Ticket* completion) {
-  Service& service = group_.service;
-  const std::lock_guard locked{service.lock};
-  group_.pace();
+  const std::lock_guard locked{lock_};
+  waiter_.pace();
   Member& target = group_.meet(rank);
   if (!epochs_.admit(target)) return Status::kWrongEpoch;
   const Region* region = nullptr;
@@ -161,34 +97,34 @@ Status Window::access(int rank, std::int64_t displacement, Order&& params, Ticke
     return Status::kOutOfRange;
   }
   epochs_.on_access();
-  if (TrafficLog* const traffic = service.ledger.traffic) {
+  if (traffic_ != nullptr) {
     using Kind = TrafficLog::Kind;
     const Kind kind = params.atomic            ? Kind::kAccumulate
                       : params.op == Op::kNone ? Kind::kGet
                                                : Kind::kPut;
-    traffic->on_output(kind, target.backlog.queues.peer(), {}, params.target.size());
+    traffic_->on_output(kind, target.peer(), {}, params.target.size());
   }
   if (params.target.size() != 0) {
     if (!perform_directly(target, params)) {
-      issue(target, region, std::move(params), completion);
+      issuer_.issue(std::move(params), target.backlog, target.entry.window, region, completion);
       return Status::kOk;
     }
     params.end_staging();
     ++direct_accesses_;
   }
-  if (completion != nullptr) service.accesses.completions.push_back(*completion);
+  if (completion != nullptr) accesses_.hand_back(*completion);
   return Status::kOk;
 }
 
 void Window::fetch_entry(Member& target) {
-  if (target.rank == group_.rank) {
+  if (target.rank == group_.rank()) {
     target.entry = entry();
-  } else if (const auto found = group_.neighbours.find(target.rank);
-             found != group_.neighbours.end()) {
+  } else if (const auto found = group_.neighbours().find(target.rank);
+             found != group_.neighbours().end()) {
     target.entry = found->second.entry;
   } else {
     group_.send(target, {.what = WindowControl::What::kAskEntry});
-    group_.wait(target, [&] { return target.entry.known(); });
+    waiter_.wait(target, [&] { return target.entry.known(); });
   }
 }
 
@@ -215,52 +151,31 @@ bool Window::perform_directly(const Member& target, Order& params) noexcept {
   if (const Neighbour* const neighbour = target.neighbour) {
     params.target.shift(address_of(neighbour->memory().data()) -
                         neighbour->entry.region.start.address);
-  } else if (target.rank != group_.rank) {
+  } else if (target.rank != group_.rank()) {
     return false;
   }
-  perform(params, group_, target.neighbour);
+  perform(params, accumulates_, target.neighbour);
   return true;
 }
 
-// A small access goes at once if nothing is open towards its target. Behind others it is held,
-// until the message is full or somebody polls.
-void Window::issue(Member& target, const Region* region, Order&& params, Ticket* completion) {
-  Service& service = group_.service;
-  PeerQueues& queues = target.backlog.queues;
-  const bool batched = target.backlog.count != 0 && params.target.size() <= kLargestBatched &&
-                       service.ledger.settings.batching && !queues.peer().endpoints.local;
-  Access& access = service.accesses.open(std::move(params), target.backlog, completion);
-  access.window = target.entry.window;
-  if (!service.ledger.peers.connect(queues.peer())) [[unlikely]] {
-    return;
-  }
-  service.ledger.peers.await(queues.peer());
-  if (batched) {
-    ++service.ledger.counters.rma_batched;
-  } else if (region != nullptr && service.rdma.start(access, *region)) {
-    return;
-  }
-  queues.add(access);
-  if (!batched || queues.full()) queues.flush();
-}
-
 Status Window::attach(MutableBytes memory) {
-  const std::lock_guard locked{group_.service.lock};
+  const std::lock_guard locked{lock_};
   if (exposure_.overlaps(memory)) return Status::kOverlap;
   exposure_.attach(memory);
   return Status::kOk;
 }
 
 Status Window::detach(const void* memory) {
-  const std::lock_guard locked{group_.service.lock};
+  const std::lock_guard locked{lock_};
   return exposure_.detach(address_of(memory)) ? Status::kOk : Status::kOutOfRange;
 }
 
 bool Window::on_control(PeerQueues& queues, const WindowControl& control) {
-  if (control.rank < 0 || control.rank >= group_.size) return false;
+  if (control.rank < 0 || control.rank >= group_.size()) return false;
   Member& from = group_.meet(control.rank, queues);
-  if (!from.entry.known())
+  if (!from.entry.known()) {
     from.entry = {control.window, control.unit, dynamic_ ? Region{} : control.region};
+  }
   if (control.what < WindowControl::What::kAskEntry) return epochs_.on_control(from, control);
   if (control.what >= WindowControl::What::kAskRegion) return exposure_.on_control(from, control);
   if (control.what == WindowControl::What::kAskEntry)

@@ -143,10 +143,10 @@ class PollingRank : public testing::Test {
     EXPECT_FALSE(worker.post(receive));
   }
   diagnosis::RankState state(Program program, bool polls = true) {
-    const diagnosis::Pulse before = worker.pulse();
+    const diagnosis::Pulse before = worker.monitor().pulse();
     List<Request> finished;
     if (polls) worker.progress(finished);
-    return worker.state_since(before, program);
+    return worker.monitor().state_since(before, program);
   }
   std::vector<std::int32_t> tags(Program program, bool polls = true) {
     std::vector<std::int32_t> all;
@@ -192,15 +192,15 @@ TEST(MonitorMessages, ArriveWholeAndInOrderWhateverTheirSize) {
   LargeJob job{{.ranks = 2, .pauses = false}};
   Peer& peer = job[0].worker->add_peer(job[1].worker->card(), false);
   std::vector<MonitorMessage> sent;
-  std::vector<std::pair<Peer*, MonitorMessage>> batch;
+  MonitorPort::Batch batch;
   for (const std::size_t size : {0, 1, 1000, 1001, 200'000, 7}) {
     batch.emplace_back(&peer, sent.emplace_back(sim::pattern(size, size)));
   }
-  job[0].worker->send_monitor_messages(std::move(batch));
+  job[0].worker->monitor().send(std::move(batch));
   job.receive(1, 0, 3000);
   job.send(0, 1, 3000);
   job.finish();
-  EXPECT_EQ(job[1].worker->take_monitor_messages(), sent);
+  EXPECT_EQ(job[1].worker->monitor().take(), sent);
 }
 
 }  // namespace

@@ -14,7 +14,7 @@ using device::Access;
 // What `key` allows on `size` bytes from `start`: r for read, w for write, a for atomics.
 std::string rights(Rank& rank, Rkey key, const std::byte* start, std::int64_t offset,
                    std::size_t size) {
-  uct_md_h domain = rank.worker->one_sided().ledger.ifaces.network().domain();
+  uct_md_h domain = rank.worker->network().domain();
   const engine::KeyTable& keys = uct::MemoryDomain::from(domain).memory().engine_keys();
   const auto when = [&](Access access, const char* slot) {
     return keys.find(key, address_of(start) + offset, size, access) != nullptr ? slot : "";

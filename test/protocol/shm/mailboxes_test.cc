@@ -68,14 +68,14 @@ TEST_F(Mailbox, TakesWhatFitsAndRefusesTheRestUntilThereIsRoom) {
 
 TEST_F(Mailbox, ALetterWaitsForTheActiveMessagesThatWentBeforeIt) {
   ASSERT_TRUE(at_sender.on_offer(receiver, offer));
-  receiver.messages_sent = sender.messages_received = UINT16_MAX;
+  receiver.output.messages_sent = sender.receiving.messages_received = UINT16_MAX;
   ASSERT_TRUE(post(1));
-  receiver.messages_sent += 2;
+  receiver.output.messages_sent += 2;
   ASSERT_TRUE(post(2) && post(3));
   EXPECT_EQ(collect(), Tags{1});
-  ++sender.messages_received;
+  ++sender.receiving.messages_received;
   EXPECT_EQ(collect(), Tags{});
-  ++sender.messages_received;
+  ++sender.receiving.messages_received;
   EXPECT_EQ(collect(), (Tags{2, 3}));
 }
 

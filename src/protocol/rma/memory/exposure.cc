@@ -37,11 +37,11 @@ Region Exposure::attach(MutableBytes memory) {
   }
   // What peers may write is never cached, so its key ends with its registration.
   constexpr unsigned kRights = UCT_MD_MEM_ACCESS_REMOTE_PUT | UCT_MD_MEM_ACCESS_REMOTE_GET;
-  uct_md_h domain = group_.service.ledger.ifaces.network().domain();
-  if (group_.size > 1 &&
-      uct_md_mem_reg(domain, memory.data(), memory.size(), kRights | UCT_MD_MEM_FLAG_HIDE_ERRORS,
+
+  if (group_.size() > 1 &&
+      uct_md_mem_reg(domain_, memory.data(), memory.size(), kRights | UCT_MD_MEM_FLAG_HIDE_ERRORS,
                      &region.registration) == UCS_OK) {
-    uct_md_mkey_pack(domain, region.registration, region.start.key.data());
+    uct_md_mkey_pack(domain_, region.registration, region.start.key.data());
     region.has_key = 1;
   }
   return own_.add(std::move(region));
@@ -58,7 +58,7 @@ bool Exposure::detach(std::uint64_t address) {
   }
   while (!region->told.empty()) {
     const int rank = *region->told.begin();
-    group_.wait(*group_.find(rank), [&] { return !region->told.contains(rank); });
+    waiter_.wait(*group_.find(rank), [&] { return !region->told.contains(rank); });
   }
   deregister(*region);
   own_.remove(*region);
@@ -67,22 +67,22 @@ bool Exposure::detach(std::uint64_t address) {
 
 void Exposure::deregister(Own& region) const noexcept {
   if (region.has_key == 0) return;
-  uct_md_mem_dereg(group_.service.ledger.ifaces.network().domain(), region.registration);
+  uct_md_mem_dereg(domain_, region.registration);
 }
 
 bool Exposure::exposes(const Run& run) { return own_.cover(run, learn_nothing); }
 
 bool Exposure::locate(Member& target, const Layout& layout, const Region*& container) {
-  if (target.rank == group_.rank) return locate_in(own_, layout, container, learn_nothing);
-  return locate_in(target.regions, layout, container,
+  if (target.rank == group_.rank()) return locate_in(own_, layout, container, learn_nothing);
+  return locate_in(target.attached.known, layout, container,
                    [&](std::uint64_t address) { return ask(target, address); });
 }
 
 bool Exposure::ask(Member& target, std::uint64_t address) {
-  const std::uint64_t question = ++target.regions_asked;
+  const std::uint64_t question = ++target.attached.questions;
   group_.send(target, {.what = What::kAskRegion, .region = {.start = {address, {}}}});
-  group_.wait(target, [&] { return target.regions_answered >= question; });
-  return target.regions.find(address) != nullptr;
+  waiter_.wait(target, [&] { return target.attached.answers >= question; });
+  return target.attached.known.find(address) != nullptr;
 }
 
 bool Exposure::on_control(Member& from, const WindowControl& control) {
@@ -97,11 +97,11 @@ bool Exposure::on_control(Member& from, const WindowControl& control) {
       return true;
     }
     case What::kRegion:
-      ++from.regions_answered;
-      if (control.region.size != 0) from.regions.add(control.region);
+      ++from.attached.answers;
+      if (control.region.size != 0) from.attached.known.add(control.region);
       return true;
     case What::kForgetRegion:
-      from.regions.remove(control.region);
+      from.attached.known.remove(control.region);
       group_.post_after_accesses(from, {.what = What::kRegionForgotten, .region = control.region});
       return true;
     case What::kRegionForgotten: {

@@ -4,7 +4,7 @@
 #include <set>
 #include <vector>
 
-#include "protocol/rma/group.h"
+#include "protocol/rma/waiter.h"
 
 namespace roceway::protocol::rma {
 
@@ -13,7 +13,8 @@ namespace roceway::protocol::rma {
 // forget it, and finish the accesses that they had begun.
 class Exposure {
  public:
-  explicit Exposure(Group& group) noexcept : group_{group} {}
+  Exposure(Group& group, Waiter& waiter, uct_md_h domain) noexcept
+      : group_{group}, waiter_{waiter}, domain_{domain} {}
   Exposure(const Exposure&) = delete;
   Exposure& operator=(const Exposure&) = delete;
   ~Exposure();
@@ -43,6 +44,8 @@ class Exposure {
   void deregister(Own& region) const noexcept;
 
   Group& group_;
+  Waiter& waiter_;
+  uct_md_h domain_;
   Regions<Own> own_;
   std::multiset<std::uint64_t> empty_;  // Addresses at which no bytes are attached.
 };

@@ -8,6 +8,7 @@ namespace {
 
 // A holder that runs is done by then, so this one has likely lost its core.
 constexpr unsigned kSpinsBeforeYield = 2000;
+// How often a rank that spins asks the kernel whether the holder still lives.
 constexpr Duration kHolderCheckInterval = 200ms;
 
 void relax() noexcept {
@@ -20,23 +21,24 @@ void relax() noexcept {
 
 }  // namespace
 
-void AccumulateGuard::lock_slowly(Group& group) const noexcept {
+void AccumulateLocker::lock_slowly(SharedState& target) const noexcept {
   Instant next_check = kNever;
   for (unsigned spins = 0;; ++spins) {
-    const std::uint32_t holder = holder_->load(std::memory_order_relaxed);
-    if (holder == 0 && try_lock(group)) return;
+    const std::uint32_t holder = target.accumulating.load(std::memory_order_relaxed);
+    if (holder == 0 && try_lock(target)) return;
     if (holder == 0 || spins < kSpinsBeforeYield) {
       relax();
       continue;
     }
     std::this_thread::yield();
-    const Instant now = group.service.ledger.host.now();
+    const Instant now = clock_.now();
     if (next_check != kNever && now < next_check) continue;
     next_check = now + kHolderCheckInterval;
-    const std::lock_guard locked{group.service.lock};
+    const std::lock_guard locked{worker_lock_};
     const auto rank = static_cast<int>(holder - 1);
-    if (group.has_died(rank) && holder_->load() == holder) {
-      return group.report_death(rank, "in the middle of an accumulate");
+    if (waiter_.has_died(rank) && target.accumulating.load() == holder) {
+      waiter_.report_death(rank, "in the middle of an accumulate");
+      return;
     }
   }
 }

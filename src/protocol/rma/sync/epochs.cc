@@ -13,41 +13,40 @@ using What = WindowControl::What;
 }  // namespace
 
 bool Epochs::admit(Member& target) {
-  if (kind_ == Kind::kAfterFence || kind_ == Kind::kFence) return true;
-  if (kind_ != Kind::kStart) return has_locked(&target);
-  if (target.in_group) await_post(target);
-  return target.in_group;
+  if (epoch_ == Epoch::kAfterFence || epoch_ == Epoch::kFence) return true;
+  if (epoch_ != Epoch::kStart) return has_locked(&target);
+  if (target.pscw.is_target) await_post(target);
+  return target.pscw.is_target;
 }
 
 // A peer with open accesses is watched for as long.
 template <typename Tag>
 bool Epochs::drain(const OpenAccesses<Tag>& open, bool local) noexcept {
-  const std::uint64_t serial = group_.service.accesses.last_serial();
-  WaitMeter& meter = group_.service.ledger.wait_meter;
-  const WaitMeter::Scope waiting{meter};
+  const std::uint64_t serial = accesses_.last_serial();
+  const WaitMeter::Scope waiting{meter_};
   bool polled = false;
   for (; !open.done_up_to(serial) && !(local && open.borrowing == 0); polled = true) {
-    if (meter.is_timing()) meter.on_arrival(&open.list.front()->backlog->queues.peer());
-    group_.poll();
+    if (meter_.is_timing()) meter_.on_arrival(&open.list.front()->backlog->queues.peer());
+    waiter_.poll();
   }
-  group_.service.rdma.count_copies();
+  rdma_.count_copies();
   order_memory();
   return polled;
 }
 
 Status Epochs::fence(bool ends, bool begins) {
-  const std::lock_guard locked{group_.service.lock};
-  if (kind_ > Kind::kFence || exposed_) return Status::kWrongEpoch;
-  drain(group_.open);
-  if (ends || begins) group_.barrier();
-  kind_ = begins ? Kind::kAfterFence : Kind::kNone;
+  const std::lock_guard locked{lock_};
+  if (epoch_ > Epoch::kFence || exposed_) return Status::kWrongEpoch;
+  drain(group_.open());
+  if (ends || begins) barrier_.wait();
+  epoch_ = begins ? Epoch::kAfterFence : Epoch::kNone;
   return Status::kOk;
 }
 
 Status Epochs::post(std::span<const int> ranks, bool unchecked) {
-  const std::lock_guard locked{group_.service.lock};
-  if (exposed_ || kind_ == Kind::kFence) return Status::kWrongEpoch;
-  if (kind_ == Kind::kAfterFence) kind_ = Kind::kNone;
+  const std::lock_guard locked{lock_};
+  if (exposed_ || epoch_ == Epoch::kFence) return Status::kWrongEpoch;
+  if (epoch_ == Epoch::kAfterFence) epoch_ = Epoch::kNone;
   exposed_ = true;
   order_memory();
   for (const int rank : ranks) {
@@ -59,50 +58,50 @@ Status Epochs::post(std::span<const int> ranks, bool unchecked) {
 }
 
 Status Epochs::start(std::span<const int> ranks, bool unchecked) {
-  const std::lock_guard locked{group_.service.lock};
+  const std::lock_guard locked{lock_};
   if (!may_begin()) return Status::kWrongEpoch;
-  kind_ = Kind::kStart;
+  epoch_ = Epoch::kStart;
   for (const int rank : ranks) {
     Member& target = group_.meet(rank);
-    target.in_group = true;
-    target.awaits_post = !unchecked;
+    target.pscw.is_target = true;
+    target.pscw.awaits_post = !unchecked;
     targets_.push_back(&target);
   }
   return Status::kOk;
 }
 
 void Epochs::await_post(Member& target) {
-  group_.wait(target, [&] { return !target.awaits_post || target.posts != 0; });
-  if (std::exchange(target.awaits_post, false)) --target.posts;
+  waiter_.wait(target, [&] { return !target.pscw.awaits_post || target.pscw.posts != 0; });
+  if (std::exchange(target.pscw.awaits_post, false)) --target.pscw.posts;
 }
 
 Status Epochs::complete() {
-  const std::lock_guard locked{group_.service.lock};
-  if (kind_ != Kind::kStart) return Status::kWrongEpoch;
+  const std::lock_guard locked{lock_};
+  if (epoch_ != Epoch::kStart) return Status::kWrongEpoch;
   order_memory();
   // Each target hears as soon as it can, whatever the others do: it may be what they wait for.
   for (Member* const target : targets_) {
-    target->in_group = false;
-    if (target->awaits_post && target->posts == 0) {
-      ++target->posts_forgone;
+    target->pscw.is_target = false;
+    if (target->pscw.awaits_post && target->pscw.posts == 0) {
+      ++target->pscw.posts_forgone;
     } else {
       await_post(*target);
       group_.post_after_accesses(*target, {.what = What::kCompleted});
-      target->backlog.queues.flush();
+      target->flush();
     }
   }
   targets_.clear();
-  drain(group_.open);
-  kind_ = Kind::kNone;
+  drain(group_.open());
+  epoch_ = Epoch::kNone;
   return Status::kOk;
 }
 
 bool Epochs::exposure_has_ended() noexcept {
-  for (; !origins_.empty() && origins_.back()->completions != 0; origins_.pop_back()) {
-    --origins_.back()->completions;
+  for (; !origins_.empty() && origins_.back()->pscw.completes != 0; origins_.pop_back()) {
+    --origins_.back()->pscw.completes;
   }
   if (!origins_.empty()) {
-    group_.watch(*origins_.back());
+    waiter_.watch(*origins_.back());
     return false;
   }
   exposed_ = false;
@@ -111,170 +110,181 @@ bool Epochs::exposure_has_ended() noexcept {
 }
 
 Status Epochs::wait() {
-  const std::lock_guard locked{group_.service.lock};
+  const std::lock_guard locked{lock_};
   if (!exposed_) return Status::kWrongEpoch;
-  WaitMeter& meter = group_.service.ledger.wait_meter;
-  const WaitMeter::Scope waiting{meter};
+  const WaitMeter::Scope waiting{meter_};
   while (!exposure_has_ended()) {
-    meter.on_arrival(&origins_.back()->backlog.queues.peer());
-    group_.poll_for(*origins_.back());
+    meter_.on_arrival(&origins_.back()->peer());
+    waiter_.poll_for(*origins_.back());
   }
   return Status::kOk;
 }
 
 Status Epochs::test(bool& ended) {
-  const std::lock_guard locked{group_.service.lock};
+  const std::lock_guard locked{lock_};
   if (!exposed_) return Status::kWrongEpoch;
-  group_.poll();
+  waiter_.poll();
   ended = exposure_has_ended();
   return Status::kOk;
 }
 
 Status Epochs::lock(int rank, LockMode mode, bool unchecked) {
-  const std::lock_guard locked{group_.service.lock};
+  const std::lock_guard locked{lock_};
   Member& target = group_.meet(rank);
-  if ((!may_begin() && kind_ != Kind::kLocks) || target.lock != LockMode::kNone) {
+  if ((!may_begin() && epoch_ != Epoch::kLocks) || target.lock.mode != LockMode::kNone) {
     return Status::kWrongEpoch;
   }
-  kind_ = Kind::kLocks;
+  epoch_ = Epoch::kLocks;
   ++locked_;
-  target.lock = mode;
-  target.unchecked = target.granted = unchecked;
+  target.lock.mode = mode;
+  target.lock.unchecked = target.lock.granted = unchecked;
   if (!unchecked) locks_.lock(target);
   order_memory();
   return Status::kOk;
 }
 
 Status Epochs::unlock(int rank) {
-  const std::lock_guard locked{group_.service.lock};
+  const std::lock_guard locked{lock_};
   Member* const target = group_.find(rank);
-  if (target == nullptr || !target->granted) return Status::kWrongEpoch;
+  if (target == nullptr || !target->lock.granted) return Status::kWrongEpoch;
   release(*target);
   return Status::kOk;
 }
 
 void Epochs::release(Member& target) {
-  target.granted = false;
-  const bool sends_nothing = target.unchecked || group_.all_mapped;
+  target.lock.granted = false;
+  const bool sends_nothing = target.lock.unchecked || group_.all_mapped();
   const bool polled = drain(target.backlog);
-  if (!target.unchecked) locks_.unlock(target);
-  target.lock = LockMode::kNone;
-  if (--locked_ == 0) kind_ = Kind::kNone;
-  if (!polled && sends_nothing) group_.poll_in_passing();  // As in flush().
+  if (!target.lock.unchecked) locks_.unlock(target);
+  target.lock.mode = LockMode::kNone;
+  if (--locked_ == 0) epoch_ = Epoch::kNone;
+  if (!polled && sends_nothing) waiter_.poll_in_passing();  // As in flush().
 }
 
 Status Epochs::lock_all(bool unchecked) {
-  const std::lock_guard locked{group_.service.lock};
+  const std::lock_guard locked{lock_};
   if (!may_begin()) return Status::kWrongEpoch;
-  kind_ = Kind::kLockingAll;
+  epoch_ = Epoch::kLockingAll;
   all_unchecked_ = unchecked;
   if (!unchecked) locks_.lock_all();
-  kind_ = Kind::kLockAll;
+  epoch_ = Epoch::kLockAll;
   order_memory();
   return Status::kOk;
 }
 
 Status Epochs::unlock_all() {
-  const std::lock_guard locked{group_.service.lock};
-  if (kind_ != Kind::kLockAll) return Status::kWrongEpoch;
+  const std::lock_guard locked{lock_};
+  if (epoch_ != Epoch::kLockAll) return Status::kWrongEpoch;
   release_all();
   return Status::kOk;
 }
 
 void Epochs::release_all() {
-  kind_ = Kind::kLockingAll;
-  if (!drain(group_.open)) group_.poll_in_passing();  // As in flush(), and to hear of a recall.
+  epoch_ = Epoch::kLockingAll;
+  if (!drain(group_.open())) waiter_.poll_in_passing();  // As in flush(), and to hear of a recall.
   if (!all_unchecked_) locks_.unlock_all();
-  kind_ = Kind::kNone;
+  epoch_ = Epoch::kNone;
 }
 
 Status Epochs::flush_under_lock(int rank, bool local) {
-  const std::lock_guard locked{group_.service.lock};
+  const std::lock_guard locked{lock_};
   const Member* const target = group_.find(rank);
   if (!has_locked(target)) return Status::kWrongEpoch;
   // A program that spins on its own memory would leave what it waits for to the keeper.
-  if ((target == nullptr || !drain(target->backlog, local)) && !local) group_.poll_in_passing();
+  if ((target == nullptr || !drain(target->backlog, local)) && !local) waiter_.poll_in_passing();
   return Status::kOk;
 }
 
 Status Epochs::flush_all(bool local) {
-  if (group_.allows_unlocked_calls() && has_locked_any() && flush_unlocked(local))
+  if (group_.allows_unlocked_calls() && has_locked_any() && flush_unlocked(local)) {
     return Status::kOk;
-  const std::lock_guard locked{group_.service.lock};
+  }
+  const std::lock_guard locked{lock_};
   if (!has_locked_any()) return Status::kWrongEpoch;
-  if (!drain(group_.open, local) && !local) group_.poll_in_passing();
+  if (!drain(group_.open(), local) && !local) waiter_.poll_in_passing();
   return Status::kOk;
 }
 
 void Epochs::sync() noexcept {
   if (group_.allows_unlocked_calls() && flush_unlocked(false)) return;
-  const std::lock_guard locked{group_.service.lock};
-  group_.poll_in_passing();
+  const std::lock_guard locked{lock_};
+  waiter_.poll_in_passing();
   order_memory();
 }
 
 Status Epochs::close() {
-  const std::lock_guard locked{group_.service.lock};
-  if (kind_ == Kind::kStart || exposed_) return Status::kWrongEpoch;
+  const std::lock_guard locked{lock_};
+  if (epoch_ == Epoch::kStart || exposed_) return Status::kWrongEpoch;
   // MPI forbids it, but programs do free a window that they have locked.
-  if (kind_ == Kind::kLockAll) release_all();
+  if (epoch_ == Epoch::kLockAll) release_all();
   for (Member* const target : group_.known()) {
-    if (target->granted) release(*target);
+    if (target->lock.granted) release(*target);
   }
-  drain(group_.open);
-  group_.barrier();
+  drain(group_.open());
+  barrier_.wait();
   return Status::kOk;
 }
 
-void Epochs::list_waits(std::vector<diagnosis::Operation>& waits,
+void Epochs::list_waits(const Peers& peers, std::vector<diagnosis::Operation>& waits,
                         std::vector<diagnosis::Operation>& locks) const {
   using Listed = diagnosis::Operation;
-  const WindowName& name = group_.name;
+  const WindowName& name = group_.name();
   const std::uint64_t window =
       mix(std::uint64_t{name.job} << 32 | name.rank) + static_cast<std::uint32_t>(name.window);
   const auto describe = [&](Listed::Kind kind, const Member* member) {
-    const Peer* const peer = member != nullptr ? &member->backlog.queues.peer() : nullptr;
+    const Peer* const peer = member != nullptr ? &member->peer() : nullptr;
     return Listed{.kind = kind,
-                  .exclusive = member != nullptr && member->lock == LockMode::kExclusive,
-                  .peer = world_rank(group_.service.ledger.peers, peer),
+                  .exclusive = member != nullptr && member->lock.mode == LockMode::kExclusive,
+                  .peer = world_rank(peers, peer),
                   .window = window};
   };
-  const Member* const awaited = group_.awaited;
+  const Member* const awaited = waiter_.awaited();
   const std::size_t before = waits.size();
-  if (kind_ == Kind::kLockAll && !all_unchecked_)
+  if (epoch_ == Epoch::kLockAll && !all_unchecked_) {
     locks.push_back(describe(Listed::Kind::kLock, nullptr));
+  }
   for (const Member* const member : group_.known()) {
-    if (member->lock == LockMode::kNone || member->unchecked) continue;
-    if (member->granted || awaited != nullptr) {
-      (member->granted ? locks : waits).push_back(describe(Listed::Kind::kLock, member));
+    if (member->lock.mode == LockMode::kNone || member->lock.unchecked) continue;
+    if (member->lock.granted || awaited != nullptr) {
+      (member->lock.granted ? locks : waits).push_back(describe(Listed::Kind::kLock, member));
     }
   }
   if (awaited == nullptr || waits.size() != before) return;
   // What is left is a question that the peer's keeper answers.
-  const bool in_epoch = awaited->awaits_post || (!origins_.empty() && awaited == origins_.back());
-  waits.push_back(kind_ == Kind::kLockingAll ? describe(Listed::Kind::kLock, nullptr)
-                  : group_.in_barrier        ? describe(Listed::Kind::kFence, awaited)
-                  : in_epoch                 ? describe(Listed::Kind::kEpoch, awaited)
-                                             : describe(Listed::Kind::kTransfer, awaited));
+  const bool in_epoch =
+      awaited->pscw.awaits_post || (!origins_.empty() && awaited == origins_.back());
+  waits.push_back(epoch_ == Epoch::kLockingAll ? describe(Listed::Kind::kLock, nullptr)
+                  : barrier_.is_waiting()      ? describe(Listed::Kind::kFence, awaited)
+                  : in_epoch                   ? describe(Listed::Kind::kEpoch, awaited)
+                                               : describe(Listed::Kind::kTransfer, awaited));
 }
 
 bool Epochs::on_control(Member& from, const WindowControl& control) {
   switch (control.what) {
     case What::kArrived:
-      return group_.on_arrived(control.round);
+      return barrier_.on_arrived(control.round);
     case What::kPosted:
-      if (from.posts_forgone == 0) {
-        ++from.posts;
+      if (from.pscw.posts_forgone == 0) {
+        ++from.pscw.posts;
       } else {
-        --from.posts_forgone;
+        --from.pscw.posts_forgone;
         group_.post(from, {.what = What::kCompleted});
       }
       return true;
     case What::kCompleted:
-      ++from.completions;
+      ++from.pscw.completes;
+      return true;
+    case What::kLocked:
+      Locks::on_locked(from);
+      return true;
+    case What::kLease:
+      locks_.on_lease(control.mode);
+      return true;
+    case What::kRecallLease:
+      locks_.on_recall();
       return true;
     default:
-      return locks_.on_control(from, control);
+      return lock_server_.on_control(from, control);
   }
 }
 

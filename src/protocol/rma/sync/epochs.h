@@ -5,6 +5,9 @@
 #include <span>
 #include <vector>
 
+#include "diagnosis/rank_state.h"
+#include "protocol/rma/sync/barrier.h"
+#include "protocol/rma/sync/lock_server.h"
 #include "protocol/rma/sync/locks.h"
 
 namespace roceway::protocol::rma {
@@ -18,7 +21,17 @@ enum class [[nodiscard]] Status : std::uint8_t{
 // where they need it. `unchecked` is the assertion MPI_MODE_NOCHECK.
 class Epochs {
  public:
-  explicit Epochs(Group& group) noexcept : group_{group} {}
+  Epochs(Keeper& lock, Group& group, Waiter& waiter, Barrier& barrier, const Accesses& accesses,
+         Rdma& rdma, WaitMeter& meter, Activity& activity) noexcept
+      : lock_{lock},
+        group_{group},
+        waiter_{waiter},
+        barrier_{barrier},
+        accesses_{accesses},
+        rdma_{rdma},
+        meter_{meter},
+        locks_{group, waiter, activity},
+        lock_server_{group, waiter} {}
 
   // The arguments are false where the program asserts that no accesses precede, or follow.
   Status fence(bool ends, bool begins);
@@ -51,20 +64,23 @@ class Epochs {
   [[nodiscard]] bool admit(Member& target);
   // The same if neither a wait nor on_access() is needed. It also serves unlocked calls.
   [[nodiscard]] bool admits_at_once(const Member* target) const noexcept {
-    if (kind_ == Kind::kFence || has_locked(target)) return true;
-    return target != nullptr && target->in_group && !target->awaits_post;
+    if (epoch_ == Epoch::kFence || has_locked(target)) return true;
+    return target != nullptr && target->pscw.is_target && !target->pscw.awaits_post;
   }
   void on_access() noexcept {
-    if (kind_ == Kind::kAfterFence) kind_ = Kind::kFence;
+    if (epoch_ == Epoch::kAfterFence) epoch_ = Epoch::kFence;
   }
   [[nodiscard]] bool on_control(Member& from, const WindowControl& control);
-  void watch_lock_holders() noexcept { locks_.watch_holders(); }
+  void sweep() noexcept {
+    lock_server_.watch_holders();
+    locks_.sweep();
+  }
   // For the service's call of this name.
-  void list_waits(std::vector<diagnosis::Operation>& waits,
+  void list_waits(const Peers& peers, std::vector<diagnosis::Operation>& waits,
                   std::vector<diagnosis::Operation>& locks) const;
 
  private:
-  enum class Kind : std::uint8_t {
+  enum class Epoch : std::uint8_t {
     kNone,
     kAfterFence,  // With no access so far, so the program may yet choose another kind.
     kFence,
@@ -74,18 +90,22 @@ class Epochs {
     kLockAll,
   };
 
-  [[nodiscard]] bool may_begin() const noexcept { return kind_ <= Kind::kAfterFence; }
+  [[nodiscard]] bool may_begin() const noexcept { return epoch_ <= Epoch::kAfterFence; }
   [[nodiscard]] bool has_locked(const Member* target) const noexcept {
-    return kind_ == Kind::kLockAll || (target != nullptr && target->granted);
+    return epoch_ == Epoch::kLockAll || (target != nullptr && target->lock.granted);
   }
   [[nodiscard]] bool has_locked_any() const noexcept {
-    return kind_ == Kind::kLocks || kind_ == Kind::kLockAll;
+    return epoch_ == Epoch::kLocks || epoch_ == Epoch::kLockAll;
   }
   // Returns false, and has done nothing, if it is time to take the lock and poll.
   [[nodiscard, gnu::always_inline]] bool flush_unlocked(bool local) noexcept {
-    if (!local && group_.poll_is_due()) return false;
+    if (!local && waiter_.poll_is_due()) return false;
     // A local flush does not say when a put can be seen.
-    local ? std::atomic_thread_fence(std::memory_order_acq_rel) : order_memory();
+    if (local) {
+      std::atomic_thread_fence(std::memory_order_acq_rel);
+    } else {
+      order_memory();
+    }
     return true;
   }
   Status flush_under_lock(int rank, bool local);
@@ -99,9 +119,16 @@ class Epochs {
   void release(Member& target);
   void release_all();
 
+  Keeper& lock_;
   Group& group_;
-  Locks locks_{group_};
-  Kind kind_ = Kind::kNone;  // Of the access epoch.
+  Waiter& waiter_;
+  Barrier& barrier_;
+  const Accesses& accesses_;
+  Rdma& rdma_;
+  WaitMeter& meter_;
+  Locks locks_;
+  LockServer lock_server_;
+  Epoch epoch_ = Epoch::kNone;  // Of the access epoch.
   std::uint32_t locked_ = 0;
   bool all_unchecked_ = false;
   std::vector<Member*> targets_;  // Of MPI_Win_start.

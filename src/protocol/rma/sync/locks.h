@@ -1,62 +1,58 @@
-// The locks of one window, as their user and as their keeper.
+// The origin's side of a window's locks: it takes them, and gives them back.
 #pragma once
 
-#include <vector>
-
-#include "protocol/rma/group.h"
+#include "protocol/rma/waiter.h"
 
 namespace roceway::protocol::rma {
 
-// Each rank keeps the lock of its own memory, unless all ranks can reach it in shared memory. To
-// lock all ranks at once, one takes none of those, but the lock of the whole window, which rank 0
-// keeps and which exclusive lockers hold in another mode. A rank keeps that one as a lease, until
-// rank 0 recalls it for somebody else. So while a program stays with one kind of lock, rank 0 hears
-// nothing of it.
+// The lock of a rank's memory is asked of that rank's LockServer, or taken in shared memory if all
+// ranks have mapped all memory. MPI_Win_lock_all takes none of those locks, but the lock of the
+// whole window, which rank 0 serves and which exclusive lockers hold in another mode. A rank keeps
+// the window's lock as a lease, until rank 0 recalls it for another rank. So while a program stays
+// with one kind of lock, rank 0 hears nothing of it. Its callers hold the worker's lock.
 class Locks {
  public:
-  explicit Locks(Group& group) noexcept : group_{group} {}
+  Locks(Group& group, Waiter& waiter, Activity& activity) noexcept
+      : group_{group}, waiter_{waiter}, activity_{activity} {}
 
-  // Takes `target.lock`, and returns when it has it.
+  // Takes the lock in `target.lock.mode`, and returns when it is granted.
   void lock(Member& target);
   void unlock(Member& target);
   void lock_all() { use_lease(LockMode::kAllShared); }
   void unlock_all() { leave_lease(); }
 
-  // For each sweep. A waiter does not know who holds its lock, and would wait for a dead one for
-  // ever.
-  void watch_holders() noexcept;
+  // Ends the job if a neighbour has died while this rank has been waiting for a lock in shared
+  // memory. Any neighbour's death will do, since the window could not be freed after it.
+  void sweep() noexcept;
 
-  // Returns false if it makes no sense.
-  [[nodiscard]] bool on_control(Member& from, const WindowControl& control);
+  // The answers of a LockServer.
+  static void on_locked(Member& from) noexcept { from.lock.granted = true; }
+  void on_lease(LockMode mode) noexcept;
+  void on_recall();
 
  private:
   static constexpr int kLessor = 0;
+
+  enum class LeaseRequest : std::uint8_t { kNone, kAsked, kUrgent };
 
   void lock_in_memory(const Member& target);
   void use_lease(LockMode mode);
   void leave_lease();
   void return_lease();
   void return_lease_if_due();
-  void grant_to(int rank);
-  void lease_to(int rank);
-  void recall_if_contended();
 
   Group& group_;
-  FairLock own_;
-  std::uint32_t held_ = 0;               // Locks of single ranks.
-  std::uint32_t waiting_in_memory_ = 0;  // Threads.
-  bool waited_at_last_sweep_ = false;    // And none has got its lock since.
+  Waiter& waiter_;
+  Activity& activity_;
+  std::uint32_t held_ = 0;               // Locks of single ranks that this rank holds.
+  std::uint32_t waiting_in_memory_ = 0;  // Threads that wait for a lock in shared memory.
+  bool waited_at_last_sweep_ = false;    // A thread waited then, and none has got its lock since.
 
   LockMode lease_ = LockMode::kNone;
   std::uint32_t lease_users_ = 0;
-  bool lease_asked_ = false;
-  bool lease_urged_ = false;
-  bool lease_unused_ = false;  // Whoever asked gets to use it once, even if it is recalled.
+  LeaseRequest lease_request_ = LeaseRequest::kNone;
+  bool lease_unused_ = false;  // The thread that asked gets to use a lease once, even if recalled.
   bool lease_recalled_ = false;
-
-  // At rank 0.
-  FairLock whole_;
-  std::vector<int> to_recall_;
 };
 
 }  // namespace roceway::protocol::rma
