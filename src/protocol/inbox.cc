@@ -11,7 +11,8 @@ namespace {
 
 using record::Kind;
 
-// A record is gathered this far, which holds any header. A longer payload is left in its packets.
+// This much of a scattered record is gathered, which is more than any header. A longer payload is
+// left in its packets.
 constexpr std::size_t kGathered = 1024;
 
 // A peer of this host that has sent this many active messages is offered a mailbox.
@@ -124,7 +125,8 @@ void Inbox::on_exception() noexcept {
 Peer* Inbox::on_hello(Reader& in) {
   const auto hello = in.raw<record::Control>();
   Peer& peer = peers_.add(WorkerAddress::decode(in.bytes(hello.size)), hello.first != 0);
-  // Now, while it is sure to be there: shared memory cannot be attached once its owner has ended.
+  // The peer is connected while it is sure to be there: shared memory cannot be attached once its
+  // owner has ended.
   static_cast<void>(peers_.connect(peer));
   return &peer;
 }

@@ -11,12 +11,12 @@ namespace {
 using record::Kind;
 
 constexpr std::uint8_t kReadable = record::kReadNetwork | record::kReadLocal;
-// After this many to one peer, the others and the receiving side get their turn.
+// After this many active messages to one peer, other peers and the receiving side get their turn.
 constexpr unsigned kMessagesPerFlush = 16;
 constexpr unsigned kRetriesPerPoll = 32;
 // Room for any one element of a datatype, which a packer does not split.
 constexpr std::size_t kSmallestFragment = 256;
-// A message is cut in two rather than leave this much of an active message empty.
+// An eager message is fragmented rather than leave this much of an active message empty.
 constexpr std::size_t kLargestWaste = 8192;
 
 bool is_whole(const Send& send) noexcept { return send.eager && send.flags != record::kFragmented; }
@@ -31,7 +31,8 @@ std::size_t packed_size(const Send& send) noexcept {
   return header_size(send) + (send.flags == record::kFragmented ? send.payload.size : 0);
 }
 
-// The first part goes with the header, and is copied.
+// Whether the peer's next fragment is sent from the program's buffer. A send's first fragment goes
+// with its header, and is always copied.
 bool has_zcopy_fragment(const Peer& peer) noexcept {
   const Request* const first = peer.output.headers.front();
   return first != nullptr && first->to_move != 0 && first->registration != nullptr;
@@ -76,7 +77,7 @@ bool Outbox::try_short(Send& send) noexcept {
   return true;
 }
 
-// Into the active message that is about to be counted.
+// The last byte of `send` has gone into the active message that is about to be counted.
 void Outbox::on_packed(Send& send) noexcept {
   Peer& peer = *send.peer;
   if (peer.endpoints.local) {
@@ -177,7 +178,7 @@ ssize_t Outbox::send_fragment_zcopy(Peer& peer) noexcept {
   if (last != nullptr) {
     const uct_completion_callback_t on_delivered = [](uct_completion_t* completion) noexcept {
       auto* const fragment = static_cast<LastFragment*>(completion);
-      // A failure ends the job.
+      // A failure ends the job, so the send need not finish.
       if (fragment->status == UCS_OK) fragment->outbox->sends_.close(*fragment->send);
       fragment->outbox->last_fragments_.destroy(fragment);
     };
@@ -209,7 +210,8 @@ unsigned Outbox::retry_some(bool moved) noexcept {
   for (unsigned left = kRetriesPerPoll; left != 0 && !due_.empty(); --left) {
     sent += flush(*due_.front());
   }
-  if (sent != 0 && !due_.empty()) due_.append(stalled_);  // It may have more for them at once.
+  // The transport may have room for the stalled peers too.
+  if (sent != 0 && !due_.empty()) due_.append(stalled_);
   return sent;
 }
 
@@ -237,7 +239,8 @@ std::size_t Outbox::pack(Peer& peer, std::byte* start) noexcept {
   out.raw(own_name_);
   if (!peer.output.greeted) {
     peer.output.greeted = true;
-    // The peer can then answer with no need to look us up, which its keeper could not do.
+    // With this rank's address the peer can answer without the modex, which its keeper could not
+    // use.
     const Bytes address = peers_.encoded_address();
     out.raw(record::Control{
         .kind = Kind::kHello, .first = peer.endpoints.local, .size = address.size()});
@@ -288,7 +291,7 @@ void Outbox::pack_messages(Peer& peer, Writer& out) noexcept {
 void Outbox::pack_header(Send& send, Writer& out) noexcept {
   send.peer->output.header_bytes -= header_size(send);
   if (send.flags == record::kFragmented) {
-    send.to_move = send.payload.size;  // It stays at the front until its last part.
+    send.to_move = send.payload.size;  // The send stays first until its last fragment.
   } else {
     List<Request>::remove(send);
   }

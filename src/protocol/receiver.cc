@@ -129,7 +129,7 @@ void Receiver::store_kept(Receive& receive, Message& message) noexcept {
 }
 
 void Receiver::receive(Receive& receive, MessageId claimed) {
-  // An answer that only frees a copy at the sender can wait for company.
+  // A FIN that only frees a copy at the sender can wait for other output.
   const Message& message = unexpected_[claimed];
   const bool fin_can_wait = message.eager && (message.flags & record::kStarved) != 0;
   const bool reads_ahead = message.may_be_fetched();
@@ -161,7 +161,7 @@ void Receiver::bind_claimed(Receive& receive, MessageId claimed) {
 
 void Receiver::drop(MessageId id) {
   unexpected_.claim(id);
-  Receive nowhere;  // With no room, it finishes at once.
+  Receive nowhere;  // A receive with no room finishes at once.
   bind_claimed(nowhere, id);
 }
 
@@ -177,7 +177,7 @@ void Receiver::on_cancel(const Message& request, std::uint32_t handle, std::uint
   const bool by_handle = (request.flags & record::kWantsFin) != 0;
   const auto is_meant = [&](const Message& message) {
     if (message.peer != &peer) return false;
-    // The send of one that was read ahead may have ended, and its handle be another's.
+    // The send of a message that was read ahead may have ended, and its handle be reused.
     if (message.fetch() != nullptr) return message.starved.serial == serial;
     return message.is_answered() == by_handle && message.handle == (by_handle ? handle : serial);
   };
@@ -189,7 +189,7 @@ void Receiver::on_cancel(const Message& request, std::uint32_t handle, std::uint
   } else if (const MessageId claimed = unexpected_.find_if(request.envelope, true, is_meant);
              claimed != MessageId::kNone && by_handle && unexpected_[claimed].fetch() == nullptr) {
     Message& message = unexpected_[claimed];
-    message.flags &= record::kStarved;  // It wants no answer any more, and may not be read.
+    message.flags &= record::kStarved;  // The send now wants no FIN, and may not be read.
     if (message.eager) {
       outbox_.add_control(peer, {.kind = Kind::kFin, .first = message.handle});
     } else {
@@ -247,7 +247,7 @@ void Receiver::start_rendezvous(Receive& receive, const Message& message) {
 
 void Receiver::take_starved(Receive& receive, Message& message) {
   Fetch* const fetch = message.starved.fetch;
-  message.flags = 0;  // It is not to be read ahead any more.
+  message.flags = 0;  // The message is not to be read ahead any more.
   if (fetch == nullptr) {
     start_rendezvous(receive, message);
   } else {

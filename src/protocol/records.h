@@ -1,6 +1,6 @@
 // What ranks say to each other. An active message is the sender's name and then any number of
-// records, unaligned and little-endian. Each starts with its kind. A change here changes
-// endpoint::kWireVersion.
+// records, unaligned and little-endian. Each record starts with its kind, and with a Header or a
+// Control. A change here changes endpoint::kWireVersion.
 #pragma once
 
 #include <bit>
@@ -12,45 +12,48 @@ namespace roceway::protocol::record {
 
 static_assert(std::endian::native == std::endian::little);
 
-inline constexpr std::uint8_t kMessageId = 0;  // UCT's, for all of them.
+inline constexpr std::uint8_t kMessageId = 0;  // UCT's ID of every active message.
 
 enum class Kind : std::uint8_t {
-  kEager,  // Header, a handle if kWantsFin, the payload; or its 64-bit size if kFragmented.
+  kEager,  // Header, a handle if kWantsFin, and the payload, or its 64-bit size if kFragmented.
   kRts,    // Header, a handle, a 64-bit size, a RemoteBuffer if either kRead flag is set.
   // Header, a handle of its own, and in 32 bits each the handle and the serial number of the send
-  // that is to be dropped. It has such a handle if kWantsFin is set.
+  // that is to be dropped. That send has a handle only if kWantsFin is set.
   kCancel,
   kCancelled,  // Control: the cancellation `first` has the Verdict `index`.
   kFin,        // Control: the send `first` is over, and `size` bytes of it were read.
-  kCts,        // Control: stream `size` bytes of the send `first` to the receive `second`.
+  kCts,        // Control: send `size` bytes of the send `first` to the receive `second`.
   kData,       // Control, and the next `size` bytes for the receive `second`.
   kCredit,     // Control: `size` more bytes of credit. `index` is 1 if it answers a request.
-  kHello,      // Control, and the sender's card of `size` bytes. The first record to every peer.
+  kHello,      // Control, and the sender's address of `size` bytes. It comes before all else.
   kGoodbye,    // Control: the sender will post no more receives, and may be gone at any time.
   // See rma/records.h.
   kRmaFragment,
   kRmaReply,
   kRmaControl,
-  kEagerFragment,  // Control, and the next `size` bytes of the last header. No header comes between
-                   // parts.
-  kMailbox,        // Control: the one of that `index` in the segment of process `first`, descriptor
-                   // `second` and token `size`.
+  // Control, and the next `size` bytes of the last header's message. No other header comes between
+  // the fragments of a message.
+  kEagerFragment,
+  // Control: an offer of the mailbox `index` in the segment of process `first`, descriptor `second`
+  // and token `size`.
+  kMailbox,
   kRequestCredit,  // Control: a send that costs `size` waits for the answer.
   kRecallCredit,   // Control: up to `size` bytes of credit are to be returned.
-  kReturnCredit,   // Control: the answer to that, with `size` bytes.
-  kMonitor,  // Control, and the next `size` bytes of a note. `index` is 1 if they are its last.
+  kReturnCredit,   // Control: the answer to a recall, with `size` bytes.
+  // Control, and the next `size` bytes of a monitor message. `index` is 1 if they are its last.
+  kMonitor,
 };
 
 enum class Verdict : std::uint8_t {
   kMatched,
   kDropped,
-  // A matched probe has claimed the rendezvous. Its data will be asked for, and not read.
+  // A matched probe has claimed the rendezvous. Its data will be asked for by a CTS, and not read.
   kClaimed,
 };
 
 // The flags of a header.
 inline constexpr std::uint8_t kWantsFin = 1;
-inline constexpr std::uint8_t kStarved = 2;  // It had no credit, and is not charged.
+inline constexpr std::uint8_t kStarved = 2;  // The message had no credit, and is not charged.
 inline constexpr std::uint8_t kReadNetwork = 4;
 inline constexpr std::uint8_t kReadLocal = 8;
 // Kept for a 16-byte extended communicator ID behind the header, which MPI sessions need.

@@ -20,24 +20,24 @@ namespace roceway::protocol {
 struct Peer;
 class Series;
 
-// Data that is not contiguous, or that the processor cannot touch. It is gone through once, from
-// the start, and any thread may do that under the worker's lock.
+// Moves data that is not contiguous, or that the processor cannot touch. The data is gone through
+// once, from the start, on any thread under the worker's lock.
 class Packer {
  public:
   virtual ~Packer() = default;
-  // Returns the bytes written. They may be a few less than `out` holds, unless it holds the rest.
+  // Returns the bytes written. They may be a few less than fit in `out`, unless all the rest fits.
   [[nodiscard]] virtual std::size_t pack(MutableBytes out) noexcept = 0;
   virtual void unpack(Bytes in) noexcept = 0;
   // No more is to be packed or unpacked. What was unpacked is in the buffer when this returns.
   virtual void finish() noexcept {}
-  // For a payload that has an address beside its packer.
+  // Exports the memory of a payload that has an address beside its packer, for a NIC to register.
   [[nodiscard]] virtual std::optional<DmaBuf> export_memory(MutableBytes /*memory*/) noexcept {
     return std::nullopt;
   }
 };
 
 struct Payload {
-  // Beside a packer, it is null or an address at which only a NIC may reach the data.
+  // With a packer, `data` is null or an address at which only a NIC may reach the data.
   std::byte* data = nullptr;
   std::size_t size = 0;
   Packer* packer = nullptr;
@@ -55,11 +55,11 @@ struct RemoteBuffer {
   std::array<std::byte, 16> key;
 };
 
-// The worker borrows it, and its payload, from its post until it is given back as finished.
+// The worker borrows a request and its payload from the post until it hands the request back.
 struct Request : Link<Request> {
   explicit Request(bool send) noexcept : is_send{send} {}
 
-  // For the call that posts it: one that has finished already is not given back by a poll.
+  // Returns whether the request has finished, and if so keeps a poll from handing it back too.
   [[nodiscard]] bool take_if_finished() noexcept {
     if (finished) unlink();
     return finished;
@@ -67,53 +67,55 @@ struct Request : Link<Request> {
 
   const bool is_send;
   bool is_series = false;
-  bool blocking = false;  // The program waits for it at once.
-  bool bare = false;      // For the layer above: it is no part of a larger object.
+  bool blocking = false;  // The program waits for the request at once.
+  bool bare = false;      // Set by the layer above if the request is no part of a larger object.
   Envelope envelope;
   Payload payload;
   Peer* peer = nullptr;  // Null for a receive from any source.
 
-  // The worker's own.
+  // Only the worker writes the fields below.
   bool finished = false;
-  std::uint32_t handle = 0;       // By which the peer names it.
-  std::uint32_t peer_handle = 0;  // Of its counterpart.
+  std::uint32_t handle = 0;       // The number by which the peer names this request.
+  std::uint32_t peer_handle = 0;  // The handle of the matching request at the peer.
   std::size_t moved = 0;          // Bytes of the payload dealt with.
-  std::size_t to_move = 0;        // What both the message and the receive's buffer hold.
+  std::size_t to_move = 0;        // The bytes that both the message and the receive's buffer have.
   uct_mem_h registration = nullptr;
-  Series* series = nullptr;  // Of which it is a part.
+  Series* series = nullptr;  // The series of which this request is a part, if any.
 };
 
 struct Send : Request {
   Send() noexcept : Request{true} {}
 
-  bool synchronous = false;  // Finishes only once a receive has matched.
+  bool synchronous = false;  // The send finishes only once a receive has matched.
   bool recurring = false;    // Its buffer is worth registering, as it will be sent from again.
 
   bool cancelled = false;  // The outcome of a cancellation: no receive will get the message.
 
-  // The worker's own.
-  bool is_cancellation = false;  // It asks the peer to drop the message that `peer_handle` names.
+  // Only the worker writes the fields below.
+  // The request asks the peer to drop the send that `peer_handle` names.
+  bool is_cancellation = false;
   bool eager = false;
-  bool wakes_keeper = false;  // The receiver's keeper must act on it, so it takes no mailbox.
-  bool is_copy = false;       // Of a send that was given back early. It lives in the worker's pool.
-  std::uint8_t flags = 0;     // Of its header.
-  std::uint16_t carrier = 0;  // Peer::messages_sent, once that counts the last of its bytes.
-  std::uint32_t serial = 0;   // Among the program's messages to the peer.
+  // The receiver's keeper must act on the message, so it takes no mailbox.
+  bool wakes_keeper = false;
+  bool is_copy = false;       // The worker's stand-in for a send that finished early.
+  std::uint8_t flags = 0;     // The flags of the send's header.
+  std::uint16_t carrier = 0;  // The number of the active message with the send's last byte.
+  std::uint32_t serial = 0;   // The send's number among the program's messages to the peer.
   Chain copy{};
 };
 
 struct Receive : Request {
   Receive() noexcept : Request{false} {}
 
-  // When it has finished, `envelope` is that of the message, and `to_move` what was stored of it.
+  // In a finished receive, `envelope` is the message's, and `to_move` is what was stored of it.
   std::size_t message_size = 0;
 
-  // The worker's own.
-  bool posted = false;  // And not yet matched.
+  // Only the worker writes the fields below.
+  bool posted = false;  // The receive is posted, and has not matched yet.
   bool is_fetch = false;
   bool read_failed = false;
   std::uint32_t reads_in_flight = 0;
-  std::uint64_t order = 0;  // Of posting.
+  std::uint64_t order = 0;  // The receive's number in the order of posting.
   QueueLinks<Receive*> links;
   RemoteBuffer source{};
   uct_rkey_bundle_t key{};

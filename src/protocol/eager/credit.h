@@ -1,4 +1,4 @@
-// Credit bounds what a rank holds of messages that nobody has asked for yet.
+// Credit bounds the memory that a rank spends on messages that no receive has asked for yet.
 #pragma once
 
 #include <algorithm>
@@ -16,15 +16,16 @@ namespace roceway::protocol {
 constexpr std::size_t payload_footprint(std::size_t size) noexcept {
   return size <= Message::kInlineSize ? 0 : Chain::footprint(size);
 }
-// What an eager message costs its sender. Even an empty one costs something, so that a sender that
-// is always ahead is held back in the end.
+// What an eager message costs its sender. Even an empty message costs something, so that a sender
+// that is always ahead has to wait in the end.
 constexpr std::size_t eager_cost(std::size_t size) noexcept {
   return 128 + payload_footprint(size);
 }
 
-// A receiver's account of one sender, who gets at most an eighth of the largest pool of 16 GiB.
+// A receiver's account of one sender. 32 bits suffice, as a sender gets at most an eighth of the
+// largest pool of 16 GiB.
 struct Account {
-  // Whether what is owed should join a message that goes anyway, and whether it should go alone.
+  // Whether the owed credit should join a message that goes anyway, and whether it should go alone.
   [[nodiscard]] bool may_repay() const noexcept { return owed > window / 4; }
   [[nodiscard]] bool must_repay() const noexcept { return owed > window / 2; }
   [[nodiscard]] std::size_t repay() noexcept {
@@ -56,8 +57,9 @@ struct GrantedCredit {
 };
 
 // One pool for all senders. Half of it is dealt out evenly among the job's ranks at the start, with
-// no message needed. The rest is lent to those that run short, and to ranks of other jobs, or
-// is set aside for reading ahead. An eighth of the pool is never lent, so that this can always be.
+// no message needed. The rest is lent to senders that run short and to ranks of other jobs, or is
+// set aside for reading ahead. An eighth of the pool is never lent, so that reading ahead is always
+// possible.
 class CreditPool {
  public:
   CreditPool(std::size_t total, std::size_t job_size) noexcept
@@ -81,16 +83,17 @@ class CreditPool {
     const std::size_t left = spare_ - std::min(spare_, kept);
     const std::size_t most = std::min(largest_ - account.window, left);
     if (most < cost) return 0;
-    // The window doubles, and holds a second message while the credit of the first is on its way
-    // back. Beyond the one message it takes only a fraction of the rest, to leave some for others.
+    // The window doubles, and has room for a second message while the credit of the first is on its
+    // way back. Beyond the one message, a loan takes only a fraction of what is left, to leave some
+    // for other senders.
     const std::size_t wanted = std::max({std::size_t{account.window}, 2 * cost, kLeastLoan});
     const std::size_t more = std::clamp(std::min(wanted, left / 16), cost, most);
     spare_ -= more;
     account.window += more;
-    account.repaid = account.window;  // To ask for it counts as using it.
+    account.repaid = account.window;  // Asking for credit counts as using it.
     return more;
   }
-  // `credit` is in the receiver's hands, and not the sender's.
+  // Narrows the window by `credit`, which the sender has returned or was still owed.
   void take_back(Account& account, std::size_t credit) noexcept {
     assert(credit <= account.window);
     account.window -= credit;
@@ -99,7 +102,7 @@ class CreditPool {
   // The sender has left, and all of its messages are received.
   void close(Account& account) noexcept { spare_ += std::exchange(account, {}).window; }
 
-  // Reading ahead takes at most a quarter of the pool, as other data waits behind what it asks for.
+  // Reading ahead takes at most a quarter of the pool, as other data waits behind what it fetches.
   [[nodiscard]] bool could_set_aside(std::size_t size) const noexcept { return size <= largest_; }
   [[nodiscard]] bool set_aside(std::size_t size) noexcept {
     if (size > std::min(spare_, 2 * largest_ - aside_)) return false;
@@ -114,14 +117,14 @@ class CreditPool {
   }
 
  private:
-  // Worth the round trip that a sender waits for it.
+  // A smaller loan is not worth the round trip that the sender waits for it.
   static constexpr std::size_t kLeastLoan = std::size_t{64} << 10;
 
   std::size_t largest_;
   std::size_t first_;
   std::size_t lendable_;
   std::size_t spare_ = lendable_;
-  std::size_t aside_ = 0;  // With `spare_`, never less than `largest_`.
+  std::size_t aside_ = 0;  // `aside_ + spare_` is never less than `largest_`.
 };
 
 }  // namespace roceway::protocol

@@ -17,11 +17,11 @@ struct Block {
 };
 using BlockPool = Pool<Block, 256>;
 
-// Plain data, so that it can lie in a union. Its holder must read or clear it to the end.
+// A chain is plain data, so that it can lie in a union. Its owner must read or clear it to the end.
 struct Chain {
   Block* first;
-  std::size_t start;  // Of what is unread in the first block.
-  std::size_t size;   // Unread.
+  std::size_t start;  // The offset of the unread bytes in the first block.
+  std::size_t size;   // The number of unread bytes.
 
   // The memory that `size` bytes take.
   static constexpr std::size_t footprint(std::size_t size) noexcept {

@@ -5,10 +5,10 @@
 
 namespace roceway::protocol {
 
-// In a receive's source or tag. As a tag it skips negative ones, which are MPI's own.
+// The wildcard for a receive's source or tag. As a tag it skips negative tags, which are MPI's own.
 inline constexpr std::int32_t kAny = -1;
 
-// From here up they are Roceway's own, and no communicator's.
+// Contexts from this one up are Roceway's own, and no communicator's.
 inline constexpr std::uint32_t kLowestOwnContext = ~std::uint32_t{15};
 
 struct Envelope {

@@ -85,7 +85,7 @@ class KeyedQueues {
     while (slots_[slot] != Ref{} && nodes_.key(slots_[slot]) != key) slot = (slot + 1) & mask();
     return slot;
   }
-  // Moves later entries up, so that none is cut off from its home by the gap.
+  // Moves later entries up, so that the gap cuts no entry off from its home slot.
   void vacate(std::size_t gap) noexcept {
     --used_;
     for (std::size_t slot = (gap + 1) & mask(); slots_[slot] != Ref{}; slot = (slot + 1) & mask()) {

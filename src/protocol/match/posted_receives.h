@@ -52,7 +52,7 @@ class PostedReceives {
                              : !queues_[1].empty() || !queues_[3].empty();
   }
   [[nodiscard]] std::uint64_t ever_added() const noexcept { return next_order_; }
-  // Until `visit` returns false.
+  // Visits the receives until `visit` returns false.
   template <typename Visit>
   void visit_while(Visit visit) const {
     if (alone_ != nullptr) visit(*alone_);
@@ -70,7 +70,7 @@ class PostedReceives {
 
   void enqueue(Receive& receive) { queues_[shape_of(receive.envelope)].push_back(&receive); }
 
-  Receive* alone_ = nullptr;  // The only one, as in a blocking receive, is in no queue.
+  Receive* alone_ = nullptr;  // A lone receive, such as a blocking one, is in no queue.
   std::size_t count_ = 0;
   std::array<KeyedQueues<Nodes>, kShapes> queues_;
   std::uint64_t next_order_ = 0;

@@ -19,14 +19,14 @@ struct Message {
   // An eager payload up to this size is kept in the message itself.
   static constexpr std::size_t kInlineSize = sizeof(RemoteBuffer);
 
-  // Of a rendezvous for lack of credit.
+  // What is kept of a message that is a rendezvous only for lack of credit.
   struct Starved {
-    Fetch* fetch;  // Null unless it has been read ahead, or is being.
+    Fetch* fetch;  // Null unless the message has been read ahead, or is being.
     std::uint32_t serial;
   };
 
   Envelope envelope;
-  std::uint32_t handle = 0;  // Of the send, or its serial number if it waits for no answer.
+  std::uint32_t handle = 0;  // The send's handle, or its serial number if it wants no answer.
   Peer* peer = nullptr;
   std::uint64_t size : 55 = 0;
   std::uint64_t eager : 1 = 0;
@@ -41,7 +41,8 @@ struct Message {
   [[nodiscard]] bool is_answered() const noexcept {
     return eager == 0 || (flags & record::kWantsFin) != 0;
   }
-  // A synchronous send must not end before its receive, so it is not.
+  // Whether the message may be read ahead. That of a synchronous send may not, as the send must not
+  // end before its receive is posted.
   [[nodiscard]] bool may_be_fetched() const noexcept {
     return eager == 0 && flags == record::kStarved && size > kInlineSize;
   }
@@ -74,11 +75,11 @@ class UnexpectedMessages {
     }
     return id;
   }
-  // The oldest that `pattern` matches.
+  // The oldest message that `pattern` matches, or kNone.
   [[nodiscard]] Id find(const Envelope& pattern) const noexcept {
     return queues_[shape_of(pattern)].front(pattern);
   }
-  // No pattern finds it any more. It stays in place until release().
+  // No pattern finds a claimed message any more. It stays in place until release().
   void claim(Id id) noexcept {
     for (unsigned shape = 0; shape < shapes_for((*this)[id].envelope); ++shape) {
       queues_[shape].remove(id);
@@ -87,7 +88,8 @@ class UnexpectedMessages {
   // A message that a matched probe has claimed is reserved until its receive comes.
   void reserve(Id id) { reserved_.push_back(id); }
   void end_reservation(Id id) noexcept { reserved_.remove(id); }
-  // Among those with exactly that envelope, which wait or else are `reserved`.
+  // The first message with exactly that envelope that passes `test`, among the `reserved` messages
+  // or else among those that wait.
   template <typename Test>
   [[nodiscard]] Id find_if(const Envelope& envelope, bool reserved, Test test) const noexcept {
     const Id first = (reserved ? reserved_ : queues_[0]).front(envelope);
@@ -98,7 +100,7 @@ class UnexpectedMessages {
     }
     return Id::kNone;
   }
-  // Those that wait, until `visit` returns false.
+  // Visits the messages that wait, until `visit` returns false.
   template <typename Visit>
   void visit_while(Visit visit) const {
     queues_[0].visit_while([&](Id id) { return visit((*this)[id]); });

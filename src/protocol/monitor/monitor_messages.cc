@@ -5,12 +5,13 @@
 namespace roceway::protocol {
 namespace {
 
-// With its record, no more than the inbox gathers of a message that lies in several packets.
+// With its record, a piece is no more than the inbox gathers of a message in several packets.
 constexpr std::size_t kLargestPiece = 1000;
 
 }  // namespace
 
-// In the queue, `first` is the note's number, and `second` how much of it has gone.
+// While the control is queued, `first` is the message's number, and `second` the bytes that have
+// gone.
 record::Control MonitorMessages::add(MonitorMessage message) {
   outgoing_.emplace(++last_number_, std::move(message));
   return {.kind = record::Kind::kMonitor, .first = last_number_};

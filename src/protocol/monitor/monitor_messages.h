@@ -1,5 +1,5 @@
-// Small messages between the ranks themselves. They share the program's channels, but match
-// nothing, need no credit and are not counted.
+// The messages by which ranks ask each other why their job is stuck. They share the program's
+// endpoints, but match nothing, need no credit and are not counted.
 #pragma once
 
 #include <functional>
@@ -15,16 +15,16 @@ using MonitorMessage = std::vector<std::byte>;
 
 class MonitorMessages {
  public:
-  // Keeps `note`, and returns the control that stands for it in a peer's queue.
+  // Keeps `message`, and returns the control that stands for it in a peer's queue.
   [[nodiscard]] record::Control add(MonitorMessage message);
-  // Writes a record of at most `room` bytes with the note's next piece. Returns whether that was
-  // its last.
+  // Writes a record of at most `room` bytes with the message's next piece. Returns whether that
+  // piece was the last.
   [[nodiscard, gnu::cold]] bool pack(record::Control& queued, Writer& out,
                                      std::size_t room) noexcept;
 
-  // Returns false if the record makes no sense.
+  // Returns false if the record is malformed.
   [[nodiscard, gnu::cold]] bool on_piece(Peer& peer, const record::Control& control, Bytes piece);
-  // `bell` is rung under the worker's lock when there is a note to take.
+  // `bell` is called under the worker's lock when there is a message to take.
   void listen(std::function<void()> bell) noexcept { bell_ = std::move(bell); }
   [[nodiscard]] std::vector<MonitorMessage> take() noexcept { return std::exchange(arrived_, {}); }
 

@@ -1,4 +1,4 @@
-// A worker's part in the job's inquiries: it joins a watchdog to the worker's state and channels.
+// Joins a diagnosis::Watchdog to a worker, whose state it reports and whose endpoints it uses.
 #pragma once
 
 #include <unordered_map>
@@ -8,31 +8,31 @@
 
 namespace roceway::protocol {
 
-// What only the layer above knows. It is called without the worker's lock.
+// What only the layer above knows of the job. Its functions are called without the worker's lock.
 class JobView {
  public:
   virtual ~JobView() = default;
-  // Of a rank of the own job. Empty if it cannot be had.
+  // The worker address of a rank of this job. It is empty if it cannot be had.
   [[nodiscard]] virtual std::vector<std::byte> card_of(std::uint32_t rank) = 0;
   [[nodiscard]] virtual bool shares_host(std::uint32_t rank) const = 0;
-  // program() may be asked for in a while.
+  // Tells the layer above that program() will be called soon.
   virtual void start_observing() = 0;
   [[nodiscard]] virtual Program program() const = 0;
   virtual void complete(diagnosis::RankState& state) = 0;
 };
 
-// One thread drives it, which is neither the program's nor the keeper: to fetch an address may
-// take long.
+// One thread drives this class. It is neither the program's nor the keeper, since fetching an
+// address may take long.
 class Respondent final : private diagnosis::OwnRank {
  public:
-  // `bell` is rung, on any thread, when run() is due early.
+  // `bell` is called, on any thread, when run() is due early.
   Respondent(Instant now, Worker& worker, JobView& job, diagnosis::Watchdog::Options options,
              std::function<void()> bell);
   Respondent(const Respondent&) = delete;
   Respondent& operator=(const Respondent&) = delete;
   ~Respondent() override { worker_.monitor().listen(nullptr); }
 
-  // As the watchdog's.
+  // ask() and run() are those of diagnosis::Watchdog.
   void ask() noexcept { watchdog_.ask(); }
   [[nodiscard]] Instant run(Instant now);
 
@@ -51,7 +51,7 @@ class Respondent final : private diagnosis::OwnRank {
   Worker& worker_;
   JobView& job_;
   std::unordered_map<std::uint32_t, Contact> contacts_;
-  MonitorPort::Batch unsent_;  // So that they share packets.
+  MonitorPort::Batch unsent_;  // Collected in one run(), so that they share packets.
   diagnosis::Watchdog watchdog_;
 };
 

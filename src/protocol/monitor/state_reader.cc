@@ -16,7 +16,7 @@ using diagnosis::RankState;
 static_assert(diagnosis::kAny == kAny);
 
 constexpr std::size_t kMostNearMisses = 4;
-// A million may be queued, and the program's thread waits for the lock meanwhile.
+// A million messages may be queued, and the program's thread waits for the lock meanwhile.
 constexpr std::size_t kMostQueuedLookedAt = 100'000;
 
 }  // namespace
@@ -25,9 +25,9 @@ constexpr std::size_t kMostQueuedLookedAt = 100'000;
 // too many.
 struct StateReader::OpenWaits {
   std::vector<Operation> transfers;
-  std::vector<Operation> certain;   // The program is blocked on these.
-  std::vector<Operation> blocking;  // Of a collective whose call the program is in.
-  // Of the other collectives. Any poll advances them, and that may let other ranks go on.
+  std::vector<Operation> certain;   // The program is known to be blocked on these.
+  std::vector<Operation> blocking;  // The parts of a collective whose call the program is in.
+  // The parts of other collectives. Any poll advances them, and that may let other ranks go on.
   std::vector<Operation> background;
   std::vector<Operation> others;
 
@@ -49,7 +49,7 @@ void StateReader::look_for_moves(Instant now) noexcept {
       counters_.sends_network.value() + counters_.sends_shared_memory.value() +
       receiver_.posted().ever_added() + counters_.rma_direct.value() + one_sided_.moves();
   if (std::exchange(moves_, moves) != moves) last_move_ = now;
-  // One call that tests makes fewer polls than this.
+  // A single call that tests makes fewer polls than this.
   constexpr std::uint64_t kFewestPollsOfAWait = 8;
   if (keeper_.polls() - polls_seen_ < kFewestPollsOfAWait) return;
   polls_seen_ = keeper_.polls();
@@ -149,7 +149,7 @@ RankState StateReader::state_since(const diagnosis::Pulse& before, Program progr
   if (state.locks.size() > RankState::kMostListed) state.locks.resize(RankState::kMostListed);
 
   const bool knows_call = !open.certain.empty() || !open.blocking.empty();
-  // With threads, one that leaves a call ends `in_call` for all.
+  // With threads, one thread that leaves a call ends `in_call` for all.
   const bool blocked =
       knows_call || program.blocker != Blocker::kNone || (now.in_call && !program.has_threads);
   state.activity = now.moves != before.moves ? Activity::kMoving
@@ -157,7 +157,7 @@ RankState StateReader::state_since(const diagnosis::Pulse& before, Program progr
                    : testing || !blocked     ? Activity::kTesting
                                              : Activity::kWaiting;
   if (state.activity == Activity::kMoving || state.activity == Activity::kOutside) {
-    // So that it is not said to be missing from them.
+    // The rank's collectives are listed, so that it is not said to be missing from them.
     state.waits = std::move(open.background);
     if (state.waits.size() > RankState::kMostListed) state.waits.pop_back();
     return state;
@@ -167,7 +167,7 @@ RankState StateReader::state_since(const diagnosis::Pulse& before, Program progr
     open.others.clear();
     if (!open.certain.empty()) open.blocking.clear();
   } else if (program.blocker == Blocker::kOther || program.blocker == Blocker::kUnknown) {
-    return state;  // Its wait may end without any message.
+    return state;  // The program's wait may end without any message.
   }
   // A transfer must not be cut off, as it shows that the wait may end.
   if (!open.transfers.empty()) state.waits.push_back(open.transfers.front());

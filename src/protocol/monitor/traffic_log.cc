@@ -81,7 +81,7 @@ TrafficLog::Totals TrafficLog::totals() const {
   const auto [closed, length] = position();
   const Operation open = runs_[closed % kRuns].operation();
   Totals totals = closed_totals();
-  // If that run has ended meanwhile, a second look has it, and lacks only the newest few.
+  // If the open run has ended meanwhile, a second reading has it, and lacks only the newest few.
   if (closed_runs_ != closed) return closed_totals();
   if (!is_output(open)) return totals;
   auto of_peer = std::ranges::find(totals.peers, open.peer, &PeerTotals::peer);

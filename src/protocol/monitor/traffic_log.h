@@ -1,5 +1,6 @@
-// What a rank has sent to whom, and its last operations, for the job's report. It has a fixed size.
-// The worker writes it under its lock, and it is read without, since a rank may crash holding that.
+// What a rank has sent to whom, and its last operations, for the job's report. The log has a fixed
+// size. The worker writes it under its lock. Readers do not take the lock, since a rank may crash
+// while holding it.
 #pragma once
 
 #include <array>
@@ -24,7 +25,7 @@ class TrafficLog {
 
   struct Operation {
     Kind kind = Kind::kSend;
-    const Peer* peer = nullptr;  // Null for any source. Only its card may be read.
+    const Peer* peer = nullptr;  // Null for any source. Only its name and host may be read.
     std::uint32_t context = 0;
     std::int32_t tag = 0;
     std::uint64_t bytes = 0;
@@ -36,23 +37,24 @@ class TrafficLog {
     std::uint64_t bytes = 0;
     std::uint64_t waited = 0;  // Nanoseconds.
 
-    // By which peers compete for rows. A message costs about as much as 256 bytes or nanoseconds.
+    // Peers compete for rows by weight. A message costs about as much as 256 bytes or nanoseconds.
     [[nodiscard]] std::uint64_t weight() const noexcept { return 256 * messages + bytes + waited; }
   };
 
   struct Totals {
     std::array<std::uint64_t, kSizeClasses> sizes{};
-    // Where there are more peers than rows, one counts from when it last got its row.
+    // Where there are more peers than rows, a peer's totals count from when it last got its row.
     std::vector<PeerTotals> peers;
-    std::uint64_t bytes = 0;  // Also to peers that have lost their rows.
+    std::uint64_t bytes = 0;  // This includes the bytes to peers that have lost their rows.
   };
 
   TrafficLog() = default;
   TrafficLog(const TrafficLog&) = delete;
   TrafficLog& operator=(const TrafficLog&) = delete;
 
-  // `start` sends it. A small one is logged while it is on its way. Another is logged first, so
-  // that it is the last operation of a rank that crashes on its buffer.
+  // Logs `send`, and calls `start` to send it. A small send is logged while it is on its way. A
+  // larger one is logged first, so that it is the last operation of a rank that crashes on its
+  // buffer.
   template <typename Start>
   [[gnu::always_inline]] void on_send(const Send& send, Start start) noexcept {
     const bool is_small = send.payload.size <= kLargestLoggedLate;
@@ -60,7 +62,7 @@ class TrafficLog {
     start();
     if (is_small) on_output(Kind::kSend, *send.peer, send.envelope, send.payload.size);
   }
-  // A message, or a one-sided access.
+  // Logs a message, or a one-sided access.
   void on_output(Kind kind, const Peer& peer, const Envelope& envelope,
                  std::size_t bytes) noexcept {
     remember(kind, &peer, envelope, bytes);
@@ -71,14 +73,14 @@ class TrafficLog {
   void on_waited(const Peer& peer, Duration time) noexcept { row_of(peer).waited += time.count(); }
 
   [[nodiscard]] Totals totals() const;
-  // Changes with each operation.
+  // A value that changes with each operation.
   [[nodiscard]] std::pair<std::uint64_t, std::uint64_t> position() const noexcept;
-  // The latest first.
+  // The last operations, the latest first.
   [[nodiscard]] std::vector<Operation> last_operations() const;
 
  private:
   static constexpr std::size_t kLargestLoggedLate = 256;
-  // Far more than are read, so that the writer seldom laps a reader.
+  // Far more runs are kept than are read, so that the writer seldom laps a reader.
   static constexpr std::size_t kRuns = 64;
   static constexpr int kKindBits = 3;
 
@@ -130,8 +132,8 @@ class TrafficLog {
   [[nodiscard]] Totals closed_totals() const;
 
   std::array<Run, kRuns> runs_{};
-  std::atomic<std::uint64_t> closed_runs_{0};  // The first is empty.
-  Run* open_run_ = runs_.data();               // The writer's short way to the one after those.
+  std::atomic<std::uint64_t> closed_runs_{0};  // The first run is empty.
+  Run* open_run_ = runs_.data();  // The writer's short way to the run after the closed ones.
   std::array<Row, kPeers> rows_;
   std::array<Counter, kSizeClasses> sizes_;
   Counter evicted_bytes_;

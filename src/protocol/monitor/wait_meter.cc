@@ -9,7 +9,7 @@ namespace {
 
 using statistics::kBriefWait;
 
-// A sample costs about a thousandth of this.
+// One wait is timed in about this interval. That costs about a thousandth of the interval.
 constexpr Duration kSampleInterval = 100us;
 // After this long without a sample, waits have become rare, and the next one is timed.
 constexpr Duration kLongestSampleGap = 4 * kSampleInterval;
@@ -40,7 +40,7 @@ void WaitMeter::tick(Instant now, bool receiving) noexcept {
     if (now - last_sample_ > kLongestSampleGap) to_skip_ = 0;
   } else if (state() == State::kNoticed && now - began_ > kBriefWait &&
              change(State::kNoticed, State::kTimed)) {
-    booked_until_ = began_ + kBriefWait;  // The sample stands for that much.
+    booked_until_ = began_ + kBriefWait;  // The sample stands for the wait's first kBriefWait.
     last_peer_ = nullptr;
   }
   receiving_ |= receiving;

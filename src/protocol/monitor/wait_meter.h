@@ -15,10 +15,11 @@
 
 namespace roceway::protocol {
 
-// But for a Scope and enter(), its callers hold the worker's lock.
+// Its callers hold the worker's lock, but for a Scope and enter().
 class WaitMeter {
  public:
-  // For as long as the program is in a call that blocks. The waits of several threads count as one.
+  // Lives for as long as the program is in a call that blocks. The waits of several threads count
+  // as one.
   class Scope {
    public:
     explicit Scope(WaitMeter& meter) noexcept : meter_{meter} { meter_.enter(); }
@@ -30,8 +31,8 @@ class WaitMeter {
     WaitMeter& meter_;
   };
 
-  // Either pointer may be null. With `times_all` it takes no sample. With `threads`, several may be
-  // in a Scope at once.
+  // Either pointer may be null. With `times_all`, every wait is timed and not just a sample. With
+  // `threads`, several threads may be in a Scope at once.
   WaitMeter(Keeper& lock, const Clock& clock, statistics::WaitTimes* times, TrafficLog* traffic,
             bool times_all, bool threads) noexcept
       : threads_{threads},
@@ -41,7 +42,7 @@ class WaitMeter {
         traffic_{traffic},
         times_all_{times_all} {}
 
-  // Also for a thread that is still in its Scope, when another may have left one.
+  // Starts a wait. A thread that is still in its Scope calls it too, as another may have left one.
   void enter() noexcept {
     if (state() == State::kOutside) state_.store(State::kEntered, std::memory_order_relaxed);
   }
@@ -58,7 +59,8 @@ class WaitMeter {
   void on_clock(Instant now, bool receiving) noexcept {
     if (state() != State::kOutside) tick(now, receiving);
   }
-  // A test or a probe that does not block. Those that follow each other closely are a wait.
+  // Is told of a test, or of a probe that does not block. Such calls count as a wait while they
+  // follow each other closely.
   void on_test(Instant now, bool posted) noexcept;
 
   [[nodiscard]] bool is_timing() const noexcept { return state() == State::kTimed; }
@@ -71,8 +73,8 @@ class WaitMeter {
   enum class State : std::uint8_t {
     kOutside,
     kEntered,  // No poll has been idle yet.
-    kSkipped,  // It is not in the sample.
-    kNoticed,  // The same, and it was going on at `began_`.
+    kSkipped,  // The wait is not in the sample.
+    kNoticed,  // The wait is not in the sample, and was going on at `began_`.
     kTimed,
   };
 
@@ -109,10 +111,10 @@ class WaitMeter {
   bool times_all_;
   Instant began_{};
   Instant booked_until_{};
-  Instant last_sample_{};  // Its end.
-  Duration unbooked_{};    // The recent time up to then, less all that has been booked.
+  Instant last_sample_{};  // When the last sample ended.
+  Duration unbooked_{};    // The recent time up to `last_sample_`, less all that has been booked.
   Instant last_test_{};
-  Duration unsettled_{};  // Booked, and not yet put down to a peer.
+  Duration unsettled_{};  // Time that is booked, and not yet put down to a peer.
   const Peer* last_peer_ = nullptr;
 };
 

@@ -22,7 +22,7 @@ uct_component_h find_component(const char* name) {
     attributes.field_mask = UCT_COMPONENT_ATTR_FIELD_NAME;
     if (uct_component_query(component, &attributes) != UCS_OK) continue;
     if (std::strcmp(attributes.name, name) != 0) continue;
-    // This is where cma finds out that a container forbids it.
+    // Counting its resources is how cma finds out that a container forbids it.
     attributes.field_mask = UCT_COMPONENT_ATTR_FIELD_MD_RESOURCE_COUNT;
     const bool usable =
         uct_component_query(component, &attributes) == UCS_OK && attributes.md_resource_count != 0;

@@ -16,14 +16,15 @@ using OwnedEndpoint = Owned<uct_ep_h, uct_ep_destroy>;
 
 // What an interface calls back.
 struct IfaceHandlers {
-  uct_am_callback_t on_message = nullptr;  // Null for an interface that carries none.
+  uct_am_callback_t on_message = nullptr;  // Null for an interface that carries no messages.
   uct_error_handler_t on_error = nullptr;
   void* argument = nullptr;
 };
 
 class Iface {
  public:
-  // One of UCX's own transports, which has the name of its component. Null if it is not to be had.
+  // Opens one of UCX's own transports, whose component has the same name. Returns null if the
+  // transport is not available.
   [[nodiscard]] static std::unique_ptr<Iface> open_stock(uct_worker_h worker, const char* transport,
                                                          const IfaceHandlers& handlers);
 
@@ -39,7 +40,7 @@ class Iface {
   [[nodiscard]] const IfaceAddress& address() const noexcept { return address_; }
 
   [[nodiscard]] bool reaches(const IfaceAddress& peer) const noexcept;
-  // Null if that fails.
+  // Returns null if the endpoint cannot be made.
   [[nodiscard]] OwnedEndpoint connect(const IfaceAddress& peer) const noexcept;
 
  private:

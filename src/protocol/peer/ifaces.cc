@@ -29,7 +29,8 @@ constexpr const char* kSeparateNetworks =
 Ifaces::Ifaces(const endpoint::Environment& environment, bool with_shared_memory,
                const IfaceHandlers& handlers)
     : log_{environment.log}, rings_{socket_, handlers} {
-  OwnedDomain domain{uct::open_owned_domain(environment)};  // First, as it checks UCX's release.
+  // The domain comes first, as opening it checks UCX's release.
+  OwnedDomain domain{uct::open_owned_domain(environment)};
   ucs_async_context_t* async = nullptr;
   uct_worker_h worker = nullptr;
   ucs_status_t status = ucs_async_context_create(UCS_ASYNC_MODE_THREAD_SPINLOCK, &async);
@@ -74,7 +75,7 @@ void Ifaces::fill_in(WorkerAddress& address) const {
 void Ifaces::connect_locally(Endpoints& endpoints, const WorkerAddress& peer, bool may_leave) {
   const SpareDescriptor::Loan loan{&spare_};
   const UcxErrors errors;
-  // One or the other must hold, or the peer's death would go unnoticed.
+  // The peer must be visible or connected, or its death would go unnoticed.
   const bool visible = own_process_.sees(peer.process);
   const bool connected = socket_.address().reaches(peer.socket);
   if (visible || connected) {
@@ -84,7 +85,8 @@ void Ifaces::connect_locally(Endpoints& endpoints, const WorkerAddress& peer, bo
       endpoints.messages = shared_memory_->connect(peer.shared_memory);
     }
     if (!endpoints.messages && connected) endpoints.messages = rings_.connect(peer.socket);
-    // UCX would also ask for one IPC namespace, of which the kernel's copy knows nothing.
+    // reaches() is not asked: UCX would also want one IPC namespace, which the kernel's copy does
+    // not need.
     if (endpoints.messages && visible && single_copy_ &&
         peer.single_copy.interface.size() == single_copy_->address().interface.size() &&
         known.process->may_inspect()) {
@@ -150,7 +152,7 @@ void Ifaces::add_wakeups(Wakeups& wakeups) noexcept {
       uct_iface_event_arm(shared_memory_->interface(), UCT_EVENT_RECV) == UCS_OK) {
     wakeups.when_readable(descriptor);
   } else {
-    // Something has come, or is half written by a sender that is not running just now.
+    // A message has come, or is half written by a sender that is not running just now.
     wakeups.at(std::chrono::steady_clock::now() + kRearmDelay);
   }
 }

@@ -19,7 +19,7 @@ namespace roceway::protocol {
 // The endpoints to one peer.
 struct Endpoints {
   OwnedEndpoint messages;
-  OwnedEndpoint single_copy;         // Within a host, where the kernel allows it.
+  OwnedEndpoint single_copy;         // Only within a host, and where the kernel allows it.
   bool local = false;                // The messages go through shared memory.
   bool single_copy_refused = false;  // A copy has failed: the kernel does not allow it after all.
   // The largest short active message, active message of any kind, and eager payload within one.
@@ -27,7 +27,7 @@ struct Endpoints {
   std::uint16_t max_message = 0;
   std::uint16_t max_eager = 0;
 
-  // Through which the peer's memory can be read, if any.
+  // The endpoint through which the peer's memory can be read, or null.
   [[nodiscard]] uct_ep_h reads() const noexcept {
     return local ? single_copy.get() : messages.get();
   }
@@ -40,30 +40,32 @@ class Ifaces {
          const IfaceHandlers& handlers);
 
   [[nodiscard]] const Iface& network() const noexcept { return *network_; }
-  // Sets the card's addresses.
+  // Sets the parts of `address` that describe this rank's transports and process.
   void fill_in(WorkerAddress& address) const;
-  // Has no `messages` if that fails. Ranks of one host that cannot share memory, as in separate
-  // pods, use the network. Each end chooses for what it sends, once, so the two may differ.
-  // A peer that `may_leave` can close its shared memory at any time, which is worth no warning.
+  // The result has no `messages` if the peer cannot be reached. Ranks of one host that cannot share
+  // memory, as in separate pods, use the network. Each end chooses once for what it sends, so the
+  // two ends may differ. A peer that `may_leave` can close its shared memory at any time, which is
+  // worth no warning.
   [[nodiscard]] Endpoints connect(const WorkerAddress& peer, bool same_host,
                                   bool may_leave) noexcept;
   // For a peer that shares this host by the launcher's word, but neither its name nor its network.
   void warn_of_separate_networks(const WorkerAddress& peer);
-  // For a peer whose channel is local.
+  // has_ended() and socket_of() are only for a peer whose endpoints are local.
   [[nodiscard]] bool has_ended(Name peer) const;
   [[nodiscard]] const LocalAddress& socket_of(Name peer) const {
     return neighbours_.at(peer).socket;
   }
   void forget(Name peer) noexcept { neighbours_.erase(peer); }
-  // UCX opens the peer's receive buffers in the first send to it, when it has already taken a
-  // place in the peer's queue. If that fails, the queue is blocked for good.
+  // UCX opens the peer's receive buffers in the first send to it, when it has already taken a place
+  // in the peer's queue. If no descriptor is free then, the queue is blocked for good. So that send
+  // is lent this descriptor.
   [[nodiscard]] SpareDescriptor& spare_descriptor() noexcept { return spare_; }
 
   [[nodiscard]] LocalSocket& socket() noexcept { return socket_; }
   [[nodiscard]] RingIface& rings() noexcept { return rings_; }
 
   unsigned progress() noexcept { return uct::progress(worker_.get()) + rings_.progress(); }
-  // Only the messages that come one way.
+  // Polls only for the messages of shared memory, or only for those of the network.
   unsigned progress_messages(bool local) noexcept {
     if (!local) return uct_iface_progress(network_->interface());
     return (shared_memory_ ? uct_iface_progress(shared_memory_->interface()) : 0) +
@@ -73,16 +75,16 @@ class Ifaces {
 
  private:
   struct LocalPeer {
-    std::optional<LocalProcess> process;  // If it is of our PID namespace.
+    std::optional<LocalProcess> process;  // Only for a peer of this PID namespace.
     LocalAddress socket;
   };
 
-  // Whether both have shared memory at all. A rank that has none has said so itself.
+  // Whether both ranks have shared memory at all. A rank that has none has warned of that itself.
   [[nodiscard]] bool shares_memory_with(const WorkerAddress& peer) const noexcept {
     return (shared_memory_ || socket_.address().name != 0) && peer.shares_memory();
   }
   void warn_of_detour(const WorkerAddress& peer, const std::string& cause);
-  // Leaves the channel as it is, and warns, if the peer lives and its memory cannot be opened.
+  // Leaves `endpoints` as they are, and warns, if the peer lives and its memory cannot be opened.
   void connect_locally(Endpoints& endpoints, const WorkerAddress& peer, bool may_leave);
 
   Log& log_;

@@ -156,7 +156,7 @@ bool Peers::drained() noexcept {
     if (!peer.endpoints.messages || peer.failed()) continue;
     // A peer that has said goodbye needs no more data, but may still wait for a FIN.
     const bool may_receive = !in_own_job(peer) && !peer.liveness.said_goodbye();
-    // Every endpoint is flushed, as the call is what asks its peer for an acknowledgement.
+    // Every endpoint is flushed, even once the result is known.
     const bool flushed = uct_ep_flush(peer.endpoints.messages.get(), 0, nullptr) == UCS_OK;
     if (!peer.output.empty() || peer.sending.has_pending ||
         (may_receive && peer.liveness.open_sends() != 0) || !flushed) {

@@ -5,7 +5,8 @@
 
 namespace roceway::protocol {
 
-// While it lives, the errors that UCX logs on this thread are not printed, and the first is kept.
+// While this object lives, the errors that UCX logs on this thread are not printed, and the first
+// of them is kept.
 class UcxErrors {
  public:
   UcxErrors() noexcept;

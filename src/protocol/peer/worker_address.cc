@@ -28,7 +28,8 @@ void read_field(Reader& in, Field& field) {
 
 }  // namespace
 
-// Every version starts with its number and the host, so that a mismatch can be named.
+// In every wire version the address starts with the version and the host, so that a mismatch can be
+// named.
 std::vector<std::byte> WorkerAddress::encode() const {
   std::vector<std::byte> encoded(kLargestAddress);
   Writer out{encoded.data()};

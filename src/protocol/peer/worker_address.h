@@ -22,7 +22,8 @@ constexpr Name make_name(std::uint32_t job, std::uint32_t rank) noexcept {
   return Name{std::uint64_t{job} << 32 | rank};
 }
 
-// Of one UCT interface. The transport's name is empty if the rank has no such interface.
+// The address of one UCT interface. The transport's name is empty if the rank has no such
+// interface.
 struct IfaceAddress {
   std::string transport;
   std::vector<std::byte> device;
@@ -32,7 +33,7 @@ struct IfaceAddress {
 struct WorkerAddress {
   Name name{};
   std::string host;
-  std::uint64_t first_credit = 0;  // What each rank of its job may send it unasked.
+  std::uint64_t first_credit = 0;  // The eager credit with which each rank of the job starts.
   IfaceAddress network;
   IfaceAddress shared_memory;
   IfaceAddress single_copy;
@@ -44,7 +45,7 @@ struct WorkerAddress {
   }
 
   [[nodiscard]] std::vector<std::byte> encode() const;
-  // Throws Error for another wire version, and for bytes that are no card.
+  // Throws Error for another wire version, and for bytes that are no worker address.
   [[nodiscard]] static WorkerAddress decode(Bytes encoded);
 };
 

@@ -1,4 +1,5 @@
-// Asks senders for the messages that come in fragments once a receive has matched.
+// The receiver's side of the rendezvous pipeline: once a receive has matched an RTS whose data
+// cannot be read, a CTS asks the sender for the data in fragments.
 #pragma once
 
 #include "base/containers/pool.h"
@@ -6,25 +7,25 @@
 
 namespace roceway::protocol {
 
-// The transport holds a buffer for each peer whose fragment has come in part. So only some peers
-// are asked at a time, and the others in their order.
+// The transport needs a buffer for each peer whose fragment has come in part. So only some peers
+// have a CTS at a time, and the others wait in order.
 class PipelineScheduler {
  public:
   explicit PipelineScheduler(Outbox& outbox) noexcept : outbox_{outbox} {}
 
-  // Whether add() would ask the peer at once.
+  // Whether add() would send `peer` a CTS at once.
   [[nodiscard]] bool has_room_for(const Peer& peer) const noexcept {
     return peer.receiving.pipelines_open != 0 || senders_ < kMostSenders;
   }
   [[nodiscard]] bool any() const noexcept { return senders_ != 0; }
   void add(Receive& receive);
-  // The receive that a fragment names, if that waits for so much from `peer`.
+  // The receive that a fragment names, or null unless it misses that much from `peer`.
   [[nodiscard]] Receive* find(const Peer& peer, std::uint32_t handle,
                               std::size_t size) const noexcept;
-  // Its last fragment has come.
+  // The last fragment of `receive` has come.
   void remove(Receive& receive);
-  // Asks further peers if none has had its turn since the last sweep, as those before may be
-  // stopped.
+  // Admits further peers if none has been admitted since the last sweep, as those before them may
+  // be stopped.
   void sweep();
 
  private:
@@ -36,8 +37,8 @@ class PipelineScheduler {
   Outbox& outbox_;
   Handles<Receive> asked_;
   List<Request> waiting_;
-  std::size_t senders_ = 0;  // With a stream that is asked for.
-  bool admitted_ = false;    // One that waited, since the last sweep.
+  std::size_t senders_ = 0;  // Peers with an unfinished CTS.
+  bool admitted_ = false;    // A waiting receive has been admitted since the last sweep.
 };
 
 }  // namespace roceway::protocol

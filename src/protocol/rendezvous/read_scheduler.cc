@@ -32,11 +32,11 @@ unsigned ReadScheduler::start_reads(Queue& queue) noexcept {
     const bool several = queue.in_flight != peer->reading.bytes_in_flight ||
                          queue.peers.back() != peer || !refused.empty();
     const std::size_t budget = &queue == &local_ ? local_budget_ : admission_.budget(several);
-    // Whole pages, so that only a message's last packet is short.
+    // A chunk is whole pages, so that only a message's last packet is short.
     const std::size_t chunk = std::min(largest_chunk_, budget / 4 / kPage * kPage);
     if (queue.in_flight + chunk > budget) break;
     queue.peers.pop_front();
-    // One that is slow to answer must not come to hold all of the budget.
+    // A peer that is slow to answer must not come to take all of the budget.
     const bool has_enough = several && peer->reading.bytes_in_flight + chunk > budget / 2;
     if (!has_enough && start_read(static_cast<Receive&>(*peer->reading.receives.front()), chunk)) {
       ++started;

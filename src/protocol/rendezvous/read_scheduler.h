@@ -23,7 +23,7 @@ class ReadScheduler {
         admission_{budget},
         largest_chunk_{std::min(kLargestChunk, network.attributes().cap.get.max_zcopy)} {}
 
-  // Whether a message that was announced with `flags` can be read into `receive`.
+  // Whether a message whose RTS has `flags` can be read into `receive`.
   [[nodiscard]] static bool can_read(const Receive& receive, std::uint8_t flags) noexcept;
   void add(Receive& receive) noexcept;
   // Starts the reads that the budget allows. Returns how many.
@@ -31,10 +31,11 @@ class ReadScheduler {
     return (network_.peers.empty() ? 0 : start_reads(network_)) +
            (local_.peers.empty() ? 0 : start_reads(local_));
   }
-  // The next receive whose reads have ended. If `read_failed` is set, its data must come otherwise.
+  // The next receive whose reads have ended, or null. If its `read_failed` is set, its data must
+  // come through the pipeline.
   [[nodiscard]] Receive* poll_ended() noexcept { return static_cast<Receive*>(ended_.pop_front()); }
-  // Frees the part of the budget that is held by peers from which nothing has come since the last
-  // sweep, as one that is stopped must not hold up the others.
+  // Frees the part of the budget that is taken by peers from which nothing has come since the last
+  // sweep, as a peer that is stopped must not delay the others.
   void sweep() noexcept;
   [[nodiscard]] bool reading() const noexcept { return !reading_.empty(); }
   // Reads within a host move on only when polled.

@@ -20,7 +20,7 @@ struct Backlog;
 struct ToTarget;
 struct InWindow;
 
-// Holds the memory of an order's operand and result, where the program's own is out of reach. Any
+// Owns the memory of an access's operand and result, where the program's own is out of reach. Any
 // thread may use and destroy it.
 class Staging {
  public:
@@ -29,14 +29,15 @@ class Staging {
   virtual void deliver() noexcept = 0;
 };
 
-// What the program asks for. `target` has as many bytes as the operation takes and gives.
+// A put, get or accumulate as the program asks for it. `target` has as many bytes as the operation
+// takes and gives.
 struct Order {
   Op op = Op::kNone;
   Element element = Element::kUint8;
-  bool atomic = false;  // Else it is a put, with kReplace, or a get, with kNone.
-  Layout target{};      // From the displacement.
+  bool atomic = false;  // If false, it is a put, with kReplace, or a get, with kNone.
+  Layout target{};      // Its addresses count from the displacement.
   Layout operand{};
-  Layout result{};  // Empty unless it fetches.
+  Layout result{};  // Empty unless the access fetches.
   std::unique_ptr<Staging> staging{};
 
   void end_staging() noexcept {
@@ -46,7 +47,7 @@ struct Order {
   }
 };
 
-// Is handed back once the program's buffers of an access are its own again.
+// Is handed back to the layer above once the program may use the buffers of an access again.
 struct Ticket : Link<Ticket> {};
 
 struct Access : Order, uct_completion_t, Link<Access>, Link<ToTarget>, Link<InWindow> {
@@ -57,22 +58,22 @@ struct Access : Order, uct_completion_t, Link<Access>, Link<ToTarget>, Link<InWi
       : Order{std::move(params)}, uct_completion_t{}, fetches{result.size() != 0} {}
 
   const bool fetches;
-  bool borrows = false;  // The program's buffers.
-  WindowId window{};     // The target's.
+  bool borrows = false;  // The access still needs the program's buffers.
+  WindowId window{};     // The target's number for the window.
   std::uint64_t serial = 0;
   Backlog* backlog = nullptr;
   Ticket* completion = nullptr;
   std::array<std::byte, kLargestCopy> copy;
 
-  // For RDMA.
+  // The rest is used only by Rdma.
   Rdma* rdma = nullptr;
-  std::uint64_t posted = 0;  // Bytes.
+  std::uint64_t posted = 0;  // The bytes that the transport has taken.
   uct_mem_h registration = nullptr;
   uct_rkey_bundle_t key{};
 };
 
 // Open accesses, the oldest first. A thread waits for those up to a serial number and not for all,
-// or other threads could keep it waiting for ever.
+// or other threads could keep it waiting for ever. Only Accesses writes it.
 template <typename Tag>
 struct OpenAccesses {
   List<Access, Tag> list;
@@ -96,18 +97,18 @@ struct Backlog : OpenAccesses<ToTarget> {
 
   PeerQueues& queues;
   OpenAccesses<InWindow>& window;
-  Ring<Owed> owed;  // Each goes when the accesses up to its serial number are done.
+  Ring<Owed> owed;  // Each message goes when the accesses up to its serial number are done.
 };
 
-// Keeps the books on all accesses of a rank.
+// Owns all open accesses of a rank, and keeps the counts of their backlogs and windows in step.
 class Accesses {
  public:
   [[nodiscard]] Access& open(Order&& params, Backlog& backlog, Ticket* completion);
-  // It needs the program's buffers no more.
+  // `access` needs the program's buffers no more.
   void give_back(Access& access) noexcept;
-  // It is complete at the target.
+  // `access` is complete at the target, and is destroyed.
   void close(Access& access) noexcept;
-  // Sends `signal` when all that is open in `backlog` now has been closed.
+  // Sends `control` when all accesses that are open in `backlog` now have been closed.
   void send_after(Backlog& backlog, const WindowControl& control);
 
   [[nodiscard]] std::uint64_t last_serial() const noexcept { return last_serial_; }

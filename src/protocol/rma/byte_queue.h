@@ -1,4 +1,4 @@
-// A queue of bytes in blocks from a pool, so that one that is empty holds no memory.
+// A queue of bytes in blocks from a pool, so that an empty queue takes no memory.
 #pragma once
 
 #include <algorithm>
@@ -31,7 +31,7 @@ class ByteQueue {
     }
   }
 
-  // It holds at least as much as `out`.
+  // Fills `out`. The queue must have that many bytes.
   void pop(MutableBytes out) noexcept {
     while (!out.empty()) {
       const std::size_t offset = start_ % kBlockSize;
@@ -50,7 +50,7 @@ class ByteQueue {
  private:
   Blocks& pool_;
   Ring<Block*> blocks_;
-  // Counted since it was last empty.
+  // Both offsets count from when the queue was last empty.
   std::size_t start_ = 0;
   std::size_t end_ = 0;
 };

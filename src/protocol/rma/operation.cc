@@ -33,7 +33,7 @@ struct [[gnu::packed]] Pair {
   Index index;
 };
 
-// Neither side need be aligned. MPI forbids them to overlap.
+// Neither the target nor the operand need be aligned. MPI forbids them to overlap.
 template <typename T, typename Combine, std::size_t Count>
 [[gnu::always_inline]] inline void combine(std::byte* __restrict target,
                                            const std::byte* __restrict operand) noexcept {
@@ -50,7 +50,7 @@ template <typename T, typename Combine, std::size_t Count>
 template <typename T>
 constexpr bool kFitsVectors = std::is_arithmetic_v<T> && sizeof(T) <= sizeof(double);
 
-// In groups of `Width` bytes, for which compilers use vector instructions.
+// Works in groups of `Width` bytes, for which compilers use vector instructions.
 template <typename T, typename Combine, std::size_t Width>
 [[gnu::always_inline]] inline void combine_all(MutableBytes target,
                                                const std::byte* operand) noexcept {
@@ -65,7 +65,7 @@ template <typename T, typename Combine, std::size_t Width>
 }
 
 #ifdef __x86_64__
-// Without FMA, so that ranks with and without AVX2 round alike.
+// FMA is not enabled, so that ranks with and without AVX2 round alike.
 template <typename T, typename Combine>
 [[gnu::target("avx2")]] void combine_with_avx2(MutableBytes target,
                                                const std::byte* operand) noexcept {
@@ -104,7 +104,7 @@ Kernel real(Op op) noexcept {
   return op <= Op::kProduct ? arithmetic<T>(op) : extremum<T>(op);
 }
 
-// Only the order depends on the sign.
+// Only the minimum and the maximum depend on the sign, so only they use `Ordered`.
 template <typename T, typename Ordered = T>
 Kernel integer(Op op) noexcept {
   switch (op) {

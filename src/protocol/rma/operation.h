@@ -1,4 +1,5 @@
-// MPI's predefined operations on its predefined types. The keeper applies them, so they are ours.
+// MPI's predefined operations on its predefined types. The keeper applies them, so they cannot be
+// Open MPI's.
 #pragma once
 
 #include <array>
@@ -11,7 +12,8 @@ namespace roceway::protocol::rma {
 enum class Op : std::uint8_t {
   kNone,
   kReplace,
-  kCompareSwap,  // On one element. Its operand is the new value, and then the one to compare with.
+  // Works on one element. Its operand is the new value, and then the value to compare with.
+  kCompareSwap,
   kSum,
   kProduct,
   kMin,
@@ -45,7 +47,7 @@ enum class Element : std::uint8_t {
   kDoubleComplex,
   kLongDoubleComplex,
   kQuadComplex,
-  // A value and its location.
+  // The remaining elements are pairs of a value and its location.
   kShortInt,
   kIntInt,
   kLongInt,
@@ -58,7 +60,7 @@ enum class Element : std::uint8_t {
 
 inline constexpr std::size_t kLargestElement = 32;
 
-// Without padding, as it travels. Zero for a number that is no element.
+// The size of an element as it travels, without padding. Zero for a number that is no element.
 [[nodiscard]] std::size_t size_of(Element element) noexcept;
 
 // An operation on a type.
@@ -67,13 +69,13 @@ class Operation {
   Operation(Op op, Element element) noexcept;
 
   [[nodiscard]] bool defined() const noexcept { return kernel_ != nullptr; }
-  // For `size` bytes of the target.
+  // The size of the operand for `size` bytes of the target.
   [[nodiscard]] std::uint64_t operand_size(std::uint64_t size) const noexcept {
     return op_ == Op::kNone ? 0 : op_ == Op::kCompareSwap ? 2 * size : size;
   }
   // The next whole elements of `target`, at most `most` bytes of them.
   [[nodiscard]] Run take(Layout& target, std::uint64_t most) const noexcept;
-  // The memory that it touches for such a run.
+  // The memory that the operation touches for a run that take() has given.
   [[nodiscard]] Run footprint(Run run) const noexcept {
     if (element_ == Element::kShortInt) run.length = kShortIntInMemory;
     return run;
@@ -81,7 +83,8 @@ class Operation {
   // Whether take() may have given `run`.
   [[nodiscard]] bool fits(const Run& run) const noexcept;
 
-  // Applies it to such a run of this process's memory. `fetch` gets what was there before.
+  // Applies the operation to a run of this process's memory that fits(). `fetch` gets what was
+  // there before.
   template <typename Fetch>
   void apply(const Run& run, Bytes operand, Fetch fetch) const noexcept {
     Reader operands{operand};
@@ -105,17 +108,17 @@ class Operation {
     }
   }
 
-  // The same for whole elements that have no holes.
+  // Applies the operation to whole elements that have no holes.
   void apply(MutableBytes target, const std::byte* operand) const noexcept {
     kernel_(target, operand);
   }
 
   using Kernel = void (*)(MutableBytes target, const std::byte* operand);
-  // Of whole elements, packed. Null if it is not defined.
+  // The function for whole, packed elements. Null if the operation is not defined.
   [[nodiscard]] Kernel kernel() const noexcept { return kernel_; }
 
  private:
-  // The one element with a hole in it. Each is a block of its own.
+  // kShortInt is the only element with a hole in it. Each such element is a block of its own.
   static constexpr std::size_t kShortIntSize = sizeof(short) + sizeof(int);
   static constexpr std::size_t kShortIntInMemory = alignof(int) + sizeof(int);
 

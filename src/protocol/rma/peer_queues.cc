@@ -6,7 +6,7 @@
 namespace roceway::protocol::rma {
 namespace {
 
-// A target copies what is fetched when the step arrives. This bounds what it holds for one origin.
+// A target copies what is fetched when the fragment arrives. This bounds its copies for one origin.
 constexpr std::size_t kMostDataAwaited = std::size_t{256} << 10;
 constexpr std::size_t kLongestHeader = sizeof(Fragment) + sizeof(Run::stride);
 

@@ -21,15 +21,16 @@ class PeerQueues : public Link<Refused> {
   void add(const WindowControl& control);
   void add(Access& access) noexcept;
   void flush() noexcept { outbox_.flush(peer_); }
-  // Whether the accesses that were added since the last message would fill one.
+  // Whether the accesses that were added since the last active message would fill one.
   [[nodiscard]] bool full() const noexcept { return added_bytes_ >= peer_.endpoints.max_message; }
 
-  // Applies a step of the peer's, which lies within its window, and answers it.
+  // Applies a fragment from the peer, which the caller has checked against the window, and queues
+  // the answer.
   void apply(const Operation& operation, const Run& run, Bytes operand, Fragment::Answer answer);
-  // Returns false if nothing waits for it.
+  // Returns false if no access waits for the reply.
   [[nodiscard]] bool on_reply(const Reply& reply, Bytes data) noexcept;
 
-  // For the outbox: fills `out` up to the size of a message.
+  // Fills `out` up to the size of an active message, for the outbox. Returns whether more is left.
   [[nodiscard]] bool pack(Writer& out) noexcept;
 
   // The accesses that Rdma has yet to post to the transport.
@@ -47,15 +48,15 @@ class PeerQueues : public Link<Refused> {
   Counters& counters_;
   Ring<WindowControl> controls_;
 
-  // As the origin.
-  List<Access> unsent_;  // The first may be partly sent.
+  // The accesses of which this rank is the origin.
+  List<Access> unsent_;  // The first of them may be partly sent.
   List<Access> unposted_;
   List<Access> awaiting_data_;
   List<Access> awaiting_applied_;
   std::size_t added_bytes_ = 0;
   std::size_t data_awaited_ = 0;
 
-  // As the target: what it owes.
+  // The answers that this rank owes as the target.
   ByteQueue data_;
   std::uint32_t applied_ = 0;
 };

@@ -14,7 +14,7 @@ template <typename T>
 class RankMap {
  public:
   [[nodiscard]] T* find(int rank) const noexcept { return slots_[place_of(rank)].get(); }
-  // Its rank has none yet.
+  // The map must have no object of that rank yet.
   T& add(std::unique_ptr<T> object) {
     if (2 * ++count_ > slots_.size()) grow();
     const std::size_t place = place_of(object->rank);

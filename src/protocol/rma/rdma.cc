@@ -30,7 +30,7 @@ bool Rdma::start(Access& access, const Region& region) noexcept {
     auto& ended = static_cast<Access&>(*self);
     ended.rdma->ended_.push_back(ended);
   };
-  access.count = 1;  // Until all is posted.
+  access.count = 1;  // This count keeps the access open until all of it is posted.
   ++open_;
   if (peer_of(access).endpoints.local) ++open_local_;
   PeerQueues& queues = access.backlog->queues;
@@ -51,7 +51,8 @@ bool Rdma::prepare(Access& access, const Region& region) noexcept {
       uct_rkey_unpack(network_.component(), region.start.key.data(), &access.key) != UCS_OK) {
     return false;
   }
-  // The rights that a receive's or a send's buffer gets, as those registrations are cached.
+  // These are the rights that the buffer of a receive or a send gets, as those registrations are
+  // cached.
   const unsigned rights =
       access.fetches ? UCT_MD_MEM_ACCESS_LOCAL_WRITE : UCT_MD_MEM_ACCESS_REMOTE_GET;
   if (size <= kLargestCopied ||
@@ -153,7 +154,7 @@ void Rdma::finish(Access& access) noexcept {
     uct_rkey_release(network_.component(), &access.key);
     if (access.registration != nullptr) uct_md_mem_dereg(network_.domain(), access.registration);
     if (access.status != UCS_OK) [[unlikely]] {
-      // If the connection is lost, its own message has come first.
+      // If the connection is lost, the message about that has come first.
       peers_.fatal(peer, "a put or get to " + peer.card.host +
                              " has failed: " + ucs_status_string(access.status));
       return;

@@ -13,13 +13,14 @@ class Rdma {
   Rdma(const Iface& network, Peers& peers, Accesses& accesses, Counters& counters) noexcept
       : network_{network}, peers_{peers}, accesses_{accesses}, counters_{counters} {}
 
-  // `region` holds the access's target. Returns false if the access has to go in messages.
+  // `region` contains the access's target. Returns false if the access has to go in messages.
   [[nodiscard]] bool start(Access& access, const Region& region) noexcept;
-  // Returns how much there was to do.
+  // Posts what the transport had refused, and finishes what has ended. Returns the number of
+  // events.
   unsigned progress() noexcept { return idle() ? 0 : advance(); }
 
-  // For the program's threads. The keeper may finish a copy, but must not write `rma_direct`, which
-  // unlocked accesses count in too.
+  // Adds the finished single copies to `rma_direct`. Only the program's threads call it: the keeper
+  // may finish a copy, but must not write that counter, in which unlocked accesses count too.
   void count_copies() noexcept { counters_.rma_direct += std::exchange(uncounted_copies_, 0); }
 
   [[nodiscard]] bool idle() const noexcept { return open_ == 0; }
@@ -30,7 +31,7 @@ class Rdma {
   [[nodiscard]] bool prepare(Access& access, const Region& region) noexcept;
   unsigned advance() noexcept;
   unsigned post_all(PeerQueues& queues) noexcept;
-  // Returns false if the transport has no room for all of it.
+  // Returns false if the transport has no room for all of the access.
   [[nodiscard]] bool post(Access& access) noexcept;
   [[nodiscard]] ucs_status_t post_piece(Access& access, std::size_t size) const noexcept;
   void finish(Access& access) noexcept;

@@ -11,10 +11,10 @@
 
 namespace roceway::protocol::rma {
 
-// A rank's own number for a window. It counts from 1, and does not use one twice.
+// A rank's own number for a window. A rank counts them from 1, and never uses a number twice.
 enum class WindowId : std::uint32_t {};
 
-// What all ranks of a window call it: its rank 0, and that rank's number for it.
+// The name by which all ranks know a window: its rank 0, and that rank's number for it.
 struct WindowName {
   std::uint32_t job = 0;
   std::uint32_t rank = 0;
@@ -27,14 +27,14 @@ struct Entry {
   [[nodiscard]] bool known() const noexcept { return window != WindowId{}; }
 
   WindowId window{};
-  std::uint32_t unit = 1;  // Of displacements. Zero if the rank could not get its memory.
+  std::uint32_t unit = 1;  // The displacement unit. Zero if the rank could not get its memory.
   Region region;           // Empty in a dynamic window.
 };
 
 // Part of an access: one run of the target's memory. It is followed by a 64-bit stride if `count`
-// is more than 1, and by its operand. The channel delivers it once and in order, and the target
-// applies it whole under its lock and an AccumulateGuard. That makes accumulates atomic and
-// ordered.
+// is more than 1, and by its operand. The endpoint delivers it once and in order, and the target
+// applies it whole under the worker's lock and an AccumulateGuard. That makes accumulates atomic
+// and ordered.
 struct Fragment {
   enum class Answer : std::uint8_t { kNone, kApplied, kData };
 
@@ -48,7 +48,8 @@ struct Fragment {
   std::uint32_t count = 0;
 };
 
-// Answers come in the order of the steps, and so need not name them. `size` bytes of data follow.
+// Answers come in the order of the fragments, and so need not name them. `size` bytes of data
+// follow.
 struct Reply {
   record::Kind kind = record::Kind::kRmaReply;
   std::uint8_t zero = 0;
@@ -56,10 +57,11 @@ struct Reply {
   std::uint32_t applied = 0;
 };
 
-// Each brings its sender's entry, so a lock or a post spares the origin the question for it.
+// A control message about a window. Each brings its sender's entry, so a lock or a post spares the
+// origin the question for it. Window::on_control() relies on the order of `What`.
 struct WindowControl {
   enum class What : std::uint8_t {
-    kArrived,  // At `round` of a barrier.
+    kArrived,  // The sender has reached `round` of a barrier.
     kPosted,
     kCompleted,
 
@@ -75,8 +77,8 @@ struct WindowControl {
     kAskEntry,
     kEntry,
 
-    kAskRegion,  // Which one holds the address of `region`?
-    kRegion,     // It is empty if there is none.
+    kAskRegion,  // Asks for the attached region that contains the address of `region`.
+    kRegion,     // Answers kAskRegion. `region` is empty if there is none.
     kForgetRegion,
     kRegionForgotten,
   };
@@ -86,9 +88,10 @@ struct WindowControl {
   LockMode mode{};
   std::uint8_t urgent = 0;
   WindowName name{};
-  std::int32_t rank = 0;  // The sender's, in the window.
+  std::int32_t rank = 0;  // The sender's rank in the window.
   std::uint32_t round = 0;
-  WindowId window{};  // These two, and `region` unless the window is dynamic, are of the entry.
+  // `window` and `unit`, and `region` unless the window is dynamic, are the sender's entry.
+  WindowId window{};
   std::uint32_t unit = 0;
   Region region{};
 };

@@ -86,7 +86,7 @@ bool Service::on_fragment(PeerQueues& queues, Reader& in) {
   if (!operation.fits(run)) return false;
   const Bytes operand = in.bytes(operation.operand_size(run.size()));
   if (!in.ok()) return false;
-  // The origin has checked this already, against what we told it.
+  // The origin has checked the range already, against what this rank told it.
   Window* const window = find(fragment.window);
   if (window == nullptr || !window->exposes(operation.footprint(run))) [[unlikely]] {
     peers_.fatal(queues.peer(), "a one-sided access from " + queues.peer().card.host +

@@ -7,9 +7,9 @@ namespace roceway::protocol {
 
 struct ProcessId {
   std::int32_t pid = 0;
-  std::uint32_t pid_namespace = 0;  // Its inode, or 0 unless /proc is that namespace's.
+  std::uint32_t pid_namespace = 0;  // The namespace's inode, or 0 unless /proc belongs to it.
 
-  // Whether the other's number means the same here.
+  // Whether the PID of `other` names the same process in this namespace.
   [[nodiscard]] bool sees(const ProcessId& other) const noexcept {
     return pid_namespace != 0 && pid_namespace == other.pid_namespace;
   }
@@ -23,12 +23,13 @@ class LocalProcess {
 
   // True only on the kernel's word, never because this process lacks the means to ask.
   [[nodiscard]] bool has_ended() const;
-  // The kernel refuses that from one user namespace to another, as it does single copies.
+  // Whether this process may look into the other. The kernel refuses that from one user namespace
+  // to another, as it refuses single copies.
   [[nodiscard]] bool may_inspect() const;
 
  private:
   std::int32_t pid_ = 0;
-  std::uint32_t start_time_ = 0;  // Tells it from a later process of its number. 0 if unknown.
+  std::uint32_t start_time_ = 0;  // Tells the process from a later one with its PID. 0 if unknown.
 };
 
 }  // namespace roceway::protocol

@@ -37,7 +37,7 @@ class AbstractName {
   sockaddr_un address_{};
 };
 
-// A note with room for one descriptor.
+// The msghdr of a datagram, with room for one descriptor.
 class DatagramHeader {
  public:
   explicit DatagramHeader(LocalSocket::Datagram& datagram) noexcept
@@ -146,7 +146,7 @@ bool LocalSocket::poll(Instant now, const Handler& handler) {
   for (int left = kMostDatagramsPerPoll; left != 0; --left) {
     // The kernel drops a file for which there is no descriptor, so one is freed first.
     if (recv(socket_.get(), nullptr, 0, MSG_PEEK) < 0) break;
-    next_poll_ = now;  // Notes come in crowds, and few can wait in the socket.
+    next_poll_ = now;  // Datagrams come in crowds, and few can wait in the socket.
     const SpareDescriptor::Loan loan{&spare_};
     Datagram datagram;
     DatagramHeader message{datagram};

@@ -1,4 +1,4 @@
-// Notes and file descriptors between ranks of a host that cannot see each other in /proc.
+// Datagrams and file descriptors between ranks of a host that cannot see each other in /proc.
 #pragma once
 
 #include <cstdint>
@@ -16,7 +16,7 @@
 namespace roceway::protocol {
 
 struct LocalAddress {
-  std::uint64_t secret = 0;   // A note must quote it, since any user can send to the socket.
+  std::uint64_t secret = 0;   // A datagram must quote it, since any user can send to the socket.
   std::uint32_t name = 0;     // Zero if the rank has no socket.
   std::uint32_t network = 0;  // A hash of the kernel's boot and the network namespace, or zero.
 
@@ -31,42 +31,42 @@ class LocalSocket {
  public:
   enum class Kind : std::uint64_t {
     kWake,
-    kRing,        // With the file of a ring that the sender writes.
-    kAskSegment,  // For the one of `token`.
-    kSegment,     // The answer, with its file if it is to be had.
+    kRing,        // Brings the file of a ring that the sender writes.
+    kAskSegment,  // Asks for the segment of `token`.
+    kSegment,     // Answers kAskSegment, with the segment's file if that can be sent.
   };
   struct Datagram {
     Kind kind{};
     std::uint64_t token = 0;
-    std::uint64_t secret = 0;  // These two are filled in by post().
+    std::uint64_t secret = 0;  // post() fills in `secret` and `sender`.
     LocalAddress sender{};
   };
-  // Returns false if the note cannot be acted on, and the rank therefore cannot go on.
+  // Returns false if the datagram cannot be acted on, and the rank therefore cannot go on.
   using Handler = std::function<bool(const Datagram& datagram, const Descriptor& file)>;
 
   explicit LocalSocket(SpareDescriptor& spare) noexcept : spare_{spare} {}
 
-  // If that fails, the address stays empty.
+  // If the socket cannot be opened, its address stays empty.
   void open(Random& random);
-  // For a rank whose polls make no other system call: a thread then says when one is due.
-  // Throws Error.
+  // Has a thread say when a poll is due, for a rank whose polls make no other system call. Throws
+  // Error.
   void watch() {
     if (socket_ && IdleWatch::would_run()) watch_.emplace();
   }
   [[nodiscard]] const LocalAddress& address() const noexcept { return address_; }
 
-  // A note that finds no room is kept, with a copy of `file`, and sent by a later poll. Returns
-  // false if it will never arrive.
+  // A datagram that finds no room is kept, with a copy of `file`, and sent by a later poll. Returns
+  // false if the datagram will never arrive.
   bool post(const LocalAddress& to, Datagram datagram, int file = -1) noexcept;
   [[nodiscard]] bool has_unsent(const LocalAddress& to) const noexcept;
   // True only on the kernel's word, never because this process lacks the means to ask.
   [[nodiscard]] bool has_closed(const LocalAddress& other) const noexcept;
 
-  // Notes are rare and a poll costs a system call, so one is due only now and then.
+  // Datagrams are rare and a poll costs a system call, so a poll is due only now and then.
   [[nodiscard]] bool poll_is_due(Instant now) const noexcept {
     return now >= next_poll_ || (watch_ && !watch_->is_quiet());
   }
-  // Returns false if the handler has.
+  // Returns false if `handler` has returned false.
   [[nodiscard]] bool poll(Instant now, const Handler& handler);
   void add_wakeups(Wakeups& wakeups) noexcept;
 

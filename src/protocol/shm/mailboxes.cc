@@ -5,7 +5,7 @@
 namespace roceway::protocol {
 namespace {
 
-// The index of the first that is free. One is added if there is none.
+// The index of the first free end. An end is added if none is free.
 template <typename End>
 std::size_t find_free(std::vector<End>& ends) {
   const auto index =

@@ -13,29 +13,23 @@
 
 namespace roceway::protocol {
 
-// UCX's queue is shared by all senders, who reserve their places with an atomic instruction. A
-// mailbox is a ring in the receiver's memory that one sender has to itself, so a message moves one
-// cache line and nothing else. It holds only eager messages that need no answer, and therefore
-// never has to wake a keeper.
-//
-// Slots and the channel's active messages keep one order: a slot says how many of those went
+// Slots and a peer's active messages keep one order. A slot says how many active messages went
 // before it, and is taken only when as many have come, and before the next.
 class Mailboxes {
  public:
   struct alignas(128) Slot {
-    std::atomic<std::uint32_t> number;  // From 1. It is written last.
+    std::atomic<std::uint32_t> number;  // Counts from 1, and is written last.
     std::uint16_t after;
     std::uint16_t size;
     Envelope envelope;
     std::array<std::byte, 108> payload;
   };
 
-  // For a peer that has sent many messages: the record that tells it of its mailbox, if one is
-  // left.
+  // Gives `peer` a mailbox, if one is left, and returns the record that tells the peer of it.
   [[nodiscard]] std::optional<record::Control> offer(Peer& peer, Random& random);
-  // Returns false if the record makes no sense. It is no failure if the memory cannot be mapped.
+  // Returns false if the record is malformed. It is no failure if the memory cannot be mapped.
   [[nodiscard]] bool on_offer(Peer& peer, const record::Control& offer);
-  // The peer has ended. Its mailbox here is free for another, and ours with it is unmapped.
+  // Frees the mailbox of a peer that has ended, and unmaps this rank's mailbox at that peer.
   void release(Peer& peer) noexcept;
 
   // Returns false if the peer has no mailbox for us, or no room in it.
@@ -60,7 +54,7 @@ class Mailboxes {
   unsigned collect(const Peer& peer, const Take& take) {
     if (peer.mailbox.in == 0) return 0;
     Incoming& in = incoming_[peer.mailbox.in - 1];
-    // No more than this can have been posted before the next active message.
+    // No more than kSlots can have been posted before the next active message.
     for (unsigned count = 0; count < kSlots; ++count) {
       const Slot& slot = in.ring->slots[in.taken % kSlots];
       if (slot.number.load(std::memory_order_acquire) != in.taken + 1 ||
@@ -77,7 +71,7 @@ class Mailboxes {
 
  private:
   static constexpr std::uint32_t kSlots = 64;
-  // Every poll looks at each.
+  // Incoming mailboxes are few, as every poll looks at each.
   static constexpr std::size_t kMostIncoming = 32;
   static constexpr std::size_t kMostOutgoing = 255;
 
@@ -86,13 +80,13 @@ class Mailboxes {
     std::array<Slot, kSlots> slots;
   };
   struct Incoming {
-    Ring* ring = nullptr;  // Null while it is free.
+    Ring* ring = nullptr;  // Null while the mailbox is free.
     std::uint32_t taken = 0;
   };
   struct Outgoing {
-    Ring* ring = nullptr;  // Null while it is free.
+    Ring* ring = nullptr;  // Null while the mailbox is free.
     std::uint32_t posted = 0;
-    std::uint32_t taken = 0;  // As last seen.
+    std::uint32_t taken = 0;  // The ring's count, as last read.
     std::unique_ptr<Segment> segment{};
   };
 

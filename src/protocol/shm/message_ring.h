@@ -9,8 +9,9 @@
 
 namespace roceway::protocol {
 
-// It starts as zeros. A message follows a word with its size, which is written last. The writer has
-// cleared the word of the next message by then, so the reader needs to look nowhere else.
+// The ring starts as zeros. A message follows a word with its size, which is written last. The
+// writer has cleared the word of the next message by then, so the reader needs to look nowhere
+// else.
 class MessageRing {
  public:
   static constexpr std::size_t kLargestMessage = 8256;  // As in UCX's queue.
@@ -24,7 +25,7 @@ class MessageRing {
     }
     return message_at(written_);
   }
-  // Of no more than was reserved. Returns whether the reader must be woken.
+  // Publishes a message of no more bytes than were reserved. Returns whether to wake the reader.
   [[nodiscard]] bool commit(std::size_t size) noexcept {
     const std::uint64_t start = written_;
     written_ += footprint(size);
@@ -71,7 +72,8 @@ class MessageRing {
   }
   [[nodiscard]] bool empty() noexcept { return word_at(read_.load()).load() == 0; }
 
-  alignas(2 * kLine) std::uint64_t written_;  // These two are the writer's alone.
+  // Only the writer uses `written_` and `read_as_seen_`.
+  alignas(2 * kLine) std::uint64_t written_;
   std::uint64_t read_as_seen_;
   alignas(2 * kLine) std::atomic<std::uint64_t> read_;
   alignas(2 * kLine) std::atomic<bool> armed_;

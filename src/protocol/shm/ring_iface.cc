@@ -5,7 +5,7 @@
 namespace roceway::protocol {
 namespace {
 
-// Of one ring in one poll, so that a busy sender does not keep the others waiting.
+// A poll takes at most this many from one ring, so that a busy sender does not delay the others.
 constexpr unsigned kMostMessagesPerRing = 16;
 
 MessageRing& message_ring_in(const Segment& segment) noexcept {

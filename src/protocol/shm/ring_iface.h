@@ -19,9 +19,9 @@ class RingIface : private uct_iface_t {
  public:
   RingIface(LocalSocket& socket, const IfaceHandlers& handlers) noexcept;
 
-  // Needs no answer from the peer. Null if that fails.
+  // Needs no answer from the peer. Returns null if the ring cannot be made or handed over.
   [[nodiscard]] OwnedEndpoint connect(const LocalAddress& peer);
-  // Returns false if it cannot be mapped.
+  // Takes a ring that a peer has handed over. Returns false if the ring cannot be mapped.
   [[nodiscard]] bool on_ring(const Descriptor& file);
 
   unsigned progress() noexcept { return incoming_.empty() ? 0 : read_all(); }

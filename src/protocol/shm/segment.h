@@ -14,8 +14,8 @@ struct SegmentName {
   std::int32_t descriptor = 0;
 };
 
-// It is a file with no name, so that it takes no room in /dev/shm and nothing is left after a
-// crash.
+// A segment is a file with no name, so that it takes no room in /dev/shm and nothing is left after
+// a crash.
 class Segment {
  public:
   Segment() = default;
@@ -23,16 +23,16 @@ class Segment {
   Segment& operator=(const Segment&) = delete;
   ~Segment();
 
-  // Returns whether there was memory. With a token of zero, or if it cannot be shared, it is
-  // private.
+  // Returns whether there was memory. The memory is private if `token` is zero, or if it cannot be
+  // shared.
   [[nodiscard]] bool allocate(std::size_t size, std::uint64_t token) noexcept;
-  // Maps another process's, which it finds in /proc. It stays empty if that cannot be done.
+  // Maps another process's segment, found through /proc. memory() stays empty if that fails.
   void attach(const SegmentName& name, std::size_t size) noexcept;
-  // The same for a file that was handed over. Returns whether it is mapped.
+  // Maps a segment whose file was handed over. Returns whether that has worked.
   bool attach(const Descriptor& file, std::size_t size) noexcept;
   // Whether the process may map more than it must.
   [[nodiscard]] static bool has_mappings_to_spare() noexcept;
-  // All who want it have attached.
+  // Closes the segment's file, once all ranks that want the segment have attached it.
   void withdraw_name() noexcept { file_ = Descriptor{}; }
 
   [[nodiscard]] const Descriptor& file() const noexcept { return file_; }

@@ -23,14 +23,15 @@ class Exposure {
     return !memory.empty() && own_.overlaps(address_of(memory.data()), memory.size());
   }
   Region attach(MutableBytes memory);
-  // Returns whether something was attached there. Once it has, no peer touches that memory.
+  // Returns whether a region was attached at `address`. After the call no peer touches that memory.
   [[nodiscard]] bool detach(std::uint64_t address);
   [[nodiscard]] bool exposes(const Run& run);
 
-  // Whether all of `layout` is attached at `target`. `holder` is set if it is in one region.
+  // Whether all of `layout` is attached at `target`. `container` is set if a single region has it
+  // all.
   [[nodiscard]] bool locate(Member& target, const Layout& layout, const Region*& container);
 
-  // Returns false if it makes no sense.
+  // Returns false if the message is malformed or unexpected.
   [[nodiscard]] bool on_control(Member& from, const WindowControl& control);
 
  private:

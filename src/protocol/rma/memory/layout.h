@@ -38,7 +38,7 @@ inline std::byte* memory_at(std::uint64_t address) noexcept {
 // Adds a block to `runs`, as part of the last run if it continues that.
 void add_block(std::vector<Run>& runs, std::int64_t start, std::uint64_t length);
 
-// It is used up from the front as it is gone through. Only an irregular one allocates.
+// A layout is used up from the front as it is gone through. Only an irregular layout allocates.
 class Layout {
  public:
   Layout() = default;
@@ -51,29 +51,29 @@ class Layout {
   // The bytes that are left.
   [[nodiscard]] std::uint64_t size() const noexcept { return left_; }
   [[nodiscard]] bool contiguous() const noexcept { return runs_.empty() && current_.count == 1; }
-  // Of the next byte.
+  // The address of the next byte.
   [[nodiscard]] std::uint64_t address() const noexcept {
     return base_ + current_.block(0) + offset_;
   }
-  // Only before anything is taken.
+  // Valid only before anything is taken.
   [[nodiscard]] Bounds bounds() const noexcept;
 
   void shift(std::uint64_t distance) noexcept { base_ += distance; }
   void shorten_to(std::uint64_t size) noexcept { left_ = size; }
 
-  // The next bytes, at most `most`, by their address. A block is cut only at a multiple of `unit`.
+  // Takes the next bytes, at most `most`. A block is cut only at a multiple of `unit`.
   [[nodiscard]] Run take(std::uint64_t most, std::uint64_t unit = 1) noexcept;
-  // Both need as many bytes left as they are given.
+  // gather() and scatter() need as many bytes left as they are given.
   void gather(MutableBytes out) noexcept;
   void scatter(Bytes in) noexcept;
 
  private:
-  std::uint64_t base_ = 0;  // Of the repetition that `current_` is in.
+  std::uint64_t base_ = 0;  // The address of the repetition that `current_` is in.
   std::uint64_t left_ = 0;
-  Run current_;               // Without the blocks that are taken.
-  std::uint64_t offset_ = 0;  // In its first block.
-  std::vector<Run> runs_;     // Empty if `current_` is all.
-  std::size_t index_ = 0;     // Of `current_` among them.
+  Run current_;               // The current run, without the blocks that are taken.
+  std::uint64_t offset_ = 0;  // The bytes taken of that run's first block.
+  std::vector<Run> runs_;     // Empty if `current_` is the only run.
+  std::size_t index_ = 0;     // The index of `current_` in `runs_`.
   std::uint64_t count_ = 1;
   std::int64_t extent_ = 0;
 };

@@ -9,13 +9,13 @@
 
 namespace roceway::protocol::rma {
 
-// It lies before the window's memory in the same segment, and starts as zeros.
+// The locks of one rank's memory. They lie before that memory in its segment, and start as zeros.
 struct alignas(4096) SharedState {
   // One more than the rank that is applying an accumulate to this memory, or zero.
   std::atomic<std::uint32_t> accumulating;
-  // The last two count only if every rank of the window has mapped the memory of all.
+  // Whether this rank has mapped the memory of all ranks. `lock` is used only if every rank has.
   std::atomic<bool> maps_all;
-  PhaseFairLock lock;  // That of MPI_Win_lock.
+  PhaseFairLock lock;  // The lock that MPI_Win_lock takes.
 };
 
 // All that a direct access needs of its target.
@@ -31,7 +31,7 @@ struct Mapping {
 
 struct Neighbour {
   [[nodiscard]] bool mapped() const noexcept { return !segment.memory().empty(); }
-  // These need it mapped.
+  // The functions below need the segment mapped.
   [[nodiscard]] SharedState& state() const noexcept {
     return *reinterpret_cast<SharedState*>(segment.memory().data());
   }
@@ -44,7 +44,7 @@ struct Neighbour {
 
   Entry entry;
   Segment segment;
-  std::int32_t process = 0;  // Its PID, if its memory was found through that.
+  std::int32_t process = 0;  // The rank's PID, if its memory was found through that.
 };
 
 }  // namespace roceway::protocol::rma

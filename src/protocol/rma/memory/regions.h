@@ -1,4 +1,4 @@
-// Ranges of one rank's memory that do not overlap, and whether they hold an access.
+// Ranges of one rank's memory that do not overlap, and whether they contain an access.
 #pragma once
 
 #include <cstdint>
@@ -14,7 +14,7 @@ namespace roceway::protocol::rma {
 struct Region {
   RemoteBuffer start{};
   std::uint64_t size = 0;
-  std::uint64_t has_key = 0;  // Without one, only messages reach it.
+  std::uint64_t has_key = 0;  // Without a key, only messages reach the region.
 
   [[nodiscard]] std::uint64_t end() const noexcept { return start.address + size; }
   [[nodiscard]] bool contains(Bounds bounds) const noexcept {
@@ -22,7 +22,7 @@ struct Region {
   }
 };
 
-// `T` is a Region, and none is empty.
+// `T` is a Region or derives from it. No region is empty.
 template <typename T>
 class Regions {
  public:
@@ -43,7 +43,7 @@ class Regions {
     const auto next = by_end_.upper_bound(address);
     return next != by_end_.end() && next->second.start.address <= address ? &next->second : nullptr;
   }
-  // The one that holds all of `bounds`, if there is one.
+  // The region that contains all of `bounds`, or null.
   [[nodiscard]] T* find_containing(Bounds bounds) noexcept {
     T* const region = find(static_cast<std::uint64_t>(bounds.low));
     return region != nullptr && region->contains(bounds) ? region : nullptr;

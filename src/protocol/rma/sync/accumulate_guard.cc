@@ -6,7 +6,7 @@
 namespace roceway::protocol::rma {
 namespace {
 
-// A holder that runs is done by then, so this one has likely lost its core.
+// A holder that runs is done after this many spins. Any other has likely lost its core.
 constexpr unsigned kSpinsBeforeYield = 2000;
 // How often a rank that spins asks the kernel whether the holder still lives.
 constexpr Duration kHolderCheckInterval = 200ms;

@@ -19,7 +19,7 @@ bool Epochs::admit(Member& target) {
   return target.pscw.is_target;
 }
 
-// A peer with open accesses is watched for as long.
+// No peer needs to be watched here, as one with open accesses is checked on anyway.
 template <typename Tag>
 bool Epochs::drain(const OpenAccesses<Tag>& open, bool local) noexcept {
   const std::uint64_t serial = accesses_.last_serial();
@@ -79,7 +79,7 @@ Status Epochs::complete() {
   const std::lock_guard locked{lock_};
   if (epoch_ != Epoch::kStart) return Status::kWrongEpoch;
   order_memory();
-  // Each target hears as soon as it can, whatever the others do: it may be what they wait for.
+  // Each target is told as soon as it can be, whatever the others do: they may be waiting for it.
   for (Member* const target : targets_) {
     target->pscw.is_target = false;
     if (target->pscw.awaits_post && target->pscw.posts == 0) {
@@ -158,7 +158,7 @@ void Epochs::release(Member& target) {
   if (!target.lock.unchecked) locks_.unlock(target);
   target.lock.mode = LockMode::kNone;
   if (--locked_ == 0) epoch_ = Epoch::kNone;
-  if (!polled && sends_nothing) waiter_.poll_in_passing();  // As in flush().
+  if (!polled && sends_nothing) waiter_.poll_in_passing();  // See flush_under_lock().
 }
 
 Status Epochs::lock_all(bool unchecked) {
@@ -181,7 +181,8 @@ Status Epochs::unlock_all() {
 
 void Epochs::release_all() {
   epoch_ = Epoch::kLockingAll;
-  if (!drain(group_.open())) waiter_.poll_in_passing();  // As in flush(), and to hear of a recall.
+  // The poll is that of flush_under_lock(), and also brings any recall of the lease.
+  if (!drain(group_.open())) waiter_.poll_in_passing();
   if (!all_unchecked_) locks_.unlock_all();
   epoch_ = Epoch::kNone;
 }
@@ -190,7 +191,7 @@ Status Epochs::flush_under_lock(int rank, bool local) {
   const std::lock_guard locked{lock_};
   const Member* const target = group_.find(rank);
   if (!has_locked(target)) return Status::kWrongEpoch;
-  // A program that spins on its own memory would leave what it waits for to the keeper.
+  // Without a poll, a program that spins on its own memory would leave all progress to the keeper.
   if ((target == nullptr || !drain(target->backlog, local)) && !local) waiter_.poll_in_passing();
   return Status::kOk;
 }
@@ -250,7 +251,7 @@ void Epochs::list_waits(const Peers& peers, std::vector<diagnosis::Operation>& w
     }
   }
   if (awaited == nullptr || waits.size() != before) return;
-  // What is left is a question that the peer's keeper answers.
+  // Any wait but for a lock, a barrier or an epoch is for an answer that the peer's keeper gives.
   const bool in_epoch =
       awaited->pscw.awaits_post || (!origins_.empty() && awaited == origins_.back());
   waits.push_back(epoch_ == Epoch::kLockingAll ? describe(Listed::Kind::kLock, nullptr)

@@ -17,8 +17,8 @@ enum class [[nodiscard]] Status : std::uint8_t{
     kOk, kWrongEpoch, kOutOfRange, kOverlap, kNoMemory,
 };
 
-// Its calls are MPI's of the same names. Any thread may make them; they take the worker's lock
-// where they need it. `unchecked` is the assertion MPI_MODE_NOCHECK.
+// The public functions are MPI's calls of the same names. Any thread may make them; they take the
+// worker's lock where they need it. `unchecked` is the assertion MPI_MODE_NOCHECK.
 class Epochs {
  public:
   Epochs(Keeper& lock, Group& group, Waiter& waiter, Barrier& barrier, const Accesses& accesses,
@@ -46,7 +46,7 @@ class Epochs {
   Status unlock(int rank);
   Status lock_all(bool unchecked);
   Status unlock_all();
-  // With `local`, only until the program's buffers are its own again.
+  // With `local`, a flush waits only until the program may use its buffers again.
   [[gnu::always_inline]] Status flush(int rank, bool local) {
     const Target* const target = group_.find_unlocked(rank);
     const bool done = target != nullptr &&
@@ -60,9 +60,11 @@ class Epochs {
   // Completes what is open, gives up locks, and waits for all ranks to do the same.
   Status close();
 
-  // For the window, under the lock. Returns whether an access may go to `target`, once it may.
+  // The callers of the functions below hold the worker's lock. admit() returns whether an access
+  // may go to `target` in this epoch, and waits for the target's post if it must.
   [[nodiscard]] bool admit(Member& target);
-  // The same if neither a wait nor on_access() is needed. It also serves unlocked calls.
+  // Whether an access may go to `target` with neither a wait nor on_access(). Unlocked calls may
+  // use it too.
   [[nodiscard]] bool admits_at_once(const Member* target) const noexcept {
     if (epoch_ == Epoch::kFence || has_locked(target)) return true;
     return target != nullptr && target->pscw.is_target && !target->pscw.awaits_post;
@@ -75,18 +77,18 @@ class Epochs {
     lock_server_.watch_holders();
     locks_.sweep();
   }
-  // For the service's call of this name.
+  // Does this window's part of Service::list_waits().
   void list_waits(const Peers& peers, std::vector<diagnosis::Operation>& waits,
                   std::vector<diagnosis::Operation>& locks) const;
 
  private:
   enum class Epoch : std::uint8_t {
     kNone,
-    kAfterFence,  // With no access so far, so the program may yet choose another kind.
+    kAfterFence,  // No access has followed the fence, so the program may yet open another epoch.
     kFence,
     kStart,
     kLocks,
-    kLockingAll,
+    kLockingAll,  // MPI_Win_lock_all or MPI_Win_unlock_all is under way.
     kLockAll,
   };
 
@@ -112,7 +114,7 @@ class Epochs {
   // Other ranks of the host, and NICs, reach the window's memory without our lock.
   static void order_memory() noexcept { std::atomic_thread_fence(std::memory_order_seq_cst); }
   void await_post(Member& target);
-  // Returns whether it had to poll.
+  // Waits for the accesses that are open now. Returns whether it had to poll.
   template <typename Tag>
   bool drain(const OpenAccesses<Tag>& open, bool local = false) noexcept;
   [[nodiscard]] bool exposure_has_ended() noexcept;
@@ -128,12 +130,12 @@ class Epochs {
   WaitMeter& meter_;
   Locks locks_;
   LockServer lock_server_;
-  Epoch epoch_ = Epoch::kNone;  // Of the access epoch.
-  std::uint32_t locked_ = 0;
+  Epoch epoch_ = Epoch::kNone;  // The access epoch.
+  std::uint32_t locked_ = 0;    // Ranks that MPI_Win_lock has locked, or is locking.
   bool all_unchecked_ = false;
-  std::vector<Member*> targets_;  // Of MPI_Win_start.
-  bool exposed_ = false;
-  std::vector<Member*> origins_;  // Of MPI_Win_post, less some that have completed.
+  std::vector<Member*> targets_;  // The group of MPI_Win_start.
+  bool exposed_ = false;          // An exposure epoch is open.
+  std::vector<Member*> origins_;  // The group of MPI_Win_post, less some that have completed.
 };
 
 }  // namespace roceway::protocol::rma

@@ -10,19 +10,21 @@ namespace roceway::protocol::rma {
 // Any number of ranks may hold a lock in one mode, unless that is kExclusive.
 enum class LockMode : std::uint8_t {
   kNone,
-  // Of one rank's memory.
+  // The modes of the lock of one rank's memory.
   kShared,
   kExclusive,
-  // Of a window as a whole.
+  // The modes of the lock of a window as a whole.
   kAllShared,
   kSomeExclusive,
 };
 
-// Nobody joins the holders while another waits. When they have all left, it is the turn of the one
-// that has waited longest, and of all that wait and can hold it together with that one.
+// No rank joins the holders while another waits. When the holders have all left, the lock goes to
+// the rank that has waited longest, and to all waiting ranks that can hold it together with that
+// one.
 class FairLock {
  public:
-  // Returns whether the rank has it at once. One that is `urgent` joins holders of its mode anyway.
+  // Returns whether the rank has the lock at once. An `urgent` rank joins holders of its mode even
+  // if others wait.
   [[nodiscard]] bool request(int rank, LockMode mode, bool urgent = false) {
     const bool joins = mode == mode_ && mode != LockMode::kExclusive && (urgent || !contended());
     if (holders_ != 0 && !joins) {
@@ -50,7 +52,7 @@ class FairLock {
     return joins;
   }
 
-  // Calls `grant` with each rank that has it now.
+  // Releases one hold of the lock, and calls `grant` with each rank that gets the lock by that.
   template <typename Grant>
   void release(Grant grant) {
     if (--holders_ != 0 || !contended()) return;

@@ -31,8 +31,8 @@ class PhaseFairLock {
   }
 
  private:
-  // The low bits of `readers_in_` say that a writer holds the lock or is next, and tell it from the
-  // one after it.
+  // The low bits of `readers_in_` say that a writer holds the lock or is next, and tell that writer
+  // from the following one.
   static constexpr std::uint32_t kPhase = 1;
   static constexpr std::uint32_t kWriter = 2;
   static constexpr std::uint32_t kReader = 4;
