@@ -15,7 +15,7 @@ struct Way {
   bool starved = false;
 };
 
-// Every protocol, with a receiver of which only the keeper runs.
+// Runs `test` for every protocol, with a receiver of which only the keeper runs.
 template <typename Test>
 void for_each_way(Test test) {
   for (const Way& way :
@@ -58,7 +58,7 @@ TEST(Cancel, LeavesASendThatHasMatchedAndSparesTheNext) {
     const Send& first = job[0].send(job[1], 5, pattern(way.size, 1), way.mode);
     ASSERT_TRUE(job.wait_all());
     job.net.run_for(1s);
-    job[0].send(job[1], 5, pattern(way.size, 2), way.mode);  // It gets the same handle.
+    job[0].send(job[1], 5, pattern(way.size, 2), way.mode);  // It gets the handle that `first` had.
     EXPECT_FALSE(cancel(job, first));
     job[1].receive(&job[0], 5, way.size);
     ASSERT_TRUE(job.wait_all());

@@ -16,7 +16,7 @@ struct Mode {
   bool blocking = false;
 };
 
-// A request with its buffer. Packed, that is an array of elements which are not split.
+// A request with its buffer. In packed mode, the buffer is an array of elements that are not split.
 template <typename Base>
 class Buffered final : public Base, private Packer {
  public:
@@ -66,8 +66,8 @@ class Rank {
   }
 
   sim::Host& host;
-  const std::int32_t number;  // As a source: unique across jobs.
-  bool computing = false;     // Only its keeper runs.
+  const std::int32_t number;  // The rank's source in an envelope. It is unique across jobs.
+  bool computing = false;     // The program computes, so only the keeper runs.
   std::vector<std::string> fatal;
   std::deque<Buffered<Send>> sends;
   std::deque<Buffered<Receive>> receives;
@@ -83,16 +83,16 @@ class Rank {
 
 class Cluster {
  public:
-  // One job. Its rank 0 is on h1.
+  // Makes one job, whose rank 0 is on the host h1.
   explicit Cluster(std::uint32_t size, const sim::NetworkOptions& options = {},
                    const Settings& settings = {});
 
-  // A job of one rank.
+  // Adds a job of one rank.
   Rank& add_job();
   Rank& operator[](std::size_t index) { return ranks.at(index); }
   [[nodiscard]] bool wait(const Request& request, Duration limit = 10s);
   [[nodiscard]] bool wait_all(Duration limit = 20s);
-  // Has the two connect, and leaves nothing in flight.
+  // Has the two ranks connect, and leaves nothing in flight.
   void introduce(Rank& a, Rank& b);
   // Closes as MPI_Finalize does, and ends the process. Returns whether it drained.
   [[nodiscard]] bool finalize(Rank& rank, Duration limit = 10s);

@@ -17,7 +17,7 @@ Settings over_rc() {
   return settings;
 }
 
-// Their packets come in turns, and are more than the bounce buffer holds.
+// The senders' packets come in turns, and are more than the bounce buffer holds.
 TEST(InPlace, MessagesOfManySendersAtOnceArriveWhole) {
   sim::for_seeds(6, [](std::uint64_t seed) {
     constexpr std::uint32_t kRanks = 7;

@@ -80,7 +80,7 @@ Bytes LargeJob::payload_of(std::uint32_t rank, std::size_t bytes) const {
   return Bytes{payloads_}.subspan(rank, bytes);
 }
 
-// The process is then busy for as long as the call would have taken. `call` returns its events.
+// Runs `call`, which returns its events, and keeps the process busy for as long as it would take.
 template <typename Call>
 void LargeJob::in_worker(Process& process, Call call) {
   const std::uint64_t sent = process.packets_sent;
@@ -181,7 +181,11 @@ void LargeJob::step(Process& process) {
   while (Request* const request = finished.pop_front()) on_finished(process, *request);
   if (process.program) process.program();
   Wakeups wakeups;
-  events != 0 ? wakeups.at_once() : process.worker->keeper_client().add_wakeups(wakeups);
+  if (events != 0) {
+    wakeups.at_once();
+  } else {
+    process.worker->keeper_client().add_wakeups(wakeups);
+  }
   wake(process, wakeups.deadline);
 }
 
@@ -195,7 +199,11 @@ void LargeJob::step_those_due() {
     Process& process = processes_[rank];
     if (when != process.due || !process.worker) continue;
     process.due = kNever;
-    process.busy_until > net.now() ? wake(process, net.now()) : step(process);
+    if (process.busy_until > net.now()) {
+      wake(process, net.now());
+    } else {
+      step(process);
+    }
   }
 }
 

@@ -1,5 +1,5 @@
-// A job of thousands of whole workers on the simulated network. Many share a host, each takes time
-// for its packets, and only one that has something to do is stepped.
+// A job of thousands of whole workers on the simulated network. Many workers share a host, each
+// takes time for its packets, and only a worker that has something to do is stepped.
 #pragma once
 
 #include <deque>
@@ -22,7 +22,7 @@ struct LargeJobOptions {
   bool pauses = true;  // Each rank stops for 100 ms in every 400, at a time of its own.
 };
 
-// Its hosts are not tuned: the MTU is 1500, and a socket holds what Linux allows by default.
+// The job's hosts are not tuned: the MTU is 1500, and a socket holds what Linux allows by default.
 class LargeJob {
  public:
   struct Process {
@@ -32,8 +32,8 @@ class LargeJob {
     const std::uint32_t rank;
     Counters counters;
     std::vector<std::string> fatal;
-    std::uint64_t packets_sent = 0;             // By its engine and its NIC.
-    std::chrono::nanoseconds processor_time{};  // Real, in its worker.
+    std::uint64_t packets_sent = 0;             // By the process's engine and its NIC.
+    std::chrono::nanoseconds processor_time{};  // Real time spent in the worker.
     std::uint64_t received = 0;                 // Messages.
     std::function<void()> program;              // Runs after each poll.
 
@@ -41,7 +41,7 @@ class LargeJob {
     std::deque<std::pair<Receive, sim::Data>> receives;
     std::optional<Worker> worker;  // Empty once the process has ended.
 
-    Duration phase{};  // Of its pauses.
+    Duration phase{};  // Shifts the process's pauses.
     Instant busy_until{};
     Instant due = kNever;
   };
@@ -57,7 +57,7 @@ class LargeJob {
   // A payload depends on its sender, and is checked when it is received.
   void send(std::uint32_t from, std::uint32_t to, std::size_t bytes);
   void receive(std::uint32_t at, std::optional<std::uint32_t> from, std::size_t bytes);
-  // It borrows `series`.
+  // The job borrows `series` until the series has finished.
   void post(std::uint32_t at, Series& series);
   [[nodiscard]] Peer& peer(Process& of, std::uint32_t rank);
   // Runs until every request has finished, and returns how long that took. Fails the test if that
@@ -65,7 +65,7 @@ class LargeJob {
   Duration finish(Duration limit = 60s);
   // Ends the process, and returns the memory that its worker had.
   std::size_t kill(std::uint32_t rank);
-  // Has it poll then, at the latest.
+  // Has `process` poll at `when`, at the latest.
   void wake(Process& process, Instant when);
 
   sim::Network net;

@@ -60,10 +60,11 @@ class ManyRanks : public testing::TestWithParam<bool> {
   };
   struct Costs {
     std::map<std::string, Cost> of;
-    std::size_t memory = 0;  // Beyond the most that it held of unexpected messages.
+    std::size_t memory = 0;  // Rank 0's memory, less the peak of its unexpected messages.
   };
 
-  // A job of fewer than 10,000 has that much less of what its ranks compete for.
+  // A job of fewer than 10,000 ranks gets that much less of the resources that its ranks compete
+  // for.
   [[nodiscard]] static LargeJobOptions options(std::uint32_t ranks) {
     Settings settings;
     const std::uint32_t scale = std::min(most_ranks(), 10'000U);
@@ -112,7 +113,7 @@ class ManyRanks : public testing::TestWithParam<bool> {
     return costs;
   }
 
-  // Rank 0 waits for all, which it has met, until `harm` has ended the job. Returns the message.
+  // Rank 0 meets all ranks and waits for them, until `harm` has ended the job. Returns the message.
   template <typename Harm>
   static std::string wait_in_vain(Harm harm) {
     LargeJob job{options(most_ranks())};
@@ -184,7 +185,7 @@ TEST_P(ManyRanks, FailOverAsFastAsTwo) {
       job.finish();
     }
     job.net.run_for(200ms);
-    // The first after a pause may still repair the losses of the first contact.
+    // The first exchange after a pause may still repair the losses of the first contact.
     exchange(job, 8);
     job.net.run_for(200ms);
     const Duration usual = exchange(job, 8);

@@ -1,7 +1,6 @@
-// What many peers cost a rank, and what failing rails do to its protocols.
+// What many peers cost a rank.
 #include <gtest/gtest.h>
 
-#include "test/endpoint/fickle_rails.h"
 #include "test/protocol/cluster.h"
 #include "test/sim/heap.h"
 
@@ -11,8 +10,8 @@ namespace {
 using sim::allocated;
 using sim::can_count_memory;
 
-// One rank of a job of 100,000, with 32 to a host. The others come into being one at a time, trade
-// a message with it, and end, so that all memory that stays is its own.
+// One rank of a job of 100,000, with 32 to a host. The other ranks come into being one at a time,
+// trade a message with the hub, and end, so that all memory that stays is the hub's.
 class Hub {
  public:
   static constexpr std::uint32_t kJobSize = 100'000;
@@ -34,7 +33,7 @@ class Hub {
     net_.run_for(2s);
   }
   [[nodiscard]] const Counters& counters() const { return hub_.host.counters; }
-  // Whether it has no timer, for any peer.
+  // Whether the hub has no timer running, for any peer.
   [[nodiscard]] bool is_quiet() {
     Wakeups wakeups;
     hub_.worker->keeper_client().add_wakeups(wakeups);
@@ -48,10 +47,18 @@ class Hub {
     net_.run_for(10ms);
     return counters().packets_sent.value() - before;
   }
-  [[nodiscard]] Duration time_polls(int count) {
-    const auto start = std::chrono::steady_clock::now();
-    for (int i = 0; i < count; ++i) hub_.host.step();
-    return (std::chrono::steady_clock::now() - start) / count;
+  // The real time of an idle poll. It is the best of many short batches, which a busy machine
+  // seldom disturbs all.
+  [[nodiscard]] Duration time_poll() {
+    constexpr int kBatches = 200;
+    constexpr int kPolls = 500;
+    Duration best = Duration::max();
+    for (int batch = 0; batch < kBatches; ++batch) {
+      const auto start = std::chrono::steady_clock::now();
+      for (int i = 0; i < kPolls; ++i) hub_.host.step();
+      best = std::min<Duration>(best, std::chrono::steady_clock::now() - start);
+    }
+    return best / kPolls;
   }
 
  private:
@@ -64,7 +71,7 @@ class Hub {
     ASSERT_TRUE(net_.run_until([&] { return hub_.finished() && peer.finished(); }, 1s));
     EXPECT_TRUE(hub_.fatal.empty());
     EXPECT_TRUE(there.data == data && here.data == sim::pattern(8, met_));
-    net_.run_for(5s);  // It may be checked on once more.
+    net_.run_for(5s);  // The hub may check on the peer once more.
   }
 
   std::uint32_t job_size_;
@@ -86,64 +93,38 @@ TEST(Scale, APeerThatIsNeverSpokenToCostsNothing) {
     const Hub hub{job_size};
     return static_cast<double>(allocated() - before);
   };
-  static_cast<void>(cost(2));  // For what UCX sets up once.
+  static_cast<void>(cost(2));  // The first worker also pays for what UCX sets up once.
   const double each = (cost(Hub::kJobSize) - cost(2)) / Hub::kJobSize;
   RecordProperty("bytes", std::to_string(each));
   EXPECT_LT(each, 1);
 }
 
-// The variable PEERS asks for more.
+// The variable PEERS asks for more peers.
 TEST(Scale, APeerOnUdCostsAtMost512BytesAndNoWork) {
   if (!can_count_memory()) GTEST_SKIP() << "this allocator does not count";
-  constexpr std::uint32_t kFirst = 500;  // They bring the pools to their size.
+  constexpr std::uint32_t kFirst = 500;  // These peers bring the pools to their size.
   const char* const asked = std::getenv("PEERS");
   const auto count =
       static_cast<std::uint32_t>(asked != nullptr ? std::strtoul(asked, nullptr, 10) : 1500) -
       kFirst;
   Hub hub{Hub::kJobSize + 1};
-  hub.meet(kFirst);
+  hub.meet(1);
+  const Duration poll_at_first = hub.time_poll();
+  hub.meet(kFirst - 1);
   const std::size_t before = allocated();
-  RecordProperty("poll_ns_at_first", std::to_string(hub.time_polls(100'000).count()));
   hub.meet(count);
-  RecordProperty("poll_ns_at_last", std::to_string(hub.time_polls(100'000).count()));
   const std::size_t each = (allocated() - before) / count;
+  const Duration poll_at_last = hub.time_poll();
+  RecordProperty("poll_ns_at_first", std::to_string(poll_at_first.count()));
+  RecordProperty("poll_ns_at_last", std::to_string(poll_at_last.count()));
+  // The factor allows for a machine whose speed drifts. A poll that visited every peer would take
+  // many times as long.
+  EXPECT_LE(poll_at_last.count(), 4 * poll_at_first.count());
   RecordProperty("bytes", std::to_string(each));
   EXPECT_LE(each, 512U);
   EXPECT_EQ(hub.counters().connections.value(), kFirst + count);
   EXPECT_TRUE(hub.is_quiet());
   EXPECT_LT(hub.packets_for_a_wildcard(), 400U);
-}
-
-TEST(Failover, LosesDoublesAndReordersNoMessageOfAnyProtocol) {
-  std::uint64_t failovers = 0;
-  sim::for_seeds(endpoint::schedule_count(20), [&](std::uint64_t seed) {
-    Cluster cluster{0, {.seed = seed, .mtu = 4096}};
-    for (std::uint32_t rank = 0; rank < 2; ++rank) {
-      sim::Host& host = endpoint::add_host(cluster.net, 2 + seed % 2);
-      host.settings.endpoints = endpoint::endpoints_for(seed);
-      cluster.ranks.emplace_back(host, make_name(0, rank), 2);
-    }
-    const endpoint::FickleRails rails{cluster.net, seed};
-    std::mt19937_64 random{seed};
-    for (unsigned i = 0; i < 24; ++i) {
-      Rank& from = cluster[random() % 2];
-      Rank& to = cluster[&from == &cluster[0] ? 1 : 0];
-      const std::size_t size = 12 * (random() % (std::size_t{8} << random() % 13));
-      const Mode mode{.packed = random() % 3 == 0, .synchronous = random() % 4 == 0};
-      from.send(to, 0, sim::pattern(size, i), mode);
-      to.receive(&from, 0, size, {.packed = random() % 3 == 0});
-      cluster.net.run_for(1us * (1 << random() % 18));
-    }
-    ASSERT_TRUE(cluster.wait_all());
-    for (const std::size_t rank : {0, 1}) {
-      EXPECT_TRUE(std::ranges::equal(cluster[rank].sends, cluster[1 - rank].receives, {},
-                                     &Buffered<Send>::data, &Buffered<Receive>::data));
-      EXPECT_TRUE(cluster[rank].fatal.empty());
-      failovers += cluster[rank].count(&Counters::failovers);
-    }
-  });
-  EXPECT_GT(failovers, 0U);
-  RecordProperty("failovers", std::to_string(failovers));
 }
 
 }  // namespace

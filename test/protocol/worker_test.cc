@@ -63,7 +63,11 @@ class RandomTraffic {
       stream.messages.push_back({static_cast<std::int32_t>(below(4) == 0 ? -5 : below(3)),
                                  pattern(below(kLimits[below(kLimits.size())]), below(1000))});
     }
-    below(2) == 0 ? send(from, to, stream) : receive(from, to, stream);
+    if (below(2) == 0) {
+      send(from, to, stream);
+    } else {
+      receive(from, to, stream);
+    }
     if (below(4) == 0) job_.net.run_for(below(100) * 1us);
   }
 
@@ -232,7 +236,7 @@ TEST(Worker, PendingSendsNeverBlockTheOneThatIsAwaited) {
   Settings settings = with_eager_memory(64 << 10);
   settings.eager_limit = 100;
   Cluster job{2, {}, settings};
-  // Of the largest, more than may be registered at once.
+  // There are more sends of the largest size than may be registered at once.
   for (int i = 0; i < 20'000; ++i) {
     for (const std::size_t size : {8, 100, 101}) job[0].send(job[1], 1, Data(size));
   }
@@ -316,9 +320,9 @@ TEST(Worker, ASendThatHasFinishedArrivesThoughItsRankNeverRunsAgain) {
   }
 }
 
-TEST(Worker, GlancesAloneBringAMessageHoweverLongTheQuietWas) {
+TEST(Worker, TestsAloneBringAMessageHoweverLongTheQuietWas) {
   Cluster job{2};
-  job[0].send(job[1], 0, Data(2'000'000));  // For an RC connection.
+  job[0].send(job[1], 0, Data(2'000'000));  // This makes an RC connection.
   ASSERT_TRUE(job.wait(job[1].receive(&job[0], 0, 2'000'000)));
   job.net.run_for(100ms);
   const auto& receive = job[1].receive(&job[0], 1, 8);

@@ -60,7 +60,7 @@ TEST_F(Credit, SendersThatAreAheadOfABusyReceiverWaitAndStayEager) {
   for (std::size_t i = 0; i < kSenders * kEach; ++i) {
     job[1 + i % kSenders].send(job[0], 1, pattern(kSize, 1));
   }
-  // It takes a message between any two polls, if one has come.
+  // Rank 0 receives a message between any two polls, if one has come.
   const std::size_t end = job[0].receives.size() + kSenders * kEach;
   const auto poll = job[0].host.step;
   job[0].host.step = [&] {
@@ -129,7 +129,8 @@ TEST_F(Credit, NeverExceedsTheEagerMemoryWhileItChangesHands) {
   for (const Rank& rank : job.ranks) EXPECT_TRUE(rank.fatal.empty());
 }
 
-// Rank 1 has sent rank 0 far more than its credit, and rank 0 has received the first that had none.
+// Rank 1 has sent rank 0 far more than its credit, and rank 0 has received the first message that
+// had no credit.
 class ReadingAhead : public Credit {
  protected:
   static constexpr int kCount = 40;

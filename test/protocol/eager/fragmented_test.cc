@@ -43,7 +43,7 @@ TEST(FragmentedEager, ASendFinishesWithoutItsReceiveAndIsNotPassedByTheNext) {
   }
 }
 
-TEST(FragmentedEager, AReceiveOfAnySizeMayBePostedBeforeBetweenOrAfterTheParts) {
+TEST(FragmentedEager, AReceiveOfAnySizeMayBePostedBeforeBetweenOrAfterTheFragments) {
   sim::for_seeds(4, [](std::uint64_t seed) {
     Pair job{{.seed = seed, .faults = seed % 2 == 0 ? sim::kAllFaults : sim::Faults{}}};
     auto& random = job.net.generator();
@@ -62,7 +62,7 @@ TEST(FragmentedEager, AReceiveOfAnySizeMayBePostedBeforeBetweenOrAfterTheParts) 
   });
 }
 
-TEST(FragmentedEager, AreNotForSynchronousSends) {
+TEST(FragmentedEager, IsNotForSynchronousSends) {
   Pair job;
   EXPECT_FALSE(job.wait(job.from.send(job.to, 1, Data(kSize), {.synchronous = true}), 100ms));
   job.to.receive(&job.from, 1, kSize);
@@ -80,7 +80,7 @@ TEST(FragmentedEager, EverySendUpToTheEagerLimitFinishesWithoutItsReceiveAndNone
   }
 }
 
-TEST(FragmentedEager, StayWithinTheEagerMemoryAndStillFinishWithoutTheirReceives) {
+TEST(FragmentedEager, SendsStayWithinTheEagerMemoryAndStillFinishWithoutTheirReceives) {
   Settings settings = with_eager_limit(kSize);
   settings.eager_memory = std::size_t{2} << 20;
   Pair job{{}, settings};
@@ -95,7 +95,7 @@ TEST(FragmentedEager, StayWithinTheEagerMemoryAndStillFinishWithoutTheirReceives
   }
 }
 
-TEST(FragmentedEager, ASenderThatDiesBetweenThemEndsTheJob) {
+TEST(FragmentedEager, ASenderThatDiesBetweenFragmentsEndsTheJob) {
   Pair job;
   const auto& receive = job.to.receive(nullptr, kAny, 3 * kSize);
   job.from.send(job.to, 1, Data(3 * kSize));

@@ -153,7 +153,7 @@ TEST(KeyedQueues, WorkPerMatchDoesNotGrowWithTheNumberPosted) {
   const Make by_context = [](std::int32_t i) { return Envelope{static_cast<unsigned>(i), 0, 0}; };
   const Make all_alike = [](std::int32_t /*i*/) { return Envelope{}; };
   for (const Make make : {by_tag, by_spaced_tag, by_source, by_context, all_alike}) {
-    // The last fills its table to the brim.
+    // The last count fills the table to the brim.
     for (const std::int32_t count : {100, 5000, 49'152}) {
       EXPECT_LT(touches_per_match(count, make), 30) << count;
     }

@@ -4,7 +4,6 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include "base/collective_tags.h"
 #include "test/protocol/large_job.h"
 
 namespace roceway::protocol {
@@ -103,7 +102,7 @@ TEST(StuckJob, GetsItsVerdictWithinFiveSecondsAlsoWithAStoppedRank) {
                                 " wait to receive from the previous rank (tag 6, MPI_COMM_WORLD), "
                                 "but the queued message from the previous rank has tag 0.");
 
-  stuck.job[1].busy_until = stuck.job.net.now() + 1h;  // It has a sixteenth of the job below it.
+  stuck.job[1].busy_until = stuck.job.net.now() + 1h;  // Rank 1 relays for a sixteenth of the job.
   record("stopped", stuck.ask(0));
   EXPECT_THAT(stuck.lines.at(0),
               testing::ContainsRegex(R"(^Stuck: rank 1 \(process [0-9]+ on h1\))"));
@@ -124,83 +123,6 @@ TEST(StuckJob, IsNotEndedByAQuestionThatCannotReachARank) {
   EXPECT_THAT(stuck.job[0].fatal, testing::IsEmpty());
   stuck.job.send(0, 2, 8);
   EXPECT_THAT(stuck.job[0].fatal, testing::ElementsAre(testing::HasSubstr("rank 0 and rank 2")));
-}
-
-// Rank 0 polls, and has receives open that nothing will match.
-class PollingRank : public testing::Test {
- protected:
-  static constexpr std::int32_t kBarrier = -16;
-  static constexpr std::int32_t kIbcast = scheduled_tag(-17, false, 0);
-
-  ~PollingRank() override {
-    for (Receive& receive : receives_) EXPECT_TRUE(worker.cancel(receive));
-  }
-  void post(std::int32_t source, std::int32_t tag, bool blocking = false) {
-    Receive& receive = receives_.emplace_back();
-    receive.envelope = {0, source, tag};
-    receive.peer = &worker.add_peer(job[source].worker->card(), false);
-    receive.blocking = blocking;
-    EXPECT_FALSE(worker.post(receive));
-  }
-  diagnosis::RankState state(Program program, bool polls = true) {
-    const diagnosis::Pulse before = worker.monitor().pulse();
-    List<Request> finished;
-    if (polls) worker.progress(finished);
-    return worker.monitor().state_since(before, program);
-  }
-  std::vector<std::int32_t> tags(Program program, bool polls = true) {
-    std::vector<std::int32_t> all;
-    for (const diagnosis::Operation& wait : state(program, polls).waits) all.push_back(wait.tag);
-    return all;
-  }
-
-  LargeJob job{{.ranks = 3, .pauses = false}};
-  Worker& worker = *job[0].worker;
-
- private:
-  std::deque<Receive> receives_;
-};
-
-TEST_F(PollingRank, StillRelaysANonblockingCollectiveWhileItIsBlockedElsewhere) {
-  post(1, kIbcast);
-  post(1, 7);
-  post(2, 6, true);
-  EXPECT_THAT(tags({}), testing::ElementsAre(6, kIbcast));
-  EXPECT_THAT(tags({}, false), testing::ElementsAre(kIbcast));
-}
-
-TEST_F(PollingRank, NamesABlockingCollectiveFirstAndNoReceiveBesideIt) {
-  post(1, kIbcast);
-  post(2, 7);
-  post(1, kBarrier);
-  EXPECT_THAT(tags({.blocker = Blocker::kUnknown}), testing::ElementsAre(kBarrier, kIbcast));
-}
-
-TEST_F(PollingRank, IsBlockedOnItsReceivesOnlyInAWaitForMessages) {
-  post(1, kIbcast);
-  post(2, 7);
-  for (const bool threads : {false, true}) {
-    EXPECT_EQ(state({threads, Blocker::kNone}).activity, diagnosis::Activity::kTesting);
-    EXPECT_EQ(state({threads, Blocker::kMessages}).activity, diagnosis::Activity::kWaiting);
-    EXPECT_THAT(tags({threads, Blocker::kMessages}), testing::ElementsAre(kIbcast, 7));
-    EXPECT_THAT(tags({threads, Blocker::kOther}), testing::IsEmpty());
-    EXPECT_THAT(tags({threads, Blocker::kUnknown}), testing::IsEmpty());
-  }
-}
-
-TEST(MonitorMessages, ArriveWholeAndInOrderWhateverTheirSize) {
-  LargeJob job{{.ranks = 2, .pauses = false}};
-  Peer& peer = job[0].worker->add_peer(job[1].worker->card(), false);
-  std::vector<MonitorMessage> sent;
-  MonitorPort::Batch batch;
-  for (const std::size_t size : {0, 1, 1000, 1001, 200'000, 7}) {
-    batch.emplace_back(&peer, sent.emplace_back(sim::pattern(size, size)));
-  }
-  job[0].worker->monitor().send(std::move(batch));
-  job.receive(1, 0, 3000);
-  job.send(0, 1, 3000);
-  job.finish();
-  EXPECT_EQ(job[1].worker->monitor().take(), sent);
 }
 
 }  // namespace

@@ -34,7 +34,7 @@ TEST(Peers, OneThatIsStoppedDoesNotHoldUpReadsFromOthers) {
 }
 
 // Ways in which rank 0 can need rank 1.
-enum class Need : std::uint8_t { kEagerSend, kAnswer, kReceive, kAnySource, kRead, kStream };
+enum class Need : std::uint8_t { kEagerSend, kAnswer, kReceive, kAnySource, kRead, kPipeline };
 
 // The parameters: the need, and what becomes of rank 1.
 class LostPeer : public testing::TestWithParam<std::tuple<Need, State>> {
@@ -47,14 +47,15 @@ class LostPeer : public testing::TestWithParam<std::tuple<Need, State>> {
   }
   void need_after_loss(Need need) {
     if (need == Need::kEagerSend) job[0].send(job[1], 1, pattern(8, 1));
-    if (need >= Need::kRead) job[0].receive(&job[1], 1, 200'000, {.packed = need == Need::kStream});
+    if (need >= Need::kRead)
+      job[0].receive(&job[1], 1, 200'000, {.packed = need == Need::kPipeline});
   }
 
   Cluster job{2};
 };
 
 std::string name_of(const testing::TestParamInfo<LostPeer::ParamType>& instance) {
-  constexpr std::array kNeeds{"EagerSend", "Answer", "Receive", "AnySource", "Read", "Stream"};
+  constexpr std::array kNeeds{"EagerSend", "Answer", "Receive", "AnySource", "Read", "Pipeline"};
   const auto [need, state] = instance.param;
   return kNeeds.at(static_cast<std::size_t>(need)) +
          std::string{state == State::kDead ? "Dead" : "CutOff"};
@@ -63,7 +64,7 @@ std::string name_of(const testing::TestParamInfo<LostPeer::ParamType>& instance)
 INSTANTIATE_TEST_SUITE_P(Peers, LostPeer,
                          testing::Combine(testing::Values(Need::kEagerSend, Need::kAnswer,
                                                           Need::kReceive, Need::kAnySource,
-                                                          Need::kRead, Need::kStream),
+                                                          Need::kRead, Need::kPipeline),
                                           testing::Values(State::kDead, State::kCutOff)),
                          name_of);
 
@@ -108,7 +109,7 @@ TEST(Peers, AWorkerMayEndWithCopiesQueuedForAPeerThatIsGone) {
   Cluster cluster{1};
   Rank& other = cluster.add_job();
   other.host.state = State::kDead;
-  // A large send is never held, so each round takes a place in the send queue until it is full.
+  // A large send is never batched, so each round takes a place in the send queue until it is full.
   for (int i = 0; i < 300; ++i) {
     cluster[0].send(other, 1, pattern(40'000, 1));
     cluster[0].send(other, 1, pattern(8, 1));

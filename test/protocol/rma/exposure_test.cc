@@ -16,8 +16,8 @@ std::string rights(Rank& rank, Rkey key, const std::byte* start, std::int64_t of
                    std::size_t size) {
   uct_md_h domain = rank.worker->network().domain();
   const engine::KeyTable& keys = uct::MemoryDomain::from(domain).memory().engine_keys();
-  const auto when = [&](Access access, const char* slot) {
-    return keys.find(key, address_of(start) + offset, size, access) != nullptr ? slot : "";
+  const auto when = [&](Access access, const char* letter) {
+    return keys.find(key, address_of(start) + offset, size, access) != nullptr ? letter : "";
   };
   return std::string{when(Access::kRemoteRead, "r")} + when(Access::kRemoteWrite, "w") +
          when(Access::kRemoteAtomic, "a");

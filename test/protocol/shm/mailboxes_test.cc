@@ -66,7 +66,7 @@ TEST_F(Mailbox, TakesWhatFitsAndRefusesTheRestUntilThereIsRoom) {
   }
 }
 
-TEST_F(Mailbox, ALetterWaitsForTheActiveMessagesThatWentBeforeIt) {
+TEST_F(Mailbox, ASlotWaitsForTheActiveMessagesThatWentBeforeIt) {
   ASSERT_TRUE(at_sender.on_offer(receiver, offer));
   receiver.output.messages_sent = sender.receiving.messages_received = UINT16_MAX;
   ASSERT_TRUE(post(1));

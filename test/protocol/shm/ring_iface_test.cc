@@ -80,7 +80,7 @@ TEST(RingIface, WakesAnArmedReceiverOnce) {
   EXPECT_FALSE(receiver.rings.arm());
 }
 
-TEST(RingIface, AWatchedSocketIsPolledOnlyOnceANoteHasCome) {
+TEST(RingIface, AWatchedSocketIsPolledOnlyOnceADatagramHasCome) {
   RingRank sender;
   RingRank receiver;
   receiver.socket.watch();

@@ -1,8 +1,9 @@
-// One-sided communication: its parts, and whole windows on the simulated network.
+// Whole windows on the simulated network.
+#include "protocol/rma/window.h"
+
 #include <algorithm>
 #include <numeric>
 
-#include "protocol/rma/window.h"
 #include "test/protocol/cluster.h"
 #include "test/sim/heap.h"
 
@@ -11,142 +12,7 @@ namespace {
 
 using Word = std::int64_t;
 
-TEST(Layout, GivesTheBytesOfItsBlocksInOrderHoweverItIsCut) {
-  sim::for_seeds(300, [](std::uint64_t seed) {
-    std::mt19937_64 random{seed};
-    const auto below = [&](unsigned bound) { return static_cast<std::int64_t>(random() % bound); };
-    std::vector<rma::Run> runs;
-    std::vector<std::int64_t> once;
-    for (std::int64_t blocks = 1 + below(12), start = below(9) - 4; blocks != 0; --blocks) {
-      const std::int64_t length = 1 + below(2);
-      add_block(runs, start, length);
-      for (std::int64_t i = 0; i < length; ++i) once.push_back(start + i);
-      start += seed % 2 == 0 ? 1 + below(3) : below(9) - 4;
-    }
-    const std::int64_t count = 1 + below(4);
-    const std::int64_t extent = below(9) - 4;
-    std::vector<std::int64_t> expected;
-    for (std::int64_t i = 0; i < count; ++i) {
-      for (const std::int64_t offset : once) expected.push_back(1000 + i * extent + offset);
-    }
-
-    Layout layout{1000, runs, static_cast<std::uint64_t>(count), extent};
-    EXPECT_TRUE(layout.bounds().low == std::ranges::min(expected));
-    EXPECT_TRUE(layout.bounds().high == std::ranges::max(expected) + 1);
-    std::vector<std::int64_t> given;
-    while (layout.size() != 0) {
-      const std::uint64_t most = 1 + below(7);
-      const rma::Run run = layout.take(most);
-      ASSERT_TRUE(run.size() != 0 && run.size() <= most);
-      for (std::uint64_t i = 0; i < run.size(); ++i) {
-        given.push_back(static_cast<std::int64_t>(run.block(i / run.length) + i % run.length));
-      }
-    }
-    EXPECT_EQ(given, expected);
-  });
-}
-
-TEST(Layout, JoinsTheHalvesOfAnElementThatFollowsARegularRun) {
-  std::vector<rma::Run> runs;
-  for (const std::int64_t start : {0, 10, 20, 24}) add_block(runs, start, 4);
-  ASSERT_EQ(runs.size(), 2U);
-  EXPECT_EQ(runs[0].count, 2U);
-  EXPECT_EQ(runs[1].length, 8U);
-}
-
-template <typename T>
-T applied(Op op, Element element, T target, T operand) {
-  Operation{op, element}.apply({static_cast<std::int64_t>(address_of(&target)), sizeof target},
-                               std::as_bytes(std::span{&operand, 1}), [](Bytes) {});
-  return target;
-}
-
-// The others are compared with Open MPI's own in test/mpi.
-TEST(Operation, WorksOnTypesOf128BitsAndWrapsAround) {
-  EXPECT_TRUE(applied(Op::kMin, Element::kInt128, Wide{1}, -(Wide{1} << 100)) < 0);
-  EXPECT_TRUE(applied(Op::kMin, Element::kUint128, Wide{1}, Wide{-1}) == 1);
-#ifdef __SIZEOF_FLOAT128__
-  EXPECT_TRUE(applied<__float128>(Op::kSum, Element::kQuad, 1, 0x1p-100) - 1 == 0x1p-100);
-#endif
-  EXPECT_EQ(applied<std::uint16_t>(Op::kProduct, Element::kUint16, 65'535, 65'535), 1);
-  EXPECT_EQ(applied(Op::kSum, Element::kInt32, INT32_MAX, 1), INT32_MIN);
-  EXPECT_FALSE(Operation(Op::kBitOr, Element::kDouble).defined());
-  EXPECT_FALSE(Operation(Op::kReplace, static_cast<Element>(200)).defined());
-}
-
-// Single elements take no vector instruction.
-TEST(Operation, GivesTheSameBitsForManyElementsAsForEachAlone) {
-  std::mt19937_64 random{1};
-  for (auto element = Element::kUint8; element <= Element::kDouble;
-       element = Element{static_cast<std::uint8_t>(static_cast<int>(element) + 1)}) {
-    for (auto op = Op::kSum; op <= Op::kBitXor;
-         op = Op{static_cast<std::uint8_t>(static_cast<int>(op) + 1)}) {
-      const Operation operation{op, element};
-      const std::size_t unit = size_of(element);
-      for (std::size_t size = unit; operation.defined() && size <= 208; size += unit) {
-        std::vector<std::byte> together(size + 40);
-        std::vector<std::byte> operand(size + 40);
-        // Zeros are common, for the logical operations. Only the target has NaNs, since either of
-        // two may result.
-        for (std::byte& byte : together)
-          byte = static_cast<std::byte>(random() % 3 == 0 ? random() : random() % 2 * 255);
-        for (std::byte& byte : operand)
-          byte = static_cast<std::byte>(size % 3 == 0 ? 0 : random() & 0xbf);
-        std::vector<std::byte> alone = together;
-        const std::size_t start = random() % 32;
-        operation.apply({&together[start], size}, &operand[1]);
-        for (std::size_t at = 0; at < size; at += unit) {
-          operation.apply({&alone[start + at], unit}, &operand[1 + at]);
-        }
-        ASSERT_EQ(together, alone) << static_cast<int>(op) << " on " << static_cast<int>(element);
-      }
-    }
-  }
-}
-
-TEST(FairLock, AWaiterThatBecomesUrgentJoinsTheHoldersOfItsMode) {
-  FairLock lock;
-  ASSERT_TRUE(lock.request(0, LockMode::kSomeExclusive));
-  ASSERT_FALSE(lock.request(1, LockMode::kAllShared));
-  ASSERT_FALSE(lock.request(2, LockMode::kSomeExclusive));
-  EXPECT_FALSE(lock.urge(1));
-  EXPECT_TRUE(lock.urge(2));
-  std::vector<int> granted;
-  for (int i = 0; i < 2; ++i) lock.release([&](int rank) { granted.push_back(rank); });
-  EXPECT_EQ(granted, std::vector{1});
-  EXPECT_FALSE(lock.contended());
-}
-
-TEST(FairLock, NeverMixesModesAndPassesNobodyOverForLong) {
-  constexpr int kRanks = 6;
-  sim::for_seeds(50, [](std::uint64_t seed) {
-    std::mt19937_64 random{seed};
-    FairLock lock;
-    std::map<int, LockMode> holding;
-    std::map<int, std::pair<LockMode, int>> waiting;  // And how many have passed it.
-    const auto grant = [&](int rank) {
-      const LockMode mode = waiting.extract(rank).mapped().first;
-      for (const auto& [other, held] : holding) {
-        EXPECT_TRUE(held == LockMode::kShared && mode == LockMode::kShared);
-      }
-      holding[rank] = mode;
-      for (auto& [other, state] : waiting) EXPECT_LT(++state.second, kRanks * kRanks);
-    };
-    for (int step = 0; step < 1000; ++step) {
-      const auto rank = static_cast<int>(random() % kRanks);
-      if (holding.erase(rank) != 0) {
-        lock.release(grant);
-      } else if (!waiting.contains(rank)) {
-        const LockMode mode = random() % 8 == 0 ? LockMode::kExclusive : LockMode::kShared;
-        waiting[rank] = {mode, 0};
-        if (lock.request(rank, mode)) grant(rank);
-      }
-      ASSERT_TRUE(waiting.empty() || !holding.empty());
-    }
-  });
-}
-
-// A window on each rank. The test is the program of one at a time, and the others compute.
+// A window on each rank. The test is the program of one rank at a time, and the others compute.
 class Windows {
  public:
   Windows(Cluster& cluster, std::size_t words, Flavor flavor = Flavor::kCreated)
@@ -162,7 +28,7 @@ class Windows {
     }
   }
 
-  // Makes a collective call on all ranks: each next one while the one before waits.
+  // Makes a collective call on all ranks: each rank calls while the rank before it waits.
   void together(const std::function<void(Window&)>& call, std::size_t rank = 0) {
     Part& part = parts_[rank];
     if (rank + 1 != parts_.size()) part.meanwhile = [&] { together(call, rank + 1); };
@@ -184,7 +50,10 @@ class Windows {
       return cluster[rank].worker->add_peer(cluster[other].worker->card(), false);
     }
     void progress() noexcept override {
-      if (meanwhile) return std::exchange(meanwhile, nullptr)();
+      if (meanwhile) {
+        std::exchange(meanwhile, nullptr)();
+        return;
+      }
       cluster.net.run_for(20us);
       if (cluster.net.now() > Instant{100s}) panic("a simulated window has hung");
     }
@@ -250,11 +119,11 @@ TEST(Window, AppliesEachAccumulateOnceAndInOrderUnderAllFaults) {
   });
 }
 
-TEST(Window, FetchesATargetsEntryOnceAndOnlyIfNoSignalHasBroughtIt) {
+TEST(Window, FetchesATargetsEntryOnceAndOnlyIfNoControlMessageHasBroughtIt) {
   Cluster cluster{4};
   Windows unrelated{cluster, 1};
   static_cast<void>(unrelated.service(2).make_window(unrelated.members(2), {}));
-  Windows windows{cluster, 2};  // Rank 2 has another number for it than the rest.
+  Windows windows{cluster, 2};  // Rank 2's number for this window differs from the others'.
   const Word one = 1;
   ASSERT_OK(windows.epochs(0).lock(1, LockMode::kShared, false));
   ASSERT_OK(windows.epochs(0).lock(2, LockMode::kShared, true));
@@ -277,21 +146,6 @@ TEST(Window, TakesNoMemoryForRanksThatItNeverDealsWith) {
   EXPECT_LT(sim::allocated() - before, 8192U);
 }
 
-TEST(RankMap, FindsAllThatWereAddedAndNoOther) {
-  struct Object {
-    int rank;
-  };
-  for (const int stride : {1, 3, 1024}) {
-    RankMap<Object> map;
-    for (int i = 0; i < 1000; ++i) map.add(std::make_unique<Object>(Object{2 * i * stride}));
-    for (int i = 0; i < 2000; ++i) {
-      const Object* const found = map.find(i * stride);
-      ASSERT_EQ(found != nullptr ? found->rank : -1, i % 2 == 0 ? i * stride : -1);
-    }
-    EXPECT_EQ(map.all().size(), 1000U);
-  }
-}
-
 TEST(Window, SmallPutsAndGetsToOneTargetSharePackets) {
   Cluster cluster{2};
   std::vector<Word> out(100);
@@ -312,7 +166,7 @@ TEST(Window, SmallPutsAndGetsToOneTargetSharePackets) {
   EXPECT_EQ(cluster[0].count(&Counters::rma_reads), 1U);
 }
 
-// Only a broken origin uses such a key, so the test puts it into the entry of another window.
+// Only a broken origin uses a dead key, so the test puts the key into the entry of another window.
 void expect_dead_key(Cluster& cluster, const Region& old, std::vector<Word>& memory) {
   const std::vector<Word> before{memory.begin(), memory.end()};
   Windows next{cluster, 1};
