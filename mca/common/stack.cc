@@ -18,7 +18,7 @@ Stack::Stack()
                &publisher().segment().waits, &publisher().segment().times, run_record_.traffic(),
                opal_progress_yield_when_idle, opal_using_threads()}} {
   watch_for_gpus(settings_.gpu_direct);
-  publish_card(worker_.card());
+  publish_card(worker_.address());
   publish_seat();
   run_record_.prepare();
   worker_.start_keeper();

@@ -17,7 +17,7 @@
 #include "mca/monitor/waiting.h"
 #include "mca/release/release.h"
 #include "ompi/runtime/mpiruntime.h"
-#include "protocol/monitor/respondent.h"
+#include "protocol/monitor/watchdog_adapter.h"
 
 namespace roceway::mca::hang_watch {
 namespace {
@@ -75,7 +75,7 @@ class Watch final : private protocol::JobView {
         std::set<std::uint32_t> neighbours)
       : log_{log},
         neighbours_{std::move(neighbours)},
-        respondent_{
+        watchdog_adapter_{
             std::chrono::steady_clock::now(),
             worker,
             *this,
@@ -97,8 +97,8 @@ class Watch final : private protocol::JobView {
     pthread_setname_np(pthread_self(), "roceway-watch");
     try {
       while (!stopping_) {
-        if (box_.take_question()) respondent_.ask();
-        box_.wait(respondent_.run(std::chrono::steady_clock::now()));
+        if (box_.take_question()) watchdog_adapter_.ask();
+        box_.wait(watchdog_adapter_.run(std::chrono::steady_clock::now()));
       }
     } catch (const std::exception& error) {
       log_.warning("a rank on " + host_name() +
@@ -106,7 +106,7 @@ class Watch final : private protocol::JobView {
     }
   }
 
-  [[nodiscard]] std::vector<std::byte> card_of(std::uint32_t rank) override {
+  [[nodiscard]] std::vector<std::byte> worker_address_of(std::uint32_t rank) override {
     return find_card(rank).value_or(std::vector<std::byte>{});
   }
   [[nodiscard]] bool shares_host(std::uint32_t rank) const override {
@@ -134,7 +134,7 @@ class Watch final : private protocol::JobView {
   const diagnosis::ThreadCensus census_;
   std::atomic<bool> stopping_{false};
   diagnosis::QuestionBox box_;
-  protocol::Respondent respondent_;
+  protocol::WatchdogAdapter watchdog_adapter_;
   std::thread thread_;
 };
 

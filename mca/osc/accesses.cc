@@ -15,11 +15,11 @@ namespace {
 
 namespace rma = protocol::rma;
 
-class WindowRequest final : public Request<WindowRequest>, public rma::Ticket {
+class WindowRequest final : public Request<WindowRequest>, public rma::LocalCompletion {
  public:
   // Returns the access's error code.
-  static int issue(ompi_win_t* window, int rank, std::ptrdiff_t displacement, rma::Order&& order,
-                   ompi_request_t** out) noexcept {
+  static int issue(ompi_win_t* window, int rank, std::ptrdiff_t displacement,
+                   rma::AccessParams&& order, ompi_request_t** out) noexcept {
     if (!polled.load(std::memory_order_relaxed) && !polled.exchange(true)) {
       opal_progress_register(complete_finished);
     }
@@ -41,10 +41,10 @@ class WindowRequest final : public Request<WindowRequest>, public rma::Ticket {
 
   static int complete_finished() noexcept {
     if (pending.load(std::memory_order_relaxed) == 0) return 0;
-    List<rma::Ticket> finished;
-    Stack::worker().one_sided().take_tickets(finished);
+    List<rma::LocalCompletion> finished;
+    Stack::worker().one_sided().take_completions(finished);
     int count = 0;
-    for (; rma::Ticket* const ticket = finished.pop_front(); ++count) {
+    for (; rma::LocalCompletion* const ticket = finished.pop_front(); ++count) {
       static_cast<WindowRequest*>(ticket)->finish();
     }
     return count;
@@ -70,7 +70,7 @@ class WindowRequest final : public Request<WindowRequest>, public rma::Ticket {
 };
 
 // `request` is null for the calls that have none.
-int issue(ompi_win_t* window, int rank, std::ptrdiff_t displacement, rma::Order&& order,
+int issue(ompi_win_t* window, int rank, std::ptrdiff_t displacement, rma::AccessParams&& order,
           ompi_request_t** request) noexcept {
   if (gpu::may_be_in_use()) [[unlikely]] {
     stage_gpu_buffers(order);
@@ -89,7 +89,8 @@ bool fit(rma::Layout& receiving, const rma::Layout& sending) noexcept {
 }
 
 // Returns an error code.
-int make_atomic(rma::Order& order, std::optional<rma::Op> op, ompi_datatype_t* datatype) noexcept {
+int make_atomic(rma::AccessParams& order, std::optional<rma::Op> op,
+                ompi_datatype_t* datatype) noexcept {
   if (!op) return MPI_ERR_OP;
   order.op = *op;
   order.atomic = true;
@@ -152,9 +153,9 @@ template <typename Perform>
       try_directly(window, rank, displacement, count, datatype, false, copy)) {
     return MPI_SUCCESS;
   }
-  rma::Order order{.op = rma::Op::kReplace,
-                   .target = flatten(nullptr, target_count, target_datatype),
-                   .operand = flatten(origin, count, datatype)};
+  rma::AccessParams order{.op = rma::Op::kReplace,
+                          .target = flatten(nullptr, target_count, target_datatype),
+                          .operand = flatten(origin, count, datatype)};
   if (!fit(order.target, order.operand)) return MPI_ERR_TRUNCATE;
   return issue(window, rank, displacement, std::move(order), request);
 }
@@ -169,8 +170,8 @@ template <typename Perform>
       try_directly(window, rank, displacement, count, datatype, false, copy)) {
     return MPI_SUCCESS;
   }
-  rma::Order order{.target = flatten(nullptr, target_count, target_datatype),
-                   .result = flatten(origin, count, datatype)};
+  rma::AccessParams order{.target = flatten(nullptr, target_count, target_datatype),
+                          .result = flatten(origin, count, datatype)};
   if (!fit(order.result, order.target)) return MPI_ERR_TRUNCATE;
   return issue(window, rank, displacement, std::move(order), request);
 }
@@ -187,8 +188,8 @@ template <typename Perform>
                                  window)) {
     return MPI_SUCCESS;
   }
-  rma::Order order{.target = flatten(nullptr, target_count, target_datatype),
-                   .operand = flatten(origin, count, datatype)};
+  rma::AccessParams order{.target = flatten(nullptr, target_count, target_datatype),
+                          .operand = flatten(origin, count, datatype)};
   if (!fit(order.target, order.operand)) return MPI_ERR_TRUNCATE;
   if (const int error = make_atomic(order, op_of(op), target_datatype)) return error;
   return issue(window, rank, displacement, std::move(order), request);
@@ -210,9 +211,9 @@ int get_accumulate(const void* origin, int count, ompi_datatype_t* datatype, voi
                                  op, window)) {
     return MPI_SUCCESS;
   }
-  rma::Order order{.target = flatten(nullptr, target_count, target_datatype),
-                   .operand = flatten(origin, op == MPI_NO_OP ? 0 : count, datatype),
-                   .result = flatten(result, result_count, result_datatype)};
+  rma::AccessParams order{.target = flatten(nullptr, target_count, target_datatype),
+                          .operand = flatten(origin, op == MPI_NO_OP ? 0 : count, datatype),
+                          .result = flatten(result, result_count, result_datatype)};
   if (order.operand.size() > order.target.size() || !fit(order.result, order.target)) {
     return MPI_ERR_TRUNCATE;
   }
@@ -271,9 +272,9 @@ int compare_and_swap(const void* origin, const void* compare, void* result,
   }
   const auto distance = static_cast<std::int64_t>(address_of(compare) - address_of(origin));
   const rma::Run both{0, size, 2, distance};
-  rma::Order order{.target = flatten(nullptr, 1, datatype),
-                   .operand = {address_of(origin), {&both, 1}, 1, 0},
-                   .result = {address_of(result), size}};
+  rma::AccessParams order{.target = flatten(nullptr, 1, datatype),
+                          .operand = {address_of(origin), {&both, 1}, 1, 0},
+                          .result = {address_of(result), size}};
   if (const int error = make_atomic(order, rma::Op::kCompareSwap, datatype)) return error;
   if (size != size_of(order.element) || !order.target.contiguous() || order.target.address() != 0) {
     return MPI_ERR_TYPE;

@@ -21,7 +21,7 @@ gpu::Device* gpu_of(const gpu::Layout& layout) noexcept {
 class GpuStaging final : public protocol::rma::Staging {
  public:
   // `source` and `target` are the GPUs of the operand and of the result. One may be null.
-  GpuStaging(protocol::rma::Order& order, gpu::Device* source, gpu::Device* target)
+  GpuStaging(protocol::rma::AccessParams& order, gpu::Device* source, gpu::Device* target)
       : operand_size_{source != nullptr ? order.operand.size() : 0},
         result_size_{target != nullptr ? order.result.size() : 0},
         memory_{operand_size_ + result_size_} {
@@ -56,7 +56,7 @@ class GpuStaging final : public protocol::rma::Staging {
 
 }  // namespace
 
-void stage_gpu_buffers(protocol::rma::Order& order) noexcept {
+void stage_gpu_buffers(protocol::rma::AccessParams& order) noexcept {
   gpu::Device* const source = gpu_of(order.operand);
   gpu::Device* const target = gpu_of(order.result);
   if (source == nullptr && target == nullptr) return;

@@ -67,7 +67,7 @@ int progress() noexcept {
   Waiting::on_poll();
   List<protocol::Request> finished;
   protocol::Worker& worker = Stack::worker();
-  unsigned events = glancing && std::exchange(glancing, false) ? worker.glance(finished)
+  unsigned events = glancing && std::exchange(glancing, false) ? worker.test_progress(finished)
                                                                : worker.progress(finished);
   for (; protocol::Request* const request = finished.pop_front(); ++events) {
     if (std::exchange(request->bare, false)) continue;  // Its blocking call sees that.

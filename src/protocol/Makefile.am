@@ -11,11 +11,11 @@ src_libstack_la_SOURCES += \
   src/protocol/eager/read_ahead.cc \
   src/protocol/monitor/monitor_messages.cc \
   src/protocol/monitor/monitor_port.cc \
-  src/protocol/monitor/respondent.cc \
   src/protocol/monitor/state_reader.cc \
   src/protocol/monitor/traffic_log.cc \
   src/protocol/monitor/wait_meter.cc \
   src/protocol/monitor/wait_table_writer.cc \
+  src/protocol/monitor/watchdog_adapter.cc \
   src/protocol/peer/iface.cc \
   src/protocol/peer/ifaces.cc \
   src/protocol/peer/peers.cc \

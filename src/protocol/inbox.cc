@@ -106,7 +106,7 @@ unsigned Inbox::collect_slots(Peer& peer) noexcept {
 }
 
 void Inbox::on_malformed(const Peer& peer) {
-  peers_.fatal(peer, "a message from " + peer.card.host +
+  peers_.fatal(peer, "a message from " + peer.id.host +
                          " makes no sense; likely a program overwrote memory of MPI's");
 }
 

@@ -238,7 +238,7 @@ unsigned Worker::progress(List<Request>& finished) noexcept {
   return events;
 }
 
-unsigned Worker::glance(List<Request>& finished) noexcept {
+unsigned Worker::test_progress(List<Request>& finished) noexcept {
   keeper_.lock_to_poll();
   const std::lock_guard locked{keeper_, std::adopt_lock};
   const Instant now = host_.now();

@@ -65,7 +65,7 @@ class Worker final : private Keeper::Client {
   [[nodiscard]] Keeper::InCall in_brief_call() noexcept { return Keeper::InCall{keeper_}; }
 
   // The worker address, which other ranks pass to add_peer().
-  [[nodiscard]] Bytes card() const noexcept { return peers_.encoded_address(); }
+  [[nodiscard]] Bytes address() const noexcept { return peers_.encoded_address(); }
   // Sends nothing. `same_host` is whether the launcher puts the peer on this host. Throws Error.
   [[nodiscard]] Peer& add_peer(Bytes address, bool same_host);
 
@@ -90,7 +90,7 @@ class Worker final : private Keeper::Client {
   unsigned progress(List<Request>& finished) noexcept;
   // Takes the place of progress() in MPI_Test and MPI_Iprobe. The longer nothing has come or gone,
   // the more of these calls skip the network's system call, for at most a few microseconds.
-  unsigned glance(List<Request>& finished) noexcept;
+  unsigned test_progress(List<Request>& finished) noexcept;
   // Polls for some microseconds, and mostly just the transport by which the source of `receive`
   // sends. Returns whether `receive` has finished. Other finished requests are left for progress().
   [[nodiscard]] bool await(Receive& receive) noexcept;

@@ -122,9 +122,9 @@ std::vector<std::string> counter_items(const Counters& counters) {
 std::vector<std::string> peer_items(const TrafficLog::Totals& traffic, protocol::Name own) {
   std::vector<std::pair<std::uint64_t, std::string>> weighed;
   for (const TrafficLog::PeerTotals& row : traffic.peers) {
-    if (job_of(row.peer->card.name) != job_of(own)) continue;
+    if (job_of(row.peer->id.name) != job_of(own)) continue;
     weighed.emplace_back(row.weight(), Members{}
-                                           .number("rank", rank_of(row.peer->card.name))
+                                           .number("rank", rank_of(row.peer->id.name))
                                            .number("messages", row.messages)
                                            .number("bytes", row.bytes)
                                            .seconds("waited", row.waited)
@@ -174,8 +174,8 @@ std::vector<std::string> last_items(const Sources& sources) {
     const bool known = one.peer != nullptr;
     Members members =
         operation(kKinds[static_cast<std::size_t>(one.kind)],
-                  known ? std::int64_t{rank_of(one.peer->card.name)} : -1,
-                  known && job_of(one.peer->card.name) != job_of(sources.name), one.bytes);
+                  known ? std::int64_t{rank_of(one.peer->id.name)} : -1,
+                  known && job_of(one.peer->id.name) != job_of(sources.name), one.bytes);
     if (one.kind <= TrafficLog::Kind::kReceive) add_envelope(members, one.context, one.tag);
     items.push_back(members.object());
   }

@@ -30,7 +30,7 @@ class Sums {
                     {count * sizeof(float), sizeof(float), true});
       execution.envelope = {0, rank, tag};
       execution.prepare(data, data, sum.kernel(), [&](int peer) -> protocol::Peer& {
-        return worker.add_peer(cluster[peer].worker->card(), false);
+        return worker.add_peer(cluster[peer].worker->address(), false);
       });
       EXPECT_FALSE(worker.post(execution));
     }
@@ -68,7 +68,7 @@ TEST(Execution, CountsTheMemoryThatItKeeps) {
   if (!sim::can_count_memory()) GTEST_SKIP() << "a sanitizer's allocator does not tell";
   protocol::Cluster cluster{1};
   protocol::Worker& worker = *cluster[0].worker;
-  protocol::Peer& self = worker.add_peer(worker.card(), true);
+  protocol::Peer& self = worker.add_peer(worker.address(), true);
   Execution execution;
   const Place bytes = execution.schedule().reserve(2000);
   for (std::size_t i = 0; i < 1000; ++i) {

@@ -251,8 +251,8 @@ bool records(Bytes input) {
   sim::Network network{{}};
   Rank rank{network, 0};
   Rank peer{network, 1};
-  rank.other = &rank.worker.add_peer(peer.worker.card(), false);
-  peer.other = &peer.worker.add_peer(rank.worker.card(), false);
+  rank.other = &rank.worker.add_peer(peer.worker.address(), false);
+  peer.other = &peer.worker.add_peer(rank.worker.address(), false);
   static_cast<void>(rank.worker.one_sided().make_window(
       rank, {.ranks = 2, .memory = window_memory(), .size = kWindowSize}));
   receive.envelope = {0, kAny, 5};

@@ -13,10 +13,10 @@ test_unit_SOURCES += \
   test/protocol/match/chain_test.cc \
   test/protocol/match/matching_test.cc \
   test/protocol/monitor/monitor_messages_test.cc \
-  test/protocol/monitor/respondent_test.cc \
   test/protocol/monitor/state_reader_test.cc \
   test/protocol/monitor/traffic_log_test.cc \
   test/protocol/monitor/wait_meter_test.cc \
+  test/protocol/monitor/watchdog_adapter_test.cc \
   test/protocol/peer/peers_test.cc \
   test/protocol/peer/worker_address_test.cc \
   test/protocol/rma/exposure_test.cc \

@@ -25,7 +25,7 @@ Rank::Rank(sim::Host& own_host, Name name, std::size_t job_size)
 Peer* Rank::peer(Rank* rank) {
   if (rank == nullptr) return nullptr;
   Peer*& known = peers_[rank];
-  if (known == nullptr) known = &worker->add_peer(rank->worker->card(), rank == this);
+  if (known == nullptr) known = &worker->add_peer(rank->worker->address(), rank == this);
   return known;
 }
 

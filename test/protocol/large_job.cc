@@ -42,7 +42,7 @@ LargeJob::LargeJob(const LargeJobOptions& options)
     process.worker.emplace(
         endpoint::Environment{host->settings, process.counters, host->log, *host},
         WorkerOptions{make_name(0, rank), options.ranks, on_fatal, false});
-    const Bytes address = process.worker->card();
+    const Bytes address = process.worker->address();
     addresses_.emplace_back(address.begin(), address.end());
   }
 

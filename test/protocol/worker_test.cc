@@ -330,12 +330,12 @@ TEST(Worker, TestsAloneBringAMessageHoweverLongTheQuietWas) {
   List<Request> finished;
   for (int i = 0; i < 100; ++i) {
     job.net.run_for(1ms);
-    job[1].worker->glance(finished);
+    job[1].worker->test_progress(finished);
   }
   job[0].send(job[1], 1, pattern(8, 1));
   for (int i = 0; i < 15 && finished.empty(); ++i) {
     job.net.run_for(1us);
-    job[1].worker->glance(finished);
+    job[1].worker->test_progress(finished);
   }
   EXPECT_EQ(finished.pop_front(), &receive);
   EXPECT_TRUE(receive.data == pattern(8, 1));

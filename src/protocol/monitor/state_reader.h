@@ -90,7 +90,7 @@ class StateReader {
 // The rank of `peer` in MPI_COMM_WORLD, or diagnosis::kOtherJob, or diagnosis::kAny for null.
 [[nodiscard]] inline std::int32_t world_rank(const Peers& peers, const Peer* peer) noexcept {
   if (peer == nullptr) return diagnosis::kAny;
-  return peers.in_own_job(*peer) ? static_cast<std::int32_t>(rank_of(peer->card.name))
+  return peers.in_own_job(*peer) ? static_cast<std::int32_t>(rank_of(peer->id.name))
                                  : diagnosis::kOtherJob;
 }
 

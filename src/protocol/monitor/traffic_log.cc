@@ -48,7 +48,7 @@ TrafficLog::Row& TrafficLog::find_row(const Peer& peer) noexcept {
   constexpr std::size_t kChoices = 8;
   constexpr std::size_t kStep = 37;  // Neighbours in a grid of ranks do not share their choices.
   const auto weight = [this](std::size_t i) { return inherited_[i] + rows_[i].totals().weight(); };
-  const std::size_t home = rank_of(peer.card.name) % kPeers;
+  const std::size_t home = rank_of(peer.id.name) % kPeers;
   std::size_t lightest = home;
   for (std::size_t choice = 0; choice < kChoices; ++choice) {
     const std::size_t i = (home + choice * kStep) % kPeers;

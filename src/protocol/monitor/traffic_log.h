@@ -122,7 +122,7 @@ class TrafficLog {
   [[gnu::noinline]] void start_run(const Peer* peer, std::uint64_t bytes_and_kind,
                                    std::uint64_t tag_and_context) noexcept;
   [[nodiscard]] Row& row_of(const Peer& peer) noexcept {
-    Row& home = rows_[rank_of(peer.card.name) % kPeers];
+    Row& home = rows_[rank_of(peer.id.name) % kPeers];
     if (home.peer.load(std::memory_order_relaxed) == &peer) [[likely]] {
       return home;
     }

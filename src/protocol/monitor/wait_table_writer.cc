@@ -20,8 +20,8 @@ Wait describe(Wait::Kind kind, const Envelope& envelope, std::size_t bytes, cons
   Wait wait{.kind = kind, .tag = envelope.tag, .context = envelope.context, .bytes = bytes};
   if (peer == nullptr) return wait;
   wait.other_job = peers.in_own_job(*peer) ? 0 : 1;
-  wait.peer = static_cast<std::int32_t>(rank_of(peer->card.name));
-  statistics::set_text(wait.host, peer->card.host);
+  wait.peer = static_cast<std::int32_t>(rank_of(peer->id.name));
+  statistics::set_text(wait.host, peer->id.host);
   return wait;
 }
 

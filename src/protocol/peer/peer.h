@@ -86,14 +86,14 @@ struct MailboxNumbers {
 };
 
 struct Peer : Link<Unsent>, Link<Reading>, Link<Awaited> {
-  Peer(Name name, const std::string& host) noexcept : card{name, host} {}
+  Peer(Name name, const std::string& host) noexcept : id{name, host} {}
 
   [[nodiscard]] bool failed() const noexcept { return liveness.failed(); }
 
   const struct {
     Name name;
     const std::string& host;
-  } card;
+  } id;
   Endpoints endpoints;  // Opened by Peers on first use.
   SendState sending;
   OutputState output;

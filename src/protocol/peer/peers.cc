@@ -55,11 +55,11 @@ Peer& Peers::add(WorkerAddress address, bool same_host) {
 
 bool Peers::connect_slowly(Peer& peer) noexcept {
   if (peer.failed()) {
-    if (!closing_) fatal(peer, failures_[peer.card.name]);
+    if (!closing_) fatal(peer, failures_[peer.id.name]);
     return false;
   }
   // Only a peer that has failed is without endpoints after its first use.
-  const auto address = unconnected_.extract(peer.card.name);
+  const auto address = unconnected_.extract(peer.id.name);
   assert(!address.empty());
   peer.endpoints = ifaces_.connect(address.mapped(), peer.same_host, !in_own_job(peer));
   if (!peer.endpoints.messages) lose(peer);
@@ -98,7 +98,7 @@ void Peers::check_awaited(Instant now) noexcept {
 
 void Peers::check_hosts() noexcept {
   for (Peer& peer : awaited_) {
-    Peer*& chosen = hosts_.find(peer.card.host)->second;
+    Peer*& chosen = hosts_.find(peer.id.host)->second;
     if (chosen == nullptr || !awaited_.holds(*chosen)) chosen = &peer;
     if (chosen == &peer) check(peer);
   }
@@ -117,11 +117,11 @@ void Peers::check_any_source() noexcept {
 void Peers::check(Peer& peer) noexcept {
   // A peer that has left is no loss until something is asked of it again.
   const bool has_left = peer.liveness.said_goodbye() && !peer.liveness.has_open_requests();
-  if (peer.card.name == own_.name || has_left || !connect(peer)) return;
+  if (peer.id.name == own_.name || has_left || !connect(peer)) return;
   // UCX's own check of shared memory takes any failure to read /proc for a death.
   if (!peer.endpoints.local) {
     uct_ep_check(peer.endpoints.messages.get(), 0, nullptr);
-  } else if (ifaces_.has_ended(peer.card.name)) {
+  } else if (ifaces_.has_ended(peer.id.name)) {
     lose(peer);
   }
 }
@@ -138,7 +138,7 @@ void Peers::on_goodbye(Peer& peer) {
 
 Peer* Peers::poll_departed() {
   const auto found = std::ranges::find_if(leaving_, [this](const Peer* peer) {
-    return !peer->liveness.has_open_requests() && ifaces_.has_ended(peer->card.name);
+    return !peer->liveness.has_open_requests() && ifaces_.has_ended(peer->id.name);
   });
   if (found == leaving_.end()) return nullptr;
   Peer& peer = **found;
@@ -146,7 +146,7 @@ Peer* Peers::poll_departed() {
   if (!peer.failed()) lose(peer);
   peer.endpoints.messages.reset();
   peer.endpoints.single_copy.reset();
-  ifaces_.forget(peer.card.name);
+  ifaces_.forget(peer.id.name);
   return &peer;
 }
 
@@ -177,7 +177,7 @@ void Peers::on_error(uct_ep_h endpoint) noexcept {
 
 void Peers::lose(Peer& peer) noexcept {
   uct::Failure failure = uct::last_failure(ifaces_.network().domain());
-  if (peer.endpoints.local && !ifaces_.has_ended(peer.card.name)) {
+  if (peer.endpoints.local && !ifaces_.has_ended(peer.id.name)) {
     // A rank of another job may be closing its memory, on its way out.
     failure = {"a rank on " + own_.host +
                    " cannot map the shared memory of another, which lives; " +
@@ -185,16 +185,16 @@ void Peers::lose(Peer& peer) noexcept {
                    "ulimit -v and vm.max_map_count",
                !in_own_job(peer)};
   } else if (peer.endpoints.local) {
-    failure = {own_.host + " has lost a process on " + peer.card.host +
+    failure = {own_.host + " has lost a process on " + peer.id.host +
                    " over shared memory: it has died, or ended early; look for its own error " +
                    "message, or for the out-of-memory killer in the host's log",
                true};
   } else if (failure.text.empty()) {
-    failure.text = "the address that " + peer.card.host + " published is damaged";
+    failure.text = "the address that " + peer.id.host + " published is damaged";
   }
   Liveness& liveness = peer.liveness;
   liveness.on_failure();
-  failures_[peer.card.name] = failure.text;
+  failures_[peer.id.name] = failure.text;
   // A rank of another job says no goodbye to a rank that it has never heard from.
   const bool is_stranger = !in_own_job(peer) && !peer.output.greeted && peer.output.empty();
   const bool has_left = (liveness.said_goodbye() || (is_stranger && failure.peer_is_gone)) &&
@@ -210,7 +210,7 @@ void Peers::lose(Peer& peer) noexcept {
 void Peers::fatal(const Peer& peer, const std::string& text) noexcept {
   if (std::exchange(ended_, true)) return;
   on_fatal_("rank " + std::to_string(rank_of(own_.name)) + " and rank " +
-            std::to_string(rank_of(peer.card.name)) + (in_own_job(peer) ? "" : " of another job") +
+            std::to_string(rank_of(peer.id.name)) + (in_own_job(peer) ? "" : " of another job") +
             ": " + text);
 }
 

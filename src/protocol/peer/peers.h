@@ -22,13 +22,13 @@ class Peers {
   [[nodiscard]] const WorkerAddress& own_address() const noexcept { return own_; }
   [[nodiscard]] Bytes encoded_address() const noexcept { return encoded_; }
   [[nodiscard]] bool in_own_job(const Peer& peer) const noexcept {
-    return job_of(peer.card.name) == job_of(own_.name);
+    return job_of(peer.id.name) == job_of(own_.name);
   }
 
   // A peer that is known already keeps its first address. Peers are never removed.
   Peer& add(WorkerAddress address, bool same_host);
   [[nodiscard]] Peer* find(Name name) noexcept {
-    if (last_found_ == nullptr || last_found_->card.name != name) [[unlikely]] {
+    if (last_found_ == nullptr || last_found_->id.name != name) [[unlikely]] {
       const auto found = peers_.find(name);
       last_found_ = found != peers_.end() ? &found->second : nullptr;
     }

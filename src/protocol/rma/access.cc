@@ -6,7 +6,7 @@
 
 namespace roceway::protocol::rma {
 
-Access& Accesses::open(Order&& params, Backlog& backlog, Ticket* completion) {
+Access& Accesses::open(AccessParams&& params, Backlog& backlog, LocalCompletion* completion) {
   Access& access = *pool_.make(std::move(params));
   access.serial = ++last_serial_;
   access.backlog = &backlog;

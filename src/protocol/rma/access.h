@@ -31,7 +31,7 @@ class Staging {
 
 // A put, get or accumulate as the program asks for it. `target` has as many bytes as the operation
 // takes and gives.
-struct Order {
+struct AccessParams {
   Op op = Op::kNone;
   Element element = Element::kUint8;
   bool atomic = false;  // If false, it is a put, with kReplace, or a get, with kNone.
@@ -48,21 +48,21 @@ struct Order {
 };
 
 // Is handed back to the layer above once the program may use the buffers of an access again.
-struct Ticket : Link<Ticket> {};
+struct LocalCompletion : Link<LocalCompletion> {};
 
-struct Access : Order, uct_completion_t, Link<Access>, Link<ToTarget>, Link<InWindow> {
+struct Access : AccessParams, uct_completion_t, Link<Access>, Link<ToTarget>, Link<InWindow> {
   // An operand of up to this size is copied, so that the program has it back at once.
   static constexpr std::size_t kLargestCopy = 2 * kLargestElement;
 
-  explicit Access(Order&& params) noexcept
-      : Order{std::move(params)}, uct_completion_t{}, fetches{result.size() != 0} {}
+  explicit Access(AccessParams&& params) noexcept
+      : AccessParams{std::move(params)}, uct_completion_t{}, fetches{result.size() != 0} {}
 
   const bool fetches;
   bool borrows = false;  // The access still needs the program's buffers.
   WindowId window{};     // The target's number for the window.
   std::uint64_t serial = 0;
   Backlog* backlog = nullptr;
-  Ticket* completion = nullptr;
+  LocalCompletion* completion = nullptr;
   std::array<std::byte, kLargestCopy> copy;
 
   // The rest is used only by Rdma.
@@ -103,7 +103,7 @@ struct Backlog : OpenAccesses<ToTarget> {
 // Owns all open accesses of a rank, and keeps the counts of their backlogs and windows in step.
 class Accesses {
  public:
-  [[nodiscard]] Access& open(Order&& params, Backlog& backlog, Ticket* completion);
+  [[nodiscard]] Access& open(AccessParams&& params, Backlog& backlog, LocalCompletion* completion);
   // `access` needs the program's buffers no more.
   void give_back(Access& access) noexcept;
   // `access` is complete at the target, and is destroyed.
@@ -113,13 +113,13 @@ class Accesses {
 
   [[nodiscard]] std::uint64_t last_serial() const noexcept { return last_serial_; }
 
-  void hand_back(Ticket& completion) noexcept { completions_.push_back(completion); }
-  void take_tickets(List<Ticket>& finished) noexcept { finished.append(completions_); }
+  void hand_back(LocalCompletion& completion) noexcept { completions_.push_back(completion); }
+  void take_completions(List<LocalCompletion>& finished) noexcept { finished.append(completions_); }
 
  private:
   static void send_owed(Backlog& backlog) noexcept;
 
-  List<Ticket> completions_;
+  List<LocalCompletion> completions_;
   Pool<Access> pool_;
   std::uint64_t last_serial_ = 0;
 };

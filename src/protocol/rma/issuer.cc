@@ -18,8 +18,8 @@ PeerQueues& Issuer::queues_to(Peer& peer) {
 
 // A small access goes at once if nothing is open towards its target. Behind other accesses it is
 // batched, until the active message is full or the worker is polled.
-void Issuer::issue(Order&& params, Backlog& backlog, WindowId window, const Region* region,
-                   Ticket* completion) {
+void Issuer::issue(AccessParams&& params, Backlog& backlog, WindowId window, const Region* region,
+                   LocalCompletion* completion) {
   PeerQueues& queues = backlog.queues;
   Peer& peer = queues.peer();
   const bool batched = backlog.count != 0 && params.target.size() <= kLargestBatched &&

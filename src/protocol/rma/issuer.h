@@ -27,8 +27,8 @@ class Issuer {
   [[nodiscard]] PeerQueues& queues_to(Peer& peer);
   // `window` is the target's number for the window. `region` contains all of the access, and is
   // null if no single region does. `completion` may be null.
-  void issue(Order&& params, Backlog& backlog, WindowId window, const Region* region,
-             Ticket* completion);
+  void issue(AccessParams&& params, Backlog& backlog, WindowId window, const Region* region,
+             LocalCompletion* completion);
 
  private:
   Peers& peers_;

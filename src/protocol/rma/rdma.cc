@@ -155,7 +155,7 @@ void Rdma::finish(Access& access) noexcept {
     if (access.registration != nullptr) uct_md_mem_dereg(network_.domain(), access.registration);
     if (access.status != UCS_OK) [[unlikely]] {
       // If the connection is lost, the message about that has come first.
-      peers_.fatal(peer, "a put or get to " + peer.card.host +
+      peers_.fatal(peer, "a put or get to " + peer.id.host +
                              " has failed: " + ucs_status_string(access.status));
       return;
     }

@@ -38,9 +38,9 @@ void Service::destroy(Window& window) noexcept {
 
 void Service::on_named(Window& window) { named_[window.name()] = &window; }
 
-void Service::take_tickets(List<Ticket>& finished) noexcept {
+void Service::take_completions(List<LocalCompletion>& finished) noexcept {
   const std::lock_guard locked{lock_};
-  accesses_.take_tickets(finished);
+  accesses_.take_completions(finished);
 }
 
 void Service::list_waits(std::vector<diagnosis::Operation>& waits,
@@ -89,7 +89,7 @@ bool Service::on_fragment(PeerQueues& queues, Reader& in) {
   // The origin has checked the range already, against what this rank told it.
   Window* const window = find(fragment.window);
   if (window == nullptr || !window->exposes(operation.footprint(run))) [[unlikely]] {
-    peers_.fatal(queues.peer(), "a one-sided access from " + queues.peer().card.host +
+    peers_.fatal(queues.peer(), "a one-sided access from " + queues.peer().id.host +
                                     " is to memory that is in no window any more; complete "
                                     "all accesses before MPI_Win_detach or MPI_Win_free");
     return false;

@@ -30,7 +30,7 @@ class Service {
   // the service, and still answers its peers.
   [[nodiscard]] Window& make_window(Members& members, const WindowOptions& options);
   void destroy(Window& window) noexcept;
-  void take_tickets(List<Ticket>& finished) noexcept;
+  void take_completions(List<LocalCompletion>& finished) noexcept;
 
   // The callers of all other functions hold the worker's lock.
   // From now on, control messages with the window's name go to it.

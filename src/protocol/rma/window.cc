@@ -7,7 +7,7 @@ namespace roceway::protocol::rma {
 namespace {
 
 // `neighbour` is null unless other ranks can reach the target's memory.
-void perform(Order& params, const AccumulateLocker& accumulates,
+void perform(AccessParams& params, const AccumulateLocker& accumulates,
              const Neighbour* neighbour) noexcept {
   const bool fetches = params.result.size() != 0;
   if (Layout& own = fetches ? params.result : params.operand; !params.atomic && own.contiguous()) {
@@ -87,7 +87,8 @@ Status Window::share(std::span<const Allocation> all) {
   return Status::kOk;
 }
 
-Status Window::access(int rank, std::int64_t displacement, Order&& params, Ticket* completion) {
+Status Window::access(int rank, std::int64_t displacement, AccessParams&& params,
+                      LocalCompletion* completion) {
   const std::lock_guard locked{lock_};
   waiter_.pace();
   Member& target = group_.meet(rank);
@@ -147,7 +148,7 @@ bool Window::place(Member& target, std::int64_t displacement, Layout& layout,
 
 // In a window that is not allocated, the worker's lock alone makes an accumulate to this rank
 // atomic with those that arrive.
-bool Window::perform_directly(const Member& target, Order& params) noexcept {
+bool Window::perform_directly(const Member& target, AccessParams& params) noexcept {
   if (const Neighbour* const neighbour = target.neighbour) {
     params.target.shift(address_of(neighbour->memory().data()) -
                         neighbour->entry.region.start.address);

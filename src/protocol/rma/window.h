@@ -56,7 +56,8 @@ class Window {
 
   [[nodiscard]] Epochs& epochs() noexcept { return epochs_; }
   // On success, the service hands back `completion` once the program may use its buffers again.
-  Status access(int rank, std::int64_t displacement, Order&& params, Ticket* completion = nullptr);
+  Status access(int rank, std::int64_t displacement, AccessParams&& params,
+                LocalCompletion* completion = nullptr);
   // A shorter way for `size` contiguous bytes of memory that is mapped here: `perform` is called
   // with them. Returns false, and has done nothing, if access() is needed or would fail.
   template <typename Perform>
@@ -122,7 +123,7 @@ class Window {
   [[nodiscard]] bool place(Member& target, std::int64_t displacement, Layout& layout,
                            const Region*& region);
   // Returns false if the target's memory is not in reach of this process.
-  [[nodiscard]] bool perform_directly(const Member& target, Order& params) noexcept;
+  [[nodiscard]] bool perform_directly(const Member& target, AccessParams& params) noexcept;
 
   const bool dynamic_;
   const bool threads_;

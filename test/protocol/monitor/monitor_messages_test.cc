@@ -10,7 +10,7 @@ namespace {
 
 TEST(MonitorMessages, ArriveWholeAndInOrderWhateverTheirSize) {
   LargeJob job{{.ranks = 2, .pauses = false}};
-  Peer& peer = job[0].worker->add_peer(job[1].worker->card(), false);
+  Peer& peer = job[0].worker->add_peer(job[1].worker->address(), false);
   std::vector<MonitorMessage> sent;
   MonitorPort::Batch batch;
   for (const std::size_t size : {0, 1, 1000, 1001, 200'000, 7}) {

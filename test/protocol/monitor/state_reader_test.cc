@@ -24,7 +24,7 @@ class PollingRank : public testing::Test {
   void post(std::int32_t source, std::int32_t tag, bool blocking = false) {
     Receive& receive = receives_.emplace_back();
     receive.envelope = {0, source, tag};
-    receive.peer = &worker.add_peer(job[source].worker->card(), false);
+    receive.peer = &worker.add_peer(job[source].worker->address(), false);
     receive.blocking = blocking;
     EXPECT_FALSE(worker.post(receive));
   }

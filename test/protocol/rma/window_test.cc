@@ -47,7 +47,7 @@ class Windows {
     Part(Cluster& all, int own, std::size_t words) : cluster{all}, rank{own}, memory(words) {}
 
     Peer& peer(int other) noexcept override {
-      return cluster[rank].worker->add_peer(cluster[other].worker->card(), false);
+      return cluster[rank].worker->add_peer(cluster[other].worker->address(), false);
     }
     void progress() noexcept override {
       if (meanwhile) {
@@ -73,15 +73,15 @@ Layout layout_of(std::span<const Word> words) {
   return {address_of(words.data()), words.size_bytes()};
 }
 
-Order put(std::span<const Word> words) {
+AccessParams put(std::span<const Word> words) {
   return {.op = Op::kReplace, .target = {0, words.size_bytes()}, .operand = layout_of(words)};
 }
 
-Order get(std::span<Word> words) {
+AccessParams get(std::span<Word> words) {
   return {.target = {0, words.size_bytes()}, .result = layout_of(words)};
 }
 
-Order add(std::span<const Word> words, std::span<Word> before = {}) {
+AccessParams add(std::span<const Word> words, std::span<Word> before = {}) {
   return {Op::kSum,         Element::kInt64,  true, {0, words.size_bytes()},
           layout_of(words), layout_of(before)};
 }

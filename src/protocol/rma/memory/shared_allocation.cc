@@ -59,7 +59,7 @@ void SharedAllocation::map_neighbour(int rank, const Allocation& allocation) {
   }
   const Peer& peer = group_.meet(rank).peer();
   if (!peer.endpoints.local || peer.failed()) return;
-  const LocalAddress& to = ifaces_.socket_of(peer.card.name);
+  const LocalAddress& to = ifaces_.socket_of(peer.id.name);
   if (ifaces_.socket().address().reaches(to) &&
       ifaces_.socket().post(to, {LocalSocket::Kind::kAskSegment, allocation.segment.token})) {
     asked_.emplace(allocation.segment.token, rank);

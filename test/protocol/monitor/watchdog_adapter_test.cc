@@ -1,5 +1,5 @@
 // Whole workers are asked why their job is stuck. The variable RANKS asks for a larger job.
-#include "protocol/monitor/respondent.h"
+#include "protocol/monitor/watchdog_adapter.h"
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
@@ -21,11 +21,11 @@ class StuckJob final : JobView {
       Blocked& blocked = ranks_.emplace_back(*process.worker, *this, rank);
       const std::uint32_t source = (rank + size - 1) % size;
       blocked.receive.envelope = {0, static_cast<std::int32_t>(source), 6};
-      blocked.receive.peer = &process.worker->add_peer(card_of(source), false);
+      blocked.receive.peer = &process.worker->add_peer(worker_address_of(source), false);
       blocked.receive.blocking = true;
       EXPECT_FALSE(process.worker->post(blocked.receive));
       process.program = [this, &process, &blocked] {
-        job.wake(process, blocked.respondent.run(job.net.now()));
+        job.wake(process, blocked.watchdog_adapter.run(job.net.now()));
       };
       job.wake(process, job.net.now());
     }
@@ -42,7 +42,7 @@ class StuckJob final : JobView {
   // Returns the simulated time that the answer took.
   Duration ask(std::uint32_t rank) {
     answer_.clear();
-    ranks_[rank].respondent.ask();
+    ranks_[rank].watchdog_adapter.ask();
     job.wake(job[rank], job.net.now());
     const Instant asked = job.net.now();
     EXPECT_TRUE(job.net.run_until([this] { return !answer_.empty(); }, 30s));
@@ -61,19 +61,20 @@ class StuckJob final : JobView {
   struct Blocked {
     Blocked(Worker& worker, StuckJob& all, std::uint32_t rank)
         : call{worker.in_call()},
-          respondent{all.job.net.now(),
-                     worker,
-                     all,
-                     {rank, all.job.size(), 0s, [&all](const auto& job) { all.answer_ = job; }, {}},
-                     {}} {}
+          watchdog_adapter{
+              all.job.net.now(),
+              worker,
+              all,
+              {rank, all.job.size(), 0s, [&all](const auto& job) { all.answer_ = job; }, {}},
+              {}} {}
 
     Receive receive;
     decltype(std::declval<Worker>().in_call()) call;
-    Respondent respondent;
+    WatchdogAdapter watchdog_adapter;
   };
 
-  std::vector<std::byte> card_of(std::uint32_t rank) override {
-    const Bytes address = job[rank].worker->card();
+  std::vector<std::byte> worker_address_of(std::uint32_t rank) override {
+    const Bytes address = job[rank].worker->address();
     return {address.begin(), address.end()};
   }
   [[nodiscard]] bool shares_host(std::uint32_t /*rank*/) const override { return false; }

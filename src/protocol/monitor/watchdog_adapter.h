@@ -13,7 +13,7 @@ class JobView {
  public:
   virtual ~JobView() = default;
   // The worker address of a rank of this job. It is empty if it cannot be had.
-  [[nodiscard]] virtual std::vector<std::byte> card_of(std::uint32_t rank) = 0;
+  [[nodiscard]] virtual std::vector<std::byte> worker_address_of(std::uint32_t rank) = 0;
   [[nodiscard]] virtual bool shares_host(std::uint32_t rank) const = 0;
   // Tells the layer above that program() will be called soon.
   virtual void start_observing() = 0;
@@ -23,14 +23,14 @@ class JobView {
 
 // One thread drives this class. It is neither the program's nor the keeper, since fetching an
 // address may take long.
-class Respondent final : private diagnosis::OwnRank {
+class WatchdogAdapter final : private diagnosis::OwnRank {
  public:
   // `bell` is called, on any thread, when run() is due early.
-  Respondent(Instant now, Worker& worker, JobView& job, diagnosis::Watchdog::Options options,
-             std::function<void()> bell);
-  Respondent(const Respondent&) = delete;
-  Respondent& operator=(const Respondent&) = delete;
-  ~Respondent() override { worker_.monitor().listen(nullptr); }
+  WatchdogAdapter(Instant now, Worker& worker, JobView& job, diagnosis::Watchdog::Options options,
+                  std::function<void()> bell);
+  WatchdogAdapter(const WatchdogAdapter&) = delete;
+  WatchdogAdapter& operator=(const WatchdogAdapter&) = delete;
+  ~WatchdogAdapter() override { worker_.monitor().listen(nullptr); }
 
   // ask() and run() are those of diagnosis::Watchdog.
   void ask() noexcept { watchdog_.ask(); }
