@@ -11,10 +11,16 @@ namespace {
 
 using record::Kind;
 
-// A record is gathered this far, which holds any header. A longer payload is left in its packets.
+// This much of a scattered record is gathered, which is more than any header. A longer payload is
+// left in its packets.
 constexpr std::size_t kGathered = 1024;
 
-bool is_one_sided(Kind kind) noexcept { return kind >= Kind::kStep && kind <= Kind::kSignal; }
+// A peer of this host that has sent this many active messages is offered a mailbox.
+constexpr std::uint16_t kMessagesBeforeMailbox = 16;
+
+bool is_one_sided(Kind kind) noexcept {
+  return kind >= Kind::kRmaFragment && kind <= Kind::kRmaControl;
+}
 
 // Makes the next record of a scattered message readable.
 void gather_record(Scattered& pieces, Bytes rest) noexcept {
@@ -50,7 +56,8 @@ void Inbox::on_scattered(Bytes message, Scattered& pieces) noexcept {
     const bool hello = !in.rest().empty() && next_kind() == Kind::kHello;
     Peer* const peer = hello ? on_hello(in) : peers_.find(name);
     if (peer == nullptr) [[unlikely]] {
-      return peers_.fatal("a message came from a process that has not said who it is");
+      peers_.fatal("a message came from a process that has not said who it is");
+      return;
     }
     count_message(*peer);
     while (!in.rest().empty()) {
@@ -59,7 +66,10 @@ void Inbox::on_scattered(Bytes message, Scattered& pieces) noexcept {
       const bool understood = kind <= Kind::kCancel ? on_header(*peer, in, pieces)
                               : is_one_sided(kind)  ? one_sided_.on_record(*peer, in)
                                                     : on_control(*peer, in, pieces);
-      if (!understood) return on_nonsense(*peer);
+      if (!understood) {
+        on_malformed(*peer);
+        return;
+      }
     }
   } catch (const std::exception&) {
     on_exception();
@@ -67,12 +77,12 @@ void Inbox::on_scattered(Bytes message, Scattered& pieces) noexcept {
 }
 
 inline void Inbox::count_message(Peer& peer) {
-  constexpr std::uint16_t kBusy = 16;
-  if (peer.mailbox_in != 0) collect_slots(peer);
-  if (++peer.messages_received == kBusy && peer.channel.local && peer.mailbox_in == 0)
-      [[unlikely]] {
-    if (const auto offer = ledger_.mailboxes.offer(peer, ledger_.host.random()))
+  if (peer.mailbox.in != 0) collect_slots(peer);
+  if (++peer.receiving.messages_received == kMessagesBeforeMailbox && peer.endpoints.local &&
+      peer.mailbox.in == 0) [[unlikely]] {
+    if (const auto offer = mailboxes_.offer(peer, random_)) {
       outbox_.add_control(peer, *offer);
+    }
   }
 }
 
@@ -81,19 +91,22 @@ unsigned Inbox::collect_slots(Peer& peer) noexcept {
     const std::size_t size = slot.size;
     Message message{
         .envelope = slot.envelope, .peer = &peer, .size = size, .eager = 1, .source = {}};
-    if (size > slot.payload.size() || shape_of(message.envelope) != 0) return on_nonsense(peer);
+    if (size > slot.payload.size() || shape_of(message.envelope) != 0) {
+      on_malformed(peer);
+      return;
+    }
     receiver_.on_message(message, Bytes{slot.payload}.first(size));
   };
   try {
-    return ledger_.mailboxes.collect(peer, take);
+    return mailboxes_.collect(peer, take);
   } catch (const std::exception&) {
     on_exception();
     return 0;
   }
 }
 
-void Inbox::on_nonsense(const Peer& peer) {
-  peers_.fatal(peer, "a message from " + peer.card.host +
+void Inbox::on_malformed(const Peer& peer) {
+  peers_.fatal(peer, "a message from " + peer.id.host +
                          " makes no sense; likely a program overwrote memory of MPI's");
 }
 
@@ -112,7 +125,8 @@ void Inbox::on_exception() noexcept {
 Peer* Inbox::on_hello(Reader& in) {
   const auto hello = in.raw<record::Control>();
   Peer& peer = peers_.add(WorkerAddress::decode(in.bytes(hello.size)), hello.first != 0);
-  // Now, while it is sure to be there: shared memory cannot be attached once its owner has ended.
+  // The peer is connected while it is sure to be there: shared memory cannot be attached once its
+  // owner has ended.
   static_cast<void>(peers_.connect(peer));
   return &peer;
 }
@@ -125,20 +139,22 @@ Peer* Inbox::on_hello(Reader& in) {
   message.eager = header.kind == Kind::kEager;
   message.flags = header.flags;
   if (message.is_answered()) message.handle = in.raw<std::uint32_t>();
-  const bool whole = message.eager && header.flags != record::kInParts;
+  const bool whole = message.eager && header.flags != record::kFragmented;
   const Bytes payload = in.bytes(whole ? header.eager_size : 0);
   const std::uint64_t size = whole ? payload.size() : in.raw<std::uint64_t>();
   message.size = size;
   if ((header.flags & (record::kReadNetwork | record::kReadLocal)) != 0) {
     message.source = in.raw<RemoteBuffer>();
   }
-  if (!in.ok() || shape_of(header.envelope) != 0 || peer.arriving != nullptr) return false;
+  if (!in.ok() || shape_of(header.envelope) != 0 || peer.receiving.reassembly != nullptr)
+    return false;
   if (header.flags >= record::kExtendedContext) [[unlikely]] {
-    return message.eager && !whole && receiver_.on_first_part(message);
+    return message.eager && !whole && receiver_.on_first_fragment(message);
   }
   if (pieces != nullptr && payload.size() > kGathered / 2) {
-    return receiver_.on_first_part(message) &&
-           store_pieces(payload, pieces, [&](Bytes part) { return receiver_.on_part(peer, part); });
+    return receiver_.on_first_fragment(message) && store_pieces(payload, pieces, [&](Bytes piece) {
+             return receiver_.on_fragment(peer, piece);
+           });
   }
   if (header.kind == Kind::kCancel) [[unlikely]] {
     receiver_.on_cancel(message, static_cast<std::uint32_t>(size),
@@ -151,36 +167,38 @@ Peer* Inbox::on_hello(Reader& in) {
 
 bool Inbox::on_control(Peer& peer, Reader& in, Scattered* pieces) {
   const auto control = in.raw<record::Control>();
-  const bool has_data =
-      control.kind == Kind::kData || control.kind == Kind::kPart || control.kind == Kind::kNote;
+  const bool has_data = control.kind == Kind::kData || control.kind == Kind::kEagerFragment ||
+                        control.kind == Kind::kMonitor;
   const Bytes data = in.bytes(has_data ? control.size : 0);
   if (!in.ok()) return false;
   switch (control.kind) {
     case Kind::kFin:
-      return sender_.on_done(peer, control);
+      return sender_.on_fin(peer, control);
     case Kind::kCancelled:
       return sender_.on_cancelled(peer, control);
     case Kind::kCts:
       return sender_.on_cts(peer, control);
     case Kind::kData:
-      return store_pieces(
-          data, pieces, [&](Bytes part) { return receiver_.on_data(peer, control.second, part); });
-    case Kind::kPart:
-      return store_pieces(data, pieces, [&](Bytes part) { return receiver_.on_part(peer, part); });
+      return store_pieces(data, pieces, [&](Bytes piece) {
+        return receiver_.on_data(peer, control.second, piece);
+      });
+    case Kind::kEagerFragment:
+      return store_pieces(data, pieces,
+                          [&](Bytes piece) { return receiver_.on_fragment(peer, piece); });
     case Kind::kMailbox:
-      return ledger_.mailboxes.on_offer(peer, control);
+      return mailboxes_.on_offer(peer, control);
     case Kind::kCredit:
       return sender_.on_credit(peer, control);
     case Kind::kRequestCredit:
-      creditor_.on_request(peer, control.size);
+      credit_manager_.on_request(peer, control.size);
       return true;
     case Kind::kRecallCredit:
       sender_.on_recall(peer, control.size);
       return true;
     case Kind::kReturnCredit:
-      return creditor_.on_returned(peer, control.size);
-    case Kind::kNote:
-      return ledger_.notes.on_piece(peer, control, data);
+      return credit_manager_.on_returned(peer, control.size);
+    case Kind::kMonitor:
+      return monitor_messages_.on_piece(peer, control, data);
     case Kind::kGoodbye:
       peers_.on_goodbye(peer);
       receiver_.on_goodbye(peer);

@@ -42,8 +42,8 @@ LargeJob::LargeJob(const LargeJobOptions& options)
     process.worker.emplace(
         endpoint::Environment{host->settings, process.counters, host->log, *host},
         WorkerOptions{make_name(0, rank), options.ranks, on_fatal, false});
-    const Bytes card = process.worker->card();
-    cards_.emplace_back(card.begin(), card.end());
+    const Bytes address = process.worker->address();
+    addresses_.emplace_back(address.begin(), address.end());
   }
 
   net.filter = [this](const sim::Frame& frame) {
@@ -73,14 +73,14 @@ LargeJob::Process* LargeJob::owner_of(const SocketAddress& socket) {
 }
 
 Peer& LargeJob::peer(Process& of, std::uint32_t rank) {
-  return of.worker->add_peer(cards_[rank], false);
+  return of.worker->add_peer(addresses_[rank], false);
 }
 
 Bytes LargeJob::payload_of(std::uint32_t rank, std::size_t bytes) const {
   return Bytes{payloads_}.subspan(rank, bytes);
 }
 
-// The process is then busy for as long as the call would have taken. `call` returns its events.
+// Runs `call`, which returns its events, and keeps the process busy for as long as it would take.
 template <typename Call>
 void LargeJob::in_worker(Process& process, Call call) {
   const std::uint64_t sent = process.packets_sent;
@@ -181,7 +181,11 @@ void LargeJob::step(Process& process) {
   while (Request* const request = finished.pop_front()) on_finished(process, *request);
   if (process.program) process.program();
   Wakeups wakeups;
-  events != 0 ? wakeups.at_once() : process.worker->keeper_client().add_wakeups(wakeups);
+  if (events != 0) {
+    wakeups.at_once();
+  } else {
+    process.worker->keeper_client().add_wakeups(wakeups);
+  }
   wake(process, wakeups.deadline);
 }
 
@@ -195,7 +199,11 @@ void LargeJob::step_those_due() {
     Process& process = processes_[rank];
     if (when != process.due || !process.worker) continue;
     process.due = kNever;
-    process.busy_until > net.now() ? wake(process, net.now()) : step(process);
+    if (process.busy_until > net.now()) {
+      wake(process, net.now());
+    } else {
+      step(process);
+    }
   }
 }
 

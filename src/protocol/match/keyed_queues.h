@@ -61,7 +61,10 @@ class KeyedQueues {
   void remove(Ref element) noexcept {
     const auto [next, previous] = nodes_.links(element);
     const std::size_t slot = find(nodes_.key(element));
-    if (next == element) return vacate(slot);
+    if (next == element) {
+      vacate(slot);
+      return;
+    }
     nodes_.links(previous).next = next;
     nodes_.links(next).previous = previous;
     if (slots_[slot] == element) slots_[slot] = next;
@@ -82,7 +85,7 @@ class KeyedQueues {
     while (slots_[slot] != Ref{} && nodes_.key(slots_[slot]) != key) slot = (slot + 1) & mask();
     return slot;
   }
-  // Moves later entries up, so that none is cut off from its home by the gap.
+  // Moves later entries up, so that the gap cuts no entry off from its home slot.
   void vacate(std::size_t gap) noexcept {
     --used_;
     for (std::size_t slot = (gap + 1) & mask(); slots_[slot] != Ref{}; slot = (slot + 1) & mask()) {

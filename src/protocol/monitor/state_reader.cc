@@ -16,7 +16,7 @@ using diagnosis::RankState;
 static_assert(diagnosis::kAny == kAny);
 
 constexpr std::size_t kMostNearMisses = 4;
-// A million may be queued, and the program's thread waits for the lock meanwhile.
+// A million messages may be queued, and the program's thread waits for the lock meanwhile.
 constexpr std::size_t kMostQueuedLookedAt = 100'000;
 
 }  // namespace
@@ -25,9 +25,9 @@ constexpr std::size_t kMostQueuedLookedAt = 100'000;
 // too many.
 struct StateReader::OpenWaits {
   std::vector<Operation> transfers;
-  std::vector<Operation> certain;   // The program is blocked on these.
-  std::vector<Operation> blocking;  // Of a collective whose call the program is in.
-  // Of the other collectives. Any poll advances them, and that may let other ranks go on.
+  std::vector<Operation> certain;   // The program is known to be blocked on these.
+  std::vector<Operation> blocking;  // The parts of a collective whose call the program is in.
+  // The parts of other collectives. Any poll advances them, and that may let other ranks go on.
   std::vector<Operation> background;
   std::vector<Operation> others;
 
@@ -42,16 +42,14 @@ struct StateReader::OpenWaits {
   }
 };
 
-std::uint64_t StateReader::tests() const noexcept { return tests_.value() + one_sided_.tests; }
+std::uint64_t StateReader::tests() const noexcept { return tests_.value() + one_sided_.tests(); }
 
 void StateReader::look_for_moves(Instant now) noexcept {
-  const Counters& counters = ledger_.counters;
-  const std::uint64_t moves = counters.sends_network.value() +
-                              counters.sends_shared_memory.value() +
-                              receiver_.posted().ever_added() + counters.rma_direct.value() +
-                              one_sided_.accesses.last_serial() + one_sided_.signals;
+  const std::uint64_t moves =
+      counters_.sends_network.value() + counters_.sends_shared_memory.value() +
+      receiver_.posted().ever_added() + counters_.rma_direct.value() + one_sided_.moves();
   if (std::exchange(moves_, moves) != moves) last_move_ = now;
-  // One call that tests makes fewer polls than this.
+  // A single call that tests makes fewer polls than this.
   constexpr std::uint64_t kFewestPollsOfAWait = 8;
   if (keeper_.polls() - polls_seen_ < kFewestPollsOfAWait) return;
   polls_seen_ = keeper_.polls();
@@ -60,13 +58,12 @@ void StateReader::look_for_moves(Instant now) noexcept {
 
 void StateReader::sweep(Instant now) noexcept {
   look_for_moves(now);
-  const bool has_probed = std::exchange(probes_noted_, probes_) != probes_;
-  notes_.write(now - last_move_, has_probed ? &probe_ : nullptr, ledger_, receiver_.posted(),
-               sends_);
+  const bool has_probed = std::exchange(probes_written_, probes_) != probes_;
+  table_.write(now - last_move_, has_probed ? &probe_ : nullptr);
 }
 
 diagnosis::Pulse StateReader::pulse() noexcept {
-  look_for_moves(ledger_.host.now());
+  look_for_moves(clock_.now());
   return {.moves = moves_,
           .polls = keeper_.polls(),
           .tests = tests(),
@@ -79,32 +76,28 @@ StateReader::OpenWaits StateReader::open_waits(bool probing) {
   OpenWaits open;
   const auto add = [&](Operation::Kind kind, const Envelope& envelope, const Peer* peer,
                        std::size_t bytes, bool certain) {
-    OpenWaits::add(
-        certain                           ? open.certain
-        : is_blocking_tag(envelope.tag)   ? open.blocking
-        : is_collective_tag(envelope.tag) ? open.background
-                                          : open.others,
-        {kind, 0, world_rank(ledger_.peers, peer), envelope.tag, envelope.context, bytes});
+    OpenWaits::add(certain                           ? open.certain
+                   : is_blocking_tag(envelope.tag)   ? open.blocking
+                   : is_collective_tag(envelope.tag) ? open.background
+                                                     : open.others,
+                   {kind, 0, world_rank(peers_, peer), envelope.tag, envelope.context, bytes});
     return true;
   };
   if (probing) add(Operation::Kind::kProbe, probe_.pattern, probe_.peer, 0, true);
   std::unordered_map<const Peer*, std::uint32_t> unmatched;
-  receiver_.posted().visit_while([&](const Receive& receive) {
+  requests_.visit_receives([&](const Receive& receive) {
     ++unmatched[receive.peer];
     return add(Operation::Kind::kReceive, receive.envelope, receive.peer, receive.payload.size,
                receive.blocking);
   });
-  sends_.visit_while([&](const Send& send) {
-    return send.is_copy ||
-           add(Operation::Kind::kSend, send.envelope, send.peer, send.payload.size, send.bare);
+  requests_.visit_sends([&](const Send& send) {
+    return add(Operation::Kind::kSend, send.envelope, send.peer, send.payload.size, send.bare);
   });
-  ledger_.peers.for_each([&](const Peer& peer) {
-    const bool receiving = peer.open_receives != 0 && peer.open_receives > unmatched[&peer];
-    if (receiving || peer.holds || !peer.headers.empty() || !peer.streams.empty() ||
-        !peer.leaving.empty()) {
-      OpenWaits::add(open.transfers, {.kind = Operation::Kind::kTransfer,
-                                      .peer = world_rank(ledger_.peers, &peer)});
-    }
+  const auto posted_for = [&](const Peer& peer) { return unmatched[&peer]; };
+  requests_.visit_transfers(posted_for, [&](const Peer& peer, const Transfers& transfers) {
+    if (!transfers.receiving && !transfers.sending) return;
+    OpenWaits::add(open.transfers,
+                   {.kind = Operation::Kind::kTransfer, .peer = world_rank(peers_, &peer)});
   });
   return open;
 }
@@ -113,15 +106,13 @@ std::vector<Operation> StateReader::near_misses(const RankState& state) {
   std::vector<std::pair<diagnosis::Miss, Operation>> nearest;
   std::size_t looked_at = 0;
   receiver_.unexpected().visit_while([&](const Message& message) {
-    const Operation queued{Operation::Kind::kSend,
-                           0,
-                           world_rank(ledger_.peers, message.peer),
-                           message.envelope.tag,
-                           message.envelope.context,
-                           message.size};
+    const Operation queued{Operation::Kind::kSend,           0,
+                           world_rank(peers_, message.peer), message.envelope.tag,
+                           message.envelope.context,         message.size};
     auto miss = diagnosis::Miss::kNone;
-    for (const Operation& wait : state.waits)
+    for (const Operation& wait : state.waits) {
       miss = std::min(miss, diagnosis::compare(wait, queued));
+    }
     if (miss != diagnosis::Miss::kNone && queued.context < kLowestOwnContext) {
       nearest.emplace(
           std::ranges::upper_bound(nearest, miss, {}, [](const auto& one) { return one.first; }),
@@ -138,15 +129,15 @@ std::vector<Operation> StateReader::near_misses(const RankState& state) {
 
 RankState StateReader::state_since(const diagnosis::Pulse& before, Program program) {
   const diagnosis::Pulse now = pulse();
-  const WorkerAddress& card = ledger_.peers.own_card();
+  const WorkerAddress& address = peers_.own_address();
   RankState state;
-  state.rank = rank_of(card.name);
-  state.process = {card.host, card.process.pid};
-  state.quiet = ledger_.host.now() - now.last_move;
-  ledger_.peers.for_each([&](const Peer& peer) {
-    if (ledger_.peers.in_own_job(peer)) {
-      state.balance += peer.headers_sent - peer.headers_received;
-    } else if (!peer.said_goodbye) {
+  state.rank = rank_of(address.name);
+  state.process = {address.host, address.process.pid};
+  state.quiet = clock_.now() - now.last_move;
+  peers_.for_each([&](const Peer& peer) {
+    if (peers_.in_own_job(peer)) {
+      state.balance += peer.sending.next_serial - peer.receiving.next_serial;
+    } else if (!peer.liveness.said_goodbye()) {
       state.knows_other_jobs = true;
     }
   });
@@ -158,7 +149,7 @@ RankState StateReader::state_since(const diagnosis::Pulse& before, Program progr
   if (state.locks.size() > RankState::kMostListed) state.locks.resize(RankState::kMostListed);
 
   const bool knows_call = !open.certain.empty() || !open.blocking.empty();
-  // With threads, one that leaves a call ends `in_call` for all.
+  // With threads, one thread that leaves a call ends `in_call` for all.
   const bool blocked =
       knows_call || program.blocker != Blocker::kNone || (now.in_call && !program.has_threads);
   state.activity = now.moves != before.moves ? Activity::kMoving
@@ -166,7 +157,7 @@ RankState StateReader::state_since(const diagnosis::Pulse& before, Program progr
                    : testing || !blocked     ? Activity::kTesting
                                              : Activity::kWaiting;
   if (state.activity == Activity::kMoving || state.activity == Activity::kOutside) {
-    // So that it is not said to be missing from them.
+    // The rank's collectives are listed, so that it is not said to be missing from them.
     state.waits = std::move(open.background);
     if (state.waits.size() > RankState::kMostListed) state.waits.pop_back();
     return state;
@@ -176,7 +167,7 @@ RankState StateReader::state_since(const diagnosis::Pulse& before, Program progr
     open.others.clear();
     if (!open.certain.empty()) open.blocking.clear();
   } else if (program.blocker == Blocker::kOther || program.blocker == Blocker::kUnknown) {
-    return state;  // Its wait may end without any message.
+    return state;  // The program's wait may end without any message.
   }
   // A transfer must not be cut off, as it shows that the wait may end.
   if (!open.transfers.empty()) state.waits.push_back(open.transfers.front());

@@ -48,7 +48,7 @@ TrafficLog::Row& TrafficLog::find_row(const Peer& peer) noexcept {
   constexpr std::size_t kChoices = 8;
   constexpr std::size_t kStep = 37;  // Neighbours in a grid of ranks do not share their choices.
   const auto weight = [this](std::size_t i) { return inherited_[i] + rows_[i].totals().weight(); };
-  const std::size_t home = rank_of(peer.card.name) % kPeers;
+  const std::size_t home = rank_of(peer.id.name) % kPeers;
   std::size_t lightest = home;
   for (std::size_t choice = 0; choice < kChoices; ++choice) {
     const std::size_t i = (home + choice * kStep) % kPeers;
@@ -81,7 +81,7 @@ TrafficLog::Totals TrafficLog::totals() const {
   const auto [closed, length] = position();
   const Operation open = runs_[closed % kRuns].operation();
   Totals totals = closed_totals();
-  // If that run has ended meanwhile, a second look has it, and lacks only the newest few.
+  // If the open run has ended meanwhile, a second reading has it, and lacks only the newest few.
   if (closed_runs_ != closed) return closed_totals();
   if (!is_output(open)) return totals;
   auto of_peer = std::ranges::find(totals.peers, open.peer, &PeerTotals::peer);

@@ -9,8 +9,12 @@ namespace {
 
 using statistics::kBriefWait;
 
-// A sample costs about a thousandth of this.
+// One wait is timed in about this interval. That costs about a thousandth of the interval.
 constexpr Duration kSampleInterval = 100us;
+// After this long without a sample, waits have become rare, and the next one is timed.
+constexpr Duration kLongestSampleGap = 4 * kSampleInterval;
+// How much time that is not accounted for may be carried from one sample to the next.
+constexpr Duration kMostUnbooked = 20 * kSampleInterval;
 constexpr Duration::rep kMostSkippedOnAverage = 1024;
 // A program that does less than this between two tests has nothing better to do.
 constexpr Duration kLongestSpin = 5us;
@@ -33,10 +37,10 @@ void WaitMeter::tick(Instant now, bool receiving) noexcept {
   on_idle_poll();  // During a transfer no poll may be idle.
   if (state() == State::kSkipped && change(State::kSkipped, State::kNoticed)) {
     began_ = now;
-    if (now - last_sample_ > 4 * kSampleInterval) to_skip_ = 0;  // Waits have become rare.
+    if (now - last_sample_ > kLongestSampleGap) to_skip_ = 0;
   } else if (state() == State::kNoticed && now - began_ > kBriefWait &&
              change(State::kNoticed, State::kTimed)) {
-    booked_until_ = began_ + kBriefWait;  // The sample stands for that much.
+    booked_until_ = began_ + kBriefWait;  // The sample stands for the wait's first kBriefWait.
     last_peer_ = nullptr;
   }
   receiving_ |= receiving;
@@ -54,7 +58,7 @@ void WaitMeter::advance(Instant now) noexcept {
 }
 
 void WaitMeter::finish() noexcept {
-  const std::lock_guard hold{lock_};
+  const std::lock_guard locked{lock_};
   if (!change(State::kTimed, State::kOutside)) return;
   const Instant now = clock_.now();
   advance(now);
@@ -69,7 +73,7 @@ void WaitMeter::end_sample(Instant now) noexcept {
   unbooked_ += span;
   const Duration others = std::min(now - began_, kBriefWait) * skipped_;
   book(std::min(others, std::max(unbooked_, 0ns)), &times_.brief);
-  unbooked_ = std::min(unbooked_, 20 * kSampleInterval);
+  unbooked_ = std::min(unbooked_, kMostUnbooked);
   // The clock's low bits keep the sample from falling in step with the program.
   const auto mean = std::min((skipped_ + 1) * kSampleInterval / span, kMostSkippedOnAverage);
   to_skip_ = times_all_ ? 0 : now.time_since_epoch().count() % (2 * mean + 1);
@@ -77,8 +81,8 @@ void WaitMeter::end_sample(Instant now) noexcept {
   last_sample_ = now;
 }
 
-void WaitMeter::on_glance(Instant now, bool posted) noexcept {
-  const Duration gap = now - std::exchange(last_glance_, now);
+void WaitMeter::on_test(Instant now, bool posted) noexcept {
+  const Duration gap = now - std::exchange(last_test_, now);
   if (posted || gap > kLongestSpin || state() != State::kOutside) return;
   book(gap, unsettled_ < kBriefWait ? &times_.brief : nullptr);
 }

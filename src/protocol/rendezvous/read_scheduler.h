@@ -2,8 +2,10 @@
 #pragma once
 
 #include "base/containers/pool.h"
+#include "base/counters/counters.h"
 #include "congestion/admission.h"
-#include "protocol/ledger.h"
+#include "protocol/peer/peer.h"
+#include "protocol/rendezvous/registrar.h"
 
 namespace roceway::protocol {
 
@@ -11,24 +13,29 @@ namespace roceway::protocol {
 // each. Reads within the host cross no switch, and have a fixed budget of their own.
 class ReadScheduler {
  public:
-  explicit ReadScheduler(Ledger& ledger) noexcept
-      : ledger_{ledger},
-        admission_{ledger.settings.read_budget},
-        largest_chunk_{
-            std::min(kLargestChunk, ledger.ifaces.network().attributes().cap.get.max_zcopy)} {}
+  ReadScheduler(const Iface& network, const Registrar& registrar, const Clock& clock,
+                std::size_t budget, Counters& counters) noexcept
+      : component_{network.component()},
+        registrar_{registrar},
+        clock_{clock},
+        counters_{counters},
+        local_budget_{budget},
+        admission_{budget},
+        largest_chunk_{std::min(kLargestChunk, network.attributes().cap.get.max_zcopy)} {}
 
-  // Whether a message that was announced with `flags` can be read into `receive`.
-  [[nodiscard]] static bool can_pull(const Receive& receive, std::uint8_t flags) noexcept;
+  // Whether a message whose RTS has `flags` can be read into `receive`.
+  [[nodiscard]] static bool can_read(const Receive& receive, std::uint8_t flags) noexcept;
   void add(Receive& receive) noexcept;
   // Starts the reads that the budget allows. Returns how many.
   unsigned run() noexcept {
     return (network_.peers.empty() ? 0 : start_reads(network_)) +
            (local_.peers.empty() ? 0 : start_reads(local_));
   }
-  // The next receive whose reads have ended. If `read_failed` is set, its data must come otherwise.
+  // The next receive whose reads have ended, or null. If its `read_failed` is set, its data must
+  // come through the pipeline.
   [[nodiscard]] Receive* poll_ended() noexcept { return static_cast<Receive*>(ended_.pop_front()); }
-  // Frees the part of the budget that is held by peers from which nothing has come since the last
-  // sweep, as one that is stopped must not hold up the others.
+  // Frees the part of the budget that is taken by peers from which nothing has come since the last
+  // sweep, as a peer that is stopped must not delay the others.
   void sweep() noexcept;
   [[nodiscard]] bool reading() const noexcept { return !reading_.empty(); }
   // Reads within a host move on only when polled.
@@ -44,27 +51,31 @@ class ReadScheduler {
     std::size_t size = 0;
     congestion::Admission::Ticket ticket;
   };
-  struct Line {
-    List<Peer, Pulling> peers;
+  struct Queue {
+    List<Peer, Reading> peers;
     std::size_t in_flight = 0;
   };
 
-  [[nodiscard]] Line& line_of(const Peer& peer) noexcept {
-    return peer.channel.local ? local_ : network_;
+  [[nodiscard]] Queue& queue_of(const Peer& peer) noexcept {
+    return peer.endpoints.local ? local_ : network_;
   }
-  unsigned start_reads(Line& line) noexcept;
+  unsigned start_reads(Queue& queue) noexcept;
   // Returns false if the transport has no room.
   [[nodiscard]] bool start_read(Receive& receive, std::size_t most) noexcept;
   [[nodiscard]] bool prepare(Receive& receive) noexcept;
   void on_read(Read& read) noexcept;
-  void settle(Receive& receive) noexcept;
+  void end_if_idle(Receive& receive) noexcept;
 
-  Ledger& ledger_;
+  uct_component_h component_;
+  const Registrar& registrar_;
+  const Clock& clock_;
+  Counters& counters_;
+  const std::size_t local_budget_;
   congestion::Admission admission_;
   std::size_t largest_chunk_;
   std::size_t local_reads_ = 0;
-  Line network_;
-  Line local_;
+  Queue network_;
+  Queue local_;
   List<Request> ended_;
   Pool<Read> reads_;
   List<Read> reading_;

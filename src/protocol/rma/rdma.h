@@ -4,24 +4,24 @@
 
 #include <utility>
 
-#include "protocol/rma/circuit.h"
+#include "protocol/rma/peer_queues.h"
 
 namespace roceway::protocol::rma {
 
 class Rdma {
  public:
-  Rdma(Ledger& ledger, Accesses& accesses) noexcept : ledger_{ledger}, accesses_{accesses} {}
+  Rdma(const Iface& network, Peers& peers, Accesses& accesses, Counters& counters) noexcept
+      : network_{network}, peers_{peers}, accesses_{accesses}, counters_{counters} {}
 
-  // `region` holds the access's target. Returns false if the access has to go in messages.
+  // `region` contains the access's target. Returns false if the access has to go in messages.
   [[nodiscard]] bool start(Access& access, const Region& region) noexcept;
-  // Returns how much there was to do.
+  // Posts what the transport had refused, and finishes what has ended. Returns the number of
+  // events.
   unsigned progress() noexcept { return idle() ? 0 : advance(); }
 
-  // For the program's threads. The keeper may finish a copy, but must not write `rma_direct`, which
-  // unlocked accesses count in too.
-  void count_copies() noexcept {
-    ledger_.counters.rma_direct += std::exchange(uncounted_copies_, 0);
-  }
+  // Adds the finished single copies to `rma_direct`. Only the program's threads call it: the keeper
+  // may finish a copy, but must not write that counter, in which unlocked accesses count too.
+  void count_copies() noexcept { counters_.rma_direct += std::exchange(uncounted_copies_, 0); }
 
   [[nodiscard]] bool idle() const noexcept { return open_ == 0; }
   // Copies within a host move on only when polled.
@@ -30,15 +30,17 @@ class Rdma {
  private:
   [[nodiscard]] bool prepare(Access& access, const Region& region) noexcept;
   unsigned advance() noexcept;
-  unsigned post_all(Circuit& circuit) noexcept;
-  // Returns false if the transport has no room for all of it.
+  unsigned post_all(PeerQueues& queues) noexcept;
+  // Returns false if the transport has no room for all of the access.
   [[nodiscard]] bool post(Access& access) noexcept;
   [[nodiscard]] ucs_status_t post_piece(Access& access, std::size_t size) const noexcept;
-  void settle(Access& access) noexcept;
+  void finish(Access& access) noexcept;
 
-  Ledger& ledger_;
+  const Iface& network_;
+  Peers& peers_;
   Accesses& accesses_;
-  List<Circuit, Refused> refused_;
+  Counters& counters_;
+  List<PeerQueues, Refused> refused_;
   List<Access> ended_;
   std::size_t open_ = 0;
   std::size_t open_local_ = 0;

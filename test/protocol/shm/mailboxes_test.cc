@@ -13,7 +13,7 @@ using Tags = std::vector<std::int32_t>;
 class Mailbox : public testing::Test {
  protected:
   void SetUp() override {
-    receiver.channel.local = true;
+    receiver.endpoints.local = true;
     offer = at_receiver.offer(sender, random).value();
   }
   [[nodiscard]] bool post(std::int32_t tag, std::size_t size = 8) {
@@ -66,16 +66,16 @@ TEST_F(Mailbox, TakesWhatFitsAndRefusesTheRestUntilThereIsRoom) {
   }
 }
 
-TEST_F(Mailbox, ALetterWaitsForTheActiveMessagesThatWentBeforeIt) {
+TEST_F(Mailbox, ASlotWaitsForTheActiveMessagesThatWentBeforeIt) {
   ASSERT_TRUE(at_sender.on_offer(receiver, offer));
-  receiver.messages_sent = sender.messages_received = UINT16_MAX;
+  receiver.output.messages_sent = sender.receiving.messages_received = UINT16_MAX;
   ASSERT_TRUE(post(1));
-  receiver.messages_sent += 2;
+  receiver.output.messages_sent += 2;
   ASSERT_TRUE(post(2) && post(3));
   EXPECT_EQ(collect(), Tags{1});
-  ++sender.messages_received;
+  ++sender.receiving.messages_received;
   EXPECT_EQ(collect(), Tags{});
-  ++sender.messages_received;
+  ++sender.receiving.messages_received;
   EXPECT_EQ(collect(), (Tags{2, 3}));
 }
 
@@ -86,7 +86,7 @@ TEST_F(Mailbox, IsNotUsedIfTheOfferNamesOtherMemory) {
 }
 
 TEST_F(Mailbox, IsNotTakenFromAnotherHost) {
-  receiver.channel.local = false;
+  receiver.endpoints.local = false;
   EXPECT_TRUE(at_sender.on_offer(receiver, offer));
   EXPECT_FALSE(post(1));
 }

@@ -4,7 +4,7 @@
 #include <set>
 #include <vector>
 
-#include "protocol/rma/roster.h"
+#include "protocol/rma/waiter.h"
 
 namespace roceway::protocol::rma {
 
@@ -13,7 +13,8 @@ namespace roceway::protocol::rma {
 // forget it, and finish the accesses that they had begun.
 class Exposure {
  public:
-  explicit Exposure(Roster& roster) noexcept : roster_{roster} {}
+  Exposure(Group& group, Waiter& waiter, uct_md_h domain) noexcept
+      : group_{group}, waiter_{waiter}, domain_{domain} {}
   Exposure(const Exposure&) = delete;
   Exposure& operator=(const Exposure&) = delete;
   ~Exposure();
@@ -22,15 +23,16 @@ class Exposure {
     return !memory.empty() && own_.overlaps(address_of(memory.data()), memory.size());
   }
   Region attach(MutableBytes memory);
-  // Returns whether something was attached there. Once it has, no peer touches that memory.
+  // Returns whether a region was attached at `address`. After the call no peer touches that memory.
   [[nodiscard]] bool detach(std::uint64_t address);
   [[nodiscard]] bool exposes(const Run& run);
 
-  // Whether all of `layout` is attached at `target`. `holder` is set if it is in one region.
-  [[nodiscard]] bool locate(Member& target, const Layout& layout, const Region*& holder);
+  // Whether all of `layout` is attached at `target`. `container` is set if a single region has it
+  // all.
+  [[nodiscard]] bool locate(Member& target, const Layout& layout, const Region*& container);
 
-  // Returns false if it makes no sense.
-  [[nodiscard]] bool on_signal(Member& from, const Signal& signal);
+  // Returns false if the message is malformed or unexpected.
+  [[nodiscard]] bool on_control(Member& from, const WindowControl& control);
 
  private:
   struct Own : Region {
@@ -42,7 +44,9 @@ class Exposure {
   [[nodiscard]] bool ask(Member& target, std::uint64_t address);
   void deregister(Own& region) const noexcept;
 
-  Roster& roster_;
+  Group& group_;
+  Waiter& waiter_;
+  uct_md_h domain_;
   Regions<Own> own_;
   std::multiset<std::uint64_t> empty_;  // Addresses at which no bytes are attached.
 };

@@ -5,6 +5,9 @@
 #include <span>
 #include <vector>
 
+#include "diagnosis/rank_state.h"
+#include "protocol/rma/sync/barrier.h"
+#include "protocol/rma/sync/lock_server.h"
 #include "protocol/rma/sync/locks.h"
 
 namespace roceway::protocol::rma {
@@ -14,17 +17,27 @@ enum class [[nodiscard]] Status : std::uint8_t{
     kOk, kWrongEpoch, kOutOfRange, kOverlap, kNoMemory,
 };
 
-// Its calls are MPI's of the same names. Any thread may make them; they take the worker's lock
-// where they need it. `unchecked` is the assertion MPI_MODE_NOCHECK.
+// The public functions are MPI's calls of the same names. Any thread may make them; they take the
+// worker's lock where they need it. `unchecked` is the assertion MPI_MODE_NOCHECK.
 class Epochs {
  public:
-  explicit Epochs(Roster& roster) noexcept : roster_{roster} {}
+  Epochs(Keeper& lock, Group& group, Waiter& waiter, Barrier& barrier, const Accesses& accesses,
+         Rdma& rdma, WaitMeter& meter, Activity& activity) noexcept
+      : lock_{lock},
+        group_{group},
+        waiter_{waiter},
+        barrier_{barrier},
+        accesses_{accesses},
+        rdma_{rdma},
+        meter_{meter},
+        locks_{group, waiter, activity},
+        lock_server_{group, waiter} {}
 
   // The arguments are false where the program asserts that no accesses precede, or follow.
   Status fence(bool ends, bool begins);
 
-  Status post(std::span<const int> group, bool unchecked);
-  Status start(std::span<const int> group, bool unchecked);
+  Status post(std::span<const int> ranks, bool unchecked);
+  Status start(std::span<const int> ranks, bool unchecked);
   Status complete();
   Status wait();
   Status test(bool& ended);
@@ -33,9 +46,9 @@ class Epochs {
   Status unlock(int rank);
   Status lock_all(bool unchecked);
   Status unlock_all();
-  // With `local`, only until the program's buffers are its own again.
+  // With `local`, a flush waits only until the program may use its buffers again.
   [[gnu::always_inline]] Status flush(int rank, bool local) {
-    const Target* const target = roster_.find_unlocked(rank);
+    const Target* const target = group_.find_unlocked(rank);
     const bool done = target != nullptr &&
                       has_locked(target->member.load(std::memory_order_acquire)) &&
                       flush_unlocked(local);
@@ -47,66 +60,82 @@ class Epochs {
   // Completes what is open, gives up locks, and waits for all ranks to do the same.
   Status close();
 
-  // For the window, under the lock. Returns whether an access may go to `target`, once it may.
+  // The callers of the functions below hold the worker's lock. admit() returns whether an access
+  // may go to `target` in this epoch, and waits for the target's post if it must.
   [[nodiscard]] bool admit(Member& target);
-  // The same if neither a wait nor on_access() is needed. It also serves unlocked calls.
+  // Whether an access may go to `target` with neither a wait nor on_access(). Unlocked calls may
+  // use it too.
   [[nodiscard]] bool admits_at_once(const Member* target) const noexcept {
-    if (kind_ == Kind::kFence || has_locked(target)) return true;
-    return target != nullptr && target->in_group && !target->awaits_post;
+    if (epoch_ == Epoch::kFence || has_locked(target)) return true;
+    return target != nullptr && target->pscw.is_target && !target->pscw.awaits_post;
   }
   void on_access() noexcept {
-    if (kind_ == Kind::kAfterFence) kind_ = Kind::kFence;
+    if (epoch_ == Epoch::kAfterFence) epoch_ = Epoch::kFence;
   }
-  [[nodiscard]] bool on_signal(Member& from, const Signal& signal);
-  void watch_lock_holders() noexcept { locks_.watch_holders(); }
-  // For the service's call of this name.
-  void list_waits(std::vector<diagnosis::Operation>& waits,
+  [[nodiscard]] bool on_control(Member& from, const WindowControl& control);
+  void sweep() noexcept {
+    lock_server_.watch_holders();
+    locks_.sweep();
+  }
+  // Does this window's part of Service::list_waits().
+  void list_waits(const Peers& peers, std::vector<diagnosis::Operation>& waits,
                   std::vector<diagnosis::Operation>& locks) const;
 
  private:
-  enum class Kind : std::uint8_t {
+  enum class Epoch : std::uint8_t {
     kNone,
-    kAfterFence,  // With no access so far, so the program may yet choose another kind.
+    kAfterFence,  // No access has followed the fence, so the program may yet open another epoch.
     kFence,
     kStart,
     kLocks,
-    kLockingAll,
+    kLockingAll,  // MPI_Win_lock_all or MPI_Win_unlock_all is under way.
     kLockAll,
   };
 
-  [[nodiscard]] bool may_begin() const noexcept { return kind_ <= Kind::kAfterFence; }
+  [[nodiscard]] bool may_begin() const noexcept { return epoch_ <= Epoch::kAfterFence; }
   [[nodiscard]] bool has_locked(const Member* target) const noexcept {
-    return kind_ == Kind::kLockAll || (target != nullptr && target->granted);
+    return epoch_ == Epoch::kLockAll || (target != nullptr && target->lock.granted);
   }
   [[nodiscard]] bool has_locked_any() const noexcept {
-    return kind_ == Kind::kLocks || kind_ == Kind::kLockAll;
+    return epoch_ == Epoch::kLocks || epoch_ == Epoch::kLockAll;
   }
   // Returns false, and has done nothing, if it is time to take the lock and poll.
   [[nodiscard, gnu::always_inline]] bool flush_unlocked(bool local) noexcept {
-    if (!local && roster_.poll_is_due()) return false;
+    if (!local && waiter_.poll_is_due()) return false;
     // A local flush does not say when a put can be seen.
-    local ? std::atomic_thread_fence(std::memory_order_acq_rel) : order_memory();
+    if (local) {
+      std::atomic_thread_fence(std::memory_order_acq_rel);
+    } else {
+      order_memory();
+    }
     return true;
   }
   Status flush_under_lock(int rank, bool local);
   // Other ranks of the host, and NICs, reach the window's memory without our lock.
   static void order_memory() noexcept { std::atomic_thread_fence(std::memory_order_seq_cst); }
   void await_post(Member& target);
-  // Returns whether it had to poll.
+  // Waits for the accesses that are open now. Returns whether it had to poll.
   template <typename Tag>
   bool drain(const OpenAccesses<Tag>& open, bool local = false) noexcept;
   [[nodiscard]] bool exposure_has_ended() noexcept;
   void release(Member& target);
   void release_all();
 
-  Roster& roster_;
-  Locks locks_{roster_};
-  Kind kind_ = Kind::kNone;  // Of the access epoch.
-  std::uint32_t locked_ = 0;
+  Keeper& lock_;
+  Group& group_;
+  Waiter& waiter_;
+  Barrier& barrier_;
+  const Accesses& accesses_;
+  Rdma& rdma_;
+  WaitMeter& meter_;
+  Locks locks_;
+  LockServer lock_server_;
+  Epoch epoch_ = Epoch::kNone;  // The access epoch.
+  std::uint32_t locked_ = 0;    // Ranks that MPI_Win_lock has locked, or is locking.
   bool all_unchecked_ = false;
-  std::vector<Member*> targets_;  // Of MPI_Win_start.
-  bool exposed_ = false;
-  std::vector<Member*> origins_;  // Of MPI_Win_post, less some that have completed.
+  std::vector<Member*> targets_;  // The group of MPI_Win_start.
+  bool exposed_ = false;          // An exposure epoch is open.
+  std::vector<Member*> origins_;  // The group of MPI_Win_post, less some that have completed.
 };
 
 }  // namespace roceway::protocol::rma
