@@ -65,7 +65,7 @@ void plan_scattered_sum(Call& call, const void* in, void* out, const int* counts
   if (request == nullptr) return;
   request->output.assign(out, count_of(call.self.rank), datatype);
   const Operand operand = operand_of(*request, total, datatype);
-  if (counts == nullptr && call.recalls(Collective::kReduceScatter, operand)) return;
+  if (counts == nullptr && call.has_cached_schedule(Collective::kReduceScatter, operand)) return;
   request->blocks.clear();
   std::size_t offset = 0;
   for (int rank = 0; rank < ranks; ++rank) {
@@ -83,8 +83,8 @@ void assign_block(Staging& input, const void* in, int count, ompi_datatype_t* da
                                     : input.assign_padded(in, count, datatype, size);
 }
 
-bool refuse_if_too_long(Call& call, const void* in, int count, const ompi_datatype_t* datatype,
-                        std::size_t size) noexcept {
+bool fail_if_too_long(Call& call, const void* in, int count, const ompi_datatype_t* datatype,
+                      std::size_t size) noexcept {
   if (in != MPI_IN_PLACE && bytes_of(count, datatype) > size) call.error = MPI_ERR_TRUNCATE;
   return call.error != MPI_SUCCESS;
 }
@@ -107,7 +107,7 @@ void plan_barrier(Call& call) {
   CollectiveRequest* const request = decide(call, Collective::kBarrier, 1);
   if (request == nullptr) return;
   request->kernel = [](MutableBytes /*target*/, const std::byte* /*operand*/) {};
-  if (call.recalls(Collective::kBarrier, {})) return;
+  if (call.has_cached_schedule(Collective::kBarrier, {})) return;
   add_barrier(request->schedule(), call.self);
 }
 
@@ -116,7 +116,7 @@ void plan_bcast(Call& call, void* buffer, int count, ompi_datatype_t* datatype, 
   CollectiveRequest* const request = decide(call, Collective::kBroadcast, size);
   if (request == nullptr) return;
   (call.self.rank == root ? request->input : request->output).assign(buffer, count, datatype);
-  if (call.recalls(Collective::kBroadcast, {size, 1}, root)) return;
+  if (call.has_cached_schedule(Collective::kBroadcast, {size, 1}, root)) return;
   add_broadcast(request->schedule(), call.self, size, root);
 }
 
@@ -127,7 +127,7 @@ void plan_reduce(Call& call, const void* in, void* out, int count, ompi_datatype
   if (request == nullptr) return;
   if (call.self.rank == root) request->output.assign(out, count, datatype);
   const Operand operand = operand_of(*request, count, datatype);
-  if (call.recalls(Collective::kReduce, operand, root)) return;
+  if (call.has_cached_schedule(Collective::kReduce, operand, root)) return;
   add_reduce(request->schedule(), call.self, operand, root);
 }
 
@@ -138,7 +138,7 @@ void plan_allreduce(Call& call, const void* in, void* out, int count, ompi_datat
   if (request == nullptr) return;
   request->output.assign(out, count, datatype);
   const Operand operand = operand_of(*request, count, datatype);
-  if (call.recalls(Collective::kAllreduce, operand)) return;
+  if (call.has_cached_schedule(Collective::kAllreduce, operand)) return;
   add_allreduce(request->schedule(), call.self, operand);
 }
 
@@ -156,7 +156,7 @@ void plan_allgather(Call& call, const void* in, int in_count, ompi_datatype_t* i
                     int out_count, ompi_datatype_t* out_type) {
   const auto ranks = static_cast<std::size_t>(call.self.placement.ranks());
   const std::size_t size = bytes_of(out_count, out_type);
-  if (refuse_if_too_long(call, in, in_count, in_type, size)) return;
+  if (fail_if_too_long(call, in, in_count, in_type, size)) return;
   CollectiveRequest* const request = decide(call, Collective::kAllgather, ranks * size);
   if (request == nullptr) return;
   if (in == MPI_IN_PLACE) {
@@ -166,7 +166,7 @@ void plan_allgather(Call& call, const void* in, int in_count, ompi_datatype_t* i
     assign_block(request->input, in, in_count, in_type, size);
   }
   request->output.assign(out, ranks * out_count, out_type);
-  if (call.recalls(Collective::kAllgather, {size, 1})) return;
+  if (call.has_cached_schedule(Collective::kAllgather, {size, 1})) return;
   divide_evenly(*request, ranks, size);
   add_allgather(request->schedule(), call.self, request->blocks);
 }
@@ -176,7 +176,7 @@ void plan_allgatherv(Call& call, const void* in, int in_count, ompi_datatype_t* 
   const int ranks = call.self.placement.ranks();
   const int own = call.self.rank;
   const std::size_t size = bytes_of(out_counts[own], out_type);
-  if (refuse_if_too_long(call, in, in_count, in_type, size)) return;
+  if (fail_if_too_long(call, in, in_count, in_type, size)) return;
   const std::size_t total = std::accumulate(out_counts, out_counts + ranks, std::size_t{0});
   CollectiveRequest* const request =
       decide(call, Collective::kAllgather, bytes_of(total, out_type));
@@ -209,7 +209,7 @@ void plan_alltoall(Call& call, const void* in, int in_count, ompi_datatype_t* in
     request->input.assign(in, ranks * in_count, in_type);
   }
   request->output.assign(out, ranks * out_count, out_type);
-  if (call.recalls(Collective::kAlltoall, {size, 1, is_in_place(*request, in)})) return;
+  if (call.has_cached_schedule(Collective::kAlltoall, {size, 1, is_in_place(*request, in)})) return;
   if (alltoall_saves_packets(call.self.placement, size)) {
     return add_alltoall(request->schedule(), call.self, size);
   }
@@ -228,7 +228,7 @@ void plan_alltoallv(Call& call, const void* in, const int* in_counts, const int*
     in_displacements = out_displacements;
     in_type = out_type;
   }
-  if (refuse_if_too_long(call, in, in_counts[own], in_type, bytes_of(out_counts[own], out_type)))
+  if (fail_if_too_long(call, in, in_counts[own], in_type, bytes_of(out_counts[own], out_type)))
     return;
   // A rank that has nothing to send or receive cannot tell that of the others.
   CollectiveRequest* const request = decide(call, Collective::kAlltoallv, 1);

@@ -10,9 +10,9 @@ struct Call {
   // From here on coll/roceway does.
   CollectiveRequest& accept() { return *(request = &CollectiveRequest::make(communicator, form)); }
   // Whether the request still has this call's schedule, from an earlier one.
-  [[nodiscard]] bool recalls(collective::Collective collective, collective::Operand operand,
-                             int root = 0) const noexcept {
-    return request->recall({serial, collective, operand, root});
+  [[nodiscard]] bool has_cached_schedule(collective::Collective collective,
+                                         collective::Operand operand, int root = 0) const noexcept {
+    return request->select_cached({serial, collective, operand, root});
   }
 
   ompi_communicator_t* communicator;

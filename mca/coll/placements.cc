@@ -19,16 +19,16 @@ namespace {
 
 using collective::Placement;
 
-constexpr const char* kSeatKey = "roceway.seat";
+constexpr const char* kModexKey = "roceway.seat";
 
 // The hash of a host's name. Two hosts with one hash would cost only speed.
-using Seat = std::uint64_t;
-constexpr Seat kAbstains = 0;
+using HostKey = std::uint64_t;
+constexpr HostKey kWithoutComponent = 0;
 
 struct Known {
   std::mutex mutex;  // It is not held while PMIx is asked, which may take long.
   std::unordered_map<const ompi_group_t*, std::weak_ptr<const Placement>> placements;
-  std::unordered_map<std::uint32_t, Seat> seats;  // By rank in the job.
+  std::unordered_map<std::uint32_t, HostKey> host_keys;  // By rank in the job.
 };
 
 // It is never destroyed, as a program may end MPI from a destructor of its own.
@@ -48,28 +48,30 @@ bool component_is_loaded() noexcept {
 }
 
 // By name, as a look-up of each member's process would undo Open MPI's making them on demand.
-Seat seat_of(ompi_group_t* group, int rank) {
+HostKey host_key_of(ompi_group_t* group, int rank) {
   const opal_process_name_t name = ompi_group_get_proc_name(group, rank);
-  auto& seats = known().seats;
-  if (const std::lock_guard hold{known().mutex}; seats.contains(name.vpid)) return seats[name.vpid];
-  const auto published = release::get(name, kSeatKey);
-  Seat seat = kAbstains;
-  if (!published || published->size() != sizeof seat) {
+  auto& host_keys = known().host_keys;
+  if (const std::lock_guard hold{known().mutex}; host_keys.contains(name.vpid))
+    return host_keys[name.vpid];
+  const auto published = release::get(name, kModexKey);
+  HostKey host_key = kWithoutComponent;
+  if (!published || published->size() != sizeof host_key) {
     // This names the cause for a rank without Roceway, or with another version.
     static_cast<void>(Stack::meet(*ompi_group_peer_lookup(group, rank)));
     end_job("rank " + std::to_string(name.vpid) + " has not told " + host_name() +
             " of its host; install the same Roceway on all hosts");
   }
-  std::memcpy(&seat, published->data(), sizeof seat);
+  std::memcpy(&host_key, published->data(), sizeof host_key);
   const std::lock_guard hold{known().mutex};
-  return seats[name.vpid] = seat;
+  return host_keys[name.vpid] = host_key;
 }
 
 }  // namespace
 
-void publish_seat() {
-  const Seat seat = component_is_loaded() ? std::hash<std::string>{}(host_name()) | 1 : kAbstains;
-  if (const int result = release::put(kSeatKey, std::as_bytes(std::span{&seat, 1}))) {
+void publish_host_key() {
+  const HostKey host_key =
+      component_is_loaded() ? std::hash<std::string>{}(host_name()) | 1 : kWithoutComponent;
+  if (const int result = release::put(kModexKey, std::as_bytes(std::span{&host_key, 1}))) {
     throw Error{host_name() + " cannot publish its name through PMIx: " + opal_strerror(result)};
   }
 }
@@ -86,10 +88,10 @@ std::shared_ptr<const Placement> placement_of(ompi_communicator_t* communicator)
     if (ompi_group_get_proc_name(group, rank).jobid != OMPI_PROC_MY_NAME->jobid) return nullptr;
   }
   const auto during = Stack::worker().in_brief_call();
-  std::vector<Seat> hosts(size);
+  std::vector<HostKey> hosts(size);
   for (int rank = 0; rank < size; ++rank) {
-    hosts[rank] = seat_of(group, rank);
-    if (hosts[rank] == kAbstains) return nullptr;
+    hosts[rank] = host_key_of(group, rank);
+    if (hosts[rank] == kWithoutComponent) return nullptr;
   }
   auto made = std::make_unique<const Placement>(hosts);
   // A placement can outlive its communicator, as coll/han leaks the modules below it. No other

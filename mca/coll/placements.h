@@ -12,11 +12,11 @@ namespace roceway::mca {
 
 // Tells the job of this rank's host, and whether it has loaded coll/roceway. It belongs before the
 // modex. Throws Error.
-void publish_seat();
+void publish_host_key();
 
 // Communicators of one group share it, and it holds on to that group. Null if a member has not
 // loaded coll/roceway, or if they are of several jobs. Ends the job if a member has not published
-// its seat.
+// its host_key.
 [[nodiscard]] std::shared_ptr<const collective::Placement> placement_of(
     ompi_communicator_t* communicator);
 

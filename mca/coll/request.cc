@@ -9,17 +9,17 @@
 namespace roceway::mca {
 namespace {
 
-std::mutex spares_mutex;
+std::mutex free_list_mutex;
 
 // Under that, if there may be several threads. It is never destroyed, as a program may end MPI from
 // a destructor of its own.
-collective::Spares<CollectiveRequest>& spares() noexcept {
-  static auto* const instance = new collective::Spares<CollectiveRequest>;  // NOLINT(*-at-new)
+collective::FreeList<CollectiveRequest>& free_list() noexcept {
+  static auto* const instance = new collective::FreeList<CollectiveRequest>;  // NOLINT(*-at-new)
   return *instance;
 }
 
-std::unique_lock<std::mutex> lock_spares() noexcept {
-  return opal_using_threads() ? std::unique_lock{spares_mutex} : std::unique_lock<std::mutex>{};
+std::unique_lock<std::mutex> lock_free_list() noexcept {
+  return opal_using_threads() ? std::unique_lock{free_list_mutex} : std::unique_lock<std::mutex>{};
 }
 
 }  // namespace
@@ -40,8 +40,8 @@ CollectiveRequest::CollectiveRequest() noexcept : NbcRequest{} {
 CollectiveRequest& CollectiveRequest::make(ompi_communicator_t* communicator, Form form) {
   CollectiveRequest* request = nullptr;
   {
-    const std::unique_lock hold = lock_spares();
-    request = spares().take();
+    const std::unique_lock hold = lock_free_list();
+    request = free_list().take();
   }
   if (request == nullptr) request = new CollectiveRequest;
   ompi_request_t& base = request->super;
@@ -61,7 +61,7 @@ CollectiveRequest& CollectiveRequest::make(ompi_communicator_t* communicator, Fo
   return *request;
 }
 
-void CollectiveRequest::free_spares() noexcept { spares().trim(0); }
+void CollectiveRequest::clear_free_list() noexcept { free_list().trim(0); }
 
 std::size_t CollectiveRequest::footprint() const noexcept {
   return Execution::footprint() + input.footprint() + output.footprint() +
@@ -144,10 +144,10 @@ void CollectiveRequest::release() noexcept {
   input.clear();
   output.clear();
   OBJ_RELEASE(super.req_mpi_object.comm);
-  const std::unique_lock hold = lock_spares();
-  spares().give(*this);
+  const std::unique_lock hold = lock_free_list();
+  free_list().give(*this);
   // The bindings touch a request just after they have freed it, and another thread may be there.
-  if (!opal_using_threads()) spares().trim();
+  if (!opal_using_threads()) free_list().trim();
 }
 
 }  // namespace roceway::mca

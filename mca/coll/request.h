@@ -8,7 +8,7 @@
 #include "mca/common/prelude.h"
 
 #include "collective/execution.h"
-#include "collective/spares.h"
+#include "collective/free_list.h"
 #include "mca/coll/staging.h"
 #include "ompi/communicator/communicator.h"
 #include "ompi/request/request.h"
@@ -25,7 +25,7 @@ struct NbcRequest {
 
 class CollectiveRequest final : private NbcRequest,
                                 public collective::Execution,
-                                public collective::Spare {
+                                public collective::FreeListEntry {
  public:
   enum class Form : std::uint8_t { kBlocking, kNonblocking, kPersistent };
 
@@ -33,7 +33,7 @@ class CollectiveRequest final : private NbcRequest,
 
   // Throws std::bad_alloc. The caller describes the collective, and then calls address().
   [[nodiscard]] static CollectiveRequest& make(ompi_communicator_t* communicator, Form form);
-  static void free_spares() noexcept;
+  static void clear_free_list() noexcept;
 
   // Throws std::bad_alloc.
   void address(int tag);

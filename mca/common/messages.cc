@@ -21,8 +21,8 @@ namespace roceway::mca {
 namespace {
 
 // The launcher may be as unreachable as the peer. In doubt a rank speaks.
-constexpr Duration kFatalPatience = 5s;
-constexpr Duration kWarningPatience = 30s;
+constexpr Duration kFatalElectionTimeout = 5s;
+constexpr Duration kWarningElectionTimeout = 30s;
 
 // Whether another rank's entry is the first. It lives until the answer comes, which may be never.
 class ReporterElection final : public release::Answer {
@@ -37,7 +37,7 @@ class ReporterElection final : public release::Answer {
   std::promise<bool> lost_;
 };
 
-bool wins_election(const char* topic, Duration patience) {
+bool wins_election(const char* topic, Duration timeout) {
   if (job_size() == 1) return true;
   const std::string key = "roceway." + std::to_string(job_of(own_name())) + '.' + topic;
   auto election = std::make_unique<ReporterElection>();
@@ -45,7 +45,7 @@ bool wins_election(const char* topic, Duration patience) {
   if (!release::await_value(key, *election)) return true;
   static_cast<void>(election.release());
   return !release::publish_value(key, rank_of(own_name())) ||
-         lost.wait_for(patience) != std::future_status::ready || !lost.get();
+         lost.wait_for(timeout) != std::future_status::ready || !lost.get();
 }
 
 // It is never destroyed, as the keeper may warn while the program exits.
@@ -66,17 +66,18 @@ PendingWarnings& pending_warnings() {
 
 void JobLog::warn_once(const char* topic, std::string_view text) {
   pending_warnings().add(std::string{text}, [topic = std::string{topic}] {
-    return wins_election(topic.c_str(), kWarningPatience);
+    return wins_election(topic.c_str(), kWarningElectionTimeout);
   });
 }
 
-void settle_warnings() noexcept { pending_warnings().settle(kWarningPatience); }
+void settle_warnings() noexcept { pending_warnings().settle(kWarningElectionTimeout); }
 
 void end_job(const std::string& text) noexcept {
   report::record_ending({.state = report::State::kFailed, .message = text.c_str()});
   pending_warnings().settle(0s);  // One of them may explain the failure.
   // The winner speaks and ends the job. If that does not come about, this rank does.
-  if (!wins_election("fatal", kFatalPatience)) std::this_thread::sleep_for(3 * kFatalPatience);
+  if (!wins_election("fatal", kFatalElectionTimeout))
+    std::this_thread::sleep_for(3 * kFatalElectionTimeout);
   Log{LogLevel::kError}.error(text);
   ompi_rte_abort(1, nullptr);
   _exit(1);

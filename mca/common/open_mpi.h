@@ -18,9 +18,9 @@ namespace roceway::mca {
 [[nodiscard]] std::size_t job_size() noexcept;
 
 // Through Open MPI's modex, since a site's build may embed a PMIx of its own. Both throw Error.
-void publish_card(Bytes card);
-[[nodiscard]] std::vector<std::byte> fetch_card(const ompi_proc_t& process);
+void publish_address(Bytes address);
+[[nodiscard]] std::vector<std::byte> fetch_address(const ompi_proc_t& process);
 // That of a rank of this job. Any thread may call it.
-[[nodiscard]] std::optional<std::vector<std::byte>> find_card(std::uint32_t rank);
+[[nodiscard]] std::optional<std::vector<std::byte>> find_address(std::uint32_t rank);
 
 }  // namespace roceway::mca

@@ -18,8 +18,8 @@ Stack::Stack()
                &publisher().segment().waits, &publisher().segment().times, run_record_.traffic(),
                opal_progress_yield_when_idle, opal_using_threads()}} {
   watch_for_gpus(settings_.gpu_direct);
-  publish_card(worker_.card());
-  publish_seat();
+  publish_address(worker_.card());
+  publish_host_key();
   run_record_.prepare();
   worker_.start_keeper();
 }
@@ -64,8 +64,8 @@ protocol::Peer& Stack::meet(ompi_proc_t& process) noexcept {
   const auto during = worker().in_brief_call();  // The launcher has its address.
   try {
     // Open MPI says who shares a host: to UCX, all who share a kernel do.
-    protocol::Peer& peer =
-        worker().add_peer(fetch_card(process), OPAL_PROC_ON_LOCAL_NODE(process.super.proc_flags));
+    protocol::Peer& peer = worker().add_peer(fetch_address(process),
+                                             OPAL_PROC_ON_LOCAL_NODE(process.super.proc_flags));
     instance->known_peers_.add(process, peer);
     return peer;
   } catch (const std::exception& error) {

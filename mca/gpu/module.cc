@@ -7,7 +7,7 @@
 
 #include "mca/coll/entry.h"
 #include "mca/common/stack.h"
-#include "mca/gpu/footprints.h"
+#include "mca/gpu/buffer_use.h"
 #include "mca/gpu/request.h"
 #include "mca/pml/thread_order.h"
 
@@ -60,11 +60,11 @@ Argument substitute(const Shadows& shadows, Argument argument) noexcept {
   return argument;
 }
 
-template <auto Footprint>
+template <auto Describe>
 struct Shadowed;
 
-template <typename... Arguments, void (*Footprint)(footprint::Call&, Arguments...)>
-struct Shadowed<Footprint> {
+template <typename... Arguments, void (*Describe)(buffer_use::Call&, Arguments...)>
+struct Shadowed<Describe> {
   // `last` are the arguments between the communicator and the module: none for a blocking call, its
   // request for a nonblocking one, and an info before that for a persistent one.
   template <auto Function, auto Module, typename... Last>
@@ -83,9 +83,9 @@ struct Shadowed<Footprint> {
                                                     ompi_communicator_t* communicator, Last... last,
                                                     mca_coll_base_module_t* module) noexcept {
       constexpr bool kPersistent = sizeof...(Last) == 2;
-      footprint::Call call{communicator};
+      buffer_use::Call call{communicator};
       or_end_job([&] {
-        Footprint(call, arguments...);
+        Describe(call, arguments...);
         (allocate_for(call, arguments), ...);
       });
       call.keep_apart();
@@ -130,7 +130,7 @@ int wrap_table(mca_coll_base_module_t* module, ompi_communicator_t* communicator
 #define ROCEWAY_WRAP_FORM(name, form, ...)                                                    \
   if (below.coll_##form != nullptr && !must_stay_on_top(*below.coll_##form##_module)) {       \
     note_hidden(own, below.coll_##form##_module);                                             \
-    module->coll_##form = Shadowed<footprint::name>::Form<                                    \
+    module->coll_##form = Shadowed<buffer_use::name>::Form<                                   \
         &Table::coll_##form, &Table::coll_##form##_module __VA_OPT__(, ) __VA_ARGS__>::serve; \
   }
 #define ROCEWAY_WRAP(name)                           \

@@ -11,7 +11,7 @@ namespace {
 std::mutex lists_mutex;
 // Under that. Open MPI's bindings may touch a request after it is freed, so it is kept as a spare.
 List<ShadowRequest> open_requests;
-List<ShadowRequest> spare_requests;
+List<ShadowRequest> free_requests;
 bool is_polled = false;
 
 std::atomic<std::size_t> open_count{0};
@@ -38,7 +38,7 @@ ompi_request_t* ShadowRequest::make(ompi_communicator_t* communicator, Shadows&&
   ShadowRequest* request = nullptr;
   {
     const std::lock_guard hold{lists_mutex};
-    request = spare_requests.pop_front();
+    request = free_requests.pop_front();
     if (!std::exchange(is_polled, true)) opal_progress_register(complete_finished);
   }
   if (request == nullptr) request = new ShadowRequest;
@@ -58,9 +58,9 @@ ompi_request_t* ShadowRequest::make(ompi_communicator_t* communicator, Shadows&&
   return &base;
 }
 
-void ShadowRequest::free_spares() noexcept {
+void ShadowRequest::clear_free_list() noexcept {
   if (std::exchange(is_polled, false)) opal_progress_unregister(complete_finished);
-  while (const ShadowRequest* const spare = spare_requests.pop_front()) delete spare;
+  while (const ShadowRequest* const request = free_requests.pop_front()) delete request;
 }
 
 int ShadowRequest::restart() noexcept {
@@ -121,7 +121,7 @@ void ShadowRequest::release() noexcept {
   OMPI_REQUEST_FINI(&super);
   OBJ_RELEASE(super.req_mpi_object.comm);
   const std::lock_guard hold{lists_mutex};
-  spare_requests.push_back(*this);
+  free_requests.push_back(*this);
 }
 
 }  // namespace roceway::mca

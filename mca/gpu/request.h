@@ -18,7 +18,7 @@ class ShadowRequest final : private NbcRequest, public Link<ShadowRequest> {
   [[nodiscard]] static ompi_request_t* make(ompi_communicator_t* communicator, Shadows&& shadows,
                                             ompi_request_t* below, bool persistent);
   // For the end of MPI.
-  static void free_spares() noexcept;
+  static void clear_free_list() noexcept;
 
  private:
   [[nodiscard]] static ShadowRequest& of(ompi_request_t* request) noexcept {

@@ -107,7 +107,7 @@ class Watch final : private protocol::JobView {
   }
 
   [[nodiscard]] std::vector<std::byte> card_of(std::uint32_t rank) override {
-    return find_card(rank).value_or(std::vector<std::byte>{});
+    return find_address(rank).value_or(std::vector<std::byte>{});
   }
   [[nodiscard]] bool shares_host(std::uint32_t rank) const override {
     return neighbours_.contains(rank);

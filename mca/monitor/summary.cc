@@ -12,7 +12,7 @@ namespace {
 
 constexpr std::uint32_t kContext = ~std::uint32_t{0};  // No communicator's.
 // What was sent has been acknowledged by then, but for the rare message that had no credit.
-constexpr Duration kPatience = 1s;
+constexpr Duration kArrivalTimeout = 1s;
 
 // So that the counters of another build are not misread.
 std::int32_t tag() noexcept {
@@ -57,7 +57,7 @@ void Summary::start(protocol::Worker& worker, protocol::Peer& first_rank) {
 void Summary::finish(protocol::Worker& worker) {
   if (rank_of(own_name()) != 0) return;
   const auto is_open = [](const auto& message) { return message.request.bare; };
-  const Instant deadline = std::chrono::steady_clock::now() + kPatience;
+  const Instant deadline = std::chrono::steady_clock::now() + kArrivalTimeout;
   do {
     List<protocol::Request> finished;
     worker.progress(finished);

@@ -304,7 +304,7 @@ void fill_in_accesses(ompi_osc_base_module_t& module) noexcept {
 
 void free_window_requests() noexcept {
   WindowRequest::stop_polling();
-  WindowRequest::free_spares();
+  WindowRequest::clear_free_list();
 }
 
 }  // namespace roceway::mca

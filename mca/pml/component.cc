@@ -11,7 +11,7 @@
 #include "mca/gpu/request.h"
 #include "mca/monitor/hang_watch.h"
 #include "mca/pml/identity.h"
-#include "mca/pml/onlookers.h"
+#include "mca/pml/observed_request.h"
 #include "mca/pml/progress.h"
 #include "mca/pml/receive.h"
 #include "mca/pml/send.h"
@@ -111,10 +111,10 @@ int finalise() noexcept {
   opal_progress_unregister(progress);
   stop_watching_tests();
   Stack::close();
-  SendRequest::free_spares();
-  ReceiveRequest::free_spares();
-  ShadowRequest::free_spares();
-  CollectiveRequest::free_spares();
+  SendRequest::clear_free_list();
+  ReceiveRequest::clear_free_list();
+  ShadowRequest::clear_free_list();
+  CollectiveRequest::clear_free_list();
   return OMPI_SUCCESS;
 }
 

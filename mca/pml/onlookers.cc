@@ -1,4 +1,4 @@
-#include "mca/pml/onlookers.h"
+#include "mca/pml/observed_request.h"
 
 #include <span>
 
@@ -9,19 +9,19 @@ using Functions = ompi_request_fns_t;
 Functions uncounted_functions;
 
 // No call that waits or tests frees a persistent request.
-void for_persistent(std::span<ompi_request_t*> requests, void (WatchedRequest::*step)()) noexcept {
+void for_persistent(std::span<ompi_request_t*> requests, void (ObservedRequest::*step)()) noexcept {
   for (ompi_request_t* const request : requests) {
     if (request->req_persistent && request->req_type == OMPI_REQUEST_PML) {
-      (static_cast<WatchedRequest*>(request)->*step)();
+      (static_cast<ObservedRequest*>(request)->*step)();
     }
   }
 }
 
 template <auto Function, typename... Arguments>
 int among(std::span<ompi_request_t*> requests, Arguments... arguments) {
-  for_persistent(requests, &WatchedRequest::enter);
+  for_persistent(requests, &ObservedRequest::enter);
   const int result = (uncounted_functions.*Function)(arguments...);
-  for_persistent(requests, &WatchedRequest::leave);
+  for_persistent(requests, &ObservedRequest::leave);
   return result;
 }
 

@@ -10,28 +10,28 @@ namespace roceway::mca {
 
 namespace {
 
-bool glancing = false;  // The next poll is. It is never set while there are several threads.
+bool is_test_poll = false;  // The next poll is. It is never set while there are several threads.
 ompi_request_fns_t stock_functions;
 
-class Glancing {
+class InTest {
  public:
-  Glancing() noexcept {
+  InTest() noexcept {
     set(true);
     Stack::worker().count_test();
   }
-  Glancing(const Glancing&) = delete;
-  Glancing& operator=(const Glancing&) = delete;
-  ~Glancing() { set(false); }
+  InTest(const InTest&) = delete;
+  InTest& operator=(const InTest&) = delete;
+  ~InTest() { set(false); }
 
  private:
   static void set(bool value) noexcept {
-    if (!opal_using_threads()) glancing = value;
+    if (!opal_using_threads()) is_test_poll = value;
   }
 };
 
 template <auto Function, typename... Arguments>
 int test(Arguments... arguments) {
-  const Glancing glancing_meanwhile;
+  const InTest in_test;
   const auto during = Stack::worker().in_brief_call();
   return (stock_functions.*Function)(arguments...);
 }
@@ -45,8 +45,8 @@ int wait(std::size_t count, ompi_request_t** requests, Arguments... arguments) {
 
 }  // namespace
 
-void glance() noexcept {
-  const Glancing glancing_meanwhile;
+void progress_for_test() noexcept {
+  const InTest in_test;
   const auto during = Stack::worker().in_brief_call();
   opal_progress();
 }
@@ -67,8 +67,8 @@ int progress() noexcept {
   Waiting::on_poll();
   List<protocol::Request> finished;
   protocol::Worker& worker = Stack::worker();
-  unsigned events = glancing && std::exchange(glancing, false) ? worker.glance(finished)
-                                                               : worker.progress(finished);
+  unsigned events = is_test_poll && std::exchange(is_test_poll, false) ? worker.glance(finished)
+                                                                       : worker.progress(finished);
   for (; protocol::Request* const request = finished.pop_front(); ++events) {
     if (std::exchange(request->bare, false)) continue;  // Its blocking call sees that.
     if (request->is_series) {

@@ -91,7 +91,7 @@ int mrecv(void* base, std::size_t count, ompi_datatype_t* datatype, ompi_message
 }
 
 // With `message`, it claims what it finds.
-template <auto Poll = glance>
+template <auto Poll = progress_for_test>
 int improbe(int source, int tag, ompi_communicator_t* communicator, int* matched,
             ompi_message_t** message, ompi_status_public_t* status) noexcept {
   const Pattern pattern = Pattern::of(source, tag, communicator);

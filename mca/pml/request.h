@@ -10,7 +10,7 @@
 
 #include "mca/common/buffer.h"
 #include "mca/common/stack.h"
-#include "mca/pml/onlookers.h"
+#include "mca/pml/observed_request.h"
 #include "mca/pml/progress.h"
 #include "mca/pml/thread_order.h"
 #include "mca/pml/waiters.h"
@@ -22,7 +22,7 @@ namespace roceway::mca {
 // `Self` is the class that derives from this. Requests are made once and then reused, since
 // constructing an Open MPI object takes longer than the rest of a small send.
 template <typename Self>
-class Request : public WatchedRequest {
+class Request : public ObservedRequest {
  public:
   Request() noexcept {
     ompi_request_t* const base = this;
@@ -43,7 +43,7 @@ class Request : public WatchedRequest {
 
   [[nodiscard]] static Self& make(const void* base, std::size_t count, ompi_datatype_t* datatype,
                                   ompi_communicator_t* communicator, bool persistent) {
-    Self& request = take_spare();
+    Self& request = take_free();
     OMPI_REQUEST_INIT(&request, persistent);
     OBJ_RETAIN(communicator);
     request.req_mpi_object.comm = communicator;
@@ -58,8 +58,8 @@ class Request : public WatchedRequest {
     OMPI_REQUEST_FINI(this);
     buffer_.clear();
     OBJ_RELEASE(req_mpi_object.comm);
-    const std::unique_lock hold = lock_spares();
-    next_spare_ = std::exchange(spares, static_cast<Self*>(this));
+    const std::unique_lock hold = lock_free_list();
+    next_free_ = std::exchange(free_list, static_cast<Self*>(this));
   }
 
   // For a blocking call. Returns the request's error code.
@@ -79,8 +79,8 @@ class Request : public WatchedRequest {
     return result;
   }
 
-  static void free_spares() noexcept {
-    while (spares != nullptr) delete std::exchange(spares, spares->next_spare_);
+  static void clear_free_list() noexcept {
+    while (free_list != nullptr) delete std::exchange(free_list, free_list->next_free_);
   }
 
  protected:
@@ -127,12 +127,13 @@ class Request : public WatchedRequest {
       progress();
     }
   }
-  static std::unique_lock<std::mutex> lock_spares() noexcept {
-    return opal_using_threads() ? std::unique_lock{spares_mutex} : std::unique_lock<std::mutex>{};
+  static std::unique_lock<std::mutex> lock_free_list() noexcept {
+    return opal_using_threads() ? std::unique_lock{free_list_mutex}
+                                : std::unique_lock<std::mutex>{};
   }
-  static Self& take_spare() {
-    const std::unique_lock hold = lock_spares();
-    return spares != nullptr ? *std::exchange(spares, spares->next_spare_) : *new Self;
+  static Self& take_free() {
+    const std::unique_lock hold = lock_free_list();
+    return free_list != nullptr ? *std::exchange(free_list, free_list->next_free_) : *new Self;
   }
   static int start_requests(std::size_t count, ompi_request_t** requests) noexcept {
     for (std::size_t i = 0; i < count; ++i) {
@@ -143,13 +144,13 @@ class Request : public WatchedRequest {
     return OMPI_SUCCESS;
   }
 
-  static inline std::mutex spares_mutex;
-  static inline Self* spares = nullptr;
+  static inline std::mutex free_list_mutex;
+  static inline Self* free_list = nullptr;
   static inline std::atomic<int> abandoned_since_poll{0};
 
   Buffer buffer_;
   std::atomic<int> holders_{0};
-  Self* next_spare_ = nullptr;
+  Self* next_free_ = nullptr;
 };
 
 }  // namespace roceway::mca

@@ -111,28 +111,29 @@ int SendRequest::start_buffered() noexcept {
       return MPI_ERR_TYPE;
     }
   }
-  SendRequest& carrier = make(space, payload.size, MPI_BYTE, req_mpi_object.comm, false);
-  carrier.envelope = envelope;
-  carrier.peer = peer;
-  carrier.blocking = true;  // As with a blocking send, the program may not call again for long.
-  carrier.synchronous = carrier.buffered_ = false;
-  carrier.attached_space_ = space;
-  const int result = carrier.start();
-  serial = carrier.serial;  // By this, a cancellation names the message.
-  carrier.release();
+  SendRequest& buffered_copy = make(space, payload.size, MPI_BYTE, req_mpi_object.comm, false);
+  buffered_copy.envelope = envelope;
+  buffered_copy.peer = peer;
+  buffered_copy.blocking =
+      true;  // As with a blocking send, the program may not call again for long.
+  buffered_copy.synchronous = buffered_copy.buffered_ = false;
+  buffered_copy.attached_space_ = space;
+  const int result = buffered_copy.start();
+  serial = buffered_copy.serial;  // By this, a cancellation names the message.
+  buffered_copy.release();
   return result;
 }
 
 // An eager send completes before it has matched. It stays complete if a wait has reported that, or
 // is about to.
 bool SendRequest::reopen() noexcept {
-  if (!shut_out_onlookers()) return false;
+  if (!try_exclude_observers()) return false;
   const bool is_unreported = req_state == OMPI_REQUEST_ACTIVE;
   if (is_unreported) {
     while (!REQUEST_COMPLETE(this)) std::this_thread::yield();  // Another thread is completing it.
     activate();
   }
-  admit_onlookers();
+  admit_observers();
   return is_unreported;
 }
 

@@ -2,13 +2,13 @@
 
 namespace roceway::collective {
 
-bool Execution::recall(const Shape& shape) noexcept {
+bool Execution::select_cached(const Shape& shape) noexcept {
   for (Plan& plan : plans_) {
     if (plan.shape != shape) continue;
     plan_ = &plan;
     return true;
   }
-  select_empty(plans_[1 + replaced_++ % kKept]);
+  select_empty(plans_[1 + replaced_++ % kCachedPlans]);
   plan_->shape = shape;
   return false;
 }

@@ -33,7 +33,7 @@ class Execution : public protocol::Series {
   void clear() noexcept { select_empty(plans_.front()); }
   // Returns whether it has kept a schedule of that shape, which schedule() then is. Otherwise that
   // is an empty one, which is kept once it is filled in.
-  [[nodiscard]] bool recall(const Shape& shape) noexcept;
+  [[nodiscard]] bool select_cached(const Shape& shape) noexcept;
 
   // Throws std::bad_alloc. `peer_of` gives the protocol::Peer of a rank.
   template <typename PeerOf>
@@ -58,7 +58,7 @@ class Execution : public protocol::Series {
  private:
   // A program's loop has a few collectives. Making one again takes a quarter of a small one's time
   // within a host.
-  static constexpr std::size_t kKept = 4;
+  static constexpr std::size_t kCachedPlans = 4;
 
   struct Plan {
     Shape shape;
@@ -83,7 +83,8 @@ class Execution : public protocol::Series {
   void post(protocol::SeriesRunner& runner, Transfers<Base>& pool, const Cursor::Transfer& next,
             int source) noexcept;
 
-  std::array<Plan, 1 + kKept> plans_;  // The first has no shape. The others are replaced in turn.
+  std::array<Plan, 1 + kCachedPlans>
+      plans_;  // The first has no shape. The others are replaced in turn.
   Plan* plan_ = &plans_.front();
   std::size_t replaced_ = 0;
   std::unique_ptr<std::byte[]> scratch_;

@@ -19,9 +19,9 @@ class Placement {
   [[nodiscard]] int fewest_on_a_host() const noexcept { return fewest_; }
   [[nodiscard]] int most_on_a_host() const noexcept { return most_; }
 
-  [[nodiscard]] int host_of(int rank) const noexcept { return seats_[rank].host; }
+  [[nodiscard]] int host_of(int rank) const noexcept { return positions_[rank].host; }
   // Its number among the ranks of its host.
-  [[nodiscard]] int index_of(int rank) const noexcept { return seats_[rank].index; }
+  [[nodiscard]] int index_of(int rank) const noexcept { return positions_[rank].index; }
   // These two take the number of a host around the circle of hosts, up to one turn either way.
   [[nodiscard]] int ranks_on(int host) const noexcept {
     return static_cast<int>(members(host).size());
@@ -36,12 +36,12 @@ class Placement {
   }
 
  private:
-  struct Seat {
+  struct Position {
     int host;
     int index;
   };
 
-  std::vector<Seat> seats_;
+  std::vector<Position> positions_;
   std::vector<int> by_host_;
   std::vector<int> starts_;  // Of each host in `by_host_`, and then its end.
   int fewest_ = 0;

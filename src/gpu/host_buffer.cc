@@ -12,34 +12,34 @@ namespace roceway::gpu {
 namespace {
 
 // The allocator keeps smaller ones itself.
-constexpr std::size_t kSmallestSpare = std::size_t{128} << 10;
-constexpr std::size_t kLargestSpare = std::size_t{128} << 20;
+constexpr std::size_t kSmallestCached = std::size_t{128} << 10;
+constexpr std::size_t kLargestCached = std::size_t{128} << 20;
 
-struct Spares {
+struct BlockCache {
   std::mutex mutex;
   std::array<HostBuffer::Block, 4> blocks;  // The one that was freed last comes first.
 };
 
 // It is never destroyed, as the keeper may outlive static objects.
-union KeptSpares {
-  constexpr KeptSpares() noexcept : spares{} {}
-  ~KeptSpares() {}
-  Spares spares;
+union ImmortalCache {
+  constexpr ImmortalCache() noexcept : cache{} {}
+  ~ImmortalCache() {}
+  BlockCache cache;
 };
-constinit KeptSpares kept;
+constinit ImmortalCache immortal;
 
 }  // namespace
 
 HostBuffer::HostBuffer(std::size_t size) {
-  if (size >= kSmallestSpare) {
-    Spares& spares = kept.spares;
-    const std::lock_guard hold{spares.mutex};
-    auto* const fit = std::ranges::find_if(spares.blocks, [size](const Block& one) {
+  if (size >= kSmallestCached) {
+    BlockCache& cache = immortal.cache;
+    const std::lock_guard hold{cache.mutex};
+    auto* const fit = std::ranges::find_if(cache.blocks, [size](const Block& one) {
       return one.size >= size && one.size / 2 <= size;
     });
-    if (fit != spares.blocks.end()) {
+    if (fit != cache.blocks.end()) {
       std::swap(block_, *fit);
-      std::rotate(fit, fit + 1, spares.blocks.end());
+      std::rotate(fit, fit + 1, cache.blocks.end());
       return;
     }
   }
@@ -51,10 +51,10 @@ HostBuffer::HostBuffer(std::size_t size) {
 }
 
 HostBuffer::~HostBuffer() {
-  if (!block_.memory || block_.size < kSmallestSpare || block_.size > kLargestSpare) return;
-  Spares& spares = kept.spares;
-  const std::lock_guard hold{spares.mutex};
-  for (Block& block : spares.blocks) std::swap(block, block_);
+  if (!block_.memory || block_.size < kSmallestCached || block_.size > kLargestCached) return;
+  BlockCache& cache = immortal.cache;
+  const std::lock_guard hold{cache.mutex};
+  for (Block& block : cache.blocks) std::swap(block, block_);
 }
 
 }  // namespace roceway::gpu

@@ -20,7 +20,7 @@ void Pipeline::send(Stage& stage) {
   stage.copying = true;
 }
 
-void Pipeline::settle(Stage& stage) {
+void Pipeline::await_copy(Stage& stage) {
   if (std::exchange(stage.copying, false)) device_.await(*stage.chunk);
 }
 
@@ -34,7 +34,7 @@ void Pipeline::read(MutableBytes out) {
     fetch(current_);
     if (current_.chunk == nullptr) return device_.read_now(layout_, out);
     fetch(other_);
-    settle(current_);
+    await_copy(current_);
     const std::size_t size = std::min(out.size(), current_.size - current_.used);
     copy_bytes(out.data(), {current_.chunk->memory + current_.used, size});
     out = out.subspan(size);
@@ -55,7 +55,7 @@ void Pipeline::write(Bytes in) {
     current_.used += size;
     if (current_.used != Device::kChunkSize) return;
     send(current_);
-    settle(other_);
+    await_copy(other_);
     release(other_);
     std::swap(current_, other_);
   }
@@ -64,7 +64,7 @@ void Pipeline::write(Bytes in) {
 void Pipeline::finish() {
   if (current_.size == 0 && current_.used != 0) send(current_);
   for (Stage* const stage : {&other_, &current_}) {
-    settle(*stage);
+    await_copy(*stage);
     release(*stage);
   }
 }

@@ -32,7 +32,7 @@ class Pipeline {
 
   void fetch(Stage& stage);
   void send(Stage& stage);
-  void settle(Stage& stage);
+  void await_copy(Stage& stage);
   void release(Stage& stage) noexcept;
 
   Device& device_;

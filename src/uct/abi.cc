@@ -111,7 +111,7 @@ std::string describe_library(unsigned major, unsigned minor) {
 // Throws Error.
 template <typename Ucx>
 Tables tables_for(unsigned minor, const char* name) {
-  if (const char* const structure = find_unexpected_layout(landmarks_of<Ucx>())) {
+  if (const char* const structure = find_unexpected_layout(offsets_of<Ucx>())) {
     throw Error{describe_library(1, minor) + ", whose " + structure +
                 " is not laid out as in that release; likely it is a vendor's snapshot, so put " +
                 "a release of UCX first in LD_LIBRARY_PATH"};

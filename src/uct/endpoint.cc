@@ -33,7 +33,7 @@ endpoint::Callback Endpoint::callback_for(uct_completion_t* completion) const no
 }
 
 ucs_status_t Endpoint::flush(uct_completion_t* completion) noexcept {
-  if (!may_start()) return refusal();
+  if (!may_start()) return rejection();
   if (connection_.idle()) return UCS_OK;
   if (completion != nullptr) connection_.flush(callback_for(completion));
   connection_.request_ack();

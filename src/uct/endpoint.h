@@ -63,7 +63,7 @@ class Endpoint final : public uct_ep_t, public Link<Endpoint> {
     return operation;
   }
   // Why nothing was taken.
-  [[nodiscard]] ucs_status_t refusal() const noexcept {
+  [[nodiscard]] ucs_status_t rejection() const noexcept {
     return is_cancelled() ? UCS_ERR_CANCELED : connection_.failed() ? kFailed : UCS_ERR_NO_RESOURCE;
   }
   [[nodiscard]] endpoint::Callback callback_for(uct_completion_t* completion) const noexcept;

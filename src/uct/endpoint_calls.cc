@@ -52,7 +52,7 @@ ucs_status_t send_short(uct_ep_h handle, std::uint8_t id, std::size_t size, Fill
   const Call call{handle};
   std::byte* const place = call->may_start() ? call->connection().reserve(id, size) : nullptr;
   if (place == nullptr) [[unlikely]] {
-    return call->refusal();
+    return call->rejection();
   }
   fill(Writer{place});
   call->connection().commit(size);
@@ -85,7 +85,7 @@ ssize_t am_bcopy(uct_ep_h handle, std::uint8_t id, uct_pack_callback_t pack, voi
   const Call call{handle};
   endpoint::Connection& connection = call->connection();
   endpoint::Buffer* const buffer = call->may_start() ? connection.reserve_largest() : nullptr;
-  if (buffer == nullptr) return call->refusal();
+  if (buffer == nullptr) return call->rejection();
   const std::size_t size =
       pack_unlocked(call, pack, endpoint::Connection::place_in(*buffer), argument);
   connection.commit(id, *buffer, size);
@@ -99,11 +99,11 @@ ucs_status_t am_zcopy(uct_ep_h handle, std::uint8_t id, const void* header, unsi
   const std::size_t size = header_size + size_of(pieces);
   const Call call{handle};
   if (size > call->interface().transport().max_message()) return UCS_ERR_INVALID_PARAM;
-  if (!call->may_start()) return call->refusal();
+  if (!call->may_start()) return call->rejection();
   endpoint::Connection& connection = call->connection();
   if (count != 1) {
     std::byte* const place = connection.reserve(id, size);
-    if (place == nullptr) return call->refusal();
+    if (place == nullptr) return call->rejection();
     copy_bytes(place, bytes_at(header, header_size));
     write_pieces(Writer{place + header_size}, pieces);
     connection.commit(size);
@@ -113,7 +113,7 @@ ucs_status_t am_zcopy(uct_ep_h handle, std::uint8_t id, const void* header, unsi
       connection.prepare_send(id, bytes_at(header, header_size),
                               {static_cast<std::byte*>(first->buffer), size - header_size},
                               static_cast<const endpoint::Registration*>(first->memh));
-  if (operation == nullptr) return call->refusal();
+  if (operation == nullptr) return call->rejection();
   operation->callback = call->callback_for(completion);
   connection.submit(*operation);
   return UCS_INPROGRESS;
@@ -124,7 +124,7 @@ ucs_status_t put_short(uct_ep_h handle, const void* data, unsigned size, std::ui
   if (size > Endpoint::kMaxShortPut) return UCS_ERR_INVALID_PARAM;
   const Call call{handle};
   Operation* const operation = call->prepare(Kind::kWrite, size);
-  if (operation == nullptr) return call->refusal();
+  if (operation == nullptr) return call->rejection();
   copy_bytes(operation->local.data(), bytes_at(data, size));
   call.submit_remote(*operation, address, key);
   return UCS_OK;
@@ -135,7 +135,7 @@ ssize_t put_bcopy(uct_ep_h handle, uct_pack_callback_t pack, void* argument, std
   const Call call{handle};
   Operation* const operation =
       call->prepare(Kind::kWrite, call->interface().transport().max_copy());
-  if (operation == nullptr) return call->refusal();
+  if (operation == nullptr) return call->rejection();
   operation->local =
       operation->local.first(pack_unlocked(call, pack, operation->local.data(), argument));
   const auto size = static_cast<ssize_t>(operation->local.size());
@@ -149,7 +149,7 @@ ucs_status_t get_bcopy(uct_ep_h handle, uct_unpack_callback_t unpack, void* argu
   const Call call{handle};
   if (size > call->interface().transport().max_copy()) return UCS_ERR_INVALID_PARAM;
   Operation* const operation = call->prepare(Kind::kRead, size);
-  if (operation == nullptr) return call->refusal();
+  if (operation == nullptr) return call->rejection();
   operation->callback = call->callback_for(completion);
   operation->callback.unpack = unpack;
   operation->callback.unpack_argument = argument;
@@ -168,7 +168,7 @@ ucs_status_t zero_copy(uct_ep_h handle, const uct_iov_t* pieces, std::size_t cou
   if (count > 1 || memory.size() > call->interface().max_zero_copy()) return UCS_ERR_INVALID_PARAM;
   Operation* const operation =
       call->prepare(Direction, memory, static_cast<const endpoint::Registration*>(pieces->memh));
-  if (operation == nullptr) return call->refusal();
+  if (operation == nullptr) return call->rejection();
   operation->callback = call->callback_for(completion);
   call.submit_remote(*operation, address, key);
   return UCS_INPROGRESS;
@@ -180,7 +180,7 @@ ucs_status_t atomic(uct_ep_h handle, Kind kind, Word operand, Word compare, std:
                     uct_rkey_t key, Word* result, uct_completion_t* completion) noexcept {
   const Call call{handle};
   Operation* const operation = call->prepare(kind, sizeof *result);
-  if (operation == nullptr) return call->refusal();
+  if (operation == nullptr) return call->rejection();
   operation->operand = operand;
   operation->compare = compare;
   if (result != nullptr) {

@@ -21,9 +21,9 @@ bool add(const Descriptor& poller, int descriptor, std::uint32_t events) noexcep
 
 EventDescriptor::EventDescriptor()
     : poller_{epoll_create1(EPOLL_CLOEXEC)},
-      bell_{eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)},
+      eventfd_{eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)},
       timer_{timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK)} {
-  if (!poller_ || !bell_ || !timer_ || !add(poller_, bell_.get(), EPOLLIN) ||
+  if (!poller_ || !eventfd_ || !timer_ || !add(poller_, eventfd_.get(), EPOLLIN) ||
       !add(poller_, timer_.get(), EPOLLIN)) {
     throw Error{"cannot open an event descriptor: " + describe_errno() + "; see ulimit -n"};
   }
@@ -32,7 +32,7 @@ EventDescriptor::EventDescriptor()
 void EventDescriptor::arm(const Wakeups& wakeups) noexcept {
   if (std::exchange(state_, State::kArmed) == State::kSignalled) {
     eventfd_t signals = 0;
-    eventfd_read(bell_.get(), &signals);
+    eventfd_read(eventfd_.get(), &signals);
   }
   if (std::exchange(deadline_, wakeups.deadline) != wakeups.deadline) {
     // A time of zero stops the timer.
@@ -60,7 +60,7 @@ void EventDescriptor::watch(const std::vector<pollfd>& descriptors) noexcept {
 void EventDescriptor::signal() noexcept {
   if (state_ != State::kArmed) return;
   state_ = State::kSignalled;
-  eventfd_write(bell_.get(), 1);
+  eventfd_write(eventfd_.get(), 1);
 }
 
 }  // namespace roceway::uct

@@ -27,7 +27,7 @@ class EventDescriptor {
   void watch(const std::vector<pollfd>& descriptors) noexcept;
 
   Descriptor poller_;
-  Descriptor bell_;
+  Descriptor eventfd_;
   Descriptor timer_;
   std::vector<pollfd> watched_;
   Instant deadline_ = kNever;

@@ -13,7 +13,7 @@ namespace roceway::uct::abi {
 namespace {
 
 // Every build of UCX has this component and transport, so they serve as specimens.
-constexpr const char* kSpecimen = "self";
+constexpr const char* kSelfName = "self";
 
 template <typename T>
 T& field_at(void* structure, std::size_t offset) noexcept {
@@ -21,17 +21,17 @@ T& field_at(void* structure, std::size_t offset) noexcept {
 }
 
 // The structure of that name on one of UCX's lists, if its link is where `link_offset` says.
-void* find_specimen(ucs_list_link_t& list, std::size_t link_offset) noexcept {
+void* find_self(ucs_list_link_t& list, std::size_t link_offset) noexcept {
   for (ucs_list_link_t* link = list.next; link != &list; link = link->next) {
     char* const start = reinterpret_cast<char*>(link) - link_offset;
     Dl_info library{};
-    if (dladdr(start, &library) != 0 && std::strcmp(start, kSpecimen) == 0) return start;
+    if (dladdr(start, &library) != 0 && std::strcmp(start, kSelfName) == 0) return start;
   }
   return nullptr;
 }
 
 // A table of operations that only notes which entry UCX calls.
-class Decoy {
+class ProbeTable {
  public:
   [[nodiscard]] void* table() noexcept { return entries_.data(); }
   template <typename Call>
@@ -57,44 +57,44 @@ class Decoy {
   std::array<Entry, kEntries> entries_ = make(std::make_index_sequence<kEntries>{});
 };
 
-bool component_calls_fit(const Landmarks& marks) noexcept {
-  Decoy decoy;
-  auto* const component = static_cast<uct_component_h>(decoy.table());
+bool component_calls_fit(const FieldOffsets& offsets) noexcept {
+  ProbeTable probe;
+  auto* const component = static_cast<uct_component_h>(probe.table());
   uct_rkey_bundle_t key{};
-  return decoy.is_called_at(marks.unpack_key, [&] { uct_rkey_unpack(component, &key, &key); }) &&
-         decoy.is_called_at(marks.release_key, [&] { uct_rkey_release(component, &key); });
+  return probe.is_called_at(offsets.unpack_key, [&] { uct_rkey_unpack(component, &key, &key); }) &&
+         probe.is_called_at(offsets.release_key, [&] { uct_rkey_release(component, &key); });
 }
 
-bool domain_calls_fit(const Landmarks& marks, uct_component_h component) noexcept {
-  Decoy decoy;
-  Domain domain{decoy.table(), component};
+bool domain_calls_fit(const FieldOffsets& offsets, uct_component_h component) noexcept {
+  ProbeTable probe;
+  Domain domain{probe.table(), component};
   auto* const handle = reinterpret_cast<uct_md_h>(&domain);
   uct_md_attr_t attributes{};
   uct_mem_h memory = &domain;
   constexpr unsigned kFlags = UCT_MD_MEM_ACCESS_ALL | UCT_MD_MEM_FLAG_HIDE_ERRORS;
-  return decoy.is_called_at(marks.query_domain, [&] { uct_md_query(handle, &attributes); }) &&
-         decoy.is_called_at(marks.deregister_memory, [&] { uct_md_mem_dereg(handle, memory); }) &&
-         decoy.is_called_at(marks.pack_key,
+  return probe.is_called_at(offsets.query_domain, [&] { uct_md_query(handle, &attributes); }) &&
+         probe.is_called_at(offsets.deregister_memory, [&] { uct_md_mem_dereg(handle, memory); }) &&
+         probe.is_called_at(offsets.pack_key,
                             [&] { uct_md_mkey_pack(handle, memory, &attributes); }) &&
-         decoy.is_called_at(marks.register_memory, [&] {
+         probe.is_called_at(offsets.register_memory, [&] {
            uct_md_mem_reg(handle, &domain, sizeof domain, kFlags, &memory);
          });
 }
 
-bool domain_attributes_fit(const Landmarks& marks, uct_component_h component) noexcept {
+bool domain_attributes_fit(const FieldOffsets& offsets, uct_component_h component) noexcept {
   constexpr std::uint64_t kFlags = UCT_MD_FLAG_REG | UCT_MD_FLAG_NEED_RKEY;
   constexpr std::size_t kKeySize = 123;
   struct Marked : Domain {
-    const Landmarks& marks;
+    const FieldOffsets& offsets;
   };
-  Decoy decoy;
-  field_at<QueryDomain>(decoy.table(), marks.query_domain) = [](uct_md_h self, void* out) {
-    const Landmarks& own = reinterpret_cast<Marked*>(self)->marks;
+  ProbeTable probe;
+  field_at<QueryDomain>(probe.table(), offsets.query_domain) = [](uct_md_h handle, void* out) {
+    const FieldOffsets& own = reinterpret_cast<Marked*>(handle)->offsets;
     field_at<std::uint64_t>(out, own.domain_flags) = kFlags;
     field_at<std::size_t>(out, own.key_size) = kKeySize;
     return UCS_OK;
   };
-  Marked domain{{decoy.table(), component}, marks};
+  Marked domain{{probe.table(), component}, offsets};
   // A later release may have a longer one than our headers.
   std::array<uct_md_attr_t, 2> attributes{};
   // A build for debugging puts the component's name before each key.
@@ -104,10 +104,10 @@ bool domain_attributes_fit(const Landmarks& marks, uct_component_h component) no
           attributes[0].rkey_packed_size == kKeySize + UCT_COMPONENT_NAME_MAX);
 }
 
-bool internal_calls_fit(const Landmarks& marks) noexcept {
-  Decoy decoy;
+bool internal_calls_fit(const FieldOffsets& offsets) noexcept {
+  ProbeTable probe;
   Interface interface {};
-  interface.internal_operations = decoy.table();
+  interface.internal_operations = probe.table();
   uct_ep_t endpoint{&interface.handle};
   const auto fits = [&](std::optional<std::size_t> offset, const char* name, void* object) {
     // They are not in the headers that are installed, nor in every release.
@@ -115,23 +115,23 @@ bool internal_calls_fit(const Landmarks& marks) noexcept {
     const std::array<std::uint64_t, 16> parameters{
         3};  // Its mask says that both addresses are set.
     return !offset || call == nullptr ||
-           decoy.is_called_at(*offset, [&] { call(object, parameters.data()); });
+           probe.is_called_at(*offset, [&] { call(object, parameters.data()); });
   };
-  return fits(marks.reaches, "uct_iface_is_reachable_v2", &interface) &&
-         fits(marks.leads_to, "uct_ep_is_connected", &endpoint);
+  return fits(offsets.reaches, "uct_iface_is_reachable_v2", &interface) &&
+         fits(offsets.leads_to, "uct_ep_is_connected", &endpoint);
 }
 
-// Interfaces of the specimen, opened through the public API.
-class Specimen {
+// Interfaces of the self, opened through the public API.
+class SelfTransport {
  public:
-  explicit Specimen(uct_component_h component) noexcept {
+  explicit SelfTransport(uct_component_h component) noexcept {
     uct_md_config_t* config = nullptr;
     if (uct_md_config_read(component, nullptr, nullptr, &config) != UCS_OK) return;
     const Owned<uct_md_config_t*, uct_config_release> config_owner{config};
     uct_md_h domain = nullptr;
     ucs_async_context_t* async = nullptr;
     uct_worker_h worker = nullptr;
-    if (uct_md_open(component, kSpecimen, config, &domain) != UCS_OK) return;
+    if (uct_md_open(component, kSelfName, config, &domain) != UCS_OK) return;
     domain_.reset(domain);
     if (ucs_async_context_create(UCS_ASYNC_MODE_POLL, &async) != UCS_OK) return;
     async_.reset(async);
@@ -153,11 +153,11 @@ class Specimen {
   }
 
   // A poller starts with its function and its argument, and a worker with its pollers.
-  [[nodiscard]] bool pollers_fit(const Landmarks& marks) noexcept {
+  [[nodiscard]] bool pollers_fit(const FieldOffsets& offsets) noexcept {
     for (auto& one : interfaces_) uct_base_iface_progress_enable(one.get(), UCT_PROGRESS_RECV);
-    const bool fit =
-        field_at<void*>(worker_.get(), sizeof(void*)) == interfaces_[0].get() &&
-        field_at<void*>(worker_.get(), marks.second_poller + sizeof(void*)) == interfaces_[1].get();
+    const bool fit = field_at<void*>(worker_.get(), sizeof(void*)) == interfaces_[0].get() &&
+                     field_at<void*>(worker_.get(), offsets.second_poller + sizeof(void*)) ==
+                         interfaces_[1].get();
     for (auto& one : interfaces_) uct_base_iface_progress_disable(one.get(), UCT_PROGRESS_RECV);
     return fit;
   }
@@ -165,7 +165,7 @@ class Specimen {
  private:
   uct_iface_h open_interface() noexcept {
     uct_iface_config_t* config = nullptr;
-    if (uct_md_iface_config_read(domain_.get(), kSpecimen, nullptr, nullptr, &config) != UCS_OK) {
+    if (uct_md_iface_config_read(domain_.get(), kSelfName, nullptr, nullptr, &config) != UCS_OK) {
       return nullptr;
     }
     const Owned<uct_iface_config_t*, uct_config_release> config_owner{config};
@@ -173,7 +173,7 @@ class Specimen {
     parameters.field_mask = UCT_IFACE_PARAM_FIELD_OPEN_MODE | UCT_IFACE_PARAM_FIELD_DEVICE |
                             UCT_IFACE_PARAM_FIELD_ERR_HANDLER_ARG;
     parameters.open_mode = UCT_IFACE_OPEN_MODE_DEVICE;
-    parameters.mode.device = {kSpecimen, "memory"};
+    parameters.mode.device = {kSelfName, "memory"};
     parameters.err_handler_arg = this;
     uct_iface_h interface = nullptr;
     const ucs_status_t status =
@@ -189,24 +189,24 @@ class Specimen {
 
 }  // namespace
 
-const char* find_unexpected_layout(const Landmarks& marks) noexcept {
+const char* find_unexpected_layout(const FieldOffsets& offsets) noexcept {
   auto* const component =
-      static_cast<uct_component_h>(find_specimen(uct_components_list, marks.component_link));
-  if (component == nullptr || !component_calls_fit(marks)) return "uct_component_t";
-  // The list of transports lies right before the link, and the specimen's has one entry.
-  auto& transports = field_at<ucs_list_link_t>(component, marks.transports);
+      static_cast<uct_component_h>(find_self(uct_components_list, offsets.component_link));
+  if (component == nullptr || !component_calls_fit(offsets)) return "uct_component_t";
+  // The list of transports lies right before the link, and the self's has one entry.
+  auto& transports = field_at<ucs_list_link_t>(component, offsets.transports);
   if (transports.next != transports.prev || transports.next == nullptr ||
-      find_specimen(transports, marks.transport_link) == nullptr) {
+      find_self(transports, offsets.transport_link) == nullptr) {
     return "uct_tl_t";
   }
-  if (!domain_calls_fit(marks, component)) return "uct_md_ops_t";
-  if (!domain_attributes_fit(marks, component)) return "uct_md_attr_t";
+  if (!domain_calls_fit(offsets, component)) return "uct_md_ops_t";
+  if (!domain_attributes_fit(offsets, component)) return "uct_md_attr_t";
   // If UCX's own settings keep that from opening, the rest cannot be seen.
-  Specimen specimen{component};
-  if (!specimen.is_open()) return nullptr;
-  if (!specimen.interface_fits()) return "uct_base_iface_t";
-  if (!specimen.pollers_fit(marks)) return "ucs_callbackq_elem_t";
-  return internal_calls_fit(marks) ? nullptr : "uct_iface_internal_ops_t";
+  SelfTransport self{component};
+  if (!self.is_open()) return nullptr;
+  if (!self.interface_fits()) return "uct_base_iface_t";
+  if (!self.pollers_fit(offsets)) return "ucs_callbackq_elem_t";
+  return internal_calls_fit(offsets) ? nullptr : "uct_iface_internal_ops_t";
 }
 
 }  // namespace roceway::uct::abi

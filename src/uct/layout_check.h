@@ -10,7 +10,7 @@
 namespace roceway::uct::abi {
 
 // Offsets in bytes, of the fields that show whether those before them have moved.
-struct Landmarks {
+struct FieldOffsets {
   std::size_t component_link;
   std::size_t transports;
   std::size_t unpack_key;
@@ -28,29 +28,29 @@ struct Landmarks {
 };
 
 template <typename Ucx>
-Landmarks landmarks_of() noexcept {
+FieldOffsets offsets_of() noexcept {
   using Component = typename Ucx::Component;
   using Operations = typename Ucx::DomainOperations;
   using Internal = typename Ucx::InternalOperations;
-  Landmarks marks{.component_link = offsetof(Component, link),
-                  .transports = offsetof(Component, transports),
-                  .unpack_key = offsetof(Component, unpack_key),
-                  .release_key = offsetof(Component, release_key),
-                  .transport_link = offsetof(typename Ucx::TransportEntry, link),
-                  .query_domain = offsetof(Operations, query),
-                  .register_memory = offsetof(Operations, register_memory),
-                  .deregister_memory = offsetof(Operations, deregister_memory),
-                  .pack_key = offsetof(Operations, pack_key),
-                  .domain_flags = offsetof(typename Ucx::DomainAttributes, flags),
-                  .key_size = offsetof(typename Ucx::DomainAttributes, key_size),
-                  .second_poller = sizeof(typename Ucx::Poller)};
-  if constexpr (requires { &Internal::reaches; }) marks.reaches = offsetof(Internal, reaches);
-  if constexpr (requires { &Internal::leads_to; }) marks.leads_to = offsetof(Internal, leads_to);
-  return marks;
+  FieldOffsets offsets{.component_link = offsetof(Component, link),
+                       .transports = offsetof(Component, transports),
+                       .unpack_key = offsetof(Component, unpack_key),
+                       .release_key = offsetof(Component, release_key),
+                       .transport_link = offsetof(typename Ucx::TransportEntry, link),
+                       .query_domain = offsetof(Operations, query),
+                       .register_memory = offsetof(Operations, register_memory),
+                       .deregister_memory = offsetof(Operations, deregister_memory),
+                       .pack_key = offsetof(Operations, pack_key),
+                       .domain_flags = offsetof(typename Ucx::DomainAttributes, flags),
+                       .key_size = offsetof(typename Ucx::DomainAttributes, key_size),
+                       .second_poller = sizeof(typename Ucx::Poller)};
+  if constexpr (requires { &Internal::reaches; }) offsets.reaches = offsetof(Internal, reaches);
+  if constexpr (requires { &Internal::leads_to; }) offsets.leads_to = offsetof(Internal, leads_to);
+  return offsets;
 }
 
 // UCX's name for a structure that is not as described, or null. It follows no pointer and calls
 // through no entry whose place has not been confirmed.
-[[nodiscard]] const char* find_unexpected_layout(const Landmarks& marks) noexcept;
+[[nodiscard]] const char* find_unexpected_layout(const FieldOffsets& offsets) noexcept;
 
 }  // namespace roceway::uct::abi

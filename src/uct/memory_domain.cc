@@ -76,14 +76,14 @@ uct_mem_h register_dma_buf(uct_md_h owned_domain, const DmaBuf& exported, Mutabl
   return registration;
 }
 
-struct MemoryDomain::Own {
+struct MemoryDomain::StockResources {
   Settings settings = Settings::from_environment();
   statistics::Publisher publisher;
   Counters& counters = publisher.segment().counters;
   Log log{settings.log_level};
   fabric::SystemHost host{settings};
 
-  Own() {
+  StockResources() {
     publisher.publish(log);
     host.open_nics(counters, log);
   }
@@ -100,8 +100,8 @@ void MemoryDomain::fill_in(abi::Calls& calls) noexcept {
 MemoryDomain::MemoryDomain(const abi::Tables& tables)
     : abi::Domain{tables.domain_operations, tables.component},
       tables_{tables},
-      own_{std::make_unique<Own>()},
-      environment_{own_->settings, own_->counters, own_->log, own_->host},
+      stock_{std::make_unique<StockResources>()},
+      environment_{stock_->settings, stock_->counters, stock_->log, stock_->host},
       memory_{environment_.host},
       keeper_{std::make_unique<Keeper>(*this)} {}
 
@@ -121,7 +121,7 @@ void MemoryDomain::add(Interface& interface) {
 }
 
 void MemoryDomain::report(Failure failure) noexcept {
-  if (own_) own_->log.error(failure.text);
+  if (stock_) stock_->log.error(failure.text);
   last_failure_ = std::move(failure);
 }
 
@@ -137,7 +137,7 @@ void MemoryDomain::add_wakeups(Wakeups& wakeups) noexcept {
   for (Interface& interface : interfaces_) {
     if (interface.is_calling_back()) continue;  // The end of its call wakes the keeper.
     interface.transport().add_wakeups(wakeups);
-    if (!own_ && interface.transport().has_news()) wakeups.at_once();
+    if (!stock_ && interface.transport().has_news()) wakeups.at_once();
   }
 }
 

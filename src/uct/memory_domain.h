@@ -48,7 +48,7 @@ class MemoryDomain final : public abi::Domain, public Keeper::Client {
   [[nodiscard]] uct_md_h handle() noexcept {
     return reinterpret_cast<uct_md_h>(static_cast<abi::Domain*>(this));
   }
-  [[nodiscard]] bool is_owned() const noexcept { return own_ == nullptr; }
+  [[nodiscard]] bool is_owned() const noexcept { return stock_ == nullptr; }
   // Null for an owner, who has a lock and a keeper already.
   [[nodiscard]] Keeper* keeper() const noexcept { return keeper_.get(); }
   [[nodiscard]] const abi::Tables& tables() const noexcept { return tables_; }
@@ -65,10 +65,10 @@ class MemoryDomain final : public abi::Domain, public Keeper::Client {
   void add_wakeups(Wakeups& wakeups) noexcept override;
 
  private:
-  struct Own;
+  struct StockResources;
 
   const abi::Tables& tables_;
-  std::unique_ptr<Own> own_;
+  std::unique_ptr<StockResources> stock_;
   endpoint::Environment environment_;
   endpoint::Memory memory_;
   List<Interface> interfaces_;

@@ -90,13 +90,13 @@ TEST(Execution, KeepsTheSchedulesOfALoop) {
   for (int turn = 0; turn < 3; ++turn) {
     for (std::size_t size = 1; size <= 4; ++size) {
       execution.clear();
-      EXPECT_EQ(execution.recall({1, Collective::kBroadcast, {size, 1}}), turn != 0);
+      EXPECT_EQ(execution.select_cached({1, Collective::kBroadcast, {size, 1}}), turn != 0);
       if (turn == 0) execution.schedule().send(0, 1, kInput, size);
       ASSERT_EQ(execution.schedule().steps().size(), 1U);
       EXPECT_EQ(execution.schedule().steps().front().size, size);
     }
   }
-  EXPECT_FALSE(execution.recall({2, Collective::kBroadcast, {4, 1}}));
+  EXPECT_FALSE(execution.select_cached({2, Collective::kBroadcast, {4, 1}}));
   EXPECT_TRUE(execution.schedule().steps().empty());
 }
 

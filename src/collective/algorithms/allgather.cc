@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "collective/algorithms/team.h"
+#include "collective/algorithms/subgroup.h"
 
 namespace roceway::collective {
 namespace {
@@ -38,8 +38,8 @@ void add_by_host(Schedule& schedule, Member self, std::span<const Block> blocks,
     }
     return size;
   };
-  const Team team = Team::of_host(self, 0);
-  const bool leads = team.own() == 0;
+  const Subgroup subgroup = Subgroup::of_host(self, 0);
+  const bool leads = subgroup.own() == 0;
   const Place all = schedule.reserve(total);
   std::size_t known = blocks[self.rank].size;
   if (leads) {
@@ -49,7 +49,7 @@ void add_by_host(Schedule& schedule, Member self, std::span<const Block> blocks,
       known += blocks[rank].size;
     }
   } else {
-    schedule.send(0, team.rank_of(0), kInput, known);
+    schedule.send(0, subgroup.rank_of(0), kInput, known);
   }
   Tick tick = kRound;
   for (int distance = 1; distance < hosts; distance *= 2, tick += kRound) {
@@ -60,7 +60,7 @@ void add_by_host(Schedule& schedule, Member self, std::span<const Block> blocks,
     schedule.send(tick, placement.members(host - distance)[0], all, size_of_hosts(0, count));
     known += arriving;
   }
-  tick = add_tree(schedule, tick, team, team.size(), radix_within_host(total), all, total);
+  tick = add_tree(schedule, tick, subgroup, subgroup.size(), radix_within_host(total), all, total);
   Place from = all;
   for (int i = 0; i < hosts; ++i) {
     for (const int rank : placement.members(host + i)) {

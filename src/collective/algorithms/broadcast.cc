@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <bit>
 
-#include "collective/algorithms/team.h"
+#include "collective/algorithms/subgroup.h"
 
 namespace roceway::collective {
 namespace {
@@ -9,23 +9,24 @@ namespace {
 constexpr std::size_t kBroadcastSegment = std::size_t{256} << 10;
 
 // Every host passes each segment on to the next `fanout`: 1 is a chain, and 2 a binary tree.
-Tick add_relay(Schedule& schedule, Tick tick, const Team& team, int fanout, Place data,
+Tick add_relay(Schedule& schedule, Tick tick, const Subgroup& subgroup, int fanout, Place data,
                std::size_t size) {
   const auto arrival = [&](int member) {
     const auto number = static_cast<unsigned>(member);
     return tick + kRound * (fanout == 1 ? number : std::bit_width(number + 1) - 1);
   };
-  const int own = team.own();
+  const int own = subgroup.own();
   if (own != 0) {
-    schedule.receive(arrival(own) - kRound, team.rank_of((own - 1) / fanout), data, size);
+    schedule.receive(arrival(own) - kRound, subgroup.rank_of((own - 1) / fanout), data, size);
   }
-  for (int child = own * fanout + 1; child <= (own + 1) * fanout && child < team.size(); ++child) {
-    schedule.send(arrival(own), team.rank_of(child), data, size);
+  for (int child = own * fanout + 1; child <= (own + 1) * fanout && child < subgroup.size();
+       ++child) {
+    schedule.send(arrival(own), subgroup.rank_of(child), data, size);
   }
   return arrival(own);
 }
 
-// Each segment has a carrier on each host, by turns, so that all of a host's ranks move packets.
+// Each segment has a leader on each host, by turns, so that all of a host's ranks move packets.
 void add_pipeline(Schedule& schedule, Member self, Place data, std::size_t size, int root) {
   const Placement& placement = self.placement;
   const int most = placement.most_on_a_host();
@@ -38,32 +39,34 @@ void add_pipeline(Schedule& schedule, Member self, Place data, std::size_t size,
     const std::size_t start = segment * kBroadcastSegment;
     const std::size_t length = std::min(kBroadcastSegment, size - start);
     const int index = static_cast<int>(segment % static_cast<std::size_t>(most));
-    const Team carriers = Team::across_hosts(self, root, index);
-    const bool carries = carriers.rank_of(carriers.own()) == self.rank;
-    // Only the root's host takes these steps, and only a carrier the next. But all count the ticks.
-    Tick tick = add_tree(schedule, segment, Team::of_host(self, root), most, radix, data + start,
-                         beside_root ? length : 0);
-    tick = add_relay(schedule, tick, carriers, fanout, data + start, carries ? length : 0);
+    const Subgroup leaders = Subgroup::across_hosts(self, root, index);
+    const bool leads = leaders.rank_of(leaders.own()) == self.rank;
+    // Only the root's host takes these steps, and only a leader the next. But all count the ticks.
+    Tick tick = add_tree(schedule, segment, Subgroup::of_host(self, root), most, radix,
+                         data + start, beside_root ? length : 0);
+    tick = add_relay(schedule, tick, leaders, fanout, data + start, leads ? length : 0);
     if (!beside_root) {
-      add_tree(schedule, tick, Team::of_host(self, root, index), most, radix, data + start, length);
+      add_tree(schedule, tick, Subgroup::of_host(self, root, index), most, radix, data + start,
+               length);
     }
   }
 }
 
 }  // namespace
 
-Tick add_tree(Schedule& schedule, Tick tick, const Team& team, int largest, int radix, Place data,
-              std::size_t size) {
+Tick add_tree(Schedule& schedule, Tick tick, const Subgroup& subgroup, int largest, int radix,
+              Place data, std::size_t size) {
   int span = 1;
   while (span < largest) span *= radix;
-  const int own = team.own();
+  const int own = subgroup.own();
   for (int stride = span / radix; stride != 0; span = stride, stride /= radix, tick += kRound) {
     if (own % span == 0) {
-      for (int child = own + stride; child < std::min(own + span, team.size()); child += stride) {
-        schedule.send(tick, team.rank_of(child), data, size);
+      for (int child = own + stride; child < std::min(own + span, subgroup.size());
+           child += stride) {
+        schedule.send(tick, subgroup.rank_of(child), data, size);
       }
     } else if (own % stride == 0) {
-      schedule.receive(tick, team.rank_of(own - own % span), data, size);
+      schedule.receive(tick, subgroup.rank_of(own - own % span), data, size);
     }
   }
   return tick;
@@ -75,9 +78,9 @@ void add_broadcast(Schedule& schedule, Member self, std::size_t size, int root) 
   if (size > kBroadcastSegment && placement.ranks() > 2) {
     return add_pipeline(schedule, self, data, size, root);
   }
-  const Team host = Team::of_host(self, root);
-  const Tick tick = add_tree(schedule, 0, Team::across_hosts(self, root, 0), placement.hosts(), 2,
-                             data, host.own() == 0 ? size : 0);
+  const Subgroup host = Subgroup::of_host(self, root);
+  const Tick tick = add_tree(schedule, 0, Subgroup::across_hosts(self, root, 0), placement.hosts(),
+                             2, data, host.own() == 0 ? size : 0);
   add_tree(schedule, tick, host, placement.most_on_a_host(), radix_within_host(size), data, size);
 }
 

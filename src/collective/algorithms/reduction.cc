@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "collective/algorithms/reduction_plan.h"
-#include "collective/algorithms/team.h"
+#include "collective/algorithms/subgroup.h"
 
 namespace roceway::collective {
 namespace {
@@ -16,15 +16,15 @@ struct Range {
 
 // The members that meet at a stage.
 struct Group {
-  Group(const Team& whole, const Stage& stage) noexcept
-      : team{whole},
+  Group(const Subgroup& whole, const Stage& stage) noexcept
+      : subgroup{whole},
         stride{stage.stride},
-        own{team.own() / stride % stage.radix},
-        first{team.own() - own * stride},
-        size{std::min(stage.radix, (team.size() - first + stride - 1) / stride)} {}
+        own{subgroup.own() / stride % stage.radix},
+        first{subgroup.own() - own * stride},
+        size{std::min(stage.radix, (subgroup.size() - first + stride - 1) / stride)} {}
 
   [[nodiscard]] int rank_of(int member) const noexcept {
-    return team.rank_of(first + member * stride);
+    return subgroup.rank_of(first + member * stride);
   }
   // Each starts with its next, so that they do not all send to one at once.
   template <typename Visit>
@@ -32,7 +32,7 @@ struct Group {
     for (int i = 1; i < size; ++i) visit((own + i) % size);
   }
 
-  const Team& team;
+  const Subgroup& subgroup;
   int stride;
   int own;
   int first;
@@ -46,8 +46,8 @@ class Reduction {
         operand_{operand},
         rooted_{rooted},
         plan_{self.placement, operand, rooted},
-        host_{Team::of_host(self, root)},
-        hosts_{Team::across_hosts(self, root, host_.own())} {}
+        host_{Subgroup::of_host(self, root)},
+        hosts_{Subgroup::across_hosts(self, root, host_.own())} {}
 
   // A rank with no use for the result works in scratch memory. Returns the last tick.
   Tick add(Place input, const Place* result);
@@ -71,8 +71,8 @@ class Reduction {
   Operand operand_;
   bool rooted_;
   ReductionPlan plan_;
-  Team host_;
-  Team hosts_;
+  Subgroup host_;
+  Subgroup hosts_;
   // Of the segment that is being added.
   std::size_t segment_ = 0;
   Place work_;

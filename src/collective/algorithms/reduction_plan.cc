@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "collective/algorithms/team.h"
+#include "collective/algorithms/subgroup.h"
 
 namespace roceway::collective {
 namespace {

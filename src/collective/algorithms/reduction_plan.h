@@ -9,7 +9,7 @@
 
 namespace roceway::collective {
 
-// Up to `radix` members of a team, whose numbers are `stride` apart, combine what they hold.
+// Up to `radix` members of a subgroup, whose numbers are `stride` apart, combine what they hold.
 struct Stage {
   enum class Kind : std::uint8_t {
     kFold,     // The first gets it all, and the others take no further part.
@@ -32,11 +32,11 @@ class ReductionPlan {
   [[nodiscard]] std::size_t segment() const noexcept { return segment_; }
   [[nodiscard]] std::span<const Stage> stages() const noexcept { return {stages_.data(), count_}; }
 
-  // Each stage of a level at least halves a team, and all but one fold of a level do.
+  // Each stage of a level at least halves a subgroup, and all but one fold of a level do.
   static constexpr std::size_t kMostStages = 64;
 
  private:
-  // Folds teams of up to `largest` into their first `core` members, who then share the work.
+  // Folds subgroups of up to `largest` into their first `core` members, who then share the work.
   void add_level(bool across_hosts, int largest, int core, bool is_last) noexcept;
 
   std::size_t element_;

@@ -6,15 +6,15 @@
 namespace roceway::collective {
 
 // Hosts are counted from the root's, and the ranks of that host from the root.
-class Team {
+class Subgroup {
  public:
   // With its member 0 at index `first` of the host.
-  [[nodiscard]] static Team of_host(Member self, int root, int first = 0) noexcept {
+  [[nodiscard]] static Subgroup of_host(Member self, int root, int first = 0) noexcept {
     return {self, root, first, false};
   }
   // Of the ranks at `index`, which wraps on a host with fewer. `self` is at that index, or else
   // stands for the member of its host.
-  [[nodiscard]] static Team across_hosts(Member self, int root, int index) noexcept {
+  [[nodiscard]] static Subgroup across_hosts(Member self, int root, int index) noexcept {
     return {self, root, index, true};
   }
 
@@ -26,7 +26,7 @@ class Team {
   }
 
  private:
-  Team(Member self, int root, int index, bool across) noexcept
+  Subgroup(Member self, int root, int index, bool across) noexcept
       : placement_{self.placement},
         root_host_{placement_.host_of(root)},
         root_index_{placement_.index_of(root)},
@@ -60,8 +60,8 @@ class Team {
 }
 
 // A broadcast from member 0 down a k-nomial tree, which starts at `tick`. Member 0 has the data at
-// `data`, and the others get it there. Returns the tick by which a team of `largest` has it.
-Tick add_tree(Schedule& schedule, Tick tick, const Team& team, int largest, int radix, Place data,
-              std::size_t size);
+// `data`, and the others get it there. Returns the tick by which a subgroup of `largest` has it.
+Tick add_tree(Schedule& schedule, Tick tick, const Subgroup& subgroup, int largest, int radix,
+              Place data, std::size_t size);
 
 }  // namespace roceway::collective

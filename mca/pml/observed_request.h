@@ -12,27 +12,27 @@ namespace roceway::mca {
 
 // MPI_Cancel reopens an eager send that has completed. It must not do so while another thread's
 // wait reports that completion, which MPI allows for a persistent request.
-class WatchedRequest : public ompi_request_t {
+class ObservedRequest : public ompi_request_t {
  public:
-  WatchedRequest() noexcept : ompi_request_t{} {}
+  ObservedRequest() noexcept : ompi_request_t{} {}
 
   void enter() noexcept {
-    if (onlookers_.fetch_add(1) >= 0) return;
-    while (onlookers_.load() < 0) std::this_thread::yield();
+    if (observers_.fetch_add(1) >= 0) return;
+    while (observers_.load() < 0) std::this_thread::yield();
   }
-  void leave() noexcept { --onlookers_; }
+  void leave() noexcept { --observers_; }
 
-  // Fails if there is any. Otherwise none enters until admit_onlookers().
-  [[nodiscard]] bool shut_out_onlookers() noexcept {
+  // Fails if there is any. Otherwise none enters until admit_observers().
+  [[nodiscard]] bool try_exclude_observers() noexcept {
     int none = 0;
-    return onlookers_.compare_exchange_strong(none, -kShut);
+    return observers_.compare_exchange_strong(none, -kExcluded);
   }
-  void admit_onlookers() noexcept { onlookers_ += kShut; }
+  void admit_observers() noexcept { observers_ += kExcluded; }
 
  private:
-  static constexpr int kShut = 1 << 30;
+  static constexpr int kExcluded = 1 << 30;
 
-  std::atomic<int> onlookers_{0};
+  std::atomic<int> observers_{0};
 };
 
 // Has Open MPI's calls that wait or test enter the PML's persistent requests, if there may be

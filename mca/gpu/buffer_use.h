@@ -9,7 +9,7 @@
 
 extern "C" int mca_topo_base_neighbor_count(ompi_communicator_t* communicator, int* in, int* out);
 
-namespace roceway::mca::footprint {
+namespace roceway::mca::buffer_use {
 
 using Type = ompi_datatype_t*;
 using Use = Shadow::Use;
@@ -219,4 +219,4 @@ inline void neighbor_alltoallw(Call& call, const void* in, const int* in_counts,
   call.receives(out, Blocks{call.degrees().in, out_counts, out_places, out_types});
 }
 
-}  // namespace roceway::mca::footprint
+}  // namespace roceway::mca::buffer_use
