@@ -24,19 +24,6 @@ std::unique_lock<std::mutex> lock_free_list() noexcept {
 
 }  // namespace
 
-CollectiveRequest::CollectiveRequest() noexcept : NbcRequest{} {
-  OBJ_CONSTRUCT(&super, ompi_request_t);
-  super.req_type = OMPI_REQUEST_COLL;
-  super.req_start = [](std::size_t count, ompi_request_t** requests) noexcept {
-    for (ompi_request_t* const request : std::span{requests, count}) of(request).start();
-    return int{OMPI_SUCCESS};
-  };
-  // MPI does not allow it.
-  super.req_cancel = [](ompi_request_t* /*request*/, int /*flag*/) noexcept {
-    return int{MPI_ERR_REQUEST};
-  };
-}
-
 CollectiveRequest& CollectiveRequest::make(ompi_communicator_t* communicator, Form form) {
   CollectiveRequest* request = nullptr;
   {
@@ -44,19 +31,8 @@ CollectiveRequest& CollectiveRequest::make(ompi_communicator_t* communicator, Fo
     request = free_list().take();
   }
   if (request == nullptr) request = new CollectiveRequest;
-  ompi_request_t& base = request->super;
-  OMPI_REQUEST_INIT(&base, form == Form::kPersistent);
-  // The bindings may have put themselves in all three.
-  request->notes = {};
-  base.req_complete_cb = nullptr;
-  base.req_free = [](ompi_request_t** handle) noexcept {
-    of(std::exchange(*handle, MPI_REQUEST_NULL)).release();
-    return int{OMPI_SUCCESS};
-  };
-  OBJ_RETAIN(communicator);
-  base.req_mpi_object.comm = communicator;
+  request->initialise(communicator, form == Form::kPersistent);
   request->blocking = form == Form::kBlocking;
-  request->holders_.store(1, std::memory_order_relaxed);
   request->clear();
   return *request;
 }
@@ -92,22 +68,16 @@ int CollectiveRequest::finish() noexcept {
   return truncated() ? MPI_ERR_TRUNCATE : MPI_SUCCESS;
 }
 
-void CollectiveRequest::start() noexcept {
+int CollectiveRequest::start() noexcept {
   const auto during = Stack::worker().in_brief_call();
-  ++holders_;
-  super.req_complete = REQUEST_PENDING;
-  super.req_state = OMPI_REQUEST_ACTIVE;
-  super.req_status.MPI_ERROR = MPI_SUCCESS;
-  super.req_status._cancelled = 0;
+  activate();
   if (post()) complete(true);
+  return OMPI_SUCCESS;
 }
 
 void CollectiveRequest::complete(bool at_once) noexcept {
   const int result = super.req_status.MPI_ERROR = finish();
-  {
-    const Completing completing;
-    ompi_request_complete(&super, !at_once);
-  }
+  mark_complete(!at_once);
   if (!at_once && opal_using_threads()) wake_waiters(super, result != MPI_SUCCESS);
   release();
 }
@@ -138,12 +108,10 @@ ompi_request_t* CollectiveRequest::hand_to_program() noexcept {
 }
 
 void CollectiveRequest::release() noexcept {
-  // The last holder has no other to race with.
-  if (holders_.load(std::memory_order_acquire) != 1 && holders_.fetch_sub(1) != 1) return;
-  OMPI_REQUEST_FINI(&super);
+  if (!drop_reference()) return;
   input.clear();
   output.clear();
-  OBJ_RELEASE(super.req_mpi_object.comm);
+  finalise();
   const std::unique_lock hold = lock_free_list();
   free_list().give(*this);
   // The bindings touch a request just after they have freed it, and another thread may be there.

@@ -4,35 +4,33 @@
 #include "mca/common/prelude.h"
 
 #include "base/containers/list.h"
-#include "mca/coll/request.h"
+#include "mca/coll/nbc_request.h"
 #include "mca/gpu/shadow.h"
 
 namespace roceway::mca {
 
 // It completes when the collective below has, and its output is back on the GPU.
-class ShadowRequest final : private NbcRequest, public Link<ShadowRequest> {
+class ShadowRequest final : public NbcRequest<ShadowRequest>, public Link<ShadowRequest> {
  public:
-  ShadowRequest() noexcept;
-
   // It takes over `below`. One that is not persistent has been started on the loaded shadows.
   [[nodiscard]] static ompi_request_t* make(ompi_communicator_t* communicator, Shadows&& shadows,
                                             ompi_request_t* below, bool persistent);
   // For the end of MPI.
   static void clear_free_list() noexcept;
 
- private:
-  [[nodiscard]] static ShadowRequest& of(ompi_request_t* request) noexcept {
-    return static_cast<ShadowRequest&>(*reinterpret_cast<NbcRequest*>(request));
-  }
-  static int complete_finished() noexcept;
-  [[nodiscard]] int restart() noexcept;
-  void activate() noexcept;
-  void complete() noexcept;
+  // MPI_Start: loads the shadows, and starts the collective below.
+  [[nodiscard]] int start() noexcept;
+  // Drops the reference of the program, or that of the list of open requests.
   void release() noexcept;
+
+ private:
+  // Open MPI's progress callback. Returns how many requests it has completed.
+  static int complete_finished() noexcept;
+  void open() noexcept;
+  void complete() noexcept;
 
   Shadows shadows_;
   ompi_request_t* below_ = nullptr;
-  int holders_ = 0;  // The program, and the list of those that are open. Under the lists' lock.
 };
 
 }  // namespace roceway::mca
