@@ -11,12 +11,10 @@
 #include "mca/gpu/request.h"
 #include "mca/monitor/hang_watch.h"
 #include "mca/pml/identity.h"
-#include "mca/pml/observed_request.h"
 #include "mca/pml/progress.h"
 #include "mca/pml/receive.h"
 #include "mca/pml/send.h"
-#include "mca/pml/thread_order.h"
-#include "mca/pml/waiters.h"
+#include "mca/pml/wait_hooks.h"
 #include "mca/release/release.h"
 #include "ompi/mca/pml/base/base.h"
 #include "uct/quiet_load.h"
@@ -94,10 +92,7 @@ mca_pml_base_module_t* initialise(int* priority, bool /*progress_threads*/,
   release::avoid_wrong_collectives();
   Stack::open();
   settle_warnings();  // The program may abort as soon as it has control.
-  watch_tests();
-  watch_waits();
-  count_onlookers();
-  order_waits();
+  install_wait_hooks();
   *priority = 100;
   return &module;
 }
@@ -109,7 +104,7 @@ int finalise() noexcept {
   settle_warnings();
   wait_for_job();  // Meanwhile the keeper answers those who are not yet drained.
   opal_progress_unregister(progress);
-  stop_watching_tests();
+  remove_wait_hooks();
   Stack::close();
   SendRequest::clear_free_list();
   ReceiveRequest::clear_free_list();

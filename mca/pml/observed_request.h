@@ -35,8 +35,4 @@ class ObservedRequest : public ompi_request_t {
   std::atomic<int> observers_{0};
 };
 
-// Has Open MPI's calls that wait or test enter the PML's persistent requests, if there may be
-// several threads. It comes after watch_tests(), and stop_watching_tests() undoes it.
-void count_onlookers() noexcept;
-
 }  // namespace roceway::mca

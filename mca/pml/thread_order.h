@@ -31,8 +31,4 @@ inline void after_wait() noexcept { tsan::acquire(&completions); }
 // MPI. This ends their making, and after_wait() comes before their use.
 inline void after_making_module() noexcept { tsan::release(&completions); }
 
-// Makes Open MPI's calls that wait or test end with after_wait(), if ThreadSanitizer is there. It
-// comes after watch_tests(), and stop_watching_tests() undoes it.
-void order_waits() noexcept;
-
 }  // namespace roceway::mca

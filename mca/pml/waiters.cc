@@ -29,12 +29,6 @@ std::atomic<unsigned> failures{0};
 // A callback that it runs may wait too.
 thread_local bool is_poller = false;
 
-ompi_request_fns_t stock_waits;
-
-bool is_complete(const ompi_request_t& request) noexcept {
-  return __atomic_load_n(&request.req_complete, __ATOMIC_SEQ_CST) == REQUEST_COMPLETED;
-}
-
 template <typename Done>
 void await(const ompi_request_t& request, Done done) noexcept {
   const Waiting for_messages{{}};
@@ -66,30 +60,23 @@ bool has_failed(const ompi_request_t* request) noexcept {
   return request->req_status.MPI_ERROR != MPI_SUCCESS;
 }
 
-// With threads, Open MPI's own wait for all never returns if a request had failed before it.
-int end_wait_for_all(std::span<ompi_request_t*> requests, ompi_status_public_t* statuses) noexcept {
-  for (std::size_t i = 0; i < requests.size(); ++i) {
-    ompi_status_public_t* const status = statuses != nullptr ? &statuses[i] : nullptr;
-    const int error =
-        is_complete(*requests[i]) ? stock_waits.req_wait(&requests[i], status) : MPI_ERR_PENDING;
-    if (status != nullptr) status->MPI_ERROR = error;
-  }
-  return MPI_ERR_IN_STATUS;
-}
-
 }  // namespace
+
+bool any_has_failed(std::span<ompi_request_t* const> requests) noexcept {
+  return std::ranges::any_of(requests, has_failed);
+}
 
 void await_requests(std::span<ompi_request_t* const> requests) noexcept {
   if (!opal_using_threads() || is_poller) return;
   unsigned seen = failures;
-  if (std::ranges::any_of(requests, has_failed)) return;
+  if (any_has_failed(requests)) return;
   // The last is the likeliest to end last.
   for (std::size_t left = requests.size(); left != 0; --left) {
     const ompi_request_t& request = *requests[left - 1];
     while (request.req_type == OMPI_REQUEST_PML && !is_complete(request)) {
       await(request, [&] { return is_complete(request) || failures != seen; });
       const unsigned before = std::exchange(seen, failures);
-      if (seen != before && std::ranges::any_of(requests, has_failed)) return;
+      if (seen != before && any_has_failed(requests)) return;
     }
   }
 }
@@ -106,26 +93,6 @@ void wake_waiters(const ompi_request_t& request, bool failed) noexcept {
   for (Sleeper& sleeper : sleepers) {
     if (failed || sleeper.request == &request) sleeper.wakeup.notify_one();
   }
-}
-
-void watch_waits() noexcept {
-  stock_waits = ompi_request_functions;
-  ompi_request_functions.req_wait = [](ompi_request_t** request, ompi_status_public_t* status) {
-    const auto during = Stack::worker().in_call();
-    const Waiting waiting{{request, 1}};
-    await_requests({request, 1});
-    return stock_waits.req_wait(request, status);
-  };
-  ompi_request_functions.req_wait_all = [](std::size_t count, ompi_request_t** requests,
-                                           ompi_status_public_t* statuses) {
-    const auto during = Stack::worker().in_call();
-    const Waiting waiting{{requests, count}};
-    await_requests({requests, count});
-    if (opal_using_threads() && std::any_of(requests, requests + count, has_failed)) {
-      return end_wait_for_all({requests, count}, statuses);
-    }
-    return stock_waits.req_wait_all(count, requests, statuses);
-  };
 }
 
 }  // namespace roceway::mca

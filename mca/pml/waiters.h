@@ -9,6 +9,11 @@
 
 namespace roceway::mca {
 
+[[nodiscard]] inline bool is_complete(const ompi_request_t& request) noexcept {
+  return __atomic_load_n(&request.req_complete, __ATOMIC_SEQ_CST) == REQUEST_COMPLETED;
+}
+[[nodiscard]] bool any_has_failed(std::span<ompi_request_t* const> requests) noexcept;
+
 // Open MPI has such a scheme, in which a thread that is woken spins until its waker has left the
 // call. If both share a core, that takes a whole time slice. So its waits are entered only after
 // this.
@@ -19,9 +24,5 @@ void await_requests(std::span<ompi_request_t* const> requests) noexcept;
 void await_completion(const ompi_request_t& request) noexcept;
 // For a request that has just completed, where there may be several threads.
 void wake_waiters(const ompi_request_t& request, bool failed) noexcept;
-
-// Has MPI_Wait and MPI_Waitall start with await_requests(). It comes after watch_tests(), and
-// stop_watching_tests() undoes it.
-void watch_waits() noexcept;
 
 }  // namespace roceway::mca
