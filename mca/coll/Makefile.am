@@ -9,6 +9,7 @@ mca_mca_coll_roceway_la_SOURCES = mca/coll/component.cc
 
 mca_mca_pml_roceway_la_SOURCES += \
   mca/coll/collectives.cc \
+  mca/coll/han.cc \
   mca/coll/module.cc \
   mca/coll/placements.cc \
   mca/coll/request.cc \

@@ -6,8 +6,7 @@ namespace {
 struct Identity {
   static constexpr const char* kName = "roceway";
   static constexpr const char* kEntry = "roceway_coll_entry";
-  // Above tuned's 30, and han's 35 in Open MPI 5. Below sync and cuda, which wrap what is under
-  // them.
+  // Above coll/tuned's 30. Below coll/sync and coll/cuda, which wrap the modules under them.
   static constexpr int kPriority = 40;
 };
 

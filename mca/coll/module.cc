@@ -9,6 +9,7 @@
 #include "base/collective_tags.h"
 #include "mca/coll/collectives.h"
 #include "mca/coll/entry.h"
+#include "mca/coll/han.h"
 #include "mca/coll/placements.h"
 #include "mca/common/stack.h"
 #include "mca/pml/thread_order.h"
@@ -116,7 +117,7 @@ struct Forms<Tag, Plan> {
   template <Form Which, typename... Last, typename Function>
   static void offer(mca_coll_base_module_t* module, Function& own, Function below,
                     mca_coll_base_module_t* its_module) noexcept {
-    if (below == nullptr || must_stay_on_top(*its_module)) return;
+    if (below == nullptr || han::must_stay_on_top(*its_module)) return;
     state_of(module).below(Tag, Which) = {reinterpret_cast<void (*)()>(below), its_module};
     own = [](Arguments... arguments, ompi_communicator_t* communicator, Last... last,
              mca_coll_base_module_t* self) noexcept {

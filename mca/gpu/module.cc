@@ -1,11 +1,10 @@
 // coll/roceway_gpu: it stands above all other modules of a communicator, and hands them shadows in
 // place of the buffers that are on a GPU.
-#include <algorithm>
 #include <memory>
 #include <tuple>
-#include <vector>
 
 #include "mca/coll/entry.h"
+#include "mca/coll/han.h"
 #include "mca/common/stack.h"
 #include "mca/gpu/buffer_use.h"
 #include "mca/gpu/request.h"
@@ -18,27 +17,17 @@ namespace {
 // freed.
 struct GpuModule : mca_coll_base_module_t {
   mca_coll_base_comm_coll_t below;
-  std::vector<mca_coll_base_module_t*> to_disable;
+  han::HiddenModules hidden;
 };
 
-void construct_gpu_module(GpuModule* module) noexcept { std::construct_at(&module->to_disable); }
-void destruct_gpu_module(GpuModule* module) noexcept { std::destroy_at(&module->to_disable); }
+void construct_gpu_module(GpuModule* module) noexcept { std::construct_at(&module->hidden); }
+void destruct_gpu_module(GpuModule* module) noexcept { std::destroy_at(&module->hidden); }
 
 OBJ_CLASS_INSTANCE(GpuModule, mca_coll_base_module_t, construct_gpu_module, destruct_gpu_module);
 
-// Open MPI disables only the modules that it finds in the table, and han leaks unless it is.
-void note_hidden(GpuModule& module, mca_coll_base_module_t* hidden) noexcept {
-  if (hidden->coll_module_disable != nullptr &&
-      std::ranges::count(module.to_disable, hidden) == 0) {
-    module.to_disable.push_back(hidden);
-  }
-}
-
 int disable_hidden(mca_coll_base_module_t* module, ompi_communicator_t* communicator) noexcept {
   after_wait();
-  for (auto* const hidden : std::exchange(static_cast<GpuModule*>(module)->to_disable, {})) {
-    hidden->coll_module_disable(hidden, communicator);
-  }
+  static_cast<GpuModule*>(module)->hidden.disable(communicator);
   return OMPI_SUCCESS;
 }
 
@@ -128,8 +117,8 @@ int wrap_table(mca_coll_base_module_t* module, ompi_communicator_t* communicator
   auto& own = static_cast<GpuModule&>(*module);
   const Table& below = own.below = *communicator->c_coll;
 #define ROCEWAY_WRAP_FORM(name, form, ...)                                                    \
-  if (below.coll_##form != nullptr && !must_stay_on_top(*below.coll_##form##_module)) {       \
-    note_hidden(own, below.coll_##form##_module);                                             \
+  if (below.coll_##form != nullptr && !han::must_stay_on_top(*below.coll_##form##_module)) {  \
+    own.hidden.add(below.coll_##form##_module);                                               \
     module->coll_##form = Shadowed<buffer_use::name>::Form<                                   \
         &Table::coll_##form, &Table::coll_##form##_module __VA_OPT__(, ) __VA_ARGS__>::serve; \
   }

@@ -2,6 +2,7 @@
 #include <climits>
 
 #include "base/returning.h"
+#include "mca/coll/han.h"
 #include "mca/coll/request.h"
 #include "mca/common/job_barrier.h"
 #include "mca/common/layout_check.h"
@@ -89,7 +90,7 @@ mca_pml_base_module_t* initialise(int* priority, bool /*progress_threads*/,
         "the job asks for ULFM, which Roceway does not support, as it ends a job that has lost a "
         "rank; leave out --with-ft and mpi_ft_enable, or run the job without Roceway");
   }
-  release::avoid_wrong_collectives();
+  han::turn_off_by_default();
   Stack::open();
   settle_warnings();  // The program may abort as soon as it has control.
   install_wait_hooks();

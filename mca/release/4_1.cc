@@ -55,9 +55,6 @@ bool has_context(const ompi_communicator_t& /*communicator*/) noexcept { return 
 // All of this release's support for GPUs is settled when it is compiled.
 void offer_gpu_memory(IsOnGpu /*is_on_gpu*/, MoveMemory /*move*/) noexcept {}
 
-// This release has coll/han off by default.
-void avoid_wrong_collectives() noexcept {}
-
 bool wants_fault_tolerance() noexcept { return false; }
 
 bool is_ending() noexcept {

@@ -23,8 +23,8 @@ namespace roceway::mca::release {
 
 inline constexpr int kPmlMinorVersion = 0;
 inline constexpr int kCollMinorVersion = 0;
-// Where coll/han cannot serve a call, it takes itself out of the communicator's table and calls
-// through that again. Under another module it would call itself for ever.
+// mca/coll/han.h explains both constants.
+inline constexpr bool kHanIsOnByDefault = false;
 inline constexpr bool kHanMustStayOnTop = true;
 using InfoText = char*;
 

@@ -64,20 +64,6 @@ void offer_gpu_memory(IsOnGpu is_on_gpu, MoveMemory move) noexcept {
       };
 }
 
-// coll/han gathers wrong bytes where ranks give different datatypes. Its priority cannot be set
-// through the variable's own call, which is read-only.
-void avoid_wrong_collectives() noexcept {
-  const int index = mca_base_var_find("ompi", "coll", "han", "priority");
-  int* priority = nullptr;
-  mca_base_var_source_t source = MCA_BASE_VAR_SOURCE_DEFAULT;
-  if (index >= 0 &&
-      mca_base_var_get_value(index, static_cast<void*>(&priority), &source, nullptr) ==
-          OPAL_SUCCESS &&
-      source == MCA_BASE_VAR_SOURCE_DEFAULT) {
-    *priority = -1;
-  }
-}
-
 bool wants_fault_tolerance() noexcept {
 #if OPAL_ENABLE_FT_MPI
   return ompi_ftmpi_enabled;

@@ -54,6 +54,8 @@ namespace roceway::mca::release {
 
 inline constexpr int kPmlMinorVersion = 1;
 inline constexpr int kCollMinorVersion = 4;
+// mca/coll/han.h explains both constants.
+inline constexpr bool kHanIsOnByDefault = true;
 inline constexpr bool kHanMustStayOnTop = false;
 using InfoText = const char*;
 

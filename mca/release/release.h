@@ -23,8 +23,6 @@ void fill_in(mca_pml_base_module_t& module) noexcept;
 [[nodiscard]] bool has_context(const ompi_communicator_t& communicator) noexcept;
 // Whether the job has asked for ULFM, MPI's fault tolerance.
 [[nodiscard]] bool wants_fault_tolerance() noexcept;
-// Turns off those of Open MPI's collectives that give wrong results, unless they were asked for.
-void avoid_wrong_collectives() noexcept;
 // Whether MPI is ending, so that a handle that is freed now is one that the program has left.
 [[nodiscard]] bool is_ending() noexcept;
 
