@@ -79,8 +79,11 @@ void plan_scattered_sum(Call& call, const void* in, void* out, const int* counts
 // Open MPI lets a rank give less than the others expect, and so must we.
 void assign_block(Staging& input, const void* in, int count, ompi_datatype_t* datatype,
                   std::size_t size) {
-  bytes_of(count, datatype) == size ? input.assign(in, count, datatype)
-                                    : input.assign_padded(in, count, datatype, size);
+  if (bytes_of(count, datatype) == size) {
+    input.assign(in, count, datatype);
+  } else {
+    input.assign_padded(in, count, datatype, size);
+  }
 }
 
 bool fail_if_too_long(Call& call, const void* in, int count, const ompi_datatype_t* datatype,
@@ -211,7 +214,8 @@ void plan_alltoall(Call& call, const void* in, int in_count, ompi_datatype_t* in
   request->output.assign(out, ranks * out_count, out_type);
   if (call.has_cached_schedule(Collective::kAlltoall, {size, 1, is_in_place(*request, in)})) return;
   if (alltoall_saves_packets(call.self.placement, size)) {
-    return add_alltoall(request->schedule(), call.self, size);
+    add_alltoall(request->schedule(), call.self, size);
+    return;
   }
   divide_evenly(*request, ranks, size);
   add_direct_alltoall(request->schedule(), call.self, request->blocks, request->blocks,

@@ -8,7 +8,10 @@ namespace roceway::mca {
 // A call, while it is being decided who serves it.
 struct Call {
   // From here on coll/roceway does.
-  CollectiveRequest& accept() { return *(request = &CollectiveRequest::make(communicator, form)); }
+  CollectiveRequest& accept() {
+    request = &CollectiveRequest::make(communicator, form);
+    return *request;
+  }
   // Whether the request still has this call's schedule, from an earlier one.
   [[nodiscard]] bool has_cached_schedule(collective::Collective collective,
                                          collective::Operand operand, int root = 0) const noexcept {

@@ -51,8 +51,11 @@ bool component_is_loaded() noexcept {
 HostKey host_key_of(ompi_group_t* group, int rank) {
   const opal_process_name_t name = ompi_group_get_proc_name(group, rank);
   auto& host_keys = known().host_keys;
-  if (const std::lock_guard hold{known().mutex}; host_keys.contains(name.vpid))
-    return host_keys[name.vpid];
+  {
+    const std::lock_guard hold{known().mutex};
+    if (const auto found = host_keys.find(name.vpid); found != host_keys.end())
+      return found->second;
+  }
   const auto published = release::get(name, kModexKey);
   HostKey host_key = kWithoutComponent;
   if (!published || published->size() != sizeof host_key) {
@@ -63,7 +66,8 @@ HostKey host_key_of(ompi_group_t* group, int rank) {
   }
   std::memcpy(&host_key, published->data(), sizeof host_key);
   const std::lock_guard hold{known().mutex};
-  return host_keys[name.vpid] = host_key;
+  host_keys[name.vpid] = host_key;
+  return host_key;
 }
 
 }  // namespace
@@ -79,8 +83,11 @@ void publish_host_key() {
 std::shared_ptr<const Placement> placement_of(ompi_communicator_t* communicator) {
   ompi_group_t* const group = communicator->c_local_group;
   auto& placements = known().placements;
-  if (const std::lock_guard hold{known().mutex}; placements.contains(group)) {
-    if (auto shared = placements[group].lock()) return shared;
+  {
+    const std::lock_guard hold{known().mutex};
+    if (const auto found = placements.find(group); found != placements.end()) {
+      if (auto shared = found->second.lock()) return shared;
+    }
   }
   const int size = ompi_group_size(group);
   // Not every launcher tells a rank about all ranks of another job.

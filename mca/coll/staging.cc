@@ -34,7 +34,11 @@ void Staging::assign_parts(const void* base, const int* counts, const int* displ
       parts_.push_back({element_at(base, displacements[i], datatype), count});
     }
   }
-  array ? void(data_ = array->data) : stage(packed, datatype);
+  if (array) {
+    data_ = array->data;
+  } else {
+    stage(packed, datatype);
+  }
 }
 
 void Staging::stage(std::size_t size, ompi_datatype_t* datatype) {
@@ -66,7 +70,11 @@ void Staging::convert(bool packs) noexcept {
     const MutableBytes packed{at, part.count * datatype_->super.size};
     if (packed.empty()) continue;
     convertor.prepare(part.base, part.count, datatype_, packs);
-    packs ? void(convertor.pack(packed)) : convertor.unpack(packed);
+    if (packs) {
+      static_cast<void>(convertor.pack(packed));
+    } else {
+      convertor.unpack(packed);
+    }
     at += packed.size();
   }
 }

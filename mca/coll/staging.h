@@ -54,11 +54,4 @@ class Staging {
   std::size_t capacity_ = 0;
 };
 
-// The address of element `index` of an array.
-[[nodiscard]] inline void* element_at(const void* base, std::ptrdiff_t index,
-                                      const ompi_datatype_t* datatype) noexcept {
-  const std::ptrdiff_t offset = index * (datatype->super.ub - datatype->super.lb);
-  return reinterpret_cast<void*>(address_of(base) + static_cast<std::uint64_t>(offset));
-}
-
 }  // namespace roceway::mca

@@ -54,7 +54,8 @@ void Convertor::unpack_by_blocks(Bytes in) noexcept {
 
 void Convertor::unpack(Bytes in) noexcept {
   if (misplaces_split_elements()) [[unlikely]] {
-    return unpack_by_blocks(in);
+    unpack_by_blocks(in);
+    return;
   }
   iovec piece{const_cast<std::byte*>(in.data()), in.size()};
   std::uint32_t pieces = 1;

@@ -36,6 +36,23 @@ class Convertor final : public protocol::Packer {
   std::size_t next_block_ = 0;
 };
 
+// `base` plus `offset`, computed in integers because the base may be MPI_BOTTOM, which is null.
+[[nodiscard]] inline std::byte* byte_at(const void* base, std::ptrdiff_t offset) noexcept {
+  return reinterpret_cast<std::byte*>(address_of(base) + static_cast<std::uint64_t>(offset));
+}
+
+// The address of element `index` of an array of `datatype`.
+[[nodiscard]] inline std::byte* element_at(const void* base, std::ptrdiff_t index,
+                                           const ompi_datatype_t* datatype) noexcept {
+  return byte_at(base, index * (datatype->super.ub - datatype->super.lb));
+}
+
+// The lowest byte of data in a buffer's first element, which need not lie at the buffer's address.
+[[nodiscard]] inline std::byte* first_byte(const void* base,
+                                           const ompi_datatype_t* datatype) noexcept {
+  return byte_at(base, datatype->super.true_lb);
+}
+
 // The data as one range, if it is one.
 inline std::optional<protocol::Payload> contiguous(const void* base, std::size_t count,
                                                    const ompi_datatype_t* datatype) noexcept {
@@ -44,10 +61,7 @@ inline std::optional<protocol::Payload> contiguous(const void* base, std::size_t
       opal_datatype_is_contiguous_memory_layout(&datatype->super, count > 1 ? 2 : 1) == 0) {
     return std::nullopt;
   }
-  // Through integers: the base may be MPI_BOTTOM, which is null.
-  const std::uint64_t start =
-      address_of(base) + static_cast<std::uint64_t>(datatype->super.true_lb);
-  return protocol::Payload{reinterpret_cast<std::byte*>(start), size};
+  return protocol::Payload{first_byte(base, datatype), size};
 }
 
 // The GPU that holds the data, or null. One buffer is taken to lie in one kind of memory.
@@ -56,9 +70,7 @@ inline std::optional<protocol::Payload> contiguous(const void* base, std::size_t
   if (!gpu::may_be_in_use() || count * datatype->super.size == 0) [[likely]] {
     return nullptr;
   }
-  const std::uint64_t first =
-      address_of(base) + static_cast<std::uint64_t>(datatype->super.true_lb);
-  return ask_drivers(reinterpret_cast<const void*>(first)).device;
+  return ask_drivers(first_byte(base, datatype)).device;
 }
 
 // The data as one range that the processor may touch, if it is one.

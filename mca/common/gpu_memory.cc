@@ -44,7 +44,10 @@ gpu::Location ask_drivers(const void* address) noexcept {
 void move_memory(void* to, const void* from, std::size_t size) noexcept {
   gpu::Device* const target = gpu_of(to);
   gpu::Device* const source = gpu_of(from);
-  if (target == nullptr && source == nullptr) return void(std::memmove(to, from, size));
+  if (target == nullptr && source == nullptr) {
+    std::memmove(to, from, size);
+    return;
+  }
   follow_default_stream(source);
   follow_default_stream(target);
   or_end_job([&] {

@@ -60,24 +60,26 @@ class Call : public Shadows {
     if (out != MPI_IN_PLACE) add(output, Use::kBoth, out, extent...);
   }
   void reduces(const void* in, std::size_t in_count, void* out, std::size_t out_count, Type type) {
-    in != MPI_IN_PLACE ? input.add(in, 0, in_count, type, Use::kRead)
-                       : output.add(out, 0, in_count, type, Use::kRead);
-    output.add(out, 0, out_count, type, Use::kWritten);
+    if (in != MPI_IN_PLACE) {
+      input.add(in, in_count, type, Use::kRead);
+    } else {
+      output.add(out, in_count, type, Use::kRead);
+    }
+    output.add(out, out_count, type, Use::kWritten);
   }
 
  private:
   static void add(Shadow& shadow, Use use, const void* base, std::size_t count, Type type) {
-    shadow.add(base, 0, count, type, use);
+    shadow.add(base, count, type, use);
   }
   template <typename Place, typename Types>
   static void add(Shadow& shadow, Use use, const void* base, Blocks<Place, Types> blocks) {
     for (std::size_t i = 0; i < blocks.peers; ++i) {
       if constexpr (std::is_same_v<Types, Type>) {
-        const opal_datatype_t& type = blocks.types->super;
-        shadow.add(base, blocks.places[i] * (type.ub - type.lb), blocks.counts[i], blocks.types,
+        shadow.add(element_at(base, blocks.places[i], blocks.types), blocks.counts[i], blocks.types,
                    use);
       } else {
-        shadow.add(base, blocks.places[i], blocks.counts[i], blocks.types[i], use);
+        shadow.add(byte_at(base, blocks.places[i]), blocks.counts[i], blocks.types[i], use);
       }
     }
   }
@@ -130,7 +132,7 @@ inline void alltoallw(Call& call, const void* in, const int* in_counts, const in
 
 inline void bcast(Call& call, void* buffer, int count, Type type, int root) {
   if (call.is_root(root)) {
-    call.output.add(buffer, 0, count, type, Use::kRead);
+    call.output.add(buffer, count, type, Use::kRead);
   } else if (is_member(root)) {
     call.receives(buffer, count, type);
   }
@@ -139,7 +141,7 @@ inline void bcast(Call& call, void* buffer, int count, Type type, int root) {
 inline void exscan(Call& call, const void* in, void* out, int count, Type type, ompi_op_t* /*op*/) {
   // Rank 0 gets no result, though Open MPI may use its buffer.
   call.reduces(in, count, out, call.rank() != 0 ? count : 0, type);
-  call.output.add(out, 0, count, type, Use::kNone);
+  call.output.add(out, count, type, Use::kNone);
 }
 
 inline void gather(Call& call, const void* in, int in_count, Type in_type, void* out, int out_count,

@@ -98,8 +98,8 @@ int reduce_local(const void* in, void* out, int count, ompi_datatype_t* datatype
                  mca_coll_base_module_t* module) noexcept {
   Shadows shadows;
   or_end_job([&] {
-    shadows.input.add(in, 0, count, datatype, Shadow::Use::kRead);
-    shadows.output.add(out, 0, count, datatype, Shadow::Use::kBoth);
+    shadows.input.add(in, count, datatype, Shadow::Use::kRead);
+    shadows.output.add(out, count, datatype, Shadow::Use::kBoth);
     shadows.input.allocate(in);
     shadows.output.allocate(out);
   });

@@ -13,11 +13,8 @@ constexpr std::uint64_t kAlignment = 64;
 
 }  // namespace
 
-void Shadow::add(const void* base, std::ptrdiff_t offset, std::size_t count,
-                 ompi_datatype_t* datatype, Use use) {
+void Shadow::add(const void* start, std::size_t count, ompi_datatype_t* datatype, Use use) {
   if (is_on_host_ || count == 0 || datatype->super.size == 0) return;
-  const void* const start =
-      protocol::rma::memory_at(address_of(base) + static_cast<std::uint64_t>(offset));
   if (gpu_ == nullptr) gpu_ = gpu_of(start, count, datatype);
   is_on_host_ = gpu_ == nullptr;
   if (is_on_host_) return;
@@ -57,7 +54,11 @@ void Shadow::move(Use use) const noexcept {
       const protocol::rma::Run run = rest.take(rest.size());
       for (std::uint64_t i = 0; i < run.count; ++i) {
         const MutableBytes block{protocol::rma::memory_at(run.block(i) + distance_), run.length};
-        use == Use::kRead ? void(transfer.pack(block)) : transfer.unpack(block);
+        if (use == Use::kRead) {
+          static_cast<void>(transfer.pack(block));
+        } else {
+          transfer.unpack(block);
+        }
       }
     }
   }

@@ -15,8 +15,7 @@ class Shadow {
   enum class Use : std::uint8_t { kNone = 0, kRead = 1, kWritten = 2, kBoth = 3 };
 
   // The first part that has any bytes settles where the buffer is. It keeps no datatype.
-  void add(const void* base, std::ptrdiff_t offset, std::size_t count, ompi_datatype_t* datatype,
-           Use use);
+  void add(const void* start, std::size_t count, ompi_datatype_t* datatype, Use use);
   [[nodiscard]] bool is_needed() const noexcept { return gpu_ != nullptr; }
 
   // It comes after the last add().

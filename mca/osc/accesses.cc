@@ -1,6 +1,5 @@
 // MPI's puts, gets and accumulates, with and without a request.
 #include <array>
-#include <atomic>
 #include <cstring>
 #include <type_traits>
 
@@ -8,66 +7,12 @@
 #include "mca/osc/datatypes.h"
 #include "mca/osc/gpu_buffers.h"
 #include "mca/osc/module.h"
-#include "mca/pml/request.h"
+#include "mca/osc/request.h"
 
 namespace roceway::mca {
 namespace {
 
 namespace rma = protocol::rma;
-
-class WindowRequest final : public Request<WindowRequest>, public rma::Ticket {
- public:
-  // Returns the access's error code.
-  static int issue(ompi_win_t* window, int rank, std::ptrdiff_t displacement, rma::Order&& order,
-                   ompi_request_t** out) noexcept {
-    if (!polled.load(std::memory_order_relaxed) && !polled.exchange(true)) {
-      opal_progress_register(complete_finished);
-    }
-    const Module& module = Module::of(window);
-    WindowRequest& request = make(nullptr, 0, MPI_BYTE, module.communicator(), false);
-    request.activate();
-    request.req_status = ompi_status_empty;
-    ++pending;
-    const int result =
-        error_code(module.window().access(rank, displacement, std::move(order), &request));
-    if (result == MPI_SUCCESS) {
-      *out = &request;
-    } else {
-      request.finish();
-      request.release();
-    }
-    return result;
-  }
-
-  static int complete_finished() noexcept {
-    if (pending.load(std::memory_order_relaxed) == 0) return 0;
-    List<rma::Ticket> finished;
-    Stack::worker().one_sided().take_tickets(finished);
-    int count = 0;
-    for (; rma::Ticket* const ticket = finished.pop_front(); ++count) {
-      static_cast<WindowRequest*>(ticket)->finish();
-    }
-    return count;
-  }
-
-  // A session may start MPI again afterwards.
-  static void stop_polling() noexcept {
-    complete_finished();
-    if (polled.exchange(false)) opal_progress_unregister(complete_finished);
-  }
-
-  static int start() noexcept { return MPI_ERR_REQUEST; }
-  static void cancel() noexcept {}
-
- private:
-  void finish() noexcept {
-    --pending;
-    complete(false);
-  }
-
-  static inline std::atomic<bool> polled{false};
-  static inline std::atomic<std::size_t> pending{0};
-};
 
 // `request` is null for the calls that have none.
 int issue(ompi_win_t* window, int rank, std::ptrdiff_t displacement, rma::Order&& order,
@@ -103,11 +48,15 @@ int make_atomic(rma::Order& order, std::optional<rma::Op> op, ompi_datatype_t* d
 }
 
 // Most accesses are of one word, which takes less time to copy than to call the C library for.
-[[gnu::always_inline]] inline void copy_bytes(void* to, const void* from,
-                                              std::size_t size) noexcept {
-  size == 8   ? std::memcpy(to, from, 8)
-  : size == 4 ? std::memcpy(to, from, 4)
-              : std::memcpy(to, from, size);
+[[gnu::always_inline]] inline void copy_mostly_a_word(void* to, const void* from,
+                                                      std::size_t size) noexcept {
+  if (size == 8) {
+    std::memcpy(to, from, 8);
+  } else if (size == 4) {
+    std::memcpy(to, from, 4);
+  } else {
+    std::memcpy(to, from, size);
+  }
 }
 
 template <typename... Buffers>
@@ -137,7 +86,7 @@ template <typename Perform>
   const rma::Operation::Kernel kernel = dense_kernel_of(op, datatype);
   return kernel != nullptr && are_on_host(origin, result) &&
          try_directly(window, rank, displacement, count, datatype, true, [=](MutableBytes target) {
-           if (result != nullptr) copy_bytes(result, target.data(), target.size());
+           if (result != nullptr) copy_mostly_a_word(result, target.data(), target.size());
            kernel(target, static_cast<const std::byte*>(origin));
          });
 }
@@ -146,7 +95,7 @@ template <typename Perform>
                                       int rank, std::ptrdiff_t displacement, int target_count,
                                       ompi_datatype_t* target_datatype, ompi_win_t* window,
                                       ompi_request_t** request) noexcept {
-  const auto copy = [origin](MutableBytes to) { copy_bytes(to.data(), origin, to.size()); };
+  const auto copy = [origin](MutableBytes to) { copy_mostly_a_word(to.data(), origin, to.size()); };
   if (request == nullptr && datatype == target_datatype && count == target_count &&
       are_on_host(origin) &&
       try_directly(window, rank, displacement, count, datatype, false, copy)) {
@@ -163,7 +112,7 @@ template <typename Perform>
                                       std::ptrdiff_t displacement, int target_count,
                                       ompi_datatype_t* target_datatype, ompi_win_t* window,
                                       ompi_request_t** request) noexcept {
-  const auto copy = [origin](Bytes from) { copy_bytes(origin, from.data(), from.size()); };
+  const auto copy = [origin](Bytes from) { copy_mostly_a_word(origin, from.data(), from.size()); };
   if (request == nullptr && datatype == target_datatype && count == target_count &&
       are_on_host(origin) &&
       try_directly(window, rank, displacement, count, datatype, false, copy)) {
@@ -254,9 +203,13 @@ int compare_and_swap(const void* origin, const void* compare, void* result,
         std::memcpy(target.data(), origin, bytes);
       std::memcpy(result, before.data(), bytes);
     };
-    size == 8   ? with_size(std::integral_constant<std::size_t, 8>{})
-    : size == 4 ? with_size(std::integral_constant<std::size_t, 4>{})
-                : with_size(size);
+    if (size == 8) {
+      with_size(std::integral_constant<std::size_t, 8>{});
+    } else if (size == 4) {
+      with_size(std::integral_constant<std::size_t, 4>{});
+    } else {
+      with_size(size);
+    }
   };
   if (element_of(datatype) && are_on_host(origin, compare, result) &&
       try_directly(window, rank, displacement, 1, datatype, true, swap)) {
@@ -300,11 +253,6 @@ void fill_in_accesses(ompi_osc_base_module_t& module) noexcept {
   module.osc_get_accumulate = without_request<get_accumulate>;
   module.osc_fetch_and_op = fetch_and_op;
   module.osc_compare_and_swap = compare_and_swap;
-}
-
-void free_window_requests() noexcept {
-  WindowRequest::stop_polling();
-  WindowRequest::clear_free_list();
 }
 
 }  // namespace roceway::mca

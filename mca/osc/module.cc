@@ -6,6 +6,7 @@
 #include "mca/osc/entry.h"
 #include "mca/osc/gpu_buffers.h"
 #include "mca/osc/hints.h"
+#include "mca/osc/request.h"
 #include "mca/release/release.h"
 
 namespace roceway::mca {
@@ -105,7 +106,8 @@ extern "C" [[gnu::visibility("default")]] const RocewayOscEntry roceway_osc_entr
     .select = roceway::mca::make_window,
     .finalize =
         []() noexcept {
-          roceway::mca::free_window_requests();
+          roceway::mca::WindowRequest::stop_polling();
+          roceway::mca::WindowRequest::clear_free_list();
           return int{OMPI_SUCCESS};
         },
 };

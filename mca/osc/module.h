@@ -47,6 +47,4 @@ class Module final : public ompi_osc_base_module_t, private protocol::rma::Membe
 void fill_in_accesses(ompi_osc_base_module_t& module) noexcept;
 void fill_in_epochs(ompi_osc_base_module_t& module) noexcept;
 
-void free_window_requests() noexcept;
-
 }  // namespace roceway::mca

@@ -74,7 +74,8 @@ void Cursor::compute(const Step& step) const noexcept {
   const std::byte* const from = memory_at(address(step.from));
   if (step.kind == Step::Kind::kReduce) {
     const DefaultFloatingPoint meanwhile;
-    return kernel_({to, step.size}, from);
+    kernel_({to, step.size}, from);
+    return;
   }
   if (to == from) return;  // MPI_IN_PLACE.
   for (std::size_t i = 0; i < step.count; ++i) {

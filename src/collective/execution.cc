@@ -80,7 +80,8 @@ void Execution::on_finished(protocol::Request& part) noexcept {
   if (part.is_send) {
     auto& send = static_cast<Transfer<protocol::Send>&>(part);
     cursor_.on_finished(send.step);
-    return sends_.destroy(&send);
+    sends_.destroy(&send);
+    return;
   }
   auto& receive = static_cast<Transfer<protocol::Receive>&>(part);
   truncated_ |= receive.message_size > receive.to_move;

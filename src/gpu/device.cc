@@ -25,11 +25,13 @@ void start_copy(Stream& stream, const Copy& copy) {
   Copy first = copy;
   Copy second = copy;
   if (copy.rows > 1) {
-    second.rows -= first.rows /= 2;
+    first.rows /= 2;
+    second.rows -= first.rows;
     second.from.address += first.rows * copy.from.pitch;
     second.to.address += first.rows * copy.to.pitch;
   } else {
-    second.width -= first.width /= 2;
+    first.width /= 2;
+    second.width -= first.width;
     second.from.address += first.width;
     second.to.address += first.width;
   }

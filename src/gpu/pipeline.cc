@@ -32,7 +32,10 @@ void Pipeline::release(Stage& stage) noexcept {
 void Pipeline::read(MutableBytes out) {
   while (!out.empty()) {
     fetch(current_);
-    if (current_.chunk == nullptr) return device_.read_now(layout_, out);
+    if (current_.chunk == nullptr) {
+      device_.read_now(layout_, out);
+      return;
+    }
     fetch(other_);
     await_copy(current_);
     const std::size_t size = std::min(out.size(), current_.size - current_.used);
@@ -48,7 +51,10 @@ void Pipeline::read(MutableBytes out) {
 void Pipeline::write(Bytes in) {
   while (!in.empty()) {
     if (current_.chunk == nullptr) current_.chunk = device_.take_chunk();
-    if (current_.chunk == nullptr) return device_.write_now(layout_, in);
+    if (current_.chunk == nullptr) {
+      device_.write_now(layout_, in);
+      return;
+    }
     const std::size_t size = std::min(in.size(), Device::kChunkSize - current_.used);
     copy_bytes(current_.chunk->memory + current_.used, in.first(size));
     in = in.subspan(size);

@@ -151,11 +151,11 @@ Tables tables_for(unsigned minor, const char* name) {
           minor};
 }
 
-template <unsigned... Minors>
+template <unsigned First, unsigned... Rest>
 std::optional<Tables> tables_among(unsigned minor, const char* name) {
-  std::optional<Tables> tables;
-  ((minor == Minors ? void(tables = tables_for<Release<Minors>>(minor, name)) : void()), ...);
-  return tables;
+  if (minor == First) return tables_for<Release<First>>(minor, name);
+  if constexpr (sizeof...(Rest) != 0) return tables_among<Rest...>(minor, name);
+  return std::nullopt;
 }
 
 }  // namespace

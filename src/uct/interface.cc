@@ -245,7 +245,8 @@ void Interface::fence() noexcept {
 
 void Interface::on_message(std::uint8_t id, MutableBytes data) noexcept {
   if (id >= handlers.size() || handlers[id].function == nullptr) [[unlikely]] {
-    return ++memory_domain_.environment().counters.dropped_stray;
+    ++memory_domain_.environment().counters.dropped_stray;
+    return;
   }
   const Unlocked unlocked{*this};
   // Without UCT_CB_PARAM_FLAG_DESC the handler cannot keep the buffer, so its result says nothing.
@@ -253,9 +254,11 @@ void Interface::on_message(std::uint8_t id, MutableBytes data) noexcept {
 }
 
 void Interface::on_scattered(std::uint8_t id, MutableBytes data, Scattered& pieces) noexcept {
-  const bool has_handler = scattered_handler_ != nullptr && id == scattered_id_;
-  has_handler ? scattered_handler_(handlers[id].argument, data, pieces)
-              : Listener::on_scattered(id, data, pieces);
+  if (scattered_handler_ != nullptr && id == scattered_id_) {
+    scattered_handler_(handlers[id].argument, data, pieces);
+  } else {
+    Listener::on_scattered(id, data, pieces);
+  }
 }
 
 void Interface::on_failure(endpoint::Connection& connection) noexcept {

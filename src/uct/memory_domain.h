@@ -21,7 +21,12 @@ class MemoryDomain final : public abi::Domain, public Keeper::Client {
    public:
     explicit Guard(MemoryDomain& domain, bool to_poll = false) noexcept
         : keeper_{domain.keeper_.get()} {
-      if (keeper_ != nullptr) to_poll ? keeper_->lock_to_poll() : keeper_->lock();
+      if (keeper_ == nullptr) return;
+      if (to_poll) {
+        keeper_->lock_to_poll();
+      } else {
+        keeper_->lock();
+      }
     }
     Guard(const Guard&) = delete;
     Guard& operator=(const Guard&) = delete;

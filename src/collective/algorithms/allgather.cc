@@ -77,7 +77,8 @@ void add_allgather(Schedule& schedule, Member self, std::span<const Block> block
   for (const Block& block : blocks) total += block.size;
   if (blocks.size() > 2 &&
       (total <= kLargestGatheredByHost || total < kSmallestRingBlock * blocks.size())) {
-    return add_by_host(schedule, self, blocks, total);
+    add_by_host(schedule, self, blocks, total);
+    return;
   }
   add_gathering_ring(schedule, self, blocks);
 }

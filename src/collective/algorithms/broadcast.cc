@@ -76,7 +76,8 @@ void add_broadcast(Schedule& schedule, Member self, std::size_t size, int root) 
   const Placement& placement = self.placement;
   const Place data = self.rank == root ? kInput : kOutput;
   if (size > kBroadcastSegment && placement.ranks() > 2) {
-    return add_pipeline(schedule, self, data, size, root);
+    add_pipeline(schedule, self, data, size, root);
+    return;
   }
   const Subgroup host = Subgroup::of_host(self, root);
   const Tick tick = add_tree(schedule, 0, Subgroup::across_hosts(self, root, 0), placement.hosts(),

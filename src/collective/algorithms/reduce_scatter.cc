@@ -35,7 +35,8 @@ Tick add_summing_ring(Schedule& schedule, Member self, std::size_t element,
       sum = round == rounds ? result + start : sums + (chunk % kRound * 2 + round % 2) * length;
       size = arriving;
       schedule.receive(tick, previous, sum, size);
-      schedule.reduce(tick += kRound, sum, addend, size);
+      tick += kRound;
+      schedule.reduce(tick, sum, addend, size);
     }
   }
   return tick;
@@ -50,7 +51,8 @@ void add_reduce_scatter(Schedule& schedule, Member self, Operand operand,
   if (blocks.size() > 2 && operand.size < kSmallestRingBlock * blocks.size()) {
     const Place all = schedule.reserve(operand.size);
     const Tick tick = add_allreduce(schedule, self, {operand.size, operand.element}, all);
-    return schedule.copy(tick, kOutput, all + own.offset, own.size);
+    schedule.copy(tick, kOutput, all + own.offset, own.size);
+    return;
   }
   // In place, the result would overwrite input that is yet to be added.
   const Place result = operand.in_place ? schedule.reserve(own.size) : kOutput;
