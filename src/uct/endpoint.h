@@ -42,9 +42,6 @@ class Endpoint final : public uct_ep_t, public Link<Endpoint> {
   Endpoint(Interface& interface, endpoint::Connection& connection) noexcept;
   ~Endpoint() { connection_.disown(this); }
 
-  // Sets the entries of `table` that take an endpoint.
-  static void fill_in(uct_iface_ops_t& table) noexcept;
-
   [[nodiscard]] Interface& interface() const noexcept { return interface_; }
   [[nodiscard]] endpoint::Connection& connection() const noexcept { return connection_; }
   [[nodiscard]] endpoint::Token peer() const noexcept { return connection_.idle_state().token; }

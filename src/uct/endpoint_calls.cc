@@ -1,4 +1,5 @@
-// UCT's calls on an endpoint, translated to operations of its connection.
+#include "uct/endpoint_calls.h"
+
 #include <array>
 #include <cstring>
 
@@ -228,7 +229,7 @@ void fill_in_unsupported(uct_iface_ops_t& table) noexcept {
 
 }  // namespace
 
-void Endpoint::fill_in(uct_iface_ops_t& table) noexcept {
+void fill_in_endpoint_calls(uct_iface_ops_t& table) noexcept {
   fill_in_unsupported(table);
   table.ep_am_short = am_short;
   table.ep_am_short_iov = am_short_iov;

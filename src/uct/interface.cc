@@ -4,6 +4,8 @@
 #include <cstring>
 #include <limits>
 
+#include "uct/endpoint_calls.h"
+
 namespace roceway::uct {
 namespace {
 
@@ -59,7 +61,7 @@ ucs_status_t query(uct_iface_h interface, uct_iface_attr_t* attributes) noexcept
 
 uct_iface_ops_t make_operations() noexcept {
   uct_iface_ops_t table{};
-  Endpoint::fill_in(table);
+  fill_in_endpoint_calls(table);
   table.ep_create = [](const uct_ep_params_t* parameters, uct_ep_h* created) noexcept {
     return Interface::from(parameters->iface).create_endpoint(*parameters, created);
   };
