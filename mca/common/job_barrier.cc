@@ -40,10 +40,12 @@ class MessageBarrier {
     request.bare = true;  // Until progress() sees it finished.
   }
 
-  // Hours may pass here, in which other ranks need the cores.
+  // Hours may pass in the barrier, during which other ranks need the cores.
+  static constexpr Duration kPollInterval = 1ms;
+
   static void pause() {
     opal_progress();
-    std::this_thread::sleep_for(1ms);
+    std::this_thread::sleep_for(kPollInterval);
   }
 
   void notify(std::uint32_t rank) {

@@ -20,9 +20,15 @@
 namespace roceway::mca {
 namespace {
 
-// The launcher may be as unreachable as the peer. In doubt a rank speaks.
+// How long a rank waits for the result of an election before it prints its own message, since the
+// launcher may be as unreachable as the peer.
 constexpr Duration kFatalElectionTimeout = 5s;
+// Longer, so that a launcher that is only slow does not make each rank repeat a warning.
 constexpr Duration kWarningElectionTimeout = 30s;
+// How long the loser of an election leaves the winner to end the job.
+constexpr Duration kWinnerTimeout = 3 * kFatalElectionTimeout;
+// For a process that is about to end, which prints its undecided warnings at once.
+constexpr Duration kNoWait = 0s;
 
 // Whether another rank's entry is the first. It lives until the answer comes, which may be never.
 class ReporterElection final : public release::Answer {
@@ -54,7 +60,7 @@ PendingWarnings& pending_warnings() {
     static const pid_t owner = getpid();
     // For a program that exits without MPI_Finalize. A child of fork() has nothing to say.
     std::atexit([] {
-      if (getpid() == owner) pending_warnings().settle(0s);
+      if (getpid() == owner) pending_warnings().settle(kNoWait);
     });
     return new PendingWarnings{
         [](const std::string& text) { Log{LogLevel::kWarning}.warning(text); }};
@@ -74,10 +80,9 @@ void settle_warnings() noexcept { pending_warnings().settle(kWarningElectionTime
 
 void end_job(const std::string& text) noexcept {
   report::record_ending({.state = report::State::kFailed, .message = text.c_str()});
-  pending_warnings().settle(0s);  // One of them may explain the failure.
+  pending_warnings().settle(kNoWait);  // One of them may explain the failure.
   // The winner speaks and ends the job. If that does not come about, this rank does.
-  if (!wins_election("fatal", kFatalElectionTimeout))
-    std::this_thread::sleep_for(3 * kFatalElectionTimeout);
+  if (!wins_election("fatal", kFatalElectionTimeout)) std::this_thread::sleep_for(kWinnerTimeout);
   Log{LogLevel::kError}.error(text);
   ompi_rte_abort(1, nullptr);
   _exit(1);

@@ -1,6 +1,7 @@
 #include "collective/cursor.h"
 
 #include <algorithm>
+#include <cassert>
 #include <cfenv>
 #include <cstring>
 
@@ -51,8 +52,12 @@ std::optional<Cursor::Transfer> Cursor::poll_transfer() {
 }
 
 void Cursor::on_finished(std::size_t step) noexcept {
+  assert(open_count_ != 0);
   --open_count_;
-  if (has_hazards_) open_.erase(std::ranges::find(open_, step, &Open::step));
+  if (!has_hazards_) return;
+  const auto found = std::ranges::find(open_, step, &Open::step);
+  assert(found != open_.end());
+  open_.erase(found);
 }
 
 bool Cursor::is_in_use(Place place, std::size_t size, bool to_write) const noexcept {

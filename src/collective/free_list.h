@@ -1,6 +1,7 @@
 // Requests that wait for their next use, and keep their memory for it within a budget.
 #pragma once
 
+#include <cassert>
 #include <cstddef>
 
 #include "base/containers/list.h"
@@ -50,6 +51,7 @@ class FreeList {
   T* remove(T* entry) noexcept {
     if (entry == nullptr) return nullptr;
     List<T, FreeListEntry>::remove(*entry);
+    assert(count_ != 0 && kept_ >= entry->kept);
     kept_ -= entry->kept;
     --count_;
     return entry;

@@ -1,6 +1,7 @@
 #include "gpu/device.h"
 
 #include <algorithm>
+#include <cassert>
 #include <utility>
 
 #include "base/error.h"
@@ -59,6 +60,7 @@ Device::Chunk* Device::take_chunk() noexcept {
 
 void Device::give_back(Chunk& chunk) noexcept {
   const std::lock_guard hold{free_mutex_};
+  assert(&chunk != &reserve_ && std::ranges::count(free_, &chunk) == 0);
   free_.push_back(&chunk);
 }
 

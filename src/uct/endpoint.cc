@@ -1,5 +1,7 @@
 #include "uct/endpoint.h"
 
+#include <cassert>
+
 #include "uct/interface.h"
 
 namespace roceway::uct {
@@ -56,6 +58,7 @@ ucs_status_t Endpoint::cancel(uct_completion_t* completion) noexcept {
 }
 
 void Endpoint::complete_cancelled() noexcept {
+  assert(is_cancelled() && !backlog_->completions.empty());
   uct_completion_t* const completion = backlog_->completions.front();
   backlog_->completions.pop_front();
   const Interface::Unlocked unlocked{interface_};

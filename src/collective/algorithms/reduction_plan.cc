@@ -1,6 +1,7 @@
 #include "collective/algorithms/reduction_plan.h"
 
 #include <algorithm>
+#include <cassert>
 
 #include "collective/algorithms/subgroup.h"
 
@@ -57,6 +58,7 @@ ReductionPlan::ReductionPlan(const Placement& placement, Operand operand, bool r
 void ReductionPlan::add_level(bool across_hosts, int largest, int core, bool is_last) noexcept {
   const int fold = std::min(radix_within_host(share_), (largest + core - 1) / core);
   for (int stride = core; stride < largest; stride *= fold) {
+    assert(count_ < kMostStages);
     stages_[count_++] = {Stage::Kind::kFold, across_hosts, fold, stride, share_};
   }
   for (int stride = 1; stride < core;) {
@@ -69,6 +71,7 @@ void ReductionPlan::add_level(bool across_hosts, int largest, int core, bool is_
     const Stage::Kind kind = !whole    ? Stage::Kind::kSplit
                              : rooted_ ? Stage::Kind::kFold
                                        : Stage::Kind::kExchange;
+    assert(count_ < kMostStages);
     stages_[count_++] = {kind, across_hosts, radix, stride, share_};
     stride *= radix;
   }
