@@ -25,7 +25,8 @@ Kernel kernel_of(const ompi_op_t* op, ompi_datatype_t* datatype) noexcept {
   return element ? protocol::rma::Operation{*known, *element}.kernel() : nullptr;
 }
 
-// Returns the request that is to be filled in, if there is anything to fill in.
+// Accepts the call if a schedule is faster than the module below. Returns the request to fill in,
+// or null if the call is left to that module or moves no data.
 CollectiveRequest* decide(Call& call, Collective collective, std::size_t size) {
   call.is_empty = size == 0;
   const bool blocking = call.form == CollectiveRequest::Form::kBlocking;
@@ -34,7 +35,7 @@ CollectiveRequest* decide(Call& call, Collective collective, std::size_t size) {
   return size != 0 ? &request : nullptr;
 }
 
-// For a reduction of `count` elements of `in`, or of `out` if it is in place.
+// decide() for a reduction. The operand is `count` elements of `in`, or of `out` for MPI_IN_PLACE.
 CollectiveRequest* decide_reduction(Call& call, Collective collective, const void* in, void* out,
                                     std::size_t count, ompi_datatype_t* datatype, ompi_op_t* op) {
   const Kernel kernel = kernel_of(op, datatype);
@@ -99,7 +100,8 @@ void divide_evenly(CollectiveRequest& request, std::size_t ranks, std::size_t si
   }
 }
 
-// Data that has to be packed is not, as the input and the output then have a copy each.
+// Whether the schedule's input and output are the same memory. Packed data never is, even with
+// MPI_IN_PLACE, as the input and the output then have a copy each.
 bool is_in_place(const CollectiveRequest& request, const void* in) noexcept {
   return in == MPI_IN_PLACE && request.input.data() == request.output.data();
 }
@@ -202,7 +204,8 @@ void plan_alltoall(Call& call, const void* in, int in_count, ompi_datatype_t* in
     call.error = MPI_ERR_TRUNCATE;  // As Open MPI does, unless its checks are off.
     return;
   }
-  // In place, Open MPI has one algorithm for both, which takes the peers one at a time.
+  // In place, Open MPI has one algorithm for MPI_Alltoall and MPI_Alltoallv, which takes the peers
+  // one at a time.
   CollectiveRequest* const request =
       decide(call, in == MPI_IN_PLACE ? Collective::kAlltoallv : Collective::kAlltoall, size);
   if (request == nullptr) return;
@@ -234,7 +237,8 @@ void plan_alltoallv(Call& call, const void* in, const int* in_counts, const int*
   }
   if (fail_if_too_long(call, in, in_counts[own], in_type, bytes_of(out_counts[own], out_type)))
     return;
-  // A rank that has nothing to send or receive cannot tell that of the others.
+  // A rank that has nothing to send or receive cannot know whether the others have, so the call
+  // never counts as empty.
   CollectiveRequest* const request = decide(call, Collective::kAlltoallv, 1);
   if (request == nullptr) return;
   request->blocks.resize(2 * ranks);

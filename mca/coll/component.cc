@@ -1,4 +1,4 @@
-// coll/roceway: how Open MPI finds and chooses it.
+// How Open MPI finds and chooses coll/roceway.
 #include "mca/coll/thin_component.h"
 
 namespace {

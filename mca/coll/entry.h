@@ -1,5 +1,5 @@
 // coll/roceway runs on the PML's stack, so its code lies in the PML's library. The component's own
-// library only finds this there.
+// library only looks up a CollEntry there.
 #pragma once
 
 #include "mca/common/prelude.h"
@@ -10,7 +10,7 @@ namespace roceway::mca {
 
 struct CollEntry {
   bool (*is_available)();
-  // Null for a communicator that it does not serve.
+  // Returns null for a communicator that the component does not serve.
   mca_coll_base_module_t* (*make_module)(ompi_communicator_t* communicator);
 };
 

@@ -1,4 +1,5 @@
-// What coll/roceway keeps for a communicator, and how a call reaches it or the module below.
+// What coll/roceway keeps for a communicator, and how a call reaches a schedule or the module
+// below.
 #include <array>
 #include <atomic>
 #include <memory>
@@ -20,14 +21,16 @@ namespace {
 
 using Form = CollectiveRequest::Form;
 
-// Open MPI keeps every module of a communicator until that is freed.
+// The function and module of lower priority that serve a call which coll/roceway declines. Open MPI
+// keeps every module of a communicator until the communicator is freed.
 struct Below {
   void (*function)();
   mca_coll_base_module_t* module;
 };
 
 constexpr std::size_t kForms = 3;
-// By the tag of the collective, from the first to the last that we serve.
+// State::below() is indexed by Open MPI's tag of the collective. The tags count down, from the
+// first to the last collective that coll/roceway serves.
 constexpr int kFirstTag = MCA_COLL_BASE_TAG_ALLGATHER;
 constexpr std::size_t kTags = kFirstTag - MCA_COLL_BASE_TAG_REDUCE_SCATTER_BLOCK + 1;
 
@@ -36,7 +39,8 @@ std::atomic<std::uint64_t> communicators_made{0};
 class State {
  public:
   [[nodiscard]] std::uint64_t serial() const noexcept { return serial_; }
-  // Making a communicator is not to cost more, so this is looked up at its first collective.
+  // Making a communicator is not to cost more, so the placement is looked up at its first
+  // collective.
   [[nodiscard]] const collective::Placement* placement(ompi_communicator_t* communicator) {
     std::call_once(placed_, [&] { placement_ = placement_of(communicator); });
     return placement_.get();
@@ -56,7 +60,7 @@ class State {
   std::array<std::array<Below, kForms>, kTags> below_{};
 };
 
-// Open MPI allocates it.
+// Open MPI allocates the module, so its state is constructed and destroyed by the callbacks below.
 struct CollModule : mca_coll_base_module_t {
   State state;
 };
@@ -69,7 +73,7 @@ void destruct_module(CollModule* module) noexcept { std::destroy_at(&module->sta
 
 OBJ_CLASS_INSTANCE(CollModule, mca_coll_base_module_t, construct_module, destruct_module);
 
-// The three functions of one collective.
+// The blocking, nonblocking and persistent functions of one collective.
 template <int Tag, auto Plan>
 struct Forms;
 
@@ -88,7 +92,7 @@ struct Forms<Tag, Plan> {
         Plan(call, arguments...);
         if (call.error != MPI_SUCCESS) return call.error;
         request = call.request;
-        // Several nonblocking ones may be open, and each must match only its own messages.
+        // Several nonblocking collectives may be open, and each must match only its own messages.
         const bool needs_tag = request != nullptr && Which != Form::kBlocking && !call.is_empty;
         const int tag = needs_tag ? state.take_tag(Tag, Which) : Tag;
         if (request != nullptr) request->address(tag);

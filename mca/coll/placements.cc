@@ -26,12 +26,12 @@ using HostKey = std::uint64_t;
 constexpr HostKey kWithoutComponent = 0;
 
 struct Known {
-  std::mutex mutex;  // It is not held while PMIx is asked, which may take long.
+  std::mutex mutex;  // The mutex is not held while PMIx is asked, which may take long.
   std::unordered_map<const ompi_group_t*, std::weak_ptr<const Placement>> placements;
   std::unordered_map<std::uint32_t, HostKey> host_keys;  // By rank in the job.
 };
 
-// It is never destroyed, as a program may end MPI from a destructor of its own.
+// The tables are never destroyed, as a program may end MPI from a destructor of its own.
 Known& known() {
   static auto* const instance = new Known;
   return *instance;
@@ -47,7 +47,8 @@ bool component_is_loaded() noexcept {
   return false;
 }
 
-// By name, as a look-up of each member's process would undo Open MPI's making them on demand.
+// The key is fetched by process name. Looking up each member's ompi_proc_t would make Open MPI
+// create them all, where it otherwise does so on demand.
 HostKey host_key_of(ompi_group_t* group, int rank) {
   const opal_process_name_t name = ompi_group_get_proc_name(group, rank);
   auto& host_keys = known().host_keys;
@@ -59,7 +60,8 @@ HostKey host_key_of(ompi_group_t* group, int rank) {
   const auto published = release::get(name, kModexKey);
   HostKey host_key = kWithoutComponent;
   if (!published || published->size() != sizeof host_key) {
-    // This names the cause for a rank without Roceway, or with another version.
+    // Stack::meet() ends the job with a better message for a rank without Roceway, or with another
+    // version.
     static_cast<void>(Stack::meet(*ompi_group_peer_lookup(group, rank)));
     end_job("rank " + std::to_string(name.vpid) + " has not told " + host_name() +
             " of its host; install the same Roceway on all hosts");
@@ -102,7 +104,7 @@ std::shared_ptr<const Placement> placement_of(ompi_communicator_t* communicator)
   }
   auto made = std::make_unique<const Placement>(hosts);
   // A placement can outlive its communicator, as coll/han leaks the modules below it. No other
-  // group may then get this one's address.
+  // group may then get this group's address.
   OBJ_RETAIN(group);
   const auto forget = [group = group, &placements](const Placement* placement) mutable {
     delete placement;

@@ -1,4 +1,4 @@
-// Where the ranks of a communicator are, as all of them are sure to see it.
+// Finds the hosts of a communicator's ranks, in a way that gives all of them the same answer.
 #pragma once
 
 #include <memory>
@@ -10,13 +10,13 @@
 
 namespace roceway::mca {
 
-// Tells the job of this rank's host, and whether it has loaded coll/roceway. It belongs before the
-// modex. Throws Error.
+// Tells the job of this rank's host, and whether it has loaded coll/roceway. Must be called before
+// the modex. Throws Error.
 void publish_host_key();
 
-// Communicators of one group share it, and it holds on to that group. Null if a member has not
-// loaded coll/roceway, or if they are of several jobs. Ends the job if a member has not published
-// its host_key.
+// Communicators of one group share a placement, which retains that group. Returns null if a member
+// has not loaded coll/roceway, or if the members are of several jobs. Ends the job if a member has
+// not published its host key.
 [[nodiscard]] std::shared_ptr<const collective::Placement> placement_of(
     ompi_communicator_t* communicator);
 

@@ -11,8 +11,8 @@ namespace {
 
 std::mutex free_list_mutex;
 
-// Under that, if there may be several threads. It is never destroyed, as a program may end MPI from
-// a destructor of its own.
+// Guarded by free_list_mutex if there may be several threads. The list is never destroyed, as a
+// program may end MPI from a destructor of its own.
 collective::FreeList<CollectiveRequest>& free_list() noexcept {
   static auto* const instance = new collective::FreeList<CollectiveRequest>;  // NOLINT(*-at-new)
   return *instance;
@@ -114,7 +114,8 @@ void CollectiveRequest::release() noexcept {
   finalise();
   const std::unique_lock hold = lock_free_list();
   free_list().give(*this);
-  // The bindings touch a request just after they have freed it, and another thread may be there.
+  // The bindings touch a request just after they have freed it, and another thread may be doing so
+  // now.
   if (!opal_using_threads()) free_list().trim();
 }
 

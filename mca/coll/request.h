@@ -18,21 +18,23 @@ class CollectiveRequest final : public NbcRequest<CollectiveRequest>,
  public:
   enum class Form : std::uint8_t { kBlocking, kNonblocking, kPersistent };
 
-  // Throws std::bad_alloc. The caller describes the collective, and then calls address().
+  // The caller fills in the buffers and the schedule, and then calls address(). Throws
+  // std::bad_alloc.
   [[nodiscard]] static CollectiveRequest& make(ompi_communicator_t* communicator, Form form);
   static void clear_free_list() noexcept;
 
-  // Throws std::bad_alloc.
+  // Sets the tag, and binds the schedule to its buffers and peers. Throws std::bad_alloc.
   void address(int tag);
-  // For a blocking call. Returns its error code.
+  // Runs a blocking call to its end, and returns its error code.
   [[nodiscard]] int run_and_release() noexcept;
-  // For the others. A nonblocking one is started.
+  // Returns the handle of a nonblocking or persistent call. A nonblocking call is started first.
   [[nodiscard]] ompi_request_t* hand_to_program() noexcept;
   // Always returns OMPI_SUCCESS: an error is reported when the request completes.
   int start() noexcept;
-  // Lets go of it for the program, or for the worker.
+  // Drops the reference of the program, or that of the worker.
   void release() noexcept;
-  // The worker has given it back. `at_once` means that nobody can be waiting yet.
+  // Called when the worker has finished the schedule. `at_once` means that nobody can be waiting
+  // yet.
   void complete(bool at_once) noexcept;
 
   [[nodiscard]] std::size_t footprint() const noexcept override;

@@ -10,22 +10,23 @@
 
 namespace roceway::mca {
 
-// Contiguous data is used where it lies. Other data is packed into memory of this one's, so a
+// Contiguous data is used where it lies. Other data is packed into the Staging's own memory, so a
 // rank's datatype has no say in its messages.
 class Staging {
  public:
-  // These three throw std::bad_alloc. They hold on to the datatype until clear().
+  // The assign functions throw std::bad_alloc. They retain the datatype until clear().
   void assign(const void* base, std::size_t count, ompi_datatype_t* datatype);
-  // For input that is to be filled up with zeros to `size` bytes.
+  // Pads the input with zeros to `size` bytes.
   void assign_padded(const void* base, std::size_t count, ompi_datatype_t* datatype,
                      std::size_t size);
-  // For a part of each rank, with its displacement in elements. Fills in where the parts are.
+  // For a buffer with one part for each rank, at a displacement in elements. Sets `blocks` to where
+  // the parts are in data().
   void assign_parts(const void* base, const int* counts, const int* displacements,
                     ompi_datatype_t* datatype, std::span<collective::Block> blocks);
   void clear() noexcept;
 
   [[nodiscard]] std::byte* data() const noexcept { return data_; }
-  // From the program's buffer, and to it.
+  // load() packs the program's buffer, and store() unpacks into it. Contiguous data needs neither.
   void load() noexcept {
     if (datatype_ != nullptr) convert(true);
   }

@@ -14,8 +14,9 @@
 
 namespace roceway::mca {
 
-// The keeper runs it too. That is safe because packing and unpacking touch only this convertor and
-// the description of a committed datatype, which never changes, and count no references.
+// Open MPI's convertor as a Packer, which the keeper runs too. That is safe because packing and
+// unpacking touch only this convertor and the description of a committed datatype, which never
+// changes, and count no references.
 class Convertor final : public protocol::Packer {
  public:
   Convertor() noexcept { OBJ_CONSTRUCT(&convertor_, opal_convertor_t); }
@@ -31,7 +32,8 @@ class Convertor final : public protocol::Packer {
   void unpack_by_blocks(Bytes in) noexcept;
 
   opal_convertor_t convertor_{};
-  // For that: the blocks of the buffer that the convertor has listed, and that are not yet full.
+  // For unpack_by_blocks(): the blocks of the buffer that the convertor has listed, and that are
+  // not yet full.
   std::vector<iovec> blocks_;
   std::size_t next_block_ = 0;
 };
@@ -82,7 +84,7 @@ inline std::optional<protocol::Payload> plain(const void* base, std::size_t coun
 
 class Buffer {
  public:
-  // Holds on to the datatype until clear(), as the program may free it at any time.
+  // Retains the datatype until clear(), as the program may free it at any time.
   void assign(const void* base, std::size_t count, ompi_datatype_t* datatype) noexcept {
     size_ = count * datatype->super.size;
     gpu::Device* const gpu = gpu_of(base, count, datatype);
@@ -100,7 +102,7 @@ class Buffer {
     if (to_pack_ != nullptr) end_packing();
   }
 
-  // From the start of the buffer, each time.
+  // Each call gives a payload that starts at the beginning of the buffer.
   [[nodiscard]] protocol::Payload payload(bool to_send) {
     return to_pack_ == nullptr ? protocol::Payload{base_, size_} : start_packing(to_send);
   }
@@ -111,10 +113,12 @@ class Buffer {
 
   std::byte* base_ = nullptr;
   std::size_t size_ = 0;
-  ompi_datatype_t* to_pack_ = nullptr;  // Null if the data is plain. The rest is for other data.
+  // Null if the data is contiguous and in the host's memory. The members below serve only other
+  // data.
+  ompi_datatype_t* to_pack_ = nullptr;
   std::size_t count_ = 0;
   gpu::Device* gpu_ = nullptr;
-  // Each is kept for the next use of the request.
+  // The convertor and the transfer are kept for the next use of the request.
   std::unique_ptr<Convertor> convertor_;
   std::unique_ptr<std::optional<GpuTransfer>> transfer_;
 };

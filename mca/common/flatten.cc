@@ -34,8 +34,8 @@ Runs walk(ompi_datatype_t* datatype) {
   return runs;
 }
 
-// Open MPI leaves this word of a datatype to the PML, which is ours. It holds the address of the
-// datatype's runs, or 0, and threads may use one datatype at the same time.
+// Open MPI leaves a datatype's pml_data to the PML. Here it holds the address of the datatype's
+// runs, or 0. It is atomic because threads may use one datatype at the same time.
 std::atomic_ref<std::uint64_t> kept_runs(ompi_datatype_t* datatype) noexcept {
   return std::atomic_ref{datatype->pml_data};
 }

@@ -6,11 +6,11 @@
 
 namespace roceway::mca {
 
-// It walks a derived datatype on its first use, and keeps the result until the datatype is freed.
+// Walks a derived datatype on its first use, and keeps the result until the datatype is freed.
 [[nodiscard]] protocol::rma::Layout flatten_scattered(const void* base, std::size_t count,
                                                       ompi_datatype_t* datatype);
 
-// It does not refer to the datatype, which the program may then free.
+// The layout does not refer to the datatype, which the program may then free.
 [[nodiscard]] inline protocol::rma::Layout flatten(const void* base, std::size_t count,
                                                    ompi_datatype_t* datatype) {
   if (count == 0) return {};

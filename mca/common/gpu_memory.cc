@@ -13,12 +13,13 @@
 namespace roceway::mca {
 namespace {
 
-// A buffer is registered anew for each message, as nothing tells when the program frees it.
+// The smallest buffer that a NIC reads or writes in place. A GPU's buffer is registered anew for
+// each message, as nothing tells when the program frees it.
 constexpr std::size_t kSmallestInPlace = std::size_t{1} << 20;
 
 bool nics_reach_gpus = false;
 
-// Its callers may or may not hold the worker's lock.
+// The counter has a mutex of its own, as the callers may or may not hold the worker's lock.
 void count_staged(std::size_t bytes) noexcept {
   static std::mutex mutex;
   const std::lock_guard hold{mutex};

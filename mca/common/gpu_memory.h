@@ -19,12 +19,12 @@ auto or_end_job(Work work) noexcept {
   }
 }
 
-// For the start of the PML. `direct` is the setting gpu_direct.
+// Called once, as the PML starts. `direct` is the setting gpu_direct.
 void watch_for_gpus(bool direct) noexcept;
 
 [[gnu::cold]] gpu::Location ask_drivers(const void* address) noexcept;
 
-// Null for the host's memory.
+// The GPU that holds `address`, or null for the host's memory.
 [[nodiscard]] inline gpu::Device* gpu_of(const void* address) noexcept {
   return gpu::may_be_in_use() ? ask_drivers(address).device : nullptr;
 }
@@ -54,9 +54,9 @@ class GpuTransfer final : public protocol::Packer {
  private:
   gpu::Device& device_;
   std::size_t size_;
-  std::byte* in_place_;  // Null unless a NIC is to reach it.
+  std::byte* in_place_;  // Null unless a NIC is to reach the buffer.
   gpu::Pipeline pipeline_;
-  std::size_t moved_ = 0;  // And not yet counted.
+  std::size_t moved_ = 0;  // Bytes staged, and not yet added to the counter.
 };
 
 }  // namespace roceway::mca

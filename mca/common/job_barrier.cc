@@ -31,13 +31,13 @@ class MessageBarrier {
   }
 
  private:
-  static constexpr std::uint32_t kContext = ~std::uint32_t{1};  // No communicator's.
+  static constexpr std::uint32_t kContext = ~std::uint32_t{1};  // No communicator has this context.
 
   static void prepare(protocol::Request& request, std::uint32_t peer, std::uint32_t source) {
     auto* const process = ompi_proc_for_name({job_of(own_name()), peer});
     request.peer = &Stack::meet(*reinterpret_cast<ompi_proc_t*>(process));
     request.envelope = {kContext, static_cast<std::int32_t>(source), 0};
-    request.bare = true;  // Until progress() sees it finished.
+    request.bare = true;  // progress() clears this when the request has finished.
   }
 
   // Hours may pass in the barrier, during which other ranks need the cores.
@@ -79,7 +79,8 @@ bool is_under_slurm() {
 
 void wait_for_job() noexcept {
   if (!is_under_slurm() && release::fence()) return;
-  // The worker holds the requests with a rank that has ended until it is destroyed itself.
+  // The worker holds the requests with a rank that has ended until the worker is destroyed, so the
+  // barriers are kept.
   static std::deque<MessageBarrier> barriers;
   barriers.emplace_back().wait();
 }

@@ -3,7 +3,8 @@
 
 namespace roceway::mca {
 
-// Returns when all ranks of the job have called it, however long that takes. The stack is closing.
+// Returns when all ranks of the job have called it, however long that takes. Stack::start_closing()
+// comes first.
 void wait_for_job() noexcept;
 
 }  // namespace roceway::mca

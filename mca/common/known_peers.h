@@ -1,4 +1,4 @@
-// From Open MPI's process to our peer.
+// Maps Open MPI's processes to the worker's peers.
 #pragma once
 
 #include <atomic>
@@ -16,7 +16,7 @@ namespace roceway::mca {
 
 class KnownPeers {
  public:
-  // Null until it is added.
+  // Returns null until the process has been added.
   [[nodiscard]] static protocol::Peer* find(ompi_proc_t& process) noexcept {
     return static_cast<protocol::Peer*>(slot(process).load(std::memory_order_acquire));
   }

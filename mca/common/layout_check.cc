@@ -23,12 +23,13 @@ bool has_loaded_4_1_0 = false;
 struct ClassSize {
   const opal_class_t* loaded;
   std::size_t compiled;
-  // Roceway makes its own of these. Others may grow at their end from one release to the next.
+  // Whether Roceway makes objects of this class itself. The other classes may grow at their end
+  // from one release to the next.
   bool embedded;
-  const char* options;  // Of Open MPI's configure, that change it.
+  const char* options;  // The options of Open MPI's configure that change the size.
 };
 
-// Not end_job(), which relies on Open MPI's structures.
+// Ends the process without end_job(), which relies on Open MPI's structures.
 [[noreturn]] void refuse_library(const std::string& loaded, const std::string& why) {
   Log{LogLevel::kError}.error(host_name() + " has loaded " + loaded + why);
   _exit(1);
@@ -57,8 +58,8 @@ void check_sizes(const std::string& library, bool same_release) {
     if ((one.embedded || same_release) && one.loaded->cls_sizeof != one.compiled) refuse(one);
   }
 #ifdef OMPI_PROC_ENDPOINT_TAG_PML
-  // A process has a slot for each kind of transport that was built, and Roceway writes to one. In
-  // another's slot it does no harm, as that transport is not in use.
+  // A process has a slot for each kind of transport that was built, and Roceway writes to one.
+  // Writing to another transport's slot does no harm, as that transport is not in use.
   const ClassSize process{OBJ_CLASS(ompi_proc_t), sizeof(ompi_proc_t), false,
                           "--with-ucx, --with-ofi, --with-psm2 or --with-portals4"};
   constexpr std::size_t kSlotsBehind = OMPI_PROC_ENDPOINT_TAG_MAX - OMPI_PROC_ENDPOINT_TAG_PML - 1;

@@ -3,11 +3,12 @@
 
 namespace roceway::mca {
 
-// Ends the process with a message if it is not. It comes before any use of Open MPI's structures.
+// Ends the process with a message if the loaded Open MPI does not fit this build. Must be called
+// before any use of Open MPI's structures.
 void check_open_mpi() noexcept;
 
-// After that. Open MPI 4.1.0 loses its place in a derived datatype when what it is given to unpack
-// ends within an element.
+// Whether the loaded release is 4.1.0, which loses its place in a derived datatype when the bytes
+// to unpack end within an element. Valid after check_open_mpi().
 [[nodiscard]] bool misplaces_split_elements() noexcept;
 
 }  // namespace roceway::mca

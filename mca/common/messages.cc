@@ -12,11 +12,11 @@
 #include "mca/release/release.h"
 #include "report/ending_watch.h"
 
-// Ranks draw lots through PMIx's name service. Each asks to be told when a key appears, and then
-// publishes its rank under it. The server answers all who wait with the first entry that reaches
-// it, and a latecomer with entries that are older than its own. So exactly one sees itself.
-// Open MPI's own show_help would merge the messages too, but with PMIx 4.2 it now and then loses
-// them.
+// Ranks elect the one that prints a message through PMIx's name service. Each asks to be told when
+// a key appears, and then publishes its rank under it. The server answers all who wait with the
+// first entry that reaches it, and a latecomer with entries that are older than its own. So exactly
+// one sees itself. Open MPI's own show_help would merge the messages too, but with PMIx 4.2 it now
+// and then loses them.
 namespace roceway::mca {
 namespace {
 
@@ -30,7 +30,8 @@ constexpr Duration kWinnerTimeout = 3 * kFatalElectionTimeout;
 // For a process that is about to end, which prints its undecided warnings at once.
 constexpr Duration kNoWait = 0s;
 
-// Whether another rank's entry is the first. It lives until the answer comes, which may be never.
+// Learns whether another rank's entry is the first. An election deletes itself when the answer
+// comes, which may be never.
 class ReporterElection final : public release::Answer {
  public:
   [[nodiscard]] std::future<bool> lost() { return lost_.get_future(); }
@@ -54,11 +55,12 @@ bool wins_election(const char* topic, Duration timeout) {
          lost.wait_for(timeout) != std::future_status::ready || !lost.get();
 }
 
-// It is never destroyed, as the keeper may warn while the program exits.
+// The list is never destroyed, as the keeper may warn while the program exits.
 PendingWarnings& pending_warnings() {
   static PendingWarnings* const warnings = [] {
     static const pid_t owner = getpid();
-    // For a program that exits without MPI_Finalize. A child of fork() has nothing to say.
+    // Prints the warnings of a program that exits without MPI_Finalize. A child of fork() has
+    // nothing to say.
     std::atexit([] {
       if (getpid() == owner) pending_warnings().settle(kNoWait);
     });
@@ -80,7 +82,7 @@ void settle_warnings() noexcept { pending_warnings().settle(kWarningElectionTime
 
 void end_job(const std::string& text) noexcept {
   report::record_ending({.state = report::State::kFailed, .message = text.c_str()});
-  pending_warnings().settle(kNoWait);  // One of them may explain the failure.
+  pending_warnings().settle(kNoWait);  // A warning may explain the failure.
   // The winner speaks and ends the job. If that does not come about, this rank does.
   if (!wins_election("fatal", kFatalElectionTimeout)) std::this_thread::sleep_for(kWinnerTimeout);
   Log{LogLevel::kError}.error(text);

@@ -10,8 +10,8 @@ namespace {
 constexpr const char* kAddressKey = "roceway.card";
 unsigned addresses_published = 0;
 
-// With sessions, a job may start MPI again, and PMIx may still answer with an address of the time
-// before.
+// With sessions, a job may start MPI again, and PMIx may still answer with the address of the
+// earlier start. So each later start has a key of its own.
 std::string key_within_job() {
   return kAddressKey + (addresses_published > 1 ? std::to_string(addresses_published) : "");
 }

@@ -22,9 +22,10 @@ extern "C" {  // The header does not say so itself.
 namespace roceway::mca {
 namespace {
 
-// All are strings to Open MPI, so that they take what the variables take.
+// Every setting is a string to Open MPI, so that a parameter takes the same values as the setting's
+// environment variable.
 struct Parameter {
-  char* text = nullptr;  // Open MPI's.
+  char* text = nullptr;  // Owned by Open MPI.
   int index = -1;
 };
 
@@ -38,8 +39,8 @@ int read_counter(const mca_base_pvar_t* variable, void* value, void* /*object*/)
   return OPAL_SUCCESS;
 }
 
-// What Open MPI has read from its files for the settings. It shows a file's value only where the
-// environment has no parameter of that name, which would prevail anyway.
+// Adds the values that Open MPI has read from its files for the settings. Open MPI shows a file's
+// value only where the environment has no parameter of that name, which would prevail anyway.
 void add_values_from_files(GivenValues& given) {
   auto parameter = parameters().begin();
   for (const Setting& setting : setting_table()) {

@@ -11,14 +11,14 @@
 
 namespace roceway::mca {
 
-// Of this process.
+// The publisher of this process's statistics.
 [[nodiscard]] statistics::Publisher& publisher();
 [[nodiscard]] inline Counters& counters() { return publisher().segment().counters; }
 
 void register_parameters(const mca_base_component_t& component);
 
-// From the environment and Open MPI's files, in the order of base/settings/setting_sources.h.
-// Throws Error.
+// Reads the settings from the environment and Open MPI's files, in the order of
+// base/settings/setting_sources.h. Throws Error.
 [[nodiscard]] Settings read_settings();
 
 // Warns of misspelt names, and of parameters that have no effect over Roceway. Throws Error for one

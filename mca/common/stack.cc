@@ -61,7 +61,7 @@ void Stack::close() noexcept {
 }
 
 protocol::Peer& Stack::meet(ompi_proc_t& process) noexcept {
-  const auto during = worker().in_brief_call();  // The launcher has its address.
+  const auto during = worker().in_brief_call();  // Asking the launcher may take a while.
   try {
     // Open MPI says who shares a host: to UCX, all who share a kernel do.
     protocol::Peer& peer = worker().add_peer(fetch_address(process),

@@ -15,7 +15,7 @@ namespace roceway::mca {
 
 class Stack {
  public:
-  // Opens it and publishes its address. Ends the job if that fails.
+  // Opens the stack and publishes its address. Ends the job if that fails.
   static void open() noexcept;
   // Open MPI has met `processes`, and so all ranks have published their addresses.
   static void on_processes(std::span<ompi_proc_t* const> processes) noexcept;

@@ -1,6 +1,6 @@
 // What stands for pml/roceway in Open MPI's own folder. Every job loads all that lies there, and
-// the real component brings UCX with it, on Roceway's terms. So this links to nothing, and loads
-// that component only for a job that has asked for it.
+// the real component brings UCX with it, on Roceway's terms. So the gate links to nothing, and
+// loads that component only for a job that has asked for it.
 #include <dlfcn.h>
 
 #include <cerrno>
@@ -13,7 +13,7 @@ extern "C" [[gnu::visibility("default")]] mca_pml_base_component_t mca_pml_rocew
 
 namespace {
 
-// From here on Open MPI finds the real component where this one was.
+// From here on Open MPI finds the real component in the place of the gate's.
 bool become_real() noexcept {
   void* const library = dlopen(ROCEWAY_REAL_PML, RTLD_NOW | RTLD_GLOBAL);
   void* const real = library != nullptr ? dlsym(library, "mca_pml_roceway_component") : nullptr;

@@ -14,7 +14,8 @@ namespace roceway::mca::buffer_use {
 using Type = ompi_datatype_t*;
 using Use = Shadow::Use;
 
-// A block for each peer. With one datatype their places are in its extents, and else in bytes.
+// A block for each peer. With one datatype their places are in its extents, and with a datatype for
+// each peer they are in bytes.
 template <typename Place, typename Types>
 struct Blocks {
   std::size_t peers;
@@ -53,8 +54,9 @@ class Call : public Shadows {
   void reads(const void* in, Extent... extent) {
     if (in != MPI_IN_PLACE) add(input, Use::kRead, in, extent...);
   }
-  // The buffer is loaded too. That serves a call in place, and keeps what no message overwrites:
-  // the block of a neighbour that is MPI_PROC_NULL, or the end of one for which less is sent.
+  // The output is copied to the host too. That serves a call in place, and keeps what no message
+  // overwrites: the block of a neighbour that is MPI_PROC_NULL, or the end of a block for which
+  // less is sent.
   template <typename... Extent>
   void receives(void* out, Extent... extent) {
     if (out != MPI_IN_PLACE) add(output, Use::kBoth, out, extent...);
@@ -87,11 +89,11 @@ class Call : public Shadows {
   ompi_communicator_t* communicator_;
 };
 
-// Whether this rank sends to the root or receives from it. In an intercommunicator, those of the
-// root's group give MPI_ROOT or MPI_PROC_NULL.
+// Whether this rank sends to the root or receives from it. In an intercommunicator, the ranks of
+// the root's group give MPI_ROOT or MPI_PROC_NULL.
 constexpr bool is_member(int root) noexcept { return root >= 0; }
 
-// Each has the parameters of its collective, up to the communicator.
+// Each function below has the parameters of its collective, up to the communicator.
 
 inline void allgather(Call& call, const void* in, int in_count, Type in_type, void* out,
                       int out_count, Type out_type) {

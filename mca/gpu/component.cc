@@ -1,4 +1,4 @@
-// coll/roceway_gpu: how Open MPI finds and chooses it.
+// How Open MPI finds and chooses coll/roceway_gpu.
 #include <climits>
 
 #include "mca/coll/thin_component.h"
@@ -8,8 +8,8 @@ namespace {
 struct Identity {
   static constexpr const char* kName = "roceway_gpu";
   static constexpr const char* kEntry = "roceway_gpu_entry";
-  // Above all that may touch a buffer, whatever priority a user gives them. Only monitoring, which
-  // touches none, has INT_MAX.
+  // Above all components that may touch a buffer, whatever priority a user gives them. Only
+  // monitoring, which touches none, has INT_MAX.
   static constexpr int kPriority = INT_MAX - 1;
 };
 

@@ -1,5 +1,5 @@
-// coll/roceway_gpu: it stands above all other modules of a communicator, and hands them shadows in
-// place of the buffers that are on a GPU.
+// The module of coll/roceway_gpu stands above all other modules of a communicator, and hands them
+// shadows in place of the buffers that are on a GPU.
 #include <memory>
 #include <tuple>
 
@@ -13,8 +13,8 @@
 namespace roceway::mca {
 namespace {
 
-// The table as the modules below have filled it in. Open MPI keeps them until the communicator is
-// freed.
+// `below` is the communicator's table as the modules of lower priority have filled it in. Open MPI
+// keeps those modules until the communicator is freed.
 struct GpuModule : mca_coll_base_module_t {
   mca_coll_base_comm_coll_t below;
   han::HiddenModules hidden;

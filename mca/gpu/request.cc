@@ -9,7 +9,8 @@ namespace roceway::mca {
 namespace {
 
 std::mutex lists_mutex;
-// Under that. Open MPI's bindings may touch a request after it is freed, so it is kept as a spare.
+// lists_mutex guards the next three variables. Open MPI's bindings may touch a request after it is
+// freed, so requests go to a free list and are deleted only as MPI ends.
 List<ShadowRequest> open_requests;
 List<ShadowRequest> free_requests;
 bool is_polled = false;

@@ -9,13 +9,14 @@
 
 namespace roceway::mca {
 
-// It completes when the collective below has, and its output is back on the GPU.
+// A ShadowRequest completes when the collective below has, and its output is back on the GPU.
 class ShadowRequest final : public NbcRequest<ShadowRequest>, public Link<ShadowRequest> {
  public:
-  // It takes over `below`. One that is not persistent has been started on the loaded shadows.
+  // Takes over the request `below`. Unless that is persistent, it has already been started on the
+  // loaded shadows.
   [[nodiscard]] static ompi_request_t* make(ompi_communicator_t* communicator, Shadows&& shadows,
                                             ompi_request_t* below, bool persistent);
-  // For the end of MPI.
+  // Called as MPI ends.
   static void clear_free_list() noexcept;
 
   // MPI_Start: loads the shadows, and starts the collective below.

@@ -7,8 +7,8 @@
 namespace roceway::mca {
 namespace {
 
-// The copy is aligned as the buffer is. It has room to move by as much, and for the padding of its
-// last element.
+// The copy is aligned as the buffer is. The copy also has room for keep_apart_from() to move it by
+// this much, and for the padding of its last element.
 constexpr std::uint64_t kAlignment = 64;
 
 }  // namespace

@@ -14,18 +14,19 @@ class Shadow {
  public:
   enum class Use : std::uint8_t { kNone = 0, kRead = 1, kWritten = 2, kBoth = 3 };
 
-  // The first part that has any bytes settles where the buffer is. It keeps no datatype.
+  // Adds a part of the buffer. The first part that has any bytes settles in which memory the buffer
+  // is. The datatype is not retained.
   void add(const void* start, std::size_t count, ompi_datatype_t* datatype, Use use);
   [[nodiscard]] bool is_needed() const noexcept { return gpu_ != nullptr; }
 
-  // It comes after the last add().
+  // Allocates the copy of the buffer at `base`, after the last add().
   void allocate(const void* base);
-  // What stands for that `base`. It is `base` itself if no copy is needed.
+  // The address to pass in place of the buffer's, or the buffer's own if no copy is needed.
   [[nodiscard]] void* start() const noexcept { return protocol::rma::memory_at(base_ + distance_); }
   // Open MPI takes two buffers with one address for a call in place. A buffer's data need not begin
   // at its address, so a copy may come to have that of another buffer.
   void keep_apart_from(const Shadow& other) noexcept;
-  // To the copy, and back from it.
+  // load() fills the copy from the GPU, and store() writes the results back.
   void load() const noexcept {
     follow_default_stream(gpu_);
     move(Use::kRead);
@@ -52,7 +53,7 @@ struct Shadows {
   Shadow input;
   Shadow output;
 
-  // It comes after both are allocated.
+  // Called after both shadows are allocated.
   void keep_apart() noexcept {
     input.keep_apart_from(output);
     output.keep_apart_from(input);

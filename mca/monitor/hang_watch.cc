@@ -27,7 +27,8 @@ using diagnosis::RankState;
 
 class Memberships {
  public:
-  // It is never destroyed, as the thread runs on while a program exits without MPI_Finalize.
+  // The list is never destroyed, as the watching thread runs on while a program exits without
+  // MPI_Finalize.
   static Memberships& own() {
     static auto* const memberships = new Memberships;
     return *memberships;
@@ -62,7 +63,8 @@ void report(const diagnosis::Verdict& verdict, bool ends_the_job) {
   for (const std::string& line : diagnosis::lines_of(verdict, title)) {
     text += log_line(LogLevel::kError, line);
   }
-  // As the log does it: in one piece, and with no lock of stdio, which the program may hold.
+  // Like a line of the log, the text is written in one piece, and with no lock of stdio, which the
+  // program may hold.
   [[maybe_unused]] const ssize_t written = write(STDERR_FILENO, text.data(), text.size());
   if (ends_the_job && verdict.outcome == diagnosis::Verdict::Outcome::kDeadlock) {
     end_job("the job is deadlocked, and the setting hang_abort ends it");

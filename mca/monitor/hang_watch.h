@@ -11,13 +11,15 @@
 
 namespace roceway::mca::hang_watch {
 
-// `processes` include those of this host, and all ranks have published their addresses. Only the
-// first call counts. A job runs on if the system refuses, and `log` is told.
+// Starts the thread. `processes` include those of this host, and all ranks have published their
+// addresses. Only the first call counts. A job runs on if the system refuses the thread, and `log`
+// is told.
 void start(protocol::Worker& worker, const Settings& settings, Log& log,
            std::span<ompi_proc_t* const> processes) noexcept;
 void stop() noexcept;
 
-// So that those who are missing from a collective can be named.
+// The thread knows each communicator, so that the ranks which are missing from a collective can be
+// named.
 void add_communicator(const ompi_communicator_t& communicator) noexcept;
 void remove_communicator(const ompi_communicator_t& communicator) noexcept;
 

@@ -20,14 +20,15 @@ std::uint64_t stamp_now() noexcept {
   return statistics::WaitTimes::stamp(std::chrono::steady_clock::now());
 }
 
-// Open MPI waits for all ranks after it has started the PML, and again before it finalizes that.
-// Neither is the program's work.
+// Open MPI waits for all ranks after it has started the PML, and again before it finalizes the PML.
+// Neither wait is the program's work, so these hooks keep them out of the run's time.
 ompi_hook_base_component_t* hooks() noexcept {
   static ompi_hook_base_component_t component{};
   component.hookm_mpi_init_bottom = [](int /*argc*/, char** /*argv*/, int /*requested*/,
                                        int* /*provided*/) {
     statistics::WaitTimes& times = publisher().segment().times;
-    if (times.total.value() == 0) times.start.set(stamp_now());  // Else a session was first.
+    // Otherwise a session has already begun the run.
+    if (times.total.value() == 0) times.start.set(stamp_now());
   };
   component.hookm_mpi_finalize_top = [] { running->end(); };
   return &component;
@@ -54,7 +55,7 @@ void RunRecord::prepare() {
   } catch (const std::exception& error) {
     log_.warning(error.what() + std::string{"; the job runs on, and leaves no report"});
   }
-  // With its NUL, and even if it is empty, so that no rank waits for it.
+  // The path is published with its NUL, and even if it is empty, so that no rank waits for the key.
   static_cast<void>(
       release::put(path_key().c_str(), std::as_bytes(std::span{path_.c_str(), path_.size() + 1})));
 }

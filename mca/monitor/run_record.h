@@ -9,7 +9,8 @@
 
 namespace roceway::mca {
 
-// A report that cannot be written is a warning, and never a failure. It must outlive the worker.
+// A report that cannot be written is a warning, and never a failure. A RunRecord must outlive the
+// worker.
 class RunRecord {
  public:
   // `folder` is empty if no report is wanted.
@@ -20,12 +21,12 @@ class RunRecord {
 
   [[nodiscard]] protocol::TrafficLog* traffic() const noexcept { return traffic_.get(); }
 
-  // Before the modex. Rank 0 makes the file, and publishes its name.
+  // Called before the modex. Rank 0 makes the file, and publishes its name.
   void prepare();
-  // After the modex. Only the first call of each counts.
+  // begin() and end() mark the run, after the modex. Only the first call of each counts.
   void begin() noexcept;
   void end() noexcept;
-  // Once all ranks have called end().
+  // Rank 0 compacts the report, once all ranks have called end().
   void finish() noexcept;
 
  private:
@@ -34,7 +35,7 @@ class RunRecord {
   std::string folder_;
   Log& log_;
   std::unique_ptr<protocol::TrafficLog> traffic_;
-  std::string path_;  // At rank 0.
+  std::string path_;  // The report's file. Only rank 0 has it.
   report::Recorder* recorder_ = nullptr;
   bool hooked_ = false;
 };

@@ -10,11 +10,12 @@
 namespace roceway::mca {
 namespace {
 
-constexpr std::uint32_t kContext = ~std::uint32_t{0};  // No communicator's.
-// What was sent has been acknowledged by then, but for the rare message that had no credit.
+constexpr std::uint32_t kContext = ~std::uint32_t{0};  // No communicator has this context.
+// How long rank 0 waits for the counters. All ranks have drained, so what they sent has been
+// acknowledged, but for the rare message that had no credit.
 constexpr Duration kArrivalTimeout = 1s;
 
-// So that the counters of another build are not misread.
+// The tag is the layout's fingerprint, so that the counters of another build are not misread.
 std::int32_t tag() noexcept {
   return static_cast<std::int32_t>(statistics::Header::own().fingerprint >> 1);
 }

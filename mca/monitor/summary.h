@@ -8,13 +8,13 @@
 
 namespace roceway::mca {
 
-// Nobody depends on another rank's part in it, so ranks that differ in the setting do not hang. It
-// must outlive the worker, which may still hold its requests.
+// No rank depends on another's part in the summary, so ranks that differ in the setting do not
+// hang. A Summary must outlive the worker, which may still hold its requests.
 class Summary {
  public:
-  // Before the worker starts to close.
+  // Sends this rank's counters, or posts rank 0's receives, before the worker starts to close.
   void start(protocol::Worker& worker, protocol::Peer& first_rank);
-  // Once all ranks have drained.
+  // Rank 0 prints the summary, once all ranks have drained.
   void finish(protocol::Worker& worker);
 
  private:

@@ -13,7 +13,7 @@ using protocol::Blocker;
 
 std::atomic<unsigned> threads_on_messages{0};
 std::atomic<unsigned> threads_on_other{0};
-std::atomic<bool> makes_communicator{false};  // At the last poll that was asked.
+std::atomic<bool> makes_communicator{false};  // As of the last examine().
 
 Blocker blocker_among(std::span<ompi_request_t* const> requests) noexcept {
   const auto is_other = [](const ompi_request_t* request) {
@@ -24,8 +24,8 @@ Blocker blocker_among(std::span<ompi_request_t* const> requests) noexcept {
   return std::ranges::any_of(requests, is_other) ? Blocker::kOther : Blocker::kMessages;
 }
 
-// Open MPI waits for the ranks to agree on a communicator in a loop of its own. Only the stack
-// tells that from a program that looks at a nonblocking collective between bits of work.
+// Open MPI waits for the ranks to agree on a communicator in a loop of its own. Only the call stack
+// tells that loop from a program that looks at a nonblocking collective between bits of work.
 bool is_called_for_communicator() noexcept {
   struct Search {
     int frames_left = 8;

@@ -12,7 +12,7 @@
 
 namespace roceway::mca {
 
-// For as long as a thread waits for some requests.
+// Lives for as long as a thread waits for some requests.
 class Waiting {
  public:
   explicit Waiting(std::span<ompi_request_t* const> requests) noexcept {
@@ -33,14 +33,14 @@ class Waiting {
     blocker.store(protocol::Blocker::kNone, std::memory_order_relaxed);
   }
 
-  // To look at the requests would slow each wait. So the next poll does that, if it is asked to.
+  // Looking at the requests would slow each wait. So only the first poll after ask() looks at them.
   static void ask() noexcept { asked = true; }
   static void on_poll() noexcept {
     if (asked.load(std::memory_order_relaxed)) [[unlikely]] {
       examine();
     }
   }
-  // For any thread, some time after ask().
+  // Any thread may call this, some time after ask().
   [[nodiscard]] static protocol::Blocker answer() noexcept;
 
  private:
@@ -49,7 +49,8 @@ class Waiting {
   [[gnu::cold, gnu::noinline]] static void examine() noexcept;
 
   static inline std::atomic<bool> asked{false};
-  // These two are for a program with one thread in MPI. The first holds unless the second is kNone.
+  // `awaited` and `blocker` serve a program with one thread in MPI. `awaited` is valid unless
+  // `blocker` is kNone.
   static inline std::span<ompi_request_t* const> awaited;
   static inline std::atomic<protocol::Blocker> blocker{protocol::Blocker::kNone};
 

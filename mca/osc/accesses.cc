@@ -33,7 +33,7 @@ bool fit(rma::Layout& receiving, const rma::Layout& sending) noexcept {
   return true;
 }
 
-// Returns an error code.
+// Turns `order` into an accumulate with `op`. Returns an MPI error code.
 int make_atomic(rma::Order& order, std::optional<rma::Op> op, ompi_datatype_t* datatype) noexcept {
   if (!op) return MPI_ERR_OP;
   order.op = *op;
@@ -65,7 +65,8 @@ template <typename... Buffers>
 }
 
 // Most accesses have the same number of one named type at both ends. In memory that is mapped here,
-// those take less time than their Order would take to make. This returns whether it was done.
+// such an access takes less time than its Order would take to make. Returns whether the access was
+// done.
 template <typename Perform>
 [[gnu::always_inline]] inline bool try_directly(ompi_win_t* handle, int rank,
                                                 std::ptrdiff_t displacement, int count,
@@ -76,7 +77,7 @@ template <typename Perform>
          window.try_directly(rank, displacement, count * datatype->super.size, atomic, perform);
 }
 
-// `result` is null unless it fetches.
+// `result` is null unless the call fetches.
 [[gnu::always_inline]] inline bool try_to_accumulate_directly(const void* origin, void* result,
                                                               int count, ompi_datatype_t* datatype,
                                                               int rank, std::ptrdiff_t displacement,
@@ -215,8 +216,8 @@ int compare_and_swap(const void* origin, const void* compare, void* result,
       try_directly(window, rank, displacement, 1, datatype, true, swap)) {
     return MPI_SUCCESS;
   }
-  // The two may lie in different kinds of memory. An operand of this size is not kept past the
-  // call.
+  // `origin` and `compare` may lie in different kinds of memory. An operand of this size is not
+  // kept past the call.
   std::array<std::byte, 2 * rma::kLargestElement> on_host;  // NOLINT(*-member-init)
   if (gpu::may_be_in_use() && size <= rma::kLargestElement) [[unlikely]] {
     move_memory(on_host.data(), std::exchange(origin, on_host.data()), size);
@@ -234,7 +235,8 @@ int compare_and_swap(const void* origin, const void* compare, void* result,
   return issue(window, rank, displacement, std::move(order), nullptr);
 }
 
-// The parameters are deduced from the pointer that takes its address.
+// The form of an access that has no request. Its parameters are deduced from the entry of Open
+// MPI's module to which it is assigned.
 template <auto Function, typename... Parameters>
 int without_request(Parameters... arguments) noexcept {
   return Function(arguments..., nullptr);

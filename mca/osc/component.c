@@ -1,4 +1,4 @@
-// osc/roceway: how Open MPI finds and chooses it.
+// How Open MPI finds and chooses osc/roceway.
 #define _GNU_SOURCE 1
 
 #include <dlfcn.h>
@@ -18,7 +18,7 @@ static int initialise(bool progress_threads, bool mpi_threads) {
   return entry != NULL && entry->is_available() ? OMPI_SUCCESS : OMPI_ERR_NOT_AVAILABLE;
 }
 
-// Above osc/rdma and osc/sm, which have 101 and 100.
+// The priority is above those of osc/rdma and osc/sm, which have 101 and 100.
 static int query(struct ompi_win_t* window, void** base, size_t size, int unit,
                  struct ompi_communicator_t* communicator, struct opal_info_t* info, int flavor) {
   (void)window, (void)base, (void)size, (void)unit, (void)communicator, (void)info;

@@ -11,7 +11,7 @@ using protocol::rma::Element;
 using protocol::rma::Op;
 using Kernel = protocol::rma::Operation::Kernel;
 
-constexpr std::size_t kNamedTypes = 128;  // Their Fortran handles are below this.
+constexpr std::size_t kNamedTypes = 128;  // The Fortran handles of named types are below this.
 
 template <typename Value, typename Key, std::size_t Count, typename Matches>
 std::optional<Value> look_up(const std::array<std::pair<Key, Value>, Count>& table,
@@ -22,7 +22,8 @@ std::optional<Value> look_up(const std::array<std::pair<Key, Value>, Count>& tab
   return std::nullopt;
 }
 
-// Those that are not what Open MPI builds them from, or not in all of its releases.
+// The named types whose element does not follow from the basic type that Open MPI builds them from,
+// at least in some of its releases.
 std::optional<Element> by_name(const ompi_datatype_t* predefined) noexcept {
   static const auto table = std::to_array<std::pair<MPI_Datatype, Element>>({
       {MPI_2INT, Element::kIntInt},

@@ -1,5 +1,5 @@
 // osc/roceway runs on the PML's stack, so its code lies in the PML's library. The component's own
-// library only finds this there.
+// library only looks up a RocewayOscEntry there.
 #pragma once
 
 #include "ompi/mca/osc/osc.h"

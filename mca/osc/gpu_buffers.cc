@@ -9,7 +9,7 @@
 namespace roceway::mca {
 namespace {
 
-// Past this, an access waits for earlier ones.
+// While more bytes than this are staged, an access waits for earlier accesses to end.
 constexpr std::size_t kMostStaged = std::size_t{256} << 20;
 
 std::atomic<std::size_t> staged_bytes{0};

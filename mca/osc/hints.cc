@@ -23,7 +23,7 @@ InfoText on_no_locks(opal_infosubscriber_t* window, InfoText /*key*/, InfoText v
   return const_cast<InfoText>(word);
 }
 
-// The other keys allow what would gain nothing here.
+// The other keys allow optimizations that would gain nothing here, so they are only reported back.
 InfoText keep_truth(opal_infosubscriber_t* /*window*/, InfoText /*key*/, InfoText value) noexcept {
   return as_word(value);
 }

@@ -39,7 +39,7 @@ int free_window(ompi_win_t* handle) noexcept {
   return OMPI_SUCCESS;
 }
 
-// If one rank has `refused` its memory, it fails at all.
+// If one rank has `refused` its memory, the window fails at all ranks.
 int open_window(rma::Window& window, const rma::WindowOptions& options, int refused,
                 ompi_communicator_t* communicator) {
   rma::WindowName name = window.name();

@@ -30,7 +30,8 @@ class Module final : public ompi_osc_base_module_t, private protocol::rma::Membe
     opal_progress();
   }
 
-  ompi_communicator_t* communicator_;  // Only for its ranks: the program may free or use it.
+  // Serves only to look up ranks, as the program may free the communicator or go on using it.
+  ompi_communicator_t* communicator_;
   protocol::rma::Window& window_;
 };
 
@@ -43,7 +44,7 @@ class Module final : public ompi_osc_base_module_t, private protocol::rma::Membe
                                          : MPI_ERR_NO_MEM;
 }
 
-// Each sets its entries of `module`.
+// Each function sets its entries of `module`.
 void fill_in_accesses(ompi_osc_base_module_t& module) noexcept;
 void fill_in_epochs(ompi_osc_base_module_t& module) noexcept;
 

@@ -44,7 +44,7 @@ class WindowRequest final : public Request<WindowRequest>, public protocol::rma:
     return count;
   }
 
-  // A session may start MPI again afterwards.
+  // Called as MPI ends. A session may start MPI again afterwards.
   static void stop_polling() noexcept {
     complete_finished();
     if (polled.exchange(false)) opal_progress_unregister(complete_finished);

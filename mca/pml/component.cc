@@ -1,4 +1,4 @@
-// pml/roceway: how Open MPI finds, starts, polls and ends it.
+// How Open MPI finds, starts, polls and ends pml/roceway.
 #include <climits>
 
 #include "base/returning.h"
@@ -80,7 +80,7 @@ mca_pml_base_module_t make_module() noexcept {
 }
 
 // Open MPI calls this only if it was asked for this PML by name. So a failure ends the job, and
-// does not leave it to another transport.
+// does not leave the job to another transport.
 mca_pml_base_module_t* initialise(int* priority, bool /*progress_threads*/,
                                   bool /*mpi_threads*/) noexcept {
   static mca_pml_base_module_t module = make_module();
@@ -103,7 +103,7 @@ int finalise() noexcept {
   Stack::start_closing();
   while (!Stack::worker().drained()) opal_progress();
   settle_warnings();
-  wait_for_job();  // Meanwhile the keeper answers those who are not yet drained.
+  wait_for_job();  // Meanwhile the keeper answers the ranks that are not yet drained.
   opal_progress_unregister(progress);
   remove_wait_hooks();
   Stack::close();
@@ -123,7 +123,8 @@ int register_component() noexcept {
 mca_pml_base_component_t make_component() noexcept {
   mca_pml_base_component_t component = identify_pml();
   mca_base_component_t& base = component.pmlm_version;
-  base.mca_component_major_version = endpoint::kWireVersion;  // What must agree between hosts.
+  // Open MPI checks that all hosts agree on this number.
+  base.mca_component_major_version = endpoint::kWireVersion;
   base.mca_register_component_params = register_component;
   component.pmlm_init = initialise;
   component.pmlm_finalize = finalise;

@@ -1,4 +1,4 @@
-// Who is waiting for or testing a persistent request, where there may be several threads.
+// Counts the observers of a persistent request: the threads that are waiting for it or testing it.
 #pragma once
 
 #include <atomic>
@@ -22,7 +22,7 @@ class ObservedRequest : public ompi_request_t {
   }
   void leave() noexcept { --observers_; }
 
-  // Fails if there is any. Otherwise none enters until admit_observers().
+  // Fails if the request has an observer. Otherwise enter() blocks until admit_observers().
   [[nodiscard]] bool try_exclude_observers() noexcept {
     int none = 0;
     return observers_.compare_exchange_strong(none, -kExcluded);

@@ -20,7 +20,8 @@ int progress() noexcept {
   protocol::Worker& worker = Stack::worker();
   unsigned events = InTest::take_poll() ? worker.glance(finished) : worker.progress(finished);
   for (; protocol::Request* const request = finished.pop_front(); ++events) {
-    if (std::exchange(request->bare, false)) continue;  // Its blocking call sees that.
+    // A bare request's blocking call polls this flag.
+    if (std::exchange(request->bare, false)) continue;
     if (request->is_series) {
       static_cast<CollectiveRequest*>(request)->complete(false);
     } else if (request->is_send) {

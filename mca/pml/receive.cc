@@ -48,7 +48,8 @@ int irecv(void* base, std::size_t count, ompi_datatype_t* datatype, int source, 
 int recv(void* base, std::size_t count, ompi_datatype_t* datatype, int source, int tag,
          ompi_communicator_t* communicator, ompi_status_public_t* status) noexcept {
   const Pattern pattern = Pattern::of(source, tag, communicator);
-  // It needs no Open MPI request, unless other threads must be able to wait beside it.
+  // A blocking receive needs no Open MPI request, unless other threads must be able to wait beside
+  // it.
   if (const auto range = plain(base, count, datatype); range && !opal_using_threads()) [[likely]] {
     protocol::Receive receive;
     receive.envelope = pattern.envelope;
@@ -90,7 +91,7 @@ int mrecv(void* base, std::size_t count, ompi_datatype_t* datatype, ompi_message
   return static_cast<ReceiveRequest*>(request)->wait_and_release(status);
 }
 
-// With `message`, it claims what it finds.
+// Serves all four probes. With `message`, the probe claims the message that it finds.
 template <auto Poll = progress_for_test>
 int improbe(int source, int tag, ompi_communicator_t* communicator, int* matched,
             ompi_message_t** message, ompi_status_public_t* status) noexcept {

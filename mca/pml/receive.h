@@ -24,7 +24,7 @@ class ReceiveRequest final : public Request<ReceiveRequest>, public protocol::Re
     pattern_ = pattern;
     blocking = blocks;
   }
-  // With `claimed`, it takes that message whatever its pattern.
+  // With `claimed`, the receive takes that message whatever its own pattern is.
   int start(protocol::MessageId claimed = protocol::MessageId::kNone) noexcept;
   void cancel() noexcept;
   void on_finished(bool at_once) noexcept;

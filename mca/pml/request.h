@@ -52,7 +52,7 @@ class Request : public ObservedRequest {
     return request;
   }
 
-  // Lets go of it for the program, or for the worker.
+  // Drops the reference of the program, or that of the worker.
   void release() noexcept {
     if (add(holders_, -1) != 0) return;
     OMPI_REQUEST_FINI(this);
@@ -62,7 +62,7 @@ class Request : public ObservedRequest {
     next_free_ = std::exchange(free_list, static_cast<Self*>(this));
   }
 
-  // For a blocking call. Returns the request's error code.
+  // Waits as a blocking call does, and returns the request's error code.
   int wait_and_release(ompi_status_public_t* status) noexcept {
     ompi_request_t* const self = this;
     const auto during = Stack::worker().in_call();
@@ -70,7 +70,8 @@ class Request : public ObservedRequest {
     ompi_request_wait_completion(this);
     after_wait();
     if (status != MPI_STATUS_IGNORE) {
-      const int error = status->MPI_ERROR;  // Only a call that gives several statuses sets it.
+      // MPI sets this field only in calls that give several statuses.
+      const int error = status->MPI_ERROR;
       *status = req_status;
       status->MPI_ERROR = error;
     }
@@ -86,8 +87,9 @@ class Request : public ObservedRequest {
  protected:
   [[nodiscard]] Buffer& buffer() noexcept { return buffer_; }
 
-  // The worker holds it from here to complete(). It may be started again, or freed, by a callback
-  // or by another thread before complete() has returned, hence a count and not a flag.
+  // The worker holds a reference from here to complete(). The request may be started again, or
+  // freed, by a callback or by another thread before complete() has returned, hence a count and not
+  // a flag.
   void activate() noexcept {
     add(holders_, 1);
     req_complete = REQUEST_PENDING;
@@ -95,7 +97,8 @@ class Request : public ObservedRequest {
     req_status.MPI_ERROR = OMPI_SUCCESS;
     req_status._cancelled = 0;
   }
-  // `at_once` means that the call that started it is still going on, so that nobody can be waiting.
+  // `at_once` means that the call that started the request is still going on, so that nobody can be
+  // waiting.
   void complete(bool at_once) noexcept {
     const bool failed = req_status.MPI_ERROR != OMPI_SUCCESS;
     {
@@ -106,7 +109,7 @@ class Request : public ObservedRequest {
     release();
   }
 
-  // Returns the new count.
+  // Changes a count, atomically only if there may be several threads. Returns the new count.
   static int add(std::atomic<int>& count, int change) noexcept {
     if (opal_using_threads()) return count.fetch_add(change) + change;
     const int sum = count.load(std::memory_order_relaxed) + change;
@@ -115,8 +118,8 @@ class Request : public ObservedRequest {
   }
 
  private:
-  // Requests come back only through progress(), which a program that frees them all and never
-  // waits would not enter.
+  // Requests come back only through progress(), which a program that frees them all and never waits
+  // would not enter. So one in this many frees of an incomplete request polls.
   static constexpr int kAbandonedPerPoll = 64;
 
   void free_for_program() noexcept {

@@ -43,7 +43,7 @@ int isend(const void* base, std::size_t count, ompi_datatype_t* datatype, int ra
 int send(const void* base, std::size_t count, ompi_datatype_t* datatype, int rank, int tag,
          mca_pml_base_send_mode_t mode, ompi_communicator_t* communicator) noexcept {
   const auto range = plain(base, count, datatype);
-  // It needs no Open MPI request, unless other threads must be able to wait beside it.
+  // A blocking send needs no Open MPI request, unless other threads must be able to wait beside it.
   if (mode == MCA_PML_BASE_SEND_BUFFERED || !range || opal_using_threads()) [[unlikely]] {
     return send_by_request(base, count, datatype, rank, tag, mode, communicator);
   }
@@ -119,7 +119,7 @@ int SendRequest::start_buffered() noexcept {
   buffered_copy.synchronous = buffered_copy.buffered_ = false;
   buffered_copy.attached_space_ = space;
   const int result = buffered_copy.start();
-  serial = buffered_copy.serial;  // By this, a cancellation names the message.
+  serial = buffered_copy.serial;  // A cancellation names the message by its serial number.
   buffered_copy.release();
   return result;
 }

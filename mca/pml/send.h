@@ -20,13 +20,15 @@ class SendRequest final : public Request<SendRequest>, public protocol::Send {
   [[nodiscard]] int start_buffered() noexcept;
   [[nodiscard]] bool reopen() noexcept;
 
-  // What it waits for: the send, and the answer to its cancellation.
+  // How many events the request still waits for: the end of the send, and the answer to its
+  // cancellation.
   std::atomic<int> outstanding_{0};
-  SendRequest* to_cancel_ = nullptr;  // In a request that is the cancellation of that one.
+  // If this request is a cancellation, the send that it cancels.
+  SendRequest* to_cancel_ = nullptr;
   bool cancelling_ = false;
   bool buffered_ = false;
   void* attached_space_ =
-      nullptr;  // In the buffer of MPI_Buffer_attach, if the payload lies there.
+      nullptr;  // The payload's place in the buffer of MPI_Buffer_attach, if it lies there.
 };
 
 }  // namespace roceway::mca

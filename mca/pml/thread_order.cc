@@ -2,7 +2,7 @@
 
 namespace roceway::mca {
 
-// Between the two, ThreadSanitizer ignores what this thread reads and writes.
+// Between these two calls, ThreadSanitizer ignores what this thread reads and writes.
 [[gnu::weak]] void start_ignoring(const char* file, int line) noexcept
     asm("AnnotateIgnoreReadsBegin");
 [[gnu::weak]] void stop_ignoring(const char* file, int line) noexcept asm("AnnotateIgnoreReadsEnd");

@@ -1,5 +1,6 @@
 // One thread may complete a request for which another waits. Open MPI orders the two by atomics,
-// which ThreadSanitizer cannot see in a program that was built with it. This tells it.
+// which ThreadSanitizer cannot see in a program that was built with it. These annotations tell the
+// sanitizer of that order.
 #pragma once
 
 #include "base/os/thread_sanitizer.h"
@@ -28,7 +29,7 @@ class Completing {
 inline void after_wait() noexcept { tsan::acquire(&completions); }
 
 // A communicator's modules are made by whichever thread polls, while its own thread waits in Open
-// MPI. This ends their making, and after_wait() comes before their use.
+// MPI. This call ends their making, and after_wait() comes before their use.
 inline void after_making_module() noexcept { tsan::release(&completions); }
 
 }  // namespace roceway::mca

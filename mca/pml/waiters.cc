@@ -20,13 +20,13 @@ struct Sleeper : Link<Sleeper> {
 };
 
 std::mutex waiters_mutex;
-// Under that.
+// waiters_mutex guards `sleepers` and `has_poller`.
 List<Sleeper> sleepers;
 bool has_poller = false;
 
 std::atomic<unsigned> sleeping{0};
 std::atomic<unsigned> failures{0};
-// A callback that it runs may wait too.
+// The polling thread may run a callback that waits too, and must not then sleep.
 thread_local bool is_poller = false;
 
 template <typename Done>
@@ -70,7 +70,7 @@ void await_requests(std::span<ompi_request_t* const> requests) noexcept {
   if (!opal_using_threads() || is_poller) return;
   unsigned seen = failures;
   if (any_has_failed(requests)) return;
-  // The last is the likeliest to end last.
+  // The last request is the likeliest to end last.
   for (std::size_t left = requests.size(); left != 0; --left) {
     const ompi_request_t& request = *requests[left - 1];
     while (request.req_type == OMPI_REQUEST_PML && !is_complete(request)) {
@@ -87,7 +87,8 @@ void await_completion(const ompi_request_t& request) noexcept {
 
 void wake_waiters(const ompi_request_t& request, bool failed) noexcept {
   if (failed) ++failures;
-  // Open MPI has completed it with an atomic exchange. This one orders that before the look.
+  // Open MPI has completed the request with an atomic exchange. The read-modify-write here orders
+  // that exchange before the look at the sleepers.
   if (sleeping.fetch_add(0) == 0) return;
   const std::lock_guard hold{waiters_mutex};
   for (Sleeper& sleeper : sleepers) {

@@ -14,15 +14,18 @@ namespace roceway::mca {
 }
 [[nodiscard]] bool any_has_failed(std::span<ompi_request_t* const> requests) noexcept;
 
-// Open MPI has such a scheme, in which a thread that is woken spins until its waker has left the
-// call. If both share a core, that takes a whole time slice. So its waits are entered only after
-// this.
+// In Open MPI's own scheme for waiting threads, a thread that is woken spins until its waker has
+// left the call. If both share a core, that takes a whole time slice. So Open MPI's waits are
+// entered only after await_requests().
 //
-// Returns when all of the PML's among `requests` have completed, or when a request has failed.
+// Returns when all of the PML's requests among `requests` have completed, or when a request has
+// failed.
 void await_requests(std::span<ompi_request_t* const> requests) noexcept;
-// The same for one request of any kind, whose completion calls wake_waiters().
+// Returns when `request` has completed. It may be of any kind whose completion calls
+// wake_waiters().
 void await_completion(const ompi_request_t& request) noexcept;
-// For a request that has just completed, where there may be several threads.
+// Wakes the thread that waits for a request which has just completed, or all threads if the request
+// has failed.
 void wake_waiters(const ompi_request_t& request, bool failed) noexcept;
 
 }  // namespace roceway::mca

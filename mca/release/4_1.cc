@@ -98,7 +98,8 @@ std::string host_of(const ompi_proc_t& process) {
 bool fence() noexcept { return opal_pmix.fence(nullptr, 0) == OPAL_SUCCESS; }
 
 // Open MPI's lookup_nb() hands its callback a status that was never set, so a thread has to block.
-// Its question must reach the server before what the caller publishes next.
+// That thread's question must reach the server before what the caller publishes next, so the thread
+// gets a head start.
 bool await_value(const std::string& key, Answer& answer) noexcept {
   constexpr std::chrono::milliseconds kHeadStart{250};
   if (opal_pmix.lookup == nullptr) return false;

@@ -1,4 +1,4 @@
-// Makes the headers of Open MPI 4.1 compile as C++, and has what is needed of them inline.
+// Makes the headers of Open MPI 4.1 compile as C++, and defines the inline part of release.h.
 #pragma once
 
 #include <cstdint>

@@ -44,7 +44,7 @@ bool has_context(const ompi_communicator_t& communicator) noexcept {
   return id.cid_sub.u64 == 0 && id.cid_base >> 32 == 0 && centred >> kSerialBits == 0;
 }
 
-// The query asks only for the name of the accelerator component that was chosen.
+// MPIX_Query_cuda_support() looks only at the name of the accelerator component that was chosen.
 void offer_gpu_memory(IsOnGpu is_on_gpu, MoveMemory move) noexcept {
   auto& name = opal_accelerator_base_selected_component.base_version.mca_component_name;
   if (std::strcmp(name, "null") != 0) return;

@@ -1,4 +1,4 @@
-// Makes the headers of Open MPI 5.0 compile as C++, and has what is needed of them inline.
+// Makes the headers of Open MPI 5.0 compile as C++, and defines the inline part of release.h.
 #pragma once
 
 #include <cstddef>
@@ -61,7 +61,7 @@ using InfoText = const char*;
 
 // A communicator that is made from a group has no parent on which its ranks could agree on an
 // index. Its extended ID is a serial number from the launcher and, for an intercommunicator, one
-// more byte. They become a context above all indices.
+// more byte. The two become a context above all indices.
 inline constexpr unsigned kSerialBits = 23;
 inline constexpr unsigned kSubByte = 3;
 

@@ -6,7 +6,8 @@ namespace roceway::collective {
 namespace {
 
 constexpr std::size_t kKiB = 1024;
-// With two levels and this many ranks, every size gains.
+// With two levels (several hosts, and several ranks on a host) and this many ranks, every size
+// gains.
 constexpr int kManyRanks = 32;
 
 }  // namespace

@@ -19,9 +19,9 @@ enum class Collective : std::uint8_t {
   kAlltoallv,
 };
 
-// `size` is that of a block for an all-to-all, and else that of a rank's larger buffer. It has no
-// say for kAlltoallv, where each rank has its own. No setting and no property of a host has a say,
-// since those may differ between ranks.
+// `size` is that of a block for an all-to-all, and else that of a rank's larger buffer. The size is
+// ignored for kAlltoallv, where each rank has its own. The choice depends on no setting and no
+// property of a host, since those may differ between ranks.
 [[nodiscard]] bool is_worth_it(Collective collective, const Placement& placement, std::size_t size,
                                bool blocking) noexcept;
 

@@ -1,4 +1,5 @@
-// Goes through a schedule. It does the copies and reductions itself, and no I/O.
+// Goes through a schedule. The cursor does the copies and reductions itself, and hands the
+// transfers to its caller.
 #pragma once
 
 #include <array>
@@ -17,15 +18,16 @@ using Kernel = protocol::rma::Operation::Kernel;
 using Areas = std::array<std::byte*, 3>;
 
 // Steps start in order, each as soon as no open transfer stands in its way. So the timing of
-// messages has no say in the result.
+// messages does not affect the result.
 class Cursor {
  public:
   struct Transfer {
     std::size_t step;
-    MutableBytes memory;  // With the gaps between its pieces.
+    MutableBytes memory;  // Includes the gaps between the step's pieces.
   };
 
-  // It borrows all three until done(). The kernel is needed only for reductions.
+  // Borrows the schedule, the areas' memory and the kernel until done(). The kernel is needed only
+  // for reductions.
   void start(const Schedule& schedule, const Areas& areas, Kernel kernel) noexcept;
   // The next send or receive, if it may start now.
   [[nodiscard]] std::optional<Transfer> poll_transfer();
@@ -35,7 +37,8 @@ class Cursor {
   [[nodiscard]] std::size_t footprint() const noexcept { return open_.capacity() * sizeof(Open); }
 
  private:
-  // A step waits for the transfers that are more ticks before it, which bounds how many are open.
+  // A step waits for the transfers that are more than this many ticks before it, which bounds how
+  // many are open.
   static constexpr Tick kWindow = 2 * kRound;
 
   struct Open {
@@ -45,7 +48,7 @@ class Cursor {
     bool writes;
   };
 
-  // Through integers, as an area may start at MPI_BOTTOM, which is null.
+  // The address is computed in integers, as an area may start at MPI_BOTTOM, which is null.
   [[nodiscard]] std::uint64_t address(Place place) const noexcept {
     return address_of(areas_[static_cast<std::size_t>(place.area)]) +
            static_cast<std::uint64_t>(place.offset);
@@ -60,7 +63,7 @@ class Cursor {
   std::size_t next_ = 0;
   bool has_hazards_ = true;
   std::size_t open_count_ = 0;
-  std::vector<Open> open_;  // Oldest first. It stays empty if there are no hazards.
+  std::vector<Open> open_;  // The open transfers, oldest first. Empty if there are no hazards.
 };
 
 }  // namespace roceway::collective

@@ -24,7 +24,7 @@ void Execution::bind(std::byte* input, std::byte* output, Kernel kernel) {
   if (const std::size_t size = schedule().scratch_size(); size > scratch_size_) {
     scratch_ = std::make_unique_for_overwrite<std::byte[]>(size);
     scratch_size_ = size;
-    scratch_[0] = {};  // A barrier sends it.
+    scratch_[0] = {};  // A barrier sends this byte, so it must have a value.
   }
   payload.size = plan_->bytes;
   areas_ = {input, output, scratch_.get()};

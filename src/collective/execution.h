@@ -16,7 +16,7 @@ namespace roceway::collective {
 
 // All that a schedule and its peers depend on, if all blocks have one size.
 struct Shape {
-  std::uint64_t communicator = 0;  // From 1. No other ever has that number.
+  std::uint64_t communicator = 0;  // A serial number from 1, which is never used again.
   Collective collective{};
   Operand operand{};
   int root = 0;
@@ -24,18 +24,20 @@ struct Shape {
   bool operator==(const Shape&) const = default;
 };
 
-// Fill in schedule(), call prepare(), and post it to the worker, as often as wanted. Its messages
-// have its `envelope`, whose source is this rank. It keeps its memory for the next schedule.
+// Fill in schedule(), call prepare(), and post the execution to the worker, as often as wanted. The
+// messages have the execution's `envelope`, whose source is this rank. An execution keeps its
+// memory for the next schedule.
 class Execution : public protocol::Series {
  public:
   [[nodiscard]] Schedule& schedule() noexcept { return plan_->schedule; }
   // Makes schedule() an empty one.
   void clear() noexcept { select_empty(plans_.front()); }
-  // Returns whether it has kept a schedule of that shape, which schedule() then is. Otherwise that
-  // is an empty one, which is kept once it is filled in.
+  // Makes schedule() the cached schedule of that shape, and returns true if there was one.
+  // Otherwise schedule() is empty, and is cached as the caller fills it in.
   [[nodiscard]] bool select_cached(const Shape& shape) noexcept;
 
-  // Throws std::bad_alloc. `peer_of` gives the protocol::Peer of a rank.
+  // Binds the schedule to its buffers and peers. `peer_of` gives the protocol::Peer of a rank.
+  // Throws std::bad_alloc.
   template <typename PeerOf>
   void prepare(std::byte* input, std::byte* output, Kernel kernel, PeerOf peer_of) {
     if (plan_->peers.empty()) {
@@ -52,19 +54,19 @@ class Execution : public protocol::Series {
   [[nodiscard]] bool truncated() const noexcept { return truncated_; }
 
   [[nodiscard]] virtual std::size_t footprint() const noexcept;
-  // Frees the memory that it keeps.
+  // Frees the cached schedules and the scratch memory.
   virtual void shrink() noexcept;
 
  private:
-  // A program's loop has a few collectives. Making one again takes a quarter of a small one's time
-  // within a host.
+  // A program's loop has a few collectives. Making a schedule again takes a quarter of a small
+  // collective's time within a host.
   static constexpr std::size_t kCachedPlans = 4;
 
   struct Plan {
     Shape shape;
     Schedule schedule;
-    std::vector<protocol::Peer*> peers;  // For each step, once it is prepared.
-    std::size_t bytes = 0;               // That it moves.
+    std::vector<protocol::Peer*> peers;  // The peer of each step, after prepare().
+    std::size_t bytes = 0;               // What the schedule sends and receives.
   };
   template <typename Base>
   struct Transfer : Base {
@@ -84,7 +86,7 @@ class Execution : public protocol::Series {
             int source) noexcept;
 
   std::array<Plan, 1 + kCachedPlans>
-      plans_;  // The first has no shape. The others are replaced in turn.
+      plans_;  // The first plan has no shape and is not cached. The others are replaced in turn.
   Plan* plan_ = &plans_.front();
   std::size_t replaced_ = 0;
   std::unique_ptr<std::byte[]> scratch_;

@@ -1,4 +1,4 @@
-// Requests that wait for their next use, and keep their memory for it within a budget.
+// A free list of requests, which keep their memory for their next use within a budget.
 #pragma once
 
 #include <cassert>
@@ -9,19 +9,19 @@
 namespace roceway::collective {
 
 struct FreeListEntry : Link<FreeListEntry> {
-  std::size_t kept = 0;  // Its footprint, while it is a entry.
+  std::size_t kept = 0;  // The entry's footprint, while it is on the list.
 };
 
-// T is a FreeListEntry with footprint() and shrink(). The one that was used last is used next, and
-// the one that has lain longest is the first to lose its memory.
+// T is a FreeListEntry with footprint() and shrink(). The entry that was used last is used next,
+// and the entry that has lain longest is the first to lose its memory.
 template <typename T>
 class FreeList {
  public:
-  // Fresh memory costs a page fault for each page.
+  // The most memory that the entries keep in all. Fresh memory costs a page fault for each page.
   static constexpr std::size_t kMostKept = std::size_t{32} << 20;
   static constexpr std::size_t kMostEntries = 1024;
 
-  // Null if there is none.
+  // Returns null if the list is empty.
   [[nodiscard]] T* take() noexcept { return remove(warm_.empty() ? cold_.back() : warm_.back()); }
 
   void give(T& entry) noexcept {
@@ -38,7 +38,7 @@ class FreeList {
     }
   }
 
-  // Deletes the oldest.
+  // Deletes the oldest entries, until at most `most` are left.
   void trim(std::size_t most = kMostEntries) noexcept {
     while (count_ > most) delete remove(cold_.empty() ? warm_.front() : cold_.front());
   }
@@ -57,7 +57,8 @@ class FreeList {
     return entry;
   }
 
-  // Both have the oldest first.
+  // Warm entries still have their memory, and cold ones have lost it. Both lists have the oldest
+  // first.
   List<T, FreeListEntry> warm_;
   List<T, FreeListEntry> cold_;
   std::size_t kept_ = 0;

@@ -1,4 +1,5 @@
-// The payload of a send whose pieces lie apart. The transport copies them as it would any other.
+// The payload of a send whose pieces lie apart. The transport packs them as it would a derived
+// datatype.
 #pragma once
 
 #include <algorithm>
@@ -11,7 +12,7 @@ namespace roceway::collective {
 
 class Pieces final : public protocol::Packer {
  public:
-  // It borrows `step`, whose first piece is at `first`.
+  // Borrows `step`, whose first piece is at `first`.
   [[nodiscard]] protocol::Payload payload(const Step& step, std::byte* first) noexcept {
     if (step.count == 1) return {first, step.size};
     step_ = &step;

@@ -20,9 +20,10 @@ class Placement {
   [[nodiscard]] int most_on_a_host() const noexcept { return most_; }
 
   [[nodiscard]] int host_of(int rank) const noexcept { return positions_[rank].host; }
-  // Its number among the ranks of its host.
+  // The rank's number among the ranks of its host.
   [[nodiscard]] int index_of(int rank) const noexcept { return positions_[rank].index; }
-  // These two take the number of a host around the circle of hosts, up to one turn either way.
+  // ranks_on() and members() take the number of a host around the circle of hosts, up to one turn
+  // either way.
   [[nodiscard]] int ranks_on(int host) const noexcept {
     return static_cast<int>(members(host).size());
   }
@@ -43,7 +44,7 @@ class Placement {
 
   std::vector<Position> positions_;
   std::vector<int> by_host_;
-  std::vector<int> starts_;  // Of each host in `by_host_`, and then its end.
+  std::vector<int> starts_;  // Where each host starts in `by_host_`, and then the end.
   int fewest_ = 0;
   int most_ = 0;
 };

@@ -27,7 +27,7 @@ inline constexpr Place kOutput{Area::kOutput};
 // The time at which a step is meant to start, by a clock on which all ranks agree.
 using Tick = std::size_t;
 // A message is used this long after it was sent. The segments of a pipeline start a tick apart, so
-// so many of them are in flight in each of its rounds.
+// this many of them are in flight in each of its rounds.
 inline constexpr Tick kRound = 2;
 
 struct Step {
@@ -45,19 +45,20 @@ struct Step {
 
   [[nodiscard]] bool is_transfer() const noexcept { return kind <= Kind::kReceive; }
   [[nodiscard]] std::size_t bytes() const noexcept { return count * size; }
-  // From the start of its first piece to the end of its last.
+  // The bytes from the start of the first piece to the end of the last.
   [[nodiscard]] std::size_t extent() const noexcept { return (count - 1) * stride + size; }
 };
 
-// It gives the result that its steps would give one after another, and messages between two ranks
-// match in that order. It cannot deadlock, even if every send waits for its receive, provided that
+// A schedule gives the result that its steps would give one after another, and messages between two
+// ranks match in that order. A schedule cannot deadlock, even if every send waits for its receive,
+// provided that
 // - a send and its receive have the same tick, and
 // - no step touches what a receive of the same tick writes, or writes what a send of it reads.
 //
 // Steps may be added out of the order of their ticks. A step of no bytes is left out.
 class Schedule {
  public:
-  // Keeps its memory for the next use.
+  // Empties the schedule, and keeps its memory for the next use.
   void clear() noexcept {
     steps_.clear();
     scratch_size_ = 0;
@@ -90,8 +91,8 @@ class Schedule {
     add({Step::Kind::kCopy, 0, tick, to, from, size, count, stride});
   }
 
-  // No step touches what a receive before it writes, or writes what a send before it reads. So all
-  // start at once, however many they are.
+  // Promises that no step touches what a receive before it writes, or writes what a send before it
+  // reads. All steps then start at once, however many they are.
   void rule_out_hazards() noexcept { has_hazards_ = false; }
 
   // Puts the steps in the order of their ticks, and within a tick in the order of their adding.

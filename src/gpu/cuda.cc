@@ -113,13 +113,13 @@ class CudaDriver final : public Driver {
     unsigned managed = 0;
     int ordinal = 0;
     std::array<void*, 4> values{&type, static_cast<void*>(&context), &managed, &ordinal};
-    // It fails while the driver is not started.
+    // The query fails while the driver is not started.
     if (api_.cuPointerGetAttributes.attempt(attributes.size(), attributes.data(), values.data(),
                                             address_of(address)) != 0) {
       return {};
     }
-    // What comes from a pool or from cuMemCreate has no context, and may be called the host's
-    // though it is not. The driver copies it rightly in either case.
+    // Memory that comes from a pool or from cuMemCreate has no context, and may be called the
+    // host's though it is not. The driver copies it rightly in either case.
     const bool is_pinned = type == cuda::MemoryType::kHost && context != nullptr;
     if (managed == 0 && (type == cuda::MemoryType::kUnknown || is_pinned)) return {};
     const std::lock_guard hold{mutex_};

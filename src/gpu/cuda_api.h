@@ -62,7 +62,7 @@ struct Api {
   ROCEWAY_GPU_FUNCTION(cuMemGetHandleForAddressRange, void*, Address, std::size_t, unsigned,
                        std::uint64_t);  // From CUDA 11.7.
 
-  // No job calls these.
+  // Only `roceway info` calls the rest.
   ROCEWAY_GPU_FUNCTION(cuInit, unsigned);
   ROCEWAY_GPU_FUNCTION(cuDriverGetVersion, int*);
   ROCEWAY_GPU_FUNCTION(cuDeviceGetCount, int*);

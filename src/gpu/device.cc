@@ -14,8 +14,8 @@ using protocol::rma::Run;
 // The largest pitch that NVIDIA's and AMD's devices report.
 constexpr std::int64_t kLargestPitch = (std::int64_t{1} << 31) - 1;
 
-// A driver refuses a copy that reaches over two allocations, as a datatype may. Its halves are
-// tried.
+// A driver refuses a copy that reaches over two allocations, as a datatype may. The halves of a
+// refused copy are tried in turn.
 void start_copy(Stream& stream, const Copy& copy) {
   if (stream.start(copy)) return;
   if (copy.rows == 1 && copy.width == 1) {

@@ -15,7 +15,7 @@ using protocol::rma::Layout;
 
 enum class Direction : std::uint8_t { kToHost, kToDevice };
 
-// Any thread may call it. The calls throw Error.
+// Any thread may call a Device. Its calls throw Error.
 class Device {
  public:
   // The copy of a chunk takes about as long as the driver's calls for it.
@@ -29,25 +29,26 @@ class Device {
 
   explicit Device(std::unique_ptr<Stream> stream);
 
-  // Null if all are in use.
+  // Returns null if all chunks are in use.
   [[nodiscard]] Chunk* take_chunk() noexcept;
-  // No copy may be open on it.
+  // No copy may be open on the chunk.
   void give_back(Chunk& chunk) noexcept;
 
-  // For the start of each MPI call. Many programs leave a cudaMemcpy() or a cudaMemset() unfinished
-  // before it. Work that they launch afterwards may wait for a peer, so a copy must not wait for
-  // that.
+  // Makes later copies wait for the work that is now in the default stream. Each MPI call starts
+  // with this, as many programs leave a cudaMemcpy() or a cudaMemset() unfinished before the call.
+  // Work that they launch afterwards may wait for a peer, so a copy must not wait for that.
   void follow_default_stream() { stream_->follow_default_stream(); }
 
   // Starts to copy between the front of `chunk` and the next `size` bytes of `layout`.
   void start(Direction direction, Layout& layout, Chunk& chunk, std::size_t size);
   void await(const Chunk& chunk) { stream_->await(chunk.copied); }
 
-  // These two go through a chunk that is kept for them, and return when the copy has been made.
+  // read_now() and write_now() go through a chunk that is kept for them, and return when the copy
+  // has been made.
   void read_now(Layout& layout, MutableBytes out);
   void write_now(Layout& layout, Bytes in);
 
-  // It first waits for what a copy would wait for.
+  // Exports memory as a dma-buf, after waiting for the work that a copy would wait for.
   [[nodiscard]] std::optional<DmaBuf> export_memory(MutableBytes memory);
 
  private:

@@ -14,7 +14,7 @@ namespace roceway::gpu {
 
 struct Location {
   Device* device = nullptr;  // Null for the host's memory, pinned or not.
-  bool managed = false;      // The processor may touch it too, which moves its pages.
+  bool managed = false;      // The processor may touch the memory too, which moves its pages.
 };
 
 struct Inventory {
@@ -25,16 +25,16 @@ struct Inventory {
 class Driver {
  public:
   virtual ~Driver() = default;
-  // Any thread may call it. It does not start the driver: until the program has, all memory is the
-  // host's. Throws Error.
+  // Finds the GPU that holds `address`. Any thread may call this. It does not start the driver:
+  // until the program has, all memory is the host's. Throws Error.
   [[nodiscard]] virtual Location locate(const void* address) = 0;
-  // It starts the driver. Throws Error.
+  // Starts the driver, and lists its version and its devices. Throws Error.
   [[nodiscard]] virtual Inventory take_inventory() = 0;
 };
 
 struct Vendor {
   const char* name;
-  // Of its library's file. Python's packages put a hash after the name.
+  // How the file name of the vendor's library starts. Python's packages put a hash after the name.
   std::array<std::string_view, 2> prefixes;
   std::span<const char* const> sonames;
   // `library` is a handle of dlopen(), which must stay open.

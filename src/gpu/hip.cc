@@ -110,8 +110,8 @@ class HipDriver final : public Driver {
     if (version == 0) return {};
     hip::PointerAttributes attributes;
     if (api_.hipPointerGetAttributes.attempt(&attributes, address) != 0) {
-      // Before HIP 6 that is the answer for the host's memory. The program would take the error for
-      // one of its next kernel.
+      // Before HIP 6 an error is the answer for the host's memory. The program would take the error
+      // for one of its next kernel.
       api_.hipGetLastError.attempt();
       return {};
     }
@@ -126,7 +126,7 @@ class HipDriver final : public Driver {
   Inventory take_inventory() override {
     int count = 0;
     int version = 0;
-    api_.hipGetDeviceCount.attempt(&count);  // With no device, these fail.
+    api_.hipGetDeviceCount.attempt(&count);  // With no device, both queries fail.
     api_.hipRuntimeGetVersion.attempt(&version);
     Inventory inventory;
     if (version != 0) {

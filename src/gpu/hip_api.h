@@ -51,7 +51,7 @@ struct Api {
   ROCEWAY_GPU_FUNCTION(hipMemcpy2DAsync, void*, std::size_t, const void*, std::size_t, std::size_t,
                        std::size_t, unsigned, Handle);
 
-  // No job calls these.
+  // Only `roceway info` calls the rest.
   ROCEWAY_GPU_FUNCTION(hipGetDeviceCount, int*);
   ROCEWAY_GPU_FUNCTION(hipDeviceGetName, char*, int, int);
 };

@@ -11,16 +11,16 @@
 namespace roceway::gpu {
 namespace {
 
-// The allocator keeps smaller ones itself.
+// The allocator keeps smaller blocks itself.
 constexpr std::size_t kSmallestCached = std::size_t{128} << 10;
 constexpr std::size_t kLargestCached = std::size_t{128} << 20;
 
 struct BlockCache {
   std::mutex mutex;
-  std::array<HostBuffer::Block, 4> blocks;  // The one that was freed last comes first.
+  std::array<HostBuffer::Block, 4> blocks;  // The block freed last comes first.
 };
 
-// It is never destroyed, as the keeper may outlive static objects.
+// The cache is never destroyed, as the keeper may outlive static objects.
 union ImmortalCache {
   constexpr ImmortalCache() noexcept : cache{} {}
   ~ImmortalCache() {}

@@ -7,8 +7,8 @@
 
 namespace roceway::gpu {
 
-// Fresh memory costs a page fault for each page, so the last few that were freed are used again.
-// Any thread may make and free one.
+// Fresh memory costs a page fault for each page, so the last few buffers that were freed are used
+// again. Any thread may make and free a buffer.
 class HostBuffer {
  public:
   HostBuffer() = default;

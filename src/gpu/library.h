@@ -12,7 +12,7 @@ namespace roceway::gpu {
 template <typename Signature>
 class Function;
 
-// Each gives 0 for success.
+// A function of a driver. All of them return 0 for success.
 template <typename... Parameters>
 class Function<int(Parameters...)> {
  public:
@@ -26,8 +26,8 @@ class Function<int(Parameters...)> {
   int attempt(Parameters... arguments) const noexcept {
     return exists() ? pointer_(arguments...) : -1;
   }
-  // These two throw Error. The first returns false for an invalid value, which is 1 to both
-  // vendors.
+  // accepts() and the call operator throw Error. accepts() instead returns false for an invalid
+  // value, which is 1 to both vendors.
   [[nodiscard]] bool accepts(Parameters... arguments) const {
     const int status = attempt(arguments...);
     if (status != 0 && status != 1) fail(status);

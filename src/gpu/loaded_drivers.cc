@@ -43,7 +43,7 @@ const Vendor* vendor_of(std::string_view path) noexcept {
   return nullptr;
 }
 
-// A vendor may have several, as a Python package brings its own copy.
+// A driver that is loaded. A vendor may have several, as a Python package brings its own copy.
 struct Loaded {
   std::string path;
   std::unique_ptr<Driver> driver;
@@ -100,7 +100,7 @@ class LoadedDrivers {
 
   std::atomic<const Loaded*> newest_{nullptr};
   std::atomic<std::uint64_t> loads_seen_{0};
-  std::mutex mutex_;  // For the rest.
+  std::mutex mutex_;  // Guards the members below.
   std::string marker_path_;
   const bool* threads_ = nullptr;
   void* marker_ = nullptr;

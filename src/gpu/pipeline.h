@@ -6,8 +6,9 @@
 
 namespace roceway::gpu {
 
-// One thread at a time may call it. It either reads or writes, and the calls throw Error. It holds
-// at most two chunks, and if the device has none to spare it copies without overlap.
+// One thread at a time may call a pipeline. A pipeline either reads or writes, and the calls throw
+// Error. It holds at most two chunks, and if the device has none to spare it copies without
+// overlap.
 class Pipeline {
  public:
   Pipeline(Device& device, Layout layout) noexcept : device_{device}, layout_{std::move(layout)} {}
@@ -15,18 +16,18 @@ class Pipeline {
   Pipeline& operator=(const Pipeline&) = delete;
   ~Pipeline() = default;
 
-  // The buffer must have as many bytes left as these are given.
+  // The buffer must have as many bytes left as read() or write() is given.
   void read(MutableBytes out);
   void write(Bytes in);
-  // Returns when all that was written is on the device. It is due before the pipeline is destroyed,
-  // unless the whole buffer has been read.
+  // Returns when all that was written is on the device. Must be called before the pipeline is
+  // destroyed, unless the whole buffer has been read.
   void finish();
 
  private:
   struct Stage {
     Device::Chunk* chunk = nullptr;
-    std::size_t size = 0;  // Of the copy that was started on it.
-    std::size_t used = 0;  // What the processor has read of it, or written.
+    std::size_t size = 0;  // Bytes of the copy that was started on the chunk.
+    std::size_t used = 0;  // Bytes that the processor has read or written.
     bool copying = false;
   };
 
@@ -38,7 +39,7 @@ class Pipeline {
   Device& device_;
   Layout layout_;
   Stage current_;
-  Stage other_;  // In reading it comes after the current one, and in writing before.
+  Stage other_;  // The stage after the current one in reading, and before it in writing.
 };
 
 }  // namespace roceway::gpu

@@ -22,9 +22,10 @@ struct Copy {
   std::size_t rows = 1;
 };
 
-// Any thread may call it, and keeps the device that it had selected. The calls throw Error.
+// Any thread may call a stream, and keeps the device that it had selected. The calls throw Error.
 //
-// It frees nothing: many programs reset the device before MPI_Finalize, and its handles with it.
+// A stream frees nothing: many programs reset the device before MPI_Finalize, and its handles with
+// it.
 class Stream {
  public:
   using Event = void*;
@@ -35,12 +36,12 @@ class Stream {
   [[nodiscard]] virtual Event make_event() = 0;
   // Later copies wait for the work that is in the device's default stream now, and for no other.
   virtual void follow_default_stream() = 0;
-  // Returns false if the driver finds its range invalid.
+  // Returns false if the driver finds the copy's range invalid.
   [[nodiscard]] virtual bool start(const Copy& copy) = 0;
   // The event is to occur when all copies so far have been made.
   virtual void record(Event event) = 0;
   virtual void await(Event event) = 0;
-  // Gives nothing if the driver or the memory does not allow it.
+  // Gives nothing if the driver or the memory does not allow the export.
   [[nodiscard]] virtual std::optional<DmaBuf> export_memory(MutableBytes memory) = 0;
 };
 

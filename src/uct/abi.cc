@@ -63,7 +63,7 @@ template <typename Attributes>
 ucs_status_t query_domain(uct_md_h domain, void* out) noexcept {
   const DomainFacts facts = calls.describe_domain(domain);
   Attributes attributes{};
-  // A build of UCX with assertions wants to be told that all are set.
+  // A build of UCX with assertions wants to be told that all fields are set.
   if constexpr (requires { attributes.field_mask; }) attributes.field_mask = ~std::uint64_t{0};
   attributes.flags = facts.flags;
   attributes.registration_cost = facts.registration_cost;

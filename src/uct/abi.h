@@ -32,19 +32,19 @@ struct Calls {
 // UCX's tables, which are never freed.
 struct Tables {
   uct_component_h component;
-  ucs_list_link_t* link;  // The component's, for UCX's list of them.
+  ucs_list_link_t* link;  // The component's link in UCX's list of components.
   const void* domain_operations;
   const void* internal_operations;
-  unsigned release;  // The minor.
+  unsigned release;  // The minor number of the UCX release.
 };
 
-// Once in a process. Throws Error if the UCX that is loaded is not supported.
+// Called once in a process. Throws Error if the UCX that is loaded is not supported.
 [[nodiscard]] Tables make_tables(const char* name, const Calls& calls);
 
-// For a worker of a process that has made its tables.
+// Polls a worker as uct_worker_progress() does. make_tables() must have been called.
 unsigned progress(uct_worker_h worker) noexcept;
 
-// Fills in all but the operations.
+// Fills in all of `interface` but its table of operations.
 void initialise(Interface& interface, const Tables& tables, uct_md_h domain, uct_worker_h worker,
                 const uct_iface_params_t& parameters) noexcept;
 

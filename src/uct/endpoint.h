@@ -17,7 +17,8 @@ struct Blocked;
 struct Cancelled;
 struct Unreported;
 
-// What only an endpoint needs that has had to wait, has failed or is cancelled.
+// The state of an endpoint that has had to wait, has failed or is cancelled. Other endpoints do
+// without it.
 struct Backlog : Link<Blocked>, Link<Cancelled>, Link<Unreported> {
   enum class State : std::uint8_t { kOpen, kCancelling, kCancelled };
 
@@ -25,7 +26,7 @@ struct Backlog : Link<Blocked>, Link<Cancelled>, Link<Unreported> {
 
   Endpoint& endpoint;
   Ring<uct_pending_req_t*> pending;
-  Ring<uct_completion_t*> completions;  // Of what is cancelled, once for each operation.
+  Ring<uct_completion_t*> completions;  // One entry for each cancelled operation.
   State state = State::kOpen;
   bool resuming = false;
 };
@@ -47,7 +48,7 @@ class Endpoint final : public uct_ep_t, public Link<Endpoint> {
   [[nodiscard]] endpoint::Token peer() const noexcept { return connection_.idle_state().token; }
   [[nodiscard]] Backlog& backlog();
 
-  // Not while an earlier request is pending.
+  // Whether a new operation may start. None may overtake a pending request.
   [[nodiscard]] bool may_start() const noexcept {
     return !connection_.failed() &&
            (!backlog_ || (!is_cancelled() && (backlog_->pending.empty() || backlog_->resuming)));
@@ -59,15 +60,15 @@ class Endpoint final : public uct_ep_t, public Link<Endpoint> {
     if (operation != nullptr) operation->callback.owner = this;
     return operation;
   }
-  // Why nothing was taken.
+  // The status for a call whose operation could not start.
   [[nodiscard]] ucs_status_t rejection() const noexcept {
     return is_cancelled() ? UCS_ERR_CANCELED : connection_.failed() ? kFailed : UCS_ERR_NO_RESOURCE;
   }
   [[nodiscard]] endpoint::Callback callback_for(uct_completion_t* completion) const noexcept;
   [[nodiscard]] ucs_status_t flush(uct_completion_t* completion) noexcept;
-  // A flush with UCT_FLUSH_FLAG_CANCEL. It does not wait for the peer.
+  // A flush with UCT_FLUSH_FLAG_CANCEL, which does not wait for the peer.
   [[nodiscard]] ucs_status_t cancel(uct_completion_t* completion) noexcept;
-  // Calls the next completion of what was cancelled.
+  // Calls the completion of the next cancelled operation.
   void complete_cancelled() noexcept;
 
   [[nodiscard]] ucs_status_t add_pending(uct_pending_req_t* request) noexcept;
@@ -75,7 +76,7 @@ class Endpoint final : public uct_ep_t, public Link<Endpoint> {
   [[nodiscard]] bool can_resume() const noexcept {
     return !backlog_->pending.empty() && connection_.has_room() && !connection_.failed();
   }
-  // Runs pending requests while there is room. Returns how many got on.
+  // Runs pending requests while there is room. Returns how many have made progress.
   unsigned resume() noexcept;
 
  private:

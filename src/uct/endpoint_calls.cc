@@ -175,7 +175,7 @@ ucs_status_t zero_copy(uct_ep_h handle, const uct_iov_t* pieces, std::size_t cou
   return UCS_INPROGRESS;
 }
 
-// With no `result`, nobody waits for it.
+// With no `result`, nobody waits for the operation.
 template <typename Word>
 ucs_status_t atomic(uct_ep_h handle, Kind kind, Word operand, Word compare, std::uint64_t address,
                     uct_rkey_t key, Word* result, uct_completion_t* completion) noexcept {

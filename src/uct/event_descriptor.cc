@@ -46,7 +46,7 @@ void EventDescriptor::arm(const Wakeups& wakeups) noexcept {
   if (!std::ranges::equal(watched_, wakeups.descriptors, is_same)) watch(wakeups.descriptors);
 }
 
-// One that cannot be watched only delays the program until the keeper has seen it.
+// A descriptor that cannot be watched only delays the program until the keeper has seen the event.
 void EventDescriptor::watch(const std::vector<pollfd>& descriptors) noexcept {
   for (const pollfd& old : watched_) epoll_ctl(poller_.get(), EPOLL_CTL_DEL, old.fd, nullptr);
   watched_ = descriptors;

@@ -8,17 +8,17 @@
 
 namespace roceway::uct {
 
-// It watches the devices' own descriptors, so a packet wakes the program with no thread in between.
-// The keeper watches them too, and signals if it gets there first.
+// An epoll set that watches the devices' own descriptors, so a packet wakes the program with no
+// thread in between. The keeper watches them too, and signals if it gets there first.
 class EventDescriptor {
  public:
   // Throws Error.
   EventDescriptor();
 
   [[nodiscard]] int get() const noexcept { return poller_.get(); }
-  // Forgets earlier events. It becomes readable at one of `wakeups`, or at a signal.
+  // Forgets earlier events. The descriptor becomes readable at one of `wakeups`, or at a signal.
   void arm(const Wakeups& wakeups) noexcept;
-  // Does nothing unless it has been armed since the last.
+  // Makes the descriptor readable, if it has been armed since the last signal.
   void signal() noexcept;
 
  private:

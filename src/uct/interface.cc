@@ -19,18 +19,19 @@ ucs_status_t query(uct_iface_h interface, uct_iface_attr_t* attributes) noexcept
               UCT_IFACE_FLAG_PUT_BCOPY | UCT_IFACE_FLAG_PUT_ZCOPY | UCT_IFACE_FLAG_GET_BCOPY |
               UCT_IFACE_FLAG_GET_ZCOPY | UCT_IFACE_FLAG_EP_CHECK |
               UCT_IFACE_FLAG_ERRHANDLE_PEER_FAILURE;
-  // An owner's keeper sleeps for it.
+  // An owned interface has no events, as its owner's keeper does the sleeping.
   if (!Interface::from(interface).memory_domain().is_owned()) {
     can.event_flags =
         UCT_IFACE_FLAG_EVENT_SEND_COMP | UCT_IFACE_FLAG_EVENT_RECV | UCT_IFACE_FLAG_EVENT_FD;
   }
-  // UCT_IFACE_FLAG_INTER_NODE, which older releases lack. Open MPI 5 gives other hosts only such.
+  // UCT_IFACE_FLAG_INTER_NODE, which older releases lack. Open MPI 5 uses only such interfaces
+  // between hosts.
   can.flags |= UCS_BIT(54);
   can.am.max_short = Endpoint::kMaxShortMessage;
   can.put.max_short = Endpoint::kMaxShortPut;
   can.am.max_bcopy = Interface::from(interface).transport().max_message();
   can.put.max_bcopy = can.get.max_bcopy = Interface::from(interface).transport().max_copy();
-  // An engine would copy such a message all the same.
+  // An engine would copy a zero-copy message all the same, so only a host with NICs offers them.
   if (!Interface::from(interface).memory_domain().environment().host.nics().empty()) {
     can.flags |= UCT_IFACE_FLAG_AM_ZCOPY;
     can.am.max_zcopy = can.am.max_bcopy;
@@ -41,7 +42,7 @@ ucs_status_t query(uct_iface_h interface, uct_iface_attr_t* attributes) noexcept
   can.put.max_iov = can.get.max_iov = 1;
   can.am.opt_zcopy_align = can.put.opt_zcopy_align = can.get.opt_zcopy_align = 1;
   can.am.align_mtu = can.put.align_mtu = can.get.align_mtu = 1;
-  // The target's processor applies them, whatever its device.
+  // The target's processor applies atomics, whatever its device.
   can.flags |= UCT_IFACE_FLAG_ATOMIC_CPU;
   can.atomic32.op_flags = can.atomic64.op_flags =
       UCS_BIT(UCT_ATOMIC_OP_ADD) | UCS_BIT(UCT_ATOMIC_OP_AND) | UCS_BIT(UCT_ATOMIC_OP_OR) |
@@ -104,8 +105,8 @@ uct_iface_ops_t make_operations() noexcept {
         std::span<std::byte, Address::kSize>{reinterpret_cast<std::byte*>(out), Address::kSize});
     return UCS_OK;
   };
-  // Saying no would make UCP take another transport in silence. An endpoint finds out, and says
-  // why.
+  // Saying no would make UCP take another transport in silence. An endpoint finds out that its peer
+  // is unreachable, and says why.
   table.iface_is_reachable = Returning<1>{};
   return table;
 }
@@ -269,7 +270,7 @@ void Interface::on_failure(endpoint::Connection& connection) noexcept {
   }
 }
 
-// Apart from on_failure(), because a handler may destroy any endpoint.
+// The error handler is called here and not in on_failure(), because it may destroy any endpoint.
 unsigned Interface::report_failures() noexcept {
   unsigned count = 0;
   while (Backlog* const backlog = unreported_.pop_front()) {
@@ -284,7 +285,7 @@ unsigned Interface::report_failures() noexcept {
   return count;
 }
 
-// One at a time, because a completion may destroy any endpoint.
+// Calls the completions one at a time, because a completion may destroy any endpoint.
 unsigned Interface::report_cancellations() noexcept {
   unsigned count = 0;
   List<Backlog, Cancelled> turn;

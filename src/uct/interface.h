@@ -28,8 +28,9 @@ class Interface final : public abi::Interface,
     MemoryDomain::Guard guard_;
   };
 
-  // Lets go of that lock around a call back into a stock program. The callback may take a lock of
-  // UCP's or of the program's, whose holder is calling another interface or registering memory.
+  // Releases the domain's lock around a call back into a stock program. The callback may take a
+  // lock of UCP's or of the program's, whose holder is calling another interface or registering
+  // memory.
   class Unlocked {
    public:
     explicit Unlocked(Interface& interface) noexcept
@@ -68,7 +69,8 @@ class Interface final : public abi::Interface,
   [[nodiscard]] MemoryDomain& memory_domain() const noexcept { return memory_domain_; }
   [[nodiscard]] endpoint::Transport& transport() noexcept { return transport_; }
   [[nodiscard]] std::size_t max_zero_copy() const noexcept { return max_zero_copy_; }
-  // Its transport is then in the middle of a call, and must not be polled.
+  // Whether a callback into the program is running. The transport is then in the middle of a call,
+  // and must not be polled.
   [[nodiscard]] bool is_calling_back() const noexcept { return open_callbacks_ != 0; }
 
   [[nodiscard]] ucs_status_t create_endpoint(const uct_ep_params_t& parameters,
@@ -77,15 +79,16 @@ class Interface final : public abi::Interface,
     scattered_id_ = id;
     scattered_handler_ = handler;
   }
-  // The endpoint has requests that wait for room.
+  // Notes that the endpoint has requests that wait for room.
   void add_blocked(Endpoint& endpoint) noexcept { blocked_.enlist(endpoint.backlog()); }
-  // The endpoint has cancelled operations, whose completions are yet to be called.
+  // Notes that the endpoint has cancelled operations, whose completions are yet to be called.
   void add_cancelled(Endpoint& endpoint) noexcept { cancelled_.enlist(endpoint.backlog()); }
   unsigned progress() noexcept;
   // The keeper's progress(), with the lock held. Returns whether there was anything to do.
   bool maintain() noexcept;
   [[nodiscard]] ucs_status_t get_event_descriptor(int* descriptor) noexcept;
-  // For all kinds of event, since a packet does not show which it brings until it is read.
+  // Arms the descriptor for all kinds of event, since a packet does not show which kind it brings
+  // until it is read.
   [[nodiscard]] ucs_status_t arm() noexcept;
   [[nodiscard]] ucs_status_t flush() noexcept;
   void fence() noexcept;
@@ -99,10 +102,11 @@ class Interface final : public abi::Interface,
   // Whether progress() would get somewhere with no further packet.
   [[nodiscard]] bool has_news() noexcept;
 
-  static inline thread_local Interface* guarded = nullptr;  // By this thread's latest Guard.
+  // The interface of this thread's latest Guard.
+  static inline thread_local Interface* guarded = nullptr;
 
   MemoryDomain& memory_domain_;
-  unsigned open_callbacks_ = 0;  // Under the lock.
+  unsigned open_callbacks_ = 0;  // Guarded by the domain's lock.
   std::uint8_t scattered_id_ = 0;
   ScatteredHandler scattered_handler_ = nullptr;
   endpoint::Transport transport_;
@@ -113,9 +117,10 @@ class Interface final : public abi::Interface,
   List<Backlog, Unreported> unreported_;
   List<Backlog, Cancelled> cancelled_;
   std::optional<EventDescriptor> events_;
-  Wakeups wakeups_;  // Room for those of arm().
-  bool keeper_acted_ =
-      false;  // Since the last progress(). It may have ended a flush that is polled.
+  Wakeups wakeups_;  // Kept so that arm() does not allocate each time.
+                     // Whether the keeper has done work since the last progress(). That work may
+                     // have ended a flush that the program polls.
+  bool keeper_acted_ = false;
 };
 
 }  // namespace roceway::uct

@@ -95,7 +95,8 @@ struct Interface {                  // Room for uct_base_iface_t
   void* statistics;                                                  // Only in some builds
 };
 
-// UCX 1.`Minor`. Each derives from the one before it, and hides the structures that have changed.
+// UCX 1.`Minor`. Each release derives from the one before it, and hides the structures that have
+// changed.
 template <unsigned Minor>
 class Release;
 

@@ -12,7 +12,7 @@
 namespace roceway::uct::abi {
 namespace {
 
-// Every build of UCX has this component and transport, so they serve as specimens.
+// Every build of UCX has this component and transport, so they serve as known examples.
 constexpr const char* kSelfName = "self";
 
 template <typename T>
@@ -20,7 +20,7 @@ T& field_at(void* structure, std::size_t offset) noexcept {
   return *reinterpret_cast<T*>(static_cast<std::byte*>(structure) + offset);
 }
 
-// The structure of that name on one of UCX's lists, if its link is where `link_offset` says.
+// The structure named "self" on one of UCX's lists, if its link is where `link_offset` says.
 void* find_self(ucs_list_link_t& list, std::size_t link_offset) noexcept {
   for (ucs_list_link_t* link = list.next; link != &list; link = link->next) {
     char* const start = reinterpret_cast<char*>(link) - link_offset;
@@ -95,7 +95,7 @@ bool domain_attributes_fit(const FieldOffsets& offsets, uct_component_h componen
     return UCS_OK;
   };
   Marked domain{{probe.table(), component}, offsets};
-  // A later release may have a longer one than our headers.
+  // A later release may have a longer uct_md_attr_t than our headers.
   std::array<uct_md_attr_t, 2> attributes{};
   // A build for debugging puts the component's name before each key.
   return uct_md_query(reinterpret_cast<uct_md_h>(&domain), attributes.data()) == UCS_OK &&
@@ -110,10 +110,10 @@ bool internal_calls_fit(const FieldOffsets& offsets) noexcept {
   interface.internal_operations = probe.table();
   uct_ep_t endpoint{&interface.handle};
   const auto fits = [&](std::optional<std::size_t> offset, const char* name, void* object) {
-    // They are not in the headers that are installed, nor in every release.
+    // These calls are not in the headers that are installed, nor in every release.
     const auto call = reinterpret_cast<int (*)(void*, const void*)>(dlsym(RTLD_DEFAULT, name));
     const std::array<std::uint64_t, 16> parameters{
-        3};  // Its mask says that both addresses are set.
+        3};  // The mask says that both addresses are set.
     return !offset || call == nullptr ||
            probe.is_called_at(*offset, [&] { call(object, parameters.data()); });
   };
@@ -121,7 +121,7 @@ bool internal_calls_fit(const FieldOffsets& offsets) noexcept {
          fits(offsets.leads_to, "uct_ep_is_connected", &endpoint);
 }
 
-// Interfaces of the self, opened through the public API.
+// Interfaces of UCX's transport "self", opened through the public API.
 class SelfTransport {
  public:
   explicit SelfTransport(uct_component_h component) noexcept {
@@ -193,7 +193,7 @@ const char* find_unexpected_layout(const FieldOffsets& offsets) noexcept {
   auto* const component =
       static_cast<uct_component_h>(find_self(uct_components_list, offsets.component_link));
   if (component == nullptr || !component_calls_fit(offsets)) return "uct_component_t";
-  // The list of transports lies right before the link, and the self's has one entry.
+  // The list of transports lies right before the link, and that of "self" has one entry.
   auto& transports = field_at<ucs_list_link_t>(component, offsets.transports);
   if (transports.next != transports.prev || transports.next == nullptr ||
       find_self(transports, offsets.transport_link) == nullptr) {
@@ -201,7 +201,7 @@ const char* find_unexpected_layout(const FieldOffsets& offsets) noexcept {
   }
   if (!domain_calls_fit(offsets, component)) return "uct_md_ops_t";
   if (!domain_attributes_fit(offsets, component)) return "uct_md_attr_t";
-  // If UCX's own settings keep that from opening, the rest cannot be seen.
+  // If UCX's own settings keep "self" from opening, the other structures cannot be checked.
   SelfTransport self{component};
   if (!self.is_open()) return nullptr;
   if (!self.interface_fits()) return "uct_base_iface_t";

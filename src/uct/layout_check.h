@@ -49,8 +49,8 @@ FieldOffsets offsets_of() noexcept {
   return offsets;
 }
 
-// UCX's name for a structure that is not as described, or null. It follows no pointer and calls
-// through no entry whose place has not been confirmed.
+// UCX's name for a structure that is not as described, or null. The check follows no pointer and
+// calls through no entry whose place has not been confirmed.
 [[nodiscard]] const char* find_unexpected_layout(const FieldOffsets& offsets) noexcept;
 
 }  // namespace roceway::uct::abi

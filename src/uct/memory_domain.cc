@@ -35,8 +35,8 @@ ucs_status_t register_memory(uct_md_h handle, void* address, std::size_t size, u
   MemoryDomain& domain = MemoryDomain::from(handle);
   const MemoryDomain::Guard guard{domain};
   const MutableBytes memory{static_cast<std::byte*>(address), size};
-  // Before 1.17, UCP's cache uses a registration again whatever access it was made for. A NIC
-  // refuses this for memory that is read-only.
+  // Before 1.17, UCP's cache uses a registration again whatever access it was made for. So all
+  // access is asked for first, which a NIC refuses for memory that is read-only.
   const bool widen = !domain.is_owned() && domain.tables().release < 17;
   *registration = widen ? domain.memory().add(memory, access_from(UCT_MD_MEM_ACCESS_ALL)) : nullptr;
   if (*registration == nullptr) *registration = domain.memory().add(memory, access_from(flags));

@@ -41,9 +41,9 @@ class MemoryDomain final : public abi::Domain, public Keeper::Client {
   // Sets the calls that take a domain or its memory.
   static void fill_in(abi::Calls& calls) noexcept;
 
-  // For a stock program. Throws Error.
+  // A domain for a stock UCX program, with its own settings, lock and keeper. Throws Error.
   explicit MemoryDomain(const abi::Tables& tables);
-  // For an owner.
+  // An owned domain: see open_owned_domain().
   MemoryDomain(const abi::Tables& tables, const endpoint::Environment& environment);
   ~MemoryDomain() override;
 
@@ -54,18 +54,19 @@ class MemoryDomain final : public abi::Domain, public Keeper::Client {
     return reinterpret_cast<uct_md_h>(static_cast<abi::Domain*>(this));
   }
   [[nodiscard]] bool is_owned() const noexcept { return stock_ == nullptr; }
-  // Null for an owner, who has a lock and a keeper already.
+  // Null in an owned domain, whose owner has a lock and a keeper already.
   [[nodiscard]] Keeper* keeper() const noexcept { return keeper_.get(); }
   [[nodiscard]] const abi::Tables& tables() const noexcept { return tables_; }
   [[nodiscard]] const endpoint::Environment& environment() const noexcept { return environment_; }
   [[nodiscard]] endpoint::Memory& memory() noexcept { return memory_; }
 
-  // The interface leaves again when it is destroyed. Throws Error.
+  // Adds an interface, which leaves the domain when it is destroyed. Throws Error.
   void add(Interface& interface);
   void report(Failure failure) noexcept;
   [[nodiscard]] const Failure& last_failure() const noexcept { return last_failure_; }
 
-  // UCP's callbacks must come from the program's own calls, so this only acknowledges and queues.
+  // UCP's callbacks must come from the program's own calls, so the keeper only acknowledges and
+  // queues.
   bool background_progress() noexcept override;
   void add_wakeups(Wakeups& wakeups) noexcept override;
 

@@ -12,7 +12,7 @@
 #include <string>
 #include <string_view>
 
-// Most of this runs before the library's own constructors, so it must not use static objects.
+// Most of this file runs before the library's own constructors, so it must not use static objects.
 namespace roceway::uct {
 namespace {
 

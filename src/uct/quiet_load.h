@@ -6,7 +6,7 @@
 
 namespace roceway::uct {
 
-// For a UCX that something else loaded first: gives back the signals that nobody asked it to take.
+// If another library has loaded UCX first, gives back the signals that nobody asked UCX to take.
 void restore_signal_handlers() noexcept;
 
 }  // namespace roceway::uct

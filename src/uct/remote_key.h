@@ -10,7 +10,8 @@
 
 namespace roceway::uct {
 
-// The copies of keys that do not fit. UCT unpacks keys outside any memory domain and its lock.
+// The copies of keys that do not fit in that word. UCT unpacks keys outside any memory domain and
+// its lock.
 struct KeyCopies {
   std::mutex mutex;
   Pool<endpoint::PackedKey> pool;

@@ -33,11 +33,11 @@ struct Block {
 // Below this mean size, the rounds of a ring cost more than the bytes that it saves.
 inline constexpr std::size_t kSmallestRingBlock = std::size_t{8} << 10;
 
-// Each adds to an empty schedule, which is then to be sealed.
+// Each add_ function below adds to an empty schedule, which is then to be sealed.
 
-// It reduces bytes that mean nothing, with any kernel.
+// A barrier is an allreduce of a byte that means nothing, so any kernel will do.
 void add_barrier(Schedule& schedule, Member self);
-// From the root's input to the others' output.
+// Copies the root's input to the output of the other ranks.
 void add_broadcast(Schedule& schedule, Member self, std::size_t size, int root);
 void add_reduce(Schedule& schedule, Member self, Operand operand, int root);
 // Returns the tick by which `result` is whole.

@@ -20,7 +20,8 @@ void add_gathering_ring(Schedule& schedule, Member self, std::span<const Block> 
     schedule.send(tick, placement.along_ring(self.rank, 1), round == 0 ? kInput : place_of(out),
                   out.size);
   }
-  // In place, this copy is from the block to itself. It would wait for a send of the same tick.
+  // In place, this copy is from the block to itself. It comes last, as it would otherwise wait for
+  // a send of the same tick.
   schedule.copy(kRound * placement.ranks(), place_of(own), kInput, own.size);
 }
 

@@ -7,13 +7,14 @@
 namespace roceway::collective {
 namespace {
 
-// From here on, a block fills packets well enough by itself.
+// Above this size, a block fills packets well enough by itself.
 constexpr std::size_t kLargestAggregatedBlock = std::size_t{4} << 10;
-// With fewer ranks on a host, fewer blocks share a message, and the copies cost more than that
-// saves.
+// With fewer ranks on a host, fewer blocks share a message, and the copies cost more than the
+// sharing saves.
 constexpr std::size_t kAggregatedPerLocalRank = 512;
 constexpr std::size_t kMostPerLeader = std::size_t{4} << 20;
-// A further leader costs each rank two messages within its host, and is worth it for so much work.
+// A further leader costs each rank two messages within its host, and is worth it for this many
+// bytes or hosts.
 constexpr std::size_t kBytesPerLeader = std::size_t{128} << 10;
 constexpr int kHostsPerLeader = 8;
 

@@ -41,7 +41,8 @@ void add_pipeline(Schedule& schedule, Member self, Place data, std::size_t size,
     const int index = static_cast<int>(segment % static_cast<std::size_t>(most));
     const Subgroup leaders = Subgroup::across_hosts(self, root, index);
     const bool leads = leaders.rank_of(leaders.own()) == self.rank;
-    // Only the root's host takes these steps, and only a leader the next. But all count the ticks.
+    // Only the root's host takes the steps of this tree, and only a leader those of the relay. But
+    // all ranks count the ticks.
     Tick tick = add_tree(schedule, segment, Subgroup::of_host(self, root), most, radix,
                          data + start, beside_root ? length : 0);
     tick = add_relay(schedule, tick, leaders, fanout, data + start, leads ? length : 0);

@@ -6,7 +6,8 @@
 namespace roceway::collective {
 namespace {
 
-// In place, a block leaves from a copy. Those copies take this much, or else one block.
+// In place, a block leaves from a copy. Those copies take at most this much memory, or one block if
+// that is larger.
 constexpr std::size_t kMostSetAside = std::size_t{4} << 20;
 
 }  // namespace

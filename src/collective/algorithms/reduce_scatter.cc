@@ -17,7 +17,7 @@ Tick add_summing_ring(Schedule& schedule, Member self, std::size_t element,
   const int rounds = placement.ranks() - 1;
   const std::size_t largest = std::ranges::max(blocks, {}, &Block::size).size;
   const std::size_t length = std::min(largest, kRingChunk / element * element);
-  // One sum arrives while the one before it leaves.
+  // One sum arrives while the previous sum leaves.
   const Place sums = schedule.reserve(2 * kRound * length);
   Tick tick = 0;
   for (std::size_t chunk = 0; chunk * length < largest; ++chunk) {

@@ -26,7 +26,8 @@ struct Group {
   [[nodiscard]] int rank_of(int member) const noexcept {
     return subgroup.rank_of(first + member * stride);
   }
-  // Each starts with its next, so that they do not all send to one at once.
+  // Each member starts with the member after it, so that they do not all send to the same one at
+  // once.
   template <typename Visit>
   void for_others(Visit visit) const {
     for (int i = 1; i < size; ++i) visit((own + i) % size);
@@ -53,7 +54,8 @@ class Reduction {
   Tick add(Place input, const Place* result);
 
  private:
-  // Returns whether this rank ends with the result for `range`. What it holds now is at `held`.
+  // Returns whether this rank ends with the result for `range`. What the rank holds now is at
+  // `held`.
   bool descend(std::size_t number, Range range, Place held);
   bool fold(std::size_t number, const Group& group, Range range, Place held);
   bool split(std::size_t number, const Group& group, Range range, Place held);
@@ -73,7 +75,7 @@ class Reduction {
   ReductionPlan plan_;
   Subgroup host_;
   Subgroup hosts_;
-  // Of the segment that is being added.
+  // The next three members describe the segment that is being added.
   std::size_t segment_ = 0;
   Place work_;
   Place arrivals_;  // For each stage in turn, room for a message from each member.
@@ -107,7 +109,7 @@ bool Reduction::descend(std::size_t number, Range range, Place held) {
   group.for_others([&](int other) {
     schedule_.send(down(number), group.rank_of(other), held + range.start, range.size);
   });
-  // All combine in one order, as the minimum of 0.0 and -0.0 depends on it.
+  // All members combine in one order, as the minimum of 0.0 and -0.0 depends on it.
   combine(number, group, range, held, group.own);
   return descend(number + 1, range, work_);
 }

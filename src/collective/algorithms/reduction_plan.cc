@@ -14,9 +14,10 @@ constexpr std::size_t kChunk = std::size_t{512} << 10;
 constexpr std::size_t kLargestSegment = std::size_t{4} << 20;
 // A further rank of each host joins in between hosts only for a share of this size.
 constexpr std::size_t kSmallestShare = std::size_t{16} << 10;
-// A message costs as much as so many further bytes.
+// A message costs as much as this many further bytes.
 constexpr std::size_t kMessageCost = std::size_t{8} << 10;
-// Two members send no more in an exchange than in a split, but both reduce all of it.
+// Two members send no more in an exchange than in a split, but both reduce the whole operand. Above
+// this size a split is better.
 constexpr std::size_t kLargestExchangeOfTwo = std::size_t{64} << 10;
 // Up to this size, ranks that only hand in their operand need not wait. In a split they would.
 constexpr std::size_t kLargestRootedTree = std::size_t{64} << 10;
@@ -64,7 +65,7 @@ void ReductionPlan::add_level(bool across_hosts, int largest, int core, bool is_
   for (int stride = 1; stride < core;) {
     const int radix = largest_prime_factor(core / stride);
     const bool is_final_pair = radix == 2 && stride * radix == core;
-    // Within a host, an exchange would have several ranks send the same to other hosts.
+    // Within a host, an exchange would have several ranks send the same bytes to other hosts.
     const bool whole = is_last && (only_folds_ || share_ * (radix - 1) <= kMessageCost ||
                                    (is_final_pair && (rooted_ || share_ <= kLargestExchangeOfTwo)));
     if (!whole) share_ = (share_ / element_ + radix - 1) / radix * element_;

@@ -1,5 +1,5 @@
 // The stages through which each segment of a reduction goes, first within hosts and then between
-// them. It is the same on every rank.
+// them. The plan is the same on every rank.
 #pragma once
 
 #include <array>
@@ -12,9 +12,9 @@ namespace roceway::collective {
 // Up to `radix` members of a subgroup, whose numbers are `stride` apart, combine what they hold.
 struct Stage {
   enum class Kind : std::uint8_t {
-    kFold,     // The first gets it all, and the others take no further part.
-    kSplit,    // Each gets a share, and goes on with that.
-    kExchange  // Each gets it all. That takes more bytes, but no round to bring the result back.
+    kFold,     // The first member gets the whole result, and the others drop out.
+    kSplit,    // Each member gets a share of the result, and goes on with that.
+    kExchange  // Each member gets the whole result: more bytes, but no round to return it.
   };
 
   Kind kind;
@@ -26,7 +26,7 @@ struct Stage {
 
 class ReductionPlan {
  public:
-  // If only a root wants the result, there is no exchange.
+  // `rooted` means that only a root wants the result. No stage is then an exchange.
   ReductionPlan(const Placement& placement, Operand operand, bool rooted) noexcept;
 
   [[nodiscard]] std::size_t segment() const noexcept { return segment_; }

@@ -8,12 +8,12 @@ namespace roceway::collective {
 // Hosts are counted from the root's, and the ranks of that host from the root.
 class Subgroup {
  public:
-  // With its member 0 at index `first` of the host.
+  // The ranks of this rank's host. Member 0 is the one at index `first`.
   [[nodiscard]] static Subgroup of_host(Member self, int root, int first = 0) noexcept {
     return {self, root, first, false};
   }
-  // Of the ranks at `index`, which wraps on a host with fewer. `self` is at that index, or else
-  // stands for the member of its host.
+  // The rank at `index` of each host. The index wraps on a host with fewer ranks. `self` is at that
+  // index, or else stands for the member of its host.
   [[nodiscard]] static Subgroup across_hosts(Member self, int root, int index) noexcept {
     return {self, root, index, true};
   }
