@@ -17,7 +17,7 @@ struct Holder : FreeListEntry {
 
 constexpr std::size_t kBudget = FreeList<Holder>::kMostKept;
 
-// The memory of each, from the one that is used next.
+// Empties the list, and returns the memory of each entry in the order of their use.
 std::vector<std::size_t> drain(FreeList<Holder>& free_list) {
   std::vector<std::size_t> sizes;
   while (Holder* const holder = free_list.take()) {

@@ -33,7 +33,7 @@ class SimulatedJob {
   }
 
   // Word `i` of a rank's input is `rank + i`. A simulated host has no shared memory, so a hop
-  // within one takes as long as any other, and counts as a round.
+  // within a host takes as long as any other, and counts as a round.
   void expect_at_most(const std::string& name, std::size_t packets, std::int64_t rounds,
                       const std::function<void(Schedule&, Member)>& add) {
     const protocol::rma::Operation sum{protocol::rma::Op::kSum, protocol::rma::Element::kUint64};
@@ -49,7 +49,7 @@ class SimulatedJob {
                         reinterpret_cast<std::byte*>(outputs[rank].data()), sum.kernel(),
                         [&](int peer) -> protocol::Peer& { return job_.peer(job_[rank], peer); });
     }
-    run();  // It makes the connections.
+    run();  // The first run makes the connections.
     job_.net.run_for(200ms);
     packets_ = 0;
     const std::int64_t hops = run() / kHop;
@@ -80,7 +80,7 @@ class SimulatedJob {
   protocol::LargeJob job_;
   std::vector<Words> inputs_;
   std::deque<Execution> executions_;
-  std::size_t packets_ = 0;  // Between hosts, with acknowledgements.
+  std::size_t packets_ = 0;  // Packets between hosts, acknowledgements included.
 };
 
 TEST(SimulatedCollectives, TakeFewPacketsAndRounds) {

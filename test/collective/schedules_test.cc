@@ -41,7 +41,7 @@ class Trial {
 
   [[nodiscard]] const Traffic& traffic() const { return world_.traffic; }
 
-  // Else the seed decides.
+  // Unless this is set, the seed decides whether blocks have one size.
   bool has_even_blocks = false;
 
   void barrier() {
@@ -55,7 +55,11 @@ class Trial {
     SCOPED_TRACE("broadcast of " + std::to_string(count) + " from " + std::to_string(root));
     const Words data = words(weight(root), count);
     world_.run(nullptr, [&](Member self, Rank& rank) {
-      self.rank == root ? void(rank.input = data) : rank.output.resize(count);
+      if (self.rank == root) {
+        rank.input = data;
+      } else {
+        rank.output.resize(count);
+      }
       add_broadcast(rank.schedule, self, count * kWord, root);
     });
     expect([&](int rank) { return rank == root ? Words{} : data; });
@@ -214,7 +218,8 @@ class Trial {
   std::uint64_t all_weights_ = 0;
 };
 
-// By turns: in blocks, in a cycle, at random, and with one rank alone on its host.
+// Runs `body` on placements that take turns: in blocks, in a cycle, at random, and with one rank
+// alone on its host.
 template <typename Body>
 void for_placements(int ranks, std::uint64_t count, Body body) {
   for (std::uint64_t turn = 0; turn < count && !testing::Test::HasFailure(); ++turn) {
@@ -236,7 +241,7 @@ void for_placements(int ranks, std::uint64_t count, Body body) {
   }
 }
 
-// PLACEMENTS in the environment asks for more of each size.
+// PLACEMENTS in the environment asks for more placements of each size.
 std::uint64_t placements(std::uint64_t usual) {
   const char* const given = std::getenv("PLACEMENTS");
   return given != nullptr ? std::stoull(given) : usual;
@@ -301,7 +306,7 @@ TEST(Schedules, AreRightAsPipelines) {
 }
 
 TEST(Schedules, HoldEveryRankInABarrierUntilAllHaveEntered) {
-  // It is this reduction, with a kernel that does nothing.
+  // A barrier is the reduction of one byte, with a kernel that does nothing.
   const Placement placement = blocks_of(5, 3);
   for (int rank = 0; rank < placement.ranks(); ++rank) {
     Schedule barrier;

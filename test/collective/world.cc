@@ -22,7 +22,7 @@ struct Running {
   Cursor cursor;
   std::vector<std::byte> scratch;
   std::map<Tick, std::size_t>
-      rounds;  // The longest chain that has ended in a receive of that tick.
+      rounds;  // For each tick, the longest chain that has ended in a receive of that tick.
   std::size_t sent = 0;
 
   [[nodiscard]] std::size_t rounds_before(Tick tick) const {

@@ -1,4 +1,4 @@
-// Preloaded, it makes any MPI program pass its buffers as a stand-in GPU's.
+// When it is preloaded, this library makes any MPI program pass its buffers as a stand-in GPU's.
 //
 // STAND_IN_GPU is the path of the driver. It is loaded at the first call with a buffer, so after
 // MPI_Init. Each buffer gets one of the kinds of memory by chance. If STAND_IN_GPU_MIXED is set,

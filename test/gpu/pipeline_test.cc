@@ -13,7 +13,7 @@ namespace {
 
 using protocol::rma::memory_at;
 
-// It makes a copy only when that is waited for.
+// A stream that makes a copy only when the copy is waited for.
 class LateStream final : public Stream {
  public:
   MutableBytes allocate_pinned(std::size_t size) override {

@@ -1,4 +1,5 @@
-// A user's program, for ThreadSanitizer and an ordinary Roceway. With an argument it has a race.
+// A user's program, for ThreadSanitizer and an ordinary Roceway. With an argument the program has a
+// race.
 #include <mpi.h>
 #include <pthread.h>
 #include <stdlib.h>

@@ -1,5 +1,6 @@
-// Preloaded into an MPI program, it has rank 0 print at its end how many calls of each collective
-// coll/roceway has served, by the counter `collectives`. The program must call from one thread.
+// Preloaded into an MPI program, this library has rank 0 print at its end how many calls of each
+// collective coll/roceway has served, by the counter `collectives`. The program must call from one
+// thread.
 #include <mpi.h>
 #include <stdio.h>
 

@@ -1,5 +1,5 @@
-// What MPI_Init leaves of the process. These cases must act before it, and must not use MPI_T,
-// which loads Open MPI's own UCX components. So they are not in mpi_cases.
+// What MPI_Init leaves of the process. These cases must act before MPI_Init, and must not use
+// MPI_T, which loads Open MPI's own UCX components. So they are not in mpi_cases.
 //   startup CASE [SIGNAL]
 #include <dlfcn.h>
 #include <mpi.h>

@@ -20,7 +20,7 @@ namespace {
 using sim::Data;
 using sim::pattern;
 
-// A worker with one interface, and a record of what that calls back.
+// A worker with one interface, and a record of the interface's callbacks.
 struct Process {
   explicit Process(uct_md_h domain) : iface{component(), protocol::OwnedDomain{domain}} {
     const auto on_message = [](void* self, void* data, std::size_t size, unsigned /*flags*/) {
@@ -524,7 +524,8 @@ TEST(StockUct, ADestroyedEndpointLetsGoOfItsMemory) {
   EXPECT_EQ(transfers.done.calls, 0);
 }
 
-// Has each kind of callback wait for another thread that registers memory, as UCP's lock makes it.
+// Has each kind of callback wait for another thread that registers memory, as UCP's lock makes a
+// callback do.
 class Callbacks {
  public:
   void wait_for_registration(const std::string& kind) {

@@ -18,7 +18,7 @@ namespace {
 constexpr int kInvalidValue = 1;
 constexpr int kNotInitialized = 3;
 
-std::array contexts{0, 1};  // Each holds its device.
+std::array contexts{0, 1};  // A context is the number of its device.
 thread_local std::vector<Handle> context_stack;
 
 int current_device() noexcept {

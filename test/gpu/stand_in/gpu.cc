@@ -22,7 +22,7 @@ struct Stream;
 struct Event {
   int device = 0;
   Stream* stream = nullptr;
-  std::uint64_t after = 0;  // So much of its work.
+  std::uint64_t after = 0;  // The event occurs after this much of the stream's work.
 };
 
 struct Endless {};
@@ -38,7 +38,7 @@ std::atomic<std::uint64_t> allocation_end{0};
 
 struct State {
   std::mutex mutex;
-  std::deque<Stream> streams{Stream{0}, Stream{1}};  // The default ones come first.
+  std::deque<Stream> streams{Stream{0}, Stream{1}};  // The default streams come first.
   std::deque<Event> events;
   std::map<std::uint64_t, std::size_t, std::greater<>> pinned;
 };
@@ -61,7 +61,11 @@ void run_until(const Event& event) {
     require(!std::holds_alternative<Endless>(work),
             "nothing waits for a kernel that came after the call");
     const auto* const copy = std::get_if<gpu::Copy>(&work);
-    copy != nullptr ? copy_now(*copy) : run_until(std::get<Event>(work));
+    if (copy != nullptr) {
+      copy_now(*copy);
+    } else {
+      run_until(std::get<Event>(work));
+    }
     stream.open.pop_front();
   }
 }
@@ -150,7 +154,8 @@ int export_memory(std::uint64_t address) noexcept {
   return file;
 }
 
-// The rest is for tests. The next `count` copies succeed, and all later ones fail.
+// The functions from here on are for the tests themselves. The next `count` copies succeed, and all
+// later ones fail.
 STAND_IN_EXPORT stand_in_fail_after(long count) {
   copies_left = count;
   return 0;
@@ -170,7 +175,7 @@ STAND_IN_EXPORT stand_in_launch_copy(void* to, void* from, std::size_t size) {
   return 0;
 }
 
-// One there never ends.
+// Launches a kernel that never ends in the first device's default stream.
 STAND_IN_EXPORT stand_in_launch_endless() {
   const std::lock_guard hold{state().mutex};
   stream_of(0, nullptr).open.emplace_back(Endless{});

@@ -14,7 +14,7 @@ namespace roceway::stand_in_gpu {
 
 inline constexpr int kDevices = 2;
 
-// Only the program may set it.
+// Only the program's own calls may start the driver.
 inline std::atomic<bool> is_started{false};
 
 // Ends the process for a call that a real driver might not survive.

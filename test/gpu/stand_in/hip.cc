@@ -18,10 +18,10 @@ constexpr int kHsaNotInitialized = 0x100b;
 
 const bool is_hip_5 = std::getenv("STAND_IN_HIP_5") != nullptr;
 thread_local int selected_device = 0;
-thread_local std::optional<int> programs_device;  // No test changes it once it calls MPI.
+thread_local std::optional<int> programs_device;  // No test changes its device once it calls MPI.
 thread_local int last_error = 0;
 
-// A real call would start the driver.
+// Checks a call that would start a real driver.
 void enter() noexcept {
   require(is_started, "only the program starts the driver");
   require(last_error == 0, "no error is left for the program to find");

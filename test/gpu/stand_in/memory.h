@@ -11,7 +11,7 @@ enum class Kind : std::uint8_t {
   kHost,
   kFirstDevice,
   kSecondDevice,
-  kManaged,  // A stricter one than the real, as it cannot be touched either.
+  kManaged,  // Stricter than real managed memory, as it cannot be touched either.
   kPooled,   // On the second device. CUDA gives it no context, and calls it the host's.
 };
 

@@ -69,8 +69,6 @@ PAIR_CASE(cancel, cancelled_persistent_receive_restarts) {
   MPI_Request_free(&request);
 }
 
-using StartSend = decltype(&MPI_Isend);
-
 MPI_Request start(StartSend call, const Group& pair, const Buffer& out, int size) {
   MPI_Request request = MPI_REQUEST_NULL;
   call(out.data(), size, MPI_BYTE, pair.peer, 0, pair.comm, &request);

@@ -1,4 +1,5 @@
-// Open MPI's collectives, which send through the PML. Each in both of its forms.
+// Open MPI's collectives, which send through the PML. Each is called in its blocking and its
+// nonblocking form.
 #include <utility>
 #include <vector>
 

@@ -16,11 +16,11 @@ namespace {
 
 struct Cost {
   int size = 0;
-  // Of one rank in a round trip, acknowledgements and all else included.
+  // The packets of one rank in a round trip, acknowledgements and all else included.
   int packets = 0;
-  int batches = 0;  // A system call to send, and one to receive.
-  int lent = 0;     // Two more to send.
-  // Outside the kernel.
+  int batches = 0;  // Each takes a system call to send, and one to receive.
+  int lent = 0;     // Batches whose pages are lent, which takes two more calls to send.
+  // Copies of the payload outside the kernel.
   int copies_to_send = 0;
   int copies_to_receive = 0;
 };
@@ -37,7 +37,7 @@ constexpr std::array kCosts{
     Cost{262'144, 194, 11, 4, 1, 1},
 };
 
-// By the kernel's count for this host, which has one rank.
+// The kernel's count of datagrams for this host, which has one rank.
 long long datagrams_sent() {
   std::ifstream file{"/proc/net/snmp"};
   std::string line;

@@ -1,5 +1,5 @@
-// Every collective in every form and on every kind of communicator, on a GPU. The judge is the same
-// call in the host's memory.
+// Every collective in every form and on every kind of communicator, on a GPU. The expected result
+// is that of the same call in the host's memory.
 #include <numeric>
 #include <vector>
 
@@ -38,8 +38,8 @@ class GappedPair {
   MPI_Datatype type_ = MPI_DATATYPE_NULL;
 };
 
-// `call` gets a form and the two buffers. It is run on the host, and then with the ranks' buffers
-// in different kinds of memory.
+// `call` gets a form and the two buffers. The call is run on the host, and then with the ranks'
+// buffers in different kinds of memory.
 template <typename Call>
 void compare(const char* name, Call call) {
   const int rank = Group{MPI_COMM_WORLD}.rank;
@@ -82,7 +82,7 @@ struct Blocks {
   std::vector<MPI_Datatype> types;
 };
 
-// `root` is this rank's word for it.
+// `root` is what this rank passes as the root, which differs in an intercommunicator.
 void compare_all(MPI_Comm comm, int root) {
   const GappedPair type;
   const Blocks blocks{type};

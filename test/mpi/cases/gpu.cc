@@ -1,7 +1,7 @@
-// What is particular to buffers on a GPU. The other topics run on one through test/gpu/on_gpu.cc.
+// What is particular to buffers on a GPU. The other topics run on a GPU through test/gpu/on_gpu.cc.
 #include <dlfcn.h>
 #include <mpi.h>
-// It needs mpi.h before it.
+// mpi-ext.h needs mpi.h before it.
 #include <mpi-ext.h>
 
 #include <vector>
@@ -26,7 +26,7 @@ void trade(const Group& pair, int size, Kind kind) {
   in.expect(size, pair.peer);
 }
 
-// It must be the job's first.
+// This must be the job's first case.
 PAIR_CASE(gpu, driver_is_found_however_late_and_is_never_started) {
   const Tally tally;
   for (const char* const other : {"libresolv.so.2", "libanl.so.1", "libresolv.so.2"}) {
@@ -115,7 +115,7 @@ PAIR_CASE(gpu, datatype_may_reach_over_two_allocations) {
   }
 }
 
-// It must be the last of its job.
+// This must be the job's last case.
 PAIR_CASE(gpu, copies_wait_for_kernels_before_the_call_and_for_none_after) {
   start_stand_in_gpu();
   const Buffer source = Buffer::filled(kMiB, pair.rank);
@@ -159,7 +159,7 @@ PAIR_CASE(gpu_failure, of_the_driver_ends_the_job) {
 
 WORLD_CASE(gpu_query, says_yes) { CHECK(world.size != 0 && MPIX_Query_cuda_support() == 1); }
 
-// Open MPI 5 serves these itself, with the copies that Roceway has given it.
+// Open MPI 5 serves these calls itself, with the copies that Roceway has given it.
 PAIR_CASE(gpu_open_mpi_5, calls_outside_the_components_work) {
   start_stand_in_gpu();
   Buffer buffer = Buffer::filled(kMedium, pair.rank, Shape::kScattered);
@@ -185,7 +185,7 @@ PAIR_CASE(gpu_direct, large_messages_are_read_in_place) {
   }
 }
 
-// The cue makes the first host's card die.
+// The cue makes the first host's NIC die.
 PAIR_CASE(gpu_dying_card, large_messages_go_on) {
   start_stand_in_gpu();
   for (int i = 0; i < 6; ++i) trade(pair, kMiB, Kind::kFirstDevice);

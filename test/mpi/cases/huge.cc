@@ -9,7 +9,7 @@
 namespace roceway::mpi_test {
 namespace {
 
-// No power of two is a multiple of it, so an offset that wraps lands on other data.
+// No power of two is a multiple of a tile, so an offset that wraps lands on other data.
 constexpr std::size_t kTile = std::size_t{63} * 64 * kKiB;
 constexpr std::size_t kGiB = std::size_t{1} << 30;
 
@@ -32,7 +32,7 @@ class Region {
     madvise(start_, size_, MADV_HUGEPAGE);
   }
 
-  // Takes the memory of one tile.
+  // Fills the region with copies of `tile`, which share the memory of one.
   void repeat(const Bytes& tile) const {
     const int file = memfd_create("tile", 0);
     CHECK_EQ(write(file, tile.data(), kTile), kTile);

@@ -6,7 +6,7 @@
 namespace roceway::mpi_test {
 namespace {
 
-// Neighbours take different protocols, so a later message could easily finish first.
+// Successive messages take different protocols, so a later message could easily finish first.
 int mixed_size(int index) { return kSizes.at(static_cast<std::size_t>(index * 3 % 4)); }
 
 Requests start_mixed_sends(const Group& group, std::vector<Buffer>& out, int count, int seed) {
@@ -33,7 +33,8 @@ PAIR_CASE(matching, unexpected_messages_keep_their_order_across_protocols) {
   wait_all(sends);
 }
 
-// Within a host the smallest go through a mailbox while it has room, and the others round it.
+// Within a host the smallest messages go through a mailbox while it has room, and the others round
+// it.
 PAIR_CASE(matching, small_messages_keep_their_order_however_far_the_sender_is_ahead) {
   constexpr std::array kSmallSizes{0, 8, 8, 8, 108, 109, 1000};
   Random random{1};
@@ -43,7 +44,11 @@ PAIR_CASE(matching, small_messages_keep_their_order_however_far_the_sender_is_ah
     if (pair.rank == 1 && round % 4 == 0) sleep_seconds(0.001);
     for (int i = 0; i < count; ++i) {
       const int size = uniform ? 8 : kSmallSizes.at(random.below(kSmallSizes.size()));
-      pair.rank == 0 ? pair.give(size, i) : void(pair.take(size, i));
+      if (pair.rank == 0) {
+        pair.give(size, i);
+      } else {
+        pair.take(size, i);
+      }
     }
     pair.barrier();
   }

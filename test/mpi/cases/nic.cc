@@ -11,7 +11,7 @@
 namespace roceway::mpi_test {
 namespace {
 
-// Returns how long it took, in seconds.
+// Returns how long the round trip took, in seconds.
 double round_trip(const Group& pair) {
   const double start = MPI_Wtime();
   long word = 0;
@@ -31,7 +31,7 @@ void await_queue_pairs(const Group& world, int on_rank_0) {
   }
 }
 
-// In ten steps, so that a rank that loses its processor meanwhile polls as often.
+// Polls in ten steps, so that a rank that loses its processor meanwhile polls as often.
 void poll_for_a_millisecond(const Group& pair) {
   for (int step = 0; step < 10; ++step) {
     const double end = MPI_Wtime() + 100e-6;
@@ -60,7 +60,7 @@ void expect_no_system_call(const Group& pair, int trips) {
   CHECK(calls.empty());
 }
 
-// It is the job's first case.
+// This is the job's first case.
 WORLD_CASE(nic_costs, round_trips_make_no_system_call) {
   start_counting_system_calls();
   await_queue_pairs(world, 1);
@@ -72,9 +72,9 @@ WORLD_CASE(nic_costs, round_trips_make_no_system_call) {
   expect_no_system_call(world, 1000);
 }
 
-// By the kernel's count, for all ranks.
+// The kernel's count of RNR NAKs, for all ranks.
 long long rnr_naks() {
-  sleep_seconds(0.02);  // It keeps a reading for 10 ms.
+  sleep_seconds(0.02);  // The kernel keeps a reading for 10 ms.
   long long count = -1;
   std::ifstream{"/sys/class/infiniband/rxe0/ports/1/hw_counters/rcvd_rnr_err"} >> count;
   CHECK_LE(0, count);
@@ -97,7 +97,7 @@ WORLD_CASE(nic_costs, bursts_to_a_slow_receiver_draw_no_rnr_nak) {
   CHECK_EQ(rnr_naks() - before, 0);
 }
 
-// It is the job's first case, so nothing is registered yet.
+// This is the job's first case, so nothing is registered yet.
 WORLD_CASE(nic_costs, send_from_a_registered_buffer_is_not_copied) {
   constexpr int kSize = 50'000;
   await_queue_pairs(world, world.size - 1);
@@ -113,12 +113,15 @@ WORLD_CASE(nic_costs, send_from_a_registered_buffer_is_not_copied) {
   MPI_Request persistent = MPI_REQUEST_NULL;
   MPI_Send_init(words.data(), kSize / 4, MPI_INT, 1, 0, world.comm, &persistent);
   const Tally before;
-  // Only the persistent send registers the buffer, and the last send finds it so.
+  // Only the persistent send registers the buffer, and the last send finds it registered.
   for (int i = 0; i < 4; ++i) {
     std::ranges::fill(words, i);
     MPI_Request request = persistent;
-    i % 3 == 0 ? MPI_Isend(words.data(), kSize / 4, MPI_INT, 1, 0, world.comm, &request)
-               : MPI_Start(&request);
+    if (i % 3 == 0) {
+      MPI_Isend(words.data(), kSize / 4, MPI_INT, 1, 0, world.comm, &request);
+    } else {
+      MPI_Start(&request);
+    }
     wait(request);
     before.expect_rise("sends_zero_copy", i);
   }

@@ -27,8 +27,11 @@ WORLD_CASE(one_sided, put_and_get_in_every_flavor_and_epoch) {
         window.in_ring(epoch, [&](int target) {
           for (int offset = 0; const int size : kParts) {
             const MPI_Aint place = window.at(target, offset);
-            puts ? MPI_Put(&out[offset], size, MPI_BYTE, target, place, size, MPI_BYTE, window)
-                 : MPI_Get(&in[offset], size, MPI_BYTE, target, place, size, MPI_BYTE, window);
+            if (puts) {
+              MPI_Put(&out[offset], size, MPI_BYTE, target, place, size, MPI_BYTE, window);
+            } else {
+              MPI_Get(&in[offset], size, MPI_BYTE, target, place, size, MPI_BYTE, window);
+            }
             offset += size;
           }
         });
@@ -282,7 +285,8 @@ WORLD_CASE(one_sided, a_window_outlives_its_communicator) {
   CHECK_EQ(window.word(0), world.size - 1 - world.rank);
 }
 
-// Rank 0 makes no MPI call until the others have done all this, so only its keeper can serve them.
+// Rank 0 makes no MPI call until the others have done all their accesses, so only its keeper can
+// serve them.
 WORLD_CASE(one_sided, every_call_completes_while_the_target_computes) {
   if (options().stock) {
     return;

@@ -109,7 +109,7 @@ std::vector<Type> all_types() {
   return types;
 }
 
-// Open MPI 4.1 gets the sign of these two wrong.
+// Open MPI 4.1 gets the sign of MPI_UNSIGNED_LONG and MPI_OFFSET wrong.
 MPI_Datatype same_type(MPI_Datatype type) {
   if (options().stock) {
     return type;
@@ -191,7 +191,8 @@ PAIR_CASE(one_sided, every_operation_on_every_type_agrees_with_reduce_local) {
   }
 }
 
-// Long enough to be cut into messages, at places that are no multiple of an element.
+// The accumulate is long enough to be cut into messages, at places that are no multiple of an
+// element.
 template <typename Value>
 void check_strided_locations(const Group& pair, MPI_Datatype element) {
   using Located = Two<Value, int>;
@@ -243,7 +244,7 @@ PAIR_CASE(one_sided, compare_and_swap_has_the_width_of_its_type) {
   }
 }
 
-// With no flush between them, and a large one among them.
+// The accumulates have no flush between them, and one of them is large.
 PAIR_CASE(one_sided, accumulates_of_one_origin_keep_their_order) {
   constexpr int kWords = 40'000;
   const Window window{pair, Flavor::kAllocated, kWords * kWord};

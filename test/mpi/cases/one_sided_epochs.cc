@@ -23,7 +23,7 @@ void put_to_others(const Group& world, const Window& window, const Word& round) 
   }
 }
 
-// It wipes them, which shows up a put that comes before its epoch.
+// Checks the words and wipes them, which shows up a put that comes before its epoch.
 void expect_from_others(const Group& world, const Window& window, Word round) {
   for (const int origin : others(world)) {
     CHECK_EQ(std::exchange(window.word(origin), -1), round);
@@ -98,8 +98,11 @@ WORLD_CASE(one_sided, exclusive_locks_exclude_all_other_kinds) {
     for (int round = 0; round < rounds; ++round) {
       const int target = random.below(2);
       const int kind = random.below(3);
-      kind == 0 ? MPI_Win_lock_all(0, window)
-                : MPI_Win_lock(kind == 1 ? MPI_LOCK_SHARED : MPI_LOCK_EXCLUSIVE, target, 0, window);
+      if (kind == 0) {
+        MPI_Win_lock_all(0, window);
+      } else {
+        MPI_Win_lock(kind == 1 ? MPI_LOCK_SHARED : MPI_LOCK_EXCLUSIVE, target, 0, window);
+      }
       const Word value = window.get(target, 0);
       if (kind == 2) {
         window.put(target, 0, value + 1);
@@ -109,7 +112,11 @@ WORLD_CASE(one_sided, exclusive_locks_exclude_all_other_kinds) {
         window.put(target, 1, value + 1);
         ++writes[target];
       }
-      kind == 0 ? MPI_Win_unlock_all(window) : MPI_Win_unlock(target, window);
+      if (kind == 0) {
+        MPI_Win_unlock_all(window);
+      } else {
+        MPI_Win_unlock(target, window);
+      }
     }
     MPI_Allreduce(MPI_IN_PLACE, writes.data(), 2, MPI_INT64_T, MPI_SUM, world.comm);
     CHECK_EQ(window.word(1), world.rank < 2 ? writes[world.rank] : 0);
@@ -130,7 +137,12 @@ void take_several_locks_at_once(const Group& world, Flavor flavor) {
       MPI_Win_lock_all(0, window);
     }
     window.fetch_and_op(1, 0, MPI_SUM, 1);
-    all ? MPI_Win_unlock_all(window) : MPI_Win_unlock(0, window) + MPI_Win_unlock(1, window);
+    if (all) {
+      MPI_Win_unlock_all(window);
+    } else {
+      MPI_Win_unlock(0, window);
+      MPI_Win_unlock(1, window);
+    }
   }
   world.barrier();
   CHECK_EQ(window.word(0), world.rank == 1 ? rounds * world.size : 0);
@@ -168,7 +180,7 @@ WORLD_CASE(one_sided, lock_all_talks_to_one_rank_and_only_once) {
 }
 
 // A reader leaves only when another has come in, or has been kept out for some time. So with a lock
-// that let readers pass a writer, it would never be free.
+// that let readers pass a writer, the lock would never be free.
 WORLD_CASE(one_sided_contention, readers_do_not_starve_a_writer) {
   CHECK_LE(3, world.size);
   for (const auto& [all, flavor] : {std::pair{false, Flavor::kCreated},
@@ -185,13 +197,21 @@ WORLD_CASE(one_sided_contention, readers_do_not_starve_a_writer) {
       MPI_Win_unlock(0, data);
     }
     for (bool written = world.rank == 1; !written;) {
-      all ? MPI_Win_lock_all(0, data) : MPI_Win_lock(MPI_LOCK_SHARED, 0, 0, data);
+      if (all) {
+        MPI_Win_lock_all(0, data);
+      } else {
+        MPI_Win_lock(MPI_LOCK_SHARED, 0, 0, data);
+      }
       const Word own = entries.fetch_and_op(0, 0, MPI_SUM, 1) + 1;
       written = data.get(0, 0) != 0;
       const double limit = MPI_Wtime() + 0.2;
       while (!written && entries.fetch_and_op(0, 0, MPI_NO_OP) == own && MPI_Wtime() < limit) {
       }
-      all ? MPI_Win_unlock_all(data) : MPI_Win_unlock(0, data);
+      if (all) {
+        MPI_Win_unlock_all(data);
+      } else {
+        MPI_Win_unlock(0, data);
+      }
     }
     MPI_Win_unlock_all(entries);
   }

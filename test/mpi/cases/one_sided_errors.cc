@@ -24,7 +24,7 @@ void expect_error(int result, int expected, Place place = Place{}) {
   check_equal(std::exchange(last_handled, MPI_SUCCESS), result, "what the handler got", place);
 }
 
-// Each would write two words of the target's, or the last of them.
+// Each call would access two words of the target's, or only the second of them.
 void expect_all_refused(MPI_Win window, int target, MPI_Aint place, int error,
                         MPI_Datatype shape = MPI_DATATYPE_NULL) {
   const std::array<Word, 2> out{1, 1};
@@ -62,7 +62,7 @@ bool is_blank(const Window& window, int size) {
   return std::count(window.memory(), window.memory() + size, 0) == size;
 }
 
-// Open MPI's own components check none of this.
+// Open MPI's own components make none of the checks that these cases are about.
 #define ROCEWAY_CASE(name)                   \
   void name##_body(const Group& pair);       \
   PAIR_CASE(one_sided, name) {               \

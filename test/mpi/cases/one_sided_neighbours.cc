@@ -62,7 +62,7 @@ PAIR_CASE(one_sided_neighbours, a_flush_orders_a_put_before_a_get) {
   for (int round = 0; round < rounds; ++round) {
     window.put(pair.rank, round, 1);
     seen[round] = window.get(pair.peer, round);
-    // This keeps the two in step, for as long as both have a core.
+    // This loop keeps the two ranks in step, for as long as both have a core.
     for (int tries = 0; tries < 20 && window.get(pair.peer, round) == 0;) ++tries;
   }
   MPI_Win_unlock_all(window);
@@ -130,7 +130,7 @@ WORLD_CASE(doomed, origin_dies_in_an_accumulate) {
   const Window window{world, Flavor::kAllocated, kWord};
   MPI_Win_lock_all(MPI_MODE_NOCHECK, window);
   window.fetch_and_op(2, 0, MPI_SUM, 1);
-  sleep_seconds(0.5);  // Those who made the window together check on each other once more.
+  sleep_seconds(0.5);  // The ranks that made the window together check on each other once more.
   world.barrier();
   while (world.rank == 0) window.fetch_and_op(2, 0, MPI_SUM, 1);
   while (world.rank == 2) sleep_seconds(1);

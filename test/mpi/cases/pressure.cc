@@ -25,7 +25,7 @@ class Flood {
     }
   }
 
-  // In windows, as one round trip for each would take minutes.
+  // Receives in windows, as one round trip for each message would take minutes.
   void drain(const Group& from) const {
     constexpr int kWindow = 256;
     const std::ptrdiff_t size = size_;
@@ -155,7 +155,7 @@ PAIR_CASE(pressure, small_sends_head_to_head_complete_without_credit) {
   wait_all(sends);
   pair.barrier();
   if (!options().stock) {
-    // Of those without credit, only a few bytes go with their header.
+    // Of the sends without credit, only a few bytes go with their header.
     CHECK_LE(start.rise("sends_pipeline"), start.rise("credit_stalls"));
     CHECK_LE(start.rise("credit_stalls"), start.rise("sends_pipeline") + kCrumbs + 4);
   }

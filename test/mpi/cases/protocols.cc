@@ -69,13 +69,17 @@ PAIR_CASE(protocols, both_may_send_first_up_to_the_eager_limit) {
   }
 }
 
-// A send has room in a mailbox, and no other in its way, if the last has been answered.
+// A send has room in a mailbox, and no other send in its way, if the last one has been answered.
 PAIR_CASE(protocols, ping_pong_within_a_host_takes_the_short_ways) {
   const bool local = pair.peer_is_local();
   for (const int size : {8, kMedium}) {
     const Tally before;
     for (int i = 0; i < 200; ++i) {
-      i % 2 == pair.rank ? pair.give(size, i) : void(pair.take(size, i));
+      if (i % 2 == pair.rank) {
+        pair.give(size, i);
+      } else {
+        pair.take(size, i);
+      }
     }
     before.expect_rise_of_at_least("sends_eager", 1);
     if (!local) before.expect_rise("sends_mailbox", 0);

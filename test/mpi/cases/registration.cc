@@ -116,7 +116,7 @@ bool has_cache(const Group& pair) {
   return !pair.peer_is_local() && has_used_a_nic() && pair.rank != options().forbid_userfaultfd;
 }
 
-// Shows that there is something to go stale, where there is a cache.
+// Shows that a cached registration exists and could go stale, where there is a cache.
 void use_twice(const Group& pair, Memory memory, int seed) {
   use(pair, memory, seed);
   const Tally before;
@@ -211,8 +211,8 @@ PAIR_CASE(registration, new_pages_are_used_after_a_segment_has_come_and_gone) {
   });
 }
 
-// Moves the end of the heap up, and leaves the allocator room below, so that it does not move it
-// too.
+// Moves the end of the heap up, and leaves the allocator room below, so that the allocator does not
+// move the end too.
 Memory extend_heap() {
   std::array<void*, 256> room{};
   for (void*& block : room) block = std::malloc(std::size_t{64} * kKiB);
@@ -264,8 +264,8 @@ PAIR_CASE(registration, new_pages_are_used_after_free_of_a_mapped_block) {
   }
 }
 
-// Once it has unmapped a block, glibc takes smaller ones from the heap. This one is too large for
-// a gap there, so it lies at the end, which is what brk() gives back.
+// Once it has unmapped a block, glibc takes smaller ones from the heap. This case's block is too
+// large for a gap there, so it lies at the end, which is what brk() gives back.
 PAIR_CASE(registration, new_pages_are_used_after_the_heap_shrinks) {
   void* volatile mapped = std::malloc(std::size_t{30} * kMiB);
   std::free(mapped);

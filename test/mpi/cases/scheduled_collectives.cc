@@ -21,7 +21,7 @@ namespace {
 
 using Ints = std::vector<int>;
 
-// Each count in each form, in place and not.
+// Runs `body` for each count in each form, in place and not.
 template <typename Body>
 void for_variants(std::initializer_list<int> counts, Body body) {
   for (const int count : counts) {
@@ -56,7 +56,7 @@ class SpacedInt {
   SpacedInt(const SpacedInt&) = delete;
   SpacedInt& operator=(const SpacedInt&) = delete;
 
-  // Only odd ranks use it, as ranks must choose alike whatever their datatypes.
+  // Only odd ranks use the spaced type, as ranks must choose alike whatever their datatypes.
   [[nodiscard]] MPI_Datatype type_of(int rank) const { return rank % 2 != 0 ? type_ : MPI_INT; }
   [[nodiscard]] static Ints laid_out(int rank, const Ints& values) {
     if (rank % 2 == 0) return values;
@@ -395,7 +395,13 @@ WORLD_CASE(scheduled, persistent_ones_read_their_buffers_at_each_start) {
                                                      &requests.emplace_back());
   }
   for (int round = 0; round < 5; ++round) {
-    for (Buffer& buffer : buffers) world.rank == 0 ? buffer.fill(round) : buffer.clear();
+    for (Buffer& buffer : buffers) {
+      if (world.rank == 0) {
+        buffer.fill(round);
+      } else {
+        buffer.clear();
+      }
+    }
     MPI_Startall(2, requests.data());
     MPI_Waitall(2, requests.data(), MPI_STATUSES_IGNORE);
     for (const Buffer& buffer : buffers) buffer.expect(kMedium, round);
@@ -408,7 +414,7 @@ WORLD_CASE(scheduled, a_buffer_that_is_too_short_is_an_error) {
   Ints values{1, 2};
   MPI_Request request = MPI_REQUEST_NULL;
   MPI_Ibcast(values.data(), world.rank == 0 ? 2 : 1, MPI_INT, 0, world.comm, &request);
-  // A rank that gets it from another than the root has what it asked for.
+  // A rank that gets the data from another rank than the root has what it asked for.
   int truncated = error_class(MPI_Wait(&request, MPI_STATUS_IGNORE)) == MPI_ERR_TRUNCATE ? 1 : 0;
   MPI_Allreduce(MPI_IN_PLACE, &truncated, 1, MPI_INT, MPI_SUM, world.comm);
   CHECK(truncated > 0);
@@ -429,7 +435,7 @@ WORLD_CASE(scheduled, communicators_keep_none_of_a_collectives_memory) {
   for (MPI_Comm& comm : all) MPI_Comm_free(&comm);
 }
 
-// A schedule is kept for later calls. Each of these differs from the one before in one respect.
+// A schedule is kept for later calls. Each call here differs from the one before in one respect.
 WORLD_CASE(scheduled, a_call_takes_no_schedule_of_another_shape) {
   constexpr int kCount = 40'002;
   MPI_Comm reversed = MPI_COMM_NULL;
@@ -466,7 +472,7 @@ WORLD_CASE(scheduled, a_new_communicator_has_nothing_of_a_freed_one) {
   }
 }
 
-// It must be the job's first case. Open MPI makes a process of another host when it is first
+// This must be the job's first case. Open MPI makes a process of another host when it is first
 // needed.
 WORLD_CASE(scheduled_first, a_barrier_makes_only_the_processes_that_it_talks_to) {
   const auto count_processes = [] {

@@ -22,7 +22,7 @@ PAIR_CASE(signals, ucx_takes_over_none) {
     const Context context{"signal %d, handled by '%s'", signal, signal_owner(signal).c_str()};
     CHECK(signal_owner(signal).find("libucs") == std::string::npos);
   }
-  // Open MPI 4 prints a backtrace on this one, so the check above can see handlers. Open MPI 5 has
+  // Open MPI 4 prints a backtrace on SIGSEGV, so the check above can see handlers. Open MPI 5 has
   // loaded UCX by the time it would, and leaves the signal alone.
   std::array<char, MPI_MAX_LIBRARY_VERSION_STRING> version{};
   int size = 0;

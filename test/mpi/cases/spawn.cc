@@ -40,7 +40,7 @@ void meet_and_part(MPI_Comm inter, bool is_child) {
 
 #if OMPI_MAJOR_VERSION >= 5
 
-// Its launcher crashes when it is to spawn several programs.
+// Open MPI 5's launcher crashes when it is to spawn several programs.
 MPI_Comm spawn(const Group& world, std::vector<char*> command) {
   MPI_Info placement = MPI_INFO_NULL;
   MPI_Info_create(&placement);
@@ -118,7 +118,8 @@ WORLD_CASE(spawn, parents_outlive_their_children) {
     sleep_seconds(0.1);
   }
   if (!options().stock) expect_children_unmapped(files_before);
-  // These may get the ports of the first. Open MPI 5.0.7 fails a second spawn, over ob1 too.
+  // The second children may get the ports of the first. Open MPI 5.0.7 fails a second spawn, over
+  // ob1 too.
   if (OMPI_MAJOR_VERSION < 5) spawn_and_meet(world);
 }
 

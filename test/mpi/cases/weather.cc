@@ -112,11 +112,11 @@ WORLD_CASE(weather, until_told_to_stop) {
   traffic.report();
 }
 
-// For --pause seconds. Pools grow to what a burst needs, so it is the last three quarters that
+// Runs for --pause seconds. Pools grow to what a burst needs, so it is the last three quarters that
 // count.
 WORLD_CASE(weather, soak) {
   constexpr long kSlackKib = 2048;
-  constexpr long kFlowSockets = 15;  // Which the first long silence opens, whenever it comes.
+  constexpr long kFlowSockets = 15;  // The first long silence opens these sockets.
   Traffic traffic{world};
   long memory = 0;
   long descriptors = 0;
@@ -127,7 +127,10 @@ WORLD_CASE(weather, soak) {
     sleep_seconds(1.5);  // Questions to a silent peer's kernel hold descriptors for a moment.
     std::printf("rank %d, quarter %d: %ld KiB, %ld descriptors\n", world.rank, quarter,
                 allocated_kib(), open_descriptors());
-    if (quarter == 1) memory = allocated_kib(), descriptors = open_descriptors();
+    if (quarter == 1) {
+      memory = allocated_kib();
+      descriptors = open_descriptors();
+    }
     CHECK_LE(allocated_kib(), memory + kSlackKib);
     CHECK_LE(open_descriptors(), descriptors + kFlowSockets);
     sleep_seconds(0.5);

@@ -123,7 +123,8 @@ void Buffer::free_type() {
   }
 }
 
-// Open MPI's convertor has no part in this, so that it can judge what went through it.
+// Open MPI's convertor has no part in this function, so that the function can check the convertor's
+// work.
 void Buffer::scatter(const Bytes& payload, Bytes& memory) const {
   auto next = payload.begin();
   for (MPI_Aint element = kMargin; next != payload.end(); element += extent_) {

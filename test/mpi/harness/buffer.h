@@ -14,10 +14,10 @@ namespace roceway::mpi_test {
 
 enum class Shape : std::uint8_t {
   kPlain,            // MPI_BYTE.
-  kShifted,          // Contiguous, but it starts after the address that MPI is given.
+  kShifted,          // Contiguous, but starting after the address that MPI is given.
   kBottom,           // Contiguous, addressed from MPI_BOTTOM.
   kScattered,        // One element of blocks of random lengths.
-  kBottomScattered,  // The same from MPI_BOTTOM.
+  kBottomScattered,  // Like kScattered, addressed from MPI_BOTTOM.
   kTriples,          // Elements of 3 bytes in every 5.
   kBackwards,        // Elements of 55 bytes whose blocks descend from 0: a negative lower bound.
 };
@@ -52,7 +52,7 @@ class Buffer {
 
   // Checks that the first `size` bytes are those of `seed`, and that all else is filler.
   void expect(int size, int seed, Place place = Place{}) const;
-  // The same, and that `status` gives this size.
+  // Checks the bytes likewise, and that `status` gives this size.
   void expect(const MPI_Status& status, int size, int seed, Place place = Place{}) const;
 
  private:

@@ -11,7 +11,7 @@ struct Place {
   int line;
 };
 
-// Says what a loop is working on. A failure prints those of its thread that are alive.
+// Says what a loop is working on. A failure prints the contexts of its thread that are alive.
 class Context {
  public:
   [[gnu::format(printf, 2, 3)]] explicit Context(const char* format, ...);

@@ -7,11 +7,12 @@
 
 namespace roceway::mpi_test {
 
-// Totals count from here. Fails if there are none, which means that another PML was selected.
+// Totals count from this call. Fails if there are no counters, which means that another PML was
+// selected.
 void open_counters();
 void close_counters();
 
-// Not under --stock.
+// A counter's value. It must not be asked for under --stock.
 long long counter(const char* name, Place place = Place{});
 
 bool has_used_a_nic();
@@ -21,7 +22,7 @@ class Tally {
  public:
   Tally();
 
-  // Not under --stock.
+  // How much a counter has risen since that moment. It must not be asked for under --stock.
   [[nodiscard]] long long rise(const char* name, Place place = Place{}) const;
 
   void expect_rise(const char* name, long long amount, Place place = Place{}) const;

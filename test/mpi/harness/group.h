@@ -49,12 +49,13 @@ struct Group {
   // Both ranks give and take at once.
   void exchange(int bytes, int seed, int tag = 0, Place place = Place{}) const;
 
-  // A message of a tag of its own. The peer's earlier messages have arrived once it has.
+  // A signal is an empty message with a tag of its own. Once it has arrived, so have the peer's
+  // earlier messages.
   void signal() const;
   void await_signal() const;
   void barrier() const { MPI_Barrier(comm); }
 
-  // Both ranks call these.
+  // Both ranks must call peer_host() or peer_is_local() together.
   [[nodiscard]] std::string peer_host() const;
   [[nodiscard]] bool peer_is_local() const;
 
@@ -68,7 +69,7 @@ std::string host_name();
 
 MPI_Status wait(MPI_Request& request);
 void wait_all(Requests& requests);
-// Leaves the core to other jobs between looks.
+// Like wait_all(), but leaves the core to other jobs between looks.
 void wait_all_idly(Requests& requests);
 // Whether `request` is still incomplete after some time of polling.
 bool stays_pending(MPI_Request request);

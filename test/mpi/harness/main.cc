@@ -38,7 +38,8 @@ std::vector<Case> chosen_cases() {
 
 void start_mpi() {
   const IgnoredLeaks ignored;
-  // UCX tries one of the two when it starts. For Roceway to meet a refusal, it must come later.
+  // UCX tries process_vm_readv or process_vm_writev when it starts. For Roceway to meet a refusal,
+  // the call must be forbidden later.
   if (options().forbid_writev) {
     forbid_system_call(SYS_process_vm_writev);
     if (options().forbid_readv) forbid_system_call(SYS_process_vm_readv);
@@ -111,7 +112,8 @@ void run_job() {
   start_mpi();
   const Group world{MPI_COMM_WORLD};
   for (const Case& next : chosen) {
-    // Only between cases: some are about a job's very first message, or its very last.
+    // A barrier comes only between cases: some are about a job's very first message, or its very
+    // last.
     if (&next != &chosen.front()) {
       world.barrier();
     }

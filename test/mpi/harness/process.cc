@@ -31,7 +31,7 @@ void forbid_system_call(unsigned number) {
   }};
   const sock_fprog program{.len = filter.size(), .filter = filter.data()};
   CHECK_EQ(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), 0);
-  // For the keeper too, if it is running.
+  // TSYNC applies the filter to the keeper too, if it is running.
   CHECK_EQ(syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_TSYNC, &program), 0);
 }
 

@@ -3,9 +3,9 @@
 
 namespace roceway::mpi_test {
 
-// What this thread allocates while one lives is never reported as a leak. Open MPI keeps much of
-// what it allocates while it starts, and a suppression by library would also match every stack of
-// Roceway's, since Open MPI calls it.
+// What this thread allocates while an IgnoredLeaks lives is never reported as a leak. Open MPI
+// keeps much of what it allocates while it starts, and a suppression by library would also match
+// every stack of Roceway's, since Open MPI calls it.
 class IgnoredLeaks {
  public:
   IgnoredLeaks();

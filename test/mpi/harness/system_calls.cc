@@ -58,7 +58,7 @@ void start_counting_system_calls() {
       BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
   }};
   const sock_fprog program{.len = filter.size(), .filter = filter.data()};
-  std::thread{count_and_let_pass}.detach();  // First, or it would inherit the filter.
+  std::thread{count_and_let_pass}.detach();  // Started first, or it would inherit the filter.
   CHECK_EQ(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), 0);
   listener = static_cast<int>(
       syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_NEW_LISTENER, &program));

@@ -20,7 +20,7 @@ inline constexpr std::array kEpochs{Epoch::kFence, Epoch::kStart, Epoch::kShared
 using Word = std::int64_t;
 inline constexpr int kWord = sizeof(Word);
 
-// Its memory starts as zeros. It fails the test unless osc/roceway serves it.
+// A window whose memory starts as zeros. The test fails unless osc/roceway serves the window.
 class Window {
  public:
   Window(const Group& group, Flavor flavor, int size, MPI_Info info = MPI_INFO_NULL);
@@ -36,10 +36,10 @@ class Window {
   // The displacement of a byte of `rank`'s memory.
   [[nodiscard]] MPI_Aint at(int rank, int offset) const { return starts_[rank] + offset; }
 
-  // All ranks call it. Each accesses the next one in `body`, and can then see what it was sent.
+  // All ranks call this. Each accesses the next rank in `body`, and can then see what it was sent.
   void in_ring(Epoch epoch, const std::function<void(int target)>& body) const;
 
-  // In a passive epoch. They flush.
+  // Accesses of one word in a passive epoch, each with a flush.
   [[nodiscard]] Word get(int rank, int index) const;
   void put(int rank, int index, Word value) const;
   Word fetch_and_op(int rank, int index, MPI_Op op, Word operand = 0) const;
