@@ -25,7 +25,7 @@ test_threaded_SOURCES = \
   test/progress/keeper_test.cc \
   test/sim/network.cc \
   test/sim/nic.cc \
-  test/uct/interface_test.cc
+  test/uct/stock_domain_test.cc
 
 include test/sim/Makefile.am
 include test/base/Makefile.am

@@ -32,6 +32,7 @@ test_mpi_mpi_cases_SOURCES = \
   test/mpi/cases/protocols.cc \
   test/mpi/cases/registration.cc \
   test/mpi/cases/scheduled_collectives.cc \
+  test/mpi/cases/scheduled_threads_and_huge.cc \
   test/mpi/cases/self.cc \
   test/mpi/cases/shortage.cc \
   test/mpi/cases/signals.cc \

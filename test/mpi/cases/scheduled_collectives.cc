@@ -15,11 +15,10 @@
 #include "test/mpi/harness/case.h"
 #include "test/mpi/harness/cues.h"
 #include "test/mpi/harness/forms.h"
+#include "test/mpi/harness/ints.h"
 
 namespace roceway::mpi_test {
 namespace {
-
-using Ints = std::vector<int>;
 
 // Runs `body` for each count in each form, in place and not.
 template <typename Body>
@@ -33,16 +32,6 @@ void for_variants(std::initializer_list<int> counts, Body body) {
       }
     }
   }
-}
-
-// Elements `first` to `first + count` of what the ranks from `low` to `high` have, summed.
-Ints ints(int low, int high, int count, int first = 0) {
-  Ints all(count);
-  const int ranks = high - low + 1;
-  const int base = 1000 * (low + high) * ranks / 2;
-  int* const data = all.data();
-  for (int i = 0; i < count; ++i) data[i] = base + (first + i) * ranks;
-  return all;
 }
 
 // An int, and a gap of another after it.
@@ -486,44 +475,6 @@ WORLD_CASE(scheduled_first, a_barrier_makes_only_the_processes_that_it_talks_to)
   CALL(Form::kNonblocking, Barrier, barrier, world.comm);
   tally.expect_rise("collectives", 1);
   CHECK_LE(count_processes() - before, 1);
-}
-
-WORLD_CASE(scheduled_threads, each_thread_has_its_communicator) {
-  std::array<MPI_Comm, 4> comms{};
-  for (MPI_Comm& comm : comms) MPI_Comm_dup(world.comm, &comm);
-  const Tally tally;
-  std::vector<std::thread> threads;
-  threads.reserve(comms.size());
-  for (MPI_Comm comm : comms) {
-    threads.emplace_back([&world, comm] {
-      for (int round = 0; round < scaled(300); ++round) {
-        const int count = round % 10 == 0 ? 100'000 : round;
-        Ints values = ints(world.rank, world.rank, count);
-        CALL(kForms.at(round % kForms.size()), Allreduce, allreduce, MPI_IN_PLACE, values.data(),
-             count, MPI_INT, MPI_SUM, comm);
-        CHECK(values == ints(0, world.size - 1, count));
-      }
-    });
-  }
-  for (std::thread& thread : threads) thread.join();
-  tally.expect_rise("collectives", 4 * scaled(300));
-  for (MPI_Comm& comm : comms) MPI_Comm_free(&comm);
-}
-
-WORLD_CASE(scheduled_huge, sum_and_broadcast_past_2_gib) {
-  constexpr int kCount = (1 << 28) + 100'001;
-  std::vector<std::uint64_t> values(kCount);
-  std::uint64_t* const data = values.data();
-  const Tally tally;
-  for (int i = 0; i < kCount; i += 500) data[i] = i;
-  MPI_Allreduce(MPI_IN_PLACE, data, kCount, MPI_UINT64_T, MPI_SUM, world.comm);
-  for (int i = 0; i < kCount; i += 500) {
-    CHECK_EQ(data[i], std::int64_t{i} * world.size);
-    data[i] = world.rank == 0 ? i + 1 : 0;
-  }
-  CALL(Form::kNonblocking, Bcast, bcast, data, kCount, MPI_UINT64_T, 0, world.comm);
-  for (int i = 0; i < kCount; i += 500) CHECK_EQ(data[i], i + 1);
-  tally.expect_rise("collectives", 2);
 }
 
 }  // namespace
