@@ -25,19 +25,32 @@ void take_burst(const Group& from) {
   }
 }
 
+// Nonblocking sends in quick succession, of which Roceway holds all but the first to share packets.
+// ob1 holds none, and promises nothing of them until the sender's next call.
+int held_sends() { return options().stock ? 0 : 20; }
+
+// The sender makes no MPI call during its pause, so what arrives well before the pause ends has
+// needed none. The case does not time the keeper, as the rank may share its core and the link may
+// lose packets.
 WORLD_CASE(absence, accepted_sends_arrive_while_the_sender_computes) {
   if (options().stock) {
     world.barrier();  // ob1 connects only inside MPI calls.
   }
   Buffer last = Buffer::filled(kSmall, world.rank);
   if (world.rank == 0) {
+    const Buffer held = Buffer::filled(kSmall, kBurst);
+    Requests sends;
+    sends.reserve(held_sends());
     send_burst(world);
+    for (int i = 0; i < held_sends(); ++i) sends.push_back(world.isend(held));
     sleep_seconds(options().pause);
+    wait_all(sends);
     world.send(last);
     return;
   }
   const double start = MPI_Wtime();
   take_burst(world);
+  for (int i = 0; i < held_sends(); ++i) world.take(kSmall, kBurst);
   CHECK(MPI_Wtime() - start < options().pause / 2.0);
   Requests receive{world.irecv(last)};
   wait_all_idly(receive);
