@@ -118,8 +118,9 @@ class Interface final : public abi::Interface,
   List<Backlog, Cancelled> cancelled_;
   std::optional<EventDescriptor> events_;
   Wakeups wakeups_;  // Kept so that arm() does not allocate each time.
-                     // Whether the keeper has done work since the last progress(). That work may
-                     // have ended a flush that the program polls.
+
+  // Whether the keeper has done work since the last progress(). That work may
+  // have ended a flush that the program polls.
   bool keeper_acted_ = false;
 };
 

@@ -112,8 +112,8 @@ bool internal_calls_fit(const FieldOffsets& offsets) noexcept {
   const auto fits = [&](std::optional<std::size_t> offset, const char* name, void* object) {
     // These calls are not in the headers that are installed, nor in every release.
     const auto call = reinterpret_cast<int (*)(void*, const void*)>(dlsym(RTLD_DEFAULT, name));
-    const std::array<std::uint64_t, 16> parameters{
-        3};  // The mask says that both addresses are set.
+    // The first word is the mask, which says that both addresses are set.
+    const std::array<std::uint64_t, 16> parameters{3};
     return !offset || call == nullptr ||
            probe.is_called_at(*offset, [&] { call(object, parameters.data()); });
   };
