@@ -25,7 +25,8 @@ Kernel kernel_of(const ompi_op_t* op, ompi_datatype_t* datatype) noexcept {
   return element ? protocol::rma::Operation{*known, *element}.kernel() : nullptr;
 }
 
-// Returns the request that is to be filled in, if there is anything to fill in.
+// Accepts the call if a schedule is faster than the module below. Returns the request to fill in,
+// or null if the call is left to that module or moves no data.
 CollectiveRequest* decide(Call& call, Collective collective, std::size_t size) {
   call.is_empty = size == 0;
   const bool blocking = call.form == CollectiveRequest::Form::kBlocking;
@@ -34,7 +35,7 @@ CollectiveRequest* decide(Call& call, Collective collective, std::size_t size) {
   return size != 0 ? &request : nullptr;
 }
 
-// For a reduction of `count` elements of `in`, or of `out` if it is in place.
+// decide() for a reduction. The operand is `count` elements of `in`, or of `out` for MPI_IN_PLACE.
 CollectiveRequest* decide_reduction(Call& call, Collective collective, const void* in, void* out,
                                     std::size_t count, ompi_datatype_t* datatype, ompi_op_t* op) {
   const Kernel kernel = kernel_of(op, datatype);
@@ -65,7 +66,7 @@ void plan_scattered_sum(Call& call, const void* in, void* out, const int* counts
   if (request == nullptr) return;
   request->output.assign(out, count_of(call.self.rank), datatype);
   const Operand operand = operand_of(*request, total, datatype);
-  if (counts == nullptr && call.recalls(Collective::kReduceScatter, operand)) return;
+  if (counts == nullptr && call.has_cached_schedule(Collective::kReduceScatter, operand)) return;
   request->blocks.clear();
   std::size_t offset = 0;
   for (int rank = 0; rank < ranks; ++rank) {
@@ -79,12 +80,15 @@ void plan_scattered_sum(Call& call, const void* in, void* out, const int* counts
 // Open MPI lets a rank give less than the others expect, and so must we.
 void assign_block(Staging& input, const void* in, int count, ompi_datatype_t* datatype,
                   std::size_t size) {
-  bytes_of(count, datatype) == size ? input.assign(in, count, datatype)
-                                    : input.assign_padded(in, count, datatype, size);
+  if (bytes_of(count, datatype) == size) {
+    input.assign(in, count, datatype);
+  } else {
+    input.assign_padded(in, count, datatype, size);
+  }
 }
 
-bool refuse_if_too_long(Call& call, const void* in, int count, const ompi_datatype_t* datatype,
-                        std::size_t size) noexcept {
+bool fail_if_too_long(Call& call, const void* in, int count, const ompi_datatype_t* datatype,
+                      std::size_t size) noexcept {
   if (in != MPI_IN_PLACE && bytes_of(count, datatype) > size) call.error = MPI_ERR_TRUNCATE;
   return call.error != MPI_SUCCESS;
 }
@@ -96,7 +100,8 @@ void divide_evenly(CollectiveRequest& request, std::size_t ranks, std::size_t si
   }
 }
 
-// Data that has to be packed is not, as the input and the output then have a copy each.
+// Whether the schedule's input and output are the same memory. Packed data never is, even with
+// MPI_IN_PLACE, as the input and the output then have a copy each.
 bool is_in_place(const CollectiveRequest& request, const void* in) noexcept {
   return in == MPI_IN_PLACE && request.input.data() == request.output.data();
 }
@@ -107,7 +112,7 @@ void plan_barrier(Call& call) {
   CollectiveRequest* const request = decide(call, Collective::kBarrier, 1);
   if (request == nullptr) return;
   request->kernel = [](MutableBytes /*target*/, const std::byte* /*operand*/) {};
-  if (call.recalls(Collective::kBarrier, {})) return;
+  if (call.has_cached_schedule(Collective::kBarrier, {})) return;
   add_barrier(request->schedule(), call.self);
 }
 
@@ -116,7 +121,7 @@ void plan_bcast(Call& call, void* buffer, int count, ompi_datatype_t* datatype, 
   CollectiveRequest* const request = decide(call, Collective::kBroadcast, size);
   if (request == nullptr) return;
   (call.self.rank == root ? request->input : request->output).assign(buffer, count, datatype);
-  if (call.recalls(Collective::kBroadcast, {size, 1}, root)) return;
+  if (call.has_cached_schedule(Collective::kBroadcast, {size, 1}, root)) return;
   add_broadcast(request->schedule(), call.self, size, root);
 }
 
@@ -127,7 +132,7 @@ void plan_reduce(Call& call, const void* in, void* out, int count, ompi_datatype
   if (request == nullptr) return;
   if (call.self.rank == root) request->output.assign(out, count, datatype);
   const Operand operand = operand_of(*request, count, datatype);
-  if (call.recalls(Collective::kReduce, operand, root)) return;
+  if (call.has_cached_schedule(Collective::kReduce, operand, root)) return;
   add_reduce(request->schedule(), call.self, operand, root);
 }
 
@@ -138,7 +143,7 @@ void plan_allreduce(Call& call, const void* in, void* out, int count, ompi_datat
   if (request == nullptr) return;
   request->output.assign(out, count, datatype);
   const Operand operand = operand_of(*request, count, datatype);
-  if (call.recalls(Collective::kAllreduce, operand)) return;
+  if (call.has_cached_schedule(Collective::kAllreduce, operand)) return;
   add_allreduce(request->schedule(), call.self, operand);
 }
 
@@ -156,7 +161,7 @@ void plan_allgather(Call& call, const void* in, int in_count, ompi_datatype_t* i
                     int out_count, ompi_datatype_t* out_type) {
   const auto ranks = static_cast<std::size_t>(call.self.placement.ranks());
   const std::size_t size = bytes_of(out_count, out_type);
-  if (refuse_if_too_long(call, in, in_count, in_type, size)) return;
+  if (fail_if_too_long(call, in, in_count, in_type, size)) return;
   CollectiveRequest* const request = decide(call, Collective::kAllgather, ranks * size);
   if (request == nullptr) return;
   if (in == MPI_IN_PLACE) {
@@ -166,7 +171,7 @@ void plan_allgather(Call& call, const void* in, int in_count, ompi_datatype_t* i
     assign_block(request->input, in, in_count, in_type, size);
   }
   request->output.assign(out, ranks * out_count, out_type);
-  if (call.recalls(Collective::kAllgather, {size, 1})) return;
+  if (call.has_cached_schedule(Collective::kAllgather, {size, 1})) return;
   divide_evenly(*request, ranks, size);
   add_allgather(request->schedule(), call.self, request->blocks);
 }
@@ -176,7 +181,7 @@ void plan_allgatherv(Call& call, const void* in, int in_count, ompi_datatype_t* 
   const int ranks = call.self.placement.ranks();
   const int own = call.self.rank;
   const std::size_t size = bytes_of(out_counts[own], out_type);
-  if (refuse_if_too_long(call, in, in_count, in_type, size)) return;
+  if (fail_if_too_long(call, in, in_count, in_type, size)) return;
   const std::size_t total = std::accumulate(out_counts, out_counts + ranks, std::size_t{0});
   CollectiveRequest* const request =
       decide(call, Collective::kAllgather, bytes_of(total, out_type));
@@ -199,7 +204,8 @@ void plan_alltoall(Call& call, const void* in, int in_count, ompi_datatype_t* in
     call.error = MPI_ERR_TRUNCATE;  // As Open MPI does, unless its checks are off.
     return;
   }
-  // In place, Open MPI has one algorithm for both, which takes the peers one at a time.
+  // In place, Open MPI has one algorithm for MPI_Alltoall and MPI_Alltoallv, which takes the peers
+  // one at a time.
   CollectiveRequest* const request =
       decide(call, in == MPI_IN_PLACE ? Collective::kAlltoallv : Collective::kAlltoall, size);
   if (request == nullptr) return;
@@ -209,9 +215,10 @@ void plan_alltoall(Call& call, const void* in, int in_count, ompi_datatype_t* in
     request->input.assign(in, ranks * in_count, in_type);
   }
   request->output.assign(out, ranks * out_count, out_type);
-  if (call.recalls(Collective::kAlltoall, {size, 1, is_in_place(*request, in)})) return;
+  if (call.has_cached_schedule(Collective::kAlltoall, {size, 1, is_in_place(*request, in)})) return;
   if (alltoall_saves_packets(call.self.placement, size)) {
-    return add_alltoall(request->schedule(), call.self, size);
+    add_alltoall(request->schedule(), call.self, size);
+    return;
   }
   divide_evenly(*request, ranks, size);
   add_direct_alltoall(request->schedule(), call.self, request->blocks, request->blocks,
@@ -228,9 +235,10 @@ void plan_alltoallv(Call& call, const void* in, const int* in_counts, const int*
     in_displacements = out_displacements;
     in_type = out_type;
   }
-  if (refuse_if_too_long(call, in, in_counts[own], in_type, bytes_of(out_counts[own], out_type)))
+  if (fail_if_too_long(call, in, in_counts[own], in_type, bytes_of(out_counts[own], out_type)))
     return;
-  // A rank that has nothing to send or receive cannot tell that of the others.
+  // A rank that has nothing to send or receive cannot know whether the others have, so the call
+  // never counts as empty.
   CollectiveRequest* const request = decide(call, Collective::kAlltoallv, 1);
   if (request == nullptr) return;
   request->blocks.resize(2 * ranks);

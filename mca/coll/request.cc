@@ -9,59 +9,35 @@
 namespace roceway::mca {
 namespace {
 
-std::mutex spares_mutex;
+std::mutex free_list_mutex;
 
-// Under that, if there may be several threads. It is never destroyed, as a program may end MPI from
-// a destructor of its own.
-collective::Spares<CollectiveRequest>& spares() noexcept {
-  static auto* const instance = new collective::Spares<CollectiveRequest>;  // NOLINT(*-at-new)
+// Guarded by free_list_mutex if there may be several threads. The list is never destroyed, as a
+// program may end MPI from a destructor of its own.
+collective::FreeList<CollectiveRequest>& free_list() noexcept {
+  static auto* const instance = new collective::FreeList<CollectiveRequest>;  // NOLINT(*-at-new)
   return *instance;
 }
 
-std::unique_lock<std::mutex> lock_spares() noexcept {
-  return opal_using_threads() ? std::unique_lock{spares_mutex} : std::unique_lock<std::mutex>{};
+std::unique_lock<std::mutex> lock_free_list() noexcept {
+  return opal_using_threads() ? std::unique_lock{free_list_mutex} : std::unique_lock<std::mutex>{};
 }
 
 }  // namespace
 
-CollectiveRequest::CollectiveRequest() noexcept : NbcRequest{} {
-  OBJ_CONSTRUCT(&super, ompi_request_t);
-  super.req_type = OMPI_REQUEST_COLL;
-  super.req_start = [](std::size_t count, ompi_request_t** requests) noexcept {
-    for (ompi_request_t* const request : std::span{requests, count}) of(request).start();
-    return int{OMPI_SUCCESS};
-  };
-  // MPI does not allow it.
-  super.req_cancel = [](ompi_request_t* /*request*/, int /*flag*/) noexcept {
-    return int{MPI_ERR_REQUEST};
-  };
-}
-
 CollectiveRequest& CollectiveRequest::make(ompi_communicator_t* communicator, Form form) {
   CollectiveRequest* request = nullptr;
   {
-    const std::unique_lock hold = lock_spares();
-    request = spares().take();
+    const std::unique_lock hold = lock_free_list();
+    request = free_list().take();
   }
   if (request == nullptr) request = new CollectiveRequest;
-  ompi_request_t& base = request->super;
-  OMPI_REQUEST_INIT(&base, form == Form::kPersistent);
-  // The bindings may have put themselves in all three.
-  request->notes = {};
-  base.req_complete_cb = nullptr;
-  base.req_free = [](ompi_request_t** handle) noexcept {
-    of(std::exchange(*handle, MPI_REQUEST_NULL)).release();
-    return int{OMPI_SUCCESS};
-  };
-  OBJ_RETAIN(communicator);
-  base.req_mpi_object.comm = communicator;
+  request->initialise(communicator, form == Form::kPersistent);
   request->blocking = form == Form::kBlocking;
-  request->holders_.store(1, std::memory_order_relaxed);
   request->clear();
   return *request;
 }
 
-void CollectiveRequest::free_spares() noexcept { spares().trim(0); }
+void CollectiveRequest::clear_free_list() noexcept { free_list().trim(0); }
 
 std::size_t CollectiveRequest::footprint() const noexcept {
   return Execution::footprint() + input.footprint() + output.footprint() +
@@ -92,22 +68,16 @@ int CollectiveRequest::finish() noexcept {
   return truncated() ? MPI_ERR_TRUNCATE : MPI_SUCCESS;
 }
 
-void CollectiveRequest::start() noexcept {
+int CollectiveRequest::start() noexcept {
   const auto during = Stack::worker().in_brief_call();
-  ++holders_;
-  super.req_complete = REQUEST_PENDING;
-  super.req_state = OMPI_REQUEST_ACTIVE;
-  super.req_status.MPI_ERROR = MPI_SUCCESS;
-  super.req_status._cancelled = 0;
+  activate();
   if (post()) complete(true);
+  return OMPI_SUCCESS;
 }
 
 void CollectiveRequest::complete(bool at_once) noexcept {
   const int result = super.req_status.MPI_ERROR = finish();
-  {
-    const Completing completing;
-    ompi_request_complete(&super, !at_once);
-  }
+  mark_complete(!at_once);
   if (!at_once && opal_using_threads()) wake_waiters(super, result != MPI_SUCCESS);
   release();
 }
@@ -138,16 +108,15 @@ ompi_request_t* CollectiveRequest::hand_to_program() noexcept {
 }
 
 void CollectiveRequest::release() noexcept {
-  // The last holder has no other to race with.
-  if (holders_.load(std::memory_order_acquire) != 1 && holders_.fetch_sub(1) != 1) return;
-  OMPI_REQUEST_FINI(&super);
+  if (!drop_reference()) return;
   input.clear();
   output.clear();
-  OBJ_RELEASE(super.req_mpi_object.comm);
-  const std::unique_lock hold = lock_spares();
-  spares().give(*this);
-  // The bindings touch a request just after they have freed it, and another thread may be there.
-  if (!opal_using_threads()) spares().trim();
+  finalise();
+  const std::unique_lock hold = lock_free_list();
+  free_list().give(*this);
+  // The bindings touch a request just after they have freed it, and another thread may be doing so
+  // now.
+  if (!opal_using_threads()) free_list().trim();
 }
 
 }  // namespace roceway::mca

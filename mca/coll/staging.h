@@ -10,22 +10,23 @@
 
 namespace roceway::mca {
 
-// Contiguous data is used where it lies. Other data is packed into memory of this one's, so a
+// Contiguous data is used where it lies. Other data is packed into the Staging's own memory, so a
 // rank's datatype has no say in its messages.
 class Staging {
  public:
-  // These three throw std::bad_alloc. They hold on to the datatype until clear().
+  // The assign functions throw std::bad_alloc. They retain the datatype until clear().
   void assign(const void* base, std::size_t count, ompi_datatype_t* datatype);
-  // For input that is to be filled up with zeros to `size` bytes.
+  // Pads the input with zeros to `size` bytes.
   void assign_padded(const void* base, std::size_t count, ompi_datatype_t* datatype,
                      std::size_t size);
-  // For a part of each rank, with its displacement in elements. Fills in where the parts are.
+  // For a buffer with one part for each rank, at a displacement in elements. Sets `blocks` to where
+  // the parts are in data().
   void assign_parts(const void* base, const int* counts, const int* displacements,
                     ompi_datatype_t* datatype, std::span<collective::Block> blocks);
   void clear() noexcept;
 
   [[nodiscard]] std::byte* data() const noexcept { return data_; }
-  // From the program's buffer, and to it.
+  // load() packs the program's buffer, and store() unpacks into it. Contiguous data needs neither.
   void load() noexcept {
     if (datatype_ != nullptr) convert(true);
   }
@@ -53,12 +54,5 @@ class Staging {
   std::unique_ptr<std::byte[]> packed_;
   std::size_t capacity_ = 0;
 };
-
-// The address of element `index` of an array.
-[[nodiscard]] inline void* element_at(const void* base, std::ptrdiff_t index,
-                                      const ompi_datatype_t* datatype) noexcept {
-  const std::ptrdiff_t offset = index * (datatype->super.ub - datatype->super.lb);
-  return reinterpret_cast<void*>(address_of(base) + static_cast<std::uint64_t>(offset));
-}
 
 }  // namespace roceway::mca

@@ -14,8 +14,9 @@
 
 namespace roceway::mca {
 
-// The keeper runs it too. That is safe because packing and unpacking touch only this convertor and
-// the description of a committed datatype, which never changes, and count no references.
+// Open MPI's convertor as a Packer, which the keeper runs too. That is safe because packing and
+// unpacking touch only this convertor and the description of a committed datatype, which never
+// changes, and count no references.
 class Convertor final : public protocol::Packer {
  public:
   Convertor() noexcept { OBJ_CONSTRUCT(&convertor_, opal_convertor_t); }
@@ -31,10 +32,28 @@ class Convertor final : public protocol::Packer {
   void unpack_by_blocks(Bytes in) noexcept;
 
   opal_convertor_t convertor_{};
-  // For that: the blocks of the buffer that the convertor has listed, and that are not yet full.
+  // For unpack_by_blocks(): the blocks of the buffer that the convertor has listed, and that are
+  // not yet full.
   std::vector<iovec> blocks_;
   std::size_t next_block_ = 0;
 };
+
+// `base` plus `offset`, computed in integers because the base may be MPI_BOTTOM, which is null.
+[[nodiscard]] inline std::byte* byte_at(const void* base, std::ptrdiff_t offset) noexcept {
+  return reinterpret_cast<std::byte*>(address_of(base) + static_cast<std::uint64_t>(offset));
+}
+
+// The address of element `index` of an array of `datatype`.
+[[nodiscard]] inline std::byte* element_at(const void* base, std::ptrdiff_t index,
+                                           const ompi_datatype_t* datatype) noexcept {
+  return byte_at(base, index * (datatype->super.ub - datatype->super.lb));
+}
+
+// The lowest byte of data in a buffer's first element, which need not lie at the buffer's address.
+[[nodiscard]] inline std::byte* first_byte(const void* base,
+                                           const ompi_datatype_t* datatype) noexcept {
+  return byte_at(base, datatype->super.true_lb);
+}
 
 // The data as one range, if it is one.
 inline std::optional<protocol::Payload> contiguous(const void* base, std::size_t count,
@@ -44,10 +63,7 @@ inline std::optional<protocol::Payload> contiguous(const void* base, std::size_t
       opal_datatype_is_contiguous_memory_layout(&datatype->super, count > 1 ? 2 : 1) == 0) {
     return std::nullopt;
   }
-  // Through integers: the base may be MPI_BOTTOM, which is null.
-  const std::uint64_t start =
-      address_of(base) + static_cast<std::uint64_t>(datatype->super.true_lb);
-  return protocol::Payload{reinterpret_cast<std::byte*>(start), size};
+  return protocol::Payload{first_byte(base, datatype), size};
 }
 
 // The GPU that holds the data, or null. One buffer is taken to lie in one kind of memory.
@@ -56,9 +72,7 @@ inline std::optional<protocol::Payload> contiguous(const void* base, std::size_t
   if (!gpu::may_be_in_use() || count * datatype->super.size == 0) [[likely]] {
     return nullptr;
   }
-  const std::uint64_t first =
-      address_of(base) + static_cast<std::uint64_t>(datatype->super.true_lb);
-  return ask_drivers(reinterpret_cast<const void*>(first)).device;
+  return ask_drivers(first_byte(base, datatype)).device;
 }
 
 // The data as one range that the processor may touch, if it is one.
@@ -70,7 +84,7 @@ inline std::optional<protocol::Payload> plain(const void* base, std::size_t coun
 
 class Buffer {
  public:
-  // Holds on to the datatype until clear(), as the program may free it at any time.
+  // Retains the datatype until clear(), as the program may free it at any time.
   void assign(const void* base, std::size_t count, ompi_datatype_t* datatype) noexcept {
     size_ = count * datatype->super.size;
     gpu::Device* const gpu = gpu_of(base, count, datatype);
@@ -88,7 +102,7 @@ class Buffer {
     if (to_pack_ != nullptr) end_packing();
   }
 
-  // From the start of the buffer, each time.
+  // Each call gives a payload that starts at the beginning of the buffer.
   [[nodiscard]] protocol::Payload payload(bool to_send) {
     return to_pack_ == nullptr ? protocol::Payload{base_, size_} : start_packing(to_send);
   }
@@ -99,10 +113,12 @@ class Buffer {
 
   std::byte* base_ = nullptr;
   std::size_t size_ = 0;
-  ompi_datatype_t* to_pack_ = nullptr;  // Null if the data is plain. The rest is for other data.
+  // Null if the data is contiguous and in the host's memory. The members below serve only other
+  // data.
+  ompi_datatype_t* to_pack_ = nullptr;
   std::size_t count_ = 0;
   gpu::Device* gpu_ = nullptr;
-  // Each is kept for the next use of the request.
+  // The convertor and the transfer are kept for the next use of the request.
   std::unique_ptr<Convertor> convertor_;
   std::unique_ptr<std::optional<GpuTransfer>> transfer_;
 };

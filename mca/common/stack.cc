@@ -18,8 +18,8 @@ Stack::Stack()
                &publisher().segment().waits, &publisher().segment().times, run_record_.traffic(),
                opal_progress_yield_when_idle, opal_using_threads()}} {
   watch_for_gpus(settings_.gpu_direct);
-  publish_card(worker_.address());
-  publish_seat();
+  publish_address(worker_.address());
+  publish_host_key();
   run_record_.prepare();
   worker_.start_keeper();
 }
@@ -61,11 +61,11 @@ void Stack::close() noexcept {
 }
 
 protocol::Peer& Stack::meet(ompi_proc_t& process) noexcept {
-  const auto during = worker().in_brief_call();  // The launcher has its address.
+  const auto during = worker().in_brief_call();  // Asking the launcher may take a while.
   try {
     // Open MPI says who shares a host: to UCX, all who share a kernel do.
-    protocol::Peer& peer =
-        worker().add_peer(fetch_card(process), OPAL_PROC_ON_LOCAL_NODE(process.super.proc_flags));
+    protocol::Peer& peer = worker().add_peer(fetch_address(process),
+                                             OPAL_PROC_ON_LOCAL_NODE(process.super.proc_flags));
     instance->known_peers_.add(process, peer);
     return peer;
   } catch (const std::exception& error) {

@@ -1,44 +1,33 @@
-// coll/roceway_gpu: it stands above all other modules of a communicator, and hands them shadows in
-// place of the buffers that are on a GPU.
-#include <algorithm>
+// The module of coll/roceway_gpu stands above all other modules of a communicator, and hands them
+// shadows in place of the buffers that are on a GPU.
 #include <memory>
 #include <tuple>
-#include <vector>
 
 #include "mca/coll/entry.h"
+#include "mca/coll/han.h"
 #include "mca/common/stack.h"
-#include "mca/gpu/footprints.h"
+#include "mca/gpu/buffer_use.h"
 #include "mca/gpu/request.h"
 #include "mca/pml/thread_order.h"
 
 namespace roceway::mca {
 namespace {
 
-// The table as the modules below have filled it in. Open MPI keeps them until the communicator is
-// freed.
+// `below` is the communicator's table as the modules of lower priority have filled it in. Open MPI
+// keeps those modules until the communicator is freed.
 struct GpuModule : mca_coll_base_module_t {
   mca_coll_base_comm_coll_t below;
-  std::vector<mca_coll_base_module_t*> to_disable;
+  han::HiddenModules hidden;
 };
 
-void construct_gpu_module(GpuModule* module) noexcept { std::construct_at(&module->to_disable); }
-void destruct_gpu_module(GpuModule* module) noexcept { std::destroy_at(&module->to_disable); }
+void construct_gpu_module(GpuModule* module) noexcept { std::construct_at(&module->hidden); }
+void destruct_gpu_module(GpuModule* module) noexcept { std::destroy_at(&module->hidden); }
 
 OBJ_CLASS_INSTANCE(GpuModule, mca_coll_base_module_t, construct_gpu_module, destruct_gpu_module);
 
-// Open MPI disables only the modules that it finds in the table, and han leaks unless it is.
-void note_hidden(GpuModule& module, mca_coll_base_module_t* hidden) noexcept {
-  if (hidden->coll_module_disable != nullptr &&
-      std::ranges::count(module.to_disable, hidden) == 0) {
-    module.to_disable.push_back(hidden);
-  }
-}
-
 int disable_hidden(mca_coll_base_module_t* module, ompi_communicator_t* communicator) noexcept {
   after_wait();
-  for (auto* const hidden : std::exchange(static_cast<GpuModule*>(module)->to_disable, {})) {
-    hidden->coll_module_disable(hidden, communicator);
-  }
+  static_cast<GpuModule*>(module)->hidden.disable(communicator);
   return OMPI_SUCCESS;
 }
 
@@ -60,11 +49,11 @@ Argument substitute(const Shadows& shadows, Argument argument) noexcept {
   return argument;
 }
 
-template <auto Footprint>
+template <auto Describe>
 struct Shadowed;
 
-template <typename... Arguments, void (*Footprint)(footprint::Call&, Arguments...)>
-struct Shadowed<Footprint> {
+template <typename... Arguments, void (*Describe)(buffer_use::Call&, Arguments...)>
+struct Shadowed<Describe> {
   // `last` are the arguments between the communicator and the module: none for a blocking call, its
   // request for a nonblocking one, and an info before that for a persistent one.
   template <auto Function, auto Module, typename... Last>
@@ -83,9 +72,9 @@ struct Shadowed<Footprint> {
                                                     ompi_communicator_t* communicator, Last... last,
                                                     mca_coll_base_module_t* module) noexcept {
       constexpr bool kPersistent = sizeof...(Last) == 2;
-      footprint::Call call{communicator};
+      buffer_use::Call call{communicator};
       or_end_job([&] {
-        Footprint(call, arguments...);
+        Describe(call, arguments...);
         (allocate_for(call, arguments), ...);
       });
       call.keep_apart();
@@ -109,8 +98,8 @@ int reduce_local(const void* in, void* out, int count, ompi_datatype_t* datatype
                  mca_coll_base_module_t* module) noexcept {
   Shadows shadows;
   or_end_job([&] {
-    shadows.input.add(in, 0, count, datatype, Shadow::Use::kRead);
-    shadows.output.add(out, 0, count, datatype, Shadow::Use::kBoth);
+    shadows.input.add(in, count, datatype, Shadow::Use::kRead);
+    shadows.output.add(out, count, datatype, Shadow::Use::kBoth);
     shadows.input.allocate(in);
     shadows.output.allocate(out);
   });
@@ -128,9 +117,9 @@ int wrap_table(mca_coll_base_module_t* module, ompi_communicator_t* communicator
   auto& own = static_cast<GpuModule&>(*module);
   const Table& below = own.below = *communicator->c_coll;
 #define ROCEWAY_WRAP_FORM(name, form, ...)                                                    \
-  if (below.coll_##form != nullptr && !must_stay_on_top(*below.coll_##form##_module)) {       \
-    note_hidden(own, below.coll_##form##_module);                                             \
-    module->coll_##form = Shadowed<footprint::name>::Form<                                    \
+  if (below.coll_##form != nullptr && !han::must_stay_on_top(*below.coll_##form##_module)) {  \
+    own.hidden.add(below.coll_##form##_module);                                               \
+    module->coll_##form = Shadowed<buffer_use::name>::Form<                                   \
         &Table::coll_##form, &Table::coll_##form##_module __VA_OPT__(, ) __VA_ARGS__>::serve; \
   }
 #define ROCEWAY_WRAP(name)                           \

@@ -27,7 +27,8 @@ using diagnosis::RankState;
 
 class Memberships {
  public:
-  // It is never destroyed, as the thread runs on while a program exits without MPI_Finalize.
+  // The list is never destroyed, as the watching thread runs on while a program exits without
+  // MPI_Finalize.
   static Memberships& own() {
     static auto* const memberships = new Memberships;
     return *memberships;
@@ -62,7 +63,8 @@ void report(const diagnosis::Verdict& verdict, bool ends_the_job) {
   for (const std::string& line : diagnosis::lines_of(verdict, title)) {
     text += log_line(LogLevel::kError, line);
   }
-  // As the log does it: in one piece, and with no lock of stdio, which the program may hold.
+  // Like a line of the log, the text is written in one piece, and with no lock of stdio, which the
+  // program may hold.
   [[maybe_unused]] const ssize_t written = write(STDERR_FILENO, text.data(), text.size());
   if (ends_the_job && verdict.outcome == diagnosis::Verdict::Outcome::kDeadlock) {
     end_job("the job is deadlocked, and the setting hang_abort ends it");
@@ -107,7 +109,7 @@ class Watch final : private protocol::JobView {
   }
 
   [[nodiscard]] std::vector<std::byte> worker_address_of(std::uint32_t rank) override {
-    return find_card(rank).value_or(std::vector<std::byte>{});
+    return find_address(rank).value_or(std::vector<std::byte>{});
   }
   [[nodiscard]] bool shares_host(std::uint32_t rank) const override {
     return neighbours_.contains(rank);

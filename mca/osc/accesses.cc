@@ -1,6 +1,5 @@
 // MPI's puts, gets and accumulates, with and without a request.
 #include <array>
-#include <atomic>
 #include <cstring>
 #include <type_traits>
 
@@ -8,66 +7,12 @@
 #include "mca/osc/datatypes.h"
 #include "mca/osc/gpu_buffers.h"
 #include "mca/osc/module.h"
-#include "mca/pml/request.h"
+#include "mca/osc/request.h"
 
 namespace roceway::mca {
 namespace {
 
 namespace rma = protocol::rma;
-
-class WindowRequest final : public Request<WindowRequest>, public rma::LocalCompletion {
- public:
-  // Returns the access's error code.
-  static int issue(ompi_win_t* window, int rank, std::ptrdiff_t displacement,
-                   rma::AccessParams&& order, ompi_request_t** out) noexcept {
-    if (!polled.load(std::memory_order_relaxed) && !polled.exchange(true)) {
-      opal_progress_register(complete_finished);
-    }
-    const Module& module = Module::of(window);
-    WindowRequest& request = make(nullptr, 0, MPI_BYTE, module.communicator(), false);
-    request.activate();
-    request.req_status = ompi_status_empty;
-    ++pending;
-    const int result =
-        error_code(module.window().access(rank, displacement, std::move(order), &request));
-    if (result == MPI_SUCCESS) {
-      *out = &request;
-    } else {
-      request.finish();
-      request.release();
-    }
-    return result;
-  }
-
-  static int complete_finished() noexcept {
-    if (pending.load(std::memory_order_relaxed) == 0) return 0;
-    List<rma::LocalCompletion> finished;
-    Stack::worker().one_sided().take_completions(finished);
-    int count = 0;
-    for (; rma::LocalCompletion* const ticket = finished.pop_front(); ++count) {
-      static_cast<WindowRequest*>(ticket)->finish();
-    }
-    return count;
-  }
-
-  // A session may start MPI again afterwards.
-  static void stop_polling() noexcept {
-    complete_finished();
-    if (polled.exchange(false)) opal_progress_unregister(complete_finished);
-  }
-
-  static int start() noexcept { return MPI_ERR_REQUEST; }
-  static void cancel() noexcept {}
-
- private:
-  void finish() noexcept {
-    --pending;
-    complete(false);
-  }
-
-  static inline std::atomic<bool> polled{false};
-  static inline std::atomic<std::size_t> pending{0};
-};
 
 // `request` is null for the calls that have none.
 int issue(ompi_win_t* window, int rank, std::ptrdiff_t displacement, rma::AccessParams&& order,
@@ -88,9 +33,8 @@ bool fit(rma::Layout& receiving, const rma::Layout& sending) noexcept {
   return true;
 }
 
-// Returns an error code.
-int make_atomic(rma::AccessParams& order, std::optional<rma::Op> op,
-                ompi_datatype_t* datatype) noexcept {
+// Turns `order` into an accumulate with `op`. Returns an MPI error code.
+int make_atomic(rma::AccessParams& order, std::optional<rma::Op> op, ompi_datatype_t* datatype) noexcept {
   if (!op) return MPI_ERR_OP;
   order.op = *op;
   order.atomic = true;
@@ -104,11 +48,15 @@ int make_atomic(rma::AccessParams& order, std::optional<rma::Op> op,
 }
 
 // Most accesses are of one word, which takes less time to copy than to call the C library for.
-[[gnu::always_inline]] inline void copy_bytes(void* to, const void* from,
-                                              std::size_t size) noexcept {
-  size == 8   ? std::memcpy(to, from, 8)
-  : size == 4 ? std::memcpy(to, from, 4)
-              : std::memcpy(to, from, size);
+[[gnu::always_inline]] inline void copy_mostly_a_word(void* to, const void* from,
+                                                      std::size_t size) noexcept {
+  if (size == 8) {
+    std::memcpy(to, from, 8);
+  } else if (size == 4) {
+    std::memcpy(to, from, 4);
+  } else {
+    std::memcpy(to, from, size);
+  }
 }
 
 template <typename... Buffers>
@@ -117,7 +65,8 @@ template <typename... Buffers>
 }
 
 // Most accesses have the same number of one named type at both ends. In memory that is mapped here,
-// those take less time than their Order would take to make. This returns whether it was done.
+// such an access takes less time than its Order would take to make. Returns whether the access was
+// done.
 template <typename Perform>
 [[gnu::always_inline]] inline bool try_directly(ompi_win_t* handle, int rank,
                                                 std::ptrdiff_t displacement, int count,
@@ -128,7 +77,7 @@ template <typename Perform>
          window.try_directly(rank, displacement, count * datatype->super.size, atomic, perform);
 }
 
-// `result` is null unless it fetches.
+// `result` is null unless the call fetches.
 [[gnu::always_inline]] inline bool try_to_accumulate_directly(const void* origin, void* result,
                                                               int count, ompi_datatype_t* datatype,
                                                               int rank, std::ptrdiff_t displacement,
@@ -138,7 +87,7 @@ template <typename Perform>
   const rma::Operation::Kernel kernel = dense_kernel_of(op, datatype);
   return kernel != nullptr && are_on_host(origin, result) &&
          try_directly(window, rank, displacement, count, datatype, true, [=](MutableBytes target) {
-           if (result != nullptr) copy_bytes(result, target.data(), target.size());
+           if (result != nullptr) copy_mostly_a_word(result, target.data(), target.size());
            kernel(target, static_cast<const std::byte*>(origin));
          });
 }
@@ -147,15 +96,15 @@ template <typename Perform>
                                       int rank, std::ptrdiff_t displacement, int target_count,
                                       ompi_datatype_t* target_datatype, ompi_win_t* window,
                                       ompi_request_t** request) noexcept {
-  const auto copy = [origin](MutableBytes to) { copy_bytes(to.data(), origin, to.size()); };
+  const auto copy = [origin](MutableBytes to) { copy_mostly_a_word(to.data(), origin, to.size()); };
   if (request == nullptr && datatype == target_datatype && count == target_count &&
       are_on_host(origin) &&
       try_directly(window, rank, displacement, count, datatype, false, copy)) {
     return MPI_SUCCESS;
   }
   rma::AccessParams order{.op = rma::Op::kReplace,
-                          .target = flatten(nullptr, target_count, target_datatype),
-                          .operand = flatten(origin, count, datatype)};
+                   .target = flatten(nullptr, target_count, target_datatype),
+                   .operand = flatten(origin, count, datatype)};
   if (!fit(order.target, order.operand)) return MPI_ERR_TRUNCATE;
   return issue(window, rank, displacement, std::move(order), request);
 }
@@ -164,14 +113,14 @@ template <typename Perform>
                                       std::ptrdiff_t displacement, int target_count,
                                       ompi_datatype_t* target_datatype, ompi_win_t* window,
                                       ompi_request_t** request) noexcept {
-  const auto copy = [origin](Bytes from) { copy_bytes(origin, from.data(), from.size()); };
+  const auto copy = [origin](Bytes from) { copy_mostly_a_word(origin, from.data(), from.size()); };
   if (request == nullptr && datatype == target_datatype && count == target_count &&
       are_on_host(origin) &&
       try_directly(window, rank, displacement, count, datatype, false, copy)) {
     return MPI_SUCCESS;
   }
   rma::AccessParams order{.target = flatten(nullptr, target_count, target_datatype),
-                          .result = flatten(origin, count, datatype)};
+                   .result = flatten(origin, count, datatype)};
   if (!fit(order.result, order.target)) return MPI_ERR_TRUNCATE;
   return issue(window, rank, displacement, std::move(order), request);
 }
@@ -189,7 +138,7 @@ template <typename Perform>
     return MPI_SUCCESS;
   }
   rma::AccessParams order{.target = flatten(nullptr, target_count, target_datatype),
-                          .operand = flatten(origin, count, datatype)};
+                   .operand = flatten(origin, count, datatype)};
   if (!fit(order.target, order.operand)) return MPI_ERR_TRUNCATE;
   if (const int error = make_atomic(order, op_of(op), target_datatype)) return error;
   return issue(window, rank, displacement, std::move(order), request);
@@ -212,8 +161,8 @@ int get_accumulate(const void* origin, int count, ompi_datatype_t* datatype, voi
     return MPI_SUCCESS;
   }
   rma::AccessParams order{.target = flatten(nullptr, target_count, target_datatype),
-                          .operand = flatten(origin, op == MPI_NO_OP ? 0 : count, datatype),
-                          .result = flatten(result, result_count, result_datatype)};
+                   .operand = flatten(origin, op == MPI_NO_OP ? 0 : count, datatype),
+                   .result = flatten(result, result_count, result_datatype)};
   if (order.operand.size() > order.target.size() || !fit(order.result, order.target)) {
     return MPI_ERR_TRUNCATE;
   }
@@ -255,16 +204,20 @@ int compare_and_swap(const void* origin, const void* compare, void* result,
         std::memcpy(target.data(), origin, bytes);
       std::memcpy(result, before.data(), bytes);
     };
-    size == 8   ? with_size(std::integral_constant<std::size_t, 8>{})
-    : size == 4 ? with_size(std::integral_constant<std::size_t, 4>{})
-                : with_size(size);
+    if (size == 8) {
+      with_size(std::integral_constant<std::size_t, 8>{});
+    } else if (size == 4) {
+      with_size(std::integral_constant<std::size_t, 4>{});
+    } else {
+      with_size(size);
+    }
   };
   if (element_of(datatype) && are_on_host(origin, compare, result) &&
       try_directly(window, rank, displacement, 1, datatype, true, swap)) {
     return MPI_SUCCESS;
   }
-  // The two may lie in different kinds of memory. An operand of this size is not kept past the
-  // call.
+  // `origin` and `compare` may lie in different kinds of memory. An operand of this size is not
+  // kept past the call.
   std::array<std::byte, 2 * rma::kLargestElement> on_host;  // NOLINT(*-member-init)
   if (gpu::may_be_in_use() && size <= rma::kLargestElement) [[unlikely]] {
     move_memory(on_host.data(), std::exchange(origin, on_host.data()), size);
@@ -273,8 +226,8 @@ int compare_and_swap(const void* origin, const void* compare, void* result,
   const auto distance = static_cast<std::int64_t>(address_of(compare) - address_of(origin));
   const rma::Run both{0, size, 2, distance};
   rma::AccessParams order{.target = flatten(nullptr, 1, datatype),
-                          .operand = {address_of(origin), {&both, 1}, 1, 0},
-                          .result = {address_of(result), size}};
+                   .operand = {address_of(origin), {&both, 1}, 1, 0},
+                   .result = {address_of(result), size}};
   if (const int error = make_atomic(order, rma::Op::kCompareSwap, datatype)) return error;
   if (size != size_of(order.element) || !order.target.contiguous() || order.target.address() != 0) {
     return MPI_ERR_TYPE;
@@ -282,7 +235,8 @@ int compare_and_swap(const void* origin, const void* compare, void* result,
   return issue(window, rank, displacement, std::move(order), nullptr);
 }
 
-// The parameters are deduced from the pointer that takes its address.
+// The form of an access that has no request. Its parameters are deduced from the entry of Open
+// MPI's module to which it is assigned.
 template <auto Function, typename... Parameters>
 int without_request(Parameters... arguments) noexcept {
   return Function(arguments..., nullptr);
@@ -301,11 +255,6 @@ void fill_in_accesses(ompi_osc_base_module_t& module) noexcept {
   module.osc_get_accumulate = without_request<get_accumulate>;
   module.osc_fetch_and_op = fetch_and_op;
   module.osc_compare_and_swap = compare_and_swap;
-}
-
-void free_window_requests() noexcept {
-  WindowRequest::stop_polling();
-  WindowRequest::free_spares();
 }
 
 }  // namespace roceway::mca

@@ -1,7 +1,8 @@
-// pml/roceway: how Open MPI finds, starts, polls and ends it.
+// How Open MPI finds, starts, polls and ends pml/roceway.
 #include <climits>
 
 #include "base/returning.h"
+#include "mca/coll/han.h"
 #include "mca/coll/request.h"
 #include "mca/common/job_barrier.h"
 #include "mca/common/layout_check.h"
@@ -11,12 +12,10 @@
 #include "mca/gpu/request.h"
 #include "mca/monitor/hang_watch.h"
 #include "mca/pml/identity.h"
-#include "mca/pml/onlookers.h"
 #include "mca/pml/progress.h"
 #include "mca/pml/receive.h"
 #include "mca/pml/send.h"
-#include "mca/pml/thread_order.h"
-#include "mca/pml/waiters.h"
+#include "mca/pml/wait_hooks.h"
 #include "mca/release/release.h"
 #include "ompi/mca/pml/base/base.h"
 #include "uct/quiet_load.h"
@@ -81,7 +80,7 @@ mca_pml_base_module_t make_module() noexcept {
 }
 
 // Open MPI calls this only if it was asked for this PML by name. So a failure ends the job, and
-// does not leave it to another transport.
+// does not leave the job to another transport.
 mca_pml_base_module_t* initialise(int* priority, bool /*progress_threads*/,
                                   bool /*mpi_threads*/) noexcept {
   static mca_pml_base_module_t module = make_module();
@@ -91,13 +90,10 @@ mca_pml_base_module_t* initialise(int* priority, bool /*progress_threads*/,
         "the job asks for ULFM, which Roceway does not support, as it ends a job that has lost a "
         "rank; leave out --with-ft and mpi_ft_enable, or run the job without Roceway");
   }
-  release::avoid_wrong_collectives();
+  han::turn_off_by_default();
   Stack::open();
   settle_warnings();  // The program may abort as soon as it has control.
-  watch_tests();
-  watch_waits();
-  count_onlookers();
-  order_waits();
+  install_wait_hooks();
   *priority = 100;
   return &module;
 }
@@ -107,14 +103,14 @@ int finalise() noexcept {
   Stack::start_closing();
   while (!Stack::worker().drained()) opal_progress();
   settle_warnings();
-  wait_for_job();  // Meanwhile the keeper answers those who are not yet drained.
+  wait_for_job();  // Meanwhile the keeper answers the ranks that are not yet drained.
   opal_progress_unregister(progress);
-  stop_watching_tests();
+  remove_wait_hooks();
   Stack::close();
-  SendRequest::free_spares();
-  ReceiveRequest::free_spares();
-  ShadowRequest::free_spares();
-  CollectiveRequest::free_spares();
+  SendRequest::clear_free_list();
+  ReceiveRequest::clear_free_list();
+  ShadowRequest::clear_free_list();
+  CollectiveRequest::clear_free_list();
   return OMPI_SUCCESS;
 }
 
@@ -127,7 +123,8 @@ int register_component() noexcept {
 mca_pml_base_component_t make_component() noexcept {
   mca_pml_base_component_t component = identify_pml();
   mca_base_component_t& base = component.pmlm_version;
-  base.mca_component_major_version = endpoint::kWireVersion;  // What must agree between hosts.
+  // Open MPI checks that all hosts agree on this number.
+  base.mca_component_major_version = endpoint::kWireVersion;
   base.mca_register_component_params = register_component;
   component.pmlm_init = initialise;
   component.pmlm_finalize = finalise;

@@ -8,69 +8,20 @@
 
 namespace roceway::mca {
 
-namespace {
-
-bool glancing = false;  // The next poll is. It is never set while there are several threads.
-ompi_request_fns_t stock_functions;
-
-class Glancing {
- public:
-  Glancing() noexcept {
-    set(true);
-    Stack::worker().count_test();
-  }
-  Glancing(const Glancing&) = delete;
-  Glancing& operator=(const Glancing&) = delete;
-  ~Glancing() { set(false); }
-
- private:
-  static void set(bool value) noexcept {
-    if (!opal_using_threads()) glancing = value;
-  }
-};
-
-template <auto Function, typename... Arguments>
-int test(Arguments... arguments) {
-  const Glancing glancing_meanwhile;
-  const auto during = Stack::worker().in_brief_call();
-  return (stock_functions.*Function)(arguments...);
-}
-
-template <auto Function, typename... Arguments>
-int wait(std::size_t count, ompi_request_t** requests, Arguments... arguments) {
-  const auto during = Stack::worker().in_call();
-  const Waiting waiting{{requests, count}};
-  return (stock_functions.*Function)(count, requests, arguments...);
-}
-
-}  // namespace
-
-void glance() noexcept {
-  const Glancing glancing_meanwhile;
+void progress_for_test() noexcept {
+  const InTest in_test;
   const auto during = Stack::worker().in_brief_call();
   opal_progress();
 }
-
-void watch_tests() noexcept {
-  stock_functions = ompi_request_functions;
-  ompi_request_functions.req_test = test<&ompi_request_fns_t::req_test>;
-  ompi_request_functions.req_test_any = test<&ompi_request_fns_t::req_test_any>;
-  ompi_request_functions.req_test_all = test<&ompi_request_fns_t::req_test_all>;
-  ompi_request_functions.req_test_some = test<&ompi_request_fns_t::req_test_some>;
-  ompi_request_functions.req_wait_any = wait<&ompi_request_fns_t::req_wait_any>;
-  ompi_request_functions.req_wait_some = wait<&ompi_request_fns_t::req_wait_some>;
-}
-
-void stop_watching_tests() noexcept { ompi_request_functions = stock_functions; }
 
 int progress() noexcept {
   Waiting::on_poll();
   List<protocol::Request> finished;
   protocol::Worker& worker = Stack::worker();
-  unsigned events = glancing && std::exchange(glancing, false) ? worker.test_progress(finished)
-                                                               : worker.progress(finished);
+  unsigned events = InTest::take_poll() ? worker.test_progress(finished) : worker.progress(finished);
   for (; protocol::Request* const request = finished.pop_front(); ++events) {
-    if (std::exchange(request->bare, false)) continue;  // Its blocking call sees that.
+    // A bare request's blocking call polls this flag.
+    if (std::exchange(request->bare, false)) continue;
     if (request->is_series) {
       static_cast<CollectiveRequest*>(request)->complete(false);
     } else if (request->is_send) {

@@ -10,7 +10,7 @@
 
 #include "mca/common/buffer.h"
 #include "mca/common/stack.h"
-#include "mca/pml/onlookers.h"
+#include "mca/pml/observed_request.h"
 #include "mca/pml/progress.h"
 #include "mca/pml/thread_order.h"
 #include "mca/pml/waiters.h"
@@ -22,7 +22,7 @@ namespace roceway::mca {
 // `Self` is the class that derives from this. Requests are made once and then reused, since
 // constructing an Open MPI object takes longer than the rest of a small send.
 template <typename Self>
-class Request : public WatchedRequest {
+class Request : public ObservedRequest {
  public:
   Request() noexcept {
     ompi_request_t* const base = this;
@@ -43,7 +43,7 @@ class Request : public WatchedRequest {
 
   [[nodiscard]] static Self& make(const void* base, std::size_t count, ompi_datatype_t* datatype,
                                   ompi_communicator_t* communicator, bool persistent) {
-    Self& request = take_spare();
+    Self& request = take_free();
     OMPI_REQUEST_INIT(&request, persistent);
     OBJ_RETAIN(communicator);
     request.req_mpi_object.comm = communicator;
@@ -52,17 +52,17 @@ class Request : public WatchedRequest {
     return request;
   }
 
-  // Lets go of it for the program, or for the worker.
+  // Drops the reference of the program, or that of the worker.
   void release() noexcept {
     if (add(holders_, -1) != 0) return;
     OMPI_REQUEST_FINI(this);
     buffer_.clear();
     OBJ_RELEASE(req_mpi_object.comm);
-    const std::unique_lock hold = lock_spares();
-    next_spare_ = std::exchange(spares, static_cast<Self*>(this));
+    const std::unique_lock hold = lock_free_list();
+    next_free_ = std::exchange(free_list, static_cast<Self*>(this));
   }
 
-  // For a blocking call. Returns the request's error code.
+  // Waits as a blocking call does, and returns the request's error code.
   int wait_and_release(ompi_status_public_t* status) noexcept {
     ompi_request_t* const self = this;
     const auto during = Stack::worker().in_call();
@@ -70,7 +70,8 @@ class Request : public WatchedRequest {
     ompi_request_wait_completion(this);
     after_wait();
     if (status != MPI_STATUS_IGNORE) {
-      const int error = status->MPI_ERROR;  // Only a call that gives several statuses sets it.
+      // MPI sets this field only in calls that give several statuses.
+      const int error = status->MPI_ERROR;
       *status = req_status;
       status->MPI_ERROR = error;
     }
@@ -79,15 +80,16 @@ class Request : public WatchedRequest {
     return result;
   }
 
-  static void free_spares() noexcept {
-    while (spares != nullptr) delete std::exchange(spares, spares->next_spare_);
+  static void clear_free_list() noexcept {
+    while (free_list != nullptr) delete std::exchange(free_list, free_list->next_free_);
   }
 
  protected:
   [[nodiscard]] Buffer& buffer() noexcept { return buffer_; }
 
-  // The worker holds it from here to complete(). It may be started again, or freed, by a callback
-  // or by another thread before complete() has returned, hence a count and not a flag.
+  // The worker holds a reference from here to complete(). The request may be started again, or
+  // freed, by a callback or by another thread before complete() has returned, hence a count and not
+  // a flag.
   void activate() noexcept {
     add(holders_, 1);
     req_complete = REQUEST_PENDING;
@@ -95,7 +97,8 @@ class Request : public WatchedRequest {
     req_status.MPI_ERROR = OMPI_SUCCESS;
     req_status._cancelled = 0;
   }
-  // `at_once` means that the call that started it is still going on, so that nobody can be waiting.
+  // `at_once` means that the call that started the request is still going on, so that nobody can be
+  // waiting.
   void complete(bool at_once) noexcept {
     const bool failed = req_status.MPI_ERROR != OMPI_SUCCESS;
     {
@@ -106,7 +109,7 @@ class Request : public WatchedRequest {
     release();
   }
 
-  // Returns the new count.
+  // Changes a count, atomically only if there may be several threads. Returns the new count.
   static int add(std::atomic<int>& count, int change) noexcept {
     if (opal_using_threads()) return count.fetch_add(change) + change;
     const int sum = count.load(std::memory_order_relaxed) + change;
@@ -115,8 +118,8 @@ class Request : public WatchedRequest {
   }
 
  private:
-  // Requests come back only through progress(), which a program that frees them all and never
-  // waits would not enter.
+  // Requests come back only through progress(), which a program that frees them all and never waits
+  // would not enter. So one in this many frees of an incomplete request polls.
   static constexpr int kAbandonedPerPoll = 64;
 
   void free_for_program() noexcept {
@@ -127,12 +130,13 @@ class Request : public WatchedRequest {
       progress();
     }
   }
-  static std::unique_lock<std::mutex> lock_spares() noexcept {
-    return opal_using_threads() ? std::unique_lock{spares_mutex} : std::unique_lock<std::mutex>{};
+  static std::unique_lock<std::mutex> lock_free_list() noexcept {
+    return opal_using_threads() ? std::unique_lock{free_list_mutex}
+                                : std::unique_lock<std::mutex>{};
   }
-  static Self& take_spare() {
-    const std::unique_lock hold = lock_spares();
-    return spares != nullptr ? *std::exchange(spares, spares->next_spare_) : *new Self;
+  static Self& take_free() {
+    const std::unique_lock hold = lock_free_list();
+    return free_list != nullptr ? *std::exchange(free_list, free_list->next_free_) : *new Self;
   }
   static int start_requests(std::size_t count, ompi_request_t** requests) noexcept {
     for (std::size_t i = 0; i < count; ++i) {
@@ -143,13 +147,13 @@ class Request : public WatchedRequest {
     return OMPI_SUCCESS;
   }
 
-  static inline std::mutex spares_mutex;
-  static inline Self* spares = nullptr;
+  static inline std::mutex free_list_mutex;
+  static inline Self* free_list = nullptr;
   static inline std::atomic<int> abandoned_since_poll{0};
 
   Buffer buffer_;
   std::atomic<int> holders_{0};
-  Self* next_spare_ = nullptr;
+  Self* next_free_ = nullptr;
 };
 
 }  // namespace roceway::mca

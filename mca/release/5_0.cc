@@ -44,7 +44,7 @@ bool has_context(const ompi_communicator_t& communicator) noexcept {
   return id.cid_sub.u64 == 0 && id.cid_base >> 32 == 0 && centred >> kSerialBits == 0;
 }
 
-// The query asks only for the name of the accelerator component that was chosen.
+// MPIX_Query_cuda_support() looks only at the name of the accelerator component that was chosen.
 void offer_gpu_memory(IsOnGpu is_on_gpu, MoveMemory move) noexcept {
   auto& name = opal_accelerator_base_selected_component.base_version.mca_component_name;
   if (std::strcmp(name, "null") != 0) return;
@@ -62,20 +62,6 @@ void offer_gpu_memory(IsOnGpu is_on_gpu, MoveMemory move) noexcept {
         gpu_move(to, from, size);
         return int{OPAL_SUCCESS};
       };
-}
-
-// coll/han gathers wrong bytes where ranks give different datatypes. Its priority cannot be set
-// through the variable's own call, which is read-only.
-void avoid_wrong_collectives() noexcept {
-  const int index = mca_base_var_find("ompi", "coll", "han", "priority");
-  int* priority = nullptr;
-  mca_base_var_source_t source = MCA_BASE_VAR_SOURCE_DEFAULT;
-  if (index >= 0 &&
-      mca_base_var_get_value(index, static_cast<void*>(&priority), &source, nullptr) ==
-          OPAL_SUCCESS &&
-      source == MCA_BASE_VAR_SOURCE_DEFAULT) {
-    *priority = -1;
-  }
 }
 
 bool wants_fault_tolerance() noexcept {

@@ -1,6 +1,7 @@
 #include "collective/cursor.h"
 
 #include <algorithm>
+#include <cassert>
 #include <cfenv>
 #include <cstring>
 
@@ -51,8 +52,12 @@ std::optional<Cursor::Transfer> Cursor::poll_transfer() {
 }
 
 void Cursor::on_finished(std::size_t step) noexcept {
+  assert(open_count_ != 0);
   --open_count_;
-  if (has_hazards_) open_.erase(std::ranges::find(open_, step, &Open::step));
+  if (!has_hazards_) return;
+  const auto found = std::ranges::find(open_, step, &Open::step);
+  assert(found != open_.end());
+  open_.erase(found);
 }
 
 bool Cursor::is_in_use(Place place, std::size_t size, bool to_write) const noexcept {
@@ -74,7 +79,8 @@ void Cursor::compute(const Step& step) const noexcept {
   const std::byte* const from = memory_at(address(step.from));
   if (step.kind == Step::Kind::kReduce) {
     const DefaultFloatingPoint meanwhile;
-    return kernel_({to, step.size}, from);
+    kernel_({to, step.size}, from);
+    return;
   }
   if (to == from) return;  // MPI_IN_PLACE.
   for (std::size_t i = 0; i < step.count; ++i) {

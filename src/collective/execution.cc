@@ -2,13 +2,13 @@
 
 namespace roceway::collective {
 
-bool Execution::recall(const Shape& shape) noexcept {
+bool Execution::select_cached(const Shape& shape) noexcept {
   for (Plan& plan : plans_) {
     if (plan.shape != shape) continue;
     plan_ = &plan;
     return true;
   }
-  select_empty(plans_[1 + replaced_++ % kKept]);
+  select_empty(plans_[1 + replaced_++ % kCachedPlans]);
   plan_->shape = shape;
   return false;
 }
@@ -24,7 +24,7 @@ void Execution::bind(std::byte* input, std::byte* output, Kernel kernel) {
   if (const std::size_t size = schedule().scratch_size(); size > scratch_size_) {
     scratch_ = std::make_unique_for_overwrite<std::byte[]>(size);
     scratch_size_ = size;
-    scratch_[0] = {};  // A barrier sends it.
+    scratch_[0] = {};  // A barrier sends this byte, so it must have a value.
   }
   payload.size = plan_->bytes;
   areas_ = {input, output, scratch_.get()};
@@ -80,7 +80,8 @@ void Execution::on_finished(protocol::Request& part) noexcept {
   if (part.is_send) {
     auto& send = static_cast<Transfer<protocol::Send>&>(part);
     cursor_.on_finished(send.step);
-    return sends_.destroy(&send);
+    sends_.destroy(&send);
+    return;
   }
   auto& receive = static_cast<Transfer<protocol::Receive>&>(part);
   truncated_ |= receive.message_size > receive.to_move;

@@ -1,6 +1,7 @@
 #include "gpu/device.h"
 
 #include <algorithm>
+#include <cassert>
 #include <utility>
 
 #include "base/error.h"
@@ -13,8 +14,8 @@ using protocol::rma::Run;
 // The largest pitch that NVIDIA's and AMD's devices report.
 constexpr std::int64_t kLargestPitch = (std::int64_t{1} << 31) - 1;
 
-// A driver refuses a copy that reaches over two allocations, as a datatype may. Its halves are
-// tried.
+// A driver refuses a copy that reaches over two allocations, as a datatype may. The halves of a
+// refused copy are tried in turn.
 void start_copy(Stream& stream, const Copy& copy) {
   if (stream.start(copy)) return;
   if (copy.rows == 1 && copy.width == 1) {
@@ -25,11 +26,13 @@ void start_copy(Stream& stream, const Copy& copy) {
   Copy first = copy;
   Copy second = copy;
   if (copy.rows > 1) {
-    second.rows -= first.rows /= 2;
+    first.rows /= 2;
+    second.rows -= first.rows;
     second.from.address += first.rows * copy.from.pitch;
     second.to.address += first.rows * copy.to.pitch;
   } else {
-    second.width -= first.width /= 2;
+    first.width /= 2;
+    second.width -= first.width;
     second.from.address += first.width;
     second.to.address += first.width;
   }
@@ -57,6 +60,7 @@ Device::Chunk* Device::take_chunk() noexcept {
 
 void Device::give_back(Chunk& chunk) noexcept {
   const std::lock_guard hold{free_mutex_};
+  assert(&chunk != &reserve_ && std::ranges::count(free_, &chunk) == 0);
   free_.push_back(&chunk);
 }
 

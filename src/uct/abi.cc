@@ -63,7 +63,7 @@ template <typename Attributes>
 ucs_status_t query_domain(uct_md_h domain, void* out) noexcept {
   const DomainFacts facts = calls.describe_domain(domain);
   Attributes attributes{};
-  // A build of UCX with assertions wants to be told that all are set.
+  // A build of UCX with assertions wants to be told that all fields are set.
   if constexpr (requires { attributes.field_mask; }) attributes.field_mask = ~std::uint64_t{0};
   attributes.flags = facts.flags;
   attributes.registration_cost = facts.registration_cost;
@@ -111,7 +111,7 @@ std::string describe_library(unsigned major, unsigned minor) {
 // Throws Error.
 template <typename Ucx>
 Tables tables_for(unsigned minor, const char* name) {
-  if (const char* const structure = find_unexpected_layout(landmarks_of<Ucx>())) {
+  if (const char* const structure = find_unexpected_layout(offsets_of<Ucx>())) {
     throw Error{describe_library(1, minor) + ", whose " + structure +
                 " is not laid out as in that release; likely it is a vendor's snapshot, so put " +
                 "a release of UCX first in LD_LIBRARY_PATH"};
@@ -151,11 +151,11 @@ Tables tables_for(unsigned minor, const char* name) {
           minor};
 }
 
-template <unsigned... Minors>
+template <unsigned First, unsigned... Rest>
 std::optional<Tables> tables_among(unsigned minor, const char* name) {
-  std::optional<Tables> tables;
-  ((minor == Minors ? void(tables = tables_for<Release<Minors>>(minor, name)) : void()), ...);
-  return tables;
+  if (minor == First) return tables_for<Release<First>>(minor, name);
+  if constexpr (sizeof...(Rest) != 0) return tables_among<Rest...>(minor, name);
+  return std::nullopt;
 }
 
 }  // namespace

@@ -21,7 +21,12 @@ class MemoryDomain final : public abi::Domain, public Keeper::Client {
    public:
     explicit Guard(MemoryDomain& domain, bool to_poll = false) noexcept
         : keeper_{domain.keeper_.get()} {
-      if (keeper_ != nullptr) to_poll ? keeper_->lock_to_poll() : keeper_->lock();
+      if (keeper_ == nullptr) return;
+      if (to_poll) {
+        keeper_->lock_to_poll();
+      } else {
+        keeper_->lock();
+      }
     }
     Guard(const Guard&) = delete;
     Guard& operator=(const Guard&) = delete;
@@ -36,9 +41,9 @@ class MemoryDomain final : public abi::Domain, public Keeper::Client {
   // Sets the calls that take a domain or its memory.
   static void fill_in(abi::Calls& calls) noexcept;
 
-  // For a stock program. Throws Error.
+  // A domain for a stock UCX program, with its own settings, lock and keeper. Throws Error.
   explicit MemoryDomain(const abi::Tables& tables);
-  // For an owner.
+  // An owned domain: see open_owned_domain().
   MemoryDomain(const abi::Tables& tables, const endpoint::Environment& environment);
   ~MemoryDomain() override;
 
@@ -48,27 +53,28 @@ class MemoryDomain final : public abi::Domain, public Keeper::Client {
   [[nodiscard]] uct_md_h handle() noexcept {
     return reinterpret_cast<uct_md_h>(static_cast<abi::Domain*>(this));
   }
-  [[nodiscard]] bool is_owned() const noexcept { return own_ == nullptr; }
-  // Null for an owner, who has a lock and a keeper already.
+  [[nodiscard]] bool is_owned() const noexcept { return stock_ == nullptr; }
+  // Null in an owned domain, whose owner has a lock and a keeper already.
   [[nodiscard]] Keeper* keeper() const noexcept { return keeper_.get(); }
   [[nodiscard]] const abi::Tables& tables() const noexcept { return tables_; }
   [[nodiscard]] const endpoint::Environment& environment() const noexcept { return environment_; }
   [[nodiscard]] endpoint::Memory& memory() noexcept { return memory_; }
 
-  // The interface leaves again when it is destroyed. Throws Error.
+  // Adds an interface, which leaves the domain when it is destroyed. Throws Error.
   void add(Interface& interface);
   void report(Failure failure) noexcept;
   [[nodiscard]] const Failure& last_failure() const noexcept { return last_failure_; }
 
-  // UCP's callbacks must come from the program's own calls, so this only acknowledges and queues.
+  // UCP's callbacks must come from the program's own calls, so the keeper only acknowledges and
+  // queues.
   bool background_progress() noexcept override;
   void add_wakeups(Wakeups& wakeups) noexcept override;
 
  private:
-  struct Own;
+  struct StockResources;
 
   const abi::Tables& tables_;
-  std::unique_ptr<Own> own_;
+  std::unique_ptr<StockResources> stock_;
   endpoint::Environment environment_;
   endpoint::Memory memory_;
   List<Interface> interfaces_;

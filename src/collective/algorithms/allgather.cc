@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "collective/algorithms/team.h"
+#include "collective/algorithms/subgroup.h"
 
 namespace roceway::collective {
 namespace {
@@ -20,7 +20,8 @@ void add_gathering_ring(Schedule& schedule, Member self, std::span<const Block> 
     schedule.send(tick, placement.along_ring(self.rank, 1), round == 0 ? kInput : place_of(out),
                   out.size);
   }
-  // In place, this copy is from the block to itself. It would wait for a send of the same tick.
+  // In place, this copy is from the block to itself. It comes last, as it would otherwise wait for
+  // a send of the same tick.
   schedule.copy(kRound * placement.ranks(), place_of(own), kInput, own.size);
 }
 
@@ -38,8 +39,8 @@ void add_by_host(Schedule& schedule, Member self, std::span<const Block> blocks,
     }
     return size;
   };
-  const Team team = Team::of_host(self, 0);
-  const bool leads = team.own() == 0;
+  const Subgroup subgroup = Subgroup::of_host(self, 0);
+  const bool leads = subgroup.own() == 0;
   const Place all = schedule.reserve(total);
   std::size_t known = blocks[self.rank].size;
   if (leads) {
@@ -49,7 +50,7 @@ void add_by_host(Schedule& schedule, Member self, std::span<const Block> blocks,
       known += blocks[rank].size;
     }
   } else {
-    schedule.send(0, team.rank_of(0), kInput, known);
+    schedule.send(0, subgroup.rank_of(0), kInput, known);
   }
   Tick tick = kRound;
   for (int distance = 1; distance < hosts; distance *= 2, tick += kRound) {
@@ -60,7 +61,7 @@ void add_by_host(Schedule& schedule, Member self, std::span<const Block> blocks,
     schedule.send(tick, placement.members(host - distance)[0], all, size_of_hosts(0, count));
     known += arriving;
   }
-  tick = add_tree(schedule, tick, team, team.size(), radix_within_host(total), all, total);
+  tick = add_tree(schedule, tick, subgroup, subgroup.size(), radix_within_host(total), all, total);
   Place from = all;
   for (int i = 0; i < hosts; ++i) {
     for (const int rank : placement.members(host + i)) {
@@ -77,7 +78,8 @@ void add_allgather(Schedule& schedule, Member self, std::span<const Block> block
   for (const Block& block : blocks) total += block.size;
   if (blocks.size() > 2 &&
       (total <= kLargestGatheredByHost || total < kSmallestRingBlock * blocks.size())) {
-    return add_by_host(schedule, self, blocks, total);
+    add_by_host(schedule, self, blocks, total);
+    return;
   }
   add_gathering_ring(schedule, self, blocks);
 }

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "collective/algorithms/reduction_plan.h"
-#include "collective/algorithms/team.h"
+#include "collective/algorithms/subgroup.h"
 
 namespace roceway::collective {
 namespace {
@@ -16,23 +16,24 @@ struct Range {
 
 // The members that meet at a stage.
 struct Group {
-  Group(const Team& whole, const Stage& stage) noexcept
-      : team{whole},
+  Group(const Subgroup& whole, const Stage& stage) noexcept
+      : subgroup{whole},
         stride{stage.stride},
-        own{team.own() / stride % stage.radix},
-        first{team.own() - own * stride},
-        size{std::min(stage.radix, (team.size() - first + stride - 1) / stride)} {}
+        own{subgroup.own() / stride % stage.radix},
+        first{subgroup.own() - own * stride},
+        size{std::min(stage.radix, (subgroup.size() - first + stride - 1) / stride)} {}
 
   [[nodiscard]] int rank_of(int member) const noexcept {
-    return team.rank_of(first + member * stride);
+    return subgroup.rank_of(first + member * stride);
   }
-  // Each starts with its next, so that they do not all send to one at once.
+  // Each member starts with the member after it, so that they do not all send to the same one at
+  // once.
   template <typename Visit>
   void for_others(Visit visit) const {
     for (int i = 1; i < size; ++i) visit((own + i) % size);
   }
 
-  const Team& team;
+  const Subgroup& subgroup;
   int stride;
   int own;
   int first;
@@ -46,14 +47,15 @@ class Reduction {
         operand_{operand},
         rooted_{rooted},
         plan_{self.placement, operand, rooted},
-        host_{Team::of_host(self, root)},
-        hosts_{Team::across_hosts(self, root, host_.own())} {}
+        host_{Subgroup::of_host(self, root)},
+        hosts_{Subgroup::across_hosts(self, root, host_.own())} {}
 
   // A rank with no use for the result works in scratch memory. Returns the last tick.
   Tick add(Place input, const Place* result);
 
  private:
-  // Returns whether this rank ends with the result for `range`. What it holds now is at `held`.
+  // Returns whether this rank ends with the result for `range`. What the rank holds now is at
+  // `held`.
   bool descend(std::size_t number, Range range, Place held);
   bool fold(std::size_t number, const Group& group, Range range, Place held);
   bool split(std::size_t number, const Group& group, Range range, Place held);
@@ -71,9 +73,9 @@ class Reduction {
   Operand operand_;
   bool rooted_;
   ReductionPlan plan_;
-  Team host_;
-  Team hosts_;
-  // Of the segment that is being added.
+  Subgroup host_;
+  Subgroup hosts_;
+  // The next three members describe the segment that is being added.
   std::size_t segment_ = 0;
   Place work_;
   Place arrivals_;  // For each stage in turn, room for a message from each member.
@@ -107,7 +109,7 @@ bool Reduction::descend(std::size_t number, Range range, Place held) {
   group.for_others([&](int other) {
     schedule_.send(down(number), group.rank_of(other), held + range.start, range.size);
   });
-  // All combine in one order, as the minimum of 0.0 and -0.0 depends on it.
+  // All members combine in one order, as the minimum of 0.0 and -0.0 depends on it.
   combine(number, group, range, held, group.own);
   return descend(number + 1, range, work_);
 }

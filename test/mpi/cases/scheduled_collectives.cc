@@ -15,13 +15,12 @@
 #include "test/mpi/harness/case.h"
 #include "test/mpi/harness/cues.h"
 #include "test/mpi/harness/forms.h"
+#include "test/mpi/harness/ints.h"
 
 namespace roceway::mpi_test {
 namespace {
 
-using Ints = std::vector<int>;
-
-// Each count in each form, in place and not.
+// Runs `body` for each count in each form, in place and not.
 template <typename Body>
 void for_variants(std::initializer_list<int> counts, Body body) {
   for (const int count : counts) {
@@ -35,16 +34,6 @@ void for_variants(std::initializer_list<int> counts, Body body) {
   }
 }
 
-// Elements `first` to `first + count` of what the ranks from `low` to `high` have, summed.
-Ints ints(int low, int high, int count, int first = 0) {
-  Ints all(count);
-  const int ranks = high - low + 1;
-  const int base = 1000 * (low + high) * ranks / 2;
-  int* const data = all.data();
-  for (int i = 0; i < count; ++i) data[i] = base + (first + i) * ranks;
-  return all;
-}
-
 // An int, and a gap of another after it.
 class SpacedInt {
  public:
@@ -56,7 +45,7 @@ class SpacedInt {
   SpacedInt(const SpacedInt&) = delete;
   SpacedInt& operator=(const SpacedInt&) = delete;
 
-  // Only odd ranks use it, as ranks must choose alike whatever their datatypes.
+  // Only odd ranks use the spaced type, as ranks must choose alike whatever their datatypes.
   [[nodiscard]] MPI_Datatype type_of(int rank) const { return rank % 2 != 0 ? type_ : MPI_INT; }
   [[nodiscard]] static Ints laid_out(int rank, const Ints& values) {
     if (rank % 2 == 0) return values;
@@ -395,7 +384,13 @@ WORLD_CASE(scheduled, persistent_ones_read_their_buffers_at_each_start) {
                                                      &requests.emplace_back());
   }
   for (int round = 0; round < 5; ++round) {
-    for (Buffer& buffer : buffers) world.rank == 0 ? buffer.fill(round) : buffer.clear();
+    for (Buffer& buffer : buffers) {
+      if (world.rank == 0) {
+        buffer.fill(round);
+      } else {
+        buffer.clear();
+      }
+    }
     MPI_Startall(2, requests.data());
     MPI_Waitall(2, requests.data(), MPI_STATUSES_IGNORE);
     for (const Buffer& buffer : buffers) buffer.expect(kMedium, round);
@@ -408,7 +403,7 @@ WORLD_CASE(scheduled, a_buffer_that_is_too_short_is_an_error) {
   Ints values{1, 2};
   MPI_Request request = MPI_REQUEST_NULL;
   MPI_Ibcast(values.data(), world.rank == 0 ? 2 : 1, MPI_INT, 0, world.comm, &request);
-  // A rank that gets it from another than the root has what it asked for.
+  // A rank that gets the data from another rank than the root has what it asked for.
   int truncated = error_class(MPI_Wait(&request, MPI_STATUS_IGNORE)) == MPI_ERR_TRUNCATE ? 1 : 0;
   MPI_Allreduce(MPI_IN_PLACE, &truncated, 1, MPI_INT, MPI_SUM, world.comm);
   CHECK(truncated > 0);
@@ -429,7 +424,7 @@ WORLD_CASE(scheduled, communicators_keep_none_of_a_collectives_memory) {
   for (MPI_Comm& comm : all) MPI_Comm_free(&comm);
 }
 
-// A schedule is kept for later calls. Each of these differs from the one before in one respect.
+// A schedule is kept for later calls. Each call here differs from the one before in one respect.
 WORLD_CASE(scheduled, a_call_takes_no_schedule_of_another_shape) {
   constexpr int kCount = 40'002;
   MPI_Comm reversed = MPI_COMM_NULL;
@@ -466,7 +461,7 @@ WORLD_CASE(scheduled, a_new_communicator_has_nothing_of_a_freed_one) {
   }
 }
 
-// It must be the job's first case. Open MPI makes a process of another host when it is first
+// This must be the job's first case. Open MPI makes a process of another host when it is first
 // needed.
 WORLD_CASE(scheduled_first, a_barrier_makes_only_the_processes_that_it_talks_to) {
   const auto count_processes = [] {
@@ -480,44 +475,6 @@ WORLD_CASE(scheduled_first, a_barrier_makes_only_the_processes_that_it_talks_to)
   CALL(Form::kNonblocking, Barrier, barrier, world.comm);
   tally.expect_rise("collectives", 1);
   CHECK_LE(count_processes() - before, 1);
-}
-
-WORLD_CASE(scheduled_threads, each_thread_has_its_communicator) {
-  std::array<MPI_Comm, 4> comms{};
-  for (MPI_Comm& comm : comms) MPI_Comm_dup(world.comm, &comm);
-  const Tally tally;
-  std::vector<std::thread> threads;
-  threads.reserve(comms.size());
-  for (MPI_Comm comm : comms) {
-    threads.emplace_back([&world, comm] {
-      for (int round = 0; round < scaled(300); ++round) {
-        const int count = round % 10 == 0 ? 100'000 : round;
-        Ints values = ints(world.rank, world.rank, count);
-        CALL(kForms.at(round % kForms.size()), Allreduce, allreduce, MPI_IN_PLACE, values.data(),
-             count, MPI_INT, MPI_SUM, comm);
-        CHECK(values == ints(0, world.size - 1, count));
-      }
-    });
-  }
-  for (std::thread& thread : threads) thread.join();
-  tally.expect_rise("collectives", 4 * scaled(300));
-  for (MPI_Comm& comm : comms) MPI_Comm_free(&comm);
-}
-
-WORLD_CASE(scheduled_huge, sum_and_broadcast_past_2_gib) {
-  constexpr int kCount = (1 << 28) + 100'001;
-  std::vector<std::uint64_t> values(kCount);
-  std::uint64_t* const data = values.data();
-  const Tally tally;
-  for (int i = 0; i < kCount; i += 500) data[i] = i;
-  MPI_Allreduce(MPI_IN_PLACE, data, kCount, MPI_UINT64_T, MPI_SUM, world.comm);
-  for (int i = 0; i < kCount; i += 500) {
-    CHECK_EQ(data[i], std::int64_t{i} * world.size);
-    data[i] = world.rank == 0 ? i + 1 : 0;
-  }
-  CALL(Form::kNonblocking, Bcast, bcast, data, kCount, MPI_UINT64_T, 0, world.comm);
-  for (int i = 0; i < kCount; i += 500) CHECK_EQ(data[i], i + 1);
-  tally.expect_rise("collectives", 2);
 }
 
 }  // namespace

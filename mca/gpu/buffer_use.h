@@ -9,12 +9,13 @@
 
 extern "C" int mca_topo_base_neighbor_count(ompi_communicator_t* communicator, int* in, int* out);
 
-namespace roceway::mca::footprint {
+namespace roceway::mca::buffer_use {
 
 using Type = ompi_datatype_t*;
 using Use = Shadow::Use;
 
-// A block for each peer. With one datatype their places are in its extents, and else in bytes.
+// A block for each peer. With one datatype their places are in its extents, and with a datatype for
+// each peer they are in bytes.
 template <typename Place, typename Types>
 struct Blocks {
   std::size_t peers;
@@ -53,31 +54,34 @@ class Call : public Shadows {
   void reads(const void* in, Extent... extent) {
     if (in != MPI_IN_PLACE) add(input, Use::kRead, in, extent...);
   }
-  // The buffer is loaded too. That serves a call in place, and keeps what no message overwrites:
-  // the block of a neighbour that is MPI_PROC_NULL, or the end of one for which less is sent.
+  // The output is copied to the host too. That serves a call in place, and keeps what no message
+  // overwrites: the block of a neighbour that is MPI_PROC_NULL, or the end of a block for which
+  // less is sent.
   template <typename... Extent>
   void receives(void* out, Extent... extent) {
     if (out != MPI_IN_PLACE) add(output, Use::kBoth, out, extent...);
   }
   void reduces(const void* in, std::size_t in_count, void* out, std::size_t out_count, Type type) {
-    in != MPI_IN_PLACE ? input.add(in, 0, in_count, type, Use::kRead)
-                       : output.add(out, 0, in_count, type, Use::kRead);
-    output.add(out, 0, out_count, type, Use::kWritten);
+    if (in != MPI_IN_PLACE) {
+      input.add(in, in_count, type, Use::kRead);
+    } else {
+      output.add(out, in_count, type, Use::kRead);
+    }
+    output.add(out, out_count, type, Use::kWritten);
   }
 
  private:
   static void add(Shadow& shadow, Use use, const void* base, std::size_t count, Type type) {
-    shadow.add(base, 0, count, type, use);
+    shadow.add(base, count, type, use);
   }
   template <typename Place, typename Types>
   static void add(Shadow& shadow, Use use, const void* base, Blocks<Place, Types> blocks) {
     for (std::size_t i = 0; i < blocks.peers; ++i) {
       if constexpr (std::is_same_v<Types, Type>) {
-        const opal_datatype_t& type = blocks.types->super;
-        shadow.add(base, blocks.places[i] * (type.ub - type.lb), blocks.counts[i], blocks.types,
+        shadow.add(element_at(base, blocks.places[i], blocks.types), blocks.counts[i], blocks.types,
                    use);
       } else {
-        shadow.add(base, blocks.places[i], blocks.counts[i], blocks.types[i], use);
+        shadow.add(byte_at(base, blocks.places[i]), blocks.counts[i], blocks.types[i], use);
       }
     }
   }
@@ -85,11 +89,11 @@ class Call : public Shadows {
   ompi_communicator_t* communicator_;
 };
 
-// Whether this rank sends to the root or receives from it. In an intercommunicator, those of the
-// root's group give MPI_ROOT or MPI_PROC_NULL.
+// Whether this rank sends to the root or receives from it. In an intercommunicator, the ranks of
+// the root's group give MPI_ROOT or MPI_PROC_NULL.
 constexpr bool is_member(int root) noexcept { return root >= 0; }
 
-// Each has the parameters of its collective, up to the communicator.
+// Each function below has the parameters of its collective, up to the communicator.
 
 inline void allgather(Call& call, const void* in, int in_count, Type in_type, void* out,
                       int out_count, Type out_type) {
@@ -130,7 +134,7 @@ inline void alltoallw(Call& call, const void* in, const int* in_counts, const in
 
 inline void bcast(Call& call, void* buffer, int count, Type type, int root) {
   if (call.is_root(root)) {
-    call.output.add(buffer, 0, count, type, Use::kRead);
+    call.output.add(buffer, count, type, Use::kRead);
   } else if (is_member(root)) {
     call.receives(buffer, count, type);
   }
@@ -139,7 +143,7 @@ inline void bcast(Call& call, void* buffer, int count, Type type, int root) {
 inline void exscan(Call& call, const void* in, void* out, int count, Type type, ompi_op_t* /*op*/) {
   // Rank 0 gets no result, though Open MPI may use its buffer.
   call.reduces(in, count, out, call.rank() != 0 ? count : 0, type);
-  call.output.add(out, 0, count, type, Use::kNone);
+  call.output.add(out, count, type, Use::kNone);
 }
 
 inline void gather(Call& call, const void* in, int in_count, Type in_type, void* out, int out_count,
@@ -219,4 +223,4 @@ inline void neighbor_alltoallw(Call& call, const void* in, const int* in_counts,
   call.receives(out, Blocks{call.degrees().in, out_counts, out_places, out_types});
 }
 
-}  // namespace roceway::mca::footprint
+}  // namespace roceway::mca::buffer_use
