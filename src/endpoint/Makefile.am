@@ -4,15 +4,15 @@ src_libstack_la_SOURCES += \
   src/endpoint/address.cc \
   src/endpoint/connection.cc \
   src/endpoint/control.cc \
-  src/endpoint/sequence.cc \
-  src/endpoint/sequence_issue.cc \
+  src/endpoint/send/send_queue.cc \
+  src/endpoint/send/send_queue_issue.cc \
   src/endpoint/shared.cc \
-  src/endpoint/software_rma.cc \
+  src/endpoint/send/software_rma.cc \
   src/endpoint/transport.cc \
   src/endpoint/liveness/explain.cc \
   src/endpoint/liveness/failure_detector.cc \
   src/endpoint/memory/buffer_pool.cc \
-  src/endpoint/path/path_news.cc \
+  src/endpoint/path/path_reporter.cc \
   src/endpoint/path/paths.cc \
   src/endpoint/path/paths_probing.cc \
   src/endpoint/path/pong.cc \
@@ -20,10 +20,10 @@ src_libstack_la_SOURCES += \
   src/endpoint/rc/lanes.cc \
   src/endpoint/rc/lanes_flows.cc \
   src/endpoint/rc/lanes_handshake.cc \
-  src/endpoint/rc/places.cc \
+  src/endpoint/rc/quota.cc \
   src/endpoint/rc/striping.cc \
-  src/endpoint/ud/assembly.cc \
+  src/endpoint/ud/reassembly.cc \
   src/endpoint/ud/datagram.cc \
   src/endpoint/ud/datagram_port.cc \
-  src/endpoint/ud/datagram_room.cc \
+  src/endpoint/ud/datagram_credits.cc \
   src/endpoint/ud/stream_sender.cc

@@ -8,9 +8,9 @@
 #include "endpoint/liveness/failure_detector.h"
 #include "endpoint/path/paths.h"
 #include "endpoint/rc/lanes.h"
-#include "endpoint/sequence.h"
-#include "endpoint/ud/arrivals.h"
-#include "endpoint/ud/assembly.h"
+#include "endpoint/send/send_queue.h"
+#include "endpoint/ud/ack_tracker.h"
+#include "endpoint/ud/reassembly.h"
 
 namespace roceway::endpoint {
 

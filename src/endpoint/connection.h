@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "endpoint/idle_state.h"
-#include "endpoint/liveness/watch.h"
-#include "endpoint/memory/send_log.h"
+#include "endpoint/liveness/silence.h"
+#include "endpoint/send/send_log.h"
 #include "endpoint/operation.h"
 
 namespace roceway::endpoint {

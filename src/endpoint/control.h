@@ -8,7 +8,7 @@
 #include "base/bytes.h"
 #include "device/device.h"
 #include "endpoint/address.h"
-#include "endpoint/path/flow_search.h"
+#include "endpoint/path/flows.h"
 
 namespace roceway::endpoint {
 

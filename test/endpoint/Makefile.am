@@ -5,10 +5,10 @@ test_unit_SOURCES += \
   test/endpoint/failover_test.cc \
   test/endpoint/nic_failover_test.cc \
   test/endpoint/nic_speed_test.cc \
-  test/endpoint/liveness/watch_test.cc \
-  test/endpoint/memory/send_log_test.cc \
+  test/endpoint/liveness/failure_detector_test.cc \
+  test/endpoint/send/send_log_test.cc \
   test/endpoint/path/flows_test.cc \
   test/endpoint/path/paths_test.cc \
-  test/endpoint/rc/places_test.cc \
-  test/endpoint/ud/datagram_room_test.cc \
+  test/endpoint/rc/quota_test.cc \
+  test/endpoint/ud/datagram_credits_test.cc \
   test/endpoint/ud/stream_test.cc

@@ -6,7 +6,7 @@
 
 #include "endpoint/address.h"
 #include "endpoint/control.h"
-#include "endpoint/software_rma.h"
+#include "endpoint/send/software_rma.h"
 #include "endpoint/ud/datagram.h"
 #include "test/sim/support.h"
 #include "wire/packet.h"

@@ -10,7 +10,7 @@
 #include "check/results.h"
 #include "diagnosis/verdict.h"
 #include "endpoint/control.h"
-#include "endpoint/software_rma.h"
+#include "endpoint/send/software_rma.h"
 #include "endpoint/ud/datagram.h"
 #include "protocol/peer/worker_address.h"
 #include "test/diagnosis/states.h"

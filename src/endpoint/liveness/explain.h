@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "endpoint/liveness/watch.h"
+#include "endpoint/liveness/silence.h"
 #include "endpoint/path/paths.h"
 
 namespace roceway::endpoint {

@@ -4,7 +4,7 @@
 #include <memory>
 #include <vector>
 
-#include "endpoint/liveness/watch.h"
+#include "endpoint/liveness/silence.h"
 #include "endpoint/path/paths.h"
 
 namespace roceway::endpoint {

@@ -7,7 +7,7 @@
 
 #include "base/counters/rail_table.h"
 #include "base/time.h"
-#include "endpoint/path/flow_search.h"
+#include "endpoint/path/flows.h"
 #include "endpoint/path/routes.h"
 
 namespace roceway::endpoint {

@@ -7,7 +7,7 @@
 #include "base/containers/list.h"
 #include "endpoint/control.h"
 #include "endpoint/path/path.h"
-#include "endpoint/rail_device.h"
+#include "endpoint/local/rail_device.h"
 #include "endpoint/rc/striping.h"
 
 namespace roceway::endpoint {

@@ -9,7 +9,7 @@
 
 #include "endpoint/path/paths.h"
 #include "endpoint/rc/lane.h"
-#include "endpoint/rc/places.h"
+#include "endpoint/rc/quota.h"
 
 namespace roceway::endpoint {
 

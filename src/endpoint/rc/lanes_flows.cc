@@ -1,7 +1,7 @@
 // The flows of lanes: spreading large transfers over several, and replacing silent ones.
 #include <algorithm>
 
-#include "endpoint/liveness/watch.h"
+#include "endpoint/liveness/silence.h"
 #include "endpoint/rc/lanes.h"
 
 namespace roceway::endpoint {

@@ -1,5 +1,5 @@
 // How messages and operations enter a sequence and leave it. sequence_issue.cc starts them.
-#include "endpoint/sequence.h"
+#include "endpoint/send/send_queue.h"
 
 #include <cassert>
 #include <utility>

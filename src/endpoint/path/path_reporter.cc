@@ -1,4 +1,4 @@
-#include "endpoint/path/path_news.h"
+#include "endpoint/path/path_reporter.h"
 
 #include <algorithm>
 

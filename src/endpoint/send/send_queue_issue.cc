@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <bit>
 
-#include "endpoint/sequence.h"
+#include "endpoint/send/send_queue.h"
 
 namespace roceway::endpoint {
 namespace {

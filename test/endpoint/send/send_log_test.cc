@@ -1,4 +1,4 @@
-#include "endpoint/memory/send_log.h"
+#include "endpoint/send/send_log.h"
 
 #include <gtest/gtest.h>
 

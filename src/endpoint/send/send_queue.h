@@ -6,10 +6,10 @@
 #include <vector>
 
 #include "endpoint/memory/private_copy.h"
-#include "endpoint/memory/send_log.h"
+#include "endpoint/send/send_log.h"
 #include "endpoint/operation.h"
 #include "endpoint/rc/lanes.h"
-#include "endpoint/software_rma.h"
+#include "endpoint/send/software_rma.h"
 #include "endpoint/ud/stream_sender.h"
 
 namespace roceway::endpoint {

@@ -1,4 +1,4 @@
-#include "endpoint/software_rma.h"
+#include "endpoint/send/software_rma.h"
 
 #include <atomic>
 

@@ -1,4 +1,4 @@
-#include "endpoint/ud/assembly.h"
+#include "endpoint/ud/reassembly.h"
 
 #include <algorithm>
 

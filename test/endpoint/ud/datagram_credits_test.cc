@@ -1,4 +1,4 @@
-#include "endpoint/ud/datagram_room.h"
+#include "endpoint/ud/datagram_credits.h"
 
 #include <gtest/gtest.h>
 

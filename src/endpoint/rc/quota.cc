@@ -1,4 +1,4 @@
-#include "endpoint/rc/places.h"
+#include "endpoint/rc/quota.h"
 
 #include "base/log.h"
 
