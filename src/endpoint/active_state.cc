@@ -36,7 +36,7 @@ ActiveState::ActiveState(Connection& connection, Shared& shared, IdleState& idle
 
 ActiveState::~ActiveState() {
   // An acknowledgement that is put off would never come, and the peer would think its data lost.
-  if (!failed() && arrivals_.deadline() != kNever) send(shared_.host.now(), *answer_path_, {});
+  if (!failed() && acks_.deadline() != kNever) send(shared_.host.now(), *answer_path_, {});
   paths_.remember();
 }
 
@@ -62,7 +62,7 @@ Duration ActiveState::more_expected() const noexcept {
 bool ActiveState::inherit_path() {
   if (paths_.joins_nics() || !remote_host_.path || !paths_.inherit(*remote_host_.path))
     return false;
-  idle_state_.stranger = true;
+  idle_state_.needs_introduction = true;
   return true;
 }
 
@@ -81,7 +81,7 @@ void ActiveState::share_path(Instant now) {
 }
 
 bool ActiveState::on_introduction(Instant now, Bytes introduction) {
-  idle_state_.stranger = false;
+  idle_state_.needs_introduction = false;
   if (idle_state_.host->knows(introduction)) return true;
   const auto peer = Address::from_introduction(idle_state_.token, introduction);
   if (peer) paths_.on_introduction(now, shared_.intern(*peer, true));
@@ -110,8 +110,8 @@ void ActiveState::on_flush() noexcept {
 
 void ActiveState::request_ack() noexcept {
   if (failed()) return;
-  sequence_.request_ack();
-  if (sequence_.lead() == nullptr || sequence_.needs_count()) advance(shared_.host.now());
+  send_queue_.request_ack();
+  if (send_queue_.primary() == nullptr || send_queue_.needs_count()) advance(shared_.host.now());
 }
 
 void ActiveState::on_control(const ControlMessage& message, const Origin& origin) {
@@ -152,10 +152,10 @@ void ActiveState::on_datagram(const Datagram& datagram, MutableBytes bytes, cons
   heard_ = true;
   wake(now);
   stream_.on_ack(now, datagram.ack);
-  sequence_.on_delivered(datagram.ack.messages);
+  send_queue_.on_delivered(datagram.ack.messages);
   path->datagrams = origin.source;
   if (datagram.numbered) {
-    const bool is_wider = path->good() && !path->settled && datagram.mtu > path->mtu;
+    const bool is_wider = path->good() && !path->mtu_confirmed && datagram.mtu > path->mtu;
     if (path->health == Path::Health::kUntried || is_wider) {
       paths_.adopt(*path, datagram.mtu);
       path->proven = now;
@@ -167,34 +167,34 @@ void ActiveState::on_datagram(const Datagram& datagram, MutableBytes bytes, cons
     }
     answer_path_ = path;
     datagram_came_ = true;
-    if (origin.marked) arrivals_.on_mark();
+    if (origin.marked) acks_.on_mark();
     room_.on_datagram(shared_.datagram_rooms[origin.rail],
                       origin.rail == kEngineRail ? engine::charge(datagram.mtu) : 1,
                       datagram.exhausted);
     shared_.expect_on(origin.rail, now + more_expected());
-    if (!take_piece(datagram, bytes, now)) arrivals_.answer_by(now);
+    if (!take_piece(datagram, bytes, now)) acks_.answer_by(now);
   } else if (datagram.urgent) {
     answer_path_ = path;
-    arrivals_.answer_by(now);
+    acks_.answer_by(now);
   }
   on_ended();
 }
 
 // What is noted as arrived must be kept, as it is not sent again.
 bool ActiveState::take_piece(const Datagram& datagram, MutableBytes bytes, Instant now) {
-  const Piece& piece = datagram.piece;
-  const std::int32_t ahead = ahead_of(idle_state_.messages_received, piece.message);
-  const bool is_new = !piece.data.empty() && ahead >= 0;
+  const Fragment& fragment = datagram.fragment;
+  const std::int32_t ahead = ahead_of(idle_state_.messages_received, fragment.message);
+  const bool is_new = !fragment.data.empty() && ahead >= 0;
   const bool is_due = is_new && ahead == 0 && !shared_.backed_up();
-  const bool is_whole = is_due && piece.data.size() == piece.total;
+  const bool is_whole = is_due && fragment.data.size() == fragment.total;
   if (is_new && !is_whole &&
-      (ahead >= std::int32_t{kStreamDepth} || !assembly_.add(piece, is_due))) {
+      (ahead >= std::int32_t{kStreamDepth} || !reassembly_.add(fragment, is_due))) {
     return false;
   }
-  if (!is_new && !piece.data.empty()) ++shared_.counters.dropped_duplicate;
-  arrivals_.on_datagram(now, datagram.number, datagram.urgent);
-  if (is_whole) consume(bytes.subspan(Datagram::kHeaderSize, piece.total));
-  if (!assembly_.empty()) consume_held();
+  if (!is_new && !fragment.data.empty()) ++shared_.counters.dropped_duplicate;
+  acks_.on_datagram(now, datagram.number, datagram.urgent);
+  if (is_whole) consume(bytes.subspan(Datagram::kHeaderSize, fragment.total));
+  if (!reassembly_.empty()) consume_held();
   return true;
 }
 
@@ -209,7 +209,7 @@ void ActiveState::on_received(Lane& lane, MutableBytes message, Scattered* piece
       header.number != static_cast<std::uint16_t>(idle_state_.messages_received)) [[unlikely]] {
     return on_unexpected(lane, message);
   }
-  const bool progress = sequence_.on_delivered(header.delivered);
+  const bool progress = send_queue_.on_delivered(header.delivered);
   consume(message, pieces);
   if (progress) on_progress();
 }
@@ -240,7 +240,7 @@ void ActiveState::on_awaited(MutableBytes message) noexcept {
 void ActiveState::on_software_rma(MutableBytes message) noexcept {
   const auto software_rma = SoftwareRma::decode(message);
   const CompletionStatus outcome =
-      software_rma ? sequence_.on_software_rma(*software_rma) : CompletionStatus::kInvalidRequest;
+      software_rma ? send_queue_.on_software_rma(*software_rma) : CompletionStatus::kInvalidRequest;
   if (outcome != CompletionStatus::kOk)
     return fail(Fault::kDevice, device::describe(outcome), outcome);
   const Instant now = shared_.host.now();
@@ -251,7 +251,7 @@ void ActiveState::on_software_rma(MutableBytes message) noexcept {
 
 void ActiveState::consume_held() noexcept {
   while (!failed()) {
-    const Held held = assembly_.take(idle_state_.messages_received);
+    const PooledMessage held = reassembly_.take(idle_state_.messages_received);
     if (held.buffer == nullptr) return;
     consume(held.bytes());
     BufferPool::give_back(*held.buffer);
@@ -264,32 +264,32 @@ void ActiveState::on_completion(Operation& operation, CompletionStatus outcome) 
     return on_error(lane, outcome);
   }
   lane.moved = true;
-  sequence_.on_carried(operation);
+  send_queue_.on_carried(operation);
   on_progress();
 }
 
 void ActiveState::on_acknowledged(Lane& lane, std::uint32_t messages) noexcept {
   lane.moved = true;
-  sequence_.on_acknowledged(lane, messages);
+  send_queue_.on_acknowledged(lane, messages);
   on_progress();
 }
 
 void ActiveState::on_progress() noexcept {
   on_ended();
-  if (sequence_.has_waiting() || sequence_.needs_count()) advance(shared_.host.now());
+  if (send_queue_.has_waiting() || send_queue_.needs_count()) advance(shared_.host.now());
 }
 
 void ActiveState::on_ended() noexcept {
   if (shared_.delivering) [[likely]] {
-    sequence_.retire();
-  } else if (sequence_.has_ended()) {
+    send_queue_.retire();
+  } else if (send_queue_.has_ended()) {
     shared_.ending.enlist(*this);
   }
 }
 
 void ActiveState::retire() noexcept {
-  if (failed() && !lanes_.any_live()) return sequence_.abandon();
-  sequence_.retire();
+  if (failed() && !lanes_.any_live()) return send_queue_.abandon();
+  send_queue_.retire();
   advance(shared_.host.now());
 }
 
@@ -307,7 +307,7 @@ void ActiveState::on_error(Lane& lane, CompletionStatus outcome) noexcept {
       outcome != CompletionStatus::kFlushed ? outcome : CompletionStatus::kOk;
   wake(now);
   lanes_.close(now, lane, cause);
-  cause != CompletionStatus::kOk ? paths_.condemn(now, lane.path, cause)
+  cause != CompletionStatus::kOk ? paths_.mark_failed(now, lane.path, cause)
                                  : paths_.reopen(now, lane.path);
   advance(now);
 }
@@ -321,23 +321,23 @@ void ActiveState::on_drained(Lane& lane) noexcept {
 
 void ActiveState::advance(Instant now) noexcept {
   while (!failed() && (paths_.take_changed() || lanes_.take_changed())) reconsider(now);
-  if (!failed()) sequence_.issue();
-  if (sequence_.take_refusal()) {
+  if (!failed()) send_queue_.issue();
+  if (send_queue_.take_refusal()) {
     fail(Fault::kDevice, device::describe(CompletionStatus::kRemoteAccess),
          CompletionStatus::kRemoteAccess);
   }
   if (!failed()) transmit(now);
-  if (sequence_.needs_count()) ask_for_count(now);
+  if (send_queue_.needs_count()) ask_for_count(now);
   // A flush may have ended as it started.
-  if (sequence_.has_ended()) shared_.ending.enlist(*this);
+  if (send_queue_.has_ended()) shared_.ending.enlist(*this);
   set_timer(now);
 }
 
 void ActiveState::reconsider(Instant now) {
   lanes_.follow_paths(now);
-  sequence_.set_carriers(lanes_.choose(now, sequence_.lead()));
+  send_queue_.set_active_lanes(lanes_.choose(now, send_queue_.primary()));
   while (const auto closed = lanes_.take_closed()) {
-    sequence_.replay(*closed, closed->peer_report.value_or(Report{sequence_.delivered()}));
+    send_queue_.replay(*closed, closed->peer_report.value_or(Report{send_queue_.delivered()}));
     lanes_.follow_paths(now);
   }
   if (!lanes_.trouble().empty()) return fail(Fault::kDevice, lanes_.trouble());
@@ -359,14 +359,14 @@ void ActiveState::reconsider(Instant now) {
 void ActiveState::transmit(Instant now) {
   port_was_full_ = false;
   if (stream_path_ != nullptr && !stream_.idle()) transmit_stream(now, *stream_path_);
-  if (arrivals_.deadline() <= now) send(now, *answer_path_, {});
+  if (acks_.deadline() <= now) send(now, *answer_path_, {});
 }
 
 void ActiveState::transmit_stream(Instant now, Path& path) {
   const DatagramPort& port = shared_.rails[path.rail]->datagrams();
   const bool writable = path.rail != kEngineRail || shared_.port.socket->writable();
   // Its path is still the one that it has inherited, since any pong would have ended that.
-  const Bytes introduction = idle_state_.stranger ? Bytes{shared_.introduction} : Bytes{};
+  const Bytes introduction = idle_state_.needs_introduction ? Bytes{shared_.introduction} : Bytes{};
   const std::size_t room = Datagram::room(path.mtu, introduction.size());
   bool any = false;
   for (;; any = true) {
@@ -381,7 +381,7 @@ void ActiveState::transmit_stream(Instant now, Path& path) {
   if (!any) return;
   flush(path);
   path.mark_used();
-  if (!path.settled) paths_.suspect(now, path);
+  if (!path.mtu_confirmed) paths_.suspect(now, path);
   shared_.expect_on(path.rail, now + more_expected());
 }
 
@@ -390,10 +390,10 @@ void ActiveState::add(Instant now, const Path& path, Datagram& datagram) noexcep
   datagram.from = shared_.address.token;
   datagram.mtu = std::max<std::uint32_t>(path.mtu, wire::kMinMtu);
   datagram.version = path.version;
-  datagram.ack = arrivals_.poll_ack(now, idle_state_.messages_received,
+  datagram.ack = acks_.poll_ack(now, idle_state_.messages_received,
                                     shared_.backed_up() ? 0 : room_.credit());
   shared_.rails[path.rail]->datagrams().add(datagram);
-  ++(datagram.piece.data.empty() ? shared_.counters.acks_sent : shared_.counters.datagrams_sent);
+  ++(datagram.fragment.data.empty() ? shared_.counters.acks_sent : shared_.counters.datagrams_sent);
 }
 
 void ActiveState::flush(const Path& path) noexcept {
@@ -406,7 +406,7 @@ void ActiveState::flush(const Path& path) noexcept {
 
 // In a datagram, which costs nothing if the peer has ended. A queue pair would fail.
 void ActiveState::ask_for_count(Instant now) noexcept {
-  if (std::exchange(count_asked_at_, sequence_.delivered()) != sequence_.delivered()) {
+  if (std::exchange(count_asked_at_, send_queue_.delivered()) != send_queue_.delivered()) {
     next_question_ = {};
     questions_ = 0;
   }
@@ -426,8 +426,8 @@ void ActiveState::set_timer(Instant now) noexcept {
     const Instant of_stream = stream_path_ == nullptr ? kNever
                               : port_was_full_        ? now + (soon ? 10us : 10ms)
                                                       : stream_.deadline();
-    due = std::min({due, paths_.deadline(), arrivals_.deadline(), of_stream, next_tick_});
-    if (ticking() && sequence_.needs_count()) due = std::min(due, next_question_);
+    due = std::min({due, paths_.deadline(), acks_.deadline(), of_stream, next_tick_});
+    if (ticking() && send_queue_.needs_count()) due = std::min(due, next_question_);
   }
   if (due >= timer_) return;
   timer_ = due;

@@ -20,7 +20,7 @@ class ActiveState : public Link<Ending>, public Link<Failed>, public Link<Awaiti
   ~ActiveState();
 
   [[nodiscard]] Connection& connection() const noexcept { return connection_; }
-  [[nodiscard]] Sequence& sequence() noexcept { return sequence_; }
+  [[nodiscard]] SendQueue& send_queue() noexcept { return send_queue_; }
   [[nodiscard]] Fault fault() const noexcept { return fault_; }
   [[nodiscard]] const std::string& failure() const noexcept { return failure_; }
   [[nodiscard]] bool failed() const noexcept { return fault_ != Fault::kNone; }
@@ -33,7 +33,7 @@ class ActiveState : public Link<Ending>, public Link<Failed>, public Link<Awaiti
   [[nodiscard]] bool is_stopping() const noexcept;
   // For a message of `size` bytes that was added to the sequence, and has been written.
   void send_added(std::size_t size) noexcept {
-    if (!sequence_.start_added() || idle_ticks_ != 0) [[unlikely]] {
+    if (!send_queue_.start_added() || idle_ticks_ != 0) [[unlikely]] {
       on_submitted(size);
     }
   }
@@ -110,7 +110,7 @@ class ActiveState : public Link<Ending>, public Link<Failed>, public Link<Awaiti
   [[nodiscard]] bool ticking() const noexcept { return next_tick_ != kNever; }
   // Whether the peer's silence matters.
   [[nodiscard]] bool concerned() const noexcept {
-    return sequence_.has_work() || checking_ || (started_ && !idle_state_.ready);
+    return send_queue_.has_work() || checking_ || (started_ && !idle_state_.ready);
   }
 
   Connection& connection_;
@@ -120,17 +120,17 @@ class ActiveState : public Link<Ending>, public Link<Failed>, public Link<Awaiti
   Paths paths_{shared_, idle_state_};
   Lanes lanes_{*this, shared_, idle_state_, paths_};
   StreamSender stream_{idle_state_.stream, shared_.counters};
-  Arrivals arrivals_;
-  DatagramRoom::Share room_;
-  Assembly assembly_{shared_.holding};
-  Sequence sequence_{shared_, idle_state_, stream_};
+  AckTracker acks_;
+  DatagramCredits::Share room_;
+  Reassembly reassembly_{shared_.holding};
+  SendQueue send_queue_{shared_, idle_state_, stream_};
   FailureDetector failure_detector_;
-  Suspect suspect_{shared_.suspects};
+  ProbeTicket suspect_{shared_.suspects};
 
   Path* stream_path_ = nullptr;
   Path* answer_path_ = nullptr;  // By which the peer's last datagram came.
   std::size_t until_burst_;      // Of traffic, towards a promotion.
-  std::uint32_t delivered_at_tick_ = sequence_.delivered();
+  std::uint32_t delivered_at_tick_ = send_queue_.delivered();
   Instant timer_ = kNever;
   Instant next_tick_ = kNever;
   Instant stalled_since_ = kNever;

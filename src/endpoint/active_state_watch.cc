@@ -17,7 +17,7 @@ void ActiveState::wake(Instant now) noexcept {
   if (failed()) return;
   idle_ticks_ = 0;
   if (ticking()) return;
-  next_tick_ = now + Watch::kTick;
+  next_tick_ = now + SilenceClassifier::kTick;
   was_concerned_ = true;
 }
 
@@ -39,7 +39,7 @@ void ActiveState::on_goodbye() noexcept {
 
 // A queue pair cannot take back one request. Closing it has those of other owners start again.
 std::vector<Callback> ActiveState::cancel(const void* owner) noexcept {
-  Sequence::Cancellation cancellation = sequence_.cancel(owner, !failed());
+  SendQueue::Cancellation cancellation = send_queue_.cancel(owner, !failed());
   if (cancellation.lacks_memory) {
     fail(Fault::kDevice, "no memory could be had for the data of an endpoint that was closed");
   }
@@ -102,19 +102,19 @@ bool ActiveState::on_timer(Instant now, Instant due) {
   lanes_.on_timer(now, ticking());
   advance(now);
   return timer_ != kNever || failed() || lanes_.have_been() || !paths_.at_rest() ||
-         !assembly_.empty() || List<ActiveState, Ending>::holds(*this);
+         !reassembly_.empty() || List<ActiveState, Ending>::holds(*this);
 }
 
 void ActiveState::on_tick(Instant now) {
   // A longer gap means that this process did not run.
-  const Duration elapsed = std::min(now - next_tick_ + Watch::kTick, 3 * Watch::kTick / 2);
-  next_tick_ = now + Watch::kTick;
+  const Duration elapsed = std::min(now - next_tick_ + SilenceClassifier::kTick, 3 * SilenceClassifier::kTick / 2);
+  next_tick_ = now + SilenceClassifier::kTick;
   if (checking_ && heard_) checking_ = heard_ = false;
   if (!std::exchange(datagram_came_, false)) room_.leave();
 
   // So that an idle log gives its buffers back. While the count moves, the peer's messages bring
   // it.
-  if (sequence_.unconfirmed() != 0 && delivered_at_tick_ == sequence_.delivered())
+  if (send_queue_.unconfirmed() != 0 && delivered_at_tick_ == send_queue_.delivered())
     ask_for_count(now);
   const bool moved = look_for_stalls(now, elapsed);
   const bool answered = std::exchange(answered_, false);
@@ -125,13 +125,13 @@ void ActiveState::on_tick(Instant now) {
   } else if (may_ping(now)) {
     look_for_stream_path(now);
     if (paths_.all().empty()) return fail(Fault::kNoRoute);
-    const Watch::Orders orders = failure_detector_.on_tick(shared_, idle_state_, paths_, elapsed);
-    if (orders.fault != Fault::kNone) return fail(orders.fault);
-    if (orders.warn) {
+    const SilenceClassifier::Actions actions = failure_detector_.on_tick(shared_, idle_state_, paths_, elapsed);
+    if (actions.fault != Fault::kNone) return fail(actions.fault);
+    if (actions.warn) {
       ++shared_.counters.peers_stopped;
       shared_.log.warning(explain_stop(shared_, idle_state_, paths_));
     }
-    if (orders.is_stopped) suspect_.give_way();
+    if (actions.is_stopped) suspect_.give_way();
   }
   if (!std::exchange(stalled_, false) && std::exchange(stalled_since_, kNever) != kNever) {
     remote_host_.end_turn(idle_state_.token);
@@ -166,7 +166,7 @@ void ActiveState::look_for_stream_path(Instant now) {
 
 bool ActiveState::look_for_stalls(Instant now, Duration elapsed) {
   const bool counted =
-      std::exchange(delivered_at_tick_, sequence_.delivered()) != sequence_.delivered();
+      std::exchange(delivered_at_tick_, send_queue_.delivered()) != send_queue_.delivered();
   bool moved = counted;
   if (std::exchange(stream_was_busy_, !stream_.idle()) && !stream_.idle() && !moved &&
       may_ping(now)) {
@@ -174,17 +174,17 @@ bool ActiveState::look_for_stalls(Instant now, Duration elapsed) {
   }
   for (const auto& lane : lanes_.all()) {
     if (!lane->ready()) continue;
-    const bool leads = lane.get() == sequence_.lead();
+    const bool leads = lane.get() == send_queue_.primary();
     const bool busy = lane->in_flight != 0 || lane->queue_pair->awaits_credit() ||
-                      (leads && sequence_.unconfirmed() != 0);
+                      (leads && send_queue_.unconfirmed() != 0);
     const bool was_busy = std::exchange(lane->was_busy, busy);
     if (std::exchange(lane->moved, false) || (leads && counted)) {
       moved = true;
       lane->stalled = {};
-      if (lane->slot == 0) paths_.reassure(lane->path);
+      if (lane->slot == 0) paths_.on_traffic_passed(lane->path);
     } else if (was_busy && busy) {
       // Whatever lets pings pass and not these, the stream's datagrams are like pings.
-      if (answered_ && !lane->path.examined()) lane->stalled += elapsed;
+      if (answered_ && !lane->path.validating()) lane->stalled += elapsed;
       if (lanes_.has_silent_flow(now, *lane)) {
         lanes_.change_flows(now, lane->path);
       } else if (lane->stalled >= shared_.settings.peer_timeout) {
@@ -220,7 +220,7 @@ void ActiveState::fail(Fault fault, std::string_view detail,
   if (fault == Fault::kDevice && stream_path_ != nullptr) {
     paths_.send(now, *stream_path_, {.kind = ControlMessage::Kind::kReset, .cause = cause});
   }
-  sequence_.set_carriers({.held = true});
+  send_queue_.set_active_lanes({.held = true});
   lanes_.abort_all(now);
   failure_detector_.on_progress();
   suspect_.leave();

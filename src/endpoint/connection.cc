@@ -34,13 +34,13 @@ void Connection::on_goodbye() noexcept {
 }
 
 bool Connection::has_room() const noexcept {
-  return active_state_ ? active_state_->sequence().has_room() : !shared_.buffers.large.exhausted();
+  return active_state_ ? active_state_->send_queue().has_room() : !shared_.buffers.large.exhausted();
 }
 
 std::byte* Connection::reserve(std::uint8_t id, std::size_t size) noexcept {
   assert(size <= shared_.buffers.max_message);
-  Sequence& sequence = active_state().sequence();
-  std::byte* const place = sequence.has_room() ? sequence.add_message(id, size) : nullptr;
+  SendQueue& send_queue = active_state().send_queue();
+  std::byte* const place = send_queue.has_room() ? send_queue.add_message(id, size) : nullptr;
   if (place == nullptr) request_ack();  // Room comes back with acknowledgements.
   return place;
 }
@@ -54,19 +54,19 @@ Buffer* Connection::reserve_largest() noexcept {
 }
 
 void Connection::commit(std::uint8_t id, Buffer& buffer, std::size_t size) noexcept {
-  active_state().sequence().add_message(id, buffer, size);
+  active_state().send_queue().add_message(id, buffer, size);
   commit(size);
 }
 
 Operation* Connection::prepare(Operation::Kind kind, std::size_t size) noexcept {
-  Operation* const operation = active_state().sequence().prepare(kind, size);
+  Operation* const operation = active_state().send_queue().prepare(kind, size);
   if (operation == nullptr) request_ack();
   return operation;
 }
 
 Operation* Connection::prepare(Operation::Kind kind, MutableBytes memory,
                                const Registration* registration) noexcept {
-  Operation* const operation = active_state().sequence().prepare(kind, memory, registration);
+  Operation* const operation = active_state().send_queue().prepare(kind, memory, registration);
   if (operation == nullptr) request_ack();
   return operation;
 }
@@ -83,31 +83,31 @@ Operation* Connection::prepare_send(std::uint8_t id, Bytes header, MutableBytes 
 }
 
 bool Connection::sends_in_place() const noexcept {
-  const Lane* const lead = active_state_ ? active_state_->sequence().lead() : nullptr;
-  return lead != nullptr && lead->gathers;
+  const Lane* const primary = active_state_ ? active_state_->send_queue().primary() : nullptr;
+  return primary != nullptr && primary->gathers;
 }
 
 void Connection::submit(Operation& operation) noexcept {
   const std::size_t size = operation.local.size();
-  active_state_->sequence().submit(operation);
+  active_state_->send_queue().submit(operation);
   active_state_->on_submitted(size);
 }
 
 bool Connection::idle() const noexcept {
-  return !active_state_ || active_state_->sequence().idle();
+  return !active_state_ || active_state_->send_queue().idle();
 }
 
 std::size_t Connection::unsent_messages() const noexcept {
-  return active_state_ ? active_state_->sequence().unsent_messages() : 0;
+  return active_state_ ? active_state_->send_queue().unsent_messages() : 0;
 }
 
 void Connection::flush(const Callback& callback) noexcept {
-  active_state_->sequence().flush(callback);
+  active_state_->send_queue().flush(callback);
   active_state_->on_flush();
 }
 
 void Connection::fence() noexcept {
-  if (active_state_) active_state_->sequence().fence();
+  if (active_state_) active_state_->send_queue().fence();
 }
 
 void Connection::request_ack() noexcept {
@@ -123,7 +123,7 @@ bool Connection::is_stopping() const noexcept {
 }
 
 void Connection::disown(const void* owner) noexcept {
-  if (active_state_) active_state_->sequence().disown(owner);
+  if (active_state_) active_state_->send_queue().disown(owner);
 }
 
 }  // namespace roceway::endpoint

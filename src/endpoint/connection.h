@@ -88,7 +88,7 @@ class Connection {
 
   // For the transport.
   [[nodiscard]] const IdleState& idle_state() const noexcept { return idle_state_; }
-  [[nodiscard]] bool asleep() const noexcept { return !active_state_; }
+  [[nodiscard]] bool inactive() const noexcept { return !active_state_; }
   [[nodiscard]] ActiveState& active_state() {
     if (!active_state_) [[unlikely]] {
       wake();

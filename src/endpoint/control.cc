@@ -20,7 +20,7 @@ std::size_t ControlMessage::encode(std::byte* out) const noexcept {
   if (is_probe()) {
     writer.big_endian<4>(stamp);
     writer.big_endian<3>(static_cast<std::uint32_t>(nic_datagrams));
-    writer.big_endian<1>(static_cast<unsigned>(reply) << 3 | (much_pinged ? 4U : 0U) |
+    writer.big_endian<1>(static_cast<unsigned>(reply) << 3 | (ping_overload ? 4U : 0U) |
                          (nic_is_crowded ? 2U : 0U) | (afresh ? 1U : 0U));
     static_assert(device::kFlows == 16);
     writer.big_endian<1>(unsigned{flows.out} << 4 | flows.back);
@@ -42,7 +42,7 @@ std::size_t ControlMessage::encode(std::byte* out) const noexcept {
   writer.big_endian<2>(queue_pair.source_port);
   writer.big_endian<1>(static_cast<std::uint8_t>(reason));
   writer.big_endian<1>(slot);
-  writer.big_endian<1>((on_trial ? 1U : 0U) | (insistent ? 2U : 0U) | (for_transfers ? 4U : 0U));
+  writer.big_endian<1>((needs_probe ? 1U : 0U) | (may_evict ? 2U : 0U) | (for_transfers ? 4U : 0U));
   writer.bytes(introduction);
   return writer.size();
 }
@@ -70,7 +70,7 @@ std::optional<ControlMessage> ControlMessage::decode(Bytes datagram) noexcept {
     const std::uint8_t flags = in.big_endian<1>();
     message.afresh = (flags & 1) != 0;
     message.nic_is_crowded = (flags & 2) != 0;
-    message.much_pinged = (flags & 4) != 0;
+    message.ping_overload = (flags & 4) != 0;
     message.reply = static_cast<Reply>(flags >> 3);
     const std::uint8_t flows = in.big_endian<1>();
     message.flows = {static_cast<std::uint8_t>(flows >> 4), static_cast<std::uint8_t>(flows & 15)};
@@ -91,8 +91,8 @@ std::optional<ControlMessage> ControlMessage::decode(Bytes datagram) noexcept {
     message.reason = Reason{in.big_endian<1>()};
     message.slot = in.big_endian<1>();
     const std::uint8_t flags = in.big_endian<1>();
-    message.on_trial = (flags & 1) != 0;
-    message.insistent = (flags & 2) != 0;
+    message.needs_probe = (flags & 1) != 0;
+    message.may_evict = (flags & 2) != 0;
     message.for_transfers = (flags & 4) != 0;
     if (message.introduces()) message.introduction = in.bytes(in.rest().size());
     valid = (message.kind == Kind::kRequest ? is_mtu : message.mtu == 0) &&

@@ -73,12 +73,12 @@ struct ControlMessage {
   Reason reason = Reason::kOutdated;
   // In a request.
   std::uint8_t slot = 0;   // As Lane's.
-  bool on_trial = false;   // The same.
-  bool insistent = false;  // The requester is so busy that an idle peer is to make room for it.
+  bool needs_probe = false;   // The same.
+  bool may_evict = false;  // The requester is so busy that an idle peer is to make room for it.
   bool for_transfers =
       false;  // It moves so much between the NICs that it is to have a place anyway.
   // In a pong.
-  bool much_pinged = false;  // Its sender asks for fewer.
+  bool ping_overload = false;  // Its sender asks for fewer.
 
   [[nodiscard]] bool is_probe() const noexcept { return kind <= Kind::kPong; }
   [[nodiscard]] bool introduces() const noexcept { return kind <= Kind::kRequest; }

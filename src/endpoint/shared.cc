@@ -96,10 +96,10 @@ void Shared::open_rail(std::unique_ptr<device::Device> device) {
       port.socket->capacity() / (settings.endpoints == EndpointUse::kUd ? 2 : 8);
   datagram_rooms.emplace_back(
       rail.number() == kEngineRail ? of_engine : can.datagram_receives * 3 / 4,
-      [this, &rail]() -> std::optional<DatagramRoom::Queue> {
+      [this, &rail]() -> std::optional<DatagramCredits::Queue> {
         const std::optional<Qpn> qpn = rail.datagrams().add_queue();
         if (!qpn) return std::nullopt;
-        return DatagramRoom::Queue{*qpn, engine::usable(*port.socket)};
+        return DatagramCredits::Queue{*qpn, engine::usable(*port.socket)};
       });
 }
 
@@ -139,7 +139,7 @@ void Shared::send_control(Instant now, std::size_t rail, device::DatagramTarget 
 }
 
 void Shared::defer(Bytes message) noexcept {
-  const Held held = holding.take(message.size());
+  const PooledMessage held = holding.take(message.size());
   copy_bytes(held.bytes().data(), message);
   deferred.push_back(held);
 }

@@ -95,31 +95,31 @@ struct Shared : Environment {
   std::vector<std::byte> introduction;
   std::unordered_set<PeerHost, PeerHost::Hash> hosts;
   std::unordered_map<std::string, RemoteHost> remote_hosts;
-  PathNews news{host, counters, log};
+  PathReporter news{host, counters, log};
 
   // The pools outlive the devices, which may still hold their buffers.
   SendBuffers buffers{memory, host.nics().empty() ? kMaxEngineMessage : kMaxNicMessage};
-  Holding holding{memory};
+  ReassemblyPool holding{memory};
   Pool<Operation> operations;
   std::vector<device::SendRequest> chain;  // Room for those that one call posts.
   fabric::Port port;
   std::vector<std::unique_ptr<RailDevice>> rails;  // The engine, and then the NICs.
-  std::deque<DatagramRoom> datagram_rooms;         // One for each of them.
+  std::deque<DatagramCredits> datagram_rooms;         // One for each of them.
 
   // An active state's deadline moves all the time. It sets a timer only for an earlier one.
   std::priority_queue<Timer, std::vector<Timer>, std::greater<>> timers;
   List<Lane> draining;
   // What waits for the next progress().
-  Ring<Held> deferred;
+  Ring<PooledMessage> deferred;
   List<ActiveState, Ending> ending;
   List<ActiveState, Failed> failed;
 
   Instant engine_busy_until{};
-  Places promoted;  // Peers with RC queue pairs.
-  Places spread;    // Those with several on one path.
+  Quota promoted;  // Peers with RC queue pairs.
+  Quota spread;    // Those with several on one path.
   SweepBudget sweeps;
   PingLoad ping_load;
-  Suspects suspects;
+  ProbeQueue suspects;
   unsigned link_changes = 0;  // Changes whenever there may be new paths.
   bool warned_of_nic_path = false;
   bool warned_of_queue_pair = false;

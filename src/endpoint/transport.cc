@@ -15,7 +15,7 @@ namespace {
 // With NICs, it is looked at only when the idle watch has seen something.
 constexpr unsigned kPollsPerIdleLook = 16;
 constexpr Duration kIdleLookInterval = 100us;
-constexpr Duration kChoreInterval = 100ms;
+constexpr Duration kHousekeepingInterval = 100ms;
 constexpr unsigned kTimersPerPoll = 16;
 constexpr unsigned kPollsToCatchUp = 256;
 // With an acknowledgement's own delay, this stays below the peer's timeout.
@@ -61,7 +61,7 @@ unsigned Transport::maintain() noexcept {
 unsigned Transport::report_news() noexcept {
   unsigned events = 0;
   for (; !shared_.deferred.empty(); ++events) {
-    const Held held = shared_.deferred.front();
+    const PooledMessage held = shared_.deferred.front();
     shared_.deferred.pop_front();
     shared_.deliver(held.bytes());
     BufferPool::give_back(*held.buffer);
@@ -277,11 +277,11 @@ void Transport::on_control(const ControlMessage& message, const Origin& origin) 
 }
 
 unsigned Transport::run_timers() noexcept {
-  const bool chores_are_due = now_ >= next_chores_;
+  const bool housekeeping_is_due = now_ >= next_chores_;
   const bool woken = std::exchange(woken_, false);
-  if (woken || (chores_are_due && !watched_)) shared_.port.prober->serve();
-  if (chores_are_due) {
-    next_chores_ = now_ + kChoreInterval;
+  if (woken || (housekeeping_is_due && !watched_)) shared_.port.prober->serve();
+  if (housekeeping_is_due) {
+    next_chores_ = now_ + kHousekeepingInterval;
     reopen_ports();
     if (woken || !watched_) shared_.follow_links();
     for (const fabric::OpenNic& nic : shared_.host.nics()) {

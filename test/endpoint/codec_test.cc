@@ -126,7 +126,7 @@ ControlMessage sample_message(Kind kind, std::uint32_t mtu) {
     message.queue_pair = {Qpn{0x12'3456}, Psn{0xff'fffe}, 16, 3, 1000, 25'810};
     message.reason = ControlMessage::Reason::kReleased;
     message.slot = 7;
-    message.on_trial = message.insistent = true;
+    message.needs_probe = message.may_evict = true;
     message.report = {0xffff'fff0, 77};
     message.cause = device::CompletionStatus::kRetryExceeded;
   }
@@ -162,8 +162,8 @@ TEST(ControlMessage, SurvivesTheRoundTripAndNoCut) {
                         m.flows,
                         m.reason,
                         m.slot,
-                        m.on_trial,
-                        m.insistent,
+                        m.needs_probe,
+                        m.may_evict,
                         m.report,
                         m.cause};
     };
@@ -207,18 +207,18 @@ TEST(Datagram, SurvivesTheRoundTrip) {
   const auto fields = [](const Datagram& d) {
     return std::tuple{d.to,        d.from,       d.mtu,           d.version,      d.numbered,
                       d.urgent,    d.number,     d.ack.largest,   d.ack.seen,     d.ack.messages,
-                      d.ack.delay, d.ack.credit, d.piece.message, d.piece.offset, d.piece.total};
+                      d.ack.delay, d.ack.credit, d.fragment.message, d.fragment.offset, d.fragment.total};
   };
   EXPECT_EQ(bytes.size(), Datagram::kHeaderSize + data.size());
   EXPECT_TRUE(fields(after) == fields(before));
-  EXPECT_TRUE(std::ranges::equal(after.piece.data, data));
+  EXPECT_TRUE(std::ranges::equal(after.fragment.data, data));
 }
 
 TEST(Datagram, WhosePieceLiesOutsideItsMessageOrBetweenUnitsIsRefused) {
   const Data data = sim::pattern(64, 1);
   const auto is_taken = [&](std::uint16_t offset, std::uint16_t total, std::size_t size) {
-    const Piece piece{0, offset, total, Bytes{data}.first(size)};
-    return Datagram::decode(encode(Datagram{.mtu = 256, .numbered = true, .piece = piece}))
+    const Fragment fragment{0, offset, total, Bytes{data}.first(size)};
+    return Datagram::decode(encode(Datagram{.mtu = 256, .numbered = true, .fragment = fragment}))
         .has_value();
   };
   EXPECT_TRUE(is_taken(64, 200, 64));

@@ -95,7 +95,7 @@ TEST(Connection, AReadSeesTheLastOfTheWritesBeforeItUnderAllFaults) {
     std::iota(pair.local.begin(), pair.local.end(), 1);
     for (std::size_t i = 0; i < 10; ++i) pair.start(Kind::kWrite, i, 0, kCount);
     pair.start(Kind::kRead, 8000, 0, kCount);
-    ASSERT_TRUE(pair.settle());
+    ASSERT_TRUE(pair.run_until_idle());
     EXPECT_TRUE(std::equal(&pair.local[9], &pair.local[9 + kCount], &pair.local[8000]));
     EXPECT_TRUE(std::equal(&pair.local[9], &pair.local[9 + kCount], pair.remote.begin()));
     EXPECT_EQ(pair.remote[kCount], 0U);
@@ -110,7 +110,7 @@ TEST(Connection, AppliesAtomicsOnceAndInOrderUnderAllFaults) {
       pair.start(Kind::kFetchAdd, i, 0, 1, 1);
       pair.start(Kind::kCompareSwap, i + 1, 0, 1, i + 2, i + 1);
     }
-    ASSERT_TRUE(pair.settle());
+    ASSERT_TRUE(pair.run_until_idle());
     EXPECT_EQ(pair.remote[0], kCount);
     for (std::uint64_t i = 0; i < kCount; ++i) ASSERT_EQ(pair.local[i], i);
   });
@@ -129,7 +129,7 @@ TEST(Connection, AFlushEndsAfterAllBeforeItAndWaitsForNothingLater) {
     pair.connection.flush(flushed);
     pair.connection.request_ack();
     pair.start(Kind::kWrite, 0, 0);
-    ASSERT_TRUE(pair.settle());
+    ASSERT_TRUE(pair.run_until_idle());
     EXPECT_TRUE(pair.a.outcomes == (std::vector{true, true, true, true, true, false, true}));
   });
 }
@@ -141,7 +141,7 @@ TEST(Connection, AFencedWriteCarriesWhatTheReadBeforeItFetched) {
     pair.start(Kind::kRead, 0, 0, 2000);
     pair.connection.fence();
     pair.start(Kind::kWrite, 0, 2000, 2000);
-    ASSERT_TRUE(pair.settle());
+    ASSERT_TRUE(pair.run_until_idle());
     EXPECT_TRUE(std::equal(&pair.remote[0], &pair.remote[2000], &pair.remote[2000]));
   });
 }
@@ -158,7 +158,7 @@ TEST(Connection, HasEveryAtomicInBothWidths) {
   narrow.operand = 2;
   pair.connection.submit(narrow);
   pair.start(Kind::kSwap, 3, 0, 1, 5);
-  ASSERT_TRUE(pair.settle());
+  ASSERT_TRUE(pair.run_until_idle());
   EXPECT_EQ(pair.local[0], 0xf0f0'0000'ffff'ffffU);
   EXPECT_EQ(pair.local[1], 0xf000'0000'ffff'ffffU);
   EXPECT_EQ(pair.local[2], 0xf00f'0000'ffff'ffffU);
@@ -174,7 +174,7 @@ TEST(Connection, ServesOneSidedOperationsWhileItsProgramComputes) {
     pair.start(Kind::kWrite, 0, 0);
     pair.start(Kind::kFetchAdd, 1, 0, 1, 2);
     pair.start(Kind::kRead, 2, 0);
-    ASSERT_TRUE(pair.settle());
+    ASSERT_TRUE(pair.run_until_idle());
     EXPECT_EQ(pair.local[2], 42U);
   });
 }
@@ -187,7 +187,7 @@ TEST(Connection, AnAccessOutOfRangeTouchesNothingAndFailsBothEnds) {
     kind == Kind::kSwap ? pair.start(kind, 0, RemotePair::kWords)
                         : pair.start(kind, 0, RemotePair::kWords - 1, 2);
     pair.start(Kind::kWrite, 0, 0);
-    ASSERT_TRUE(pair.settle());
+    ASSERT_TRUE(pair.run_until_idle());
     pair.net.run_for(1s);
     EXPECT_TRUE(pair.a.outcomes == std::vector(2, false));
     EXPECT_TRUE(pair.remote == std::vector<std::uint64_t>(RemotePair::kWords));

@@ -70,7 +70,7 @@ TEST(PingLoad, IsHighForASecondAfterAStormAndNotForASteadyTrickle) {
 }
 
 TEST(StoppedCrowd, CostsBoundedQuestionsAndHidesNoDeath) {
-  constexpr std::size_t kStopped = 4 * Suspects::kMostAdmitted;
+  constexpr std::size_t kStopped = 4 * ProbeQueue::kMostAdmitted;
   sim::Network net{{.mtu = 1408}};
   Node hub{net.add_host()};
   sim::Host& far = net.add_host();
@@ -91,7 +91,7 @@ TEST(StoppedCrowd, CostsBoundedQuestionsAndHidesNoDeath) {
   for (int tenth = 0; tenth < 600; ++tenth, net.run_for(100ms)) {
     most = std::max(most, hub.host.open_inquiries);
   }
-  EXPECT_LE(most, 2 * Suspects::kMostAdmitted + 8);
+  EXPECT_LE(most, 2 * ProbeQueue::kMostAdmitted + 8);
   EXPECT_EQ(hub.host.counters.peers_stopped.value(), kStopped);
   EXPECT_TRUE(hub.failures.empty());
 
@@ -123,7 +123,7 @@ TEST_F(Crowd, ARankThatLeavesGivesBackItsQueuePairAndItsActiveState) {
   ASSERT_EQ(hub_.host.counters.rc_connections.value(), 1U);
   running_ = 0;  // It does not even confirm.
   connection.on_goodbye();
-  EXPECT_TRUE(net_.run_until([&] { return connection.asleep(); }, 3s));
+  EXPECT_TRUE(net_.run_until([&] { return connection.inactive(); }, 3s));
   EXPECT_TRUE(hub_.failures.empty());
 }
 

@@ -126,7 +126,7 @@ struct RemotePair : Pair {
     operation.callback = a.recorder();
     connection.submit(operation);
   }
-  [[nodiscard]] bool settle(Duration limit = 10s) {
+  [[nodiscard]] bool run_until_idle(Duration limit = 10s) {
     return net.run_until([&] { return connection.idle(); }, limit);
   }
 

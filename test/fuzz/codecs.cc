@@ -142,7 +142,7 @@ Seeds control_seeds() {
 
 bool datagram(Bytes input) {
   if (const auto one = endpoint::Datagram::decode(input)) {
-    const endpoint::Piece& piece = one->piece;
+    const endpoint::Fragment& piece = one->fragment;
     require(lies_within(piece.data, input));
     require(piece.data.empty() || piece.offset + piece.data.size() <= piece.total);
   }
@@ -152,7 +152,7 @@ bool datagram(Bytes input) {
 Seeds datagram_seeds() {
   return {write_message(endpoint::Datagram{.mtu = 1024}),
           write_message(endpoint::Datagram{
-              .mtu = 1024, .numbered = true, .piece = {.total = 128, .data = filler()}})};
+              .mtu = 1024, .numbered = true, .fragment = {.total = 128, .data = filler()}})};
 }
 
 Data write_software_rma(const endpoint::SoftwareRma& software_rma) {

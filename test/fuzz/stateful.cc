@@ -191,15 +191,15 @@ std::vector<Data> transport_seeds() {
     (add_part(input, [&](Writer& out) { out.take(messages.encode(out.position())); }), ...);
     return input;
   };
-  const Data data(Piece::kUnit);
+  const Data data(Fragment::kUnit);
   const auto piece = [&data](std::uint32_t number, std::uint16_t offset) {
     return Datagram{.mtu = 256,
                     .numbered = true,
                     .number = kFirstNumber + number,
                     .ack = {kFirstNumber + number, 1, kFirstNumber, 0ns, 8},
-                    .piece = {kFirstNumber, offset, 2 * Piece::kUnit, data}};
+                    .fragment = {kFirstNumber, offset, 2 * Fragment::kUnit, data}};
   };
-  return {seed(piece(1, Piece::kUnit), piece(0, 0)),
+  return {seed(piece(1, Fragment::kUnit), piece(0, 0)),
           seed(ControlMessage{.kind = Step::kRequest, .mtu = 256, .lane = 1},
                ControlMessage{.kind = Step::kConfirm, .lane = 1},
                ControlMessage{.kind = Step::kClose, .lane = 1, .report = {kFirstNumber, 0}})};

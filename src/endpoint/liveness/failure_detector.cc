@@ -12,7 +12,7 @@ constexpr Duration kDatagramGap = 10ms;  // Less than a round of pings.
 
 }  // namespace
 
-Watch::Orders FailureDetector::on_tick(Shared& shared, const IdleState& idle_state,
+SilenceClassifier::Actions FailureDetector::on_tick(Shared& shared, const IdleState& idle_state,
                                        const Paths& paths, Duration elapsed) {
   fabric::LivenessProber& prober = *shared.port.prober;
   const std::uint32_t identity = identity_of(idle_state.token);
@@ -25,12 +25,12 @@ Watch::Orders FailureDetector::on_tick(Shared& shared, const IdleState& idle_sta
   }
   if (any_gone && best < Presence::kListening) best = Presence::kGone;
 
-  const Watch::Orders orders = watch_.on_tick(elapsed, best, shared.settings.peer_timeout);
-  if (orders.ask) {
+  const SilenceClassifier::Actions actions = classifier_.on_tick(elapsed, best, shared.settings.peer_timeout);
+  if (actions.ask) {
     add_targets(shared, idle_state, paths);
     for (Target& target : targets_) ask_again(target, prober, identity);
   }
-  return orders;
+  return actions;
 }
 
 void FailureDetector::before_sending(Instant now) noexcept {

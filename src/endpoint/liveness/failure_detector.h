@@ -15,16 +15,16 @@ namespace roceway::endpoint {
 class FailureDetector {
  public:
   void on_progress() noexcept {
-    watch_.on_progress();
+    classifier_.on_progress();
     targets_.clear();
   }
   // It gives up its questions, and starts anew at the next tick.
   void rest() noexcept {
-    watch_.rest();
+    classifier_.rest();
     targets_.clear();
   }
 
-  [[nodiscard]] Watch::Orders on_tick(Shared& shared, const IdleState& idle_state,
+  [[nodiscard]] SilenceClassifier::Actions on_tick(Shared& shared, const IdleState& idle_state,
                                       const Paths& paths, Duration elapsed);
   // A host sends each other host one ICMP error a second, for the first packet that calls for one.
   // So the question to the UDP port must go ahead of the pings and retransmissions.
@@ -48,7 +48,7 @@ class FailureDetector {
                                              std::uint32_t identity);
   static void ask_again(Target& target, fabric::LivenessProber& prober, std::uint32_t identity);
 
-  Watch watch_;
+  SilenceClassifier classifier_;
   std::vector<Target> targets_;
   Instant next_datagram_{};
 };

@@ -8,36 +8,36 @@
 
 namespace roceway::endpoint {
 
-class Suspect;
+class ProbeTicket;
 
 // Each that is admitted costs pings and descriptors, and a debugger may have stopped thousands.
-class Suspects {
+class ProbeQueue {
  public:
   static constexpr std::size_t kMostAdmitted = 32;
 
  private:
-  friend class Suspect;
-  List<Suspect> waiting_;  // Empty unless as many as may be are admitted.
+  friend class ProbeTicket;
+  List<ProbeTicket> waiting_;  // Empty unless as many as may be are admitted.
   std::size_t admitted_ = 0;
 };
 
-class Suspect : public Link<Suspect> {
+class ProbeTicket : public Link<ProbeTicket> {
  public:
-  explicit Suspect(Suspects& all) noexcept : all_{all} {}
-  ~Suspect() { leave(); }
+  explicit ProbeTicket(ProbeQueue& all) noexcept : all_{all} {}
+  ~ProbeTicket() { leave(); }
 
   [[nodiscard]] bool waits() const noexcept { return linked(); }
   // Returns whether it is admitted. Otherwise it waits, behind those that came before.
   [[nodiscard]] bool apply() noexcept {
     if (admitted_ || waits()) return admitted_;
-    admitted_ = all_.admitted_ < Suspects::kMostAdmitted;
+    admitted_ = all_.admitted_ < ProbeQueue::kMostAdmitted;
     admitted_ ? void(++all_.admitted_) : all_.waiting_.push_back(*this);
     return admitted_;
   }
   void leave() noexcept {
     unlink();
     if (!std::exchange(admitted_, false)) return;
-    Suspect* const next = all_.waiting_.pop_front();
+    ProbeTicket* const next = all_.waiting_.pop_front();
     next != nullptr ? void(next->admitted_ = true) : void(--all_.admitted_);
   }
   // Goes behind those that wait, if any do.
@@ -48,7 +48,7 @@ class Suspect : public Link<Suspect> {
   }
 
  private:
-  Suspects& all_;
+  ProbeQueue& all_;
   bool admitted_ = false;
 };
 

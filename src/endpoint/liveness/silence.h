@@ -28,11 +28,11 @@ constexpr bool may_have_ended(Fault fault) noexcept {
   return fault == Fault::kDead || fault == Fault::kRefused;
 }
 
-class Watch {
+class SilenceClassifier {
  public:
   static constexpr Duration kTick = 100ms;
 
-  struct Orders {
+  struct Actions {
     bool ask = false;         // The peer's kernel, anew.
     bool warn = false;        // That the peer is stopped. Once for each silence.
     bool is_stopped = false;  // For so long that it has been warned of.
@@ -40,12 +40,12 @@ class Watch {
   };
 
   // The peer has shown that a path to it works.
-  void on_progress() noexcept { *this = Watch{}; }
+  void on_progress() noexcept { *this = SilenceClassifier{}; }
   // Nobody has looked for a while.
-  void rest() noexcept { warned_ = std::exchange(*this, Watch{}).warned_; }
+  void rest() noexcept { warned_ = std::exchange(*this, SilenceClassifier{}).warned_; }
 
   // `presence` is the latest answer to an `ask`, and kAsking before the first.
-  [[nodiscard]] Orders on_tick(Duration elapsed, fabric::Presence presence,
+  [[nodiscard]] Actions on_tick(Duration elapsed, fabric::Presence presence,
                                Duration limit) noexcept {
     using fabric::Presence;
     if (presence == Presence::kGone) return {.fault = Fault::kDead};
@@ -56,21 +56,21 @@ class Watch {
       // An answer that merely takes a moment must not keep the limit from ever being reached.
       if (stopped_ >= kReallyStopped) silent_ = {};
       // Only a question that waits in the peer's queue tells by itself when that ends.
-      if (presence == Presence::kListening) return {question_is_due(elapsed), warn, is_stopped};
-      if (stopped_ >= kReallyStopped) until_question_ = {};
+      if (presence == Presence::kListening) return {probe_is_due(elapsed), warn, is_stopped};
+      if (stopped_ >= kReallyStopped) until_probe_ = {};
       return {false, warn, is_stopped};
     }
     stopped_ = {};
     silent_ += elapsed;
-    const bool ask = question_is_due(elapsed);
+    const bool ask = probe_is_due(elapsed);
     if (presence != Presence::kAsking || ask) verdict_ = verdict_for(presence);
     if (silent_ >= limit) return {.fault = verdict_};
     return {.ask = ask};
   }
 
  private:
-  static constexpr Duration kFirstQuestion = 250ms;
-  static constexpr Duration kQuestionInterval = 1s;
+  static constexpr Duration kFirstProbe = 250ms;
+  static constexpr Duration kProbeInterval = 1s;
   static constexpr Duration kReallyStopped = 1s;
   static constexpr Duration kWarnAfter = 5s;
 
@@ -86,18 +86,20 @@ class Watch {
         return Fault::kUnreachable;
     }
   }
-  [[nodiscard]] bool question_is_due(Duration elapsed) noexcept {
-    until_question_ -= elapsed;
-    if (until_question_ > Duration{}) return false;
-    until_question_ = kQuestionInterval;
+  [[nodiscard]] bool probe_is_due(Duration elapsed) noexcept {
+    until_probe_ -= elapsed;
+    if (until_probe_ > Duration{}) return false;
+    until_probe_ = kProbeInterval;
     return true;
   }
 
   Duration silent_{};
   Duration stopped_{};
-  Duration until_question_ = kFirstQuestion;
+  Duration until_probe_ = kFirstProbe;
   Fault verdict_ = Fault::kUnreachable;  // Should the silence last.
   bool warned_ = false;
 };
+
+using Watch = SilenceClassifier;  // The name by which code outside this layer reads kTick.
 
 }  // namespace roceway::endpoint

@@ -16,7 +16,7 @@ struct Path : Route {
   enum class Health : std::uint8_t { kUntried, kGood, kLost };
 
   // Rounds of pings, until there is a verdict.
-  struct Examination {
+  struct Validation {
     std::uint32_t goal = 0;  // The size that is to pass. 0 while there is no examination.
     std::uint32_t best = 0;  // The largest that has.
     std::uint32_t rounds = 0;
@@ -36,8 +36,8 @@ struct Path : Route {
   explicit Path(const Route& route) noexcept : Route{route} {}
 
   [[nodiscard]] bool good() const noexcept { return health == Health::kGood; }
-  [[nodiscard]] bool examined() const noexcept { return examination.goal != 0; }
-  [[nodiscard]] bool carries_datagrams() const noexcept { return datagrams != Qpn{} && !mute; }
+  [[nodiscard]] bool validating() const noexcept { return validation.goal != 0; }
+  [[nodiscard]] bool carries_datagrams() const noexcept { return datagrams != Qpn{} && !ud_blocked; }
   void mark_used() noexcept {
     if (!std::exchange(used, true) && status->state == RailState::kIdle) {
       status->state = RailState::kUp;
@@ -46,23 +46,23 @@ struct Path : Route {
 
   Health health = Health::kUntried;
   std::uint32_t mtu = 0;  // Proven.
-  bool settled = false;   // No larger one is being tried, so a queue pair may be made for it.
-  bool widened = false;   // Since its queue pair was made.
+  bool mtu_confirmed = false;   // No larger one is being tried, so a queue pair may be made for it.
+  bool mtu_raised = false;   // Since its queue pair was made.
   bool doubted = false;   // It is good, and has just been silent or given trouble.
   bool used = false;      // It has carried data, so its loss is news.
   bool unreported = false;
   bool was_good = false;
   bool had_queue_pair = false;
   // No flow carries its NICs' datagrams, and RC queue pairs are to show whether theirs do better.
-  bool mute = false;
+  bool ud_blocked = false;
   std::uint8_t moves = 0;  // Counts its changes of flow, which outdate its queue pairs.
   FlowSweep sweep;
   Qpn datagrams{};  // The peer's queue pair. None where a NIC at either end lacks UD.
   std::uint8_t samples = 0;
   Duration round_trip{};  // The least of the samples.
-  Examination examination{};
-  std::uint8_t setbacks = 0;  // Each doubles the time to the next examination.
-  Instant next_examination = kNever;
+  Validation validation{};
+  std::uint8_t backoffs = 0;  // Each doubles the time to the next examination.
+  Instant next_validation = kNever;
   Instant good_since{};
   Instant answered_at{};
   Instant proven{};  // When the peer last showed that it works, at its MTU.

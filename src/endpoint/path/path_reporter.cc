@@ -20,22 +20,22 @@ std::string addresses_of(const Path& path) {
 
 std::string describe_state(const Path& path) {
   if (path.error != device::CompletionStatus::kOk) return device::describe(path.error);
-  if (path.good() && path.examination.silent == 0) return "it answers";
+  if (path.good() && path.validation.silent == 0) return "it answers";
   return path.was_good ? "it has stopped answering" : "it has never answered";
 }
 
-void PathNews::note_reached(const Path& path) {
+void PathReporter::note_reached(const Path& path) {
   std::vector<IpAddress>& reached = reached_[path.status];
   if (std::ranges::count(reached, path.path.remote.ip) == 0) reached.push_back(path.path.remote.ip);
 }
 
-void PathNews::found(const PeerHost& peer, const Path& path, std::uint32_t mtu) {
+void PathReporter::found(const PeerHost& peer, const Path& path, std::uint32_t mtu) {
   note_reached(path);
   log_.info(host_.name() + " is connected to " + peer.name + " over " + describe(host_, path) +
             " with an MTU of " + std::to_string(mtu));
 }
 
-void PathNews::failed_over(const PeerHost& peer, const Path& from, const Path& to) {
+void PathReporter::failed_over(const PeerHost& peer, const Path& from, const Path& to) {
   if (!lost_.insert(key_of(from)).second) return;
   ++counters_.failovers;
   ++from.status->failovers;
@@ -49,14 +49,14 @@ void PathNews::failed_over(const PeerHost& peer, const Path& from, const Path& t
 }
 
 // No warning, since heavy loss now and then looks the same.
-void PathNews::changed_flow(const PeerHost& peer, const Path& path) {
+void PathReporter::changed_flow(const PeerHost& peer, const Path& path) {
   ++counters_.flow_changes;
   log_.info(host_.name() + " has left a silent flow to " + peer.name + " over " +
             describe(host_, path) + " for another; likely one of several equal routes drops " +
             "packets, and roceway check finds it");
 }
 
-void PathNews::recovered(const PeerHost& peer, const Path& path) {
+void PathReporter::recovered(const PeerHost& peer, const Path& path) {
   if (lost_.erase(key_of(path)) == 0) return;
   ++counters_.recoveries;
   note_reached(path);
@@ -66,7 +66,7 @@ void PathNews::recovered(const PeerHost& peer, const Path& path) {
                " back");
 }
 
-void PathNews::narrowed(const PeerHost& peer, const Path& path) {
+void PathReporter::narrowed(const PeerHost& peer, const Path& path) {
   const std::string mtu = std::to_string(path.mtu);
   if (!narrow_.insert(addresses_of(path) + mtu).second) return;
   ++counters_.mtu_reductions;
@@ -77,7 +77,7 @@ void PathNews::narrowed(const PeerHost& peer, const Path& path) {
                "MTU than the interfaces, so make them agree");
 }
 
-void PathNews::has_full_size(const Path& path) {
+void PathReporter::has_full_size(const Path& path) {
   if (narrow_.empty()) return;
   const std::string addresses = addresses_of(path);
   narrow_.erase(narrow_.lower_bound(addresses), narrow_.lower_bound(addresses + '~'));

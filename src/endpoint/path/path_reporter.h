@@ -16,9 +16,9 @@ namespace roceway::endpoint {
 // "it has stopped answering".
 [[nodiscard]] std::string describe_state(const Path& path);
 
-class PathNews {
+class PathReporter {
  public:
-  PathNews(const fabric::Host& host, Counters& counters, Log& log) noexcept
+  PathReporter(const fabric::Host& host, Counters& counters, Log& log) noexcept
       : host_{host}, counters_{counters}, log_{log} {}
 
   void found(const PeerHost& peer, const Path& path, std::uint32_t mtu);

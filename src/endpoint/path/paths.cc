@@ -26,14 +26,14 @@ Paths::Paths(Shared& shared, IdleState& idle_state) : shared_{shared}, idle_stat
   path->path.flow = idle_state.flow;
   path->was_good = true;
   take_up(*path, known.mtu);
-  path->settled = known.settled != 0;
+  path->mtu_confirmed = known.mtu_confirmed != 0;
 }
 
 void Paths::remember() noexcept {
   const Path* const path = best_for_datagrams();
   idle_state_.path = {};
   if (path == nullptr || idle_state_.host->find(path->remote->ip) != path->remote) return;
-  idle_state_.path.settled = path->settled ? 1 : 0;
+  idle_state_.path.mtu_confirmed = path->mtu_confirmed ? 1 : 0;
   idle_state_.flow = path->path.flow & (device::kFlows - 1);
   idle_state_.path.datagrams = path->datagrams;
   idle_state_.path.mtu = static_cast<std::uint16_t>(path->mtu);
@@ -78,7 +78,7 @@ bool Paths::inherit(const RemoteHost::ProvenPath& proven) {
   Path* const path = find_or_add({local, {proven.remote, idle_state_.port}}, false);
   if (path == nullptr || path->largest_mtu() < proven.mtu) return false;
   adopt(*path, proven.mtu);
-  path->settled = true;
+  path->mtu_confirmed = true;
   return true;
 }
 
@@ -86,7 +86,7 @@ std::optional<RemoteHost::ProvenPath> Paths::to_share(const Path* path) const no
   // A datagram must have room for an introduction.
   constexpr std::uint32_t kLeastMtu = 512;
   static_assert(Datagram::room(kLeastMtu, Address::kLargestIntroduction) != 0);
-  if (path == nullptr || joins_nics() || !path->settled || path->doubted || path->mtu < kLeastMtu) {
+  if (path == nullptr || joins_nics() || !path->mtu_confirmed || path->doubted || path->mtu < kLeastMtu) {
     return std::nullopt;
   }
   return RemoteHost::ProvenPath{
@@ -156,7 +156,7 @@ Path* Paths::best_for_datagrams() const noexcept {
 
 bool Paths::nics_undecided() const noexcept {
   return std::any_of(paths_.begin(), paths_.end(), [](const auto& path) {
-    return path->rail != kEngineRail && path->health == Path::Health::kUntried && path->examined();
+    return path->rail != kEngineRail && path->health == Path::Health::kUntried && path->validating();
   });
 }
 
@@ -172,7 +172,7 @@ bool Paths::nics_unreachable() const noexcept {
 
 bool Paths::at_rest() const noexcept {
   return std::none_of(paths_.begin(), paths_.end(), [](const auto& path) {
-    return path->examined() || (path->used && !path->good());
+    return path->validating() || (path->used && !path->good());
   });
 }
 

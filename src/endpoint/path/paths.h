@@ -70,7 +70,7 @@ class Paths {
   // Nothing has come of what went on it.
   void suspect(Instant now, Path& path);
   // Something has, after all.
-  void reassure(Path& path) noexcept;
+  void on_traffic_passed(Path& path) noexcept;
   // The peer has closed its queue pair there.
   void reopen(Instant now, Path& path);
   // What it sends is to go on `flow`, which has been proven.
@@ -78,7 +78,7 @@ class Paths {
   // A flow has been found dead, and other connections will have lost theirs too.
   void on_flow_lost(Instant now, const Path& path);
   // Its queue pair has failed.
-  void condemn(Instant now, Path& path, device::CompletionStatus error);
+  void mark_failed(Instant now, Path& path, device::CompletionStatus error);
 
   void send(Instant now, const Path& path, const ControlMessage& message) noexcept;
   void ping(Instant now, const Path& path, std::uint32_t size) noexcept;
@@ -97,7 +97,7 @@ class Paths {
   [[nodiscard]] Path* find(const device::Path& addresses, bool on_nic) const noexcept;
   void list_candidates();
   void follow_links(Instant now);
-  void examine(Instant now, Path& path);
+  void validate(Instant now, Path& path);
   void send_round(Instant now, Path& path) noexcept;
   void ping_sizes(Instant now, const Path& path) noexcept;
   void conclude_round(Instant now, Path& path, bool witnessed, bool keep_trying);
@@ -119,7 +119,7 @@ class Paths {
   Duration round_ = kRound;          // Or as long as the last pong took.
   std::uint16_t silent_rounds_ = 0;  // In which no path answered.
   bool answered_ = false;            // In this round.
-  bool much_pinged_ = false;         // By the word of its last pong.
+  bool ping_overload_ = false;         // By the word of its last pong.
   unsigned link_changes_ = 0;
   bool announcing_ = false;  // Our new addresses, by pings, until there is a pong.
   bool listed_ = false;

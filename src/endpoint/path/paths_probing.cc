@@ -39,16 +39,16 @@ bool is_on_trial(const Path& path) noexcept {
 
 // A rail that has carried data is looked for twice a second, unless it keeps failing.
 void examine_later(Instant now, Path& path, bool setback) noexcept {
-  path.examination = {};
-  path.next_examination = now + 500ms * (1 << std::min<int>(path.setbacks, 6));
-  if (setback && path.setbacks < 0xff) ++path.setbacks;
+  path.validation = {};
+  path.next_validation = now + 500ms * (1 << std::min<int>(path.backoffs, 6));
+  if (setback && path.backoffs < 0xff) ++path.backoffs;
 }
 
 }  // namespace
 
 void Paths::ping(Instant now, const Path& path, std::uint32_t size) noexcept {
   const Path& carrier = path.carries_datagrams() ? path : twin_of(path);
-  const std::optional<std::uint8_t> peer_flow = carrier.examination.peer_flow;
+  const std::optional<std::uint8_t> peer_flow = carrier.validation.peer_flow;
   send(now, carrier,
        {.kind = ControlMessage::Kind::kPing,
         .mtu = size,
@@ -58,18 +58,18 @@ void Paths::ping(Instant now, const Path& path, std::uint32_t size) noexcept {
 }
 
 void Paths::sweep(Instant now, Path& path, bool urgent) noexcept {
-  Path::Examination& examination = path.examination;
+  Path::Validation& validation = path.validation;
   // One that has been looked at in vain before gets only two rounds.
-  const Duration wait = urgent || path.setbacks == 0 ? kSilenceBeforeSweep : Duration{};
-  if (examination.silent == 0 || now < examination.silent_since + wait ||
+  const Duration wait = urgent || path.backoffs == 0 ? kSilenceBeforeSweep : Duration{};
+  if (validation.silent == 0 || now < validation.silent_since + wait ||
       !path.carries_datagrams() || !shared_.rails[path.rail]->datagrams().has_spare()) {
     return;
   }
   const bool owed =
-      (examination.passed_in != 0 && examination.passed_in + 1 == examination.rounds) ||
-      now >= examination.swept + shared_.settings.peer_timeout / (kSweepsOfEachPath + 1);
+      (validation.passed_in != 0 && validation.passed_in + 1 == validation.rounds) ||
+      now >= validation.swept + shared_.settings.peer_timeout / (kSweepsOfEachPath + 1);
   if (!owed && !shared_.sweeps.take(now, urgent)) return;
-  examination.swept = now;
+  validation.swept = now;
   device::DatagramTarget target = target_of(path);
   for (unsigned i = 0; i < FlowSweep::kPings; ++i) {
     const FlowPair flows = path.sweep.next();
@@ -88,21 +88,21 @@ void Paths::sweep(Instant now, Path& path, bool urgent) noexcept {
 // The usual pings went first, so a peer that was merely slow has answered those by now. But a full
 // socket may have dropped them, so the same must happen again once the peer has been seen to read.
 void Paths::on_other_flow(Instant now, Path& path, FlowPair flows, Instant sent) {
-  Path::Examination& examination = path.examination;
-  if (examination.silent == 0 || examination.answered || !shared_.has_flow(path.rail, flows.out)) {
+  Path::Validation& validation = path.validation;
+  if (validation.silent == 0 || validation.answered || !shared_.has_flow(path.rail, flows.out)) {
     return;
   }
-  if (examination.passed_in == 0) {
-    examination.passed_in = examination.rounds;
-    examination.passed_at = now;
+  if (validation.passed_in == 0) {
+    validation.passed_in = validation.rounds;
+    validation.passed_at = now;
     next_round_ = now;
   }
-  if (sent + kStampUnit < examination.passed_at || examination.passed_in == examination.rounds)
+  if (sent + kStampUnit < validation.passed_at || validation.passed_in == validation.rounds)
     return;
-  examination.passed_in = 0;
-  examination.silent = examination.missed = 0;
-  examination.silent_since = now;
-  examination.peer_flow = flows.back;
+  validation.passed_in = 0;
+  validation.silent = validation.missed = 0;
+  validation.silent_since = now;
+  validation.peer_flow = flows.back;
   move(path, flows.out);
   on_flow_lost(now, path);
   ping_sizes(now, path);
@@ -123,21 +123,21 @@ void Paths::on_flow_lost(Instant now, const Path& path) {
 void Paths::survey(Instant now) {
   list_candidates();
   for (const auto& path : paths_) {
-    if (path->health == Health::kUntried || (path->good() && !path->settled)) examine(now, *path);
+    if (path->health == Health::kUntried || (path->good() && !path->mtu_confirmed)) validate(now, *path);
   }
 }
 
 void Paths::search(Instant now) {
   list_candidates();
   for (const auto& path : paths_) {
-    if (!path->good()) examine(now, *path);
+    if (!path->good()) validate(now, *path);
   }
 }
 
-void Paths::examine(Instant now, Path& path) {
-  if (path.examined()) return;
-  path.examination = {.goal = path.good() && path.settled ? path.mtu : path.largest_mtu()};
-  if (path.examination.goal == path.largest_mtu()) path.next_examination = kNever;
+void Paths::validate(Instant now, Path& path) {
+  if (path.validating()) return;
+  path.validation = {.goal = path.good() && path.mtu_confirmed ? path.mtu : path.largest_mtu()};
+  if (path.validation.goal == path.largest_mtu()) path.next_validation = kNever;
   if (next_round_ == kNever) silent_rounds_ = 0;
   const bool spare = shared_.rails[kEngineRail]->datagrams().has_spare();
   if (spare) send_round(now, path);
@@ -145,26 +145,26 @@ void Paths::examine(Instant now, Path& path) {
 }
 
 void Paths::send_round(Instant now, Path& path) noexcept {
-  if (path.examination.rounds++ == 0) path.examination.silent_since = path.examination.swept = now;
+  if (path.validation.rounds++ == 0) path.validation.silent_since = path.validation.swept = now;
   if (path.rail == kEngineRail) return ping_sizes(now, path);
   // The engines go first. Their answer names the NIC's queue pair, and leaves the peer's link
   // address known, for which a NIC would block.
-  if (!path.good() || path.examination.rounds > 1) ping(now, twin_of(path), wire::kMinMtu);
+  if (!path.good() || path.validation.rounds > 1) ping(now, twin_of(path), wire::kMinMtu);
   if (path.good()) ping_sizes(now, path);
 }
 
 void Paths::ping_sizes(Instant now, const Path& path) noexcept {
-  const Path::Examination& examination = path.examination;
-  ping(now, path, examination.goal);
-  if (examination.rounds <= 1) return;
+  const Path::Validation& validation = path.validation;
+  ping(now, path, validation.goal);
+  if (validation.rounds <= 1) return;
   // Until anything has come back, one small ping is enough to tell narrow from dead.
   const auto below = [&](std::uint32_t size) {
     return wire::mtu_within(size - 1, path.joins_nics());
   };
-  const std::uint32_t largest = examination.best != 0 ? below(examination.goal) : wire::kMinMtu;
+  const std::uint32_t largest = validation.best != 0 ? below(validation.goal) : wire::kMinMtu;
   for (std::uint32_t size = largest;
-       size >= std::max<std::uint32_t>(examination.best, wire::kMinMtu); size = below(size)) {
-    if (size != examination.goal) ping(now, path, size);
+       size >= std::max<std::uint32_t>(validation.best, wire::kMinMtu); size = below(size)) {
+    if (size != validation.goal) ping(now, path, size);
   }
 }
 
@@ -181,7 +181,7 @@ void Paths::on_timer(Instant now, bool needed) {
   const bool stranded = needed && (best == nullptr || best->doubted);
   const bool keep_trying = needed || silent_rounds_ < kEagerRounds;
   for (const auto& path : paths_) {
-    if (path->examination.rounds == 0) continue;
+    if (path->validation.rounds == 0) continue;
     conclude_round(now, *path, witnessed, is_on_trial(*path) ? keep_trying : stranded);
   }
   const bool troubled = stranded || (needed && std::any_of(paths_.begin(), paths_.end(), in_doubt));
@@ -190,23 +190,23 @@ void Paths::on_timer(Instant now, bool needed) {
   bool wants_witness = false;
   std::uint32_t youngest = kEagerRounds;
   for (const auto& path : paths_) {
-    if (!path->examined() &&
+    if (!path->validating() &&
         (stranded ? !path->good() : troubled && path->health == Health::kUntried)) {
-      path->examination = {.goal = path->largest_mtu()};
+      path->validation = {.goal = path->largest_mtu()};
     }
-    if (!path->examined()) continue;
+    if (!path->validating()) continue;
     send_round(now, *path);
-    youngest = std::min(youngest, path->examination.rounds);
-    wants_witness = wants_witness || (is_on_trial(*path) && path->examination.silent != 0);
+    youngest = std::min(youngest, path->validation.rounds);
+    wants_witness = wants_witness || (is_on_trial(*path) && path->validation.silent != 0);
   }
   bool any = false;
   for (const auto& path : paths_) {
-    if (wants_witness && path->good() && !path->examined()) {
+    if (wants_witness && path->good() && !path->validating()) {
       // The same dead route may have silenced the witness.
-      silent_rounds_ < kRoundsForALook ? ping(now, *path, wire::kMinMtu) : examine(now, *path);
-      if (path->examined()) youngest = 1;
+      silent_rounds_ < kRoundsForALook ? ping(now, *path, wire::kMinMtu) : validate(now, *path);
+      if (path->validating()) youngest = 1;
     }
-    any = any || path->examined();
+    any = any || path->validating();
   }
   for (const auto& path : paths_) sweep(now, *path, stranded || is_on_trial(*path));
   report_losses();
@@ -220,34 +220,34 @@ void Paths::on_timer(Instant now, bool needed) {
 
 // A verdict can wait while the traffic has a path. Those that have none must get through first.
 bool Paths::gives_way() const noexcept {
-  const Path* const best = much_pinged_ ? best_for_datagrams() : nullptr;
+  const Path* const best = ping_overload_ ? best_for_datagrams() : nullptr;
   // A queue pair leaves its path only at the verdict.
   const auto holds_up_a_lane = [](const auto& path) {
-    return path->had_queue_pair && path->good() && path->examined();
+    return path->had_queue_pair && path->good() && path->validating();
   };
-  return best != nullptr && !best->doubted && !best->examined() &&
+  return best != nullptr && !best->doubted && !best->validating() &&
          std::none_of(paths_.begin(), paths_.end(), holds_up_a_lane);
 }
 
 void Paths::conclude_round(Instant now, Path& path, bool witnessed, bool keep_trying) {
-  Path::Examination& examination = path.examination;
-  if (std::exchange(examination.answered, false)) {
-    examination.passed_in = examination.silent = examination.missed = 0;
-    examination.silent_since = now;
-    if (++examination.narrow == kRoundsForVerdict) settle(now, path, examination.best);
+  Path::Validation& validation = path.validation;
+  if (std::exchange(validation.answered, false)) {
+    validation.passed_in = validation.silent = validation.missed = 0;
+    validation.silent_since = now;
+    if (++validation.narrow == kRoundsForVerdict) settle(now, path, validation.best);
     return;
   }
-  examination.silent = std::min<std::uint16_t>(examination.silent + 1, kEagerRounds);
+  validation.silent = std::min<std::uint16_t>(validation.silent + 1, kEagerRounds);
   // The peer runs and the path is silent, so the host's other connections need not await a verdict.
-  if (path.good() && path.used && witnessed && examination.silent >= kRoundsForALook) {
+  if (path.good() && path.used && witnessed && validation.silent >= kRoundsForALook) {
     shared_.remote_host(*idle_state_.host).raise_alarm(now);
   }
-  if (path.good() && examination.silent >= kRoundsForALook && !path.doubted) {
+  if (path.good() && validation.silent >= kRoundsForALook && !path.doubted) {
     path.doubted = changed_ = true;
   }
-  if (is_on_trial(path) && witnessed && ++examination.missed == kRoundsForVerdict) {
+  if (is_on_trial(path) && witnessed && ++validation.missed == kRoundsForVerdict) {
     on_verdict(now, path);
-  } else if (!keep_trying && examination.silent >= kRoundsForALook) {
+  } else if (!keep_trying && validation.silent >= kRoundsForALook) {
     examine_later(now, path, !path.used);
     changed_ = true;
   }
@@ -258,12 +258,12 @@ void Paths::conclude_round(Instant now, Path& path, bool witnessed, bool keep_tr
 void Paths::on_verdict(Instant now, Path& path) {
   const Path& twin = twin_of(path);
   if (&twin == &path || !path.good() || !path.had_queue_pair || !path.carries_datagrams() ||
-      !twin.good() || twin.answered_at <= path.examination.silent_since) {
+      !twin.good() || twin.answered_at <= path.validation.silent_since) {
     return lose(now, path);
   }
-  path.mute = changed_ = true;
+  path.ud_blocked = changed_ = true;
   ++path.moves;
-  path.examination = {.goal = path.examination.goal};
+  path.validation = {.goal = path.validation.goal};
   shared_.remote_host(*idle_state_.host).raise_alarm(now);
 }
 
@@ -275,7 +275,7 @@ Path* Paths::on_pong(Instant now, const ControlMessage& pong, const Origin& orig
   const Duration sample = (stamp_of(now) - pong.stamp) * kStampUnit;
   answered_ = answered_ || sample <= 2 * round_;
   round_ = std::clamp(sample, kRound, kLongestRound);
-  much_pinged_ = pong.much_pinged;
+  ping_overload_ = pong.ping_overload;
   if (next_round_ != kNever) {
     next_round_ = gives_way() ? now + kRoundInACrowd : std::min(next_round_, now + round_);
   }
@@ -285,7 +285,7 @@ Path* Paths::on_pong(Instant now, const ControlMessage& pong, const Origin& orig
   }
   path->answered_at = now;
   on_answer(now, *path, pong.mtu);
-  if (pong.mtu == path->mtu && path->settled && !much_pinged_) {
+  if (pong.mtu == path->mtu && path->mtu_confirmed && !ping_overload_) {
     path->round_trip = path->samples != 0 ? std::min(path->round_trip, sample) : sample;
     const auto is_rival = [&](const auto& other) {
       return other.get() != path && other->grade() == path->grade();
@@ -306,39 +306,39 @@ void Paths::on_nic_named(Instant now, Path& path, const ControlMessage& pong) {
   const Qpn named = has_port ? pong.nic_datagrams : Qpn{};
   changed_ = changed_ || named != path.datagrams;
   path.datagrams = named;
-  if (!path.examined()) return;
-  if (pong.nic_is_crowded) path.examination.missed = 0;
+  if (!path.validating()) return;
+  if (pong.nic_is_crowded) path.validation.missed = 0;
   if (path.carries_datagrams()) {
     // Once a round, however many pongs the engines have for their own purposes.
-    if (!path.good() && std::exchange(path.examination.pinged, path.examination.rounds) !=
-                            path.examination.rounds) {
+    if (!path.good() && std::exchange(path.validation.pinged, path.validation.rounds) !=
+                            path.validation.rounds) {
       ping_sizes(now, path);
     }
     return;
   }
   // Without UD, what the engines show has to do until a queue pair shows otherwise.
   on_answer(now, path, pong.mtu);
-  if (path.examined() &&
-      std::exchange(path.examination.pinged, path.examination.rounds) != path.examination.rounds) {
+  if (path.validating() &&
+      std::exchange(path.validation.pinged, path.validation.rounds) != path.validation.rounds) {
     ping_sizes(now, path);
   }
 }
 
 void Paths::on_answer(Instant now, Path& path, std::uint32_t size) {
   // An answer may outlast its examination.
-  if (!path.examined()) {
+  if (!path.validating()) {
     if (size == path.largest_mtu() && path.health == Health::kUntried) settle(now, path, size);
     return;
   }
-  Path::Examination& examination = path.examination;
-  examination.answered = true;
-  examination.best = std::max(examination.best, size);
-  if (size >= examination.goal) return settle(now, path, std::min(size, path.largest_mtu()));
-  if (path.good() && path.settled) return;
+  Path::Validation& validation = path.validation;
+  validation.answered = true;
+  validation.best = std::max(validation.best, size);
+  if (size >= validation.goal) return settle(now, path, std::min(size, path.largest_mtu()));
+  if (path.good() && path.mtu_confirmed) return;
   // Better a small MTU now than the right one later, unless another path serves meanwhile.
   const Path* const other = best_for_datagrams();
-  if (path.good() ? examination.best > path.mtu : other == nullptr || other->doubted) {
-    take_up(path, examination.best);
+  if (path.good() ? validation.best > path.mtu : other == nullptr || other->doubted) {
+    take_up(path, validation.best);
   }
 }
 
@@ -356,7 +356,7 @@ void Paths::take_up(Path& path, std::uint32_t mtu) {
   path.was_good = true;
   path.doubted = false;
   path.mtu = mtu;
-  path.settled = mtu == path.largest_mtu();
+  path.mtu_confirmed = mtu == path.largest_mtu();
   if (path.rail != kEngineRail && !idle_state_.on_nic) {
     idle_state_.on_nic = true;
     ++shared_.counters.nic_connections;
@@ -364,42 +364,42 @@ void Paths::take_up(Path& path, std::uint32_t mtu) {
 }
 
 void Paths::settle(Instant now, Path& path, std::uint32_t mtu) {
-  const bool was_settled = path.good() && path.settled;
+  const bool was_settled = path.good() && path.mtu_confirmed;
   const bool is_news = !was_settled || mtu < path.mtu;
-  path.widened = path.widened || (was_settled && mtu > path.mtu);
+  path.mtu_raised = path.mtu_raised || (was_settled && mtu > path.mtu);
   take_up(path, mtu);
   changed_ = changed_ || !was_settled;
-  path.settled = true;
+  path.mtu_confirmed = true;
   path.proven = now;
-  path.examination = {};
-  if (mtu == path.largest_mtu()) return path.widened ? shared_.news.has_full_size(path) : void();
+  path.validation = {};
+  if (mtu == path.largest_mtu()) return path.mtu_raised ? shared_.news.has_full_size(path) : void();
   if (is_news) shared_.news.narrowed(*idle_state_.host, path);
-  if (path.next_examination == kNever) examine_later(now, path, true);
+  if (path.next_validation == kNever) examine_later(now, path, true);
 }
 
 void Paths::adopt(Path& path, std::uint32_t mtu) {
   take_up(path, std::min(mtu, path.largest_mtu()));
-  if (path.settled) path.examination = {};
+  if (path.mtu_confirmed) path.validation = {};
 }
 
 void Paths::suspect(Instant now, Path& path) {
-  if (path.good()) examine(now, path);
+  if (path.good()) validate(now, path);
 }
 
-void Paths::reassure(Path& path) noexcept {
+void Paths::on_traffic_passed(Path& path) noexcept {
   // An examination for a larger MTU goes on.
-  if (!path.good() || !path.settled || path.examination.goal > path.mtu) return;
-  path.examination = {};
+  if (!path.good() || !path.mtu_confirmed || path.validation.goal > path.mtu) return;
+  path.validation = {};
   changed_ = std::exchange(path.doubted, false) || changed_;
 }
 
 void Paths::reopen(Instant now, Path& path) {
   if (!path.good()) return;
   path.doubted = changed_ = true;
-  examine(now, path);
+  validate(now, path);
 }
 
-void Paths::condemn(Instant now, Path& path, device::CompletionStatus error) {
+void Paths::mark_failed(Instant now, Path& path, device::CompletionStatus error) {
   if (!path.good()) return;
   path.error = error;
   lose(now, path);
@@ -408,17 +408,17 @@ void Paths::condemn(Instant now, Path& path, device::CompletionStatus error) {
 
 void Paths::lose(Instant now, Path& path) {
   path.unreported = path.good() && path.used;
-  if (path.good() && now - path.good_since > 1min) path.setbacks = 0;
+  if (path.good() && now - path.good_since > 1min) path.backoffs = 0;
   path.health = Health::kLost;
-  path.settled = path.doubted = path.mute = false;
+  path.mtu_confirmed = path.doubted = path.ud_blocked = false;
   changed_ = true;
   examine_later(now, path, true);
   if (!path.unreported) return;
   shared_.remote_host(*idle_state_.host).on_path_lost(now);
   // Those that seem good may have gone with it.
   for (const auto& other : paths_) {
-    if (other->good() && !other->examined())
-      other->examination = {.goal = other->settled ? other->mtu : other->largest_mtu()};
+    if (other->good() && !other->validating())
+      other->validation = {.goal = other->mtu_confirmed ? other->mtu : other->largest_mtu()};
   }
   next_round_ = std::min(next_round_, now);
 }
@@ -426,7 +426,7 @@ void Paths::lose(Instant now, Path& path) {
 // Only once it is certain where the traffic goes on.
 void Paths::report_losses() {
   const Path* const best = best_for_datagrams();
-  if (best == nullptr || best->doubted || (best->examined() && best->examination.best == 0)) return;
+  if (best == nullptr || best->doubted || (best->validating() && best->validation.best == 0)) return;
   for (const auto& path : paths_) {
     if (std::exchange(path->unreported, false)) {
       shared_.news.failed_over(*idle_state_.host, *path, *best);
@@ -437,9 +437,9 @@ void Paths::report_losses() {
 void Paths::on_tick(Instant now) {
   follow_links(now);
   for (const auto& path : paths_) {
-    if (now < path->next_examination || path->examined()) continue;
-    path->next_examination = kNever;
-    path->examination = {.goal = path->largest_mtu()};
+    if (now < path->next_validation || path->validating()) continue;
+    path->next_validation = kNever;
+    path->validation = {.goal = path->largest_mtu()};
     next_round_ = std::min(next_round_, now);
   }
 }

@@ -25,7 +25,7 @@ void answer_ping(Instant now, Shared& shared, Connection& connection, const Cont
   path.remote.port = connection.idle_state().port;
   if (ping.reply == Reply::kTry) {
     path.flow = ping.flows.back;
-  } else if (ping.reply == Reply::kAsUsual && connection.asleep()) {
+  } else if (ping.reply == Reply::kAsUsual && connection.inactive()) {
     path.flow = remembered_flow(shared, connection.idle_state(), origin);
   } else {
     path.flow = connection.active_state().on_ping(now, ping, origin);
@@ -38,7 +38,7 @@ void answer_ping(Instant now, Shared& shared, Connection& connection, const Cont
                        .stamp = ping.stamp,
                        .reply = ping.reply,
                        .flows = ping.flows,
-                       .much_pinged = shared.ping_load.on_ping(now)});
+                       .ping_overload = shared.ping_load.on_ping(now)});
 }
 
 }  // namespace roceway::endpoint

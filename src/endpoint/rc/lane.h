@@ -20,7 +20,7 @@ struct Lane : Link<Lane> {
   enum class State : std::uint8_t {
     kRequesting,
     kAccepting,
-    kProving,  // The requester's read of no bytes is on its way.
+    kProbing,  // The requester's read of no bytes is on its way.
     kReady,
     kAborted,  // What its device has completed is still to be collected.
     kClosing,  // Its queue pair is no more, and the peer's report is awaited.
@@ -40,7 +40,7 @@ struct Lane : Link<Lane> {
   [[nodiscard]] bool ready() const noexcept { return state == State::kReady; }
   // Whether its handshake is so young that operations are better off waiting for it.
   [[nodiscard]] bool is_about_to_open() const noexcept {
-    return state < State::kReady && attempts <= 2 && !on_trial;
+    return state < State::kReady && attempts <= 2 && !needs_probe;
   }
 
   ActiveState& active_state;
@@ -56,7 +56,7 @@ struct Lane : Link<Lane> {
   std::uint8_t slot = 0;
   std::uint8_t flow = 0;
   std::uint8_t path_moves = path.moves;
-  bool on_trial = false;        // No ping has proven its flows, so a read must before it is used.
+  bool needs_probe = false;        // No ping has proven its flows, so a read must before it is used.
   bool moved = false;           // Since the last tick.
   bool was_busy = false;        // At the last tick.
   std::uint32_t in_flight = 0;  // Operations and messages that its device has.

@@ -79,9 +79,9 @@ void Lanes::promote(Instant now) {
     bursts_since_ = now;
     bursts_ = 0;
   }
-  insistent_ = ++bursts_ >= kInsistentBursts;
-  if (insistent_ || refusals_ == 0 || needs_reads()) {
-    static_cast<void>(take_place(now, insistent_, needs_reads()));
+  may_evict_ = ++bursts_ >= kInsistentBursts;
+  if (may_evict_ || refusals_ == 0 || needs_reads()) {
+    static_cast<void>(take_place(now, may_evict_, needs_reads()));
   }
 }
 
@@ -89,7 +89,7 @@ bool Lanes::needs_reads() const noexcept {
   return transferred_ >= kWorthAQueuePair && paths_.joins_nics();
 }
 
-bool Lanes::take_place(Instant now, bool insistent, bool for_transfers) {
+bool Lanes::take_place(Instant now, bool may_evict, bool for_transfers) {
   if (promoted()) return true;
   if (!may_have_any(now)) return false;
   const Settings& settings = shared_.settings;
@@ -97,7 +97,7 @@ bool Lanes::take_place(Instant now, bool insistent, bool for_transfers) {
                                ? std::numeric_limits<std::size_t>::max()
                                : settings.rc_peers.value_or(kUsualRcPeers);
   const std::size_t most_for_transfers = settings.rc_peers.value_or(kMostAutomaticRcPeers);
-  if (!place_.take(now, most, insistent || for_transfers) &&
+  if (!place_.take(now, most, may_evict || for_transfers) &&
       !(for_transfers && place_.take(now, most_for_transfers, false))) {
     return false;
   }
@@ -134,7 +134,7 @@ bool Lanes::is_transferring() const noexcept {
       lanes_, [](const auto& lane) { return lane->was_busy && lane->in_flight != 0; });
 }
 
-void Lanes::evict(Instant now, const Place& place) noexcept {
+void Lanes::evict(Instant now, const Permit& place) noexcept {
   &place == &place_ ? release(now) : stop_spreading(now);
   ++shared_.counters.rc_evictions;
   active_state_.on_evicted(now);
@@ -159,14 +159,14 @@ void Lanes::follow_paths(Instant now) {
     // An engine with a queue pair costs every poll a system call.
     const bool outdone = on_nic && lane->rail == kEngineRail;
     const bool resized =
-        path.settled && (path.mtu < lane->mtu || (path.widened && path.mtu > lane->mtu));
+        path.mtu_confirmed && (path.mtu < lane->mtu || (path.mtu_raised && path.mtu > lane->mtu));
     const bool moved = lane->path_moves != path.moves;
     wary_ = wary_ || moved;
     if (!path.good() || resized || outdone || moved) {
       close(now, *lane, device::CompletionStatus::kOk, moved ? Reason::kSilent : Reason::kOutdated);
     }
   }
-  for (const auto& lane : lanes_) lane->path.widened &= !lane->path.settled;
+  for (const auto& lane : lanes_) lane->path.mtu_raised &= !lane->path.mtu_confirmed;
   if (promoted() && may_have_any(now)) open_missing(now);
   if (spreading_) open_further_flows(now);
   if (lanes_.empty() && !may_have_any(now)) demote();
@@ -197,7 +197,7 @@ void Lanes::open_missing(Instant now) {
                 (&candidate != best || lane->path.speed() >= candidate.speed()));
       };
       return adds_to(candidate, *best) &&
-             std::none_of(lanes_.begin(), lanes_.end(), is_in_the_way) && candidate.settled &&
+             std::none_of(lanes_.begin(), lanes_.end(), is_in_the_way) && candidate.mtu_confirmed &&
              !candidate.doubted;
     });
     if (path == nullptr) return;
@@ -208,44 +208,44 @@ void Lanes::open_missing(Instant now) {
   }
 }
 
-Carriers Lanes::choose(Instant now, const Lane* lead) const noexcept {
-  Carriers carriers;
+ActiveLanes Lanes::choose(Instant now, const Lane* primary) const noexcept {
+  ActiveLanes active;
   for (const auto& lane : lanes_) {
-    if (lane.get() == lead && lane->ready()) carriers.lead = lane.get();
+    if (lane.get() == primary && lane->ready()) active.primary = lane.get();
   }
   for (const auto& lane : lanes_) {
     if (lane->ready() && lane->slot == 0 &&
-        (carriers.lead == nullptr || leads_better(*lane, *carriers.lead))) {
-      carriers.lead = lane.get();
+        (active.primary == nullptr || leads_better(*lane, *active.primary))) {
+      active.primary = lane.get();
     }
   }
-  if (carriers.lead == nullptr) {
+  if (active.primary == nullptr) {
     const auto is_opening = [](const auto& lane) { return lane->is_about_to_open(); };
-    carriers.held = shared_.settings.endpoints == EndpointUse::kRc
+    active.held = shared_.settings.endpoints == EndpointUse::kRc
                         ? promoted() && may_have_any(now)
                         : std::ranges::any_of(lanes_, is_opening);
-    return carriers;
+    return active;
   }
-  carriers.stripes[carriers.stripe_count++] = carriers.lead;
+  active.stripes[active.stripe_count++] = active.primary;
   for (const auto& lane : lanes_) {
     const auto overlaps = [&](const Lane* other) {
       return lane->path.shares_a_link_with(other->path);
     };
-    const auto chosen = std::span{carriers.stripes}.first(carriers.stripe_count);
-    if (lane->ready() && lane->slot == 0 && adds_to(lane->path, carriers.lead->path) &&
+    const auto chosen = std::span{active.stripes}.first(active.stripe_count);
+    if (lane->ready() && lane->slot == 0 && adds_to(lane->path, active.primary->path) &&
         chosen.size() < kMaxRails && std::none_of(chosen.begin(), chosen.end(), overlaps)) {
-      carriers.stripes[carriers.stripe_count++] = lane.get();
+      active.stripes[active.stripe_count++] = lane.get();
     }
   }
-  const auto firsts = std::span{carriers.stripes}.first(carriers.stripe_count);
+  const auto firsts = std::span{active.stripes}.first(active.stripe_count);
   for (const auto& lane : lanes_) {
     const auto is_beside = [&](const Lane* first) { return &first->path == &lane->path; };
-    if (lane->ready() && lane->slot != 0 && carriers.stripe_count < kMostStripes &&
+    if (lane->ready() && lane->slot != 0 && active.stripe_count < kMostStripes &&
         std::ranges::any_of(firsts, is_beside)) {
-      carriers.stripes[carriers.stripe_count++] = lane.get();
+      active.stripes[active.stripe_count++] = lane.get();
     }
   }
-  return carriers;
+  return active;
 }
 
 }  // namespace roceway::endpoint

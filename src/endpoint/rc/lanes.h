@@ -14,15 +14,15 @@
 namespace roceway::endpoint {
 
 // Where operations are to go.
-struct Carriers {
-  Lane* lead = nullptr;  // For all that must stay in order. Null for the stream.
+struct ActiveLanes {
+  Lane* primary = nullptr;  // For all that must stay in order. Null for the stream.
   bool held = false;     // The stream is not to be used.
   std::array<Lane*, kMostStripes> stripes{};
   std::size_t stripe_count = 0;
 };
 
 // If both ends request one on the same path at once, the one with the lower token prevails.
-class Lanes final : private Tenant {
+class Lanes final : private PermitHolder {
  public:
   using Reason = ControlMessage::Reason;
 
@@ -50,7 +50,7 @@ class Lanes final : private Tenant {
   void on_submitted(Instant now, std::size_t size) noexcept;
   // Closes those whose paths no longer suit them, and opens what is missing.
   void follow_paths(Instant now);
-  [[nodiscard]] Carriers choose(Instant now, const Lane* lead) const noexcept;
+  [[nodiscard]] ActiveLanes choose(Instant now, const Lane* primary) const noexcept;
 
   void on_control(Instant now, const ControlMessage& message, const Origin& origin);
   // Something has come through it, so the peer's end is connected.
@@ -90,7 +90,7 @@ class Lanes final : private Tenant {
   [[nodiscard]] bool may_have_any(Instant now) const noexcept;
   [[nodiscard]] bool to_self() const noexcept { return idle_state_.token == shared_.address.token; }
   void loop_back(Lane& lane);
-  [[nodiscard]] bool take_place(Instant now, bool insistent, bool for_transfers);
+  [[nodiscard]] bool take_place(Instant now, bool may_evict, bool for_transfers);
   // Whether copying its transfers over UD has cost more than a NIC's queue pair does.
   [[nodiscard]] bool needs_reads() const noexcept;
   void demote() noexcept;
@@ -99,7 +99,7 @@ class Lanes final : private Tenant {
 
   [[nodiscard]] std::uint32_t traffic() const noexcept override;
   [[nodiscard]] bool is_transferring() const noexcept override;
-  void evict(Instant now, const Place& place) noexcept override;
+  void evict(Instant now, const Permit& place) noexcept override;
 
   [[nodiscard]] bool may_spread(Instant now, const Lane& first) const noexcept;
   [[nodiscard]] bool take_place_to_spread(Instant now) noexcept;
@@ -134,15 +134,15 @@ class Lanes final : private Tenant {
   Instant paused_until_{};
   std::string trouble_;
 
-  Place place_{shared_.promoted, *this};
+  Permit place_{shared_.promoted, *this};
   std::uint32_t submitted_ = 0;  // Operations and kibibytes.
   std::size_t transferred_ = 0;  // Bytes of large reads and writes, since it last had a place.
   Instant bursts_since_{};
   std::uint32_t bursts_ = 0;
   std::uint8_t refusals_ = 0;  // Since it last had a queue pair. An eviction counts as one.
-  bool insistent_ = false;
+  bool may_evict_ = false;
 
-  Place place_to_spread_{shared_.spread, *this};
+  Permit place_to_spread_{shared_.spread, *this};
   std::size_t large_bytes_ = 0;  // Towards spreading.
   Instant spreading_paused_until_{};
   bool spreading_ = false;  // This end opens further flows. Else it only accepts them.
@@ -150,7 +150,7 @@ class Lanes final : private Tenant {
 
   std::size_t largest_transfer_ = 0;
   Instant last_silence_{};
-  std::uint8_t silences_ = 0;       // Each doubles the time until the next flow is blamed.
+  std::uint8_t timeouts_ = 0;       // Each doubles the time until the next flow is blamed.
   std::uint8_t failed_trials_ = 0;  // In a row.
   bool peer_leaves_ = false;
   bool wary_ = false;  // A flow has been silent, so a NIC's new ones go on trial.

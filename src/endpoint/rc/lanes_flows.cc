@@ -55,8 +55,8 @@ bool Lanes::take_place_to_spread(Instant now) noexcept {
 }
 
 void Lanes::open_further_flows(Instant now) {
-  const Carriers carriers = choose(now, nullptr);
-  const auto stripes = std::span{carriers.stripes}.first(carriers.stripe_count);
+  const ActiveLanes active = choose(now, nullptr);
+  const auto stripes = std::span{active.stripes}.first(active.stripe_count);
   const auto rails = static_cast<std::size_t>(
       std::ranges::count_if(stripes, [](const Lane* lane) { return lane->slot == 0; }));
   for (const Lane* const first : stripes.first(rails)) {
@@ -103,7 +103,7 @@ std::uint8_t Lanes::choose_flow(const Path& path, std::uint8_t slot) noexcept {
 
 // The request and its response take the two flows that the data will, and need no key.
 void Lanes::start_trial(Instant now, Lane& lane) noexcept {
-  lane.state = Lane::State::kProving;
+  lane.state = Lane::State::kProbing;
   lane.due = now + (lane.rail == kEngineRail ? kEngineTrial : kNicTrial);
   const device::SendRequest read{.kind = device::WorkKind::kRead};
   static_cast<void>(lane.queue_pair->post_send({&read, 1}));  // If it is refused, the trial fails.
@@ -115,22 +115,22 @@ void Lanes::on_trial_failed(Instant now, Lane& lane) {
   failed_trials_ = 0;
   if (lane.slot != 0) return stop_spreading(now);
   lane.cause = device::CompletionStatus::kRetryExceeded;
-  paths_.condemn(now, lane.path, lane.cause);
+  paths_.mark_failed(now, lane.path, lane.cause);
 }
 
 bool Lanes::has_silent_flow(Instant now, const Lane& lane) const noexcept {
   // The first on an engine's path has the flows of the pings.
   if (lane.slot == 0 && lane.rail == kEngineRail) return false;
-  const unsigned doublings = now < last_silence_ + kSilencesForgotten ? silences_ : 0;
+  const unsigned doublings = now < last_silence_ + kSilencesForgotten ? timeouts_ : 0;
   const auto ticks =
       static_cast<Duration::rep>((1 + largest_transfer_ / kBytesPerTick) << doublings);
-  return lane.stalled >= ticks * Watch::kTick;
+  return lane.stalled >= ticks * SilenceClassifier::kTick;
 }
 
 // Those that have nothing in flight may be as dead, and each would cost a pause of its own.
 void Lanes::change_flows(Instant now, const Path& path) {
-  if (now >= std::exchange(last_silence_, now) + kSilencesForgotten) silences_ = 0;
-  silences_ = std::min<std::uint8_t>(silences_ + 1, kMostSilences);
+  if (now >= std::exchange(last_silence_, now) + kSilencesForgotten) timeouts_ = 0;
+  timeouts_ = std::min<std::uint8_t>(timeouts_ + 1, kMostSilences);
   wary_ = true;
   for (const auto& lane : lanes_) {
     if (&lane->path == &path && (lane->slot != 0 || lane->rail != kEngineRail)) {

@@ -56,13 +56,13 @@ Lane* Lanes::create(Instant now, Path& path, std::uint32_t id, std::uint32_t mtu
   }
   lane->qpn = lane->queue_pair->info().qpn;
   device.add(lane->qpn, *lane);
-  path.widened = false;
+  path.mtu_raised = false;
   path.had_queue_pair = true;
   return lanes_.emplace_back(std::move(lane)).get();
 }
 
 void Lanes::request(Instant now, Lane& lane) {
-  lane.on_trial = lane.slot != 0 || (wary_ && lane.rail != kEngineRail);
+  lane.needs_probe = lane.slot != 0 || (wary_ && lane.rail != kEngineRail);
   // The handshake takes the engines' flows, which the same dead route may have silenced.
   if (wary_) paths_.suspect(now, paths_.twin_of(lane.path));
   enter(now, lane, State::kRequesting);
@@ -70,20 +70,20 @@ void Lanes::request(Instant now, Lane& lane) {
 
 void Lanes::repeat_handshakes(Instant now) noexcept {
   for (const auto& lane : lanes_) {
-    if (lane->state < State::kProving) lane->due = now;
+    if (lane->state < State::kProbing) lane->due = now;
   }
 }
 
 bool Lanes::connect(Lane& lane, const ControlMessage& from_peer) {
   // A stopped peer's engine is silent, so the watch decides there. A NIC answers for a stopped
   // process.
-  const Duration patience =
+  const Duration timeout =
       lane.rail == kEngineRail ? Duration::max() : shared_.settings.peer_timeout;
   lane.peer_rail = from_peer.rail;
   device::Path route = lane.path.path;
   route.flow = lane.flow;
   try {
-    lane.queue_pair->connect({route, lane.mtu, from_peer.queue_pair, patience, lane.path.version,
+    lane.queue_pair->connect({route, lane.mtu, from_peer.queue_pair, timeout, lane.path.version,
                               lane.rail != kEngineRail});
     return true;
   } catch (const Error& error) {
@@ -91,7 +91,7 @@ bool Lanes::connect(Lane& lane, const ControlMessage& from_peer) {
                      describe(shared_.host, lane.path) + ": " + error.what());
     const Instant now = shared_.host.now();
     close(now, lane, CompletionStatus::kRetryExceeded);
-    paths_.condemn(now, lane.path, CompletionStatus::kRetryExceeded);
+    paths_.mark_failed(now, lane.path, CompletionStatus::kRetryExceeded);
     return false;
   }
 }
@@ -137,8 +137,8 @@ void Lanes::repeat(Instant now, Lane& lane) noexcept {
                .lane = lane.id,
                .queue_pair = info_of(shared_, lane),
                .slot = lane.slot,
-               .on_trial = lane.on_trial,
-               .insistent = insistent_,
+               .needs_probe = lane.needs_probe,
+               .may_evict = may_evict_,
                .for_transfers = needs_reads()});
 }
 
@@ -196,28 +196,28 @@ void Lanes::on_request(Instant now, const ControlMessage& request, const Origin&
     // The peer may be waiting for something of ours that was put off.
     const bool yields =
         own->state == State::kRequesting && idle_state_.token < shared_.address.token;
-    if (!yields && (own->state < State::kProving || own->state == State::kClosing))
+    if (!yields && (own->state < State::kProbing || own->state == State::kClosing))
       repeat(now, *own);
     if (!yields) return;
     discard(*own);
   }
   if (!path->good()) paths_.adopt(*path, request.mtu);
   const bool has_place = request.slot == 0
-                             ? take_place(now, request.insistent, request.for_transfers)
+                             ? take_place(now, request.may_evict, request.for_transfers)
                              : take_place_to_spread(now);
   Lane* const lane =
       has_place ? create(now, *path, request.lane, request.mtu, request.slot) : nullptr;
   if (lane == nullptr) {
     paths_.send(now, paths_.twin_of(*path), {.kind = Step::kRefuse, .lane = request.lane});
   } else if (connect(*lane, request)) {
-    lane->on_trial = request.on_trial;
+    lane->needs_probe = request.needs_probe;
     enter(now, *lane, State::kAccepting);
   }
 }
 
 void Lanes::on_accept(Instant now, Lane& lane, const ControlMessage& accept) {
   if (lane.state == State::kRequesting && connect(lane, accept)) {
-    if (lane.on_trial) return start_trial(now, lane);
+    if (lane.needs_probe) return start_trial(now, lane);
     lane.state = State::kAccepting;
     confirm(lane);
   }
@@ -228,7 +228,7 @@ void Lanes::on_accept(Instant now, Lane& lane, const ControlMessage& accept) {
 }
 
 void Lanes::on_proof(Lane& lane, Instant now) noexcept {
-  if (lane.state != State::kProving) return;
+  if (lane.state != State::kProbing) return;
   lane.state = State::kAccepting;
   confirm(lane);
   paths_.send(now, paths_.twin_of(lane.path), {.kind = Step::kConfirm, .lane = lane.id});
@@ -272,7 +272,7 @@ void Lanes::on_close(Instant now, Lane& lane, const ControlMessage& message) {
     wary_ = wary_ || message.reason == Reason::kSilent;
     if (message.cause != CompletionStatus::kOk) {
       // Where only the peer's queue pair can tell, its word is all there is.
-      paths_.condemn(now, lane.path, message.cause);
+      paths_.mark_failed(now, lane.path, message.cause);
     } else if (message.reason == Reason::kReleased) {
       lane.slot == 0 ? release(now) : stop_spreading(now);
     } else if (lane.slot == 0) {
@@ -314,7 +314,7 @@ void Lanes::on_timer(Instant now, bool active) noexcept {
       lane->due = kNever;
       shared_.draining.enlist(*lane);
     } else if (active) {
-      lane->state == State::kProving ? on_trial_failed(now, *lane) : repeat(now, *lane);
+      lane->state == State::kProbing ? on_trial_failed(now, *lane) : repeat(now, *lane);
     }
   }
 }

@@ -12,7 +12,7 @@ using device::CompletionStatus;
 
 }  // namespace
 
-Operation& Sequence::make(Kind kind) noexcept {
+Operation& SendQueue::make(Kind kind) noexcept {
   Operation& operation = *shared_.operations.make();
   operation.kind = kind;
   ++operations_;
@@ -20,7 +20,7 @@ Operation& Sequence::make(Kind kind) noexcept {
   return operation;
 }
 
-Operation* Sequence::prepare(Kind kind, std::size_t size) noexcept {
+Operation* SendQueue::prepare(Kind kind, std::size_t size) noexcept {
   Buffer* const buffer = has_room() ? share_.take(size) : nullptr;
   if (buffer == nullptr) [[unlikely]] {
     return nullptr;
@@ -32,7 +32,7 @@ Operation* Sequence::prepare(Kind kind, std::size_t size) noexcept {
   return &operation;
 }
 
-Operation* Sequence::prepare(Kind kind, MutableBytes memory,
+Operation* SendQueue::prepare(Kind kind, MutableBytes memory,
                              const Registration* registration) noexcept {
   if (!has_room()) [[unlikely]] {
     return nullptr;
@@ -45,7 +45,7 @@ Operation* Sequence::prepare(Kind kind, MutableBytes memory,
 
 // A caller that packs as it goes has to be given a large buffer. What is then held until it is
 // delivered should be no larger than it must.
-void Sequence::add_message(std::uint8_t id, Buffer& large, std::size_t size) noexcept {
+void SendQueue::add_message(std::uint8_t id, Buffer& large, std::size_t size) noexcept {
   if (fence_next_) add_fence();
   std::byte* const place = size <= SendBuffers::kMostPacked ? add_message(id, size) : nullptr;
   if (place == nullptr) {
@@ -55,38 +55,38 @@ void Sequence::add_message(std::uint8_t id, Buffer& large, std::size_t size) noe
   BufferPool::give_back(large);
 }
 
-void Sequence::append(Operation& operation) noexcept {
+void SendQueue::append(Operation& operation) noexcept {
   operation.position = log_.end();
   queue_.push_back(operation);
   if (next_ == nullptr) next_ = &operation;
 }
 
-void Sequence::add_fence() noexcept {
+void SendQueue::add_fence() noexcept {
   fence_next_ = false;
   append(make(Kind::kFence));
 }
 
-void Sequence::submit(Operation& operation) noexcept {
+void SendQueue::submit(Operation& operation) noexcept {
   if (fence_next_) add_fence();
   append(operation);
 }
 
-void Sequence::flush(const Callback& callback) noexcept {
+void SendQueue::flush(const Callback& callback) noexcept {
   Operation& marker = make(Kind::kFlush);
   marker.callback = callback;
   append(marker);
 }
 
-void Sequence::request_ack() noexcept {
+void SendQueue::request_ack() noexcept {
   ack_wanted_ = next_ != nullptr || log_.waiting() != 0;
-  if (lead_ == nullptr) {
+  if (primary_ == nullptr) {
     stream_.request_ack();
-  } else if (lead_->ready()) {
-    lead_->queue_pair->request_ack();
+  } else if (primary_->ready()) {
+    primary_->queue_pair->request_ack();
   }
 }
 
-void Sequence::disown(const void* owner) noexcept {
+void SendQueue::disown(const void* owner) noexcept {
   for (Operation& operation : queue_) {
     if (operation.callback.owner == owner) operation.callback = {};
   }
@@ -95,7 +95,7 @@ void Sequence::disown(const void* owner) noexcept {
 // A message in the log cannot be taken back, and may tell the peer that the writes and sends before
 // it have come. So those go on, from a copy if need be. All that follow the last message are
 // dropped.
-Sequence::Cancellation Sequence::cancel(const void* owner, bool goes_on) noexcept {
+SendQueue::Cancellation SendQueue::cancel(const void* owner, bool goes_on) noexcept {
   Cancellation result;
   for (Operation& operation : queue_) {
     if (operation.callback.owner != owner) continue;
@@ -104,7 +104,7 @@ Sequence::Cancellation Sequence::cancel(const void* owner, bool goes_on) noexcep
     if (operation.kind >= Kind::kFlush || is_done(operation)) continue;
     const bool is_send = operation.kind == Kind::kSend;
     const bool borrows = (is_send || operation.buffer == nullptr) && !operation.local.empty();
-    Lane* const holder = is_send && lead_ != nullptr && lead_->gathers ? lead_ : operation.lane;
+    Lane* const holder = is_send && primary_ != nullptr && primary_->gathers ? primary_ : operation.lane;
     if (borrows && operation.in_flight && holder != nullptr) result.lanes.push_back(holder);
     operation.cancelled =
         !goes_on || operation.kind == Kind::kRead || operation.position == log_.end();
@@ -115,7 +115,7 @@ Sequence::Cancellation Sequence::cancel(const void* owner, bool goes_on) noexcep
   return result;
 }
 
-bool Sequence::move_to_copy(Operation& operation) noexcept {
+bool SendQueue::move_to_copy(Operation& operation) noexcept {
   auto copy = PrivateCopy::of(operation.local, shared_.memory);
   if (!copy) return false;
   operation.local = {copy->pages.get(), operation.local.size()};
@@ -125,17 +125,17 @@ bool Sequence::move_to_copy(Operation& operation) noexcept {
   return true;
 }
 
-void Sequence::note_landed(Operation& operation) noexcept {
+void SendQueue::note_landed(Operation& operation) noexcept {
   operation.in_flight = false;
   if (operation.lane != nullptr) --operation.lane->in_flight;
-  if (!operation.striped) --on_lead_;
-  if (operation.kind == Kind::kWrite) --(operation.striped ? striped_writes_ : writes_on_lead_);
+  if (!operation.striped) --on_primary_;
+  if (operation.kind == Kind::kWrite) --(operation.striped ? striped_writes_ : writes_on_primary_);
   if (operation.software_rma == nullptr) return;
   --software_rmas_;
   share_.give_back(*std::exchange(operation.software_rma, nullptr));
 }
 
-void Sequence::on_carried(Operation& operation) noexcept {
+void SendQueue::on_carried(Operation& operation) noexcept {
   if (operation.striped)
     operation.lane->rate.on_carried(shared_.host.now(), operation.local.size());
   note_landed(operation);
@@ -143,25 +143,25 @@ void Sequence::on_carried(Operation& operation) noexcept {
   if (!operation.awaits_reply) request_ack_before(operation);
 }
 
-void Sequence::on_acknowledged(Lane& lane, std::uint32_t count) noexcept {
+void SendQueue::on_acknowledged(Lane& lane, std::uint32_t count) noexcept {
   assert(count <= lane.messages_in_flight);
   lane.in_flight -= count;
   lane.messages_in_flight -= count;
   // A lane that has lost the lead has had all of its messages delivered.
   const std::uint32_t end = idle_state_.messages_sent - lane.messages_in_flight;
   if (sends_ != 0) land_software_rmas(queue_);
-  if (&lane != lead_ || is_acknowledged(end)) return;
+  if (&lane != primary_ || is_acknowledged(end)) return;
   acknowledged_ = end;
   // What the peer's engine has acknowledged lies in the peer's own memory.
   if (lane.rail == kEngineRail) on_delivered(end);
 }
 
-bool Sequence::on_delivered(std::uint32_t count) noexcept {
+bool SendQueue::on_delivered(std::uint32_t count) noexcept {
   if (count - delivered_ - 1 >= idle_state_.messages_sent - delivered_) return false;
   delivered_ = count;
   if (!is_acknowledged(count)) acknowledged_ = count;
   log_.release(count);
-  if (lead_ == nullptr) stream_.on_delivered(count);
+  if (primary_ == nullptr) stream_.on_delivered(count);
   if (software_rmas_ != 0) {
     land_software_rmas(replies_);
     land_software_rmas(queue_);
@@ -169,13 +169,13 @@ bool Sequence::on_delivered(std::uint32_t count) noexcept {
   return true;
 }
 
-void Sequence::land_software_rmas(List<Operation>& list) noexcept {
+void SendQueue::land_software_rmas(List<Operation>& list) noexcept {
   for (Operation& operation : list) {
     if (operation.software_rma == nullptr) continue;
     if (ahead_of(operation.number, delivered_) <= 0) return;
     // A NIC that has missed the acknowledgement reads the caller's memory again.
-    if (operation.kind == Kind::kSend && lead_ != nullptr && lead_->gathers &&
-        idle_state_.messages_sent - operation.number <= lead_->messages_in_flight) {
+    if (operation.kind == Kind::kSend && primary_ != nullptr && primary_->gathers &&
+        idle_state_.messages_sent - operation.number <= primary_->messages_in_flight) {
       return;
     }
     on_carried(operation);
@@ -183,17 +183,17 @@ void Sequence::land_software_rmas(List<Operation>& list) noexcept {
 }
 
 // Operations end in order, and an earlier one's acknowledgement may be put off for long.
-void Sequence::request_ack_before(const Operation& done) noexcept {
+void SendQueue::request_ack_before(const Operation& done) noexcept {
   if (done.callback.done != nullptr && !has_ended()) request_ack();
 }
 
-void Sequence::stop_awaiting(Operation& operation) noexcept {
+void SendQueue::stop_awaiting(Operation& operation) noexcept {
   operation.awaits_reply = false;
   bytes_asked_ -= operation.local.size();
   if (operation.is_atomic()) --atomics_;
 }
 
-CompletionStatus Sequence::on_software_rma(const SoftwareRma& software_rma) noexcept {
+CompletionStatus SendQueue::on_software_rma(const SoftwareRma& software_rma) noexcept {
   const engine::KeyTable& keys = shared_.memory.engine_keys();
   if (software_rma.kind == Kind::kReply) return on_reply(software_rma);
   if (software_rma.kind == Kind::kWrite)
@@ -214,7 +214,7 @@ CompletionStatus Sequence::on_software_rma(const SoftwareRma& software_rma) noex
   return CompletionStatus::kOk;
 }
 
-CompletionStatus Sequence::on_reply(const SoftwareRma& reply) noexcept {
+CompletionStatus SendQueue::on_reply(const SoftwareRma& reply) noexcept {
   for (Operation& operation : queue_) {
     if (!operation.awaits_reply || operation.ticket != reply.ticket) continue;
     if (!operation.is_atomic()) {
@@ -232,7 +232,7 @@ CompletionStatus Sequence::on_reply(const SoftwareRma& reply) noexcept {
   return CompletionStatus::kInvalidRequest;
 }
 
-void Sequence::restart(Operation& operation) noexcept {
+void SendQueue::restart(Operation& operation) noexcept {
   if (operation.in_flight) {
     note_landed(operation);
     ++shared_.counters.replays;
@@ -241,12 +241,12 @@ void Sequence::restart(Operation& operation) noexcept {
   operation.started = false;
 }
 
-void Sequence::replay(Lane& lane, Report report) noexcept {
+void SendQueue::replay(Lane& lane, Report report) noexcept {
   // A report from before it took the lead is no news, as all earlier messages were delivered.
   on_delivered(report.messages);
   lane.messages_in_flight = 0;
   land_software_rmas(queue_);
-  const bool led = lead_ == &lane;
+  const bool led = primary_ == &lane;
   for (List<Operation>* const list : {&queue_, &replies_}) {
     for (Operation& operation : *list) {
       const bool is_passed = !operation.striped && ahead_of(operation.number, delivered_) > 0;
@@ -269,10 +269,10 @@ void Sequence::replay(Lane& lane, Report report) noexcept {
   shared_.counters.replays += log_.size() - log_.waiting();
   log_.rewind();
   idle_state_.messages_sent = acknowledged_ = delivered_;
-  lead_ = nullptr;
+  primary_ = nullptr;
 }
 
-void Sequence::abandon() noexcept {
+void SendQueue::abandon() noexcept {
   retire();
   while (!queue_.empty()) end(*queue_.front(), false);
   while (Operation* const reply = replies_.front()) {
@@ -282,7 +282,7 @@ void Sequence::abandon() noexcept {
   log_.clear();
 }
 
-void Sequence::end(Operation& operation, bool succeeded) noexcept {
+void SendQueue::end(Operation& operation, bool succeeded) noexcept {
   const Callback callback = operation.callback;
   if (succeeded && callback.unpack != nullptr) {
     callback.unpack(callback.unpack_argument, operation.local.data(), operation.local.size());

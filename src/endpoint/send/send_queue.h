@@ -21,7 +21,7 @@ namespace roceway::endpoint {
 // Two watermarks stand for the messages' completions. One is *acknowledged* when the peer's device
 // has it, which ends a flush. It is *delivered* when the peer has counted it, and is kept until
 // then, since a NIC may fail with messages that its host has not seen.
-class Sequence {
+class SendQueue {
  public:
   struct Cancellation {
     std::vector<Callback> callbacks;
@@ -29,7 +29,7 @@ class Sequence {
     bool lacks_memory = false;  // For a copy, so nothing more may start.
   };
 
-  Sequence(Shared& shared, IdleState& idle_state, StreamSender& stream) noexcept
+  SendQueue(Shared& shared, IdleState& idle_state, StreamSender& stream) noexcept
       : shared_{shared}, idle_state_{idle_state}, stream_{stream} {}
 
   [[nodiscard]] bool idle() const noexcept {
@@ -42,25 +42,25 @@ class Sequence {
   }
   // Whether issue() may have something to do.
   [[nodiscard]] bool has_waiting() const noexcept {
-    return next_ != nullptr || log_.waiting() != 0 || lead_ != carriers_.lead || !replies_.empty();
+    return next_ != nullptr || log_.waiting() != 0 || primary_ != active_.primary || !replies_.empty();
   }
   [[nodiscard]] bool has_room() const noexcept {
     return operations_ + log_.size() < Lane::kDepth && share_.has_room();
   }
-  [[nodiscard]] const Lane* lead() const noexcept { return lead_; }
+  [[nodiscard]] const Lane* primary() const noexcept { return primary_; }
   [[nodiscard]] std::uint32_t delivered() const noexcept { return delivered_; }
   // The messages that are acknowledged, and not known to be delivered.
   [[nodiscard]] std::uint32_t unconfirmed() const noexcept { return acknowledged_ - delivered_; }
   // Whether the peer should be asked for its count, as something waits for it or soon will.
   [[nodiscard]] bool needs_count() const noexcept {
     return unconfirmed() != 0 && (unconfirmed() >= Lane::kDepth / 4 || share_.is_quarter_used() ||
-                                  !has_room() || lead_ != carriers_.lead);
+                                  !has_room() || primary_ != active_.primary);
   }
 
   // As Connection's.
   [[nodiscard]] std::size_t unsent_messages() const noexcept {
     const std::size_t waiting = log_.waiting() != 0 ? log_.waiting() + sends_ : 0;
-    if (lead_ != nullptr) return waiting + (lead_->ready() ? lead_->queue_pair->unsent() : 0);
+    if (primary_ != nullptr) return waiting + (primary_->ready() ? primary_->queue_pair->unsent() : 0);
     // Any that are not yet delivered may be among the datagrams for which the socket had no room.
     return shared_.port.socket->writable() ? waiting + stream_.unsent() : log_.size() + sends_;
   }
@@ -79,7 +79,7 @@ class Sequence {
   // For a message that was just added. Returns whether a queue pair has it. Else issue() is to
   // follow.
   [[nodiscard]] bool start_added() noexcept {
-    return next_ == nullptr && lead_ != nullptr && lead_ == carriers_.lead && start_logged() &&
+    return next_ == nullptr && primary_ != nullptr && primary_ == active_.primary && start_logged() &&
            log_.waiting() == 0;
   }
   [[nodiscard]] Operation* prepare(Operation::Kind kind, std::size_t size) noexcept;
@@ -94,7 +94,7 @@ class Sequence {
   // Unless the connection `goes_on`, nothing is copied.
   [[nodiscard]] Cancellation cancel(const void* owner, bool goes_on) noexcept;
 
-  void set_carriers(const Carriers& carriers) noexcept { carriers_ = carriers; }
+  void set_active_lanes(const ActiveLanes& active) noexcept { active_ = active; }
   // Starts all that may. It calls nobody back.
   void issue() noexcept;
   // A lane's device has carried it out.
@@ -134,7 +134,7 @@ class Sequence {
   [[nodiscard]] bool move_to_copy(Operation& operation) noexcept;
   void end(Operation& operation, bool succeeded) noexcept;
 
-  [[nodiscard]] bool change_lead() noexcept;
+  [[nodiscard]] bool change_primary() noexcept;
   // Each returns whether it got anywhere.
   [[nodiscard]] bool start_logged() noexcept;
   [[nodiscard]] bool start_next() noexcept;
@@ -155,7 +155,7 @@ class Sequence {
   [[gnu::cold]] void fail_for_lack_of_nics(Operation& part) noexcept;
   [[nodiscard]] bool may_start(const Operation& operation, bool striped) const noexcept;
   // Splits the first `size` bytes off as an operation before it, unless they are all.
-  [[nodiscard]] Operation& carve(Operation& operation, std::size_t size) noexcept;
+  [[nodiscard]] Operation& split(Operation& operation, std::size_t size) noexcept;
   [[nodiscard]] static device::SendRequest request_for(Operation& operation,
                                                        const Lane& lane) noexcept;
   // `lane` is null for one that goes as a message.
@@ -182,8 +182,8 @@ class Sequence {
   List<Operation> replies_;
   std::map<const Operation*, PrivateCopy> copies_;
 
-  Lane* lead_ = nullptr;
-  Carriers carriers_;
+  Lane* primary_ = nullptr;
+  ActiveLanes active_;
   bool fence_next_ = false;
   bool ack_wanted_ = false;  // For what is still waiting.
   bool refused_ = false;
@@ -191,9 +191,9 @@ class Sequence {
   std::uint32_t sends_ = 0;  // Those of them that are messages.
   std::uint32_t next_ticket_ = kFirstNumber;
   // Operations in flight.
-  std::uint32_t on_lead_ = 0;
+  std::uint32_t on_primary_ = 0;
   std::uint32_t software_rmas_ = 0;
-  std::uint32_t writes_on_lead_ = 0;
+  std::uint32_t writes_on_primary_ = 0;
   std::uint32_t striped_writes_ = 0;
   // Whose replies are awaited.
   std::uint32_t atomics_ = 0;

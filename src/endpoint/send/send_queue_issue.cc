@@ -24,17 +24,17 @@ bool overlap(const Operation& a, const Operation& b) noexcept {
 
 }  // namespace
 
-bool Sequence::change_lead() noexcept {
-  if (on_lead_ != 0 || delivered_ != idle_state_.messages_sent) {
+bool SendQueue::change_primary() noexcept {
+  if (on_primary_ != 0 || delivered_ != idle_state_.messages_sent) {
     request_ack();
     return false;
   }
-  lead_ = carriers_.lead;
+  primary_ = active_.primary;
   return true;
 }
 
-void Sequence::issue() noexcept {
-  if ((lead_ != carriers_.lead && !change_lead()) || carriers_.held) return;
+void SendQueue::issue() noexcept {
+  if ((primary_ != active_.primary && !change_primary()) || active_.held) return;
   for (Operation& reply : replies_) {
     if (!reply.started && !start_software_rma(reply)) return;
   }
@@ -48,7 +48,7 @@ void Sequence::issue() noexcept {
   if (ack_wanted_) request_ack();
 }
 
-bool Sequence::start_logged() noexcept {
+bool SendQueue::start_logged() noexcept {
   // A message may tell its receiver of the writes before it.
   if (striped_writes_ != 0 || !start_message(log_.next(), log_.registration())) return false;
   end_of_log_ = idle_state_.messages_sent;
@@ -56,23 +56,23 @@ bool Sequence::start_logged() noexcept {
   return true;
 }
 
-bool Sequence::is_to_be_striped(const Operation& operation) const noexcept {
-  if (carriers_.stripe_count < 2 || !is_transfer(operation) || operation.buffer != nullptr) {
+bool SendQueue::is_to_be_striped(const Operation& operation) const noexcept {
+  if (active_.stripe_count < 2 || !is_transfer(operation) || operation.buffer != nullptr) {
     return false;
   }
   // One that was begun in order must go on so.
   return operation.cleared ? operation.striped : operation.local.size() >= kSmallestStriped;
 }
 
-bool Sequence::may_start(const Operation& operation, bool striped) const noexcept {
+bool SendQueue::may_start(const Operation& operation, bool striped) const noexcept {
   if (operation.cleared || operation.kind == Kind::kFlush) return true;
   if (operation.kind == Kind::kFence) {
     return &operation == queue_.front() &&
            (log_.size() == log_.waiting() || is_acknowledged(end_of_log_));
   }
   // A device carries out a read or a write at once, and an atomic waits for the processor.
-  if (atomics_ != 0 && lead_ != nullptr && is_transfer(operation)) return false;
-  if (striped && writes_on_lead_ != 0) return false;
+  if (atomics_ != 0 && primary_ != nullptr && is_transfer(operation)) return false;
+  if (striped && writes_on_primary_ != 0) return false;
   if (striped_writes_ == 0) return true;
   if (!striped || operation.kind != Kind::kWrite) return false;
   for (const Operation* other = queue_.front(); other != &operation; other = queue_.after(*other)) {
@@ -81,17 +81,17 @@ bool Sequence::may_start(const Operation& operation, bool striped) const noexcep
   return true;
 }
 
-bool Sequence::runs_over_nics(bool striped) const noexcept {
+bool SendQueue::runs_over_nics(bool striped) const noexcept {
   const auto joins_nics = [](const Lane* lane) {
     return lane != nullptr && lane->rail != kEngineRail && lane->peer_rail != kEngineRail;
   };
-  return striped ? std::ranges::all_of(std::span{carriers_.stripes}.first(carriers_.stripe_count),
+  return striped ? std::ranges::all_of(std::span{active_.stripes}.first(active_.stripe_count),
                                        joins_nics)
-                 : joins_nics(lead_);
+                 : joins_nics(primary_);
 }
 
 // The parts that were carved from an operation stand right before it, and only it has a callback.
-void Sequence::fail_for_lack_of_nics(Operation& part) noexcept {
+void SendQueue::fail_for_lack_of_nics(Operation& part) noexcept {
   part.started = true;
   Operation* whole = &part;
   while (whole->callback.done == nullptr && queue_.after(*whole) != nullptr) {
@@ -100,7 +100,7 @@ void Sequence::fail_for_lack_of_nics(Operation& part) noexcept {
   whole->lacked_nics = true;
 }
 
-bool Sequence::start_next() noexcept {
+bool SendQueue::start_next() noexcept {
   Operation& operation = *next_;
   if (operation.cancelled) [[unlikely]] {
     return operation.started = true;
@@ -121,11 +121,11 @@ bool Sequence::start_next() noexcept {
   if (striped) return start_stripes(operation);
   operation.striped = false;
   if (operation.kind == Kind::kSend) return start_send(operation);
-  return operation.is_atomic() || lead_ == nullptr ? start_software_rma(operation)
+  return operation.is_atomic() || primary_ == nullptr ? start_software_rma(operation)
                                                    : start_chain(operation);
 }
 
-Operation& Sequence::carve(Operation& operation, std::size_t size) noexcept {
+Operation& SendQueue::split(Operation& operation, std::size_t size) noexcept {
   operation.cleared = true;
   if (size == operation.local.size()) return operation;
   Operation& part = make(operation.kind);
@@ -144,34 +144,34 @@ Operation& Sequence::carve(Operation& operation, std::size_t size) noexcept {
   return part;
 }
 
-void Sequence::note_started(Operation& operation, Lane* lane) noexcept {
+void SendQueue::note_started(Operation& operation, Lane* lane) noexcept {
   operation.started = operation.cleared = operation.in_flight = true;
   operation.lane = lane;
   operation.number = idle_state_.messages_sent - (lane == nullptr ? 1 : 0);
-  on_lead_ += operation.striped ? 0 : 1;
-  if (operation.kind == Kind::kWrite) ++(operation.striped ? striped_writes_ : writes_on_lead_);
+  on_primary_ += operation.striped ? 0 : 1;
+  if (operation.kind == Kind::kWrite) ++(operation.striped ? striped_writes_ : writes_on_primary_);
   if (lane == nullptr) return;
   if (operation.kind == Kind::kWrite) operation.ticket = lane->writes_posted++;
   ++lane->in_flight;
   lane->path.status->bytes += operation.local.size();
 }
 
-bool Sequence::start_message(MutableBytes message, const Registration& registration,
+bool SendQueue::start_message(MutableBytes message, const Registration& registration,
                              const Operation* tail) noexcept {
   MessageHeader::write_counts(message.data(), idle_state_.messages_sent,
                               idle_state_.messages_received);
-  if (lead_ != nullptr) [[likely]] {
-    Lane& lead = *lead_;
-    const device::Lkey lkey = registration.regions[lead.rail].lkey;
+  if (primary_ != nullptr) [[likely]] {
+    Lane& primary = *primary_;
+    const device::Lkey lkey = registration.regions[primary.rail].lkey;
     if (tail == nullptr
-            ? !lead.queue_pair->post_message(message, lkey)
-            : !lead.queue_pair->post_gathered(message, lkey, tail->local,
-                                              tail->registration->regions[lead.rail].lkey)) {
+            ? !primary.queue_pair->post_message(message, lkey)
+            : !primary.queue_pair->post_gathered(message, lkey, tail->local,
+                                              tail->registration->regions[primary.rail].lkey)) {
       return false;
     }
-    ++lead.in_flight;
-    ++lead.messages_in_flight;
-    lead.path.status->bytes += message.size() + (tail != nullptr ? tail->local.size() : 0);
+    ++primary.in_flight;
+    ++primary.messages_in_flight;
+    primary.path.status->bytes += message.size() + (tail != nullptr ? tail->local.size() : 0);
   } else if (stream_.has_room()) {
     stream_.post(idle_state_.messages_sent, message);
   } else {
@@ -181,15 +181,15 @@ bool Sequence::start_message(MutableBytes message, const Registration& registrat
   return true;
 }
 
-void Sequence::note_started_as_message(Operation& operation, Buffer& buffer) noexcept {
+void SendQueue::note_started_as_message(Operation& operation, Buffer& buffer) noexcept {
   note_started(operation, nullptr);
   operation.software_rma = &buffer;
   ++software_rmas_;
 }
 
-bool Sequence::start_send(Operation& operation) noexcept {
+bool SendQueue::start_send(Operation& operation) noexcept {
   const Bytes head = operation.buffer->memory.first(operation.operand);
-  const bool in_place = lead_ != nullptr && lead_->gathers && !operation.local.empty();
+  const bool in_place = primary_ != nullptr && primary_->gathers && !operation.local.empty();
   const Bytes copied = in_place ? Bytes{} : operation.local;
   Buffer* const buffer = share_.take(head.size() + copied.size());
   if (buffer == nullptr) return false;
@@ -209,13 +209,13 @@ bool Sequence::start_send(Operation& operation) noexcept {
   return true;
 }
 
-bool Sequence::start_software_rma(Operation& whole) noexcept {
+bool SendQueue::start_software_rma(Operation& whole) noexcept {
   const bool asks = whole.kind != Kind::kWrite && whole.kind != Kind::kReply;
-  if ((asks && bytes_asked_ >= kMostAsked) || (lead_ == nullptr && !stream_.has_room())) {
+  if ((asks && bytes_asked_ >= kMostAsked) || (primary_ == nullptr && !stream_.has_room())) {
     return false;
   }
   const std::size_t most = shared_.buffers.max_copy();
-  Operation& operation = whole.local.size() > most ? carve(whole, std::bit_floor(most)) : whole;
+  Operation& operation = whole.local.size() > most ? split(whole, std::bit_floor(most)) : whole;
   SoftwareRma software_rma{
       .kind = operation.kind,
       .width = static_cast<std::uint8_t>(operation.local.size()),
@@ -248,7 +248,7 @@ bool Sequence::start_software_rma(Operation& whole) noexcept {
   return true;
 }
 
-device::SendRequest Sequence::request_for(Operation& operation, const Lane& lane) noexcept {
+device::SendRequest SendQueue::request_for(Operation& operation, const Lane& lane) noexcept {
   static_assert(static_cast<int>(Kind::kRead) == static_cast<int>(device::WorkKind::kRead));
   const Registration* const registration = operation.registration;
   // A NIC does not count the writes that it serves, so after a failover one that the target has
@@ -264,40 +264,40 @@ device::SendRequest Sequence::request_for(Operation& operation, const Lane& lane
 }
 
 // Posts `first` and those that may follow it, in one call.
-bool Sequence::start_chain(Operation& first) noexcept {
+bool SendQueue::start_chain(Operation& first) noexcept {
   std::vector<device::SendRequest>& chain = shared_.chain;
   chain.clear();
   Operation* next = &first;
   do {
-    chain.push_back(request_for(*next, *lead_));
+    chain.push_back(request_for(*next, *primary_));
     next = queue_.after(*next);
   } while (next != nullptr && chain.size() < kLongestChain && !next->started && !next->striped &&
            !next->cancelled && is_transfer(*next) && is_next(*next) && !is_to_be_striped(*next) &&
            !next->needs_nics() && may_start(*next, false));
-  const std::size_t taken = lead_->queue_pair->post_send(chain);
+  const std::size_t taken = primary_->queue_pair->post_send(chain);
   for (const device::SendRequest& request : std::span{chain}.first(taken)) {
-    note_started(*static_cast<Operation*>(request.context), lead_);
+    note_started(*static_cast<Operation*>(request.context), primary_);
   }
   return taken == chain.size();
 }
 
-bool Sequence::start_stripes(Operation& operation) noexcept {
+bool SendQueue::start_stripes(Operation& operation) noexcept {
   const Instant now = shared_.host.now();
-  const std::size_t count = carriers_.stripe_count;
+  const std::size_t count = active_.stripe_count;
   std::array<Rate*, kMostStripes> rates{};
   std::array<std::size_t, kMostStripes> shares{};
-  for (std::size_t i = 0; i < count; ++i) rates[i] = &carriers_.stripes[i]->rate;
+  for (std::size_t i = 0; i < count; ++i) rates[i] = &active_.stripes[i]->rate;
   divide(now, operation.local.size(), std::span{rates}.first(count), shares);
   for (std::size_t i = 0; i < count; ++i) {
     if (shares[i] == 0) continue;
-    Lane& lane = *carriers_.stripes[i];
+    Lane& lane = *active_.stripes[i];
     operation.striped = true;
-    Operation& part = carve(operation, shares[i]);
+    Operation& part = split(operation, shares[i]);
     const device::SendRequest request = request_for(part, lane);
     if (lane.queue_pair->post_send({&request, 1}) == 0) return false;
     note_started(part, &lane);
     lane.rate.on_posted(now, shares[i]);
-    if (&lane != lead_) shared_.counters.bytes_striped += shares[i];
+    if (&lane != primary_) shared_.counters.bytes_striped += shares[i];
     if (part.kind == Kind::kWrite) lane.queue_pair->request_ack();
   }
   return operation.started;

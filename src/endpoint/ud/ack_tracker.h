@@ -10,7 +10,7 @@
 
 namespace roceway::endpoint {
 
-class Arrivals {
+class AckTracker {
  public:
   void on_datagram(Instant now, std::uint32_t number, bool urgent) noexcept {
     const std::int32_t step = seen_ != 0 ? ahead_of(largest_, number) : 1;

@@ -34,10 +34,10 @@ std::size_t Datagram::encode(std::byte* out) const noexcept {
   writer.big_endian<1>(introduction.size());
   writer.big_endian<1>(exhausted);
   writer.big_endian<1>(0);
-  writer.big_endian<4>(piece.message);
-  writer.big_endian<2>(piece.offset);
-  writer.big_endian<2>(piece.total);
-  writer.bytes(piece.data);
+  writer.big_endian<4>(fragment.message);
+  writer.big_endian<2>(fragment.offset);
+  writer.big_endian<2>(fragment.total);
+  writer.bytes(fragment.data);
   writer.bytes(introduction);
   return writer.size();
 }
@@ -63,18 +63,18 @@ std::optional<Datagram> Datagram::decode(Bytes bytes) noexcept {
   const std::size_t introduction = in.big_endian<1>();
   datagram.exhausted = in.big_endian<1>();
   in.bytes(1);
-  Piece& piece = datagram.piece;
-  piece.message = in.big_endian<4>();
-  piece.offset = in.big_endian<2>();
-  piece.total = in.big_endian<2>();
-  piece.data = in.bytes(in.rest().size() - std::min(introduction, in.rest().size()));
+  Fragment& fragment = datagram.fragment;
+  fragment.message = in.big_endian<4>();
+  fragment.offset = in.big_endian<2>();
+  fragment.total = in.big_endian<2>();
+  fragment.data = in.bytes(in.rest().size() - std::min(introduction, in.rest().size()));
   datagram.introduction = in.bytes(introduction);
-  const std::size_t end = piece.offset + piece.data.size();
-  const bool well_cut = piece.offset % Piece::kUnit == 0 &&
-                        (end == piece.total || (end < piece.total && end % Piece::kUnit == 0));
+  const std::size_t end = fragment.offset + fragment.data.size();
+  const bool well_cut = fragment.offset % Fragment::kUnit == 0 &&
+                        (end == fragment.total || (end < fragment.total && end % Fragment::kUnit == 0));
   const bool sound =
-      piece.data.empty() || (datagram.numbered && well_cut && piece.total >= kMessageHeaderSize &&
-                             piece.total <= kLargestBuffer);
+      fragment.data.empty() || (datagram.numbered && well_cut && fragment.total >= kMessageHeaderSize &&
+                             fragment.total <= kLargestBuffer);
   return in.ok() && sound && datagram.mtu != 0 ? std::optional{datagram} : std::nullopt;
 }
 

@@ -29,7 +29,7 @@ struct Acknowledgement {
 };
 
 // A message is cut at multiples of kUnit. What is lost may be cut anew, for a smaller MTU.
-struct Piece {
+struct Fragment {
   static constexpr std::size_t kUnit = 64;
 
   std::uint32_t message = 0;
@@ -50,14 +50,14 @@ struct Datagram {
   bool urgent = false;       // To be answered at once, even if it is not numbered.
   std::uint32_t number = 0;  // Never used twice, so an acknowledgement times one sending.
   Acknowledgement ack{};
-  Piece piece{};               // Without data, it only asks what has arrived.
+  Fragment fragment{};               // Without data, it only asks what has arrived.
   Bytes introduction{};        // Of its sender, until the receiver is known to have one.
   std::uint8_t exhausted = 0;  // Its sender's credit, if it takes the last of that.
 
   // For a piece, beside an introduction of so many bytes.
   [[nodiscard]] static constexpr std::size_t room(std::uint32_t mtu,
                                                   std::size_t introduction = 0) noexcept {
-    return (mtu - kHeaderSize - introduction) / Piece::kUnit * Piece::kUnit;
+    return (mtu - kHeaderSize - introduction) / Fragment::kUnit * Fragment::kUnit;
   }
   // Whether `bytes` is meant as one, and not as a control message.
   [[nodiscard]] static bool is_one(Bytes bytes) noexcept {

@@ -12,7 +12,7 @@ constexpr std::size_t kMostQueues = 64;
 
 }  // namespace
 
-void DatagramRoom::Share::join(DatagramRoom& room, std::uint32_t weight) noexcept {
+void DatagramCredits::Share::join(DatagramCredits& room, std::uint32_t weight) noexcept {
   leave();
   sending_ = true;
   room_ = &room;
@@ -22,8 +22,8 @@ void DatagramRoom::Share::join(DatagramRoom& room, std::uint32_t weight) noexcep
 }
 
 // It grows in one step, since some of a grant may still come to a queue that the sender has left.
-void DatagramRoom::Share::widen() {
-  DatagramRoom& room = *room_;
+void DatagramCredits::Share::widen() {
+  DatagramCredits& room = *room_;
   const bool had_all = credit() == wanted_;
   leave();
   if (had_all) wanted_ = kMostCredit;
@@ -31,14 +31,14 @@ void DatagramRoom::Share::widen() {
   join(room, weight_);
 }
 
-void DatagramRoom::Share::leave() noexcept {
+void DatagramCredits::Share::leave() noexcept {
   if (!std::exchange(sending_, false)) return;
   Queue& queue = room_->queues_[queue_];
   assert(queue.demand >= demand());
   queue.demand -= demand();
 }
 
-std::uint8_t DatagramRoom::Share::credit() const noexcept {
+std::uint8_t DatagramCredits::Share::credit() const noexcept {
   if (room_ == nullptr) return kLeastCredit;
   const Queue& queue = room_->queues_[queue_];
   const std::size_t all = queue.demand + (sending_ ? 0 : demand());
@@ -46,7 +46,7 @@ std::uint8_t DatagramRoom::Share::credit() const noexcept {
   return static_cast<std::uint8_t>(std::max<std::size_t>(credit, kLeastCredit));
 }
 
-std::uint8_t DatagramRoom::choose(std::uint8_t current, std::size_t demand) {
+std::uint8_t DatagramCredits::choose(std::uint8_t current, std::size_t demand) {
   // Each further queue costs every idle poll some time, so a lone sender makes do with its own.
   const auto suits = [&](const Queue& queue) {
     return queue.demand == 0 || queue.demand + demand <= queue.size;

@@ -14,7 +14,7 @@ namespace roceway::endpoint {
 
 // A sender's credit starts small, and grows when it runs short. An engine opens further queues for
 // that. Where the room cannot grow, all get the same part of what they want.
-class DatagramRoom {
+class DatagramCredits {
  public:
   // One peer's part.
   class Share {
@@ -26,7 +26,7 @@ class DatagramRoom {
 
     // For each numbered datagram. `weight` is the room that a full one takes, and `exhausted` is
     // the credit that its sender has run out of, if any.
-    void on_datagram(DatagramRoom& room, std::uint32_t weight, std::uint8_t exhausted) {
+    void on_datagram(DatagramCredits& room, std::uint32_t weight, std::uint8_t exhausted) {
       if (!sending_ || &room != room_ || weight != weight_) join(room, weight);
       if (exhausted >= credit() && exhausted < kMostCredit) widen();
     }
@@ -36,18 +36,18 @@ class DatagramRoom {
     // How many datagrams it may have in flight.
     [[nodiscard]] std::uint8_t credit() const noexcept;
     // To which it is to send them on the device of `room`, or 0 for the queue pair's own.
-    [[nodiscard]] Qpn qpn(const DatagramRoom& room) const noexcept {
+    [[nodiscard]] Qpn qpn(const DatagramCredits& room) const noexcept {
       return &room == room_ ? room.queues_[queue_].qpn : Qpn{};
     }
 
    private:
     static constexpr std::uint8_t kFirstWanted = 8;
 
-    void join(DatagramRoom& room, std::uint32_t weight) noexcept;
+    void join(DatagramCredits& room, std::uint32_t weight) noexcept;
     void widen();
     [[nodiscard]] std::size_t demand() const noexcept { return std::size_t{wanted_} * weight_; }
 
-    DatagramRoom* room_ = nullptr;
+    DatagramCredits* room_ = nullptr;
     std::uint32_t weight_ = 0;
     std::uint8_t queue_ = 0;
     std::uint8_t wanted_ = kFirstWanted;
@@ -61,7 +61,7 @@ class DatagramRoom {
   };
   using Opener = std::function<std::optional<Queue>()>;
 
-  DatagramRoom(std::size_t first_size, Opener open)
+  DatagramCredits(std::size_t first_size, Opener open)
       : queues_{{Qpn{}, first_size}}, open_{std::move(open)} {}
 
  private:

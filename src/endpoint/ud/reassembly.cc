@@ -8,41 +8,41 @@ namespace roceway::endpoint {
 namespace {
 
 constexpr std::size_t units_in(std::size_t size) noexcept {
-  return (size + Piece::kUnit - 1) / Piece::kUnit;
+  return (size + Fragment::kUnit - 1) / Fragment::kUnit;
 }
 
 }  // namespace
 
-Held Holding::take(std::size_t size) noexcept {
+PooledMessage ReassemblyPool::take(std::size_t size) noexcept {
   Buffer* const buffer = (size <= kSmall ? small_ : size <= kMedium ? medium_ : large_).take();
   if (buffer == nullptr) panic("there is no memory for a message that has arrived");
   return {buffer, size};
 }
 
-Assembly::~Assembly() {
+Reassembly::~Reassembly() {
   for (const Partial& partial : partials_) BufferPool::give_back(*partial.held.buffer);
 }
 
-bool Assembly::add(const Piece& piece, bool pressing) {
+bool Reassembly::add(const Fragment& fragment, bool is_due) {
   auto partial = std::find_if(partials_.begin(), partials_.end(),
-                              [&](const Partial& known) { return known.number == piece.message; });
+                              [&](const Partial& known) { return known.number == fragment.message; });
   if (partial == partials_.end()) {
-    if (!pressing && holding_.crowded()) return false;
+    if (!is_due && pool_.crowded()) return false;
     partial = partials_.insert(
-        partial, {piece.message, units_in(piece.total), holding_.take(piece.total), {}});
+        partial, {fragment.message, units_in(fragment.total), pool_.take(fragment.total), {}});
   }
-  if (partial->held.size != piece.total) return false;
-  copy_bytes(partial->held.bytes().data() + piece.offset, piece.data);
-  const std::size_t end = units_in(piece.offset + piece.data.size());
-  for (std::size_t unit = piece.offset / Piece::kUnit; unit < end; ++unit) {
+  if (partial->held.size != fragment.total) return false;
+  copy_bytes(partial->held.bytes().data() + fragment.offset, fragment.data);
+  const std::size_t end = units_in(fragment.offset + fragment.data.size());
+  for (std::size_t unit = fragment.offset / Fragment::kUnit; unit < end; ++unit) {
     if (!partial->units[unit]) --partial->missing;
     partial->units[unit] = true;
   }
   return true;
 }
 
-Held Assembly::take(std::uint32_t number) noexcept {
-  Held whole;
+PooledMessage Reassembly::take(std::uint32_t number) noexcept {
+  PooledMessage whole;
   std::erase_if(partials_, [&](const Partial& partial) {
     const std::int32_t ahead = ahead_of(number, partial.number);
     if (ahead < 0) BufferPool::give_back(*partial.held.buffer);

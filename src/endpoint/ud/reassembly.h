@@ -12,7 +12,7 @@
 namespace roceway::endpoint {
 
 // A message in a buffer of its own, which whoever has this gives back.
-struct Held {
+struct PooledMessage {
   Buffer* buffer = nullptr;
   std::size_t size = 0;
 
@@ -20,9 +20,9 @@ struct Held {
 };
 
 // The buffers for such messages, for all peers. No NIC knows them.
-class Holding {
+class ReassemblyPool {
  public:
-  explicit Holding(Memory& memory) noexcept
+  explicit ReassemblyPool(Memory& memory) noexcept
       : small_{memory, kSmall, 1U << kEngineRail},
         medium_{memory, kMedium, 1U << kEngineRail},
         large_{memory, kLargestBuffer, 1U << kEngineRail} {}
@@ -31,7 +31,7 @@ class Holding {
   [[nodiscard]] bool crowded() const noexcept {
     return small_.in_use() + medium_.in_use() + large_.in_use() >= 256;
   }
-  [[nodiscard]] Held take(std::size_t size) noexcept;
+  [[nodiscard]] PooledMessage take(std::size_t size) noexcept;
 
  private:
   static constexpr std::size_t kSmall = 1024;
@@ -42,29 +42,29 @@ class Holding {
   BufferPool large_;
 };
 
-class Assembly {
+class Reassembly {
  public:
-  explicit Assembly(Holding& holding) noexcept : holding_{holding} {}
-  Assembly(const Assembly&) = delete;
-  Assembly& operator=(const Assembly&) = delete;
-  ~Assembly();
+  explicit Reassembly(ReassemblyPool& holding) noexcept : pool_{holding} {}
+  Reassembly(const Reassembly&) = delete;
+  Reassembly& operator=(const Reassembly&) = delete;
+  ~Reassembly();
 
   [[nodiscard]] bool empty() const noexcept { return partials_.empty(); }
   // Returns false if the piece was not taken: for lack of room, unless it is `pressing`, or
   // because it contradicts an earlier one.
-  [[nodiscard]] bool add(const Piece& piece, bool pressing);
+  [[nodiscard]] bool add(const Fragment& fragment, bool is_due);
   // Message `number` if it is whole, and else nothing. Forgets those before it.
-  [[nodiscard]] Held take(std::uint32_t number) noexcept;
+  [[nodiscard]] PooledMessage take(std::uint32_t number) noexcept;
 
  private:
   struct Partial {
     std::uint32_t number = 0;
     std::size_t missing = 0;  // Units.
-    Held held;
-    std::bitset<kLargestBuffer / Piece::kUnit + 1> units;
+    PooledMessage held;
+    std::bitset<kLargestBuffer / Fragment::kUnit + 1> units;
   };
 
-  Holding& holding_;
+  ReassemblyPool& pool_;
   std::vector<Partial> partials_;
 };
 

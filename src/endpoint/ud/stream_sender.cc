@@ -10,8 +10,8 @@ constexpr std::int32_t kReorderingAllowed = 3;
 constexpr Duration kLeastSlack = 500us;
 // A receiver that has had no room is asked again this soon.
 constexpr Duration kSlackWithoutCredit = 1ms;
-constexpr Duration kLongestSilence = 250ms;
-constexpr std::uint8_t kSilencesWithoutCredit = 3;
+constexpr Duration kLongestProbeTimeout = 250ms;
+constexpr std::uint8_t kMostBackoffsWithoutCredit = 3;
 
 }  // namespace
 
@@ -27,7 +27,7 @@ void StreamSender::post(std::uint32_t number, Bytes data) {
 }
 
 void StreamSender::on_new_path() noexcept {
-  silences_ = 0;
+  timeouts_ = 0;
   last_sent_ = {};
 }
 
@@ -63,7 +63,7 @@ bool StreamSender::poll_datagram(Instant now, std::size_t room, Datagram& datagr
   Range range;
   if (in_flight_ < window && next_range(room, range)) {
     const Bytes whole = messages_[range.message - first_message_];
-    datagram.piece = {range.message, range.offset, static_cast<std::uint16_t>(whole.size()),
+    datagram.fragment = {range.message, range.offset, static_cast<std::uint16_t>(whole.size()),
                       whole.subspan(range.offset, range.size)};
     ++in_flight_;
     const bool is_last = lost_.empty() && unsent() == 0;
@@ -78,10 +78,10 @@ bool StreamSender::poll_datagram(Instant now, std::size_t room, Datagram& datagr
     const bool shut_out = !asked_ && in_flight_ != 0 && (unsent() != 0 || !lost_.empty());
     if (!overdue && !shut_out && !(ack_requested_ && unsent() == 0)) return false;
     if (overdue) {
-      silences_ = std::min<std::uint8_t>(silences_ + 1, 16);
+      timeouts_ = std::min<std::uint8_t>(timeouts_ + 1, 16);
       ++counters_.timeouts;
     }
-    datagram.piece = {};
+    datagram.fragment = {};
     datagram.urgent = true;
     last_was_urgent_ = unsent() == 0;
   }
@@ -113,9 +113,9 @@ void StreamSender::on_loss(Instant now, Sent& sent, std::uint32_t number, std::u
 }
 
 void StreamSender::on_congestion(std::uint32_t number) noexcept {
-  if (ahead_of(calm_from_, number) < 0) return;
+  if (ahead_of(recovery_start_, number) < 0) return;
   window_.on_congestion(std::max<std::uint32_t>(credit_, 8));
-  calm_from_ = idle_state_.next_datagram;
+  recovery_start_ = idle_state_.next_datagram;
 }
 
 void StreamSender::on_ack(Instant now, const Acknowledgement& ack) {
@@ -124,7 +124,7 @@ void StreamSender::on_ack(Instant now, const Acknowledgement& ack) {
   if (ack.seen != 0 && newest >= -1 && newest < static_cast<std::int32_t>(sent_.size())) {
     if (ack.marked) on_congestion(ack.largest);
     // A receiver that has no room says so only when it is asked.
-    if (ack.credit == 0) silences_ = std::min(silences_, kSilencesWithoutCredit);
+    if (ack.credit == 0) timeouts_ = std::min(timeouts_, kMostBackoffsWithoutCredit);
     for (std::int32_t index = 0; index <= newest; ++index) {
       Sent& sent = sent_[static_cast<std::size_t>(index)];
       const std::int32_t behind = newest - index;
@@ -135,7 +135,7 @@ void StreamSender::on_ack(Instant now, const Acknowledgement& ack) {
         }
         if (sent.range.size != 0) {
           window_.on_delivered(1);
-          silences_ = 0;
+          timeouts_ = 0;
         }
         close(sent);
       } else if (behind >= kReorderingAllowed || sent.time == kNever ||
@@ -155,12 +155,12 @@ void StreamSender::on_delivered(std::uint32_t count) noexcept {
     unsent_message_ = first_message_;
     unsent_offset_ = 0;
   }
-  silences_ = 0;
+  timeouts_ = 0;
   if (idle()) {
     sent_.clear();
     lost_.clear();
     in_flight_ = 0;
-    calm_from_ = idle_state_.next_datagram;
+    recovery_start_ = idle_state_.next_datagram;
     credit_ = std::max<std::uint8_t>(credit_, 1);
     ack_requested_ = false;
   }
@@ -170,8 +170,8 @@ Instant StreamSender::deadline() const noexcept {
   if (idle()) return kNever;
   const Duration slack =
       credit_ == 0 ? kSlackWithoutCredit : idle_state_.probe_timeout.slack(last_sent_, kLeastSlack);
-  const Duration wait = (idle_state_.round_trip.bound() + slack) * (1 << silences_);
-  return last_sent_ + std::min(wait, kLongestSilence);
+  const Duration wait = (idle_state_.round_trip.bound() + slack) * (1 << timeouts_);
+  return last_sent_ + std::min(wait, kLongestProbeTimeout);
 }
 
 }  // namespace roceway::endpoint

@@ -48,7 +48,7 @@ class Silence : public testing::TestWithParam<std::optional<EndpointUse>>, prote
   const sim::Data message = pattern(5000, 1);
 };
 
-INSTANTIATE_TEST_SUITE_P(Watch, Silence,
+INSTANTIATE_TEST_SUITE_P(FailureDetector, Silence,
                          testing::Values(std::nullopt, EndpointUse::kRc, EndpointUse::kUd),
                          [](const auto& instance) {
                            return !instance.param       ? "InTheHandshake"
@@ -192,7 +192,7 @@ TEST_P(Silence, ThatWeHaveNoDescriptorToAskAboutIsBlamedOnUs) {
   expect_failure_at_the_limit(Fault::kShortage, "ulimit -n on h1");
 }
 
-TEST(Watch, AHostThatHasOnlyAddressesOfOursIsNotCalledDead) {
+TEST(FailureDetector, AHostThatHasOnlyAddressesOfOursIsNotCalledDead) {
   sim::Network net{{}};
   Node a{net.add_host()};
   sim::Host& twin = net.add_host();
@@ -204,7 +204,7 @@ TEST(Watch, AHostThatHasOnlyAddressesOfOursIsNotCalledDead) {
   EXPECT_TRUE(one_line_mentions(a.failures, {"h2", "also one of h1's own", "ROCEWAY_RAILS"}));
 }
 
-TEST(Watch, APeerThatComputesForAMinuteWithItsBuffersUsedUpIsNoFailure) {
+TEST(FailureDetector, APeerThatComputesForAMinuteWithItsBuffersUsedUpIsNoFailure) {
   sim::for_seeds(3, [](std::uint64_t seed) {
     Pair pair;
     pair.use(endpoints_for(seed));
@@ -225,7 +225,7 @@ TEST(Watch, APeerThatComputesForAMinuteWithItsBuffersUsedUpIsNoFailure) {
   });
 }
 
-TEST(Watch, AHostWithNoRouteFailsAtOnceWithTheAddressesOfBoth) {
+TEST(FailureDetector, AHostWithNoRouteFailsAtOnceWithTheAddressesOfBoth) {
   sim::Network net{{}};
   Node a{net.add_host()};
   sim::Host& far = net.add_host();
@@ -236,7 +236,7 @@ TEST(Watch, AHostWithNoRouteFailsAtOnceWithTheAddressesOfBoth) {
   EXPECT_TRUE(one_line_mentions(a.failures, {"h1", "h2", "e0 (10.77.0.1)", "192.168.9.2"}));
 }
 
-TEST(Watch, AnIdleConnectionIsSilentUntilItIsChecked) {
+TEST(FailureDetector, AnIdleConnectionIsSilentUntilItIsChecked) {
   Pair pair;
   ASSERT_TRUE(pair.exchange());
   pair.net.run_for(1s);
@@ -251,7 +251,7 @@ TEST(Watch, AnIdleConnectionIsSilentUntilItIsChecked) {
   EXPECT_TRUE(one_line_mentions(pair.a.failures, {"h1 has lost h2", "has died"}));
 }
 
-TEST(Watch, APeerThatHasGivenUpSaysSo) {
+TEST(FailureDetector, APeerThatHasGivenUpSaysSo) {
   Pair pair;
   ASSERT_TRUE(pair.exchange());
   pair.b.to(pair.a).active_state().fail(Fault::kDevice, "on purpose");

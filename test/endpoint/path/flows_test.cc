@@ -112,7 +112,7 @@ TEST(Flows, AConnectionThatSleepsKeepsTheFlowsThatItHasFound) {
     fabric.use(EndpointUse::kUd);
     ASSERT_LT(fabric.exchange_for(10ms), 1s);
     fabric.net.run_for(5s);
-    ASSERT_TRUE(fabric.a.to(fabric.b).asleep());
+    ASSERT_TRUE(fabric.a.to(fabric.b).inactive());
     EXPECT_LT(fabric.exchange_for(10ms), 10ms);
   });
 }

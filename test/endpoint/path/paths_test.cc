@@ -193,7 +193,7 @@ TEST(Paths, AConnectionThatSleptFindsAnotherWhenItsOwnHasGone) {
   Pair pair{{}, 2};
   ASSERT_TRUE(pair.exchange());
   pair.net.run_for(5s);
-  ASSERT_TRUE(pair.a.to(pair.b).asleep());
+  ASSERT_TRUE(pair.a.to(pair.b).inactive());
   pair.net.filter = [](sim::Frame& frame) { return rail_of(frame) != 0; };
   EXPECT_TRUE(pair.exchange(1s));
 }
@@ -253,7 +253,7 @@ TEST(Striping, LargeWritesAndReadsUseAllRailsAndKeepTheirOrder) {
     for (std::size_t i = 0; i < 4; ++i) pair.start(Operation::Kind::kWrite, i, 0, kCount);
     pair.start(Operation::Kind::kWrite, 0, kCount - 1);
     pair.start(Operation::Kind::kRead, 32'000, 0, kCount);
-    ASSERT_TRUE(pair.settle());
+    ASSERT_TRUE(pair.run_until_idle());
     EXPECT_TRUE(std::equal(&pair.local[3], &pair.local[2 + kCount], &pair.local[32'000]));
     EXPECT_EQ(pair.local[32'000 + kCount - 1], 1U);
     EXPECT_GT(std::ranges::min(bytes), 50'000U);

@@ -11,12 +11,12 @@ namespace roceway::endpoint {
 namespace {
 
 // A hub with places for four of its peers, each with a socket of its own as on a plain host.
-class RcPlaces : public testing::Test {
+class RcQuota : public testing::Test {
  protected:
-  static constexpr std::size_t kPlaces = 4;
+  static constexpr std::size_t kPermits = 4;
 
-  RcPlaces() {
-    hub_.host.settings.rc_peers = kPlaces;
+  RcQuota() {
+    hub_.host.settings.rc_peers = kPermits;
     for (int i = 0; i < 12; ++i) peers_.emplace_back(net_.add_host());
   }
 
@@ -45,7 +45,7 @@ class RcPlaces : public testing::Test {
   }
   [[nodiscard]] static bool has_rc(Node& from, const Node& to) {
     Connection& connection = from.to(to);
-    return !connection.asleep() && connection.active_state().sequence().lead() != nullptr;
+    return !connection.inactive() && connection.active_state().send_queue().primary() != nullptr;
   }
   [[nodiscard]] std::size_t peers_on_rc() {
     return std::ranges::count_if(peers_, [&](Node& peer) { return has_rc(peer, hub_); });
@@ -58,52 +58,52 @@ class RcPlaces : public testing::Test {
   std::uint64_t salt_ = 0;
 };
 
-TEST_F(RcPlaces, AnEarlyAllToAllDoesNotShutTheTrueNeighboursOut) {
+TEST_F(RcQuota, AnEarlyAllToAllDoesNotShutTheTrueNeighboursOut) {
   all_to_all();
   Node& left = peers_[10];
   Node& right = peers_[11];
-  ASSERT_EQ(peers_on_rc(), kPlaces);
+  ASSERT_EQ(peers_on_rc(), kPermits);
   ASSERT_FALSE(has_rc(hub_, left) || has_rc(hub_, right));
   // The hub asks for one, and is asked for the other.
   talk({{&hub_, &left}, {&right, &hub_}}, 6s);
   EXPECT_TRUE(has_rc(hub_, left) && has_rc(right, hub_));
   EXPECT_EQ(evictions(), 2U);
-  EXPECT_EQ(peers_on_rc(), kPlaces);
+  EXPECT_EQ(peers_on_rc(), kPermits);
 }
 
-TEST_F(RcPlaces, TheirSocketRoomIsUsedAgainAndAnEvictedPeerSleeps) {
+TEST_F(RcQuota, TheirSocketRoomIsUsedAgainAndAnEvictedPeerSleeps) {
   for (Node& peer : peers_) {
     talk({{&hub_, &peer}}, 2s);
     ASSERT_TRUE(has_rc(hub_, peer));
   }
   // A newcomer's queue pair is made while the one that it displaces is still being closed.
-  EXPECT_LE(hub_.host.queues, kPlaces + 1);
+  EXPECT_LE(hub_.host.queues, kPermits + 1);
   net_.run_for(3s);
-  const auto is_asleep = [&](Node& peer) {
-    return hub_.to(peer).asleep() && peer.to(hub_).asleep();
+  const auto is_inactive = [&](Node& peer) {
+    return hub_.to(peer).inactive() && peer.to(hub_).inactive();
   };
-  EXPECT_EQ(std::ranges::count_if(peers_, is_asleep), std::ssize(peers_) - std::ptrdiff_t{kPlaces});
+  EXPECT_EQ(std::ranges::count_if(peers_, is_inactive), std::ssize(peers_) - std::ptrdiff_t{kPermits});
   talk({{&peers_.front(), &hub_}}, 3s);
   EXPECT_TRUE(has_rc(peers_.front(), hub_));
 }
 
-TEST_F(RcPlaces, BusyPeersKeepTheirsWhicheverEndSends) {
+TEST_F(RcQuota, BusyPeersKeepTheirsWhicheverEndSends) {
   std::vector<std::pair<Node*, Node*>> pairs;
-  for (std::size_t i = 0; i < 2 * kPlaces; i += 2) {
+  for (std::size_t i = 0; i < 2 * kPermits; i += 2) {
     pairs.emplace_back(&hub_, &peers_[i]);
     pairs.emplace_back(&peers_[i + 1], &hub_);
   }
   talk(pairs, 5s);
-  EXPECT_EQ(hub_.host.counters.rc_connections.value(), kPlaces);
+  EXPECT_EQ(hub_.host.counters.rc_connections.value(), kPermits);
   EXPECT_EQ(evictions(), 0U);
 }
 
-TEST_F(RcPlaces, AllToAllsNowAndThenMoveNone) {
+TEST_F(RcQuota, AllToAllsNowAndThenMoveNone) {
   for (int i = 0; i < 4; ++i) {
     all_to_all();
     net_.run_for(3s);
   }
-  EXPECT_EQ(hub_.host.counters.rc_connections.value(), kPlaces);
+  EXPECT_EQ(hub_.host.counters.rc_connections.value(), kPermits);
   EXPECT_EQ(evictions(), 0U);
 }
 

@@ -11,16 +11,16 @@
 namespace roceway::endpoint {
 namespace {
 
-using Share = DatagramRoom::Share;
+using Share = DatagramCredits::Share;
 
-void run_short(Share& share, DatagramRoom& room) {
+void run_short(Share& share, DatagramCredits& room) {
   for (int i = 0; i < 6; ++i) share.on_datagram(room, 1, share.credit());
 }
 
-TEST(DatagramRoom, BusySendersGetFurtherQueuesButALoneOrQuietOneDoesNot) {
+TEST(DatagramCredits, BusySendersGetFurtherQueuesButALoneOrQuietOneDoesNot) {
   constexpr std::size_t kQueue = std::size_t{3} * kMostCredit;
   std::uint32_t opened = 0;
-  DatagramRoom room{20, [&] { return DatagramRoom::Queue{Qpn{++opened}, kQueue}; }};
+  DatagramCredits room{20, [&] { return DatagramCredits::Queue{Qpn{++opened}, kQueue}; }};
   std::array<Share, 10> shares;
   run_short(shares[0], room);
   EXPECT_EQ(shares[0].credit(), 20);
@@ -34,8 +34,8 @@ TEST(DatagramRoom, BusySendersGetFurtherQueuesButALoneOrQuietOneDoesNot) {
                           {Qpn{}, 20}, {Qpn{1}, kQueue}, {Qpn{2}, kQueue}, {Qpn{3}, kQueue}}));
 }
 
-TEST(DatagramRoom, ThatCannotGrowIsSharedAndComesBackFromIdleSenders) {
-  DatagramRoom room{60, [] { return std::nullopt; }};
+TEST(DatagramCredits, ThatCannotGrowIsSharedAndComesBackFromIdleSenders) {
+  DatagramCredits room{60, [] { return std::nullopt; }};
   std::array<Share, 6> shares;
   for (Share& share : shares) run_short(share, room);
   std::size_t promised = 0;
@@ -45,7 +45,7 @@ TEST(DatagramRoom, ThatCannotGrowIsSharedAndComesBackFromIdleSenders) {
   EXPECT_EQ(shares[0].credit(), kMostCredit);
 }
 
-TEST(DatagramRoom, LetsEachOfManySendersOnPlainHostsSendInBatches) {
+TEST(DatagramCredits, LetsEachOfManySendersOnPlainHostsSendInBatches) {
   constexpr std::size_t kSenders = 20;
   constexpr std::size_t kMessages = 30;
   sim::Network net{{.mtu = 1408, .socket_capacity = 425'984}};

@@ -47,7 +47,7 @@ TEST(Stream, AWriteWhoseEndIsAwaitedIsAcknowledgedAtOnce) {
   pair.use(EndpointUse::kUd);
   ASSERT_TRUE(pair.exchange());
   pair.start(Operation::Kind::kWrite, 0, 0);
-  EXPECT_TRUE(pair.settle(1ms));
+  EXPECT_TRUE(pair.run_until_idle(1ms));
 }
 
 TEST(Stream, ASenderThatHasNoRoomAsksForItsAcknowledgements) {
@@ -161,7 +161,7 @@ TEST(Promotion, AQuietPeerStaysOnUdAndSleeps) {
   for (int i = 0; i < 20; ++i) {
     ASSERT_TRUE(pair.exchange());
     pair.net.run_for(2s);
-    EXPECT_TRUE(pair.a.to(pair.b).asleep() && pair.b.to(pair.a).asleep());
+    EXPECT_TRUE(pair.a.to(pair.b).inactive() && pair.b.to(pair.a).inactive());
   }
   EXPECT_EQ(pair.a.host.counters.rc_connections.value(), 0U);
   EXPECT_EQ(pair.a.host.counters.connections.value(), 1U);
