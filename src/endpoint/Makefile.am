@@ -1,29 +1,44 @@
 src_libstack_la_SOURCES += \
   src/endpoint/active_state.cc \
-  src/endpoint/active_state_watch.cc \
   src/endpoint/address.cc \
   src/endpoint/connection.cc \
   src/endpoint/control.cc \
-  src/endpoint/send/send_queue.cc \
-  src/endpoint/send/send_queue_issue.cc \
-  src/endpoint/shared.cc \
-  src/endpoint/send/software_rma.cc \
   src/endpoint/transport.cc \
   src/endpoint/liveness/explain.cc \
   src/endpoint/liveness/failure_detector.cc \
+  src/endpoint/liveness/stall_detector.cc \
+  src/endpoint/local/control_channel.cc \
+  src/endpoint/local/datagram_router.cc \
+  src/endpoint/local/devices.cc \
+  src/endpoint/local/upcalls.cc \
   src/endpoint/memory/buffer_pool.cc \
+  src/endpoint/path/flow_search.cc \
+  src/endpoint/path/mtu_discovery.cc \
   src/endpoint/path/path_reporter.cc \
+  src/endpoint/path/path_validator.cc \
   src/endpoint/path/paths.cc \
-  src/endpoint/path/paths_probing.cc \
-  src/endpoint/path/pong.cc \
+  src/endpoint/path/ping_responder.cc \
   src/endpoint/path/routes.cc \
+  src/endpoint/rc/active_lanes.cc \
+  src/endpoint/rc/handshake.cc \
+  src/endpoint/rc/lane_factory.cc \
+  src/endpoint/rc/lane_set.cc \
   src/endpoint/rc/lanes.cc \
-  src/endpoint/rc/lanes_flows.cc \
-  src/endpoint/rc/lanes_handshake.cc \
+  src/endpoint/rc/promotion.cc \
   src/endpoint/rc/quota.cc \
+  src/endpoint/rc/spreading.cc \
   src/endpoint/rc/striping.cc \
-  src/endpoint/ud/reassembly.cc \
+  src/endpoint/send/message_sender.cc \
+  src/endpoint/send/operation_list.cc \
+  src/endpoint/send/ordering.cc \
+  src/endpoint/send/rdma_issuer.cc \
+  src/endpoint/send/rma_emulator.cc \
+  src/endpoint/send/send_queue.cc \
+  src/endpoint/send/software_rma.cc \
   src/endpoint/ud/datagram.cc \
-  src/endpoint/ud/datagram_port.cc \
   src/endpoint/ud/datagram_credits.cc \
-  src/endpoint/ud/stream_sender.cc
+  src/endpoint/ud/datagram_port.cc \
+  src/endpoint/ud/reassembly.cc \
+  src/endpoint/ud/stream_sender.cc \
+  src/endpoint/ud/ud_receiver.cc \
+  src/endpoint/ud/ud_sender.cc

@@ -1,224 +1,316 @@
-// What an active state does with what comes in and goes out. active_state_watch.cc has its ticks
-// and failures.
 #include "endpoint/active_state.h"
 
 #include <algorithm>
+#include <cassert>
 #include <utility>
 
-#include "device/engine/rc/room.h"
+#include "endpoint/liveness/explain.h"
+#include "wire/packet.h"
 
 namespace roceway::endpoint {
 namespace {
 
 using device::CompletionStatus;
 
-// A burst is so many operations or kibibytes, with no pause of a second between them. The first
-// promotes the peer. An engine's is longer: only by then has UD cost it as much more than RC as it
-// costs to make a queue pair with its socket.
-constexpr std::size_t kBurst = 16;
-constexpr std::size_t kFirstBurstOfEngine = 128;
-constexpr Duration kMoreExpected = 200ms;
-// A question for the peer's count is repeated after this, and then twice as late each time.
-constexpr Duration kFirstQuestionRetry = 1ms;
-constexpr std::uint8_t kMostQuestionDoublings = 7;
+constexpr Duration kTick = SilenceClassifier::kTick;
 
 }  // namespace
 
-ActiveState::ActiveState(Connection& connection, Shared& shared, IdleState& idle_state)
+ActiveState::ActiveState(Connection& connection, const TransportParts& parts, IdleState& idle_state)
     : connection_{connection},
-      shared_{shared},
+      env_{parts.environment},
+      devices_{parts.devices},
+      control_{parts.control},
+      upcalls_{parts.upcalls},
+      timer_queue_{parts.timers},
+      path_reporter_{parts.path_reporter},
       idle_state_{idle_state},
-      until_burst_{shared.host.nics().empty() ? kFirstBurstOfEngine : kBurst} {
-  const Instant now = shared.host.now();
-  wake(now);
+      remote_host_{parts.hosts.remote_host(*idle_state.host)},
+      paths_{env_, control_, path_reporter_, idle_state},
+      validator_{env_.settings,      devices_,   parts.hosts, path_reporter_,
+                 parts.sweep_budget, idle_state, paths_},
+      lanes_{*this,      env_,   devices_,  control_.token(), parts.rc_resources,
+             idle_state, paths_, validator_},
+      ud_receiver_{env_.counters, devices_, upcalls_, parts.reassembly_pool, idle_state},
+      ud_sender_{env_.counters, devices_, control_, idle_state, paths_, validator_, ud_receiver_},
+      send_queue_{env_,
+                  parts.memory,
+                  parts.send_buffers,
+                  parts.operations,
+                  parts.request_chain,
+                  devices_.socket(),
+                  idle_state,
+                  ud_sender_.stream()},
+      stall_detector_{env_,
+                      devices_.prober(),
+                      parts.probe_queue,
+                      remote_host_,
+                      idle_state,
+                      paths_,
+                      validator_,
+                      lanes_,
+                      ud_sender_,
+                      send_queue_} {
+  const Instant now = env_.host.now();
+  keep_ticking(now);
   advance(now);
 }
 
 ActiveState::~ActiveState() {
-  // An acknowledgement that is put off would never come, and the peer would think its data lost.
-  if (!failed() && acks_.deadline() != kNever) send(shared_.host.now(), *answer_path_, {});
+  // A delayed acknowledgement would never be sent, and the peer would think its data lost.
+  if (!failed() && ud_receiver_.ack_deadline() != kNever) {
+    ud_sender_.send_ack(env_.host.now(), *ud_receiver_.answer_path());
+  }
   paths_.remember();
 }
 
 void ActiveState::start() {
-  if (std::exchange(started_, true) || failed()) return;
-  const Instant now = shared_.host.now();
-  if (stream_path_ == nullptr && !inherit_path()) {
+  if (state_ != State::kPassive) return;
+  state_ = State::kStarted;
+  const Instant now = env_.host.now();
+  if (ud_sender_.path() == nullptr && !inherit_path()) {
     if (paths_.joins_nics() || remote_host_.take_turn(idle_state_.token, false, now)) {
-      paths_.survey(now);
-      if (paths_.all().empty()) return fail(Fault::kNoRoute);
+      validator_.validate_new(now);
+      if (paths_.all().empty()) {
+        fail(Fault::kNoRoute);
+        return;
+      }
     } else {
-      remote_host_.waiting.push_back(*this);
+      remote_host_.waiting().push_back(*this);
     }
   }
-  wake(now);
+  keep_ticking(now);
   advance(now);
 }
 
-Duration ActiveState::more_expected() const noexcept {
-  return paths_.joins_nics() ? Shared::kExpectedBesideNics : kMoreExpected;
-}
-
 bool ActiveState::inherit_path() {
-  if (paths_.joins_nics() || !remote_host_.path || !paths_.inherit(*remote_host_.path))
-    return false;
+  const auto& proven = remote_host_.path();
+  if (paths_.joins_nics() || !proven || !paths_.inherit(*proven)) return false;
   idle_state_.needs_introduction = true;
   return true;
 }
 
 void ActiveState::share_path(Instant now) {
-  const auto proven = paths_.to_share(stream_path_);
-  if (!proven || stream_path_->proven <= remote_host_.last_loss()) return;
-  remote_host_.path = proven;
-  if (stalled_since_ == kNever) remote_host_.end_turn(idle_state_.token);
+  const auto proven = paths_.to_share(ud_sender_.path());
+  if (!proven || ud_sender_.path()->proven <= remote_host_.last_loss()) return;
+  remote_host_.set_path(*proven);
+  if (!stall_detector_.is_stalled()) remote_host_.end_turn(idle_state_.token);
   List<ActiveState, AwaitingPath> waiting;
-  waiting.append(remote_host_.waiting);
+  waiting.append(remote_host_.waiting());
   while (ActiveState* const other = waiting.pop_front()) {
-    if (other == this || other->stream_path_ != nullptr || other->failed()) continue;
-    if (!other->inherit_path()) other->paths_.survey(now);
+    if (other == this || other->ud_sender_.path() != nullptr || other->failed()) continue;
+    if (!other->inherit_path()) other->validator_.validate_new(now);
     other->advance(now);
   }
+}
+
+void ActiveState::on_submitted(std::size_t size) noexcept {
+  const Instant now = env_.host.now();
+  keep_ticking(now);
+  if (state_ == State::kPassive) start();
+  if (failed()) {
+    upcalls_.defer_completions(*this);
+    return;
+  }
+  lanes_.on_submitted(now, size);
+  advance(now);
+}
+
+void ActiveState::on_flush() noexcept {
+  if (failed()) {
+    upcalls_.defer_completions(*this);
+  } else {
+    advance(env_.host.now());
+  }
+}
+
+void ActiveState::request_ack() noexcept {
+  if (failed()) return;
+  send_queue_.request_ack();
+  if (send_queue_.primary() == nullptr || send_queue_.needs_count()) advance(env_.host.now());
+}
+
+void ActiveState::check() noexcept {
+  if (failed() || !idle_state_.ready || !keepalive_.check()) return;
+  const Instant now = env_.host.now();
+  keep_ticking(now);
+  if (const Path* const path = ud_sender_.path()) paths_.ping(now, *path, wire::kMinMtu);
+  set_timer(now);
+}
+
+void ActiveState::on_goodbye() noexcept {
+  if (failed()) return;
+  const Instant now = env_.host.now();
+  lanes_.on_goodbye(now);
+  keep_ticking(now);
+  advance(now);
+}
+
+// A queue pair cannot take back one request. So it is closed, and the requests of other owners
+// start again.
+std::vector<Callback> ActiveState::cancel(const void* owner) noexcept {
+  SendQueue::Cancellation cancellation = send_queue_.cancel(owner, !failed());
+  if (cancellation.lacks_memory) {
+    fail(Fault::kDevice, "no memory could be had for the data of an endpoint that was closed");
+  }
+  const Instant now = env_.host.now();
+  for (Lane* const lane : cancellation.lanes) {
+    if (lane->state < Lane::State::kAborted) lanes_.close(now, *lane);
+  }
+  if (!cancellation.lanes.empty()) {
+    keep_ticking(now);
+    advance(now);
+  }
+  return std::move(cancellation.callbacks);
+}
+
+void ActiveState::on_evicted(Instant now) noexcept {
+  ++env_.counters.rc_evictions;
+  keep_ticking(now);
+  advance(now);
+}
+
+// Only a ping or a pong makes a port known, and what answers it goes to the peer's own port.
+bool ActiveState::admits(const Origin& origin) {
+  const SocketAddress& source = origin.path.remote;
+  if (!origin.is_probe) return remote_host_.sends_from(source.port);
+  if (idle_state_.host->find(source.ip) != nullptr) remote_host_.add_source_port(source.port);
+  return true;
 }
 
 bool ActiveState::on_introduction(Instant now, Bytes introduction) {
   idle_state_.needs_introduction = false;
   if (idle_state_.host->knows(introduction)) return true;
   const auto peer = Address::from_introduction(idle_state_.token, introduction);
-  if (peer) paths_.on_introduction(now, shared_.intern(*peer, true));
+  if (peer) validator_.on_introduction(now, *peer);
   return peer.has_value();
-}
-
-void ActiveState::on_submitted(std::size_t size) noexcept {
-  const Instant now = shared_.host.now();
-  wake(now);
-  if (!started_) start();
-  if (failed()) return shared_.ending.enlist(*this);
-  lanes_.on_submitted(now, size);
-  if (!lanes_.promoted()) {
-    until_burst_ -= std::min(until_burst_, 1 + size / 1024);
-    if (until_burst_ == 0 || shared_.settings.endpoints == EndpointUse::kRc) {
-      until_burst_ = kBurst;
-      lanes_.promote(now);
-    }
-  }
-  advance(now);
-}
-
-void ActiveState::on_flush() noexcept {
-  failed() ? shared_.ending.enlist(*this) : advance(shared_.host.now());
-}
-
-void ActiveState::request_ack() noexcept {
-  if (failed()) return;
-  send_queue_.request_ack();
-  if (send_queue_.primary() == nullptr || send_queue_.needs_count()) advance(shared_.host.now());
 }
 
 void ActiveState::on_control(const ControlMessage& message, const Origin& origin) {
   using Kind = ControlMessage::Kind;
-  const Instant now = shared_.host.now();
+  const Instant now = env_.host.now();
   if (failed()) {
     if (message.kind == Kind::kReset || message.kind == Kind::kPong) return;
-    return shared_.send_control(
-        now, origin.rail,
-        {paths_.way_back(origin), origin.source, DatagramPort::kKey, message.version},
-        {.kind = Kind::kReset, .to = idle_state_.token, .cause = cause_});
+    control_.send(now, origin.rail,
+                  {paths_.way_back(origin), origin.source, DatagramPort::kKey, message.version},
+                  {.kind = Kind::kReset, .to = idle_state_.token, .cause = cause_});
+  } else if (!on_introduction(now, message.introduction)) {
+    ++env_.counters.dropped_malformed;
+  } else if (idle_state_.host->find(origin.path.remote.ip) == nullptr) {
+    ++env_.counters.dropped_stray;
+  } else if (message.kind == Kind::kReset && message.cause == CompletionStatus::kOk) {
+    fail(Fault::kReset);
+  } else if (message.kind == Kind::kReset) {
+    fail_with(message.cause);
+  } else {
+    if (message.kind == Kind::kPong) {
+      const Path* const path = validator_.on_pong(now, message, origin);
+      if (path != nullptr && paths_.usable(*path)) {
+        keepalive_.on_heard();
+        stall_detector_.on_answer();
+      }
+    } else if (message.kind != Kind::kPing) {
+      keep_ticking(now);
+      lanes_.handshake().on_control(now, message, origin);
+    }
+    advance(now);
   }
-  if (!on_introduction(now, message.introduction)) return ++shared_.counters.dropped_malformed;
-  if (idle_state_.host->find(origin.path.remote.ip) == nullptr) {
-    return ++shared_.counters.dropped_stray;
+}
+
+std::uint8_t ActiveState::on_ping(Instant now, const ControlMessage& ping, const Origin& origin) {
+  const bool moves = ping.reply == ControlMessage::Reply::kMove;
+  if (Path* const path =
+          moves ? paths_.find_or_add(origin.path, origin.rail != kEngineRail) : nullptr) {
+    paths_.move(*path, ping.flows.back);
   }
-  if (message.kind == Kind::kReset) {
-    return message.cause == CompletionStatus::kOk
-               ? fail(Fault::kReset)
-               : fail(Fault::kDevice, device::describe(message.cause), message.cause);
+  // The peer may have missed all word that a queue pair is closed, and be stalled on it.
+  if (moves || lanes_.set().any_closing()) {
+    keep_ticking(now);
+    advance(now);
   }
-  if (message.kind == Kind::kPong) {
-    const Path* const path = paths_.on_pong(now, message, origin);
-    if (path != nullptr && paths_.usable(*path)) heard_ = answered_ = true;
-  } else if (message.kind != Kind::kPing) {
-    wake(now);
-    lanes_.on_control(now, message, origin);
-  }
-  advance(now);
+  return paths_.way_back(origin).flow;
 }
 
 void ActiveState::on_datagram(const Datagram& datagram, MutableBytes bytes, const Origin& origin) {
-  if (failed()) return on_control({.version = datagram.version}, origin);
-  const Instant now = shared_.host.now();
-  if (!on_introduction(now, datagram.introduction)) return ++shared_.counters.dropped_malformed;
+  if (failed()) {
+    on_control({.version = datagram.version}, origin);  // That answers with a reset.
+    return;
+  }
+  const Instant now = env_.host.now();
+  if (!on_introduction(now, datagram.introduction)) {
+    ++env_.counters.dropped_malformed;
+    return;
+  }
   Path* const path = paths_.find_or_add(origin.path, origin.rail != kEngineRail);
-  if (path == nullptr) return ++shared_.counters.dropped_stray;
-  heard_ = true;
-  wake(now);
-  stream_.on_ack(now, datagram.ack);
+  if (path == nullptr) {
+    ++env_.counters.dropped_stray;
+    return;
+  }
+  keepalive_.on_heard();
+  keep_ticking(now);
+  ud_sender_.stream().on_ack(now, datagram.ack);
   send_queue_.on_delivered(datagram.ack.messages);
   path->datagrams = origin.source;
   if (datagram.numbered) {
-    const bool is_wider = path->good() && !path->mtu_confirmed && datagram.mtu > path->mtu;
-    if (path->health == Path::Health::kUntried || is_wider) {
-      paths_.adopt(*path, datagram.mtu);
-      path->proven = now;
-    }
-    // A peer leaves a path that it has found silent, so ours need not wait for its turn to ping.
-    if (answer_path_ == stream_path_ && path != stream_path_ && stream_path_ != nullptr &&
-        !stream_.idle()) {
-      paths_.suspect(now, *stream_path_);
-    }
-    answer_path_ = path;
-    datagram_came_ = true;
-    if (origin.marked) acks_.on_mark();
-    room_.on_datagram(shared_.datagram_rooms[origin.rail],
-                      origin.rail == kEngineRail ? engine::charge(datagram.mtu) : 1,
-                      datagram.exhausted);
-    shared_.expect_on(origin.rail, now + more_expected());
-    if (!take_piece(datagram, bytes, now)) acks_.answer_by(now);
+    on_numbered(now, datagram, bytes, origin, *path);
   } else if (datagram.urgent) {
-    answer_path_ = path;
-    acks_.answer_by(now);
+    ud_receiver_.on_ack_request(now, *path);
   }
-  on_ended();
+  retire_or_defer();
 }
 
-// What is noted as arrived must be kept, as it is not sent again.
-bool ActiveState::take_piece(const Datagram& datagram, MutableBytes bytes, Instant now) {
-  const Fragment& fragment = datagram.fragment;
-  const std::int32_t ahead = ahead_of(idle_state_.messages_received, fragment.message);
-  const bool is_new = !fragment.data.empty() && ahead >= 0;
-  const bool is_due = is_new && ahead == 0 && !shared_.backed_up();
-  const bool is_whole = is_due && fragment.data.size() == fragment.total;
-  if (is_new && !is_whole &&
-      (ahead >= std::int32_t{kStreamDepth} || !reassembly_.add(fragment, is_due))) {
-    return false;
+void ActiveState::on_numbered(Instant now, const Datagram& datagram, MutableBytes bytes,
+                              const Origin& origin, Path& path) {
+  const bool is_wider = path.good() && !path.mtu_confirmed && datagram.mtu > path.mtu;
+  if (path.state == Path::State::kUntried || is_wider) {
+    paths_.adopt(path, datagram.mtu);
+    path.proven = now;
   }
-  if (!is_new && !fragment.data.empty()) ++shared_.counters.dropped_duplicate;
-  acks_.on_datagram(now, datagram.number, datagram.urgent);
-  if (is_whole) consume(bytes.subspan(Datagram::kHeaderSize, fragment.total));
-  if (!reassembly_.empty()) consume_held();
-  return true;
+  // A peer leaves a path that it has found silent, so this end need not wait for its turn to ping.
+  Path* const own = ud_sender_.path();
+  if (own != nullptr && ud_receiver_.answer_path() == own && &path != own &&
+      !ud_sender_.stream().idle()) {
+    validator_.revalidate(now, *own);
+  }
+  devices_.expect_more_data(origin.rail, now, paths_.joins_nics());
+  const UdReceiver::Result result = ud_receiver_.on_datagram(now, datagram, origin, path);
+  if (result == UdReceiver::Result::kRefused) return;
+  if (result == UdReceiver::Result::kWhole) {
+    consume(bytes.subspan(Datagram::kHeaderSize, datagram.fragment.total));
+  }
+  while (ud_receiver_.holds_fragments() && !failed()) {
+    const PooledMessage message = ud_receiver_.take_next();
+    if (message.buffer == nullptr) return;
+    consume(message.bytes());
+    BufferPool::give_back(*message.buffer);
+  }
 }
 
 void ActiveState::on_received(Lane& lane, MutableBytes message, Scattered* pieces) noexcept {
-  heard_ = true;
+  keepalive_.on_heard();
   if (lane.state == Lane::State::kAccepting) [[unlikely]] {
-    lanes_.confirm(lane);
-    advance(shared_.host.now());
+    lanes_.handshake().confirm(lane);
+    advance(env_.host.now());
   }
   const MessageHeader header = MessageHeader::read(message);
   if (message.size() < kMessageHeaderSize || failed() ||
       header.number != static_cast<std::uint16_t>(idle_state_.messages_received)) [[unlikely]] {
-    return on_unexpected(lane, message);
+    on_unexpected(lane, message);
+    return;
   }
   const bool progress = send_queue_.on_delivered(header.delivered);
   consume(message, pieces);
   if (progress) on_progress();
 }
 
-// A sender changes its carrier only when all is delivered. So a gap is a message that the device
-// has acknowledged and lost, and closing the lane has it sent again.
+// A sender changes its primary lane only when all is delivered. So a gap is a message that the
+// device has acknowledged and lost, and closing the lane has it sent again.
 void ActiveState::on_unexpected(Lane& lane, MutableBytes message) noexcept {
-  if (message.size() < kMessageHeaderSize || failed()) return ++shared_.counters.dropped_malformed;
-  ++shared_.counters.dropped_out_of_order;
+  if (message.size() < kMessageHeaderSize || failed()) {
+    ++env_.counters.dropped_malformed;
+    return;
+  }
+  ++env_.counters.dropped_out_of_order;
   on_error(lane, CompletionStatus::kFlushed);
 }
 
@@ -226,71 +318,82 @@ void ActiveState::consume(MutableBytes message, Scattered* pieces) noexcept {
   ++idle_state_.messages_received;
   const std::uint8_t kind = MessageHeader::read(message).kind;
   if (kind == 0) [[likely]] {
-    return shared_.deliver(message, pieces);
+    upcalls_.deliver(message, pieces);
+  } else if (kind == MessageHeader::kAwaited) {
+    on_awaited(message);
+  } else {
+    on_software_rma(message);
   }
-  kind == MessageHeader::kAwaited ? on_awaited(message) : on_software_rma(message);
 }
 
-// If the count is lost, the sender's next tick asks for it.
+// The sender waits for our count. If this acknowledgement is lost, the sender's next tick asks for
+// it.
 void ActiveState::on_awaited(MutableBytes message) noexcept {
-  if (stream_path_ != nullptr) send(shared_.host.now(), *stream_path_, {});
-  shared_.deliver(message);
+  if (const Path* const path = ud_sender_.path()) ud_sender_.send_ack(env_.host.now(), *path);
+  upcalls_.deliver(message);
 }
 
 void ActiveState::on_software_rma(MutableBytes message) noexcept {
-  const auto software_rma = SoftwareRma::decode(message);
+  const auto rma = SoftwareRma::decode(message);
   const CompletionStatus outcome =
-      software_rma ? send_queue_.on_software_rma(*software_rma) : CompletionStatus::kInvalidRequest;
-  if (outcome != CompletionStatus::kOk)
-    return fail(Fault::kDevice, device::describe(outcome), outcome);
-  const Instant now = shared_.host.now();
-  wake(now);
-  on_ended();
-  advance(now);
-}
-
-void ActiveState::consume_held() noexcept {
-  while (!failed()) {
-    const PooledMessage held = reassembly_.take(idle_state_.messages_received);
-    if (held.buffer == nullptr) return;
-    consume(held.bytes());
-    BufferPool::give_back(*held.buffer);
+      rma ? send_queue_.on_software_rma(*rma) : CompletionStatus::kInvalidRequest;
+  if (outcome != CompletionStatus::kOk) {
+    fail_with(outcome);
+    return;
   }
+  const Instant now = env_.host.now();
+  keep_ticking(now);
+  retire_or_defer();
+  advance(now);
 }
 
 void ActiveState::on_completion(Operation& operation, CompletionStatus outcome) noexcept {
   Lane& lane = *operation.lane;
   if (outcome != CompletionStatus::kOk) [[unlikely]] {
-    return on_error(lane, outcome);
+    on_error(lane, outcome);
+    return;
   }
-  lane.moved = true;
+  lane.progressed = true;
   send_queue_.on_carried(operation);
   on_progress();
 }
 
 void ActiveState::on_acknowledged(Lane& lane, std::uint32_t messages) noexcept {
-  lane.moved = true;
+  lane.progressed = true;
   send_queue_.on_acknowledged(lane, messages);
   on_progress();
 }
 
 void ActiveState::on_progress() noexcept {
-  on_ended();
-  if (send_queue_.has_waiting() || send_queue_.needs_count()) advance(shared_.host.now());
+  retire_or_defer();
+  if (send_queue_.has_waiting() || send_queue_.needs_count()) advance(env_.host.now());
 }
 
-void ActiveState::on_ended() noexcept {
-  if (shared_.delivering) [[likely]] {
+void ActiveState::retire_or_defer() noexcept {
+  if (upcalls_.allowed()) [[likely]] {
     send_queue_.retire();
   } else if (send_queue_.has_ended()) {
-    shared_.ending.enlist(*this);
+    upcalls_.defer_completions(*this);
   }
 }
 
 void ActiveState::retire() noexcept {
-  if (failed() && !lanes_.any_live()) return send_queue_.abandon();
+  if (failed() && !lanes_.set().any_live()) {
+    send_queue_.abandon();
+    return;
+  }
   send_queue_.retire();
-  advance(shared_.host.now());
+  advance(env_.host.now());
+}
+
+void ActiveState::on_probe_ended(Lane& lane, CompletionStatus outcome) noexcept {
+  if (outcome != CompletionStatus::kOk) {
+    on_error(lane, outcome);
+    return;
+  }
+  const Instant now = env_.host.now();
+  lanes_.handshake().on_probe_passed(now, lane);
+  advance(now);
 }
 
 void ActiveState::on_error(Lane& lane, CompletionStatus outcome) noexcept {
@@ -298,140 +401,156 @@ void ActiveState::on_error(Lane& lane, CompletionStatus outcome) noexcept {
       outcome == CompletionStatus::kLocalLength) {
     // No other path would do better.
     lane.path.error = outcome;
-    return fail(Fault::kDevice, device::describe(outcome), outcome);
+    fail_with(outcome);
+    return;
   }
-  // Flushed requests follow a failure, but may be seen before the event that tells of it.
   if (lane.state >= Lane::State::kAborted) return;
-  const Instant now = shared_.host.now();
-  const CompletionStatus cause =
-      outcome != CompletionStatus::kFlushed ? outcome : CompletionStatus::kOk;
-  wake(now);
-  lanes_.close(now, lane, cause);
-  cause != CompletionStatus::kOk ? paths_.mark_failed(now, lane.path, cause)
-                                 : paths_.reopen(now, lane.path);
+  const Instant now = env_.host.now();
+  keep_ticking(now);
+  // Flushed requests follow a failure, but may be seen before the event that tells its cause.
+  lanes_.close(now, lane, outcome != CompletionStatus::kFlushed ? outcome : CompletionStatus::kOk);
   advance(now);
 }
 
 void ActiveState::on_drained(Lane& lane) noexcept {
-  const Instant now = shared_.host.now();
-  lanes_.on_drained(now, lane);
-  if (failed()) shared_.ending.enlist(*this);
+  const Instant now = env_.host.now();
+  lanes_.handshake().on_drained(now, lane);
+  if (failed()) upcalls_.defer_completions(*this);
   advance(now);
 }
 
 void ActiveState::advance(Instant now) noexcept {
   while (!failed() && (paths_.take_changed() || lanes_.take_changed())) reconsider(now);
   if (!failed()) send_queue_.issue();
-  if (send_queue_.take_refusal()) {
-    fail(Fault::kDevice, device::describe(CompletionStatus::kRemoteAccess),
-         CompletionStatus::kRemoteAccess);
+  if (send_queue_.take_access_error()) fail_with(CompletionStatus::kRemoteAccess);
+  if (!failed()) {
+    ud_sender_.transmit(now);
+    if (send_queue_.needs_count()) ud_sender_.query_count(now, send_queue_.delivered());
   }
-  if (!failed()) transmit(now);
-  if (send_queue_.needs_count()) ask_for_count(now);
   // A flush may have ended as it started.
-  if (send_queue_.has_ended()) shared_.ending.enlist(*this);
+  if (send_queue_.has_ended()) upcalls_.defer_completions(*this);
   set_timer(now);
 }
 
 void ActiveState::reconsider(Instant now) {
   lanes_.follow_paths(now);
   send_queue_.set_active_lanes(lanes_.choose(now, send_queue_.primary()));
-  while (const auto closed = lanes_.take_closed()) {
+  while (const auto closed = lanes_.handshake().take_closed()) {
     send_queue_.replay(*closed, closed->peer_report.value_or(Report{send_queue_.delivered()}));
     lanes_.follow_paths(now);
   }
-  if (!lanes_.trouble().empty()) return fail(Fault::kDevice, lanes_.trouble());
-  for (const auto& lane : lanes_.all()) {
+  if (!lanes_.error().empty()) {
+    fail(Fault::kDevice, lanes_.error());
+    return;
+  }
+  for (const auto& lane : lanes_.set().all()) {
     if (lane->ready()) lane->path.mark_used();
   }
   Path* const best = paths_.best_for_datagrams();
   const bool moved = paths_.take_moved();
-  if (std::exchange(stream_path_, best) != best || moved) stream_.on_new_path();
-  if (moved) lanes_.repeat_handshakes(now);
+  ud_sender_.set_path(best, moved);
+  if (moved) lanes_.handshake().retry_now(now);
   if (best != nullptr && !std::exchange(idle_state_.ready, true)) {
-    ++shared_.counters.connections;
-    answered_ = heard_ = true;
+    ++env_.counters.connections;
+    keepalive_.on_heard();
+    stall_detector_.on_answer();
   }
   share_path(now);
-  if (paths_.nics_unreachable()) note_nics_unreachable();
+  if (paths_.nics_unreachable()) on_nics_unreachable();
 }
 
-void ActiveState::transmit(Instant now) {
-  port_was_full_ = false;
-  if (stream_path_ != nullptr && !stream_.idle()) transmit_stream(now, *stream_path_);
-  if (acks_.deadline() <= now) send(now, *answer_path_, {});
-}
-
-void ActiveState::transmit_stream(Instant now, Path& path) {
-  const DatagramPort& port = shared_.rails[path.rail]->datagrams();
-  const bool writable = path.rail != kEngineRail || shared_.port.socket->writable();
-  // Its path is still the one that it has inherited, since any pong would have ended that.
-  const Bytes introduction = idle_state_.needs_introduction ? Bytes{shared_.introduction} : Bytes{};
-  const std::size_t room = Datagram::room(path.mtu, introduction.size());
-  bool any = false;
-  for (;; any = true) {
-    Datagram datagram{.introduction = introduction};
-    const bool repairs = stream_.has_lost();
-    port_was_full_ = !writable || !port.can_send();
-    if (port_was_full_ || !stream_.poll_datagram(now, room, datagram)) break;
-    add(now, path, datagram);
-    // Some paths pass single packets and drop batches.
-    if (repairs) flush(path);
+void ActiveState::on_nics_unreachable() {
+  if (env_.settings.nic == NicUse::kRequired) {
+    fail(Fault::kDevice,
+         "both have NICs, but no path between those works, and the setting nic is required; put "
+         "their addresses in one subnet or route between them, and let UDP port 4791 pass");
+  } else if (ud_sender_.path() != nullptr && path_reporter_.take_nic_warning()) {
+    env_.log.warn_job("nic-path", explain_engines(env_.host, idle_state_, paths_));
   }
-  if (!any) return;
-  flush(path);
-  path.mark_used();
-  if (!path.mtu_confirmed) paths_.suspect(now, path);
-  shared_.expect_on(path.rail, now + more_expected());
-}
-
-void ActiveState::add(Instant now, const Path& path, Datagram& datagram) noexcept {
-  datagram.to = idle_state_.token;
-  datagram.from = shared_.address.token;
-  datagram.mtu = std::max<std::uint32_t>(path.mtu, wire::kMinMtu);
-  datagram.version = path.version;
-  datagram.ack = acks_.poll_ack(now, idle_state_.messages_received,
-                                    shared_.backed_up() ? 0 : room_.credit());
-  shared_.rails[path.rail]->datagrams().add(datagram);
-  ++(datagram.fragment.data.empty() ? shared_.counters.acks_sent : shared_.counters.datagrams_sent);
-}
-
-void ActiveState::flush(const Path& path) noexcept {
-  device::DatagramTarget target = Paths::target_of(path);
-  target.afresh = false;
-  // The peer sends its own to the number from which ours come.
-  target.source = room_.qpn(shared_.datagram_rooms[path.rail]);
-  path.status->bytes += shared_.rails[path.rail]->datagrams().flush(target, false);
-}
-
-// In a datagram, which costs nothing if the peer has ended. A queue pair would fail.
-void ActiveState::ask_for_count(Instant now) noexcept {
-  if (std::exchange(count_asked_at_, send_queue_.delivered()) != send_queue_.delivered()) {
-    next_question_ = {};
-    questions_ = 0;
-  }
-  if (now < next_question_) return;
-  next_question_ = now + kFirstQuestionRetry * (1 << questions_);
-  questions_ = std::min<std::uint8_t>(questions_ + 1, kMostQuestionDoublings);
-  if (stream_path_ == nullptr || failed()) return;
-  send(now, *stream_path_, {.urgent = true});
-  shared_.expect_on(stream_path_->rail, now + kFirstQuestionRetry);
 }
 
 void ActiveState::set_timer(Instant now) noexcept {
-  Instant due = lanes_.deadline(ticking());
+  Instant due = lanes_.handshake().deadline(ticking());
   if (!failed()) {
-    // A port that is broken is opened again only after a while.
-    const bool soon = port_was_full_ && !shared_.rails[stream_path_->rail]->datagrams().broken();
-    const Instant of_stream = stream_path_ == nullptr ? kNever
-                              : port_was_full_        ? now + (soon ? 10us : 10ms)
-                                                      : stream_.deadline();
-    due = std::min({due, paths_.deadline(), acks_.deadline(), of_stream, next_tick_});
-    if (ticking() && send_queue_.needs_count()) due = std::min(due, next_question_);
+    due = std::min(
+        {due, validator_.deadline(), ud_sender_.deadline(now), timers_.deadline(Timer::kTick)});
+    if (ticking() && send_queue_.needs_count()) due = std::min(due, ud_sender_.next_query());
   }
-  if (due >= timer_) return;
-  timer_ = due;
-  shared_.timers.emplace(due, &connection_);
+  if (due >= timers_.deadline(Timer::kWakeup)) return;
+  timers_.set(Timer::kWakeup, due);
+  timer_queue_.add(due, connection_);
+}
+
+void ActiveState::keep_ticking(Instant now) noexcept {
+  if (failed()) return;
+  idle_ticks_ = 0;
+  if (ticking()) return;
+  timers_.set(Timer::kTick, now + kTick);
+  stall_detector_.on_ticks_started();
+}
+
+bool ActiveState::on_timer(Instant now, Instant due) {
+  if (due != timers_.deadline(Timer::kWakeup)) return true;
+  timers_.stop(Timer::kWakeup);
+  stall_detector_.before_sending(now);
+  if (timers_.is_due(Timer::kTick, now)) on_tick(now);
+  if (!failed()) validator_.on_timer(now, needs_peer() && !stall_detector_.is_queued());
+  lanes_.handshake().on_timer(now, ticking());
+  advance(now);
+  return timers_.is_running(Timer::kWakeup) || failed() || lanes_.need_active_state() ||
+         !paths_.at_rest() || ud_receiver_.holds_fragments() ||
+         List<ActiveState, PendingCompletions>::holds(*this);
+}
+
+void ActiveState::on_tick(Instant now) {
+  // A gap much longer than a tick means that this process did not run, and is not held against the
+  // peer.
+  const Duration elapsed = std::min(now - timers_.deadline(Timer::kTick) + kTick, 3 * kTick / 2);
+  timers_.set(Timer::kTick, now + kTick);
+  keepalive_.on_tick();
+  ud_receiver_.on_tick();
+  // The query lets an idle log give its buffers back. While the count moves, the peer's messages
+  // bring it.
+  if (send_queue_.unconfirmed() != 0 && !stall_detector_.count_has_moved()) {
+    ud_sender_.query_count(now, send_queue_.delivered());
+  }
+  const StallDetector::Outcome outcome = stall_detector_.on_tick(now, elapsed, needs_peer());
+  if (outcome.fault != Fault::kNone) {
+    fail(outcome.fault);
+  } else if (needs_peer() || outcome.progressed) {
+    idle_ticks_ = 0;
+    if (!stall_detector_.is_queued()) validator_.on_tick(now, control_.link_changes());
+    lanes_.on_tick(now);
+    if (lanes_.need_review()) reconsider(now);
+  } else if (++idle_ticks_ == kIdleTicks) {
+    timers_.stop(Timer::kTick);
+  }
+}
+
+void ActiveState::fail_with(CompletionStatus cause) noexcept {
+  fail(Fault::kDevice, device::describe(cause), cause);
+}
+
+void ActiveState::fail(Fault fault, std::string_view detail, CompletionStatus cause) noexcept {
+  assert(fault != Fault::kNone);
+  if (failed()) return;
+  const Instant now = env_.host.now();
+  failure_ = explain_failure(env_, devices_.prober(), idle_state_, paths_, fault, detail);
+  state_ = State::kFailed;
+  fault_ = fault;
+  cause_ = cause;
+  ud_receiver_.release_credit();
+  if (fault == Fault::kDevice && ud_sender_.path() != nullptr) {
+    paths_.send(now, *ud_sender_.path(), {.kind = ControlMessage::Kind::kReset, .cause = cause});
+  }
+  send_queue_.set_active_lanes({.blocked = true});
+  lanes_.handshake().abort_all(now);
+  stall_detector_.stop();
+  timers_.stop(Timer::kTick);
+  idle_ticks_ = kIdleTicks;
+  upcalls_.defer_failure(*this);
+  upcalls_.defer_completions(*this);
+  set_timer(now);
 }
 
 }  // namespace roceway::endpoint

@@ -1,155 +1,143 @@
-// A connection while something goes on in it. It joins the paths, the stream, the lanes and the
-// sequence, and watches over the peer.
+// A connection while something goes on in it. The active state hands each event to the part that it
+// concerns, and then lets all parts catch up in advance().
 #pragma once
 
 #include <string>
 #include <string_view>
+#include <vector>
 
-#include "endpoint/liveness/failure_detector.h"
-#include "endpoint/path/paths.h"
-#include "endpoint/rc/lanes.h"
-#include "endpoint/send/send_queue.h"
-#include "endpoint/ud/ack_tracker.h"
-#include "endpoint/ud/reassembly.h"
+#include "base/timer_table.h"
+#include "endpoint/liveness/keepalive.h"
+#include "endpoint/liveness/stall_detector.h"
+#include "endpoint/local/parts.h"
 
 namespace roceway::endpoint {
 
-class ActiveState : public Link<Ending>, public Link<Failed>, public Link<AwaitingPath> {
+class ActiveState : public Link<PendingCompletions>,
+                    public Link<PendingFailure>,
+                    public Link<AwaitingPath> {
  public:
-  ActiveState(Connection& connection, Shared& shared, IdleState& idle_state);
+  ActiveState(Connection& connection, const TransportParts& parts, IdleState& idle_state);
   ~ActiveState();
 
   [[nodiscard]] Connection& connection() const noexcept { return connection_; }
   [[nodiscard]] SendQueue& send_queue() noexcept { return send_queue_; }
   [[nodiscard]] Fault fault() const noexcept { return fault_; }
   [[nodiscard]] const std::string& failure() const noexcept { return failure_; }
-  [[nodiscard]] bool failed() const noexcept { return fault_ != Fault::kNone; }
+  [[nodiscard]] bool failed() const noexcept { return state_ == State::kFailed; }
 
-  // As Connection's.
+  // Starts to look for a path, unless one is known.
   void start();
+  // Connection describes the calls from here to request_ack().
   void check() noexcept;
   void on_goodbye() noexcept;
   [[nodiscard]] std::vector<Callback> cancel(const void* owner) noexcept;
-  [[nodiscard]] bool is_stopping() const noexcept;
-  // For a message of `size` bytes that was added to the sequence, and has been written.
+  [[nodiscard]] bool is_stopping() const noexcept { return lanes_.set().any_stopping(); }
+  void request_ack() noexcept;
+  // A message of `size` bytes was added to the send queue, and has been written.
   void send_added(std::size_t size) noexcept {
     if (!send_queue_.start_added() || idle_ticks_ != 0) [[unlikely]] {
       on_submitted(size);
     }
   }
-  // For anything else that was.
+  // An operation on `size` bytes was submitted to the send queue.
   void on_submitted(std::size_t size) noexcept;
   void on_flush() noexcept;
-  void request_ack() noexcept;
   [[gnu::cold]] void fail(Fault fault, std::string_view detail = {},
                           device::CompletionStatus cause = device::CompletionStatus::kOk) noexcept;
 
-  // For the transport.
+  // The transport reports what has come over UD.
   void on_control(const ControlMessage& message, const Origin& origin);
-  // The last of a batch must be followed by advance().
+  // The last datagram of a batch must be followed by advance().
   void on_datagram(const Datagram& datagram, MutableBytes bytes, const Origin& origin);
-  // Does all that the last event has made possible, and sets the timer.
-  void advance(Instant now) noexcept;
-  // Whether a datagram may come from another port than the peer's own.
+  // Whether a datagram may come from `origin`, whose port is not the peer's own.
   [[nodiscard]] bool admits(const Origin& origin);
   // Returns the flow on which to answer.
   [[nodiscard]] std::uint8_t on_ping(Instant now, const ControlMessage& ping, const Origin& origin);
-  // The read that tries a new queue pair has ended.
-  [[gnu::cold]] void on_proof(Lane& lane, device::CompletionStatus outcome) noexcept;
-  // Another active state has made its lanes give up their place.
-  void on_evicted(Instant now) noexcept;
-  // With `pieces`, only the header of `message` is in its place.
+
+  // The transport reports the completions of lanes. With `pieces`, only the header of `message` is
+  // in its place.
   void on_received(Lane& lane, MutableBytes message, Scattered* pieces = nullptr) noexcept;
   void on_completion(Operation& operation, device::CompletionStatus outcome) noexcept;
   void on_acknowledged(Lane& lane, std::uint32_t messages) noexcept;
+  // The read that probes a new queue pair has ended.
+  [[gnu::cold]] void on_probe_ended(Lane& lane, device::CompletionStatus outcome) noexcept;
   [[gnu::cold]] void on_error(Lane& lane, device::CompletionStatus outcome) noexcept;
   void on_drained(Lane& lane) noexcept;
+
+  // Another connection has taken a permit of this one, whose lanes are closing.
+  void on_evicted(Instant now) noexcept;
+  // Does all that the last event has made possible, and sets the timer.
+  void advance(Instant now) noexcept;
   // Calls back for the operations that have ended.
   void retire() noexcept;
   // Returns false if the active state is not needed any more.
   [[nodiscard]] bool on_timer(Instant now, Instant due);
 
  private:
-  static constexpr std::uint8_t kTicksAwake = 10;
+  enum class State : std::uint8_t {
+    kPassive,  // Only the peer has used this active state, so no path is looked for.
+    kStarted,
+    kFailed,
+  };
+  enum class Timer : std::uint8_t {
+    kTick,    // Looks for stalls. It runs from an event until the connection has been idle for
+              // kIdleTicks.
+    kWakeup,  // The entry in the transport's timer queue, for the earliest deadline of all parts.
+    kCount,
+  };
 
-  // For how long after a datagram on the engine.
-  [[nodiscard]] Duration more_expected() const noexcept;
+  static constexpr std::uint8_t kIdleTicks = 10;
+
   [[nodiscard]] bool inherit_path();
   void share_path(Instant now);
+  // Returns false if `introduction` is malformed.
   [[nodiscard]] bool on_introduction(Instant now, Bytes introduction);
+  void on_numbered(Instant now, const Datagram& datagram, MutableBytes bytes, const Origin& origin,
+                   Path& path);
   [[gnu::cold]] void on_unexpected(Lane& lane, MutableBytes message) noexcept;
-  void on_progress() noexcept;
   void consume(MutableBytes message, Scattered* pieces = nullptr) noexcept;
   void on_awaited(MutableBytes message) noexcept;
   void on_software_rma(MutableBytes message) noexcept;
-  void consume_held() noexcept;
-  [[nodiscard]] bool take_piece(const Datagram& datagram, MutableBytes bytes, Instant now);
-  void on_ended() noexcept;
+  void on_progress() noexcept;
+  void retire_or_defer() noexcept;
 
+  // Chooses the lanes and the stream's path anew, after a path or a lane has changed.
   void reconsider(Instant now);
-  void note_nics_unreachable();
-  void transmit(Instant now);
-  void transmit_stream(Instant now, Path& path);
-  // Adds it to the batch for `path`, which flush() sends.
-  void add(Instant now, const Path& path, Datagram& datagram) noexcept;
-  void flush(const Path& path) noexcept;
-  void send(Instant now, const Path& path, Datagram datagram) noexcept {
-    add(now, path, datagram);
-    flush(path);
-  }
-  void ask_for_count(Instant now) noexcept;
+  void on_nics_unreachable();
+  [[gnu::cold]] void fail_with(device::CompletionStatus cause) noexcept;
   void set_timer(Instant now) noexcept;
-
-  void wake(Instant now) noexcept;
+  void keep_ticking(Instant now) noexcept;
   void on_tick(Instant now);
-  // Returns whether anything has been delivered since the last tick.
-  [[nodiscard]] bool look_for_stalls(Instant now, Duration elapsed);
-  // For a tick at which something has stalled.
-  [[nodiscard]] bool may_ping(Instant now) noexcept;
-  void look_for_stream_path(Instant now);
-  [[nodiscard]] bool ticking() const noexcept { return next_tick_ != kNever; }
+  [[nodiscard]] bool ticking() const noexcept { return timers_.is_running(Timer::kTick); }
   // Whether the peer's silence matters.
-  [[nodiscard]] bool concerned() const noexcept {
-    return send_queue_.has_work() || checking_ || (started_ && !idle_state_.ready);
+  [[nodiscard]] bool needs_peer() const noexcept {
+    return send_queue_.has_work() || keepalive_.pending() ||
+           (state_ == State::kStarted && !idle_state_.ready);
   }
 
   Connection& connection_;
-  Shared& shared_;
+  const Environment env_;  // A copy, so that reading the clock takes no further load.
+  Devices& devices_;
+  ControlChannel& control_;
+  Upcalls& upcalls_;
+  TimerQueue& timer_queue_;
+  PathReporter& path_reporter_;
   IdleState& idle_state_;
-  RemoteHost& remote_host_ = shared_.remote_host(*idle_state_.host);
-  Paths paths_{shared_, idle_state_};
-  Lanes lanes_{*this, shared_, idle_state_, paths_};
-  StreamSender stream_{idle_state_.stream, shared_.counters};
-  AckTracker acks_;
-  DatagramCredits::Share room_;
-  Reassembly reassembly_{shared_.holding};
-  SendQueue send_queue_{shared_, idle_state_, stream_};
-  FailureDetector failure_detector_;
-  ProbeTicket suspect_{shared_.suspects};
+  RemoteHost& remote_host_;
+  State state_ = State::kPassive;
+  std::uint8_t idle_ticks_ = 1;  // Never 0 unless the tick timer runs.
+  Keepalive keepalive_;
+  TimerTable<Timer> timers_;
 
-  Path* stream_path_ = nullptr;
-  Path* answer_path_ = nullptr;  // By which the peer's last datagram came.
-  std::size_t until_burst_;      // Of traffic, towards a promotion.
-  std::uint32_t delivered_at_tick_ = send_queue_.delivered();
-  Instant timer_ = kNever;
-  Instant next_tick_ = kNever;
-  Instant stalled_since_ = kNever;
-  // Of ask_for_count().
-  Instant next_question_{};
-  std::uint32_t count_asked_at_ = 0;
-  std::uint8_t questions_ = 0;   // Since the count last moved.
-  std::uint8_t idle_ticks_ = 1;  // Not 0 unless it is ticking.
-  bool started_ = false;
-  bool checking_ = false;
-  bool heard_ = false;  // Since the last check().
-  bool port_was_full_ = false;
-  // Since the last tick.
-  bool stream_was_busy_ = false;
-  bool was_concerned_ = false;
-  bool datagram_came_ = false;
-  bool answered_ = false;
-  bool stalled_ = false;
-  bool resting_ = false;  // It is long silent, and waits for its turn.
+  Paths paths_;
+  PathValidator validator_;
+  Lanes lanes_;
+  UdReceiver ud_receiver_;
+  UdSender ud_sender_;
+  SendQueue send_queue_;
+  StallDetector stall_detector_;
+
   Fault fault_ = Fault::kNone;
   device::CompletionStatus cause_ = device::CompletionStatus::kOk;
   std::string failure_;

@@ -7,14 +7,14 @@
 
 namespace roceway::endpoint {
 
-Connection::Connection(Shared& shared, const Address& peer, bool introduced)
-    : shared_{shared},
-      idle_state_{&shared.intern(peer, introduced), peer.token, peer.control_qpn, peer.port} {}
+Connection::Connection(const TransportParts& parts, const Address& peer, bool introduced)
+    : parts_{parts},
+      idle_state_{&parts.hosts.intern(peer, introduced), peer.token, peer.control_qpn, peer.port} {}
 
 Connection::~Connection() = default;
 
-void Connection::wake() {
-  active_state_ = std::make_unique<ActiveState>(*this, shared_, idle_state_);
+void Connection::activate() {
+  active_state_ = std::make_unique<ActiveState>(*this, parts_, idle_state_);
 }
 
 void Connection::on_timer(Instant now, Instant due) {
@@ -34,12 +34,13 @@ void Connection::on_goodbye() noexcept {
 }
 
 bool Connection::has_room() const noexcept {
-  return active_state_ ? active_state_->send_queue().has_room() : !shared_.buffers.large.exhausted();
+  return active_state_ ? active_state_->send_queue().has_room()
+                       : !parts_.send_buffers.large.exhausted();
 }
 
 std::byte* Connection::reserve(std::uint8_t id, std::size_t size) noexcept {
-  assert(size <= shared_.buffers.max_message);
   SendQueue& send_queue = active_state().send_queue();
+  assert(size <= send_queue.max_message());
   std::byte* const place = send_queue.has_room() ? send_queue.add_message(id, size) : nullptr;
   if (place == nullptr) request_ack();  // Room comes back with acknowledgements.
   return place;
@@ -48,7 +49,7 @@ std::byte* Connection::reserve(std::uint8_t id, std::size_t size) noexcept {
 void Connection::commit(std::size_t size) noexcept { active_state_->send_added(size); }
 
 Buffer* Connection::reserve_largest() noexcept {
-  Buffer* const buffer = has_room() ? shared_.buffers.large.take() : nullptr;
+  Buffer* const buffer = has_room() ? parts_.send_buffers.large.take() : nullptr;
   if (buffer == nullptr) request_ack();
   return buffer;
 }

@@ -8,20 +8,20 @@
 
 #include "endpoint/idle_state.h"
 #include "endpoint/liveness/silence.h"
-#include "endpoint/send/send_log.h"
 #include "endpoint/operation.h"
+#include "endpoint/send/send_log.h"
 
 namespace roceway::endpoint {
 
 class ActiveState;
-struct Shared;
+struct TransportParts;
 
 // Messages and operations start in the order of their submission, and operations end in it. They
 // may be submitted before the peer has answered. A connection that is idle, and has no RC queue
 // pair, keeps only its idle state.
 class Connection {
  public:
-  Connection(Shared& shared, const Address& peer, bool introduced);
+  Connection(const TransportParts& parts, const Address& peer, bool introduced);
   Connection(const Connection&) = delete;
   Connection& operator=(const Connection&) = delete;
   ~Connection();
@@ -91,16 +91,16 @@ class Connection {
   [[nodiscard]] bool inactive() const noexcept { return !active_state_; }
   [[nodiscard]] ActiveState& active_state() {
     if (!active_state_) [[unlikely]] {
-      wake();
+      activate();
     }
     return *active_state_;
   }
   void on_timer(Instant now, Instant due);
 
  private:
-  [[gnu::cold, gnu::noinline]] void wake();
+  [[gnu::cold, gnu::noinline]] void activate();
 
-  Shared& shared_;
+  const TransportParts& parts_;
   IdleState idle_state_;
   std::unique_ptr<ActiveState> active_state_;
 };

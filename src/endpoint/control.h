@@ -12,6 +12,12 @@
 
 namespace roceway::endpoint {
 
+// A ping carries the time at which it was sent in this unit, modulo 2^32.
+inline constexpr Duration kStampUnit = 64ns;
+constexpr std::uint32_t stamp_of(Instant now) noexcept {
+  return static_cast<std::uint32_t>(now.time_since_epoch() / kStampUnit);
+}
+
 // What one end of a closed queue pair had received through it.
 struct Report {
   std::uint32_t messages = 0;  // The number of the next that its connection expects.
@@ -72,9 +78,9 @@ struct ControlMessage {
   device::CompletionStatus cause = device::CompletionStatus::kOk;
   Reason reason = Reason::kOutdated;
   // In a request.
-  std::uint8_t slot = 0;   // As Lane's.
-  bool needs_probe = false;   // The same.
-  bool may_evict = false;  // The requester is so busy that an idle peer is to make room for it.
+  std::uint8_t slot = 0;     // As Lane's.
+  bool needs_probe = false;  // The same.
+  bool may_evict = false;    // The requester is so busy that an idle peer is to make room for it.
   bool for_transfers =
       false;  // It moves so much between the NICs that it is to have a place anyway.
   // In a pong.

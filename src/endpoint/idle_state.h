@@ -26,8 +26,9 @@ struct IdleState {
   Token token{};
   Qpn control_qpn{};
   std::uint16_t port = 0;
-  bool ready = false;         // A path has been found, at some time.
-  bool needs_introduction : 1 = false;  // It has started on its host's path, and the peer may not know us.
+  bool ready = false;  // A path has been found, at some time.
+  bool needs_introduction : 1 =
+      false;                  // It has started on its host's path, and the peer may not know us.
   bool on_nic : 1 = false;    // The same for a path between NICs.
   std::uint8_t flow : 4 = 0;  // Ours, on `path`.
   std::uint32_t messages_sent = kFirstNumber;

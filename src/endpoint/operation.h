@@ -43,6 +43,9 @@ struct Operation : Link<Operation> {
     kFence,  // And nothing after it starts before that.
   };
 
+  [[nodiscard]] bool is_transfer() const noexcept {
+    return kind == Kind::kWrite || kind == Kind::kRead;
+  }
   [[nodiscard]] bool is_atomic() const noexcept {
     return kind >= Kind::kCompareSwap && kind <= Kind::kSwap;
   }
@@ -63,12 +66,12 @@ struct Operation : Link<Operation> {
   bool lacked_nics = false;  // It or a part of it needed them, and so it fails.
   bool cancelled =
       false;  // It is not to start, or to start again, and `local` is not to be touched.
-  bool has_copy = false;           // `local` lies in one of the sequence's copies.
-  std::uint32_t position = 0;      // In the send log, of the first message that follows it.
-  std::uint32_t number = 0;        // Of its message, or of the next one after it.
-  std::uint32_t ticket = 0;        // Which write of its lane it is, or what its reply quotes.
-  Lane* lane = nullptr;            // Null on the stream.
-  Buffer* software_rma = nullptr;  // The message that stands for it.
+  bool has_copy = false;       // `local` lies in one of the sequence's copies.
+  std::uint32_t position = 0;  // In the send log, of the first message that follows it.
+  std::uint32_t number = 0;    // Of its message, or of the next one after it.
+  std::uint32_t ticket = 0;    // Which write of its lane it is, or what its reply quotes.
+  Lane* lane = nullptr;        // Null on the stream.
+  Buffer* message = nullptr;   // Holds the message that stands for it, while that is in flight.
 
   Buffer* buffer = nullptr;  // Its own, if it has one.
   MutableBytes local;        // In that buffer, or the caller's memory.

@@ -6,12 +6,12 @@
 #include <unordered_map>
 #include <vector>
 
+#include "base/timer_table.h"
 #include "endpoint/connection.h"
-#include "endpoint/shared.h"
+#include "endpoint/local/datagram_router.h"
+#include "endpoint/local/parts.h"
 
 namespace roceway::endpoint {
-
-struct Origin;
 
 // One thread at a time calls into a transport and its connections.
 class Transport {
@@ -21,28 +21,32 @@ class Transport {
   // Throws Error.
   Transport(const Environment& environment, Memory& memory, Listener& listener);
 
-  [[nodiscard]] const Address& address() const noexcept { return shared_.address; }
-  // What it can do on all of its devices.
+  [[nodiscard]] const Address& address() const noexcept { return control_.address(); }
+  // What the transport can do on all of its devices.
   [[nodiscard]] device::Capabilities capabilities() const noexcept;
-  [[nodiscard]] std::size_t max_message() const noexcept { return shared_.buffers.max_message; }
-  [[nodiscard]] std::size_t max_copy() const noexcept { return shared_.buffers.max_copy(); }
+  [[nodiscard]] std::size_t max_message() const noexcept { return send_buffers_.max_message; }
+  [[nodiscard]] std::size_t max_copy() const noexcept { return send_buffers_.max_copy(); }
   // The one connection to `peer`, which lives as long as the transport. Paths are looked for in
   // the background.
   [[nodiscard]] Connection& connect(const Address& peer);
 
-  // Does what is due, and calls the listener and the operations' callbacks. Returns how much.
+  // Does what is due, and calls the listener and the operations' callbacks. Returns the number of
+  // events.
   unsigned progress() noexcept;
-  // The same without any call back, for a thread from which the layer above cannot take them: it
-  // acknowledges, repairs and answers, and queues the rest for the next progress().
+  // Like progress() without any call back, for a thread from which the layer above cannot take
+  // them: it acknowledges, repairs and answers, and queues the rest for the next progress().
   unsigned maintain() noexcept;
-  // Whether progress() has something to report.
-  [[nodiscard]] bool has_news() const noexcept {
-    return !shared_.deferred.empty() || !shared_.ending.empty() || !shared_.failed.empty();
-  }
+  // Whether progress() has deferred calls to make.
+  [[nodiscard]] bool has_news() const noexcept { return upcalls_.has_deferred(); }
   void add_wakeups(Wakeups& wakeups) noexcept;
 
  private:
-  [[gnu::cold]] unsigned report_news() noexcept;
+  enum class Timer : std::uint8_t {
+    kHousekeeping,  // Reopens broken UD queue pairs, follows links, and trims registration caches.
+    kIdlePoll,      // Reads an engine that expects no traffic, for newcomers.
+    kCount,
+  };
+
   unsigned poll() noexcept;
   void watch_idle_descriptors() noexcept;
   [[gnu::cold]] void on_descriptor_ready() noexcept;
@@ -50,35 +54,40 @@ class Transport {
   void on_receive(RailDevice& rail, const device::Completion& completion) noexcept;
   [[gnu::noinline]] void on_scattered(Lane& lane, MutableBytes message,
                                       std::span<const Bytes> pieces) noexcept;
-  void on_datagram(MutableBytes bytes, const Origin& origin);
-  // Answers the datagrams that have come together, all at once.
-  void end_batch() noexcept;
-  void on_control(const ControlMessage& message, const Origin& origin);
-  [[nodiscard]] Connection* find(Token token, const Origin& origin) noexcept;
-  // The same, and a peer that has introduced itself gets a connection if it has none.
-  [[nodiscard]] Connection* meet(Token token, Bytes introduction, const Origin& origin);
 
   unsigned run_timers() noexcept;
   [[gnu::cold]] unsigned drain_devices(unsigned most_polls) noexcept;
-  void close_lanes() noexcept;
+  void drain_lanes() noexcept;
   void reopen_ports() noexcept;
 
-  Shared shared_;
-  std::unordered_map<Token, Connection> connections_;
+  const Environment env_;
+  const Token token_;
+  HostDirectory hosts_;
+  PathReporter path_reporter_;
+  // The pools outlive the devices, which may still hold their buffers.
+  SendBuffers send_buffers_;
+  ReassemblyPool reassembly_pool_;
+  Pool<Operation> operations_;
+  std::vector<device::SendRequest> request_chain_;
+  Devices devices_;
+  ControlChannel control_;
+  Upcalls upcalls_;
+  TimerQueue timer_queue_;
+  SweepBudget sweep_budget_;
+  ProbeQueue probe_queue_;
+  RcResources rc_resources_;
+  const TransportParts parts_;
+  DatagramRouter router_;  // It owns the connections, which use all of the above until they end.
+
   std::array<device::Completion, 16> completions_{};
-  // Those of messages that are deferred, so that their senders wait.
-  std::vector<std::pair<RailDevice*, Buffer*>> withheld_;
-  Connection* batch_from_ = nullptr;
-  Instant now_;  // As last read.
+  Instant now_;  // The last reading of the clock.
+  TimerTable<Timer> timers_;
   unsigned polls_ = 0;
   unsigned polls_while_due_ = 0;
   Instant timers_due_since_ = kNever;
-  Instant next_chores_{};
-  Instant next_idle_poll_{};
   Wakeups idle_wakeups_;
-  bool watched_ = false;  // The port's idle watch has all descriptors that a poll would read.
-  bool probed_ = false;
-  bool woken_ = false;  // A descriptor that is not polled every time may be readable.
+  bool watched_ = false;  // The idle watch has all descriptors that a poll would read.
+  bool woken_ = false;    // A descriptor that is not polled every time may be readable.
 };
 
 }  // namespace roceway::endpoint

@@ -205,9 +205,21 @@ TEST(Datagram, SurvivesTheRoundTrip) {
   const Datagram after = Datagram::decode(bytes).value();
   EXPECT_EQ(after.exhausted, 8);
   const auto fields = [](const Datagram& d) {
-    return std::tuple{d.to,        d.from,       d.mtu,           d.version,      d.numbered,
-                      d.urgent,    d.number,     d.ack.largest,   d.ack.seen,     d.ack.messages,
-                      d.ack.delay, d.ack.credit, d.fragment.message, d.fragment.offset, d.fragment.total};
+    return std::tuple{d.to,
+                      d.from,
+                      d.mtu,
+                      d.version,
+                      d.numbered,
+                      d.urgent,
+                      d.number,
+                      d.ack.largest,
+                      d.ack.seen,
+                      d.ack.messages,
+                      d.ack.delay,
+                      d.ack.credit,
+                      d.fragment.message,
+                      d.fragment.offset,
+                      d.fragment.total};
   };
   EXPECT_EQ(bytes.size(), Datagram::kHeaderSize + data.size());
   EXPECT_TRUE(fields(after) == fields(before));

@@ -5,36 +5,37 @@
 namespace roceway::endpoint {
 namespace {
 
-std::string list_paths(const Shared& shared, const Paths& paths, std::string_view said) {
+std::string list_paths(const fabric::Host& host, const Paths& paths, std::string_view said) {
   std::string text;
   for (const auto& path : paths.all()) {
     const std::string state = describe_state(*path);
-    text += (text.empty() ? ". Paths: " : ". ") + describe(shared.host, *path) + ": " +
+    text += (text.empty() ? ". Paths: " : ". ") + describe(host, *path) + ": " +
             (state != said ? state : "as above");
   }
   return text;
 }
 
-std::string explain_no_route(const Shared& shared, const PeerHost& peer) {
+std::string explain_no_route(const fabric::Host& host, const PeerHost& peer) {
   std::string text = "there is no route to";
   for (const Contact& contact : peer.contacts) text += ' ' + contact.ip.text();
   text += " from";
-  for (const fabric::Rail& rail : shared.host.rails()) {
+  for (const fabric::Rail& rail : host.rails()) {
     text += ' ' + rail.interface + " (" + rail.address.text() + ')';
   }
   return text + "; likely the hosts share no network, or ROCEWAY_RAILS leaves it out";
 }
 
-bool all_may_miss_the_peer(const Shared& shared, const IdleState& idle_state, const Paths& paths) {
+bool all_may_miss_the_peer(const fabric::Host& host, const IdleState& idle_state,
+                           const Paths& paths) {
   return !idle_state.has_answered() && std::ranges::all_of(paths.all(), [&](const auto& path) {
-    return may_miss_the_peer(shared.host, *idle_state.host, *path);
+    return may_miss_the_peer(host, *idle_state.host, *path);
   });
 }
 
-// Empty if no answer by TCP has shown a translation.
-std::string explain_translation(const Shared& shared, const Paths& paths) {
+// Returns an empty text if no answer by TCP has shown a translation.
+std::string explain_translation(const fabric::LivenessProber& prober, const Paths& paths) {
   for (const auto& path : paths.all()) {
-    if (const auto seen = shared.port.prober->translation_on(path->path)) {
+    if (const auto seen = prober.translation_on(path->path)) {
       return "addresses are translated (NAT) on the way, so that packets from " +
              path->path.local.text() + " arrive from " + seen->text() +
              ", and RoCE's checksum covers the addresses; exempt the traffic between the job's "
@@ -44,10 +45,12 @@ std::string explain_translation(const Shared& shared, const Paths& paths) {
   return {};
 }
 
-std::string explain_cause(const Shared& shared, const IdleState& idle_state, const Paths& paths,
-                          Fault fault, std::string_view detail) {
+std::string explain_cause(const Environment& environment, const fabric::LivenessProber& prober,
+                          const IdleState& idle_state, const Paths& paths, Fault fault,
+                          std::string_view detail) {
+  const fabric::Host& host = environment.host;
   const std::string port = std::to_string(idle_state.port);
-  const std::string seconds = std::to_string(shared.settings.peer_timeout / 1s) + " s";
+  const std::string seconds = std::to_string(environment.settings.peer_timeout / 1s) + " s";
   switch (fault) {
     case Fault::kDead:
       // A port that has never answered may never have been open to us.
@@ -64,10 +67,10 @@ std::string explain_cause(const Shared& shared, const IdleState& idle_state, con
       return "the process there has not answered for " + seconds +
              ", and this one has no file descriptor, port or memory left to ask its host whether "
              "it is only stopped; see ulimit -n on " +
-             shared.host.name();
+             host.name();
     case Fault::kUnreachable:
-      if (all_may_miss_the_peer(shared, idle_state, paths)) {
-        return "every address that it has published is also one of " + shared.host.name() +
+      if (all_may_miss_the_peer(host, idle_state, paths)) {
+        return "every address that it has published is also one of " + host.name() +
                "'s own, and it has not answered there for " + seconds +
                "; likely both hosts have the same local networks, so name the one that joins "
                "them in ROCEWAY_RAILS";
@@ -75,14 +78,14 @@ std::string explain_cause(const Shared& shared, const IdleState& idle_state, con
       return "the host has not answered for " + seconds +
              "; likely it or a link is down, or a firewall drops UDP and TCP port " + port;
     case Fault::kUdpBlocked:
-      if (std::string cause = explain_translation(shared, paths); !cause.empty()) return cause;
+      if (std::string cause = explain_translation(prober, paths); !cause.empty()) return cause;
       return "the process answers by TCP, but has not by UDP for " + seconds +
              "; likely a firewall drops UDP, so open port " + port +
              " and the rest of ROCEWAY_PORTS" + (idle_state.on_nic ? ", and 4791" : "");
     case Fault::kReset:
       return "the process there has given up the connection; see its own message";
     case Fault::kNoRoute:
-      return explain_no_route(shared, *idle_state.host);
+      return explain_no_route(host, *idle_state.host);
     default:
       return std::string{detail};
   }
@@ -90,32 +93,37 @@ std::string explain_cause(const Shared& shared, const IdleState& idle_state, con
 
 }  // namespace
 
-std::string explain_failure(const Shared& shared, const IdleState& idle_state, const Paths& paths,
-                            Fault fault, std::string_view detail) {
-  return shared.host.name() + (idle_state.has_answered() ? " has lost " : " cannot reach ") +
-         idle_state.host->name + ": " + explain_cause(shared, idle_state, paths, fault, detail) +
-         list_paths(shared, paths, detail);
+std::string explain_failure(const Environment& environment, const fabric::LivenessProber& prober,
+                            const IdleState& idle_state, const Paths& paths, Fault fault,
+                            std::string_view detail) {
+  const fabric::Host& host = environment.host;
+  return host.name() + (idle_state.has_answered() ? " has lost " : " cannot reach ") +
+         idle_state.host->name + ": " +
+         explain_cause(environment, prober, idle_state, paths, fault, detail) +
+         list_paths(host, paths, detail);
 }
 
-std::string explain_stop(const Shared& shared, const IdleState& idle_state, const Paths& paths) {
+std::string explain_stop(const fabric::Host& host, const IdleState& idle_state,
+                         const Paths& paths) {
   const Path* const best = paths.best_for_datagrams();
-  return shared.host.name() + " waits for a process on " + idle_state.host->name + " over " +
-         describe(shared.host, best != nullptr ? *best : *paths.all().front()) +
+  return host.name() + " waits for a process on " + idle_state.host->name + " over " +
+         describe(host, best != nullptr ? *best : *paths.all().front()) +
          " that is stopped, as by a debugger or the scheduler";
 }
 
-std::string explain_stall(const Shared& shared, const IdleState& idle_state, const Path& path) {
-  return shared.host.name() + " has got nothing through its RC queue pair with " +
-         idle_state.host->name + " over " + describe(shared.host, path) +
+std::string explain_stall(const fabric::Host& host, const IdleState& idle_state, const Path& path) {
+  return host.name() + " has got nothing through its RC queue pair with " + idle_state.host->name +
+         " over " + describe(host, path) +
          ", though pings return, and goes on over UD for now; likely that process takes no " +
          "messages, or a firewall drops RC packets";
 }
 
-std::string explain_engines(const Shared& shared, const IdleState& idle_state, const Paths& paths) {
-  return shared.host.name() + " and " + idle_state.host->name +
+std::string explain_engines(const fabric::Host& host, const IdleState& idle_state,
+                            const Paths& paths) {
+  return host.name() + " and " + idle_state.host->name +
          " have NICs, but no path between those works, so their engines talk; likely the NICs "
          "share no network, or a firewall or router does not pass UDP port 4791" +
-         list_paths(shared, paths, {});
+         list_paths(host, paths, {});
 }
 
 }  // namespace roceway::endpoint

@@ -9,15 +9,17 @@
 
 namespace roceway::endpoint {
 
-// Names both hosts, the likely cause, the remedy, and each path with how it failed.
-[[nodiscard]] std::string explain_failure(const Shared& shared, const IdleState& idle_state,
-                                          const Paths& paths, Fault fault, std::string_view detail);
-[[nodiscard]] std::string explain_stop(const Shared& shared, const IdleState& idle_state,
+// The text names both hosts, the likely cause, the remedy, and each path with how it failed.
+[[nodiscard]] std::string explain_failure(const Environment& environment,
+                                          const fabric::LivenessProber& prober,
+                                          const IdleState& idle_state, const Paths& paths,
+                                          Fault fault, std::string_view detail);
+[[nodiscard]] std::string explain_stop(const fabric::Host& host, const IdleState& idle_state,
                                        const Paths& paths);
-// Why two hosts with NICs talk through their engines.
-[[nodiscard]] std::string explain_engines(const Shared& shared, const IdleState& idle_state,
+// Says why two hosts with NICs talk through their engines.
+[[nodiscard]] std::string explain_engines(const fabric::Host& host, const IdleState& idle_state,
                                           const Paths& paths);
-[[nodiscard]] std::string explain_stall(const Shared& shared, const IdleState& idle_state,
+[[nodiscard]] std::string explain_stall(const fabric::Host& host, const IdleState& idle_state,
                                         const Path& path);
 
 }  // namespace roceway::endpoint

@@ -15,7 +15,7 @@ enum class Fault : std::uint8_t {
   kNone,
   kDead,
   kRefused,   // It is silent and its TCP port is refused, which a firewall does too.
-  kShortage,  // It is silent, and this process lacks the means to ask why.
+  kShortage,  // It is silent, and this process lacks the means to probe why.
   kUnreachable,
   kUdpBlocked,
   kNoRoute,
@@ -33,7 +33,7 @@ class SilenceClassifier {
   static constexpr Duration kTick = 100ms;
 
   struct Actions {
-    bool ask = false;         // The peer's kernel, anew.
+    bool probe = false;       // The peer's kernel, anew.
     bool warn = false;        // That the peer is stopped. Once for each silence.
     bool is_stopped = false;  // For so long that it has been warned of.
     Fault fault = Fault::kNone;
@@ -42,11 +42,11 @@ class SilenceClassifier {
   // The peer has shown that a path to it works.
   void on_progress() noexcept { *this = SilenceClassifier{}; }
   // Nobody has looked for a while.
-  void rest() noexcept { warned_ = std::exchange(*this, SilenceClassifier{}).warned_; }
+  void suspend() noexcept { warned_ = std::exchange(*this, SilenceClassifier{}).warned_; }
 
-  // `presence` is the latest answer to an `ask`, and kAsking before the first.
+  // `presence` is the latest answer to an `probe`, and kAsking before the first.
   [[nodiscard]] Actions on_tick(Duration elapsed, fabric::Presence presence,
-                               Duration limit) noexcept {
+                                Duration limit) noexcept {
     using fabric::Presence;
     if (presence == Presence::kGone) return {.fault = Fault::kDead};
     if (presence == Presence::kStopped || presence == Presence::kListening) {
@@ -62,10 +62,10 @@ class SilenceClassifier {
     }
     stopped_ = {};
     silent_ += elapsed;
-    const bool ask = probe_is_due(elapsed);
-    if (presence != Presence::kAsking || ask) verdict_ = verdict_for(presence);
+    const bool probe = probe_is_due(elapsed);
+    if (presence != Presence::kAsking || probe) verdict_ = verdict_for(presence);
     if (silent_ >= limit) return {.fault = verdict_};
-    return {.ask = ask};
+    return {.probe = probe};
   }
 
  private:

@@ -31,7 +31,7 @@ class RailDevice {
   [[nodiscard]] std::uint8_t number() const noexcept { return static_cast<std::uint8_t>(rail_); }
 
   // Posts more receive buffers. Returns false if they cannot all be had.
-  [[nodiscard]] bool stock(std::size_t count) noexcept {
+  [[nodiscard]] bool post_receives(std::size_t count) noexcept {
     receives_.try_again();
     for (std::size_t i = 0; i < count; ++i) {
       Buffer* const buffer = receives_.take();
@@ -41,9 +41,9 @@ class RailDevice {
     return true;
   }
   // Sees to the buffers of one more queue pair.
-  [[nodiscard]] bool stock_for_one_more() noexcept {
+  [[nodiscard]] bool post_receives_for_new_lane() noexcept {
     if (lanes_.size() < stocked_for_) return true;
-    const bool stocked = stock(device_->capabilities().own_receives);
+    const bool stocked = post_receives(device_->capabilities().own_receives);
     stocked_for_ += stocked ? 1 : 0;
     return stocked;
   }

@@ -19,6 +19,16 @@ struct SendBuffers {
         large{memory, buffer_for(largest)},
         replies{memory, buffer_for(kMaxMessage), 1U << kEngineRail} {}
 
+  // Gives each pool for sends its first slab, so that no send depends on memory that can still be
+  // registered. Returns false if that fails.
+  [[nodiscard]] bool preallocate() noexcept {
+    for (BufferPool* const pool : {&small, &medium, &large}) {
+      Buffer* const buffer = pool->take();
+      if (buffer == nullptr) return false;
+      BufferPool::give_back(*buffer);
+    }
+    return true;
+  }
   // The most that an operation copies.
   [[nodiscard]] std::size_t max_copy() const noexcept { return std::min(max_message, kMaxMessage); }
 
@@ -26,13 +36,16 @@ struct SendBuffers {
   BufferPool small;
   BufferPool medium;
   BufferPool large;
-  BufferPool replies;  // To the reads of a peer that has no NIC, and so asks for more at a time.
+  // For replies to the reads of a peer that has no NIC, and so asks for more at a time.
+  BufferPool replies;
 };
 
 class BufferShare {
  public:
   explicit BufferShare(SendBuffers& buffers) noexcept : buffers_{buffers} {}
 
+  [[nodiscard]] std::size_t max_message() const noexcept { return buffers_.max_message; }
+  [[nodiscard]] std::size_t max_copy() const noexcept { return buffers_.max_copy(); }
   // Whether take() will succeed. A peer that is stopped must not hold all of the large buffers,
   // and each peer may have one.
   [[nodiscard]] bool has_room() const noexcept {
@@ -41,7 +54,7 @@ class BufferShare {
   }
   [[nodiscard]] bool is_quarter_used() const noexcept { return large_ >= kMostLarge / 4; }
 
-  // Null if none is to be had.
+  // Returns null if no buffer is to be had.
   [[nodiscard]] Buffer* take(std::size_t size) noexcept {
     Buffer* buffer = size <= buffers_.small.buffer_size()    ? buffers_.small.take()
                      : size <= buffers_.medium.buffer_size() ? buffers_.medium.take()
@@ -58,7 +71,7 @@ class BufferShare {
     if (buffer.pool == &buffers_.large) --large_;
     BufferPool::give_back(buffer);
   }
-  // For one that was taken from the large pool itself.
+  // Counts a buffer that the caller took from the large pool directly.
   void adopt_large() noexcept { ++large_; }
 
  private:

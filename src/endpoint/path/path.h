@@ -3,72 +3,114 @@
 
 #include <cstdint>
 #include <optional>
-#include <utility>
 
 #include "base/counters/rail_table.h"
-#include "base/time.h"
+#include "base/timer_table.h"
 #include "endpoint/path/flows.h"
 #include "endpoint/path/routes.h"
 
 namespace roceway::endpoint {
 
 struct Path : Route {
-  enum class Health : std::uint8_t { kUntried, kGood, kLost };
+  enum class State : std::uint8_t {
+    kUntried,
+    kValid,
+    kSuspect,  // Still in use, but it has just been silent, or a queue pair on it was closed.
+    kFailed,
+  };
+  // How far the path has come. Each value implies those between kNeverWorked and itself.
+  enum class History : std::uint8_t {
+    kNeverWorked,
+    kWorked,
+    kCarriedData,     // The user is told when such a path fails.
+    kLossUnreported,  // It has failed, and the report waits until the new path is certain.
+  };
+  enum class Timer : std::uint8_t {
+    kRevalidation,  // Tries a failed or silent path again, or a narrow one at its full size.
+    kCount,
+  };
 
-  // Rounds of pings, until there is a verdict.
+  // A path validation: rounds of pings, until there is a verdict.
   struct Validation {
-    std::uint32_t goal = 0;  // The size that is to pass. 0 while there is no examination.
-    std::uint32_t best = 0;  // The largest that has.
+    std::uint32_t goal = 0;  // The size that is to pass. 0 while no validation runs.
+    std::uint32_t best = 0;  // The largest size that has passed.
     std::uint32_t rounds = 0;
-    std::uint32_t pinged = 0;  // The last round in which the engines' answer set off a NIC's ping.
-    std::uint16_t silent = 0;  // The last rounds, in which nothing came back.
-    std::uint8_t missed = 0;   // Those of them in which another path did answer.
-    std::uint8_t narrow = 0;   // Rounds in which only smaller pings came back.
-    bool answered = false;     // In this round.
-    std::optional<std::uint8_t> peer_flow{};  // To which the pings ask the peer to move.
+    std::uint32_t pinged = 0;  // The last round in which the engines' pong set off a NIC's ping.
+    std::uint16_t silent = 0;  // The number of rounds since a ping was last answered.
+    std::uint8_t missed = 0;   // The number of silent rounds in which another path did answer.
+    std::uint8_t narrow = 0;   // The number of rounds in which only smaller pings were answered.
+    bool answered = false;     // A ping was answered in this round.
+    std::optional<std::uint8_t> peer_flow{};  // The flow to which the pings ask the peer to move.
     Instant silent_since{};
-    // The round in which another flow was first answered, or 0, and when.
+    // The round in which a ping on another flow was first answered, or 0, and the time of that.
     std::uint32_t passed_in = 0;
     Instant passed_at{};
-    Instant swept{};  // When its other flows were last tried, or else when it began.
+    Instant swept{};  // When the other flows were last tried, or else when the validation began.
   };
 
   explicit Path(const Route& route) noexcept : Route{route} {}
 
-  [[nodiscard]] bool good() const noexcept { return health == Health::kGood; }
+  [[nodiscard]] bool good() const noexcept { return state == State::kValid || is_suspect(); }
+  [[nodiscard]] bool is_suspect() const noexcept { return state == State::kSuspect; }
+  [[nodiscard]] bool has_worked() const noexcept { return history >= History::kWorked; }
+  [[nodiscard]] bool has_carried_data() const noexcept { return history >= History::kCarriedData; }
   [[nodiscard]] bool validating() const noexcept { return validation.goal != 0; }
-  [[nodiscard]] bool carries_datagrams() const noexcept { return datagrams != Qpn{} && !ud_blocked; }
-  void mark_used() noexcept {
-    if (!std::exchange(used, true) && status->state == RailState::kIdle) {
-      status->state = RailState::kUp;
-    }
+  [[nodiscard]] bool carries_datagrams() const noexcept {
+    return datagrams != Qpn{} && !ud_blocked;
   }
 
-  Health health = Health::kUntried;
-  std::uint32_t mtu = 0;  // Proven.
-  bool mtu_confirmed = false;   // No larger one is being tried, so a queue pair may be made for it.
-  bool mtu_raised = false;   // Since its queue pair was made.
-  bool doubted = false;   // It is good, and has just been silent or given trouble.
-  bool used = false;      // It has carried data, so its loss is news.
-  bool unreported = false;
-  bool was_good = false;
+  void mark_used() noexcept {
+    if (has_carried_data()) return;
+    history = History::kCarriedData;
+    if (status->state == RailState::kIdle) status->state = RailState::kUp;
+  }
+  // Ends the validation, and schedules the next. With `back_off`, the one after that comes twice as
+  // late.
+  void revalidate_later(Instant now, bool back_off) noexcept {
+    // A rail that has carried data is looked for twice a second, unless it keeps failing.
+    constexpr Duration kFirstDelay = 500ms;
+    constexpr int kMostDoublings = 6;
+    validation = {};
+    timers.set(Timer::kRevalidation,
+               now + kFirstDelay * (1 << std::min<int>(backoffs, kMostDoublings)));
+    if (back_off && backoffs < 0xff) ++backoffs;
+  }
+
+  State state = State::kUntried;
+  History history = History::kNeverWorked;
+  std::uint32_t mtu = 0;  // The largest size that is proven to pass.
+  // No larger MTU is being tried, so a queue pair may be made for this one.
+  bool mtu_confirmed = false;
+  bool mtu_raised = false;  // The MTU has grown since the path's queue pair was made.
   bool had_queue_pair = false;
-  // No flow carries its NICs' datagrams, and RC queue pairs are to show whether theirs do better.
+  // No flow carries the NICs' datagrams, and RC queue pairs are to show whether theirs do better.
   bool ud_blocked = false;
-  std::uint8_t moves = 0;  // Counts its changes of flow, which outdate its queue pairs.
+  std::uint8_t moves = 0;  // Counts the path's changes of flow, which outdate its queue pairs.
   FlowSweep sweep;
-  Qpn datagrams{};  // The peer's queue pair. None where a NIC at either end lacks UD.
+  Qpn datagrams{};  // The peer's UD queue pair, or 0 where a NIC at either end lacks UD.
   std::uint8_t samples = 0;
   Duration round_trip{};  // The least of the samples.
   Validation validation{};
-  std::uint8_t backoffs = 0;  // Each doubles the time to the next examination.
-  Instant next_validation = kNever;
+  std::uint8_t backoffs = 0;  // Each doubles the time to the next validation.
+  TimerTable<Timer> timers;
   Instant good_since{};
   Instant answered_at{};
-  Instant proven{};  // When the peer last showed that it works, at its MTU.
-  device::CompletionStatus error =
-      device::CompletionStatus::kOk;  // What its queue pair last failed with.
+  Instant proven{};  // When the peer last showed that the path works at its MTU.
+  // The status with which a queue pair on the path last failed.
+  device::CompletionStatus error = device::CompletionStatus::kOk;
   RailStatus* status = nullptr;
+};
+
+// A path's round trip is compared with another's once both have this many samples.
+inline constexpr std::uint8_t kRoundTripSamples = 3;
+
+// Where a datagram came in.
+struct Origin {
+  std::uint8_t rail = 0;
+  device::Path path;
+  Qpn source{};
+  bool marked = false;  // With ECN.
+  bool is_probe = false;
 };
 
 }  // namespace roceway::endpoint

@@ -5,7 +5,8 @@
 namespace roceway::endpoint {
 namespace {
 
-// When a rail of this host fails, so do its paths to every other host. The rest are only counted.
+// When a rail of this host fails, so do its paths to every other host. Those beyond this many are
+// only counted.
 constexpr std::size_t kMostLines = 16;
 
 std::string key_of(const Path& path) {
@@ -21,7 +22,7 @@ std::string addresses_of(const Path& path) {
 std::string describe_state(const Path& path) {
   if (path.error != device::CompletionStatus::kOk) return device::describe(path.error);
   if (path.good() && path.validation.silent == 0) return "it answers";
-  return path.was_good ? "it has stopped answering" : "it has never answered";
+  return path.has_worked() ? "it has stopped answering" : "it has never answered";
 }
 
 void PathReporter::note_reached(const Path& path) {
@@ -39,7 +40,7 @@ void PathReporter::failed_over(const PeerHost& peer, const Path& from, const Pat
   if (!lost_.insert(key_of(from)).second) return;
   ++counters_.failovers;
   ++from.status->failovers;
-  // While it leads to another host, the fault is the peer's.
+  // While the rail still leads to another host, the fault is the peer's.
   std::erase(reached_[from.status], from.path.remote.ip);
   if (reached_[from.status].empty()) from.status->state = RailState::kDown;
   if (lost_.size() > kMostLines) return;
@@ -48,7 +49,7 @@ void PathReporter::failed_over(const PeerHost& peer, const Path& from, const Pat
                describe_state(from));
 }
 
-// No warning, since heavy loss now and then looks the same.
+// This is not a warning, since heavy loss now and then looks the same.
 void PathReporter::changed_flow(const PeerHost& peer, const Path& path) {
   ++counters_.flow_changes;
   log_.info(host_.name() + " has left a silent flow to " + peer.name + " over " +

@@ -5,6 +5,7 @@
 #include <map>
 #include <set>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "base/counters/counters.h"
@@ -13,7 +14,7 @@
 
 namespace roceway::endpoint {
 
-// "it has stopped answering".
+// Returns a clause such as "it has stopped answering".
 [[nodiscard]] std::string describe_state(const Path& path);
 
 class PathReporter {
@@ -27,6 +28,8 @@ class PathReporter {
   void recovered(const PeerHost& peer, const Path& path);
   void narrowed(const PeerHost& peer, const Path& path);
   void has_full_size(const Path& path);
+  // Returns true once, for the one warning that two hosts with NICs talk through their engines.
+  [[nodiscard]] bool take_nic_warning() noexcept { return !std::exchange(warned_of_nics_, true); }
 
  private:
   void note_reached(const Path& path);
@@ -37,6 +40,7 @@ class PathReporter {
   std::set<std::string> lost_;
   std::set<std::string> narrow_;
   std::map<const RailStatus*, std::vector<IpAddress>> reached_;
+  bool warned_of_nics_ = false;
 };
 
 }  // namespace roceway::endpoint

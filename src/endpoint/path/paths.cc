@@ -1,31 +1,36 @@
-// Which paths there are, and which is best. paths_probing.cc finds that out.
+
 #include "endpoint/path/paths.h"
 
 #include <algorithm>
+#include <cassert>
 
 namespace roceway::endpoint {
 namespace {
 
-// A loaded fast rail may answer later than an idle slow one, so this decides only between equals.
+// A loaded fast rail may answer later than an idle slow one, so round trips decide only between
+// paths that are otherwise equal.
 bool is_quicker(const Path& path, const Path& than) noexcept {
-  constexpr std::uint8_t kSamples = 3;
-  return path.samples >= kSamples && than.samples >= kSamples && path.mtu >= than.mtu &&
-         path.speed() >= than.speed() && path.round_trip * 3 / 2 + 20us < than.round_trip;
+  constexpr Duration kMargin = 20us;
+  return path.samples >= kRoundTripSamples && than.samples >= kRoundTripSamples &&
+         path.mtu >= than.mtu && path.speed() >= than.speed() &&
+         path.round_trip * 3 / 2 + kMargin < than.round_trip;
 }
 
 }  // namespace
 
-Paths::Paths(Shared& shared, IdleState& idle_state) : shared_{shared}, idle_state_{idle_state} {
+Paths::Paths(const Environment& environment, ControlChannel& control, PathReporter& reporter,
+             IdleState& idle_state)
+    : env_{environment}, control_{control}, reporter_{reporter}, idle_state_{idle_state} {
   const IdleState::KnownPath known = idle_state.path;
   if (known.mtu == 0) return;
-  const Route route{shared.host.rails()[known.local], idle_state.host->contacts[known.remote],
+  const Route route{env_.host.rails()[known.local], idle_state.host->contacts[known.remote],
                     idle_state.port, false};
   Path* path = &add(route);
   if (known.on_nic != 0) path = &add({*route.local, *route.remote, idle_state.port, true});
   path->datagrams = known.datagrams;
   path->path.flow = idle_state.flow;
-  path->was_good = true;
-  take_up(*path, known.mtu);
+  path->history = Path::History::kWorked;
+  mark_valid(*path, known.mtu);
   path->mtu_confirmed = known.mtu_confirmed != 0;
 }
 
@@ -37,7 +42,7 @@ void Paths::remember() noexcept {
   idle_state_.flow = path->path.flow & (device::kFlows - 1);
   idle_state_.path.datagrams = path->datagrams;
   idle_state_.path.mtu = static_cast<std::uint16_t>(path->mtu);
-  idle_state_.path.local = static_cast<std::uint8_t>(path->local - shared_.host.rails().data());
+  idle_state_.path.local = static_cast<std::uint8_t>(path->local - env_.host.rails().data());
   idle_state_.path.remote =
       static_cast<std::uint8_t>(path->remote - idle_state_.host->contacts.data());
   idle_state_.path.on_nic = path->rail != kEngineRail ? 1 : 0;
@@ -47,8 +52,8 @@ Path& Paths::add(const Route& route) {
   Path& path = *paths_.emplace_back(std::make_unique<Path>(route));
   const bool on_nic = route.rail != kEngineRail;
   if (!on_nic) path.datagrams = idle_state_.control_qpn;
-  path.status = &shared_.counters.rails.row(route.local->interface,
-                                            on_nic ? RailProvider::kVerbs : RailProvider::kEngine);
+  path.status = &env_.counters.rails.row(route.local->interface,
+                                         on_nic ? RailProvider::kVerbs : RailProvider::kEngine);
   return path;
 }
 
@@ -64,7 +69,7 @@ Path* Paths::find(const device::Path& addresses, bool on_nic) const noexcept {
 
 Path* Paths::find_or_add(const device::Path& addresses, bool on_nic) {
   if (Path* const known = find(addresses, on_nic)) return known;
-  const fabric::Rail* const local = shared_.host.find_rail(addresses.local);
+  const fabric::Rail* const local = env_.host.find_rail(addresses.local);
   const Contact* const remote = idle_state_.host->find(addresses.remote.ip);
   if (local == nullptr || remote == nullptr) return nullptr;
   const Route engines{*local, *remote, idle_state_.port, false};
@@ -74,7 +79,7 @@ Path* Paths::find_or_add(const device::Path& addresses, bool on_nic) {
 }
 
 bool Paths::inherit(const RemoteHost::ProvenPath& proven) {
-  const IpAddress& local = shared_.host.rails()[proven.local].address;
+  const IpAddress& local = env_.host.rails()[proven.local].address;
   Path* const path = find_or_add({local, {proven.remote, idle_state_.port}}, false);
   if (path == nullptr || path->largest_mtu() < proven.mtu) return false;
   adopt(*path, proven.mtu);
@@ -86,45 +91,67 @@ std::optional<RemoteHost::ProvenPath> Paths::to_share(const Path* path) const no
   // A datagram must have room for an introduction.
   constexpr std::uint32_t kLeastMtu = 512;
   static_assert(Datagram::room(kLeastMtu, Address::kLargestIntroduction) != 0);
-  if (path == nullptr || joins_nics() || !path->mtu_confirmed || path->doubted || path->mtu < kLeastMtu) {
+  if (path == nullptr || joins_nics() || !path->mtu_confirmed || path->is_suspect() ||
+      path->mtu < kLeastMtu) {
     return std::nullopt;
   }
-  return RemoteHost::ProvenPath{
-      static_cast<std::uint8_t>(path->local - shared_.host.rails().data()), path->path.remote.ip,
-      path->mtu};
+  return RemoteHost::ProvenPath{static_cast<std::uint8_t>(path->local - env_.host.rails().data()),
+                                path->path.remote.ip, path->mtu};
 }
-
-Path& Paths::twin_of(const Path& path) const noexcept { return *find(path.path, false); }
 
 void Paths::list_candidates() {
   if (std::exchange(listed_, true)) return;
-  for (const Route& route : candidate_routes(shared_.host, *idle_state_.host, idle_state_.port)) {
+  for (const Route& route : candidate_routes(env_.host, *idle_state_.host, idle_state_.port)) {
     static_cast<void>(find_or_add(route.path, route.joins_nics()));
   }
 }
 
-void Paths::on_introduction(Instant now, const PeerHost& host) {
-  const PeerHost& published = *std::exchange(idle_state_.host, &host);
+bool Paths::set_peer(const PeerHost& host) {
+  const PeerHost& before = *std::exchange(idle_state_.host, &host);
   for (const auto& path : paths_) {
     if (const Contact* const contact = host.find(path->path.remote.ip)) path->remote = contact;
   }
-  const bool grown =
-      host.contacts.size() != published.contacts.size() || host.revision != published.revision;
-  if (grown && std::exchange(listed_, false)) survey(now);
+  return host.contacts.size() != before.contacts.size() || host.revision != before.revision;
 }
 
-void Paths::follow_links(Instant now) {
-  if (std::exchange(link_changes_, shared_.link_changes) != shared_.link_changes) {
-    announcing_ = true;
-    if (std::exchange(listed_, false)) survey(now);
+void Paths::mark_valid(Path& path, std::uint32_t mtu) {
+  if (!path.good()) {
+    path.samples = 0;
+    path.good_since = env_.host.now();
+    path.error = device::CompletionStatus::kOk;
+    if (path.has_carried_data()) {
+      path.history = Path::History::kCarriedData;
+      reporter_.recovered(peer(), path);
+    } else if (!path.has_worked()) {
+      path.history = Path::History::kWorked;
+      reporter_.found(peer(), path, mtu);
+    }
   }
-  const Path* const path = announcing_ ? best_for_datagrams() : nullptr;
-  if (path != nullptr) ping(now, twin_of(*path), wire::kMinMtu);
+  assert(path.has_worked());
+  if (path.state != Path::State::kValid || path.mtu != mtu) changed_ = true;
+  path.state = Path::State::kValid;
+  path.mtu = mtu;
+  path.mtu_confirmed = mtu == path.largest_mtu();
+  if (path.rail != kEngineRail && !idle_state_.on_nic) {
+    idle_state_.on_nic = true;
+    ++env_.counters.nic_connections;
+  }
+}
+
+void Paths::adopt(Path& path, std::uint32_t mtu) {
+  mark_valid(path, std::min(mtu, path.largest_mtu()));
+  if (path.mtu_confirmed) path.validation = {};
+}
+
+void Paths::move(Path& path, std::uint8_t flow) noexcept {
+  if (std::exchange(path.path.flow, flow) == flow) return;
+  ++path.moves;
+  changed_ = moved_ = true;
 }
 
 bool Paths::usable(const Path& path) const noexcept {
   if (!path.good()) return false;
-  if (path.rail != kEngineRail || shared_.settings.nic != NicUse::kRequired ||
+  if (path.rail != kEngineRail || env_.settings.nic != NicUse::kRequired ||
       !idle_state_.host->has_nic()) {
     return true;
   }
@@ -147,7 +174,7 @@ Path* Paths::best_for_datagrams() const noexcept {
   for (const auto& path : paths_) {
     if (!usable(*path) || !path->carries_datagrams()) continue;
     if (best == nullptr ||
-        (path->doubted != best->doubted ? best->doubted : better(*path, *best))) {
+        (path->is_suspect() != best->is_suspect() ? best->is_suspect() : better(*path, *best))) {
       best = path.get();
     }
   }
@@ -156,29 +183,29 @@ Path* Paths::best_for_datagrams() const noexcept {
 
 bool Paths::nics_undecided() const noexcept {
   return std::any_of(paths_.begin(), paths_.end(), [](const auto& path) {
-    return path->rail != kEngineRail && path->health == Path::Health::kUntried && path->validating();
+    return path->rail != kEngineRail && path->state == Path::State::kUntried && path->validating();
   });
 }
 
 bool Paths::nics_unreachable() const noexcept {
-  if (!listed_ || idle_state_.on_nic || !idle_state_.host->introduced ||
-      shared_.host.nics().empty() || !idle_state_.host->has_nic()) {
+  if (!listed_ || idle_state_.on_nic || !idle_state_.host->introduced || env_.host.nics().empty() ||
+      !idle_state_.host->has_nic()) {
     return false;
   }
   return std::all_of(paths_.begin(), paths_.end(), [](const auto& path) {
-    return path->rail == kEngineRail || path->health == Path::Health::kLost;
+    return path->rail == kEngineRail || path->state == Path::State::kFailed;
   });
 }
 
 bool Paths::at_rest() const noexcept {
   return std::none_of(paths_.begin(), paths_.end(), [](const auto& path) {
-    return path->validating() || (path->used && !path->good());
+    return path->validating() || (path->has_carried_data() && !path->good());
   });
 }
 
 device::DatagramTarget Paths::target_of(const Path& path) noexcept {
   return {path.path, path.datagrams, DatagramPort::kKey, path.version,
-          path.health == Path::Health::kLost};
+          path.state == Path::State::kFailed};
 }
 
 device::Path Paths::way_back(const Origin& origin) const noexcept {
@@ -188,10 +215,24 @@ device::Path Paths::way_back(const Origin& origin) const noexcept {
              : device::Path{origin.path.local, {origin.path.remote.ip, idle_state_.port}};
 }
 
-void Paths::send(Instant now, const Path& path, const ControlMessage& message) noexcept {
-  ControlMessage addressed = message;
-  addressed.to = idle_state_.token;
-  shared_.send_control(now, path.rail, target_of(path), addressed);
+void Paths::send(Instant now, const Path& path, ControlMessage message,
+                 std::uint8_t flow) noexcept {
+  message.to = idle_state_.token;
+  device::DatagramTarget target = target_of(path);
+  target.path.flow = flow;
+  control_.send(now, path.rail, target, message);
+}
+
+void Paths::ping(Instant now, const Path& path, std::uint32_t size) noexcept {
+  using Reply = ControlMessage::Reply;
+  const Path& via = path.carries_datagrams() ? path : twin_of(path);
+  const std::optional<std::uint8_t> peer_flow = via.validation.peer_flow;
+  send(now, via,
+       {.kind = ControlMessage::Kind::kPing,
+        .mtu = size,
+        .stamp = stamp_of(now),
+        .reply = peer_flow ? Reply::kMove : Reply::kAsUsual,
+        .flows = {via.path.flow, peer_flow.value_or(0)}});
 }
 
 }  // namespace roceway::endpoint

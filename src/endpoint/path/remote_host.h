@@ -4,6 +4,9 @@
 #include <algorithm>
 #include <cstdint>
 #include <optional>
+#include <string>
+#include <unordered_map>
+#include <unordered_set>
 #include <vector>
 
 #include "base/containers/list.h"
@@ -18,18 +21,18 @@ struct AwaitingPath;
 
 class RemoteHost {
  public:
-  // A path between the engines that a connection has proven. A new one starts on it.
+  // A path between the engines that a connection has proven. New connections start on it.
   struct ProvenPath {
     std::uint8_t local = 0;  // The index of our rail.
     IpAddress remote;
     std::uint32_t mtu = 0;
   };
 
-  // Silence mostly means that a rank has not run, and pings to many such would keep all from
-  // reading. So the connections to a host take turns at pinging, and one that finds out something
-  // about a path does so for all. Returns whether the connection to `peer` may ping.
+  // Silence mostly means that a rank has not run, and pings to many such would keep all ranks from
+  // reading. So the connections to a host take turns at pinging, and a connection that finds out
+  // something about a path does so for all. Returns whether the connection to `peer` may ping.
   [[nodiscard]] bool take_turn(Token peer, bool has_path, Instant now) noexcept {
-    if (now < alarmed_until_) return true;
+    if (now < suspended_until_) return true;
     if (now >= turn_ends_ && (peer != turn_ || turn_ends_ == Instant{})) {
       turn_ = peer;
       turn_ends_ = now + (has_path ? kTurn : kSearchTurn);
@@ -39,18 +42,19 @@ class RemoteHost {
   void end_turn(Token peer) noexcept {
     if (peer == turn_) turn_ends_ = {};
   }
-  // Every connection that uses it must now fail over, so none waits for a turn.
+  // Every connection that uses the lost path must now fail over, so none waits for a turn.
   void on_path_lost(Instant now) noexcept {
-    path.reset();
+    path_.reset();
     last_loss_ = now;
-    raise_alarm(now);
+    suspend_turns(now);
   }
-  // A route is dead, so the silence of other ranks there likely has the same cause.
-  void raise_alarm(Instant now) noexcept { alarmed_until_ = now + 2 * kTurn; }
-  // What was proven before it may have gone with that path.
+  // Lets every connection ping for a while. A route is dead, so the silence of the host's other
+  // ranks likely has the same cause.
+  void suspend_turns(Instant now) noexcept { suspended_until_ = now + 2 * kTurn; }
+  // When a path to the host last failed. A proof from before that time may be out of date.
   [[nodiscard]] Instant last_loss() const noexcept { return last_loss_; }
 
-  // The source ports of its ranks' further flows, which they share.
+  // Whether `port` is the source port of a further flow. The host's ranks share those ports.
   [[nodiscard]] bool sends_from(std::uint16_t port) const noexcept {
     return std::ranges::find(source_ports_, port) != source_ports_.end();
   }
@@ -60,24 +64,46 @@ class RemoteHost {
     source_ports_.push_back(port);
   }
 
-  std::optional<ProvenPath> path;
-  List<ActiveState, AwaitingPath> waiting;  // New connections, while another looks for a path.
+  [[nodiscard]] const std::optional<ProvenPath>& path() const noexcept { return path_; }
+  void set_path(const ProvenPath& path) noexcept { path_ = path; }
+  // The new connections that wait while another connection looks for a path.
+  [[nodiscard]] List<ActiveState, AwaitingPath>& waiting() noexcept { return waiting_; }
 
  private:
-  // Enough for a verdict on a path.
+  // A turn is long enough for a verdict on a path.
   static constexpr Duration kTurn = 1s;
   // While no path is known, new connections wait for one, and the peer that is asked may be
   // stopped.
   static constexpr Duration kSearchTurn = 100ms;
 
-  // All that the default range has for flows. Jobs that come and go may bring ever new ones.
+  // This is as many ports as the default range has for flows. Jobs that come and go may bring ever
+  // new ones.
   static constexpr std::size_t kMostSourcePorts = 128;
 
+  std::optional<ProvenPath> path_;
+  List<ActiveState, AwaitingPath> waiting_;
   std::vector<std::uint16_t> source_ports_;
   Token turn_{};
   Instant turn_ends_{};
-  Instant alarmed_until_{};
+  Instant suspended_until_{};
   Instant last_loss_{};
+};
+
+// The hosts of a transport's peers. No entry is ever removed or moved.
+class HostDirectory {
+ public:
+  [[nodiscard]] const PeerHost& intern(const Address& peer, bool introduced) {
+    return *descriptions_.insert({peer.host, peer.contacts, introduced, peer.revision}).first;
+  }
+  // A name alone may be that of many containers, so the key also has the first contact, which is
+  // the same in an introduction and in the published address.
+  [[nodiscard]] RemoteHost& remote_host(const PeerHost& peer) {
+    return hosts_[peer.name + ' ' + (peer.contacts.empty() ? "" : peer.contacts[0].ip.text())];
+  }
+
+ private:
+  std::unordered_set<PeerHost, PeerHost::Hash> descriptions_;
+  std::unordered_map<std::string, RemoteHost> hosts_;
 };
 
 }  // namespace roceway::endpoint

@@ -5,9 +5,10 @@
 #include <optional>
 
 #include "base/containers/list.h"
+#include "base/timer_table.h"
 #include "endpoint/control.h"
-#include "endpoint/path/path.h"
 #include "endpoint/local/rail_device.h"
+#include "endpoint/path/path.h"
 #include "endpoint/rc/striping.h"
 
 namespace roceway::endpoint {
@@ -17,14 +18,22 @@ class ActiveState;
 struct Lane : Link<Lane> {
   static constexpr std::uint32_t kDepth = 256;
 
+  // A lane only ever moves down this list, though it may skip states.
   enum class State : std::uint8_t {
     kRequesting,
     kAccepting,
     kProbing,  // The requester's read of no bytes is on its way.
     kReady,
-    kAborted,  // What its device has completed is still to be collected.
-    kClosing,  // Its queue pair is no more, and the peer's report is awaited.
+    kAborted,  // The completions of its device are still to be collected.
+    kClosing,  // Its queue pair is destroyed, and the peer's report is awaited.
     kClosed,
+  };
+  // At most one runs at a time.
+  enum class Timer : std::uint8_t {
+    kRetry,  // Repeats the request, the accept or the close that the peer has not answered.
+    kProbe,  // Gives up on the read that probes a new queue pair's flows.
+    kDrain,  // Destroys an aborted queue pair, once its NIC has had time to stop.
+    kCount,
   };
 
   Lane(ActiveState& owner, Path& on, RailDevice& of) noexcept
@@ -38,9 +47,14 @@ struct Lane : Link<Lane> {
   }
 
   [[nodiscard]] bool ready() const noexcept { return state == State::kReady; }
-  // Whether its handshake is so young that operations are better off waiting for it.
+  // Whether the handshake is so young that operations are better off waiting for it.
   [[nodiscard]] bool is_about_to_open() const noexcept {
     return state < State::kReady && attempts <= 2 && !needs_probe;
+  }
+  void stop_timers() noexcept { timers = {}; }
+  void start_timer(Timer timer, Instant due) noexcept {
+    stop_timers();
+    timers.set(timer, due);
   }
 
   ActiveState& active_state;
@@ -48,31 +62,32 @@ struct Lane : Link<Lane> {
   RailDevice& device;
   std::unique_ptr<device::RcQueuePair> queue_pair;
   State state = State::kRequesting;
-  // Which entries of our keys and of the peer's go with it.
+  // The entries of our packed keys and of the peer's that are valid on this lane.
   std::uint8_t rail;
   std::uint8_t peer_rail = 0;
   bool gathers;  // Its device sends from the program's memory.
-  // 0 for the first on its path. The others are further flows, for large reads and writes only.
+  // 0 for the first lane on a path. The others are further flows, for large reads and writes only.
   std::uint8_t slot = 0;
   std::uint8_t flow = 0;
   std::uint8_t path_moves = path.moves;
-  bool needs_probe = false;        // No ping has proven its flows, so a read must before it is used.
-  bool moved = false;           // Since the last tick.
-  bool was_busy = false;        // At the last tick.
-  std::uint32_t in_flight = 0;  // Operations and messages that its device has.
+  bool needs_probe = false;     // No ping has proven its flows, so a read must before it is used.
+  bool progressed = false;      // Its device has completed something since the last tick.
+  bool was_busy = false;        // It had work outstanding at the last tick.
+  std::uint32_t in_flight = 0;  // The operations and messages that its device has.
   std::uint32_t messages_in_flight = 0;
   std::uint32_t writes_posted = 0;
   Rate rate;
-  Duration stalled{};  // While its path answered.
+  Duration stalled{};  // For how long it has made no progress while its path answered pings.
 
-  std::uint32_t id = 0;  // The requester's choice, by which both ends know it.
+  std::uint32_t id = 0;  // The requester's choice, by which both ends know the lane.
   Qpn qpn{};
   std::uint32_t mtu = 0;
   std::uint8_t attempts = 0;
-  Instant due = kNever;
+  TimerTable<Timer> timers;
   device::CompletionStatus cause = device::CompletionStatus::kOk;
   ControlMessage::Reason reason = ControlMessage::Reason::kOutdated;
-  std::uint32_t writes_served = 0;  // Of the peer's. Complete once the lane is drained.
+  std::uint32_t writes_served =
+      0;  // Counts the peer's writes. It is complete once the lane is drained.
   std::optional<Report> peer_report;
 };
 

@@ -1,180 +1,66 @@
-// Which lanes a connection is to have, and which carries what. lanes_flows.cc and
-// lanes_handshake.cc have the rest.
 #include "endpoint/rc/lanes.h"
 
 #include <algorithm>
-#include <limits>
-
-#include "endpoint/active_state.h"
 
 namespace roceway::endpoint {
-namespace {
 
-constexpr Duration kPause = 30s;
-// A peer displaces an idle one after so many bursts within a second. One all-to-all has fewer.
-constexpr std::uint32_t kInsistentBursts = 8;
-// A NIC takes about a millisecond to make and connect one, in which a rank copies this much.
-constexpr std::size_t kWorthAQueuePair = std::size_t{4} << 20;
-// A link that is slower by more than this could add next to nothing.
-constexpr std::uint32_t kWidestSpread = 16;
+using Reason = ControlMessage::Reason;
 
-bool is_much_faster(const Lane& lane, const Lane& than) noexcept {
-  return lane.rate.measured() && than.rate.measured() && lane.rate.value() > 3 * than.rate.value();
+Lanes::Lanes(ActiveState& owner, const Environment& environment, const Devices& devices,
+             Token own_token, RcResources& resources, const IdleState& idle_state, Paths& paths,
+             PathValidator& validator) noexcept
+    : settings_{environment.settings},
+      paths_{paths},
+      validator_{validator},
+      lanes_{idle_state},
+      spreading_{owner, resources.spreading_quota(), lanes_, idle_state.token == own_token},
+      promotion_{owner,  environment, resources.peer_quota(),       paths, validator,
+                 lanes_, spreading_,  idle_state.token == own_token},
+      factory_{owner, environment, devices, resources, paths, lanes_, promotion_, spreading_},
+      handshake_{environment, own_token, resources,  idle_state, paths,        validator,
+                 lanes_,      factory_,  promotion_, spreading_, silent_flows_} {}
+
+bool Lanes::need_active_state() const noexcept {
+  if (promotion_.peer_leaves()) return lanes_.any_live();
+  return !lanes_.all().empty() || handshake_.owes_reports();
 }
 
-bool leads_better(const Lane& lane, const Lane& than) noexcept {
-  if (lane.path.grade() == than.path.grade() &&
-      (is_much_faster(lane, than) || is_much_faster(than, lane))) {
-    return is_much_faster(lane, than);
+void Lanes::on_submitted(Instant now, std::size_t size) {
+  lanes_.count_submitted(size);
+  if (size >= kSmallestStriped) {
+    silent_flows_.on_large_transfer(size);
+    spreading_.on_large_transfer(now, size, promotion_.promoted());
   }
-  return Paths::better(lane.path, than.path);
-}
-
-bool adds_to(const Path& path, const Path& best) noexcept {
-  return path.grade() == best.grade() &&
-         (path.speed() == 0 || path.speed() * kWidestSpread > best.speed());
-}
-
-}  // namespace
-
-bool Lanes::any_live() const noexcept {
-  return std::any_of(lanes_.begin(), lanes_.end(),
-                     [](const auto& lane) { return lane->state < Lane::State::kClosing; });
-}
-
-// The answer about one that has served no writes is the same as about one that never was.
-bool Lanes::have_been() const noexcept {
-  if (peer_leaves_) return any_live();
-  return !lanes_.empty() ||
-         std::ranges::any_of(gone_, [](const Gone& gone) { return gone.writes_served != 0; });
-}
-
-bool Lanes::any_closing() const noexcept {
-  return std::ranges::any_of(lanes_,
-                             [](const auto& lane) { return lane->state == Lane::State::kClosing; });
-}
-
-Lane* Lanes::on_path(const Path& path, std::uint8_t slot) const noexcept {
-  for (const auto& lane : lanes_) {
-    if (&lane->path == &path && lane->slot == slot) return lane.get();
-  }
-  return nullptr;
-}
-
-Lane* Lanes::with_id(std::uint32_t id) const noexcept {
-  for (const auto& lane : lanes_) {
-    if (lane->id == id) return lane.get();
-  }
-  return nullptr;
-}
-
-bool Lanes::may_have_any(Instant now) const noexcept {
-  const EndpointUse use = shared_.settings.endpoints;
-  return now >= paused_until_ && !peer_leaves_ &&
-         (use == EndpointUse::kRc || (use == EndpointUse::kAuto && !to_self()));
-}
-
-void Lanes::promote(Instant now) {
-  if (now >= bursts_since_ + 1s) {
-    bursts_since_ = now;
-    bursts_ = 0;
-  }
-  may_evict_ = ++bursts_ >= kInsistentBursts;
-  if (may_evict_ || refusals_ == 0 || needs_reads()) {
-    static_cast<void>(take_place(now, may_evict_, needs_reads()));
-  }
-}
-
-bool Lanes::needs_reads() const noexcept {
-  return transferred_ >= kWorthAQueuePair && paths_.joins_nics();
-}
-
-bool Lanes::take_place(Instant now, bool may_evict, bool for_transfers) {
-  if (promoted()) return true;
-  if (!may_have_any(now)) return false;
-  const Settings& settings = shared_.settings;
-  const std::size_t most = settings.endpoints == EndpointUse::kRc
-                               ? std::numeric_limits<std::size_t>::max()
-                               : settings.rc_peers.value_or(kUsualRcPeers);
-  const std::size_t most_for_transfers = settings.rc_peers.value_or(kMostAutomaticRcPeers);
-  if (!place_.take(now, most, may_evict || for_transfers) &&
-      !(for_transfers && place_.take(now, most_for_transfers, false))) {
-    return false;
-  }
-  changed_ = true;
-  paths_.survey(now);
-  return true;
-}
-
-void Lanes::demote() noexcept {
-  place_.leave();
-  place_to_spread_.leave();
-  spreading_ = false;
-  transferred_ = 0;
-}
-
-void Lanes::release(Instant now) noexcept {
-  for (const auto& lane : lanes_)
-    close(now, *lane, device::CompletionStatus::kOk, Reason::kReleased);
-  demote();
-  refusals_ = std::max<std::uint8_t>(refusals_, 1);
-  changed_ = true;
-}
-
-std::uint32_t Lanes::traffic() const noexcept {
-  std::uint32_t count = submitted_ + idle_state_.messages_sent + idle_state_.messages_received;
-  for (const auto& lane : lanes_) {
-    if (lane->ready()) count += lane->writes_served + lane->queue_pair->writes_served();
-  }
-  return count;
-}
-
-bool Lanes::is_transferring() const noexcept {
-  return std::ranges::any_of(
-      lanes_, [](const auto& lane) { return lane->was_busy && lane->in_flight != 0; });
-}
-
-void Lanes::evict(Instant now, const Permit& place) noexcept {
-  &place == &place_ ? release(now) : stop_spreading(now);
-  ++shared_.counters.rc_evictions;
-  active_state_.on_evicted(now);
-}
-
-void Lanes::pause(Instant now) noexcept {
-  paused_until_ = now + kPause;
-  changed_ = true;
-}
-
-void Lanes::on_goodbye(Instant now) noexcept {
-  peer_leaves_ = true;
-  release(now);
+  promotion_.on_submitted(now, size);
 }
 
 void Lanes::follow_paths(Instant now) {
-  const bool on_nic = std::any_of(lanes_.begin(), lanes_.end(), [](const auto& lane) {
+  const bool on_nic = std::ranges::any_of(lanes_.all(), [](const auto& lane) {
     return lane->ready() && lane->rail != kEngineRail && lane->path.good();
   });
-  for (const auto& lane : lanes_) {
-    Path& path = lane->path;
+  for (const auto& lane : lanes_.all()) {
+    const Path& path = lane->path;
     // An engine with a queue pair costs every poll a system call.
     const bool outdone = on_nic && lane->rail == kEngineRail;
     const bool resized =
         path.mtu_confirmed && (path.mtu < lane->mtu || (path.mtu_raised && path.mtu > lane->mtu));
     const bool moved = lane->path_moves != path.moves;
-    wary_ = wary_ || moved;
+    if (moved) silent_flows_.note_dead_flow();
     if (!path.good() || resized || outdone || moved) {
-      close(now, *lane, device::CompletionStatus::kOk, moved ? Reason::kSilent : Reason::kOutdated);
+      lanes_.close(now, *lane, moved ? Reason::kSilent : Reason::kOutdated);
     }
   }
-  for (const auto& lane : lanes_) lane->path.mtu_raised &= !lane->path.mtu_confirmed;
-  if (promoted() && may_have_any(now)) open_missing(now);
-  if (spreading_) open_further_flows(now);
-  if (lanes_.empty() && !may_have_any(now)) demote();
+  for (const auto& lane : lanes_.all()) {
+    if (lane->path.mtu_confirmed) lane->path.mtu_raised = false;
+  }
+  if (promotion_.promoted() && promotion_.allows_lanes(now)) open_first_lanes(now);
+  if (spreading_.opens_flows()) open_further_flows(now);
+  if (lanes_.all().empty() && !promotion_.allows_lanes(now)) promotion_.demote();
 }
 
-void Lanes::open_missing(Instant now) {
-  const bool engines_wait = paths_.nics_undecided() || (shared_.settings.nic == NicUse::kRequired &&
-                                                        idle_state_.host->has_nic());
+void Lanes::open_first_lanes(Instant now) {
+  const bool engines_wait =
+      paths_.nics_undecided() || (settings_.nic == NicUse::kRequired && paths_.peer().has_nic());
   const auto best_of = [this](auto accepts) {
     Path* best = nullptr;
     for (const auto& path : paths_.all()) {
@@ -186,66 +72,73 @@ void Lanes::open_missing(Instant now) {
   };
   const Path* const best = best_of([](const Path&) { return true; });
   if (best == nullptr || (best->rail == kEngineRail && engines_wait)) return;
+  const auto deserves_lane = [&](const Path& candidate) {
+    const auto is_in_the_way = [&](const auto& lane) {
+      if (lane->slot != 0) return false;
+      return &lane->path == &candidate ||
+             (lane->state <= Lane::State::kReady && lane->path.grade() == candidate.grade() &&
+              lane->path.shares_a_link_with(candidate) &&
+              (&candidate != best || lane->path.speed() >= candidate.speed()));
+    };
+    return adds_bandwidth(candidate, *best) && std::ranges::none_of(lanes_.all(), is_in_the_way) &&
+           candidate.mtu_confirmed && !candidate.is_suspect();
+  };
   const auto is_first = [](const auto& lane) { return lane->slot == 0; };
-  while (std::cmp_less(std::ranges::count_if(lanes_, is_first), 2 * kMaxRails)) {
-    Path* const path = best_of([&](const Path& candidate) {
-      const auto is_in_the_way = [&](const auto& lane) {
-        if (lane->slot != 0) return false;
-        return &lane->path == &candidate ||
-               (lane->state <= Lane::State::kReady && lane->path.grade() == candidate.grade() &&
-                lane->path.shares_a_link_with(candidate) &&
-                (&candidate != best || lane->path.speed() >= candidate.speed()));
-      };
-      return adds_to(candidate, *best) &&
-             std::none_of(lanes_.begin(), lanes_.end(), is_in_the_way) && candidate.mtu_confirmed &&
-             !candidate.doubted;
-    });
-    if (path == nullptr) return;
-    Lane* const lane =
-        create(now, *path, static_cast<std::uint32_t>(shared_.host.random().next()), path->mtu, 0);
-    if (lane == nullptr) return;
-    to_self() ? loop_back(*lane) : request(now, *lane);
+  while (std::cmp_less(std::ranges::count_if(lanes_.all(), is_first), 2 * kMaxRails)) {
+    Path* const path = best_of(deserves_lane);
+    if (path == nullptr || !handshake_.open(now, *path, path->mtu, 0)) return;
+  }
+}
+
+void Lanes::open_further_flows(Instant now) {
+  const ActiveLanes active = choose_active_lanes(lanes_, nullptr);
+  const auto rails = static_cast<std::size_t>(
+      std::ranges::count_if(active.striped(), [](const Lane* lane) { return lane->slot == 0; }));
+  for (const Lane* const first : active.striped().first(rails)) {
+    const std::size_t flows = std::min(kMostStripes / rails, Spreading::useful_flows(*first));
+    for (std::uint8_t slot = 1; slot < flows && spreading_.suits(now, *first); ++slot) {
+      if (lanes_.on_path(first->path, slot) != nullptr) continue;
+      if (!handshake_.open(now, first->path, first->mtu, slot)) spreading_.stop(now);
+    }
   }
 }
 
 ActiveLanes Lanes::choose(Instant now, const Lane* primary) const noexcept {
-  ActiveLanes active;
-  for (const auto& lane : lanes_) {
-    if (lane.get() == primary && lane->ready()) active.primary = lane.get();
-  }
-  for (const auto& lane : lanes_) {
-    if (lane->ready() && lane->slot == 0 &&
-        (active.primary == nullptr || leads_better(*lane, *active.primary))) {
-      active.primary = lane.get();
-    }
-  }
+  ActiveLanes active = choose_active_lanes(lanes_, primary);
   if (active.primary == nullptr) {
-    const auto is_opening = [](const auto& lane) { return lane->is_about_to_open(); };
-    active.held = shared_.settings.endpoints == EndpointUse::kRc
-                        ? promoted() && may_have_any(now)
-                        : std::ranges::any_of(lanes_, is_opening);
-    return active;
-  }
-  active.stripes[active.stripe_count++] = active.primary;
-  for (const auto& lane : lanes_) {
-    const auto overlaps = [&](const Lane* other) {
-      return lane->path.shares_a_link_with(other->path);
-    };
-    const auto chosen = std::span{active.stripes}.first(active.stripe_count);
-    if (lane->ready() && lane->slot == 0 && adds_to(lane->path, active.primary->path) &&
-        chosen.size() < kMaxRails && std::none_of(chosen.begin(), chosen.end(), overlaps)) {
-      active.stripes[active.stripe_count++] = lane.get();
-    }
-  }
-  const auto firsts = std::span{active.stripes}.first(active.stripe_count);
-  for (const auto& lane : lanes_) {
-    const auto is_beside = [&](const Lane* first) { return &first->path == &lane->path; };
-    if (lane->ready() && lane->slot != 0 && active.stripe_count < kMostStripes &&
-        std::ranges::any_of(firsts, is_beside)) {
-      active.stripes[active.stripe_count++] = lane.get();
-    }
+    active.blocked = settings_.endpoints == EndpointUse::kRc
+                         ? promotion_.promoted() && promotion_.allows_lanes(now)
+                         : std::ranges::any_of(lanes_.all(), &Lane::is_about_to_open);
   }
   return active;
+}
+
+void Lanes::close(Instant now, Lane& lane, device::CompletionStatus cause) {
+  lanes_.close(now, lane, Reason::kOutdated, cause);
+  if (cause != device::CompletionStatus::kOk) {
+    validator_.mark_failed(now, lane.path, cause);
+  } else {
+    validator_.mark_suspect(now, lane.path);
+  }
+}
+
+// Lanes with nothing in flight may be as dead, and each would cost a pause of its own. So all lanes
+// on the path whose flows no ping proves are replaced.
+bool Lanes::replace_silent_flows(Instant now, const Lane& lane) {
+  if (!silent_flows_.is_silent(now, lane)) return false;
+  silent_flows_.on_lanes_replaced(now);
+  for (const auto& other : lanes_.all()) {
+    if (&other->path == &lane.path && (other->slot != 0 || other->rail != kEngineRail)) {
+      lanes_.close(now, *other, Reason::kSilent);
+    }
+  }
+  validator_.on_flow_lost(now, lane.path);
+  return true;
+}
+
+void Lanes::give_up(Instant now, Lane& lane) noexcept {
+  lanes_.close(now, lane);
+  promotion_.pause(now);
 }
 
 }  // namespace roceway::endpoint

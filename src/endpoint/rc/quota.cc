@@ -1,47 +1,40 @@
 #include "endpoint/rc/quota.h"
 
-#include "base/log.h"
+#include <cassert>
 
 namespace roceway::endpoint {
 namespace {
 
 // A holder is idle if it has had less traffic in a second, on average, than would promote it.
-constexpr Duration kShortestLook = 1s;
-constexpr std::int64_t kBusyTrafficPerLook = 16;
+constexpr Duration kCheckInterval = 1s;
+constexpr std::int64_t kBusyTrafficPerInterval = 16;
 
 }  // namespace
 
-bool Permit::take(Instant now, std::size_t most, bool may_evict) noexcept {
-  if (held()) return true;
-  if (quota_.count_ >= most && !(may_evict && evict_idle_holder(now))) return false;
-  ++quota_.count_;
-  note_look(now);
-  return true;
+void Quota::add(Instant now, Permit& permit) noexcept {
+  ++size_;
+  permit.note_check(now);
+  permits_.push_back(permit);
 }
 
-void Permit::leave() noexcept {
-  if (!held()) return;
-  unlink();
-  --quota_.count_;
+void Quota::remove(Permit& permit) noexcept {
+  assert(size_ != 0);
+  permit.unlink();
+  --size_;
 }
 
-void Permit::note_look(Instant now) noexcept {
-  looked_at_ = now;
-  traffic_ = holder_.traffic();
-  quota_.held_.push_back(*this);
-}
-
-bool Permit::evict_idle_holder(Instant now) noexcept {
-  while (Permit* const holder = quota_.held_.front()) {
-    const std::int64_t looks = (now - holder->looked_at_) / kShortestLook;
-    if (looks <= 0) break;
-    const auto traffic = static_cast<std::int32_t>(holder->holder_.traffic() - holder->traffic_);
-    if (traffic < looks * kBusyTrafficPerLook && !holder->holder_.is_transferring()) {
-      holder->holder_.evict(now, *holder);
-      if (holder->held()) panic("an evicted peer has kept its place");
+bool Quota::evict_idle_holder(Instant now) noexcept {
+  while (Permit* const permit = permits_.front()) {
+    const std::int64_t intervals = (now - permit->checked_at()) / kCheckInterval;
+    if (intervals <= 0) break;
+    if (permit->traffic_since_check() < intervals * kBusyTrafficPerInterval &&
+        !permit->holder().is_transferring()) {
+      permit->holder().evict(now);
+      assert(!permit->held());
       return true;
     }
-    holder->note_look(now);
+    permit->note_check(now);
+    permits_.push_back(*permit);
   }
   return false;
 }

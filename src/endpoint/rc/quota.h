@@ -1,4 +1,4 @@
-// A rank's limited places for peers with RC queue pairs, which go to those that are busy now.
+// A limit on the peers that have RC queue pairs. Its permits go to the peers that are busy now.
 #pragma once
 
 #include <cstddef>
@@ -16,40 +16,61 @@ class PermitHolder {
   virtual ~PermitHolder() = default;
   // A count of operations and kibibytes, in both directions, which may wrap.
   [[nodiscard]] virtual std::uint32_t traffic() const noexcept = 0;
-  // Whether a transfer is under way, which may be too long to show in that count.
+  // Whether a transfer is under way, which may be too long to show in traffic().
   [[nodiscard]] virtual bool is_transferring() const noexcept = 0;
-  // It must leave `place`.
-  virtual void evict(Instant now, const Permit& place) noexcept = 0;
+  // The holder must release its permit.
+  virtual void evict(Instant now) noexcept = 0;
 };
 
-// The clock algorithm: holders are looked at only when a place is wanted, and each at most once a
-// second, so one that is busy pays nothing for its place.
+// Evicts by the clock algorithm: holders are checked only when a permit is wanted, and each at most
+// once a second, so a busy holder pays nothing for its permit.
 class Quota {
+ public:
+  [[nodiscard]] std::size_t size() const noexcept { return size_; }
+  void add(Instant now, Permit& permit) noexcept;
+  void remove(Permit& permit) noexcept;
+  // Returns false if no holder is idle.
+  [[nodiscard]] bool evict_idle_holder(Instant now) noexcept;
+
  private:
-  friend class Permit;
-  List<Permit> held_;  // By the time of the last look.
-  std::size_t count_ = 0;
+  List<Permit> permits_;  // Ordered by the time of their last check.
+  std::size_t size_ = 0;
 };
 
 class Permit : public Link<Permit> {
  public:
-  Permit(Quota& places, PermitHolder& holder) noexcept : quota_{places}, holder_{holder} {}
-  ~Permit() { leave(); }
+  Permit(Quota& quota, PermitHolder& holder) noexcept : quota_{quota}, holder_{holder} {}
+  ~Permit() { release(); }
 
   [[nodiscard]] bool held() const noexcept { return linked(); }
-  // One of at most `most`. If all are taken and the tenant is `insistent`, an idle one is evicted.
-  // Returns whether it is held.
-  [[nodiscard]] bool take(Instant now, std::size_t most, bool may_evict) noexcept;
-  void leave() noexcept;
+  // Becomes one of at most `most` permits, with `may_evict` at the cost of an idle holder. Returns
+  // whether the permit is held.
+  [[nodiscard]] bool acquire(Instant now, std::size_t most, bool may_evict) noexcept {
+    if (held()) return true;
+    if (quota_.size() >= most && !(may_evict && quota_.evict_idle_holder(now))) return false;
+    quota_.add(now, *this);
+    return true;
+  }
+  void release() noexcept {
+    if (held()) quota_.remove(*this);
+  }
+
+  // The quota's interface.
+  [[nodiscard]] PermitHolder& holder() const noexcept { return holder_; }
+  [[nodiscard]] Instant checked_at() const noexcept { return checked_at_; }
+  [[nodiscard]] std::int32_t traffic_since_check() const noexcept {
+    return static_cast<std::int32_t>(holder_.traffic() - traffic_at_check_);
+  }
+  void note_check(Instant now) noexcept {
+    checked_at_ = now;
+    traffic_at_check_ = holder_.traffic();
+  }
 
  private:
-  [[nodiscard]] bool evict_idle_holder(Instant now) noexcept;
-  void note_look(Instant now) noexcept;
-
   Quota& quota_;
   PermitHolder& holder_;
-  Instant looked_at_{};
-  std::uint32_t traffic_ = 0;  // The tenant's, at that time.
+  Instant checked_at_{};
+  std::uint32_t traffic_at_check_ = 0;
 };
 
 }  // namespace roceway::endpoint

@@ -1,31 +1,19 @@
-// How messages and operations enter a sequence and leave it. sequence_issue.cc starts them.
 #include "endpoint/send/send_queue.h"
 
 #include <cassert>
 #include <utility>
 
 namespace roceway::endpoint {
-namespace {
 
 using Kind = Operation::Kind;
 using device::CompletionStatus;
 
-}  // namespace
-
-Operation& SendQueue::make(Kind kind) noexcept {
-  Operation& operation = *shared_.operations.make();
-  operation.kind = kind;
-  ++operations_;
-  if (kind == Kind::kSend) ++sends_;
-  return operation;
-}
-
 Operation* SendQueue::prepare(Kind kind, std::size_t size) noexcept {
-  Buffer* const buffer = has_room() ? share_.take(size) : nullptr;
+  Buffer* const buffer = has_room() ? messages_.buffers().take(size) : nullptr;
   if (buffer == nullptr) [[unlikely]] {
     return nullptr;
   }
-  Operation& operation = make(kind);
+  Operation& operation = operations_.make(kind);
   operation.buffer = buffer;
   operation.local = buffer->memory.first(size);
   operation.registration = buffer->registration;
@@ -33,270 +21,257 @@ Operation* SendQueue::prepare(Kind kind, std::size_t size) noexcept {
 }
 
 Operation* SendQueue::prepare(Kind kind, MutableBytes memory,
-                             const Registration* registration) noexcept {
+                              const Registration* registration) noexcept {
   if (!has_room()) [[unlikely]] {
     return nullptr;
   }
-  Operation& operation = make(kind);
+  Operation& operation = operations_.make(kind);
   operation.local = memory;
   operation.registration = registration;
   return &operation;
 }
 
-// A caller that packs as it goes has to be given a large buffer. What is then held until it is
-// delivered should be no larger than it must.
 void SendQueue::add_message(std::uint8_t id, Buffer& large, std::size_t size) noexcept {
   if (fence_next_) add_fence();
-  std::byte* const place = size <= SendBuffers::kMostPacked ? add_message(id, size) : nullptr;
-  if (place == nullptr) {
-    return MessageHeader::write_type(log_.append(large, kMessageHeaderSize + size), id, 0);
-  }
-  copy_bytes(place, large.memory.subspan(SendLog::kOverhead + kMessageHeaderSize, size));
-  BufferPool::give_back(large);
-}
-
-void SendQueue::append(Operation& operation) noexcept {
-  operation.position = log_.end();
-  queue_.push_back(operation);
-  if (next_ == nullptr) next_ = &operation;
+  messages_.add(id, large, size);
 }
 
 void SendQueue::add_fence() noexcept {
   fence_next_ = false;
-  append(make(Kind::kFence));
+  operations_.append(operations_.make(Kind::kFence), messages_.log().end());
 }
 
 void SendQueue::submit(Operation& operation) noexcept {
   if (fence_next_) add_fence();
-  append(operation);
+  operations_.append(operation, messages_.log().end());
 }
 
 void SendQueue::flush(const Callback& callback) noexcept {
-  Operation& marker = make(Kind::kFlush);
+  Operation& marker = operations_.make(Kind::kFlush);
   marker.callback = callback;
-  append(marker);
+  operations_.append(marker, messages_.log().end());
 }
 
 void SendQueue::request_ack() noexcept {
-  ack_wanted_ = next_ != nullptr || log_.waiting() != 0;
-  if (primary_ == nullptr) {
-    stream_.request_ack();
-  } else if (primary_->ready()) {
-    primary_->queue_pair->request_ack();
-  }
+  ack_wanted_ = has_unstarted();
+  messages_.request_ack();
 }
 
 void SendQueue::disown(const void* owner) noexcept {
-  for (Operation& operation : queue_) {
+  for (Operation& operation : operations_) {
     if (operation.callback.owner == owner) operation.callback = {};
   }
 }
 
 // A message in the log cannot be taken back, and may tell the peer that the writes and sends before
-// it have come. So those go on, from a copy if need be. All that follow the last message are
-// dropped.
+// it have come. So those go on, from a copy if need be. The operations that follow the last message
+// are dropped.
 SendQueue::Cancellation SendQueue::cancel(const void* owner, bool goes_on) noexcept {
   Cancellation result;
-  for (Operation& operation : queue_) {
+  for (Operation& operation : operations_) {
     if (operation.callback.owner != owner) continue;
     const Callback callback = std::exchange(operation.callback, {});
     if (callback.done != nullptr) result.callbacks.push_back(callback);
     if (operation.kind >= Kind::kFlush || is_done(operation)) continue;
     const bool is_send = operation.kind == Kind::kSend;
     const bool borrows = (is_send || operation.buffer == nullptr) && !operation.local.empty();
-    Lane* const holder = is_send && primary_ != nullptr && primary_->gathers ? primary_ : operation.lane;
+    Lane* const holder = is_send && messages_.gathers() ? messages_.primary() : operation.lane;
     if (borrows && operation.in_flight && holder != nullptr) result.lanes.push_back(holder);
     operation.cancelled =
-        !goes_on || operation.kind == Kind::kRead || operation.position == log_.end();
-    if (borrows && !operation.cancelled && !move_to_copy(operation)) {
+        !goes_on || operation.kind == Kind::kRead || operation.position == messages_.log().end();
+    if (borrows && !operation.cancelled && !operations_.move_to_copy(operation, memory_)) {
       operation.cancelled = result.lacks_memory = true;
     }
   }
   return result;
 }
 
-bool SendQueue::move_to_copy(Operation& operation) noexcept {
-  auto copy = PrivateCopy::of(operation.local, shared_.memory);
-  if (!copy) return false;
-  operation.local = {copy->pages.get(), operation.local.size()};
-  operation.registration = copy->registration.get();
-  operation.has_copy = true;
-  copies_.emplace(&operation, std::move(*copy));
-  return true;
-}
-
-void SendQueue::note_landed(Operation& operation) noexcept {
-  operation.in_flight = false;
-  if (operation.lane != nullptr) --operation.lane->in_flight;
-  if (!operation.striped) --on_primary_;
-  if (operation.kind == Kind::kWrite) --(operation.striped ? striped_writes_ : writes_on_primary_);
-  if (operation.software_rma == nullptr) return;
-  --software_rmas_;
-  share_.give_back(*std::exchange(operation.software_rma, nullptr));
-}
-
-void SendQueue::on_carried(Operation& operation) noexcept {
-  if (operation.striped)
-    operation.lane->rate.on_carried(shared_.host.now(), operation.local.size());
-  note_landed(operation);
-  if (operation.kind == Kind::kReply) return shared_.operations.destroy(&operation);
-  if (!operation.awaits_reply) request_ack_before(operation);
-}
-
-void SendQueue::on_acknowledged(Lane& lane, std::uint32_t count) noexcept {
-  assert(count <= lane.messages_in_flight);
-  lane.in_flight -= count;
-  lane.messages_in_flight -= count;
-  // A lane that has lost the lead has had all of its messages delivered.
-  const std::uint32_t end = idle_state_.messages_sent - lane.messages_in_flight;
-  if (sends_ != 0) land_software_rmas(queue_);
-  if (&lane != primary_ || is_acknowledged(end)) return;
-  acknowledged_ = end;
-  // What the peer's engine has acknowledged lies in the peer's own memory.
-  if (lane.rail == kEngineRail) on_delivered(end);
-}
-
-bool SendQueue::on_delivered(std::uint32_t count) noexcept {
-  if (count - delivered_ - 1 >= idle_state_.messages_sent - delivered_) return false;
-  delivered_ = count;
-  if (!is_acknowledged(count)) acknowledged_ = count;
-  log_.release(count);
-  if (primary_ == nullptr) stream_.on_delivered(count);
-  if (software_rmas_ != 0) {
-    land_software_rmas(replies_);
-    land_software_rmas(queue_);
+void SendQueue::issue() noexcept {
+  if ((primary() != active_.primary && !change_primary()) || active_.blocked) return;
+  for (Operation& reply : emulator_.replies()) {
+    if (!reply.started && !emulator_.start(reply)) return;
   }
+  while (has_unstarted()) {
+    Operation* const next = operations_.next();
+    if (next != nullptr && next->started) {
+      operations_.advance();
+    } else if (!(next != nullptr && messages_.has_reached(*next) ? start(*next) : start_logged())) {
+      return;
+    }
+  }
+  if (ack_wanted_) request_ack();
+}
+
+bool SendQueue::change_primary() noexcept {
+  if (!ordering_.primary_is_idle() || !messages_.all_delivered()) {
+    request_ack();
+    return false;
+  }
+  messages_.set_primary(active_.primary);
   return true;
 }
 
-void SendQueue::land_software_rmas(List<Operation>& list) noexcept {
+bool SendQueue::start(Operation& operation) noexcept {
+  if (operation.cancelled) [[unlikely]] {
+    operation.started = true;
+    return true;
+  }
+  if (operation.kind >= Kind::kFlush) return start_marker(operation);
+  const bool striped = rdma_.is_to_be_striped(operation);
+  if (!ordering_.may_start(operation, striped, primary() != nullptr, operations_)) {
+    request_ack();
+    return false;
+  }
+  if (operation.needs_nics() && !rdma_.runs_over_nics(striped)) [[unlikely]] {
+    operation.started = true;
+    operations_.whole_of(operation).lacked_nics = true;
+    return true;
+  }
+  if (striped) return rdma_.post_stripes(operation);
+  operation.striped = false;
+  if (operation.kind == Kind::kSend) return start_send(operation);
+  return operation.is_atomic() || primary() == nullptr ? emulator_.start(operation)
+                                                       : rdma_.post_chain(operation);
+}
+
+// A flush starts at once. A fence starts, and lets later operations start, only when all before it
+// has ended.
+bool SendQueue::start_marker(Operation& marker) noexcept {
+  const std::uint32_t end = messages_.flush_point();
+  if (marker.kind == Kind::kFence &&
+      (&marker != operations_.front() || !messages_.is_acknowledged(end))) {
+    request_ack();
+    return false;
+  }
+  marker.number = end;
+  marker.started = true;
+  return true;
+}
+
+bool SendQueue::start_send(Operation& operation) noexcept {
+  const Bytes head = operation.buffer->memory.first(operation.operand);
+  const bool in_place = messages_.gathers() && !operation.local.empty();
+  const Bytes copied = in_place ? Bytes{} : operation.local;
+  Buffer* const buffer = messages_.buffers().take(head.size() + copied.size());
+  if (buffer == nullptr) return false;
+  Writer out{buffer->memory.data()};
+  out.bytes(head);
+  out.bytes(copied);
+  if (operation.callback.done != nullptr) {
+    MessageHeader::write_type(buffer->memory.data(), MessageHeader::read(head).id,
+                              MessageHeader::kAwaited);
+  }
+  if (!messages_.start(buffer->memory.first(out.size()), *buffer->registration,
+                       in_place ? &operation : nullptr)) {
+    messages_.buffers().give_back(*buffer);
+    return false;
+  }
+  ordering_.on_sent_as_message(operation, *buffer, messages_.next_number() - 1);
+  return true;
+}
+
+template <typename Operations>
+void SendQueue::land_delivered(Operations& list) noexcept {
   for (Operation& operation : list) {
-    if (operation.software_rma == nullptr) continue;
-    if (ahead_of(operation.number, delivered_) <= 0) return;
+    if (operation.message == nullptr) continue;
+    if (ahead_of(operation.number, delivered()) <= 0) return;
     // A NIC that has missed the acknowledgement reads the caller's memory again.
-    if (operation.kind == Kind::kSend && primary_ != nullptr && primary_->gathers &&
-        idle_state_.messages_sent - operation.number <= primary_->messages_in_flight) {
+    if (operation.kind == Kind::kSend && messages_.gathers() &&
+        messages_.next_number() - operation.number <= primary()->messages_in_flight) {
       return;
     }
     on_carried(operation);
   }
 }
 
-// Operations end in order, and an earlier one's acknowledgement may be put off for long.
+void SendQueue::on_carried(Operation& operation) noexcept {
+  if (operation.striped) operation.lane->rate.on_carried(env_.host.now(), operation.local.size());
+  ordering_.on_landed(operation, messages_.buffers());
+  if (operation.kind == Kind::kReply) {
+    emulator_.free_reply(operation);
+  } else if (!operation.awaits_reply) {
+    request_ack_before(operation);
+  }
+}
+
+void SendQueue::on_acknowledged(Lane& lane, std::uint32_t count) noexcept {
+  assert(count <= lane.messages_in_flight);
+  lane.in_flight -= count;
+  lane.messages_in_flight -= count;
+  if (operations_.sends() != 0) land_delivered(operations_);
+  // What the peer's engine has acknowledged lies in the peer's own memory, and so is delivered.
+  if (messages_.on_acknowledged(lane) && lane.rail == kEngineRail)
+    on_delivered(messages_.acknowledged());
+}
+
+bool SendQueue::on_delivered(std::uint32_t count) noexcept {
+  if (!messages_.on_delivered(count)) return false;
+  if (ordering_.any_as_message()) {
+    land_delivered(emulator_.replies());
+    land_delivered(operations_);
+  }
+  return true;
+}
+
+// Operations end in order, and the acknowledgement of one before `done` may be delayed for long.
 void SendQueue::request_ack_before(const Operation& done) noexcept {
   if (done.callback.done != nullptr && !has_ended()) request_ack();
 }
 
-void SendQueue::stop_awaiting(Operation& operation) noexcept {
-  operation.awaits_reply = false;
-  bytes_asked_ -= operation.local.size();
-  if (operation.is_atomic()) --atomics_;
-}
-
-CompletionStatus SendQueue::on_software_rma(const SoftwareRma& software_rma) noexcept {
-  const engine::KeyTable& keys = shared_.memory.engine_keys();
-  if (software_rma.kind == Kind::kReply) return on_reply(software_rma);
-  if (software_rma.kind == Kind::kWrite)
-    return software_rma.write(keys) ? CompletionStatus::kOk : CompletionStatus::kRemoteAccess;
-  // A read's data is fetched only when its reply can go, so that replies that wait take no buffers.
-  const bool is_read = software_rma.kind == Kind::kRead;
-  const auto result = !is_read                  ? software_rma.apply(keys)
-                      : software_rma.read(keys) ? std::optional{software_rma.operand}
-                                                : std::nullopt;
-  if (!result) return CompletionStatus::kRemoteAccess;
-  Operation& reply = *shared_.operations.make();
-  reply.kind = Kind::kReply;
-  reply.ticket = software_rma.ticket;
-  reply.key[kEngineRail] = software_rma.key;
-  reply.remote_address = software_rma.address;
-  (is_read ? reply.operand : reply.compare) = *result;
-  replies_.push_back(reply);
-  return CompletionStatus::kOk;
-}
-
-CompletionStatus SendQueue::on_reply(const SoftwareRma& reply) noexcept {
-  for (Operation& operation : queue_) {
-    if (!operation.awaits_reply || operation.ticket != reply.ticket) continue;
-    if (!operation.is_atomic()) {
-      if (reply.data.size() != operation.local.size()) break;
-      if (!operation.cancelled) copy_bytes(operation.local.data(), reply.data);
-    } else if (Writer out{operation.local.data()}; operation.local.size() == 4) {
-      out.raw(static_cast<std::uint32_t>(reply.compare));
-    } else {
-      out.raw(reply.compare);
-    }
-    stop_awaiting(operation);
-    request_ack_before(operation);
-    return CompletionStatus::kOk;
+CompletionStatus SendQueue::on_software_rma(const SoftwareRma& rma) noexcept {
+  if (rma.kind != Kind::kReply) {
+    return emulator_.serve(rma) ? CompletionStatus::kOk : CompletionStatus::kRemoteAccess;
   }
-  return CompletionStatus::kInvalidRequest;
+  const Operation* const answered = emulator_.on_reply(rma);
+  if (answered == nullptr) return CompletionStatus::kInvalidRequest;
+  request_ack_before(*answered);
+  return CompletionStatus::kOk;
 }
 
 void SendQueue::restart(Operation& operation) noexcept {
   if (operation.in_flight) {
-    note_landed(operation);
-    ++shared_.counters.replays;
+    ordering_.on_landed(operation, messages_.buffers());
+    ++env_.counters.replays;
   }
-  if (operation.awaits_reply) stop_awaiting(operation);
+  if (operation.awaits_reply) ordering_.stop_awaiting_reply(operation);
   operation.started = false;
 }
 
 void SendQueue::replay(Lane& lane, Report report) noexcept {
-  // A report from before it took the lead is no news, as all earlier messages were delivered.
+  // A count from before the lane became the primary is no news, as all earlier messages were
+  // delivered.
   on_delivered(report.messages);
   lane.messages_in_flight = 0;
-  land_software_rmas(queue_);
-  const bool led = primary_ == &lane;
-  for (List<Operation>* const list : {&queue_, &replies_}) {
-    for (Operation& operation : *list) {
-      const bool is_passed = !operation.striped && ahead_of(operation.number, delivered_) > 0;
-      if (operation.software_rma != nullptr || operation.kind >= Kind::kFlush) {
-        if (led &&
-            (operation.software_rma != nullptr || ahead_of(delivered_, operation.number) > 0)) {
-          restart(operation);
-        }
-      } else if (operation.in_flight && operation.lane == &lane) {
-        // A write must not be repeated once its target may know of it, and have reused the memory.
-        const bool is_served = report.writes != 0 && ahead_of(operation.ticket, report.writes) > 0;
-        operation.kind == Kind::kWrite && (is_passed || is_served) ? on_carried(operation)
-                                                                   : restart(operation);
+  land_delivered(operations_);
+  const bool was_primary = primary() == &lane;
+  const auto review = [&](Operation& operation) {
+    if (operation.message != nullptr || operation.kind >= Kind::kFlush) {
+      if (was_primary &&
+          (operation.message != nullptr || ahead_of(delivered(), operation.number) > 0)) {
+        restart(operation);
+      }
+    } else if (operation.in_flight && operation.lane == &lane) {
+      // A write must not be repeated once its target may know of it, and have reused the memory.
+      const bool is_passed = !operation.striped && ahead_of(operation.number, delivered()) > 0;
+      const bool is_served = report.writes != 0 && ahead_of(operation.ticket, report.writes) > 0;
+      if (operation.kind == Kind::kWrite && (is_passed || is_served)) {
+        on_carried(operation);
+      } else {
+        restart(operation);
       }
     }
-  }
-  next_ = queue_.front();
-  if (!led) return;
-  // Nothing has been sent since, so the numbers go on from where the peer has got to.
-  shared_.counters.replays += log_.size() - log_.waiting();
-  log_.rewind();
-  idle_state_.messages_sent = acknowledged_ = delivered_;
-  primary_ = nullptr;
+  };
+  for (Operation& operation : operations_) review(operation);
+  for (Operation& reply : emulator_.replies()) review(reply);
+  operations_.rewind();
+  if (was_primary) env_.counters.replays += messages_.rewind();
 }
 
 void SendQueue::abandon() noexcept {
   retire();
-  while (!queue_.empty()) end(*queue_.front(), false);
-  while (Operation* const reply = replies_.front()) {
-    if (reply->software_rma != nullptr) share_.give_back(*reply->software_rma);
-    shared_.operations.destroy(reply);
-  }
-  log_.clear();
-}
-
-void SendQueue::end(Operation& operation, bool succeeded) noexcept {
-  const Callback callback = operation.callback;
-  if (succeeded && callback.unpack != nullptr) {
-    callback.unpack(callback.unpack_argument, operation.local.data(), operation.local.size());
-  }
-  if (next_ == &operation) next_ = queue_.after(operation);
-  if (operation.buffer != nullptr) share_.give_back(*operation.buffer);
-  if (operation.software_rma != nullptr) share_.give_back(*operation.software_rma);
-  if (operation.kind == Kind::kSend) --sends_;
-  if (operation.has_copy) [[unlikely]] {
-    copies_.erase(&operation);
-  }
-  shared_.operations.destroy(&operation);
-  --operations_;
-  if (callback.done != nullptr) callback.done(callback.done_argument, succeeded);
+  while (Operation* const operation = operations_.front()) operations_.complete(*operation, false);
+  while (Operation* const reply = emulator_.replies().front()) emulator_.free_reply(*reply);
+  messages_.clear();
 }
 
 }  // namespace roceway::endpoint

@@ -70,11 +70,12 @@ std::optional<Datagram> Datagram::decode(Bytes bytes) noexcept {
   fragment.data = in.bytes(in.rest().size() - std::min(introduction, in.rest().size()));
   datagram.introduction = in.bytes(introduction);
   const std::size_t end = fragment.offset + fragment.data.size();
-  const bool well_cut = fragment.offset % Fragment::kUnit == 0 &&
-                        (end == fragment.total || (end < fragment.total && end % Fragment::kUnit == 0));
-  const bool sound =
-      fragment.data.empty() || (datagram.numbered && well_cut && fragment.total >= kMessageHeaderSize &&
-                             fragment.total <= kLargestBuffer);
+  const bool well_cut =
+      fragment.offset % Fragment::kUnit == 0 &&
+      (end == fragment.total || (end < fragment.total && end % Fragment::kUnit == 0));
+  const bool sound = fragment.data.empty() ||
+                     (datagram.numbered && well_cut && fragment.total >= kMessageHeaderSize &&
+                      fragment.total <= kLargestBuffer);
   return in.ok() && sound && datagram.mtu != 0 ? std::optional{datagram} : std::nullopt;
 }
 

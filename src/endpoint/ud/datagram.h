@@ -50,7 +50,7 @@ struct Datagram {
   bool urgent = false;       // To be answered at once, even if it is not numbered.
   std::uint32_t number = 0;  // Never used twice, so an acknowledgement times one sending.
   Acknowledgement ack{};
-  Fragment fragment{};               // Without data, it only asks what has arrived.
+  Fragment fragment{};         // Without data, it only asks what has arrived.
   Bytes introduction{};        // Of its sender, until the receiver is known to have one.
   std::uint8_t exhausted = 0;  // Its sender's credit, if it takes the last of that.
 
@@ -60,7 +60,7 @@ struct Datagram {
     return (mtu - kHeaderSize - introduction) / Fragment::kUnit * Fragment::kUnit;
   }
   // Whether `bytes` is meant as one, and not as a control message.
-  [[nodiscard]] static bool is_one(Bytes bytes) noexcept {
+  [[nodiscard]] static bool is_of_stream(Bytes bytes) noexcept {
     return bytes.size() >= 2 && bytes[1] == std::byte{0};
   }
   [[nodiscard]] std::size_t encode(std::byte* out) const noexcept;

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "base/log.h"
-
 namespace roceway::endpoint {
 namespace {
 
@@ -13,19 +11,14 @@ constexpr std::size_t units_in(std::size_t size) noexcept {
 
 }  // namespace
 
-PooledMessage ReassemblyPool::take(std::size_t size) noexcept {
-  Buffer* const buffer = (size <= kSmall ? small_ : size <= kMedium ? medium_ : large_).take();
-  if (buffer == nullptr) panic("there is no memory for a message that has arrived");
-  return {buffer, size};
-}
-
 Reassembly::~Reassembly() {
   for (const Partial& partial : partials_) BufferPool::give_back(*partial.held.buffer);
 }
 
 bool Reassembly::add(const Fragment& fragment, bool is_due) {
-  auto partial = std::find_if(partials_.begin(), partials_.end(),
-                              [&](const Partial& known) { return known.number == fragment.message; });
+  auto partial = std::find_if(partials_.begin(), partials_.end(), [&](const Partial& known) {
+    return known.number == fragment.message;
+  });
   if (partial == partials_.end()) {
     if (!is_due && pool_.crowded()) return false;
     partial = partials_.insert(

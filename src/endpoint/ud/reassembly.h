@@ -5,46 +5,14 @@
 #include <cstdint>
 #include <vector>
 
-#include "endpoint/memory/buffer_pool.h"
-#include "endpoint/operation.h"
+#include "endpoint/memory/reassembly_pool.h"
 #include "endpoint/ud/datagram.h"
 
 namespace roceway::endpoint {
 
-// A message in a buffer of its own, which whoever has this gives back.
-struct PooledMessage {
-  Buffer* buffer = nullptr;
-  std::size_t size = 0;
-
-  [[nodiscard]] MutableBytes bytes() const noexcept { return buffer->memory.first(size); }
-};
-
-// The buffers for such messages, for all peers. No NIC knows them.
-class ReassemblyPool {
- public:
-  explicit ReassemblyPool(Memory& memory) noexcept
-      : small_{memory, kSmall, 1U << kEngineRail},
-        medium_{memory, kMedium, 1U << kEngineRail},
-        large_{memory, kLargestBuffer, 1U << kEngineRail} {}
-
-  // Whether only what cannot wait should be taken.
-  [[nodiscard]] bool crowded() const noexcept {
-    return small_.in_use() + medium_.in_use() + large_.in_use() >= 256;
-  }
-  [[nodiscard]] PooledMessage take(std::size_t size) noexcept;
-
- private:
-  static constexpr std::size_t kSmall = 1024;
-  static constexpr std::size_t kMedium = 16 * kSmall;
-
-  BufferPool small_;
-  BufferPool medium_;
-  BufferPool large_;
-};
-
 class Reassembly {
  public:
-  explicit Reassembly(ReassemblyPool& holding) noexcept : pool_{holding} {}
+  explicit Reassembly(ReassemblyPool& pool) noexcept : pool_{pool} {}
   Reassembly(const Reassembly&) = delete;
   Reassembly& operator=(const Reassembly&) = delete;
   ~Reassembly();

@@ -64,7 +64,7 @@ bool StreamSender::poll_datagram(Instant now, std::size_t room, Datagram& datagr
   if (in_flight_ < window && next_range(room, range)) {
     const Bytes whole = messages_[range.message - first_message_];
     datagram.fragment = {range.message, range.offset, static_cast<std::uint16_t>(whole.size()),
-                      whole.subspan(range.offset, range.size)};
+                         whole.subspan(range.offset, range.size)};
     ++in_flight_;
     const bool is_last = lost_.empty() && unsent() == 0;
     datagram.urgent =

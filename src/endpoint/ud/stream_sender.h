@@ -89,7 +89,8 @@ class StreamSender {
   Ring<Range> lost_;
   std::uint32_t in_flight_ = 0;
   congestion::LossWindow window_{2, 1};
-  std::uint32_t recovery_start_ = idle_state_.next_datagram;  // A loss before it is of the same event.
+  std::uint32_t recovery_start_ =
+      idle_state_.next_datagram;  // A loss before it is of the same event.
   std::uint8_t credit_ = kLeastCredit;
   Instant last_sent_{};
   std::uint8_t timeouts_ = 0;

@@ -82,7 +82,8 @@ TEST_F(RcQuota, TheirSocketRoomIsUsedAgainAndAnEvictedPeerSleeps) {
   const auto is_inactive = [&](Node& peer) {
     return hub_.to(peer).inactive() && peer.to(hub_).inactive();
   };
-  EXPECT_EQ(std::ranges::count_if(peers_, is_inactive), std::ssize(peers_) - std::ptrdiff_t{kPermits});
+  EXPECT_EQ(std::ranges::count_if(peers_, is_inactive),
+            std::ssize(peers_) - std::ptrdiff_t{kPermits});
   talk({{&peers_.front(), &hub_}}, 3s);
   EXPECT_TRUE(has_rc(peers_.front(), hub_));
 }

@@ -1,0 +1,76 @@
+// A transport's devices: the engine with its socket, and the NICs.
+#pragma once
+
+#include <algorithm>
+#include <deque>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "endpoint/environment.h"
+#include "endpoint/local/rail_device.h"
+#include "endpoint/ud/datagram_credits.h"
+
+namespace roceway::endpoint {
+
+// Says why registered buffers could not be allocated.
+[[nodiscard]] std::string explain_shortage(const fabric::Host& host);
+
+class Devices {
+ public:
+  // The liveness prober answers with `identity`. Throws Error.
+  Devices(const Environment& environment, Memory& memory, std::uint32_t identity);
+  Devices(const Devices&) = delete;
+  Devices& operator=(const Devices&) = delete;
+
+  // The engine comes first, and the NICs follow.
+  [[nodiscard]] const std::vector<std::unique_ptr<RailDevice>>& all() const noexcept {
+    return rails_;
+  }
+  [[nodiscard]] RailDevice& rail(std::size_t number) const noexcept { return *rails_[number]; }
+  [[nodiscard]] DatagramPort& datagrams(std::size_t rail) const noexcept {
+    return rails_[rail]->datagrams();
+  }
+  [[nodiscard]] DatagramCredits& credits(std::size_t rail) noexcept { return credits_[rail]; }
+  [[nodiscard]] engine::Socket& socket() const noexcept { return *port_.socket; }
+  [[nodiscard]] fabric::LivenessProber& prober() const noexcept { return *port_.prober; }
+  // Null unless NICs are to carry the data.
+  [[nodiscard]] IdleWatch* idle_watch() const noexcept { return port_.idle_watch.get(); }
+
+  // Whether `rail` can send on `flow`. The engine opens the flow's socket if need be.
+  [[nodiscard]] bool has_flow(std::size_t rail, std::uint8_t flow) const noexcept {
+    return rail != kEngineRail || port_.socket->source_port(flow) != 0;
+  }
+
+  // An idle engine is polled only now and then. While traffic is expected, every poll reads it.
+  [[nodiscard]] bool engine_expects_traffic(Instant now) const noexcept {
+    return now < expected_until_;
+  }
+  void expect_traffic(std::size_t rail, Instant until) noexcept {
+    if (rail == kEngineRail) expected_until_ = std::max(expected_until_, until);
+  }
+  // Follows a control message on `rail`.
+  void expect_answer(std::size_t rail, Instant now) noexcept {
+    expect_traffic(rail, now + (rails_.size() == 1 ? kAnswerExpected : kExpectedBesideNics));
+  }
+  // Follows a datagram with data on `rail`, in either direction.
+  void expect_more_data(std::size_t rail, Instant now, bool both_have_nics) noexcept {
+    expect_traffic(rail, now + (both_have_nics ? kExpectedBesideNics : kMoreDataExpected));
+  }
+
+ private:
+  static constexpr Duration kAnswerExpected = 5ms;
+  static constexpr Duration kMoreDataExpected = 200ms;
+  // Where NICs are to carry the data, the engine's traffic is only the start of a connection.
+  static constexpr Duration kExpectedBesideNics = 500us;
+
+  void open_rail(const Environment& environment, Memory& memory,
+                 std::unique_ptr<device::Device> device);
+
+  fabric::Port port_;
+  std::vector<std::unique_ptr<RailDevice>> rails_;
+  std::deque<DatagramCredits> credits_;  // One for each rail.
+  Instant expected_until_{};
+};
+
+}  // namespace roceway::endpoint

@@ -1,0 +1,62 @@
+#include "endpoint/rc/lane_factory.h"
+
+#include "base/error.h"
+
+namespace roceway::endpoint {
+
+Lane* LaneFactory::create(Instant now, Path& path, std::uint32_t id, std::uint32_t mtu,
+                          std::uint8_t slot) {
+  RailDevice& device = devices_.rail(path.rail);
+  auto lane = std::make_unique<Lane>(owner_, path, device);
+  lane->id = id;
+  lane->mtu = mtu;
+  lane->slot = slot;
+  lane->flow = spreading_.choose_flow(devices_, path, slot);
+  try {
+    if (!device.post_receives_for_new_lane()) throw Error{explain_shortage(env_.host)};
+    // A NIC's send queue has one more entry, and is rounded up to a power of two.
+    lane->queue_pair = device.create_rc(Lane::kDepth - (path.rail != kEngineRail ? 1 : 0));
+  } catch (const Error& error) {
+    if (slot != 0) return nullptr;
+    if (env_.settings.endpoints == EndpointUse::kRc) {
+      error_ = error.what();
+    } else if (resources_.take_warning()) {
+      env_.log.warning(env_.host.name() + " can have no more RC queue pairs, so " +
+                       paths_.peer().name +
+                       " and others stay on UD, which is slower: " + error.what());
+    }
+    promotion_.pause(now);
+    return nullptr;
+  }
+  lane->qpn = lane->queue_pair->info().qpn;
+  device.add(lane->qpn, *lane);
+  path.mtu_raised = false;
+  path.had_queue_pair = true;
+  return &lanes_.add(std::move(lane));
+}
+
+device::QueuePairInfo LaneFactory::info_of(const Lane& lane) const noexcept {
+  device::QueuePairInfo info = lane.queue_pair->info();
+  if (lane.rail == kEngineRail) info.source_port = devices_.socket().source_port(lane.flow);
+  return info;
+}
+
+bool LaneFactory::connect(Lane& lane, const ControlMessage& from_peer) {
+  // A stopped peer's engine is silent, so there the failure detector decides and the queue pair
+  // never times out. A NIC answers for a stopped process.
+  const Duration timeout = lane.rail == kEngineRail ? Duration::max() : env_.settings.peer_timeout;
+  lane.peer_rail = from_peer.rail;
+  device::Path route = lane.path.path;
+  route.flow = lane.flow;
+  try {
+    lane.queue_pair->connect({route, lane.mtu, from_peer.queue_pair, timeout, lane.path.version,
+                              lane.rail != kEngineRail});
+    return true;
+  } catch (const Error& error) {
+    env_.log.info(env_.host.name() + " cannot connect a queue pair over " +
+                  describe(env_.host, lane.path) + ": " + error.what());
+    return false;
+  }
+}
+
+}  // namespace roceway::endpoint
