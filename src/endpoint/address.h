@@ -22,8 +22,8 @@ inline constexpr std::uint8_t kWireVersion = 3;
 // Throws Error if what `host` published is of another version.
 void check_wire_version(unsigned version, const std::string& host);
 
-// Random, and known only to those who were given the address. It names a transport, and a
-// handshake must quote it.
+// A token is random, and known only to those who were given the address. It names a transport, and
+// a handshake must quote it.
 enum class Token : std::uint64_t {};
 
 // What a prober tells anyone who asks: too little to find the token from.
@@ -34,9 +34,9 @@ constexpr std::uint32_t identity_of(Token token) noexcept {
 struct Contact {
   IpAddress ip;
   std::uint32_t mtu = 0;
-  fabric::RoceVersions nic{};  // Neither, where only the engine listens.
-  // Only an introduction tells these two.
-  std::uint8_t link = 0;    // Contacts of one interface have the same.
+  fabric::RoceVersions nic{};  // Has neither version where only the engine listens.
+  // Only an introduction carries `link` and `speed`.
+  std::uint8_t link = 0;    // The contacts of one interface have the same number.
   std::uint32_t speed = 0;  // In Mb/s, or 0.
   bool operator==(const Contact&) const = default;
 };
@@ -45,14 +45,14 @@ struct Address {
   // The most that UCP carries for an interface, and for a device.
   static constexpr std::size_t kSize = 63;
   static constexpr std::size_t kHostSize = 31;
-  // With it, a ping still fits the smallest MTU.
+  // With an introduction of this size, a ping still fits the smallest MTU.
   static constexpr std::size_t kLargestIntroduction = 224;
 
   Token token{};
   std::uint16_t port = 0;
   Qpn control_qpn{};
   std::vector<Contact> contacts;  // The best first. Those that do not fit are not published.
-  std::string host;               // Only for messages. Cut to fit.
+  std::string host;               // Used only in texts, and cut to fit.
   std::uint8_t revision = 0;      // Counts the times that contacts were added. Not published.
 
   void encode(std::span<std::byte, kSize> out) const noexcept;
@@ -60,7 +60,8 @@ struct Address {
   // Throws Error for another wire version, and for bytes that are no address.
   [[nodiscard]] static Address decode(Bytes encoded, Bytes encoded_host);
 
-  // All but the token, with room for more contacts. Pings and pongs carry it.
+  // An introduction is the address without its token, with room for more contacts. Pings, pongs and
+  // requests carry it.
   [[nodiscard]] std::vector<std::byte> introduction() const;
   [[nodiscard]] static std::optional<Address> from_introduction(Token token, Bytes introduction);
 };
@@ -69,7 +70,7 @@ struct Address {
 struct PeerHost {
   std::string name;
   std::vector<Contact> contacts;
-  bool introduced = false;  // Else these are only the published contacts.
+  bool introduced = false;  // If false, `contacts` are only the published ones.
   std::uint8_t revision = 0;
 
   // Whether `introduction` tells nothing new.
@@ -78,7 +79,7 @@ struct PeerHost {
            (introduced && std::to_integer<std::uint8_t>(introduction[0]) <= revision);
   }
   [[nodiscard]] const Contact* find(const IpAddress& ip) const noexcept;
-  // Its name may have been cut to fit an address.
+  // Allows for `name` having been cut to fit an address.
   [[nodiscard]] bool is_named(const std::string& host) const;
   [[nodiscard]] bool has_nic() const noexcept;
   bool operator==(const PeerHost&) const = default;

@@ -29,11 +29,11 @@ class Connection {
   [[nodiscard]] bool ready() const noexcept { return idle_state_.ready && !failed(); }
   [[nodiscard]] bool failed() const noexcept { return fault() != Fault::kNone; }
   [[nodiscard]] Fault fault() const noexcept;
-  // Once it has failed: a sentence that names both hosts, the paths, the likely cause and the
-  // remedy.
+  // For a connection that has failed: a sentence that names both hosts, the paths, the likely cause
+  // and the remedy.
   [[nodiscard]] const std::string& failure() const noexcept;
-  // Something is expected of the peer, so it fails unless it is heard from or found to be stopped.
-  // While there are operations, that goes without saying.
+  // Says that the caller waits for the peer. The connection then fails unless the peer is heard
+  // from or found to be stopped. Outstanding operations have that effect by themselves.
   void check() noexcept;
   // The peer is about to end, and gives back its queue pairs. What is left to say goes over UD.
   void on_goodbye() noexcept;
@@ -45,8 +45,8 @@ class Connection {
   // `id` goes with it, to the peer's listener.
   [[nodiscard]] std::byte* reserve(std::uint8_t id, std::size_t size) noexcept;
   void commit(std::size_t size) noexcept;
-  // The same for a caller that knows the size only afterwards, and may make other calls meanwhile.
-  // It writes the message at place_in() the buffer.
+  // Like reserve(), for a caller that knows the size only afterwards, and may make other calls
+  // meanwhile. The caller writes the message at place_in() the buffer.
   [[nodiscard]] Buffer* reserve_largest() noexcept;
   [[nodiscard]] static std::byte* place_in(const Buffer& buffer) noexcept {
     return buffer.memory.data() + SendLog::kOverhead + kMessageHeaderSize;
@@ -56,23 +56,23 @@ class Connection {
   // An operation whose `local` is `size` bytes of its own, at most the transport's max_copy(). The
   // caller fills it in and submits it. Returns null if there is no room for now.
   [[nodiscard]] Operation* prepare(Operation::Kind kind, std::size_t size) noexcept;
-  // The same for an operation on the caller's registered memory.
+  // Prepares an operation on the caller's registered memory.
   [[nodiscard]] Operation* prepare(Operation::Kind kind, MutableBytes memory,
                                    const Registration* registration) noexcept;
-  // A message that is sent from the caller's registered memory, behind a copy of `header`. It ends
-  // when the peer has had it.
+  // Prepares a message that is sent from the caller's registered memory, behind a copy of `header`.
+  // The operation ends when the peer has had the message.
   [[nodiscard]] Operation* prepare_send(std::uint8_t id, Bytes header, MutableBytes memory,
                                         const Registration* registration) noexcept;
-  // Whether such a message would not be copied either, as things stand.
+  // Whether a message from prepare_send() would go without a copy, as things stand.
   [[nodiscard]] bool sends_in_place() const noexcept;
-  // `local` may have been shortened.
+  // The caller may have shortened the operation's `local`.
   void submit(Operation& operation) noexcept;
 
   [[nodiscard]] bool idle() const noexcept;
-  // At least as many as have been submitted and have not yet left in full.
+  // An upper bound of the messages that have been submitted and have not yet left in full.
   [[nodiscard]] std::size_t unsent_messages() const noexcept;
   // Calls back when all that was submitted has ended, which for a message is when the peer's device
-  // has it. Not for an idle connection.
+  // has it. The connection must not be idle.
   void flush(const Callback& callback) noexcept;
   // The next operation starts only when all before it have ended.
   void fence() noexcept;
@@ -80,13 +80,13 @@ class Connection {
   void request_ack() noexcept;
   // The callbacks of `owner` are not to be called any more.
   void disown(const void* owner) noexcept;
-  // The same, and its operations let go of the caller's memory without waiting for the peer. Those
-  // of other owners go on. Returns the callbacks that were still to be called.
+  // Like disown(), and the operations of `owner` let go of the caller's memory without waiting for
+  // the peer. Those of other owners go on. Returns the callbacks that were still to be called.
   std::vector<Callback> cancel(const void* owner) noexcept;
   // Whether a NIC that was told to stop may not have finished what it had begun.
   [[nodiscard]] bool is_stopping() const noexcept;
 
-  // For the transport.
+  // The rest is for the transport. An inactive connection has no active state.
   [[nodiscard]] const IdleState& idle_state() const noexcept { return idle_state_; }
   [[nodiscard]] bool inactive() const noexcept { return !active_state_; }
   [[nodiscard]] ActiveState& active_state() {

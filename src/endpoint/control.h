@@ -20,8 +20,8 @@ constexpr std::uint32_t stamp_of(Instant now) noexcept {
 
 // What one end of a closed queue pair had received through it.
 struct Report {
-  std::uint32_t messages = 0;  // The number of the next that its connection expects.
-  std::uint32_t writes = 0;    // How many are known to have been carried out.
+  std::uint32_t messages = 0;  // The number of the next message that its connection expects.
+  std::uint32_t writes = 0;    // The number of writes known to have been carried out.
   bool operator==(const Report&) const = default;
 };
 
@@ -30,16 +30,16 @@ struct ControlMessage {
   enum class Kind : std::uint8_t {
     kPing = 1,  // Needs no connection.
     kPong,      // As large as its ping, so it proves the path for that size in both directions.
-    kRequest,   // For a queue pair on the addresses that it came by.
+    kRequest,   // Asks for a queue pair on the addresses by which it came.
     kAccept,
     kConfirm,  // Both queue pairs are connected. A NIC would drop what is sent before that.
     kRefuse,
     kClose,   // The sender's queue pair is no more. It waits for the receiver's report.
-    kClosed,  // The same, and it has that report.
+    kClosed,  // Like kClose, but the sender has the receiver's report.
     kReset,   // The sender has given the connection up.
   };
 
-  // On which flow a ping is to be answered. A pong repeats it.
+  // On which flow a ping is to be answered. A pong repeats its ping's value.
   enum class Reply : std::uint8_t {
     kAsUsual,
     kTry,   // On `flows.back`, this once.
@@ -48,8 +48,8 @@ struct ControlMessage {
   // Why a queue pair is closed, where it has not failed.
   enum class Reason : std::uint8_t {
     kOutdated,  // Its path has changed.
-    kSilent,    // So the next is to be proven before it is used.
-    kReleased,  // Its place is wanted for another peer, so it is not to be replaced.
+    kSilent,    // Its flow was dead, so its successor is to be probed before use.
+    kReleased,  // Its permit is wanted for another peer, so it is not to be replaced.
   };
 
   Kind kind = Kind::kPing;
@@ -61,16 +61,16 @@ struct ControlMessage {
   std::uint8_t rail = 0;
   device::RoceVersion version = device::RoceVersion::kV2;
 
-  // In a ping and a pong.
+  // The fields of a ping and a pong.
   std::uint32_t stamp = 0;      // When the ping was sent, by its sender's clock.
-  Qpn nic_datagrams{};          // Of the NIC at the sender's address, or 0.
-  bool nic_is_crowded = false;  // It may be dropping datagrams, so its silence proves nothing.
+  Qpn nic_datagrams{};          // The UD queue pair of the NIC at the sender's address, or 0.
+  bool nic_is_crowded = false;  // That NIC may drop datagrams, so silence proves nothing.
   bool afresh = false;  // The path has been away, so a NIC is to look its addresses up again.
   Reply reply = Reply::kAsUsual;
   FlowPair flows{};
   Bytes introduction{};  // Also in a request, which may be the first that the peer hears.
 
-  // In the others.
+  // The fields of all other kinds.
   std::uint32_t lane = 0;
   device::QueuePairInfo queue_pair{};
   Report report{};

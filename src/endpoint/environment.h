@@ -1,4 +1,4 @@
-// What a transport is given. All of it is borrowed.
+// What a transport is given. The transport borrows all four.
 #pragma once
 
 #include "base/counters/counters.h"

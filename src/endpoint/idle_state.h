@@ -12,7 +12,7 @@ struct IdleState {
   // The path that datagrams last took.
   struct KnownPath {
     Qpn datagrams{};
-    std::uint16_t mtu = 0;  // 0 if there is none.
+    std::uint16_t mtu = 0;  // 0 if no path is known.
     std::uint8_t local = 0;
     std::uint8_t remote : 6 = 0;
     std::uint8_t mtu_confirmed : 1 = 0;
@@ -27,10 +27,11 @@ struct IdleState {
   Qpn control_qpn{};
   std::uint16_t port = 0;
   bool ready = false;  // A path has been found, at some time.
-  bool needs_introduction : 1 =
-      false;                  // It has started on its host's path, and the peer may not know us.
-  bool on_nic : 1 = false;    // The same for a path between NICs.
-  std::uint8_t flow : 4 = 0;  // Ours, on `path`.
+  // The connection has started on a path inherited from the peer's host, so the peer may not know
+  // us.
+  bool needs_introduction : 1 = false;
+  bool on_nic : 1 = false;    // A path between NICs has been found, at some time.
+  std::uint8_t flow : 4 = 0;  // Our flow on `path`.
   std::uint32_t messages_sent = kFirstNumber;
   std::uint32_t messages_received = kFirstNumber;
   KnownPath path{};

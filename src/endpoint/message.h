@@ -12,10 +12,11 @@ struct MessageHeader {
   // The kind of a message for the layer above whose sender waits to hear that it is delivered.
   static constexpr std::uint8_t kAwaited = 0x80;
 
-  std::uint8_t id = 0;    // For the layer above.
-  std::uint8_t kind = 0;  // Of the operation that it stands for, or 0 for one of the layer above.
-  std::uint16_t number = 0;     // The low bits.
-  std::uint32_t delivered = 0;  // Its sender has had all of the peer's messages before this one.
+  std::uint8_t id = 0;  // Passed to the listener.
+  // The kind of the operation that the message stands for, or 0 for a message of the layer above.
+  std::uint8_t kind = 0;
+  std::uint16_t number = 0;     // The low bits of the message's number.
+  std::uint32_t delivered = 0;  // The sender has had all of the peer's messages before this number.
 
   // The first two fields are written with the message, and the others each time that it starts.
   static void write_type(std::byte* message, std::uint8_t id, std::uint8_t kind) noexcept {
@@ -34,18 +35,20 @@ struct MessageHeader {
 };
 
 inline constexpr std::size_t kMessageHeaderSize = 8;
-// What follows that in one that stands for a put, a get or an atomic, or answers one.
+// The size of the further header of a message that stands for a put, a get or an atomic, or answers
+// one.
 inline constexpr std::size_t kSoftwareRmaSize = 32;
 // The most that an operation copies, on a rank whose messages are as large.
 inline constexpr std::size_t kMaxMessage = (std::size_t{32} << 10) + 120;
 // The largest message of a rank with NICs: 8 KiB and a header from above. Each message takes a
 // whole receive buffer, and those are pinned.
 inline constexpr std::size_t kMaxNicMessage = (std::size_t{8} << 10) + 120;
-// That of any other rank. An engine pays for each batch, and this is one batch at any MTU from 1024
-// up, and a full one on plain Ethernet.
+// The largest message of a rank without NICs. An engine pays for each batch, and this is one batch
+// at any MTU from 1024 up, and a full one on plain Ethernet.
 inline constexpr std::size_t kMaxEngineMessage = 45 * 1408 - 16;
 
-// What holds any message up to `size`, and any software RMA, in whole cache lines.
+// The size of a buffer that holds any message up to `size`, and any software RMA, in whole cache
+// lines.
 constexpr std::size_t buffer_for(std::size_t size) noexcept {
   return (kMessageHeaderSize + kSoftwareRmaSize + size + 63) / 64 * 64;
 }

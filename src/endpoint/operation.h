@@ -23,11 +23,11 @@ struct Callback {
   const void* owner = nullptr;  // For Connection::disown() and cancel().
 };
 
-// It names no queue pair and no single key, and is kept whole until the peer has acknowledged it.
-// So it can be posted again on another rail.
+// An operation names no queue pair and no single key, and is kept whole until the peer has
+// acknowledged it. So it can be posted again on another rail.
 struct Operation : Link<Operation> {
   enum class Kind : std::uint8_t {
-    kSend,  // A message that ends in `local`. Its own buffer has the `operand` bytes before that.
+    kSend,  // A message: `operand` bytes from the operation's own buffer, and then `local`.
     kWrite,
     kRead,
     // Atomics, on as many bytes as `local` has: 4 or 8. All fetch the old value.
@@ -37,10 +37,10 @@ struct Operation : Link<Operation> {
     kFetchOr,
     kFetchXor,
     kSwap,
-    // A connection's own.
+    // Only the connection itself makes the kinds from here on.
     kReply,
-    kFlush,  // It ends when all before it have.
-    kFence,  // And nothing after it starts before that.
+    kFlush,  // Ends when all operations before it have.
+    kFence,  // Like kFlush, and nothing after it starts until then.
   };
 
   [[nodiscard]] bool is_transfer() const noexcept {
@@ -57,24 +57,23 @@ struct Operation : Link<Operation> {
 
   Kind kind = Kind::kFlush;
 
-  // The rest of this block is the sequence's.
-  bool cleared = false;  // It has waited for all that it must.
+  // The send queue alone uses the fields from here to `message`.
+  bool cleared = false;  // The ordering rules have let the operation start.
   bool started = false;
   bool in_flight = false;
   bool awaits_reply = false;
   bool striped = false;
-  bool lacked_nics = false;  // It or a part of it needed them, and so it fails.
-  bool cancelled =
-      false;  // It is not to start, or to start again, and `local` is not to be touched.
-  bool has_copy = false;       // `local` lies in one of the sequence's copies.
-  std::uint32_t position = 0;  // In the send log, of the first message that follows it.
-  std::uint32_t number = 0;    // Of its message, or of the next one after it.
+  bool lacked_nics = false;    // The operation fails, as a part of it needed NICs and had none.
+  bool cancelled = false;      // The operation is not to start again, nor `local` to be touched.
+  bool has_copy = false;       // `local` lies in a private copy.
+  std::uint32_t position = 0;  // The send log's end when the operation was submitted.
+  std::uint32_t number = 0;    // The number of its message, or of the next after it.
   std::uint32_t ticket = 0;    // Which write of its lane it is, or what its reply quotes.
-  Lane* lane = nullptr;        // Null on the stream.
+  Lane* lane = nullptr;        // Null if the operation goes as a message.
   Buffer* message = nullptr;   // Holds the message that stands for it, while that is in flight.
 
-  Buffer* buffer = nullptr;  // Its own, if it has one.
-  MutableBytes local;        // In that buffer, or the caller's memory.
+  Buffer* buffer = nullptr;  // The operation's own buffer, if it has one.
+  MutableBytes local;        // Lies in `buffer`, or in the caller's memory.
   const Registration* registration = nullptr;
   PackedKey key{};
   std::uint64_t remote_address = 0;

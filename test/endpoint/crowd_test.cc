@@ -39,7 +39,7 @@ class Crowd : public testing::Test {
   Node hub_{net_.add_host()};
   sim::Host& far_ = net_.add_host();
   std::deque<Node> ranks_;
-  std::size_t running_ = kRanks;  // The others get no processor.
+  std::size_t running_ = kRanks;  // The ranks beyond this number get no processor.
 };
 
 TEST_F(Crowd, FirstContactProbesTheHostOnceAndNotEachRank) {
@@ -121,7 +121,7 @@ TEST_F(Crowd, ARankThatLeavesGivesBackItsQueuePairAndItsActiveState) {
   for (int i = 0; i < 40; ++i) ASSERT_TRUE(Pair::exchange(net_, hub_, ranks_.front()));
   net_.run_for(100ms);
   ASSERT_EQ(hub_.host.counters.rc_connections.value(), 1U);
-  running_ = 0;  // It does not even confirm.
+  running_ = 0;  // The rank does not even confirm the close.
   connection.on_goodbye();
   EXPECT_TRUE(net_.run_until([&] { return connection.inactive(); }, 3s));
   EXPECT_TRUE(hub_.failures.empty());

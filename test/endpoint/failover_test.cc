@@ -15,7 +15,8 @@ using Kind = Operation::Kind;
 constexpr Kind kMessage = Kind::kFlush;
 
 // The operations of one end on the memory of the other. Each write has a place of its own, which
-// the target wipes as soon as it may know of the write. So one that lands twice, or late, shows.
+// the target wipes as soon as it may know of the write. So a write that lands twice, or late,
+// shows.
 class Actor {
  public:
   Actor(Node& own, Node& peer, std::uint64_t seed) : own_{own}, peer_{peer}, random_{seed} {
@@ -23,7 +24,7 @@ class Actor {
     std::copy_n(source_.begin(), kReadable, target_.begin());
   }
 
-  // Returns false when it has no more to start.
+  // Returns false when there are no more operations to start.
   bool act() {
     Connection& connection = own_.to(peer_);
     if (steps_.size() == kSteps) return false;

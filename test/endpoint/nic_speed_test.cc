@@ -74,7 +74,8 @@ TEST(ZeroCopySend, EndsAfterOneRoundTripButNotWhileTheNicMayReadItAgain) {
   ASSERT_TRUE(send_in_place(pair.a, pair.b, message));
   EXPECT_TRUE(pair.net.run_until(has_ended, 200us));
 
-  constexpr std::byte kDatagram{0x64};  // Its opcode. The count passes, and the NIC's ACK does not.
+  // The opcode of a UD send. The peer's count passes the filter, and the NIC's ACK does not.
+  constexpr std::byte kDatagram{0x64};
   pair.net.filter = [&](sim::Frame& frame) {
     return frame.source.ip == pair.a.host.ip() || frame.data[0] == kDatagram;
   };
@@ -107,7 +108,7 @@ TEST(NicPlaces, LargeReadsGetAQueuePairBeyondTheUsualPeersUnlessTheirNumberIsSet
     }
     net.run_for(100ms);
     ASSERT_EQ(hub.host.counters.rc_connections.value(), kUsualRcPeers);
-    // The hub asks for one, and is asked for the other.
+    // The hub asks for one queue pair, and is asked for the other.
     ASSERT_TRUE(read_from(net, hub, peers[kUsualRcPeers], std::size_t{4} << 20));
     ASSERT_TRUE(read_from(net, peers.back(), hub, std::size_t{4} << 20));
     EXPECT_EQ(hub.host.counters.rc_connections.value(), kUsualRcPeers + (is_set ? 0 : 2));

@@ -24,7 +24,7 @@ class Node final : private Transport::Listener {
   }
 
   Connection& to(const Node& peer) { return transport.connect(peer.transport.address()); }
-  // Adds to `outcomes` when it is called.
+  // Returns a callback that adds to `outcomes`.
   [[nodiscard]] Callback recorder() {
     return {.done = [](void* self, bool ok) { static_cast<Node*>(self)->outcomes.push_back(ok); },
             .done_argument = this};
@@ -43,11 +43,11 @@ class Node final : private Transport::Listener {
   sim::Host& host;
   Memory memory;
   Transport transport;
-  bool computing = false;  // Only its keeper runs.
+  bool computing = false;  // While this is set, only the keeper runs.
   std::vector<sim::Data> messages;
   std::vector<bool> outcomes;
   std::vector<std::string> failures;
-  std::function<void(Bytes)> on_arrival;  // In place of `messages`.
+  std::function<void(Bytes)> on_arrival;  // If set, it gets what would go to `messages`.
 
  private:
   void on_message(std::uint8_t id, MutableBytes data) noexcept override {
@@ -60,7 +60,7 @@ class Node final : private Transport::Listener {
   }
 };
 
-// Each seed gives the next of the three.
+// Consecutive seeds go through the three values of the setting.
 inline EndpointUse endpoints_for(std::uint64_t seed) { return static_cast<EndpointUse>(seed % 3); }
 
 // Adds a host that has e1 to e`rails - 1` besides e0, each on a network of its own.
@@ -78,7 +78,7 @@ inline unsigned rail_of(const sim::Frame& frame) {
   return std::to_integer<unsigned>(frame.destination.ip.bytes()[1]) % 77;
 }
 
-// h1 and h2.
+// Two nodes, on the hosts h1 and h2.
 struct Pair {
   explicit Pair(const sim::NetworkOptions& options = {}, unsigned rails = 1, bool with_nics = false)
       : net{options}, a{add_host(net, rails, with_nics)}, b{add_host(net, rails, with_nics)} {}
@@ -113,7 +113,7 @@ struct RemotePair : Pair {
     use(endpoints_for(options.seed));
   }
 
-  // On `count` words from `local_word` here and from `remote_word` there.
+  // Submits an operation on `count` words from `local_word` here and from `remote_word` there.
   void start(Operation::Kind kind, std::size_t local_word, std::size_t remote_word,
              std::size_t count = 1, std::uint64_t operand = 0, std::uint64_t compare = 0) {
     ASSERT_TRUE(net.run_until([&] { return connection.has_room(); }, 10s));

@@ -14,8 +14,8 @@ namespace roceway::endpoint {
 enum class Fault : std::uint8_t {
   kNone,
   kDead,
-  kRefused,   // It is silent and its TCP port is refused, which a firewall does too.
-  kShortage,  // It is silent, and this process lacks the means to probe why.
+  kRefused,   // The peer is silent and its TCP port is refused, which a firewall does too.
+  kShortage,  // The peer is silent, and this process lacks the means to probe why.
   kUnreachable,
   kUdpBlocked,
   kNoRoute,
@@ -30,18 +30,19 @@ constexpr bool may_have_ended(Fault fault) noexcept {
 
 class SilenceClassifier {
  public:
+  // The interval at which a busy connection looks for stalls.
   static constexpr Duration kTick = 100ms;
 
   struct Actions {
-    bool probe = false;       // The peer's kernel, anew.
-    bool warn = false;        // That the peer is stopped. Once for each silence.
-    bool is_stopped = false;  // For so long that it has been warned of.
+    bool probe = false;       // Probe the peer's kernel anew.
+    bool warn = false;        // Warn that the peer is stopped, once for each silence.
+    bool is_stopped = false;  // The peer has been stopped for long enough to be warned of.
     Fault fault = Fault::kNone;
   };
 
   // The peer has shown that a path to it works.
   void on_progress() noexcept { *this = SilenceClassifier{}; }
-  // Nobody has looked for a while.
+  // Forgets the silence so far, but not that the user was warned.
   void suspend() noexcept { warned_ = std::exchange(*this, SilenceClassifier{}).warned_; }
 
   // `presence` is the latest answer to an `probe`, and kAsking before the first.
@@ -55,7 +56,7 @@ class SilenceClassifier {
       const bool warn = is_stopped && !std::exchange(warned_, true);
       // An answer that merely takes a moment must not keep the limit from ever being reached.
       if (stopped_ >= kReallyStopped) silent_ = {};
-      // Only a question that waits in the peer's queue tells by itself when that ends.
+      // Only a probe that waits in the peer's queue tells by itself when that ends.
       if (presence == Presence::kListening) return {probe_is_due(elapsed), warn, is_stopped};
       if (stopped_ >= kReallyStopped) until_probe_ = {};
       return {false, warn, is_stopped};
@@ -69,8 +70,10 @@ class SilenceClassifier {
   }
 
  private:
+  // The silence before the first probe, and between the later ones.
   static constexpr Duration kFirstProbe = 250ms;
   static constexpr Duration kProbeInterval = 1s;
+  // A peer that has seemed stopped for this long is, and its silence does not count.
   static constexpr Duration kReallyStopped = 1s;
   static constexpr Duration kWarnAfter = 5s;
 
@@ -96,7 +99,7 @@ class SilenceClassifier {
   Duration silent_{};
   Duration stopped_{};
   Duration until_probe_ = kFirstProbe;
-  Fault verdict_ = Fault::kUnreachable;  // Should the silence last.
+  Fault verdict_ = Fault::kUnreachable;  // The fault if the silence lasts.
   bool warned_ = false;
 };
 

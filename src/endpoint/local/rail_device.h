@@ -26,7 +26,7 @@ class RailDevice {
         datagrams_{memory, rail, device_->capabilities().datagram_receives} {}
 
   [[nodiscard]] device::Device& device() const noexcept { return *device_; }
-  // Never open on a NIC that has no UD queue pairs.
+  // The port is never open on a NIC that has no UD queue pairs.
   [[nodiscard]] DatagramPort& datagrams() noexcept { return datagrams_; }
   [[nodiscard]] std::uint8_t number() const noexcept { return static_cast<std::uint8_t>(rail_); }
 
@@ -40,7 +40,7 @@ class RailDevice {
     }
     return true;
   }
-  // Sees to the buffers of one more queue pair.
+  // Makes sure that the receives of one more queue pair are posted.
   [[nodiscard]] bool post_receives_for_new_lane() noexcept {
     if (lanes_.size() < stocked_for_) return true;
     const bool stocked = post_receives(device_->capabilities().own_receives);
@@ -56,7 +56,7 @@ class RailDevice {
   // that bear it are still to be handled. This returns a queue pair whose number means nothing else
   // here. Throws Error.
   [[nodiscard]] std::unique_ptr<device::RcQueuePair> create_rc(std::size_t send_depth) {
-    std::vector<std::unique_ptr<device::RcQueuePair>> passed_over;  // They hold their numbers.
+    std::vector<std::unique_ptr<device::RcQueuePair>> passed_over;  // Keeps their numbers taken.
     for (;;) {
       auto queue_pair = device_->create_rc(send_depth);
       const Qpn qpn = queue_pair->info().qpn;
@@ -69,7 +69,7 @@ class RailDevice {
     lanes_.erase(qpn);
     last_lane_ = nullptr;
   }
-  // Null for a queue pair that is no more.
+  // Returns null for a queue pair that has been removed.
   [[nodiscard]] Lane* find(Qpn qpn) noexcept {
     if (last_lane_ == nullptr || qpn != last_qpn_) [[unlikely]] {
       const auto found = lanes_.find(qpn);
@@ -81,7 +81,7 @@ class RailDevice {
 
  private:
   std::size_t rail_;
-  BufferPool receives_;  // It outlives the device, which holds its buffers.
+  BufferPool receives_;  // The pool outlives the device, which holds its buffers.
   std::unique_ptr<device::Device> device_;
   DatagramPort datagrams_;
   std::unordered_map<Qpn, Lane*> lanes_;

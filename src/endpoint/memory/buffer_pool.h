@@ -14,7 +14,7 @@ struct Buffer {
   MutableBytes memory;
   const Registration* registration = nullptr;
   BufferPool* pool = nullptr;
-  // For a send log.
+  // A send log chains its buffers by `next`, and has filled `used` bytes of each.
   Buffer* next = nullptr;
   std::uint32_t used = 0;
 
@@ -37,7 +37,7 @@ class BufferPool {
   // Whether take() is known to fail.
   [[nodiscard]] bool exhausted() const noexcept { return stuck_ && free_.empty(); }
 
-  // Memory may have been freed since it last could not grow.
+  // Lets the pool try to grow again, as memory may have been freed since it last failed to.
   void try_again() noexcept { stuck_ = false; }
 
   // Grows by a slab when it must. Returns null if that cannot be registered.
@@ -64,8 +64,8 @@ class BufferPool {
   std::size_t buffer_size_;
   unsigned rails_;
   std::size_t count_ = 0;
-  bool stuck_ =
-      false;  // It once could not grow, and a NIC takes too long to refuse for it to try again.
+  // The pool once could not grow, and a NIC takes too long to refuse for every take() to try again.
+  bool stuck_ = false;
   std::vector<Slab> slabs_;
   std::vector<Buffer*> free_;
 };

@@ -20,8 +20,8 @@ using PackedKey = std::array<Rkey, kMaxRails>;
 
 struct Registration {
   std::array<device::Region, kMaxRails> regions{};
-  std::uint8_t rails = 0;   // A bit for each that has a region.
-  bool is_dma_buf = false;  // It has none for the engine, whose keys are never 0.
+  std::uint8_t rails = 0;   // A bit for each rail that has a region.
+  bool is_dma_buf = false;  // A dma-buf has no region for the engine, whose keys are never 0.
 
   [[nodiscard]] PackedKey pack() const noexcept {
     PackedKey key{};
@@ -30,7 +30,7 @@ struct Registration {
   }
 };
 
-// Several transports may share it.
+// Several transports may share one Memory.
 class Memory {
  public:
   static constexpr unsigned kAllRails = (1U << kMaxRails) - 1;
@@ -47,13 +47,14 @@ class Memory {
     return (rails & freely_pinned_) != 0;
   }
 
-  // `rails` has a bit for each that is to know the memory. Returns null if one of them refuses.
+  // `rails` has a bit for each rail that is to know the memory. Returns null if one of them
+  // refuses.
   [[nodiscard]] Registration* add(MutableBytes memory, device::Access access,
                                   unsigned rails = kAllRails) {
     return fill(*registrations_.make(), rails,
                 [&](std::size_t rail) { return domains_[rail]->register_memory(memory, access); });
   }
-  // The same for all NICs, past their caches.
+  // Registers a dma-buf with all NICs, past their caches.
   [[nodiscard]] Registration* add(const DmaBuf& exported, MutableBytes memory,
                                   device::Access access) {
     Registration& registration = *registrations_.make();

@@ -33,7 +33,7 @@ class FlowSweep {
 };
 
 // Silence mostly means that a peer has not run, and then sweeps only add to what it has to read. So
-// a rank has few of them for all of its peers, until one has shown that a route is dead.
+// a rank has few sweeps for all of its peers, until a sweep has shown that a route is dead.
 class SweepBudget {
  public:
   // A path on which nothing depends leaves half of the burst to the others.
@@ -47,8 +47,10 @@ class SweepBudget {
   void on_flow_lost(Instant now) noexcept { free_until_ = now + kAlarm; }
 
  private:
+  // The budget is a token bucket of kBurst sweeps, which gains one in each kInterval.
   static constexpr int kBurst = 8;
   static constexpr Duration kInterval = 1s;
+  // After a flow was found dead, urgent sweeps are free for this long.
   static constexpr Duration kAlarm = 2s;
 
   Instant full_at_{};

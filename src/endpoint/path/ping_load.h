@@ -5,11 +5,11 @@
 
 namespace roceway::endpoint {
 
-// When a rail fails, thousands of peers examine their paths to one rank at once. Their pings would
+// When a rail fails, thousands of peers validate their paths to one rank at once. Their pings would
 // push each other, and the data, out of its queues.
 class PingLoad {
  public:
-  // Returns whether the pong is to say so.
+  // Returns whether the pong is to ask for fewer pings.
   [[nodiscard]] bool on_ping(Instant now) noexcept {
     if (now >= period_end_) {
       period_end_ = now + kPeriod;
@@ -20,7 +20,7 @@ class PingLoad {
   }
 
  private:
-  // To answer these takes about a twentieth of a core.
+  // To answer this many pings in a period takes about a twentieth of a core.
   static constexpr Duration kPeriod = 25ms;
   static constexpr unsigned kMostInAPeriod = 256;
   // Peers that have slowed down are not to speed up again at their next round.

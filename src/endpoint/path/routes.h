@@ -29,21 +29,22 @@ struct Route {
     return (local->versions.v2 && remote->nic.v2) ||
            (local->versions.v1 && remote->nic.v1 && direct());
   }
-  // The most that both interfaces take.
+  // The largest MTU that both interfaces take.
   [[nodiscard]] std::uint32_t largest_mtu() const noexcept {
     return std::min(local->mtu, remote->mtu);
   }
-  // Of the slower link, in Mb/s, or 0 if neither tells.
+  // The speed of the slower link, in Mb/s, or 0 if neither tells.
   [[nodiscard]] std::uint32_t speed() const noexcept;
-  // RoCE v2 on a NIC is 0, then come v1 and the engine.
+  // A lower grade is better. RoCE v2 on a NIC is 0, then come v1 and the engine.
   [[nodiscard]] int grade() const noexcept {
     return rail == 0 ? 2 : version == device::RoceVersion::kV1 ? 1 : 0;
   }
-  // By what is known before anything is measured.
+
   // A network that was given routes of its own is meant for data, though a LAN has fewer hops.
   [[nodiscard]] bool is_routed_fabric() const noexcept {
     return !direct() && local->has_own_routes;
   }
+  // Compares routes by what is known before anything is measured.
   [[nodiscard]] bool promises_more_than(const Route& other) const noexcept;
   [[nodiscard]] bool shares_a_link_with(const Route& other) const noexcept {
     return local->interface == other.local->interface || remote->link == other.remote->link;
@@ -57,7 +58,7 @@ struct Route {
 [[nodiscard]] bool may_miss_the_peer(const fabric::Host& host, const PeerHost& peer,
                                      const Route& route);
 
-// Those between the engines that are worth a probe, the most promising first.
+// The routes between the engines that are worth a probe, the most promising first.
 [[nodiscard]] std::vector<Route> candidate_routes(const fabric::Host& host, const PeerHost& peer,
                                                   std::uint16_t port);
 

@@ -8,12 +8,15 @@ namespace roceway::endpoint {
 namespace {
 
 constexpr std::size_t kFirstRoom = std::size_t{64} << 10;
-// Times the number of stripes. Eight then each send at least one full batch of packets.
+// The smallest share is this times the number of stripes. Eight stripes then each send at least one
+// full batch of packets.
 constexpr std::size_t kSmallestShare = std::size_t{8} << 10;
 constexpr std::size_t kGrain = 4096;
+// A rate covers at most this much busy time, and is forgotten after being idle for kStale.
 constexpr Duration kMemory = 40ms;
 constexpr Duration kStale = 10s;
-// All wait for the slowest share. So a much slower rail gets less than its rate would earn it.
+// A transfer waits for the slowest share. So a much slower rail gets less than its rate would earn
+// it.
 constexpr double kMuchSlower = 0.5;
 constexpr double kCaution = 0.75;
 
@@ -64,14 +67,14 @@ void divide(Instant now, std::size_t size, std::span<Rate* const> rates,
     rate->forget_if_stale(now);
     best = std::max(best, rate->value());
   }
-  // One of which nothing is known is hoped to be the best, within its room.
+  // A lane of which nothing is known is hoped to be the best, within its room.
   std::array<double, kMostStripes> speeds{};
   for (std::size_t i = 0; i < count; ++i) {
     const double own = rates[i]->value();
     speeds[i] = own == 0 ? (rates[i]->room() != 0 ? best : 0)
                          : own * (own < kMuchSlower * best ? kCaution : 1);
   }
-  // Those whose share would be too small drop out, one by one.
+  // Lanes whose share would be too small drop out, one by one.
   std::array<double, kMostStripes> fair{};
   std::size_t largest = count;
   for (bool settled = false; !settled;) {

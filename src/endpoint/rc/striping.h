@@ -13,16 +13,17 @@ class Rate {
  public:
   void on_posted(Instant now, std::size_t bytes) noexcept;
   void on_carried(Instant now, std::size_t bytes) noexcept;
-  // One that has been left out for long is measured anew, in case its last figure was bad luck.
+  // A lane that has been left out for long is measured anew, in case its last figure was bad luck.
   void forget_if_stale(Instant now) noexcept;
 
-  // Whether it has carried more than a shaper would let through as a burst.
+  // Whether the lane has carried more than a shaper would let through as a burst.
   [[nodiscard]] bool measured() const noexcept { return total_ >= kMeasured; }
   // In bytes a nanosecond, or 0 if nothing is known.
   [[nodiscard]] double value() const noexcept;
   // What is thought to be still on its way.
   [[nodiscard]] double backlog(Instant now) const noexcept;
-  // How much more it may be given. Until it is measured, that doubles with each round trip.
+  // How many more bytes the lane may be given. Until its rate is measured, that doubles with each
+  // round trip.
   [[nodiscard]] std::size_t room() const noexcept;
 
  private:
@@ -30,15 +31,15 @@ class Rate {
 
   std::size_t total_ = 0;
   std::size_t in_flight_ = 0;
-  double bytes_ = 0;  // With `busy_`, the recent past.
+  double bytes_ = 0;  // The bytes carried lately, in the time `busy_`.
   Duration busy_{};
   Instant since_{};
 };
 
-// Queue pairs over which one transfer is divided. Eight flows all take the same one of two routes
-// only once in 128 times.
+// The most queue pairs over which one transfer is divided. Eight flows all take the same one of two
+// routes only once in 128 times.
 inline constexpr std::size_t kMostStripes = 8;
-// Less is not worth dividing.
+// A smaller transfer is not worth dividing.
 inline constexpr std::size_t kSmallestStriped = std::size_t{128} << 10;
 
 // Fills `shares`, one for each of `rates`, so that all would finish together. They add up to less

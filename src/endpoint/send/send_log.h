@@ -12,10 +12,10 @@ namespace roceway::endpoint {
 // A message is written once, and is sent from here over UD or RC, and again after a failover. An
 // empty log holds no buffer.
 class SendLog {
-  // It lies before each message.
+  // A prefix lies before each message.
   struct Prefix {
     std::uint32_t size = 0;
-    std::uint32_t number = 0;  // Once it has started.
+    std::uint32_t number = 0;  // Valid once the message has started.
   };
 
  public:
@@ -36,7 +36,7 @@ class SendLog {
   [[nodiscard]] std::byte* append(std::size_t size) noexcept {
     const std::size_t needed = footprint(size);
     if (last_ == nullptr || last_->memory.size() - last_->used < needed) {
-      // One that follows others is likely to be followed.
+      // A message that follows others is likely to be followed, so it gets a larger buffer.
       Buffer* const buffer =
           share_.take(last_ == nullptr ? needed : std::max(needed, SendBuffers::kMostPacked));
       if (buffer == nullptr) [[unlikely]] {
@@ -46,7 +46,7 @@ class SendLog {
     }
     return add_to_last(size);
   }
-  // The same for one that lies in a large buffer already, kOverhead bytes from its start.
+  // Adds a message that lies in a large buffer already, kOverhead bytes from its start.
   std::byte* append(Buffer& large, std::size_t size) noexcept {
     share_.adopt_large();
     chain(large);
@@ -65,12 +65,12 @@ class SendLog {
     next_.prefix().number = number;
     if (++started_ != appended_) next_.advance();
   }
-  // All that have started are to start again.
+  // All messages that have started are to start again.
   void rewind() noexcept {
     next_ = oldest_;
     started_ = released_;
   }
-  // Forgets those that have started with a number before `delivered`.
+  // Forgets the messages that have started with a number before `delivered`.
   void release(std::uint32_t delivered) noexcept {
     while (released_ != started_ && ahead_of(oldest_.prefix().number, delivered) > 0) {
       Buffer& buffer = *oldest_.buffer;
@@ -127,9 +127,9 @@ class SendLog {
   }
 
   BufferShare& share_;
-  Cursor oldest_;           // While there is a message.
-  Cursor next_;             // While one waits.
-  Buffer* last_ = nullptr;  // Null while there is none.
+  Cursor oldest_;           // Valid while the log has a message.
+  Cursor next_;             // Valid while a message waits.
+  Buffer* last_ = nullptr;  // Null while the log is empty.
   // released_ <= started_ <= appended_, on the circle.
   std::uint32_t released_ = 0;
   std::uint32_t started_ = 0;

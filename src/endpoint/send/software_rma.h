@@ -13,25 +13,25 @@ namespace roceway::endpoint {
 
 struct SoftwareRma {
   Operation::Kind kind = Operation::Kind::kWrite;
-  std::uint8_t width = 0;  // Of an atomic.
+  std::uint8_t width = 0;  // The size of an atomic's word.
   std::uint32_t ticket = 0;
   Rkey key{};
   std::uint64_t address = 0;
-  std::uint64_t operand = 0;  // Of a read, its size.
+  std::uint64_t operand = 0;  // An atomic's operand, or a read's size.
   std::uint64_t compare = 0;
-  Bytes data{};  // Of a write or a reply.
+  Bytes data{};  // The payload of a write or a reply.
 
   [[nodiscard]] std::size_t size() const noexcept {
     return kMessageHeaderSize + kSoftwareRmaSize + data.size();
   }
-  // A whole message, but for the counts in its header.
+  // Writes a whole message, but for the counts in its header.
   void encode(std::byte* out) const noexcept;
   [[nodiscard]] static std::optional<SoftwareRma> decode(Bytes message) noexcept;
 
-  // Each fails, and touches nothing, if the key does not allow it.
+  // Each of these three fails, and touches nothing, if the key does not allow it.
   [[nodiscard]] bool write(const engine::KeyTable& keys) const noexcept;
   [[nodiscard]] std::optional<Bytes> read(const engine::KeyTable& keys) const noexcept;
-  // The old value.
+  // Carries out an atomic, and returns the old value.
   [[nodiscard]] std::optional<std::uint64_t> apply(const engine::KeyTable& keys) const noexcept;
 };
 

@@ -1,4 +1,4 @@
-// One datagram of a stream: a piece of a message, an acknowledgement, or both.
+// One datagram of a stream: a fragment of a message, an acknowledgement, or both.
 #pragma once
 
 #include <cstdint>
@@ -22,10 +22,10 @@ constexpr std::int32_t ahead_of(std::uint32_t base, std::uint32_t number) noexce
 struct Acknowledgement {
   std::uint32_t largest = 0;
   std::uint64_t seen = 0;      // Bit i stands for datagram `largest - i`.
-  std::uint32_t messages = 0;  // All before this one have been delivered.
-  Duration delay{};            // Since `largest` came.
+  std::uint32_t messages = 0;  // All messages before this number have been delivered.
+  Duration delay{};            // The time since `largest` came.
   std::uint8_t credit = 0;     // Datagrams that may be in flight.
-  bool marked = false;         // With ECN, one of those since the last acknowledgement.
+  bool marked = false;         // A datagram since the last acknowledgement had an ECN mark.
 };
 
 // A message is cut at multiples of kUnit. What is lost may be cut anew, for a smaller MTU.
@@ -43,23 +43,23 @@ struct Datagram {
 
   Token to{};
   Token from{};
-  // Of the path that it goes on, which its sender has proven.
+  // The MTU of the path that the datagram takes, which its sender has proven.
   std::uint32_t mtu = 0;
   device::RoceVersion version = device::RoceVersion::kV2;
-  bool numbered = false;     // Else it is only an acknowledgement, and gets none.
+  bool numbered = false;     // An unnumbered datagram is only an acknowledgement, and gets none.
   bool urgent = false;       // To be answered at once, even if it is not numbered.
   std::uint32_t number = 0;  // Never used twice, so an acknowledgement times one sending.
   Acknowledgement ack{};
-  Fragment fragment{};         // Without data, it only asks what has arrived.
-  Bytes introduction{};        // Of its sender, until the receiver is known to have one.
-  std::uint8_t exhausted = 0;  // Its sender's credit, if it takes the last of that.
+  Fragment fragment{};         // Without data, the datagram only asks what has arrived.
+  Bytes introduction{};        // The sender's, until the receiver is known to have one.
+  std::uint8_t exhausted = 0;  // The sender's credit, if this datagram uses it up.
 
-  // For a piece, beside an introduction of so many bytes.
+  // The room for a fragment, beside an introduction of so many bytes.
   [[nodiscard]] static constexpr std::size_t room(std::uint32_t mtu,
                                                   std::size_t introduction = 0) noexcept {
     return (mtu - kHeaderSize - introduction) / Fragment::kUnit * Fragment::kUnit;
   }
-  // Whether `bytes` is meant as one, and not as a control message.
+  // Whether `bytes` is meant as a stream's datagram, and not as a control message.
   [[nodiscard]] static bool is_of_stream(Bytes bytes) noexcept {
     return bytes.size() >= 2 && bytes[1] == std::byte{0};
   }

@@ -21,7 +21,8 @@ void DatagramCredits::Share::join(DatagramCredits& room, std::uint32_t weight) n
   room.queues_[queue_].demand += demand();
 }
 
-// It grows in one step, since some of a grant may still come to a queue that the sender has left.
+// A share grows in one step, since some of a grant may still come to a queue that the sender has
+// left.
 void DatagramCredits::Share::widen() {
   DatagramCredits& room = *room_;
   const bool had_all = credit() == wanted_;

@@ -24,8 +24,8 @@ class DatagramCredits {
     Share& operator=(const Share&) = delete;
     ~Share() { leave(); }
 
-    // For each numbered datagram. `weight` is the room that a full one takes, and `exhausted` is
-    // the credit that its sender has run out of, if any.
+    // Called for each numbered datagram. `weight` is the room that a full datagram takes, and
+    // `exhausted` is the credit that its sender has run out of, if any.
     void on_datagram(DatagramCredits& room, std::uint32_t weight, std::uint8_t exhausted) {
       if (!sending_ || &room != room_ || weight != weight_) join(room, weight);
       if (exhausted >= credit() && exhausted < kMostCredit) widen();
@@ -33,9 +33,10 @@ class DatagramCredits {
     // The peer has stopped sending. It keeps its queue, and is offered what is to be had there.
     void leave() noexcept;
 
-    // How many datagrams it may have in flight.
+    // How many datagrams the peer may have in flight.
     [[nodiscard]] std::uint8_t credit() const noexcept;
-    // To which it is to send them on the device of `room`, or 0 for the queue pair's own.
+    // The queue to which the peer is to send on the device of `room`, or 0 for the queue pair's
+    // own.
     [[nodiscard]] Qpn qpn(const DatagramCredits& room) const noexcept {
       return &room == room_ ? room.queues_[queue_].qpn : Qpn{};
     }
@@ -51,13 +52,13 @@ class DatagramCredits {
     std::uint32_t weight_ = 0;
     std::uint8_t queue_ = 0;
     std::uint8_t wanted_ = kFirstWanted;
-    bool sending_ = false;  // Its demand is counted.
+    bool sending_ = false;  // The peer's demand is counted in its queue.
   };
 
   struct Queue {
     Qpn qpn{};
     std::size_t size = 0;
-    std::size_t demand = 0;  // Of all its senders.
+    std::size_t demand = 0;  // The sum over the queue's senders.
   };
   using Opener = std::function<std::optional<Queue>()>;
 

@@ -37,7 +37,7 @@ void DatagramPort::add_encoded(std::size_t size) noexcept {
 
 std::size_t DatagramPort::flush(const device::DatagramTarget& target, bool rationed) noexcept {
   if (batch_.empty()) return 0;
-  // An engine has copied them when it returns.
+  // An engine has copied the datagrams when it returns.
   const bool signalled = rationed || rail_ != kEngineRail;
   for (device::SendRequest& request : batch_) request.signalled = signalled;
   const std::size_t taken = queue_pair_->post_send(target, batch_);
@@ -52,7 +52,7 @@ std::size_t DatagramPort::flush(const device::DatagramTarget& target, bool ratio
 
 MutableBytes DatagramPort::on_completion(const device::Completion& completion) noexcept {
   using device::CompletionStatus;
-  // That outcome is of a datagram for which there was no address, and harms no other.
+  // kRetryExceeded is the outcome of a datagram for which there was no address, and harms no other.
   if (completion.outcome != CompletionStatus::kOk &&
       completion.outcome != CompletionStatus::kRetryExceeded) {
     broken_ = true;

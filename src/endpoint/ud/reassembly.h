@@ -18,16 +18,17 @@ class Reassembly {
   ~Reassembly();
 
   [[nodiscard]] bool empty() const noexcept { return partials_.empty(); }
-  // Returns false if the piece was not taken: for lack of room, unless it is `pressing`, or
-  // because it contradicts an earlier one.
+  // Returns false if the fragment was not taken: for lack of room, unless its message `is_due`, or
+  // because it contradicts an earlier fragment.
   [[nodiscard]] bool add(const Fragment& fragment, bool is_due);
-  // Message `number` if it is whole, and else nothing. Forgets those before it.
+  // Returns message `number` if it is whole, and otherwise no buffer. Forgets the messages before
+  // it.
   [[nodiscard]] PooledMessage take(std::uint32_t number) noexcept;
 
  private:
   struct Partial {
     std::uint32_t number = 0;
-    std::size_t missing = 0;  // Units.
+    std::size_t missing = 0;  // Counted in Fragment::kUnit.
     PooledMessage held;
     std::bitset<kLargestBuffer / Fragment::kUnit + 1> units;
   };

@@ -15,7 +15,7 @@ using sim::for_seeds;
 using sim::one_line_mentions;
 using sim::pattern;
 
-// Whose hosts also have an interface that is listed first, with a larger MTU.
+// A pair whose hosts also have an interface that is listed first, with a larger MTU.
 struct OddPair {
   OddPair(const char* first, const char* second) : a{host_with(first)}, b{host_with(second)} {
     net.filter = [this](sim::Frame& frame) {

@@ -10,7 +10,7 @@
 namespace roceway::endpoint {
 namespace {
 
-// A hub with places for four of its peers, each with a socket of its own as on a plain host.
+// A hub with permits for four of its peers, each with a socket of its own as on a plain host.
 class RcQuota : public testing::Test {
  protected:
   static constexpr std::size_t kPermits = 4;
@@ -29,7 +29,7 @@ class RcQuota : public testing::Test {
     }
     net_.run_for(200ms);
   }
-  // Each sends 400 numbered messages a second, which must arrive in order.
+  // Each pair's first node sends 400 numbered messages a second, which must arrive in order.
   void talk(const std::vector<std::pair<Node*, Node*>>& pairs, Duration time) {
     for (const Instant end = net_.now() + time; net_.now() < end;) {
       for (const auto& [from, to] : pairs) {
@@ -64,7 +64,7 @@ TEST_F(RcQuota, AnEarlyAllToAllDoesNotShutTheTrueNeighboursOut) {
   Node& right = peers_[11];
   ASSERT_EQ(peers_on_rc(), kPermits);
   ASSERT_FALSE(has_rc(hub_, left) || has_rc(hub_, right));
-  // The hub asks for one, and is asked for the other.
+  // The hub asks for one queue pair, and is asked for the other.
   talk({{&hub_, &left}, {&right, &hub_}}, 6s);
   EXPECT_TRUE(has_rc(hub_, left) && has_rc(right, hub_));
   EXPECT_EQ(evictions(), 2U);

@@ -44,7 +44,7 @@ class SendLogTest : public testing::Test {
   BufferShare share_{buffers_};
   SendLog log_{share_};
   std::deque<sim::Data> model_;
-  std::deque<std::uint32_t> numbers_;  // Of those that have started.
+  std::deque<std::uint32_t> numbers_;  // The numbers of the messages that have started.
   std::uint32_t next_number_ = kFirstNumber;
   std::uint64_t appended_ = 0;
 };

@@ -128,7 +128,7 @@ TEST(Stream, CreditKeepsManySendersFromOverflowingASmallSocket) {
   for (int i = 0; i < 13; ++i)
     nodes.emplace_back(net.add_host()).host.settings.endpoints = EndpointUse::kUd;
   Node& sink = nodes.front();
-  // It reads its socket only now and then.
+  // The sink reads its socket only now and then.
   sink.host.step = [&, due = Instant{}]() mutable {
     if (net.now() < due) return false;
     while (sink.transport.progress() != 0) {
