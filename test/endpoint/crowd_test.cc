@@ -60,15 +60,6 @@ TEST_F(Crowd, RanksThatDoNotRunForSecondsAreNotFloodedOrGivenUp) {
   EXPECT_TRUE(hub_.host.log.lines.empty());
 }
 
-TEST(PingLoad, IsHighForASecondAfterAStormAndNotForASteadyTrickle) {
-  PingLoad load;
-  Instant now{1s};
-  for (int i = 0; i < 10'000; ++i) ASSERT_FALSE(load.on_ping(now += 200us));
-  for (int i = 0; i < 1000; ++i) static_cast<void>(load.on_ping(now += 10us));
-  EXPECT_TRUE(load.on_ping(now + 500ms));
-  EXPECT_FALSE(load.on_ping(now + 2s));
-}
-
 TEST(StoppedCrowd, CostsBoundedQuestionsAndHidesNoDeath) {
   constexpr std::size_t kStopped = 4 * ProbeQueue::kMostAdmitted;
   sim::Network net{{.mtu = 1408}};

@@ -78,6 +78,19 @@ inline unsigned rail_of(const sim::Frame& frame) {
   return std::to_integer<unsigned>(frame.destination.ip.bytes()[1]) % 77;
 }
 
+// Sends `count` small messages, and returns whether all arrived in order.
+inline bool send_in_order(sim::Network& net, Node& from, Node& to, unsigned count) {
+  std::vector<sim::Data> sent;
+  to.messages.clear();
+  Connection& connection = from.to(to);
+  for (unsigned i = 0; i < count; ++i) {
+    if (!net.run_until([&] { return connection.has_room(); }, 1s)) return false;
+    from.send(connection, sent.emplace_back(sim::pattern(100, i)));
+    net.run_for(2us);
+  }
+  return net.run_until([&] { return connection.idle(); }, 5s) && to.messages == sent;
+}
+
 // Two nodes, on the hosts h1 and h2.
 struct Pair {
   explicit Pair(const sim::NetworkOptions& options = {}, unsigned rails = 1, bool with_nics = false)

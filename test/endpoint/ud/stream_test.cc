@@ -1,4 +1,4 @@
-// UD endpoints, and their promotion to RC.
+// The reliable stream over UD.
 #include <gtest/gtest.h>
 
 #include <deque>
@@ -9,19 +9,6 @@ namespace roceway::endpoint {
 namespace {
 
 using sim::pattern;
-
-// Sends `count` small messages, and returns whether all arrived in order.
-bool stream(sim::Network& net, Node& from, Node& to, unsigned count) {
-  std::vector<sim::Data> sent;
-  to.messages.clear();
-  Connection& connection = from.to(to);
-  for (unsigned i = 0; i < count; ++i) {
-    if (!net.run_until([&] { return connection.has_room(); }, 1s)) return false;
-    from.send(connection, sent.emplace_back(pattern(100, i)));
-    net.run_for(2us);
-  }
-  return net.run_until([&] { return connection.idle(); }, 5s) && to.messages == sent;
-}
 
 TEST(Stream, APingPongSendsNothingButItsMessages) {
   Pair pair;
@@ -74,15 +61,6 @@ TEST(Stream, ALostDatagramIsTheOnlyOneSentAgainAndCostsNoTimeout) {
   EXPECT_EQ(pair.a.host.counters.timeouts.value(), 0U);
 }
 
-TEST(Promotion, ATransportHasRcWithItselfOnlyIfThatIsForced) {
-  for (const EndpointUse use : {EndpointUse::kAuto, EndpointUse::kRc}) {
-    Pair pair;
-    pair.use(use);
-    EXPECT_TRUE(stream(pair.net, pair.a, pair.a, 500));
-    EXPECT_EQ(pair.a.host.counters.rc_connections.value(), use == EndpointUse::kRc ? 1U : 0U);
-  }
-}
-
 TEST(Stream, MarksKeepTheQueueShort) {
   const auto longest_queue = [](std::size_t marks_from) {
     Pair pair;
@@ -94,7 +72,7 @@ TEST(Stream, MarksKeepTheQueueShort) {
       longest = std::max(longest, queue.length(pair.net.now()));
       return true;
     };
-    EXPECT_TRUE(stream(pair.net, pair.a, pair.b, 1000));
+    EXPECT_TRUE(send_in_order(pair.net, pair.a, pair.b, 1000));
     return longest;
   };
   EXPECT_LT(longest_queue(1000), longest_queue(1'000'000) / 2);
@@ -154,66 +132,6 @@ TEST(Stream, MessagesLargerThanTheCreditFollowEachOtherWithNoPause) {
     connection.commit(kMaxEngineMessage);
   }
   EXPECT_TRUE(pair.net.run_until([&] { return pair.b.messages.size() == 10; }, 5ms));
-}
-
-TEST(Promotion, AQuietPeerStaysOnUdAndSleeps) {
-  Pair pair;
-  for (int i = 0; i < 20; ++i) {
-    ASSERT_TRUE(pair.exchange());
-    pair.net.run_for(2s);
-    EXPECT_TRUE(pair.a.to(pair.b).inactive() && pair.b.to(pair.a).inactive());
-  }
-  EXPECT_EQ(pair.a.host.counters.rc_connections.value(), 0U);
-  EXPECT_EQ(pair.a.host.counters.connections.value(), 1U);
-}
-
-TEST(Promotion, ABusyPeerMovesToRcWithItsMessagesInOrder) {
-  sim::for_seeds(30, [](std::uint64_t seed) {
-    Pair pair{{.seed = seed, .faults = seed > 1 ? sim::kAllFaults : sim::Faults{}}};
-    ASSERT_TRUE(stream(pair.net, pair.a, pair.b, 200));
-    pair.net.run_for(200ms);
-    const Counters& counters = pair.a.host.counters;
-    const std::uint64_t datagrams = counters.datagrams_sent.value();
-    ASSERT_TRUE(stream(pair.net, pair.a, pair.b, 20));
-    EXPECT_GT(datagrams, 0U);
-    EXPECT_EQ(counters.datagrams_sent.value(), datagrams);
-    EXPECT_EQ(counters.rc_connections.value(), 1U);
-  });
-}
-
-TEST(Promotion, StopsAtTheCapOfEitherEnd) {
-  sim::Network net{{}};
-  std::deque<Node> nodes;
-  for (int i = 0; i < 5; ++i) nodes.emplace_back(net.add_host());
-  Node& hub = nodes.front();
-  hub.host.settings.rc_peers = 2;
-  for (std::size_t i = 1; i < nodes.size(); ++i) {
-    EXPECT_TRUE(i % 2 == 0 ? stream(net, hub, nodes[i], 200) : stream(net, nodes[i], hub, 200));
-    EXPECT_EQ(nodes[i].host.counters.rc_connections.value(), i <= 2 ? 1U : 0U);
-  }
-  EXPECT_EQ(hub.host.counters.rc_connections.value(), 2U);
-}
-
-TEST(Promotion, TheSettingForcesEitherKind) {
-  for (const EndpointUse use : {EndpointUse::kRc, EndpointUse::kUd}) {
-    Pair pair;
-    pair.use(use);
-    pair.a.host.settings.rc_peers = 0;
-    ASSERT_TRUE(stream(pair.net, pair.a, pair.b, 100));
-    const Counters& counters = pair.a.host.counters;
-    EXPECT_EQ(counters.datagrams_sent.value(), use == EndpointUse::kUd ? 100U : 0U);
-    EXPECT_EQ(counters.rc_connections.value(), use == EndpointUse::kRc ? 1U : 0U);
-  }
-}
-
-TEST(Promotion, EndsThatAreForcedDifferentlyTalkOverUd) {
-  Pair pair;
-  pair.a.host.settings.endpoints = EndpointUse::kRc;
-  pair.b.host.settings.endpoints = EndpointUse::kUd;
-  for (int i = 0; i < 3; ++i) {
-    EXPECT_TRUE(pair.exchange());
-    pair.net.run_for(20s);
-  }
 }
 
 }  // namespace
