@@ -77,14 +77,14 @@ struct ControlMessage {
   // Why the queue pair was closed, or the connection given up.
   device::CompletionStatus cause = device::CompletionStatus::kOk;
   Reason reason = Reason::kOutdated;
-  // In a request.
-  std::uint8_t slot = 0;     // As Lane's.
-  bool needs_probe = false;  // The same.
-  bool may_evict = false;    // The requester is so busy that an idle peer is to make room for it.
-  bool for_transfers =
-      false;  // It moves so much between the NICs that it is to have a place anyway.
-  // In a pong.
-  bool ping_overload = false;  // Its sender asks for fewer.
+  // The fields of a request. Lane describes `slot` and `needs_probe`.
+  std::uint8_t slot = 0;
+  bool needs_probe = false;
+  bool may_evict = false;  // The requester is so busy that an idle peer is to make room for it.
+  // The requester moves so much between the NICs that the usual limit on peers does not apply.
+  bool for_transfers = false;
+  // The sender of a pong gets so many pings that it asks for fewer.
+  bool ping_overload = false;
 
   [[nodiscard]] bool is_probe() const noexcept { return kind <= Kind::kPong; }
   [[nodiscard]] bool introduces() const noexcept { return kind <= Kind::kRequest; }
