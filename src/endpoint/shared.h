@@ -2,3 +2,4 @@
 #pragma once
 
 #include "endpoint/transport.h"
+#include "wire/packet.h"
