@@ -7,14 +7,14 @@
 
 namespace roceway::endpoint {
 
-Connection::Connection(Shared& shared, const Address& peer, bool introduced)
-    : shared_{shared},
-      idle_state_{&shared.intern(peer, introduced), peer.token, peer.control_qpn, peer.port} {}
+Connection::Connection(const TransportParts& parts, const Address& peer, bool introduced)
+    : parts_{parts},
+      idle_state_{&parts.hosts.intern(peer, introduced), peer.token, peer.control_qpn, peer.port} {}
 
 Connection::~Connection() = default;
 
-void Connection::wake() {
-  active_state_ = std::make_unique<ActiveState>(*this, shared_, idle_state_);
+void Connection::activate() {
+  active_state_ = std::make_unique<ActiveState>(*this, parts_, idle_state_);
 }
 
 void Connection::on_timer(Instant now, Instant due) {
@@ -34,13 +34,14 @@ void Connection::on_goodbye() noexcept {
 }
 
 bool Connection::has_room() const noexcept {
-  return active_state_ ? active_state_->sequence().has_room() : !shared_.buffers.large.exhausted();
+  return active_state_ ? active_state_->send_queue().has_room()
+                       : !parts_.send_buffers.large.exhausted();
 }
 
 std::byte* Connection::reserve(std::uint8_t id, std::size_t size) noexcept {
-  assert(size <= shared_.buffers.max_message);
-  Sequence& sequence = active_state().sequence();
-  std::byte* const place = sequence.has_room() ? sequence.add_message(id, size) : nullptr;
+  SendQueue& send_queue = active_state().send_queue();
+  assert(size <= send_queue.max_message());
+  std::byte* const place = send_queue.has_room() ? send_queue.add_message(id, size) : nullptr;
   if (place == nullptr) request_ack();  // Room comes back with acknowledgements.
   return place;
 }
@@ -48,25 +49,25 @@ std::byte* Connection::reserve(std::uint8_t id, std::size_t size) noexcept {
 void Connection::commit(std::size_t size) noexcept { active_state_->send_added(size); }
 
 Buffer* Connection::reserve_largest() noexcept {
-  Buffer* const buffer = has_room() ? shared_.buffers.large.take() : nullptr;
+  Buffer* const buffer = has_room() ? parts_.send_buffers.large.take() : nullptr;
   if (buffer == nullptr) request_ack();
   return buffer;
 }
 
 void Connection::commit(std::uint8_t id, Buffer& buffer, std::size_t size) noexcept {
-  active_state().sequence().add_message(id, buffer, size);
+  active_state().send_queue().add_message(id, buffer, size);
   commit(size);
 }
 
 Operation* Connection::prepare(Operation::Kind kind, std::size_t size) noexcept {
-  Operation* const operation = active_state().sequence().prepare(kind, size);
+  Operation* const operation = active_state().send_queue().prepare(kind, size);
   if (operation == nullptr) request_ack();
   return operation;
 }
 
 Operation* Connection::prepare(Operation::Kind kind, MutableBytes memory,
                                const Registration* registration) noexcept {
-  Operation* const operation = active_state().sequence().prepare(kind, memory, registration);
+  Operation* const operation = active_state().send_queue().prepare(kind, memory, registration);
   if (operation == nullptr) request_ack();
   return operation;
 }
@@ -83,31 +84,31 @@ Operation* Connection::prepare_send(std::uint8_t id, Bytes header, MutableBytes 
 }
 
 bool Connection::sends_in_place() const noexcept {
-  const Lane* const lead = active_state_ ? active_state_->sequence().lead() : nullptr;
-  return lead != nullptr && lead->gathers;
+  const Lane* const primary = active_state_ ? active_state_->send_queue().primary() : nullptr;
+  return primary != nullptr && primary->gathers;
 }
 
 void Connection::submit(Operation& operation) noexcept {
   const std::size_t size = operation.local.size();
-  active_state_->sequence().submit(operation);
+  active_state_->send_queue().submit(operation);
   active_state_->on_submitted(size);
 }
 
 bool Connection::idle() const noexcept {
-  return !active_state_ || active_state_->sequence().idle();
+  return !active_state_ || active_state_->send_queue().idle();
 }
 
 std::size_t Connection::unsent_messages() const noexcept {
-  return active_state_ ? active_state_->sequence().unsent_messages() : 0;
+  return active_state_ ? active_state_->send_queue().unsent_messages() : 0;
 }
 
 void Connection::flush(const Callback& callback) noexcept {
-  active_state_->sequence().flush(callback);
+  active_state_->send_queue().flush(callback);
   active_state_->on_flush();
 }
 
 void Connection::fence() noexcept {
-  if (active_state_) active_state_->sequence().fence();
+  if (active_state_) active_state_->send_queue().fence();
 }
 
 void Connection::request_ack() noexcept {
@@ -123,7 +124,7 @@ bool Connection::is_stopping() const noexcept {
 }
 
 void Connection::disown(const void* owner) noexcept {
-  if (active_state_) active_state_->sequence().disown(owner);
+  if (active_state_) active_state_->send_queue().disown(owner);
 }
 
 }  // namespace roceway::endpoint

@@ -8,14 +8,20 @@
 #include "base/bytes.h"
 #include "device/device.h"
 #include "endpoint/address.h"
-#include "endpoint/path/flow_search.h"
+#include "endpoint/path/flows.h"
 
 namespace roceway::endpoint {
 
+// A ping carries the time at which it was sent in this unit, modulo 2^32.
+inline constexpr Duration kStampUnit = 64ns;
+constexpr std::uint32_t stamp_of(Instant now) noexcept {
+  return static_cast<std::uint32_t>(now.time_since_epoch() / kStampUnit);
+}
+
 // What one end of a closed queue pair had received through it.
 struct Report {
-  std::uint32_t messages = 0;  // The number of the next that its connection expects.
-  std::uint32_t writes = 0;    // How many are known to have been carried out.
+  std::uint32_t messages = 0;  // The number of the next message that its connection expects.
+  std::uint32_t writes = 0;    // The number of writes known to have been carried out.
   bool operator==(const Report&) const = default;
 };
 
@@ -24,16 +30,16 @@ struct ControlMessage {
   enum class Kind : std::uint8_t {
     kPing = 1,  // Needs no connection.
     kPong,      // As large as its ping, so it proves the path for that size in both directions.
-    kRequest,   // For a queue pair on the addresses that it came by.
+    kRequest,   // Asks for a queue pair on the addresses by which it came.
     kAccept,
     kConfirm,  // Both queue pairs are connected. A NIC would drop what is sent before that.
     kRefuse,
     kClose,   // The sender's queue pair is no more. It waits for the receiver's report.
-    kClosed,  // The same, and it has that report.
+    kClosed,  // Like kClose, but the sender has the receiver's report.
     kReset,   // The sender has given the connection up.
   };
 
-  // On which flow a ping is to be answered. A pong repeats it.
+  // On which flow a ping is to be answered. A pong repeats its ping's value.
   enum class Reply : std::uint8_t {
     kAsUsual,
     kTry,   // On `flows.back`, this once.
@@ -42,8 +48,8 @@ struct ControlMessage {
   // Why a queue pair is closed, where it has not failed.
   enum class Reason : std::uint8_t {
     kOutdated,  // Its path has changed.
-    kSilent,    // So the next is to be proven before it is used.
-    kReleased,  // Its place is wanted for another peer, so it is not to be replaced.
+    kSilent,    // Its flow was dead, so its successor is to be probed before use.
+    kReleased,  // Its permit is wanted for another peer, so it is not to be replaced.
   };
 
   Kind kind = Kind::kPing;
@@ -55,30 +61,30 @@ struct ControlMessage {
   std::uint8_t rail = 0;
   device::RoceVersion version = device::RoceVersion::kV2;
 
-  // In a ping and a pong.
+  // The fields of a ping and a pong.
   std::uint32_t stamp = 0;      // When the ping was sent, by its sender's clock.
-  Qpn nic_datagrams{};          // Of the NIC at the sender's address, or 0.
-  bool nic_is_crowded = false;  // It may be dropping datagrams, so its silence proves nothing.
+  Qpn nic_datagrams{};          // The UD queue pair of the NIC at the sender's address, or 0.
+  bool nic_is_crowded = false;  // That NIC may drop datagrams, so silence proves nothing.
   bool afresh = false;  // The path has been away, so a NIC is to look its addresses up again.
   Reply reply = Reply::kAsUsual;
   FlowPair flows{};
   Bytes introduction{};  // Also in a request, which may be the first that the peer hears.
 
-  // In the others.
+  // The fields of all other kinds.
   std::uint32_t lane = 0;
   device::QueuePairInfo queue_pair{};
   Report report{};
   // Why the queue pair was closed, or the connection given up.
   device::CompletionStatus cause = device::CompletionStatus::kOk;
   Reason reason = Reason::kOutdated;
-  // In a request.
-  std::uint8_t slot = 0;   // As Lane's.
-  bool on_trial = false;   // The same.
-  bool insistent = false;  // The requester is so busy that an idle peer is to make room for it.
-  bool for_transfers =
-      false;  // It moves so much between the NICs that it is to have a place anyway.
-  // In a pong.
-  bool much_pinged = false;  // Its sender asks for fewer.
+  // The fields of a request. Lane describes `slot` and `needs_probe`.
+  std::uint8_t slot = 0;
+  bool needs_probe = false;
+  bool may_evict = false;  // The requester is so busy that an idle peer is to make room for it.
+  // The requester moves so much between the NICs that the usual limit on peers does not apply.
+  bool for_transfers = false;
+  // The sender of a pong gets so many pings that it asks for fewer.
+  bool ping_overload = false;
 
   [[nodiscard]] bool is_probe() const noexcept { return kind <= Kind::kPong; }
   [[nodiscard]] bool introduces() const noexcept { return kind <= Kind::kRequest; }

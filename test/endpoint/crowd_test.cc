@@ -39,7 +39,7 @@ class Crowd : public testing::Test {
   Node hub_{net_.add_host()};
   sim::Host& far_ = net_.add_host();
   std::deque<Node> ranks_;
-  std::size_t running_ = kRanks;  // The others get no processor.
+  std::size_t running_ = kRanks;  // The ranks beyond this number get no processor.
 };
 
 TEST_F(Crowd, FirstContactProbesTheHostOnceAndNotEachRank) {
@@ -60,17 +60,8 @@ TEST_F(Crowd, RanksThatDoNotRunForSecondsAreNotFloodedOrGivenUp) {
   EXPECT_TRUE(hub_.host.log.lines.empty());
 }
 
-TEST(PingLoad, IsHighForASecondAfterAStormAndNotForASteadyTrickle) {
-  PingLoad load;
-  Instant now{1s};
-  for (int i = 0; i < 10'000; ++i) ASSERT_FALSE(load.on_ping(now += 200us));
-  for (int i = 0; i < 1000; ++i) static_cast<void>(load.on_ping(now += 10us));
-  EXPECT_TRUE(load.on_ping(now + 500ms));
-  EXPECT_FALSE(load.on_ping(now + 2s));
-}
-
 TEST(StoppedCrowd, CostsBoundedQuestionsAndHidesNoDeath) {
-  constexpr std::size_t kStopped = 4 * Suspects::kMostAdmitted;
+  constexpr std::size_t kStopped = 4 * ProbeQueue::kMostAdmitted;
   sim::Network net{{.mtu = 1408}};
   Node hub{net.add_host()};
   sim::Host& far = net.add_host();
@@ -91,7 +82,7 @@ TEST(StoppedCrowd, CostsBoundedQuestionsAndHidesNoDeath) {
   for (int tenth = 0; tenth < 600; ++tenth, net.run_for(100ms)) {
     most = std::max(most, hub.host.open_inquiries);
   }
-  EXPECT_LE(most, 2 * Suspects::kMostAdmitted + 8);
+  EXPECT_LE(most, 2 * ProbeQueue::kMostAdmitted + 8);
   EXPECT_EQ(hub.host.counters.peers_stopped.value(), kStopped);
   EXPECT_TRUE(hub.failures.empty());
 
@@ -121,9 +112,9 @@ TEST_F(Crowd, ARankThatLeavesGivesBackItsQueuePairAndItsActiveState) {
   for (int i = 0; i < 40; ++i) ASSERT_TRUE(Pair::exchange(net_, hub_, ranks_.front()));
   net_.run_for(100ms);
   ASSERT_EQ(hub_.host.counters.rc_connections.value(), 1U);
-  running_ = 0;  // It does not even confirm.
+  running_ = 0;  // The rank does not even confirm the close.
   connection.on_goodbye();
-  EXPECT_TRUE(net_.run_until([&] { return connection.asleep(); }, 3s));
+  EXPECT_TRUE(net_.run_until([&] { return connection.inactive(); }, 3s));
   EXPECT_TRUE(hub_.failures.empty());
 }
 

@@ -1,58 +1,34 @@
-// Which flows to try when a path is silent, and how often a rank may. It does no I/O.
+// The search for a working flow on a path whose own flow is silent.
 #pragma once
 
-#include <algorithm>
-#include <cstdint>
-
-#include "base/time.h"
-#include "device/work.h"
+#include "endpoint/path/paths.h"
 
 namespace roceway::endpoint {
 
-// The two directions are hashed apart, so a ping and its pong prove a flow of each end.
-struct FlowPair {
-  std::uint8_t out = 0;
-  std::uint8_t back = 0;
-  bool operator==(const FlowPair&) const = default;
-};
-
-// Goes through all pairs. A sweep has each flow of both ends once.
-class FlowSweep {
+class FlowSearch {
  public:
-  // With one of two routes dead, one pair in four works, and a sweep finds one 99 times in 100.
-  static constexpr unsigned kPings = device::kFlows;
+  enum class Finding : std::uint8_t {
+    kNothing,
+    kCandidate,  // Another flow has answered once. The next round is to confirm that, at once.
+    kMoved,      // The path has moved to another flow.
+  };
 
-  [[nodiscard]] FlowPair next() noexcept {
-    ++tried_;
-    return {static_cast<std::uint8_t>(tried_ % device::kFlows),
-            static_cast<std::uint8_t>((tried_ + tried_ / device::kFlows * 7) % device::kFlows)};
-  }
+  FlowSearch(const Settings& settings, const Devices& devices, SweepBudget& budget,
+             Paths& paths) noexcept
+      : settings_{settings}, devices_{devices}, budget_{budget}, paths_{paths} {}
+
+  // Pings on each flow of a silent path, if the budget allows. A sweep is `urgent` if traffic
+  // depends on it.
+  void sweep(Instant now, Path& path, bool urgent) noexcept;
+  // A sweep's ping on `flows`, which left at `sent`, has been answered.
+  [[nodiscard]] Finding on_pong(Instant now, Path& path, FlowPair flows, Instant sent) noexcept;
+  void on_flow_lost(Instant now) noexcept { budget_.on_flow_lost(now); }
 
  private:
-  std::uint8_t tried_ = 0;
-};
-
-// Silence mostly means that a peer has not run, and then sweeps only add to what it has to read. So
-// a rank has few of them for all of its peers, until one has shown that a route is dead.
-class SweepBudget {
- public:
-  // A path on which nothing depends leaves half of the burst to the others.
-  [[nodiscard]] bool take(Instant now, bool urgent) noexcept {
-    if (urgent && now < free_until_) return true;
-    full_at_ = std::max(full_at_, now);
-    if (full_at_ + kInterval > now + kInterval * (urgent ? kBurst : kBurst / 2)) return false;
-    full_at_ += kInterval;
-    return true;
-  }
-  void on_flow_lost(Instant now) noexcept { free_until_ = now + kAlarm; }
-
- private:
-  static constexpr int kBurst = 8;
-  static constexpr Duration kInterval = 1s;
-  static constexpr Duration kAlarm = 2s;
-
-  Instant full_at_{};
-  Instant free_until_{};
+  const Settings& settings_;
+  const Devices& devices_;
+  SweepBudget& budget_;
+  Paths& paths_;
 };
 
 }  // namespace roceway::endpoint
