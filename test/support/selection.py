@@ -3,10 +3,14 @@
 import fnmatch
 
 import pytest
+from xdist.scheduler import LoadGroupScheduling
 
 from support import builds
+from support.once import install_packages
 
 DEFAULT_LIMIT = 60
+# The xdist_group of the tests that have the later builds made while the first is tested.
+BUILDING = "building"
 
 
 def pytest_addoption(parser):
@@ -26,6 +30,7 @@ def pytest_addoption(parser):
     flag("--no-build", "test what is under build/ as it is")
     flag("--stock", "test the MPI tests: run them on Open MPI's own ob1 over TCP")
     group.addoption("--osu", metavar="DIR", help="also the OSU micro-benchmarks that are under DIR")
+    group.addoption("--mpich-osu", metavar="DIR", help="with --full-matrix: OSU built for MPICH")
     group.addoption("--mpi4py", metavar="DIR", help="also mpi4py's tests, from its folder test")
     group.addoption("--soak", metavar="SECONDS", type=int, help="also traffic under loss, so long")
     group.addoption("--fuzz", metavar="SECONDS", type=int, help="fuzz each target for so long")
@@ -44,12 +49,21 @@ def is_aside(item):
     return item.get_closest_marker("aside") is not None
 
 
+def is_building(item):
+    return any(marker.args == (BUILDING,) for marker in item.iter_markers("xdist_group"))
+
+
+def builds_for(item, option):
+    """The patterns of a test's marker `builds`. Its keyword `full_matrix` lists further ones."""
+    marker = item.get_closest_marker("builds") or pytest.mark.builds("plain").mark
+    return [*marker.args, *(marker.kwargs.get("full_matrix", []) if option.full_matrix else [])]
+
+
 def is_wanted(item, option):
     def has(name):
         return item.get_closest_marker(name) is not None
 
-    marker = item.get_closest_marker("builds")
-    patterns, build = marker.args if marker else ["plain"], build_of(item)
+    patterns, build = builds_for(item, option), build_of(item)
     return all(
         (
             build is None or any(fnmatch.fnmatch(build, pattern) for pattern in patterns),
@@ -67,8 +81,10 @@ def is_wanted(item, option):
 def pytest_collection_modifyitems(config, items):
     order = builds.chosen(config)
     items[:] = [item for item in items if is_wanted(item, config.option)]
-    # The busy tests come first, so that the process that gets them has nothing to wait for.
-    items.sort(key=lambda item: (is_aside(item), order.index(build_of(item) or order[0])))
+    items.sort(key=lambda item: order.index(build_of(item) or order[0]))
+    # The busy tests come first, so that the process that gets them has nothing to wait for. Those
+    # that build come next, so that they start at once too.
+    items.sort(key=lambda item: (is_aside(item), not is_building(item)))
     for item in items:
         limit = item.get_closest_marker("limit")
         seconds = limit.args[0] if limit else DEFAULT_LIMIT
@@ -77,3 +93,32 @@ def pytest_collection_modifyitems(config, items):
         # over. One process of pytest runs them in turn.
         if not is_aside(item):
             item.add_marker(pytest.mark.xdist_group("busy"))
+
+
+def pytest_collection_finish(session):
+    used = {build_of(item) for item in session.items}
+    order = builds.chosen(session.config)
+    session.config.stash[builds.NEEDED] = [name for name in order if name in used]
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("matrix") or item.get_closest_marker("full_matrix"):
+        install_packages("matrix")
+
+
+class Scheduling(LoadGroupScheduling):
+    """Gives the process that builds no other test.
+
+    A process is handed further tests before its present one ends, and those would have to wait.
+    """
+
+    def _reschedule(self, node):
+        if BUILDING not in self.assigned_work[node] or len(self.nodes) == 1:
+            super()._reschedule(node)
+        elif not node.shutting_down:
+            node.shutdown()  # It first runs the tests that it has.
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_xdist_make_scheduler(config, log):
+    return Scheduling(config, log) if config.getvalue("dist") == "loadgroup" else None
