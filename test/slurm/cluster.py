@@ -16,7 +16,10 @@ def start_slurm(hosts):
     """Makes each host a node, and returns the hosts with the variables of a login there."""
     login = inherit_from(hosts.with_env(OMPI_MCA_mpi_yield_when_idle=1), LAB / "slurm")
     # TMPDIR is that of h1, and Slurm would hand it to both nodes.
-    return login.with_env(TMPDIR=None)
+    login = login.with_env(TMPDIR=None)
+    # The scheduler reads its settings when a job first ends. Until then batch jobs wait for 3 s.
+    login.run("srun", "true")
+    return login
 
 
 @dataclasses.dataclass(frozen=True)
