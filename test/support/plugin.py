@@ -75,12 +75,14 @@ def system(local, build):
 
 
 @pytest.fixture
-def hosts(request, local, system):
+def hosts(request, local, system, build):
     """Test hosts, as the marker `hosts` describes them."""
     options = {name.upper(): int(value) for name, value in marked(request, "hosts").items()}
     assert set(options) <= HOST_OPTIONS
     lab = Lab(local, system, LAB / "hosts", options)
-    yield lab.hosts
+    # A command that enters the hosts gets their mounts, but not what setarch set for their maker.
+    wrapper = system.prefix if build.sanitizer else ()
+    yield dataclasses.replace(lab.hosts, prefix=(*lab.hosts.prefix, *wrapper))
     lab.close()
 
 
