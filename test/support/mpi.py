@@ -73,3 +73,20 @@ class Mpi:
         job = self.run(placement, *self.cases_program, *arguments, **options)
         assert messages(job) == []
         return job
+
+    def start_cases(self, placement, *arguments, through=(), **options):
+        """Starts test/mpi/mpi_cases. `through` is options of mpirun, or a wrapper of each rank."""
+        return self.start(placement, *through, *self.cases_program, *arguments, **options)
+
+    def start_bare(self, *arguments, **options):
+        """Starts a rank on each of two hosts, without `roceway run`."""
+        return self.hosts.start("mpirun", "-np", 2, "-H", "h1,h2", *arguments, **options)
+
+    def with_module(self, *options):
+        """With the variables of `roceway env`, which are those that the module sets."""
+        script = 'settings=$("$@") && eval "$settings" && env -0'
+        listing = self.hosts.run("bash", "-c", script, "bash", self.build.roceway, "env", *options)
+        return self.with_env(**dict(item.split("=", 1) for item in listing.stdout.split("\0")[:-1]))
+
+    def is_open_mpi_4(self):
+        return " 4." in self.hosts.run("mpirun", "--version").stdout

@@ -1,0 +1,42 @@
+import pytest
+
+pytest.register_assert_rewrite("mpi.jobs", "mpi.network", "mpi.perftest")
+
+from support.selection import build_of  # noqa: E402
+
+
+def pytest_itemcollected(item):
+    """Here the marker `limit` may give other seconds for a form: `sanitized` or `quick`."""
+    limit = item.get_closest_marker("limit")
+    if build_of(item) in ("address", "thread", "thread-on-plain"):
+        form = "sanitized"
+    else:
+        form = "quick" if item.config.option.quick else None
+    if limit and form in limit.kwargs:
+        item.add_marker(pytest.mark.limit(limit.kwargs[form]), append=False)
+
+
+@pytest.fixture
+def mpi(mpi, hosts):
+    # The mpirun of Debian 13 crashes on hosts that have only IPv6.
+    may_crash = hosts.env.get("IPV6_ONLY") and not mpi.is_open_mpi_4()
+    if may_crash and not hosts.succeeds("mpirun", "-np", 2, "true"):
+        pytest.skip("this mpirun cannot start a job without IPv4")
+    return mpi
+
+
+@pytest.fixture
+def brief(request, build):
+    """Whether a test takes its lighter form, as it does under a sanitizer and with --quick."""
+    return bool(build.sanitizer or request.config.option.quick)
+
+
+@pytest.fixture
+def light(brief):
+    """The option of mpi_cases for the lighter form, if the test takes that."""
+    return ["--light"] if brief else []
+
+
+@pytest.fixture
+def roceway_only(mpi):
+    mpi.require_roceway()
