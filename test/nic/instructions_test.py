@@ -1,0 +1,20 @@
+"""What an 8-byte send and its receive cost on a NIC, as contrib/cost counts it."""
+
+import pytest
+
+from support.machine import ROOT
+
+
+# The limits hold for Debian 12's compiler. A change that lowers a count lowers its limit too.
+@pytest.mark.limit(900)
+@pytest.mark.parametrize(
+    ("call", "ranks", "most"),
+    [
+        pytest.param("send", 1, 2960, id="send"),
+        pytest.param("isend", 1, 3800, id="isend"),
+        pytest.param("isend", 9, 3670, id="isend_with_eight_peers"),
+    ],
+)
+def test_instructions_stay_within_their_limit(guest, build, call, ranks, most):
+    options = "--count", build.folder, build.prefix, "roceway", call, ranks
+    assert 0 < int(guest.run(ROOT / "contrib/cost", *options).stdout) <= most
