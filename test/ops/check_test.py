@@ -1,0 +1,183 @@
+"""`roceway check` on links that carry everything: its report, speeds, and the hosts' settings."""
+
+import json
+import re
+
+import pytest
+
+from ops.common import (
+    ODD_NAME,
+    assert_finds,
+    is_running,
+    map_dscp,
+    pick,
+    require_real_root,
+    set_pfc,
+    with_fake_dcb,
+)
+from support.machine import wait_for
+
+pytestmark = [pytest.mark.hosts(rails=2), pytest.mark.limit(120)]
+
+
+def limit_rates(hosts, names, links=("e0",)):
+    """Links, and not the processors that the hosts share, are to bound the speed."""
+    for name in names:
+        for link in links:
+            shape(hosts.on(name), link, "rate 600mbit burst 1m")
+
+
+def shape(host, link, bucket):
+    host.run(*f"tc qdisc replace dev {link} root tbf {bucket} limit 8m".split())
+
+
+@pytest.mark.hosts(hosts=4)
+def test_a_healthy_fabric_has_no_finding(hosts, check, folder):
+    names = ["h1", "h2", "h3", "h4"]
+    limit_rates(hosts, names, ("e0", "e1"))
+    h2 = hosts.on("h2")
+    h2.run("ip", "link", "set", "e0", "down")
+    h2.run("ip", "link", "set", "e0", "name", ODD_NAME, "up")
+    wait_for("the link", lambda: is_running(h2, ODD_NAME))
+
+    check = check.replace(placement=("--map-by", "ppr:2:node"), rails=None)
+    process = check.run("--json", "--min-bandwidth", "5M", "--html", "page.html")
+    assert_finds(process.stderr, "round 1 of 3", "round 3 of 3")
+    report = json.loads(process.stdout)
+    assert pick(report, "ok", "findings", "hosts", "rounds") == [True, [], names, 3]
+    paths = {(path["from"], path["to"], path["rail"]): path for path in report["paths"]}
+    assert len(report["paths"]) == len(paths) == 24
+    for path in paths.values():
+        assert pick(path, "udp", "tcp", "roce", "mtu", "lost") == [True, True, True, 9000, 0]
+        assert min(pick(path, "probes", "latency_seconds", "bytes_per_second")) > 0
+    assert paths["h2", "h1", "10.77.0.0/24"]["from_interface"] == ODD_NAME
+
+    page = (folder / "page.html").read_text()
+    assert_finds(page, "No fault found", r'title="h4 to h1: \d', "&#60;i&#62;&#34;")
+    # The page has no markup from outside, and loads nothing.
+    assert re.findall(r"<i>|<script|src=|href=|url\(", page) == []
+
+
+@pytest.mark.hosts(hosts=3)
+def test_a_link_that_is_slower_than_the_others_is_a_fault(hosts, check):
+    limit_rates(hosts, ["h1", "h2"])
+    shape(hosts.on("h3"), "e0", "rate 20mbit burst 80k")
+    assert_finds(
+        check.run("--min-bandwidth", 0, status=1).stdout,
+        r"^ +h1 +h2 +e0 +10.77.0.0/24 +engine +[\d.]+ +[\d.]+ +9000 +0$",
+        r"^FAULT on rail 10.77.0.0/24: The link is slow from h3 to h1 and h2: "
+        r"at worst [\d.]+ MB/s, where",
+        "^1 fault found",
+    )
+
+
+def test_links_that_are_all_slow_fall_below_the_default_floor(hosts, check):
+    limit_rates(hosts, ["h1", "h2"])
+    assert json.loads(check.run("--json").stdout)["findings"] == []
+    for name in ("h1", "h2"):
+        shape(hosts.on(name), "e0", "rate 100mbit burst 80k")
+    assert_finds(
+        check.run(status=1).stdout,
+        r"The link is slow between h1 and h2: .* at least 31[.\d]* MB/s are expected",
+    )
+
+
+@pytest.mark.hosts(hosts=4)
+def test_fewer_rounds_check_a_sample_of_the_paths(check):
+    sample = check.run("--min-bandwidth", 0, "--rounds", 2).stdout
+    assert_finds(sample, "^Checked 4 hosts, 1 rail, 8 paths, 2 rounds as a sample")
+    assert_finds(sample, "^No fault found")
+    whole = check.run("--min-bandwidth", 0, "--rounds", "ALL").stdout
+    assert_finds(whole, "^Checked 4 hosts, 1 rail, 12 paths, 3 rounds, ")
+
+
+@pytest.mark.hosts(ipv6_only=True)
+def test_a_rewritten_dscp_is_a_fault_if_the_class_was_chosen(hosts, check):
+    require_real_root(hosts)
+    # That of Debian 13 crashes on hosts that have only IPv6.
+    is_open_mpi_4 = " 4." in hosts.run("mpirun", "--version").stdout
+    if not is_open_mpi_4 and not hosts.succeeds("mpirun", "-np", 2, "true"):
+        pytest.skip("this mpirun cannot start a job without IPv4")
+    rules = """table inet fault { chain in { type filter hook prerouting priority -400;
+        iif e0 ip6 dscp set 0; }; }"""
+    hosts.on("h2").run("nft", rules)
+
+    check.with_env(ROCEWAY_TRAFFIC_CLASS=106).assert_faults(
+        "fault dscp fd77::/64 h1,h2: DSCP 26 is rewritten to 0 on the way from h1 to h2"
+    )
+    findings = check.report()["findings"]
+    assert [pick(finding, "severity", "kind") for finding in findings] == [["warning", "dscp"]]
+
+
+@pytest.mark.hosts(hosts=3)
+def test_hosts_that_disagree_on_pfc_or_the_mtu_are_named(hosts, build, check):
+    hosts = with_fake_dcb(hosts, build)
+    check = check.replace(hosts=hosts)
+    h1, h2, h3 = map(hosts.on, ("h1", "h2", "h3"))
+    set_pfc(h1, "3:on")
+    set_pfc(h2, "3:on")
+    set_pfc(h3, "4:on", "5:on")
+    h2.run("ip", "link", "set", "e0", "mtu", 4200)
+    check.assert_faults(
+        "fault pfc 10.77.0.0/24 h3: Hosts disagree on PFC. "
+        "It pauses: priorities 4 and 5 on h3; priority 3 on h1 and h2",
+        "warning mtu_mismatch 10.77.0.0/24 h2: "
+        "Hosts disagree on the MTU: 4200 on h2; 9000 on h1 and h3",
+    )
+
+    set_pfc(h3, "3:on", "4:off", "5:off")
+    h2.run("ip", "link", "set", "e0", "mtu", 9000)
+    map_dscp(h1, "0:3")
+    map_dscp(h2, "0:3")
+    map_dscp(h3, "0:5")
+    check.with_env(ROCEWAY_TRAFFIC_CLASS=0).assert_faults(
+        "fault pfc 10.77.0.0/24 h3: Hosts disagree on the PFC priority of Roceway's traffic: "
+        "priority 3 on h1 and h2; priority 5 on h3"
+    )
+
+
+def test_traffic_that_misses_the_lossless_queue_gets_a_warning(hosts, build, check):
+    hosts = with_fake_dcb(hosts, build)
+    check = check.replace(hosts=hosts)
+    for host in map(hosts.on, ("h1", "h2")):
+        set_pfc(host, "5:on")
+        map_dscp(host, "0:0", "26:3", "40:5")
+    report = check.report()
+    assert report["findings"] == []
+    assert {path["dscp_arrived"] for path in report["paths"]} == {40}
+    (finding,) = check.with_env(ROCEWAY_TRAFFIC_CLASS=0).report()["findings"]
+    assert pick(finding, "kind", "severity", "hosts") == ["lossless", "warning", ["h1", "h2"]]
+
+
+@pytest.mark.hosts(hosts=3)
+def test_a_host_with_no_path_to_the_others_is_named(hosts, check):
+    h3 = hosts.on("h3")
+    h3.run("ip", "link", "set", "e0", "down")
+    check.assert_faults(
+        "fault host None h3: h3 could not be checked: the setting rails .* matches nothing on h3.*",
+        "fault link_down 10.77.0.0/24 h3: e0 is down on h3",
+    )
+    h3.run("ip", "address", "flush", "dev", "e0")
+    h3.run("ip", "address", "add", "10.77.9.3/24", "dev", "e0")
+    h3.run("ip", "link", "set", "e0", "up")
+    wait_for("the link", lambda: is_running(h3, "e0"))
+    check.assert_faults(
+        "fault no_path None h3: "
+        "No subnet is shared, and no route leads between h3 and each of h1 and h2"
+    )
+
+
+@pytest.mark.hosts(rails=1)
+@pytest.mark.limit(60)
+def test_misuse_is_explained(hosts, build):
+    def complaint(*arguments):
+        return hosts.run(build.roceway, "check", *arguments, status="failure").stderr
+
+    assert_finds(complaint(), "not started by a launcher.*mpirun.*srun")
+    assert "allowed: bytes a second" in complaint("--min-bandwidth", "10Gb/s")
+    assert "allowed: all, or a number" in complaint("--rounds", 0)
+
+    command = build.roceway, "check", "--html", "missing/page.html"
+    alone = hosts.run("mpirun", "-np", 1, *command, status="failure")
+    assert "Warning: The check ran on one host" in alone.stdout
+    assert 'cannot write "missing/page.html"' in alone.stderr
