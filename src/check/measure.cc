@@ -15,12 +15,12 @@ using device::WorkKind;
 
 constexpr std::uint32_t kProbes = 4096;
 constexpr std::size_t kReads = 250;
-constexpr Duration kWriting = 100ms;
+constexpr Duration kWriteTime = 100ms;
 // Each side of what the families of NIC take inline, and one of several packets.
 constexpr std::array<std::size_t, 8> kSendSizes{8,  32,  33,  96,
                                                 97, 192, 193, MessageSink::kLargestMessage};
 // In bursts that are larger than the receiver has buffers for.
-constexpr std::uint32_t kSends = 4 * Station::kSendDepth;
+constexpr std::uint32_t kSends = 4 * Endpoint::kSendDepth;
 constexpr unsigned kTries = 16;
 
 double seconds(Duration time) noexcept { return std::chrono::duration<double>{time}.count(); }
@@ -29,16 +29,16 @@ double seconds(Duration time) noexcept { return std::chrono::duration<double>{ti
 // throws Error if the path does not carry it.
 class Transfer {
  public:
-  Transfer(Station& station, Prober& prober, const Fabric& fabric, const Measurement& so_far)
-      : station_{station},
+  Transfer(Endpoint& endpoint, Prober& prober, const Fabric& fabric, const Measurement& so_far)
+      : endpoint_{endpoint},
         prober_{prober},
-        provider_{station.provider(so_far.path.from_rail, fabric.uses_nics(so_far.path))},
-        queue_pair_{provider_.device->create_rc(Station::kSendDepth)} {
+        provider_{endpoint.provider(so_far.path.from_rail, fabric.uses_nics(so_far.path))},
+        queue_pair_{provider_.device->create_rc(Endpoint::kSendDepth)} {
     const Path& path = so_far.path;
     const RailInfo& own = fabric.source(path);
     const RailInfo& remote = fabric.target(path);
     const bool nics = fabric.uses_nics(path);
-    Probe request{.kind = Probe::Kind::kConnect, .batch = station.new_batch()};
+    Probe request{.kind = Probe::Kind::kConnect, .batch = endpoint.new_batch()};
     request.queue_pair = queue_pair_->info();
     request.mtu = std::min({own.roce_mtu, remote.roce_mtu, wire::roce_mtu(so_far.mtu)});
     request.engine_port = nics ? 0 : fabric.hosts[path.from].engine_port;
@@ -49,19 +49,19 @@ class Transfer {
     remote_ = *answer;
     remote_.engine_port = nics ? 0 : fabric.hosts[path.to].engine_port;
     remote_.roce_v1 = request.roce_v1;
-    connection_ = station.connection_to(path.from_rail, remote.address, remote_);
+    connection_ = endpoint.connection_to(path.from_rail, remote.address, remote_);
     queue_pair_->connect(connection_);
-    station.completions.clear();
+    endpoint.completions.clear();
   }
 
   void time_reads(Measurement& result, std::size_t count, Duration limit) {
     std::vector<Duration> trips;
-    for (const Instant end = station_.now() + limit;
-         trips.empty() || (trips.size() < count && station_.now() < end);) {
-      const Instant start = station_.now();
+    for (const Instant end = endpoint_.now() + limit;
+         trips.empty() || (trips.size() < count && endpoint_.now() < end);) {
+      const Instant start = endpoint_.now();
       post(request(WorkKind::kRead, 8));
       await_completions();
-      trips.push_back(station_.now() - start);
+      trips.push_back(endpoint_.now() - start);
     }
     std::sort(trips.begin(), trips.end());
     result.least_latency = seconds(trips.front()) / 2;
@@ -83,7 +83,8 @@ class Transfer {
     queue_pair_->request_ack();
     while (open_ != 0) await_completions(silence);
     std::uint32_t intact = 0;
-    for (unsigned tries = 0; tries < kTries && intact != kSends; ++tries) intact = tally().count;
+    for (unsigned tries = 0; tries < kTries && intact != kSends; ++tries)
+      intact = ask_message_count().count;
     if (intact != kSends) {
       throw Error{"of " + std::to_string(kSends) + " sends, " + std::to_string(intact) +
                   " arrived intact"};
@@ -92,11 +93,11 @@ class Transfer {
 
   void try_datagrams() {
     device::UdQueuePair* const from = provider_.sink->datagrams();
-    const device::DatagramTarget target{connection_.path, tally().queue_pair.qpn, MessageSink::kKey,
-                                        connection_.version};
+    const device::DatagramTarget target{connection_.path, ask_message_count().queue_pair.qpn,
+                                        MessageSink::kKey, connection_.version};
     if (from == nullptr || target.qpn == Qpn{}) return;
     for (const std::uint32_t size : {std::uint32_t{32}, connection_.mtu}) {
-      for (unsigned tries = 0; tally().address < size; ++tries) {
+      for (unsigned tries = 0; ask_message_count().address < size; ++tries) {
         const std::string failure = "no UD datagram of " + std::to_string(size) + " bytes arrived";
         const device::SendRequest request = provider_.sink->message(size, this);
         if (tries == kTries || from->post_send(target, {&request, 1}) != 1) throw Error{failure};
@@ -109,19 +110,19 @@ class Transfer {
 
   // Returns bytes a second. The writes start small and few, so that a slow link ends in time.
   double time_writes(Duration time) {
-    const Instant start = station_.now();
+    const Instant start = endpoint_.now();
     std::size_t bytes = 0;
-    for (std::size_t posted = 0; station_.now() < start + time; await_completions()) {
-      for (; open_ < std::min(1 + posted / 2, Station::kSendDepth / 2); ++posted) {
+    for (std::size_t posted = 0; endpoint_.now() < start + time; await_completions()) {
+      for (; open_ < std::min(1 + posted / 2, Endpoint::kSendDepth / 2); ++posted) {
         const std::size_t size =
-            Station::kScratchSize >> (4 - std::min<std::size_t>(posted / 4, 4));
+            Endpoint::kScratchSize >> (4 - std::min<std::size_t>(posted / 4, 4));
         post(request(WorkKind::kWrite, size));
         bytes += size;
       }
     }
     queue_pair_->request_ack();
     while (open_ != 0) await_completions();
-    return static_cast<double>(bytes) / seconds(station_.now() - start);
+    return static_cast<double>(bytes) / seconds(endpoint_.now() - start);
   }
 
  private:
@@ -138,7 +139,7 @@ class Transfer {
 
   device::SendRequest request(WorkKind kind, std::size_t size) {
     device::SendRequest request{.context = this, .kind = kind};
-    request.buffer = station_.scratch().first(size);
+    request.buffer = endpoint_.scratch().first(size);
     request.lkey = provider_.scratch.lkey;
     request.rkey = remote_.rkey;
     request.remote_address = remote_.address;
@@ -150,8 +151,9 @@ class Transfer {
     ++open_;
   }
 
-  Probe tally() {
-    Probe question{.kind = Probe::Kind::kTally, .batch = remote_.batch, .number = ++questions_};
+  Probe ask_message_count() {
+    Probe question{
+        .kind = Probe::Kind::kMessageCount, .batch = remote_.batch, .number = ++questions_};
     if (const auto* const own = provider_.sink->datagrams()) question.queue_pair.qpn = own->qpn();
     const auto answer = prober_.ask(question);
     if (!answer) throw Error{"it stopped answering during the check"};
@@ -161,12 +163,12 @@ class Transfer {
   // At least one, which may only tell of credit.
   void await_completions(const std::string& silence = "no acknowledgement came") {
     Wakeups limit;
-    limit.at(station_.now() + kPatience);
+    limit.at(endpoint_.now() + kPeerTimeout);
     const Qpn own = queue_pair_->info().qpn;
     for (bool any = false; !any;) {
-      if (station_.now() >= limit.deadline) throw Error{silence};
-      station_.serve(limit);
-      for (const device::Completion& completion : station_.completions) {
+      if (endpoint_.now() >= limit.deadline) throw Error{silence};
+      endpoint_.serve(limit);
+      for (const device::Completion& completion : endpoint_.completions) {
         const bool of_messages = completion.kind >= WorkKind::kFailure && completion.qpn == own;
         if (completion.context != this && !of_messages) continue;
         if (completion.outcome == device::CompletionStatus::kRetryExceeded) throw Error{silence};
@@ -175,13 +177,13 @@ class Transfer {
         open_ -= of_messages ? completion.length : 1;
         any = true;
       }
-      station_.completions.clear();
+      endpoint_.completions.clear();
     }
   }
 
-  Station& station_;
+  Endpoint& endpoint_;
   Prober& prober_;
-  Station::Provider& provider_;
+  Endpoint::Provider& provider_;
   std::unique_ptr<device::RcQueuePair> queue_pair_;
   Probe remote_;
   device::RcParameters connection_;
@@ -191,10 +193,10 @@ class Transfer {
 
 }  // namespace
 
-Measurement measure(Station& station, const Fabric& fabric, const Path& path, bool thorough) {
+Measurement measure(Endpoint& endpoint, const Fabric& fabric, const Path& path, bool thorough) {
   Measurement result;
   result.path = path;
-  Prober prober{station, fabric, path};
+  Prober prober{endpoint, fabric, path};
   prober.reach(result);
   if (!result.udp) return result;
   if (result.flows.any_silent()) {
@@ -208,11 +210,11 @@ Measurement measure(Station& station, const Fabric& fabric, const Path& path, bo
   prober.count_losses(result, effort * kProbes, effort * 500ms);
   if (!result.failure.empty()) return result;
   try {
-    Transfer transfer{station, prober, fabric, result};
+    Transfer transfer{endpoint, prober, fabric, result};
     transfer.time_reads(result, effort * kReads, effort * 100ms);
     transfer.try_sends();
     transfer.try_datagrams();
-    result.bandwidth = transfer.time_writes(effort * kWriting);
+    result.bandwidth = transfer.time_writes(effort * kWriteTime);
   } catch (const Error& error) {
     result.failure = error.what();
   }

@@ -1,8 +1,8 @@
 // Measures one path: first with UDP probes, which tell faults apart, and then with RoCE itself.
 #pragma once
 
+#include "check/endpoint.h"
 #include "check/results.h"
-#include "check/station.h"
 
 namespace roceway::check {
 
@@ -10,7 +10,7 @@ namespace roceway::check {
 inline constexpr Duration kLongestMeasurement = 30s;
 
 // The path starts at `station`'s host. A thorough measurement takes four times the samples.
-[[nodiscard]] Measurement measure(Station& station, const Fabric& fabric, const Path& path,
+[[nodiscard]] Measurement measure(Endpoint& endpoint, const Fabric& fabric, const Path& path,
                                   bool thorough);
 
 }  // namespace roceway::check

@@ -75,13 +75,13 @@ struct FlowResults {
   std::uint32_t lost = 0;        // None of their probes arrived.
   std::uint32_t unanswered = 0;  // Theirs arrived, and no answer came back.
   // Of the lost ones:
-  std::uint16_t port = 0;                  // The source port of one.
-  std::string interface;                   // By which all of them leave, and no other.
-  std::string router;                      // Else the last that the one was seen to reach, if any.
-  std::vector<std::string> sound_routers;  // To which other flows go on from there.
+  std::uint16_t port = 0;  // The source port of one.
+  std::string interface;   // By which all of them leave, and no other.
+  std::string router;      // Else the last that the one was seen to reach, if any.
+  std::vector<std::string> working_routers;  // To which other flows go on from there.
 
   [[nodiscard]] bool any_silent() const noexcept { return lost + unanswered != 0; }
-  void fields(auto& io) { io(tried, lost, unanswered, port, interface, router, sound_routers); }
+  void fields(auto& io) { io(tried, lost, unanswered, port, interface, router, working_routers); }
 };
 
 struct Measurement {
@@ -99,7 +99,7 @@ struct Measurement {
   double least_latency = 0;
   double bandwidth = 0;  // Bytes a second.
   FlowResults flows{};
-  std::string lapse{};  // Why one of two looks failed, where the other did not.
+  std::string intermittent_failure{};  // Why one of two looks failed, where the other did not.
 
   [[nodiscard]] bool carried() const noexcept { return udp && failure.empty(); }
   [[nodiscard]] double loss() const noexcept {
@@ -108,7 +108,7 @@ struct Measurement {
   }
   void fields(auto& io) {
     io(path, udp, tcp, neighbour, mtu, dscp_sent, dscp_arrived, probes, lost, failure, latency,
-       least_latency, bandwidth, flows, lapse);
+       least_latency, bandwidth, flows, intermittent_failure);
   }
 };
 
@@ -135,8 +135,8 @@ struct Fabric {
   std::vector<Measurement> measurements;
   std::vector<std::vector<IpAddress>> heard;  // By host.
   // The measurements as they were before any had a second look. Empty until then.
-  std::vector<Measurement> first_look;
-  std::map<Path, std::size_t> places;  // Among both.
+  std::vector<Measurement> first_pass;
+  std::map<Path, std::size_t> index_of_path;  // Among both.
 
   [[nodiscard]] const RailInfo& source(const Path& path) const {
     return hosts.at(path.from).rails.at(path.from_rail);

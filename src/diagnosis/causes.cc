@@ -78,9 +78,9 @@ class CauseFinder {
   [[nodiscard]] const Operation& wait_in_cycle(std::uint32_t rank) const noexcept {
     return *graph_.edges(rank).front().wait;
   }
-  [[nodiscard]] std::string say_wait(const Alike& alike) const {
-    const Ranks ranks = alike.ranks();
-    return name_ranks(ranks) + verb(ranks, "waits ", "wait ") + alike.name_wait(job_.size());
+  [[nodiscard]] std::string say_wait(const SimilarWaits& similar) const {
+    const Ranks ranks = similar.ranks();
+    return name_ranks(ranks) + verb(ranks, "waits ", "wait ") + similar.name_wait(job_.size());
   }
   void add(Cause::Kind kind, Ranks ranks, std::string text) {
     if (static_cast<std::size_t>(std::ranges::count(causes_, kind, &Cause::kind)) < kMostOfAKind) {
@@ -105,8 +105,8 @@ class CauseFinder {
 
   void find_near_misses() {
     struct Pairs {
-      Alike waits;
-      Alike messages;
+      SimilarWaits waits;
+      SimilarWaits messages;
     };
     // The key has what the sentence says of the message, and what it calls the wait.
     std::map<std::tuple<Miss, std::int64_t, Operation::Kind, bool, std::string>, Pairs> found;
@@ -179,28 +179,29 @@ class CauseFinder {
   }
 
   void find_locks(bool deadlocked) {
-    struct Contest {
-      Alike waiters;
-      Alike holders;  // With the holder as the peer.
+    struct Contention {
+      SimilarWaits waiters;
+      SimilarWaits holders;  // With the holder as the peer.
       Ranks ranks;
     };
-    std::map<std::tuple<std::uint64_t, bool, bool>, Contest> contests;
+    std::map<std::tuple<std::uint64_t, bool, bool>, Contention> contentions;
     for (const RankState& state : job_) {
       if (!has_waited_long(state) || is_deadlocked(state) != deadlocked) continue;
       for (const auto& [holder, wait] : graph_.edges(state.rank)) {
         if (wait->kind != Operation::Kind::kLock || job_[holder].locks.empty()) continue;
-        Contest& contest = contests[{wait->window, wait->peer == kAny, wait->exclusive != 0}];
-        contest.waiters.add(state.rank, *wait);
-        contest.holders.add(state.rank, {.peer = static_cast<std::int32_t>(holder)});
-        contest.ranks.push_back(holder);
+        Contention& contention =
+            contentions[{wait->window, wait->peer == kAny, wait->exclusive != 0}];
+        contention.waiters.add(state.rank, *wait);
+        contention.holders.add(state.rank, {.peer = static_cast<std::int32_t>(holder)});
+        contention.ranks.push_back(holder);
       }
     }
-    for (const auto& [key, contest] : contests) {
-      const Ranks holders = sorted(contest.ranks);
-      const bool for_one = contest.waiters.ranks().size() == 1 || holders.size() == 1;
+    for (const auto& [key, contention] : contentions) {
+      const Ranks holders = sorted(contention.ranks);
+      const bool for_one = contention.waiters.ranks().size() == 1 || holders.size() == 1;
       add(Cause::Kind::kLock, holders,
-          say_wait(contest.waiters) + ", and the lock is held by " +
-              (for_one ? locate_ranks(holders, job_) : contest.holders.name_peers(job_.size())));
+          say_wait(contention.waiters) + ", and the lock is held by " +
+              (for_one ? locate_ranks(holders, job_) : contention.holders.name_peers(job_.size())));
     }
   }
 
@@ -231,7 +232,7 @@ class CauseFinder {
 
   void find_finalized() {
     struct Left {
-      Alike waiters;
+      SimilarWaits waiters;
       Ranks ranks;
     };
     const Ranks finalizing = ranks_that_are(Activity::kFinalizing);
@@ -295,7 +296,7 @@ class CauseFinder {
   }
 
   void find_absent() {
-    struct Meeting {
+    struct Collective {
       Ranks present;
       Ranks absent;
       bool needs_all = false;
@@ -306,7 +307,7 @@ class CauseFinder {
       return std::ranges::any_of(
           state.waits, [&name](const Operation& wait) { return name_collective(wait) == name; });
     };
-    std::map<std::pair<std::string, Communicator>, Meeting> meetings;
+    std::map<std::pair<std::string, Communicator>, Collective> collectives;
     std::map<Communicator, Ranks> members;
     for (const RankState& state : job_) {
       members[{}].push_back(state.rank);  // MPI_COMM_WORLD.
@@ -319,17 +320,17 @@ class CauseFinder {
       const std::uint32_t leader = wait.context == 0                  ? 0
                                    : own != state.communicators.end() ? own->leader
                                                                       : kUnknownLeader;
-      Meeting& meeting = meetings[{name, {wait.context, leader}}];
-      meeting.present.push_back(state.rank);
-      meeting.needs_all = synchronizes(wait.tag);
+      Collective& collective = collectives[{name, {wait.context, leader}}];
+      collective.present.push_back(state.rank);
+      collective.needs_all = synchronizes(wait.tag);
       for (const WaitGraph::Edge& edge : graph_.edges(state.rank)) {
-        if (name_collective(*edge.wait) == name) meeting.absent.push_back(edge.to);
+        if (name_collective(*edge.wait) == name) collective.absent.push_back(edge.to);
       }
     }
-    for (auto& [key, meeting] : meetings) {
+    for (auto& [key, collective] : collectives) {
       const std::string& name = key.first;
-      Ranks& absent = meeting.absent;
-      if (meeting.needs_all) {
+      Ranks& absent = collective.absent;
+      if (collective.needs_all) {
         const Ranks& all = members[key.second];
         absent.insert(absent.end(), all.begin(), all.end());
       }
@@ -341,7 +342,8 @@ class CauseFinder {
       if (absent.empty()) continue;
       add(Cause::Kind::kNotArrived, absent,
           name_ranks(absent) + verb(absent, "has", "have") + " not arrived in " + name +
-              ", where " + name_ranks(meeting.present) + verb(meeting.present, "waits", "wait"));
+              ", where " + name_ranks(collective.present) +
+              verb(collective.present, "waits", "wait"));
     }
   }
 

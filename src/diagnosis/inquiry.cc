@@ -10,9 +10,9 @@ constexpr std::uint64_t kFanOut = 16;
 // A rank that waits in MPI polls within this time, even on a crowded host.
 constexpr Duration kObservation = 250ms;
 // To go round a child that is only slow costs a few messages, so this can be short.
-constexpr Duration kPatienceWithChild = 750ms;
+constexpr Duration kChildTimeout = 750ms;
 // The root ends when nothing has come for so long.
-constexpr Duration kPatienceOfRoot = 2s;
+constexpr Duration kRootTimeout = 2s;
 
 // A note starts with this, the query's serial number, purpose and quiet time, and the route.
 enum class Note : std::uint8_t {
@@ -38,16 +38,17 @@ Inquiry::Inquiry(OwnRank& own, std::uint32_t rank, std::uint32_t job_size, Liste
 
 void Inquiry::start(Instant now, Purpose purpose, Duration quiet) {
   const Query query{++serial_, purpose, quiet, {}};
-  gathering_ = {query, JobState(job_size_), job_size_, Duration::max(), now + kPatienceOfRoot};
-  for (std::uint32_t rank = 0; rank < job_size_; ++rank) gathering_->job[rank].rank = rank;
-  take_up(now, query, 0, job_size_);
+  gather_ = {query, JobState(job_size_), job_size_, Duration::max(), now + kRootTimeout};
+  for (std::uint32_t rank = 0; rank < job_size_; ++rank) gather_->job[rank].rank = rank;
+  handle_query(now, query, 0, job_size_);
 }
 
 std::optional<Inquiry::Purpose> Inquiry::running() const noexcept {
-  return gathering_ ? std::optional{gathering_->query.purpose} : std::nullopt;
+  return gather_ ? std::optional{gather_->query.purpose} : std::nullopt;
 }
 
-void Inquiry::take_up(Instant now, const Query& query, std::uint32_t begin, std::uint32_t end) {
+void Inquiry::handle_query(Instant now, const Query& query, std::uint32_t begin,
+                           std::uint32_t end) {
   const Pulse pulse = own_.pulse();
   if (query.purpose == Purpose::kReported) moves_when_reported_ = pulse.moves;
   const Duration quiet = now - pulse.last_move + kObservation;
@@ -63,9 +64,9 @@ void Inquiry::delegate(Instant now, const Query& query, std::uint32_t begin, std
   const std::uint64_t count = end - begin;
   const std::uint64_t parts = std::min(count, kFanOut);
   for (std::uint64_t part = 0; part < parts; ++part) {
-    const Child& child = children_.emplace_back(Child{
-        query, static_cast<std::uint32_t>(begin + count * part / parts),
-        static_cast<std::uint32_t>(begin + count * (part + 1) / parts), now + kPatienceWithChild});
+    const Child& child = children_.emplace_back(
+        Child{query, static_cast<std::uint32_t>(begin + count * part / parts),
+              static_cast<std::uint32_t>(begin + count * (part + 1) / parts), now + kChildTimeout});
     std::vector<std::byte> note = begin_note(Note::kQuery, query);
     append(note, child.end);
     own_.send(child.rank, std::move(note));
@@ -85,7 +86,7 @@ void Inquiry::on_note(Instant now, Bytes note) {
     const auto end = in.raw<std::uint32_t>();
     if (!in.ok() || end <= rank_ || end > job_size_) return;
     listener_(now, query.purpose, query.route.front());
-    return take_up(now, query, rank_, end);
+    return handle_query(now, query, rank_, end);
   }
   std::optional<RankState> state = decode_rank(in, job_size_);
   if (!state || query.route.back() != rank_) return;
@@ -103,21 +104,21 @@ void Inquiry::pass_up(Instant now, Query query, RankState state) {
     encode(state, note);
     return own_.send(query.route.back(), std::move(note));
   }
-  if (!gathering_ || gathering_->query.serial != query.serial) return;
-  RankState& known = gathering_->job[state.rank];
+  if (!gather_ || gather_->query.serial != query.serial) return;
+  RankState& known = gather_->job[state.rank];
   if (known.activity != Activity::kSilent) return;
   if (state.activity != Activity::kSilent) {
-    --gathering_->missing;
-    gathering_->least_quiet = std::min(gathering_->least_quiet, state.quiet);
+    --gather_->missing;
+    gather_->least_quiet = std::min(gather_->least_quiet, state.quiet);
   }
   known = std::move(state);
-  gathering_->due = now + kPatienceOfRoot;
+  gather_->due = now + kRootTimeout;
 }
 
 void Inquiry::on_timer(Instant now) {
   // This rank has not run, and answers may lie unread.
-  if (gathering_ && now > gathering_->due + kPatienceWithChild) {
-    gathering_->due = now + kPatienceOfRoot;
+  if (gather_ && now > gather_->due + kChildTimeout) {
+    gather_->due = now + kRootTimeout;
   }
   for (; !observations_.empty() && observations_.front().due <= now; observations_.pop_front()) {
     const Observation& observation = observations_.front();
@@ -142,16 +143,16 @@ void Inquiry::on_timer(Instant now) {
 Instant Inquiry::deadline() const noexcept {
   return std::min({children_.empty() ? kNever : children_.front().due,
                    observations_.empty() ? kNever : observations_.front().due,
-                   gathering_ ? gathering_->due : kNever});
+                   gather_ ? gather_->due : kNever});
 }
 
 std::optional<Inquiry::Result> Inquiry::poll_result(Instant now) {
-  if (!gathering_) return std::nullopt;
-  const bool has_moved = gathering_->least_quiet < gathering_->query.quiet;
-  if (!has_moved && gathering_->missing != 0 && now < gathering_->due) return std::nullopt;
-  Result result{gathering_->query.purpose, has_moved ? JobState{} : std::move(gathering_->job),
-                gathering_->least_quiet};
-  gathering_.reset();
+  if (!gather_) return std::nullopt;
+  const bool has_moved = gather_->least_quiet < gather_->query.quiet;
+  if (!has_moved && gather_->missing != 0 && now < gather_->due) return std::nullopt;
+  Result result{gather_->query.purpose, has_moved ? JobState{} : std::move(gather_->job),
+                gather_->least_quiet};
+  gather_.reset();
   return result;
 }
 

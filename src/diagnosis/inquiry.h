@@ -51,7 +51,7 @@ class Inquiry {
   // it has been quiet for less than `quiet`.
   void start(Instant now, Purpose purpose, Duration quiet = {});
   [[nodiscard]] std::optional<Purpose> running() const noexcept;
-  void abandon() noexcept { gathering_.reset(); }
+  void abandon() noexcept { gather_.reset(); }
 
   // A note that makes no sense is dropped.
   void on_note(Instant now, Bytes note);
@@ -82,7 +82,7 @@ class Inquiry {
     Pulse before;
     Instant due;
   };
-  struct Gathering {
+  struct Gather {
     Query query;
     JobState job;
     std::size_t missing;
@@ -90,7 +90,7 @@ class Inquiry {
     Instant due;
   };
 
-  void take_up(Instant now, const Query& query, std::uint32_t begin, std::uint32_t end);
+  void handle_query(Instant now, const Query& query, std::uint32_t begin, std::uint32_t end);
   void delegate(Instant now, const Query& query, std::uint32_t begin, std::uint32_t end);
   void pass_up(Instant now, Query query, RankState state);
 
@@ -101,7 +101,7 @@ class Inquiry {
   std::uint32_t serial_ = 0;
   std::deque<Child> children_;  // That have not answered. These two are in the order of `due`.
   std::deque<Observation> observations_;
-  std::optional<Gathering> gathering_;
+  std::optional<Gather> gather_;
   std::optional<std::uint64_t> moves_when_reported_;
 };
 

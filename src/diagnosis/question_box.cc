@@ -20,9 +20,9 @@
 namespace roceway::diagnosis {
 
 // Questions are numbered. The answer to the last follows the header in the file.
-struct BoxHeader {
+struct ChannelHeader {
   std::atomic<std::uint32_t> version;
-  std::atomic<std::uint32_t> rings;  // A futex.
+  std::atomic<std::uint32_t> wakeups;  // A futex.
   std::atomic<std::uint32_t> asked;
   std::atomic<std::uint32_t> taken;
   std::atomic<std::uint32_t> answered;
@@ -31,39 +31,39 @@ struct BoxHeader {
 
 namespace {
 
-constexpr const char* kBoxName = "roceway-questions";
-constexpr std::uint32_t kBoxVersion = 1;  // Any change to the header or to a state changes it.
-constexpr std::size_t kAnswerOffset = sizeof(BoxHeader);
+constexpr const char* kChannelName = "roceway-questions";
+constexpr std::uint32_t kChannelVersion = 1;  // Any change to the header or to a state changes it.
+constexpr std::size_t kAnswerOffset = sizeof(ChannelHeader);
 constexpr std::size_t kLargestAnswer = std::size_t{1} << 30;
 constexpr Duration kLongestUntilTaken = 5s;
 constexpr Duration kLongestUntilAnswered = 60s;
 
 // Of `file`, or private memory if there is none. Null if that fails.
-std::unique_ptr<BoxHeader, UnmapBoxHeader> map_header(const Descriptor& file) noexcept {
-  void* const memory = mmap(nullptr, sizeof(BoxHeader), PROT_READ | PROT_WRITE,
+std::unique_ptr<ChannelHeader, UnmapChannelHeader> map_header(const Descriptor& file) noexcept {
+  void* const memory = mmap(nullptr, sizeof(ChannelHeader), PROT_READ | PROT_WRITE,
                             file ? MAP_SHARED : MAP_PRIVATE | MAP_ANONYMOUS, file.get(), 0);
-  return std::unique_ptr<BoxHeader, UnmapBoxHeader>{
-      memory != MAP_FAILED ? static_cast<BoxHeader*>(memory) : nullptr};
+  return std::unique_ptr<ChannelHeader, UnmapChannelHeader>{
+      memory != MAP_FAILED ? static_cast<ChannelHeader*>(memory) : nullptr};
 }
 
-Descriptor make_box_file() noexcept {
+Descriptor make_channel_file() noexcept {
   if (!fits_file_limit(kAnswerOffset)) return {};
-  Descriptor file{memfd_create(kBoxName, MFD_CLOEXEC | MFD_ALLOW_SEALING)};
+  Descriptor file{memfd_create(kChannelName, MFD_CLOEXEC | MFD_ALLOW_SEALING)};
   const bool ready = file && fchmod(file.get(), S_IRUSR | S_IWUSR) == 0 &&
                      ftruncate(file.get(), kAnswerOffset) == 0 &&
                      fcntl(file.get(), F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_SEAL) == 0;
   return ready ? std::move(file) : Descriptor{};
 }
 
-void ring_bell(BoxHeader& header) noexcept {
-  ++header.rings;
-  syscall(SYS_futex, &header.rings, FUTEX_WAKE, 1, nullptr, nullptr, 0);
+void wake(ChannelHeader& header) noexcept {
+  ++header.wakeups;
+  syscall(SYS_futex, &header.wakeups, FUTEX_WAKE, 1, nullptr, nullptr, 0);
 }
 
-Descriptor open_box_of(pid_t pid) {
+Descriptor open_channel_of(pid_t pid) {
   const std::string folder = "/proc/" + std::to_string(pid) + "/fd/";
   for (const std::string& number : list_folder(folder)) {
-    Descriptor file = statistics::open_memfd(folder + number, kBoxName, O_RDWR);
+    Descriptor file = statistics::open_memfd(folder + number, kChannelName, O_RDWR);
     struct stat about {};
     if (file && fstat(file.get(), &about) == 0 && about.st_size >= off_t{kAnswerOffset})
       return file;
@@ -72,7 +72,7 @@ Descriptor open_box_of(pid_t pid) {
 }
 
 template <typename Test>
-bool comes_true(Duration limit, Test test) {
+bool poll_until(Duration limit, Test test) {
   const Instant deadline = std::chrono::steady_clock::now() + limit;
   while (!test()) {
     if (std::chrono::steady_clock::now() >= deadline) return false;
@@ -83,22 +83,22 @@ bool comes_true(Duration limit, Test test) {
 
 }  // namespace
 
-void UnmapBoxHeader::operator()(BoxHeader* header) const noexcept {
+void UnmapChannelHeader::operator()(ChannelHeader* header) const noexcept {
   munmap(header, sizeof *header);
 }
 
-QuestionBox::QuestionBox() : file_{make_box_file()}, header_{map_header(file_)} {
+QuestionBox::QuestionBox() : file_{make_channel_file()}, header_{map_header(file_)} {
   if (!header_) throw std::bad_alloc{};
-  header_->version = kBoxVersion;
+  header_->version = kChannelVersion;
 }
 
-void QuestionBox::ring() noexcept { ring_bell(*header_); }
+void QuestionBox::ring() noexcept { wake(*header_); }
 
 void QuestionBox::wait(Instant deadline) noexcept {
   const timespec until = to_timespec(deadline.time_since_epoch());
-  syscall(SYS_futex, &header_->rings, FUTEX_WAIT_BITSET, rings_seen_,
+  syscall(SYS_futex, &header_->wakeups, FUTEX_WAIT_BITSET, wakeups_seen_,
           deadline != kNever ? &until : nullptr, nullptr, FUTEX_BITSET_MATCH_ANY);
-  rings_seen_ = header_->rings;
+  wakeups_seen_ = header_->wakeups;
 }
 
 bool QuestionBox::take_question() noexcept {
@@ -118,25 +118,25 @@ void QuestionBox::answer(const JobState& job) {
 }
 
 std::optional<JobState> ask_rank(pid_t pid, std::uint32_t job_size) {
-  const Descriptor file = open_box_of(pid);
+  const Descriptor file = open_channel_of(pid);
   const auto header = file ? map_header(file) : nullptr;
   if (!header || header->version == 0) return std::nullopt;
   const std::string who = "process " + std::to_string(pid);
-  if (header->version != kBoxVersion) {
+  if (header->version != kChannelVersion) {
     throw Error{who + " runs another Roceway; ask with the roceway command of its installation"};
   }
   // The lock keeps a second asker's answer from overwriting ours.
-  if (!comes_true(kLongestUntilAnswered,
+  if (!poll_until(kLongestUntilAnswered,
                   [&] { return flock(file.get(), LOCK_EX | LOCK_NB) == 0; })) {
     return std::nullopt;
   }
   const std::uint32_t question = ++header->asked;
-  ring_bell(*header);
+  wake(*header);
   const std::string program = "/proc/" + std::to_string(pid) + "/exe";
   const auto is_answered = [&] { return header->answered == question; };
-  if (!comes_true(kLongestUntilTaken, [&] { return header->taken == question; }))
+  if (!poll_until(kLongestUntilTaken, [&] { return header->taken == question; }))
     return std::nullopt;
-  comes_true(kLongestUntilAnswered, [&] { return is_answered() || read_link(program).empty(); });
+  poll_until(kLongestUntilAnswered, [&] { return is_answered() || read_link(program).empty(); });
   if (!is_answered()) return std::nullopt;
 
   std::vector<std::byte> bytes(std::min<std::size_t>(header->answer_size, kLargestAnswer));

@@ -13,9 +13,9 @@
 
 namespace roceway::diagnosis {
 
-struct BoxHeader;
-struct UnmapBoxHeader {
-  void operator()(BoxHeader* header) const noexcept;
+struct ChannelHeader;
+struct UnmapChannelHeader {
+  void operator()(ChannelHeader* header) const noexcept;
 };
 
 // The rank's end. Only ring() may be called by a second thread.
@@ -33,8 +33,8 @@ class QuestionBox {
 
  private:
   Descriptor file_;
-  std::unique_ptr<BoxHeader, UnmapBoxHeader> header_;
-  std::uint32_t rings_seen_ = 0;
+  std::unique_ptr<ChannelHeader, UnmapChannelHeader> header_;
+  std::uint32_t wakeups_seen_ = 0;
   std::uint32_t taken_ = 0;
   bool answering_ = false;
 };

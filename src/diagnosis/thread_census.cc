@@ -56,9 +56,9 @@ std::string context_switches(const std::string& thread) {
 }  // namespace
 
 ThreadCensus::ThreadCensus() {
-  for (std::string& thread : list_folder(kThreads)) early_.insert(std::move(thread));
-  early_.erase(std::to_string(getpid()));
-  early_.erase(std::to_string(gettid()));
+  for (std::string& thread : list_folder(kThreads)) library_threads_.insert(std::move(thread));
+  library_threads_.erase(std::to_string(getpid()));
+  library_threads_.erase(std::to_string(gettid()));
 }
 
 bool ThreadCensus::has_several_active() const {
@@ -72,7 +72,7 @@ bool ThreadCensus::has_several_active() const {
       const SystemCall call{thread};
       if (call.waits_for_one_of(threads)) {
         asleep[thread] = context_switches(thread);
-      } else if (!early_.contains(thread) || !call.polls_descriptors()) {
+      } else if (!library_threads_.contains(thread) || !call.polls_descriptors()) {
         ++active;
       }
     }

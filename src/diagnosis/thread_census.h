@@ -16,7 +16,8 @@ class ThreadCensus {
   [[nodiscard]] bool has_several_active() const;
 
  private:
-  std::set<std::string> early_;  // The threads of that time, but for the main one and the maker.
+  std::set<std::string>
+      library_threads_;  // The threads of that time, but for the main one and the maker.
 };
 
 }  // namespace roceway::diagnosis

@@ -13,8 +13,8 @@ namespace {
 constexpr std::size_t kMostCausesShown = 8;
 constexpr std::size_t kMostGroupsShown = 10;
 
-std::string describe_group(const JobState& job, const Alike& alike) {
-  const Ranks ranks = alike.ranks();
+std::string describe_group(const JobState& job, const SimilarWaits& similar) {
+  const Ranks ranks = similar.ranks();
   const RankState& first = job[ranks.front()];
   const std::string who = name_ranks(ranks);
   const std::string are = who + verb(ranks, "is", "are");
@@ -29,10 +29,10 @@ std::string describe_group(const JobState& job, const Alike& alike) {
       return are + " in MPI_Finalize";
     case Activity::kTesting:
       return who + verb(ranks, "polls", "poll") + " without blocking" +
-             (first.waits.empty() ? "" : ", " + alike.name_wait(job.size()));
+             (first.waits.empty() ? "" : ", " + similar.name_wait(job.size()));
     default:
       return who + verb(ranks, "waits ", "wait ") +
-             (first.waits.empty() ? "in MPI, but for no message" : alike.name_wait(job.size())) +
+             (first.waits.empty() ? "in MPI, but for no message" : similar.name_wait(job.size())) +
              (first.has_busy_threads ? ", while another thread may go on" : "");
   }
 }
@@ -40,7 +40,7 @@ std::string describe_group(const JobState& job, const Alike& alike) {
 // By each rank's first wait.
 std::vector<Group> group_ranks(const JobState& job, bool by_envelope) {
   using Key = std::tuple<Activity, bool, std::string, int, int, int, std::int32_t, std::uint32_t>;
-  std::map<Key, Alike> alikes;
+  std::map<Key, SimilarWaits> by_key;
   for (const RankState& state : job) {
     const bool waits = state.activity >= Activity::kTesting && !state.waits.empty();
     const Operation wait = waits ? state.waits.front() : Operation{};
@@ -56,13 +56,13 @@ std::vector<Group> group_ranks(const JobState& job, bool by_envelope) {
              by_envelope ? wait.tag : 0,
              by_envelope ? wait.context : 0};
     }
-    alikes[key].add(state.rank, wait);
+    by_key[key].add(state.rank, wait);
   }
-  if (by_envelope && alikes.size() > kMostGroupsShown) return {};
+  if (by_envelope && by_key.size() > kMostGroupsShown) return {};
   std::vector<Group> groups;
-  groups.reserve(alikes.size());
-  for (const auto& [key, alike] : alikes)
-    groups.push_back({alike.ranks(), describe_group(job, alike)});
+  groups.reserve(by_key.size());
+  for (const auto& [key, similar] : by_key)
+    groups.push_back({similar.ranks(), describe_group(job, similar)});
   std::ranges::sort(groups, {}, [](const Group& group) {
     return std::pair{group.ranks.size(), group.ranks.front()};
   });

@@ -15,9 +15,9 @@ Watchdog::Watchdog(Instant now, OwnRank& own, Options options)
     : own_{own},
       options_{std::move(options)},
       inquiry_{own, options_.rank, options_.job_size, std::bind_front(&Watchdog::on_query, this)},
-      alarm_{options_.timeout == 0s ? kNever : now + patience()} {}
+      alarm_{options_.timeout == 0s ? kNever : now + own_timeout()} {}
 
-Duration Watchdog::patience() const noexcept {
+Duration Watchdog::own_timeout() const noexcept {
   return options_.timeout + (leads_ ? 0 : options_.rank) * kStagger;
 }
 
@@ -28,7 +28,7 @@ void Watchdog::on_query(Instant now, Inquiry::Purpose purpose, std::uint32_t roo
     inquiry_.abandon();
   }
   leads_ = false;
-  alarm_ = now + patience() + 2 * kStagger;  // The root's inquiry takes time too.
+  alarm_ = now + own_timeout() + 2 * kStagger;  // The root's inquiry takes time too.
 }
 
 Instant Watchdog::run(Instant now) {
@@ -45,15 +45,15 @@ void Watchdog::on_alarm(Instant now) {
   const Pulse pulse = own_.pulse();
   // When a job that was suspended goes on, the alarms of all its ranks are overdue at once.
   if (now > alarm_ + kStagger || inquiry_.is_reported(pulse)) {
-    alarm_ = now + patience();
-  } else if (now < pulse.last_move + patience()) {
+    alarm_ = now + own_timeout();
+  } else if (now < pulse.last_move + own_timeout()) {
     leads_ = false;
-    alarm_ = pulse.last_move + patience();
+    alarm_ = pulse.last_move + own_timeout();
   } else if (inquiry_.running()) {
     alarm_ = now + kStagger / 3;
   } else {
     leads_ = true;
-    alarm_ = now + patience();
+    alarm_ = now + own_timeout();
     inquiry_.start(now, Inquiry::Purpose::kWatch, options_.timeout);
   }
 }

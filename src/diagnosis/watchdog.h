@@ -33,7 +33,7 @@ class Watchdog {
   void on_alarm(Instant now);
   void on_result(Instant now, const Inquiry::Result& result);
   // How long this rank lets the job be quiet before it asks.
-  [[nodiscard]] Duration patience() const noexcept;
+  [[nodiscard]] Duration own_timeout() const noexcept;
 
   OwnRank& own_;
   Options options_;

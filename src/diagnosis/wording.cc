@@ -65,17 +65,17 @@ std::string name_collective(const Operation& wait) {
 
 std::string name_time(Duration time) { return describe_time(static_cast<double>(time / 1s), 0); }
 
-void Alike::add(std::uint32_t rank, const Operation& operation) {
+void SimilarWaits::add(std::uint32_t rank, const Operation& operation) {
   members_.emplace_back(rank, operation);
 }
 
-Ranks Alike::ranks() const {
+Ranks SimilarWaits::ranks() const {
   Ranks all;
   for (const auto& [rank, operation] : members_) all.push_back(rank);
   return sorted(std::move(all));
 }
 
-std::string Alike::name_peers(std::size_t job_size) const {
+std::string SimilarWaits::name_peers(std::size_t job_size) const {
   const auto size = static_cast<std::int64_t>(job_size);
   Ranks peers;
   std::set<std::int64_t> distances;
@@ -95,7 +95,7 @@ std::string Alike::name_peers(std::size_t job_size) const {
                            : "the rank " + std::to_string(size - above) + " below";
 }
 
-std::string Alike::name_envelope() const {
+std::string SimilarWaits::name_envelope() const {
   const Operation& first = members_.front().second;
   const auto all_same = [&](auto field) {
     return std::ranges::all_of(
@@ -110,7 +110,7 @@ std::string Alike::name_envelope() const {
          ')';
 }
 
-std::string Alike::name_wait(std::size_t job_size) const {
+std::string SimilarWaits::name_wait(std::size_t job_size) const {
   const Operation& first = members_.front().second;
   if (const std::string name = name_collective(first); !name.empty()) return "in " + name;
   const std::string peers = name_peers(job_size);

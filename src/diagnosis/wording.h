@@ -25,7 +25,7 @@ namespace roceway::diagnosis {
 [[nodiscard]] std::string name_time(Duration time);
 
 // Ranks that each have an operation of one kind.
-class Alike {
+class SimilarWaits {
  public:
   void add(std::uint32_t rank, const Operation& operation);
 

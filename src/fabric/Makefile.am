@@ -2,12 +2,12 @@ src_libstack_la_SOURCES += \
   src/fabric/rail.cc \
   src/fabric/shortlist.cc \
   src/fabric/system_host.cc \
+  src/fabric/tcp_table.cc \
   src/fabric/liveness/tcp_prober.cc \
   src/fabric/netlink/dcb.cc \
   src/fabric/netlink/link_monitor.cc \
   src/fabric/netlink/netlink.cc \
   src/fabric/netlink/routing_table.cc \
-  src/fabric/netlink/tcp_table.cc \
   src/fabric/nic/nic_choice.cc \
   src/fabric/nic/nic_distance.cc \
   src/fabric/nic/open_nics.cc \

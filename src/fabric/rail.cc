@@ -28,8 +28,8 @@
 #include "base/text.h"
 #include "fabric/netlink/netlink.h"
 #include "fabric/netlink/routing_table.h"
-#include "fabric/netlink/tcp_table.h"
 #include "fabric/shortlist.h"
+#include "fabric/tcp_table.h"
 #include "wire/packet.h"
 
 namespace roceway::fabric {
@@ -136,7 +136,7 @@ bool is_link_local_v6(const IpAddress& address) {
 }
 
 // Routes of different MTUs give the largest, and a path that is narrower is found out by its pings.
-void take_after(std::span<const NextHop> hops, Rail& rail) {
+void inherit_from_uplinks(std::span<const NextHop> hops, Rail& rail) {
   std::map<unsigned, std::pair<std::uint32_t, std::uint32_t>> uplinks;  // Their MTUs and speeds.
   std::uint32_t largest = 0;
   for (const NextHop& hop : hops) {
@@ -165,7 +165,7 @@ void consult_routes(std::span<Rail> rails, const std::set<unsigned>& uncabled) {
     std::vector<NextHop> hops;
     if (uncabled.contains(rail.index)) {
       hops = next_hops_from(rail.address, all);
-      take_after(hops, rail);
+      inherit_from_uplinks(hops, rail);
     } else {
       std::ranges::copy_if(all, std::back_inserter(hops),
                            [&](const NextHop& hop) { return hop.interface == rail.index; });

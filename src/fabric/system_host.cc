@@ -60,12 +60,12 @@ bool SystemHost::add_new_rails() {
       std::ranges::any_of(rails_, [](const Rail& rail) { return !rail.address.is_v4(); });
   for (const Rail& rail : list_rails()) {
     // A new bridge is a container's, and a further address of a link adds no way out.
-    const auto is_its_twin = [&](const Rail& known) {
+    const auto is_redundant = [&](const Rail& known) {
       return known.address == rail.address ||
              (known.index == rail.index && known.address.is_v4() == rail.address.is_v4());
     };
     if (rails_.size() < kMostRails && !rail.doubtful && (dual_stack || rail.address.is_v4()) &&
-        is_wanted(rail, settings_.rails) && std::ranges::none_of(rails_, is_its_twin)) {
+        is_wanted(rail, settings_.rails) && std::ranges::none_of(rails_, is_redundant)) {
       rails_.push_back(rail);
     }
   }

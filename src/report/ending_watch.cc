@@ -8,7 +8,7 @@
 namespace roceway::report {
 namespace {
 
-constexpr std::array kRequests{SIGTERM, SIGINT, SIGHUP, SIGXCPU};
+constexpr std::array kTerminationSignals{SIGTERM, SIGINT, SIGHUP, SIGXCPU};
 constexpr std::array kFaults{SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT};
 
 std::atomic<Recorder*> watching{nullptr};
@@ -39,7 +39,7 @@ struct sigaction action_for(int signal) noexcept {
   return action;
 }
 
-void on_request(int signal, siginfo_t* about, void* context) {
+void on_termination(int signal, siginfo_t* about, void* context) {
   const int saved = errno;
   record_ending({State::kSignalled, signal});
   errno = saved;
@@ -70,7 +70,7 @@ void on_fault(int signal, siginfo_t* about, void* context) {
 }
 
 bool is_ours(const struct sigaction& action) noexcept {
-  return action.sa_sigaction == on_request || action.sa_sigaction == on_fault;
+  return action.sa_sigaction == on_termination || action.sa_sigaction == on_fault;
 }
 
 void take(int signal, void (*handler)(int, siginfo_t*, void*)) noexcept {
@@ -97,7 +97,7 @@ void give_back(int signal) noexcept {
 
 void watch_endings(Recorder& recorder) noexcept {
   watching = &recorder;
-  for (const int signal : kRequests) take(signal, on_request);
+  for (const int signal : kTerminationSignals) take(signal, on_termination);
   for (const int signal : kFaults) take(signal, on_fault);
   [[maybe_unused]] static const int once = on_exit(
       [](int status, void* /*argument*/) {
@@ -108,7 +108,7 @@ void watch_endings(Recorder& recorder) noexcept {
 
 void stop_watching_endings() noexcept {
   if (watching.exchange(nullptr) == nullptr) return;
-  for (const int signal : kRequests) give_back(signal);
+  for (const int signal : kTerminationSignals) give_back(signal);
   for (const int signal : kFaults) give_back(signal);
 }
 

@@ -4,7 +4,7 @@ namespace roceway::report {
 
 bool Endings::add(Instant now, const Ending& ending) noexcept {
   if (ending.state == State::kSignalled) {
-    request_.set(now + kLongestLeave, ending.signal);
+    request_.set(now + kLongestShutdown, ending.signal);
     return false;
   }
   // A handler that exits or aborts only reports the crash.

@@ -21,7 +21,7 @@ class Endings {
  public:
   // A rank that outlives a signal by this much has survived it. Until then it may be writing a
   // checkpoint, and its exit is put down to the signal.
-  static constexpr Duration kLongestLeave = 1min;
+  static constexpr Duration kLongestShutdown = 1min;
   // The same for the program's handler of a fault, which may have jumped out and never return.
   static constexpr Duration kLongestHandler = 5s;
 

@@ -21,13 +21,14 @@ constexpr double kNotable = 0.15;
 constexpr double kSecondsForAMessage = 10e-6;
 constexpr double kSecondsForAByte = 1e-9;
 
-Finding about(const char* kind, const Ranks& ranks, const std::string& deed, std::string advice) {
-  Finding finding{kind, true, {}, name_ranks(ranks) + ' ' + deed, std::move(advice)};
+Finding about(const char* kind, const Ranks& ranks, const std::string& what_happened,
+              std::string advice) {
+  Finding finding{kind, true, {}, name_ranks(ranks) + ' ' + what_happened, std::move(advice)};
   for (const Rank* const rank : ranks) finding.ranks.push_back(rank->number);
   return finding;
 }
 
-std::string last_deed(const Ranks& ranks) {
+std::string describe_last_operation(const Ranks& ranks) {
   const Rank& first = *ranks.front();
   if (first.last_operations.empty()) return "";
   return "The last operation of rank " + std::to_string(first.number) +
@@ -41,12 +42,13 @@ Finding describe_ending(const Ranks& ranks, bool is_only_cause) {
     case State::kFailed:
       return about("failed", ranks, "could not go on", first.message);
     case State::kCrashed:
-      return about("crashed", ranks, "crashed with " + first.signal, last_deed(ranks));
+      return about("crashed", ranks, "crashed with " + first.signal,
+                   describe_last_operation(ranks));
     case State::kAborted:
-      return about("aborted", ranks, "aborted the job" + status, last_deed(ranks));
+      return about("aborted", ranks, "aborted the job" + status, describe_last_operation(ranks));
     case State::kExited:
       return about("exited", ranks, "exited" + status + " and without MPI_Finalize",
-                   last_deed(ranks));
+                   describe_last_operation(ranks));
     case State::kSignalled:
       return about("signalled", ranks, "got " + first.signal + " before MPI_Finalize",
                    first.signal == "SIGTERM" && is_only_cause
@@ -70,9 +72,9 @@ void find_endings(const Job& job, Findings& findings) {
   }
   for (const auto& [key, ranks] : groups) {
     // Once one rank has failed, the launcher ends the others.
-    const bool is_sequel = std::get<State>(groups.begin()->first) > State::kSignalled &&
-                           ranks.front()->state <= State::kSignalled;
-    if (is_sequel || findings.size() == kMostEndings) break;
+    const bool is_consequence = std::get<State>(groups.begin()->first) > State::kSignalled &&
+                                ranks.front()->state <= State::kSignalled;
+    if (is_consequence || findings.size() == kMostEndings) break;
     findings.push_back(describe_ending(ranks, findings.empty()));
   }
 }

@@ -10,7 +10,7 @@
 namespace roceway::report {
 namespace {
 
-constexpr Duration kLookInterval = 200ms;
+constexpr Duration kPollInterval = 200ms;
 constexpr Duration kLongestWrite = 2s;
 // So all of a job's ranks together write about a hundred times a second at most.
 constexpr Duration kIntervalForEachRank = 10ms;
@@ -72,7 +72,7 @@ void Recorder::run() noexcept {
       write(now, ending);
     }
     written_ = wanted;
-    const timespec deadline = to_timespec((now + kLookInterval).time_since_epoch());
+    const timespec deadline = to_timespec((now + kPollInterval).time_since_epoch());
     if (!last) sem_clockwait(&wakeup_, CLOCK_MONOTONIC, &deadline);
   }
 }
@@ -83,7 +83,7 @@ bool Recorder::is_due(Instant now) noexcept {
                                        kShortestInterval, kLongestInterval);
   if (last_write_ == Instant{} || now - last_write_ >= interval) return true;
   // A long wait that is new may be for a rank that has just failed.
-  const bool is_stuck = Duration{sources_.segment.times.current.value()} >= kLookInterval &&
+  const bool is_stuck = Duration{sources_.segment.times.current.value()} >= kPollInterval &&
                         sources_.traffic.position() != position_written_;
   if (!is_stuck || now - last_early_write_ < least) return false;
   last_early_write_ = now;
@@ -93,7 +93,7 @@ bool Recorder::is_due(Instant now) noexcept {
 void Recorder::write(Instant now, const Ending& ending) noexcept {
   state_written_ = ending.state;
   last_write_ = now;
-  if (Duration{sources_.segment.times.current.value()} >= kLookInterval) {
+  if (Duration{sources_.segment.times.current.value()} >= kPollInterval) {
     position_written_ = sources_.traffic.position();
   }
   try {

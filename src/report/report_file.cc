@@ -23,8 +23,8 @@ std::string file_name(const statistics::Identity& job, std::time_t started) {
   std::string name =
       statistics::text_of(job.program) + '-' + time.data() + '-' + statistics::text_of(job.job);
   const auto needs_quotes = [](char c) {
-    const bool slot = (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z');
-    return !slot && (c < '0' || c > '9') && c != '.' && c != '-';
+    const bool is_letter = (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z');
+    return !is_letter && (c < '0' || c > '9') && c != '.' && c != '-';
   };
   std::ranges::replace_if(name, needs_quotes, '_');
   // It would be hidden, or be taken for an option.

@@ -5,9 +5,9 @@
 #include <set>
 
 #include "check/archive.h"
+#include "check/endpoint.h"
 #include "check/probe/probe.h"
 #include "check/schedule.h"
-#include "check/station.h"
 #include "cli/check/report.h"
 
 namespace roceway::check {
@@ -113,8 +113,8 @@ class LargeCluster {
       if (touches(one, 17) && path.to_rail == 1) one.udp = one.tcp = one.neighbour = false;
       if (touches(one, 500) && path.to_rail == 0) one.lost = 100;
       if (touches(one, 999) && path.to_rail == 0) one.bandwidth = 1e8;
-      taken += !one.udp ? kPatience : (again ? 4 : 1) * 400ms;
-      again ? add_second_look(fabric, one) : fabric.measurements.push_back(one);
+      taken += !one.udp ? kPeerTimeout : (again ? 4 : 1) * 400ms;
+      again ? add_second_pass(fabric, one) : fabric.measurements.push_back(one);
     }
     return taken;
   }
@@ -237,13 +237,13 @@ TEST(CheckFindings, ASecondLookClearsAPassingDisturbance) {
   fabric.measurements[3].bandwidth = 1e8;
   fabric.measurements[3].lost = 1;
   EXPECT_TRUE(suspects(fabric, {}) == std::vector{good.path});
-  add_second_look(fabric, good);
+  add_second_pass(fabric, good);
   EXPECT_EQ(verdict(fabric), "");
   // Nor does the speed of those that were measured alone make the others slow.
   for (Measurement alone :
        std::vector(fabric.measurements.begin(), fabric.measurements.begin() + 6)) {
     alone.bandwidth *= 5;
-    add_second_look(fabric, alone);
+    add_second_pass(fabric, alone);
   }
   EXPECT_EQ(verdict(fabric), "");
 }
@@ -253,7 +253,7 @@ TEST(CheckFindings, APathThatFailsInEitherLookComesAndGoes) {
     Fabric fabric = healthy(2);
     Measurement second = fabric.measurements[0];
     (fails_first ? fabric.measurements[0] : second).failure = "no acknowledgement came";
-    add_second_look(fabric, second);
+    add_second_pass(fabric, second);
     EXPECT_EQ(verdict(fabric), "fault flapping n0 n1;") << fails_first;
   }
 }

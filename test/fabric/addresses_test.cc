@@ -5,8 +5,8 @@
 
 #include "endpoint/path/routes.h"
 #include "fabric/netlink/routing_table.h"
-#include "fabric/netlink/tcp_table.h"
 #include "fabric/shortlist.h"
+#include "fabric/tcp_table.h"
 #include "test/endpoint/node.h"
 
 namespace roceway::fabric {

@@ -211,10 +211,10 @@ bool archive(Bytes input) {
 }
 
 Seeds check_seeds() {
-  check::HostInfo card;
-  card.name = "h1";
-  card.rails.resize(1);
-  return {check::save(card), check::save(check::HostResults{{1, check::Measurement{}}, {}}),
+  check::HostInfo host;
+  host.name = "h1";
+  host.rails.resize(1);
+  return {check::save(host), check::save(check::HostResults{{1, check::Measurement{}}, {}}),
           check::save(check::Plan{2, {0, 1}, {{}}})};
 }
 

@@ -112,32 +112,32 @@ Cases pairs_without_a_path(const Fabric& fabric) {
 }  // namespace
 
 std::vector<Path> suspects(const Fabric& fabric, const Thresholds& thresholds) {
-  const Examiner examiner{fabric, thresholds};
+  const SymptomFinder finder{fabric, thresholds};
   std::vector<Path> paths;
   for (const Measurement& one : fabric.measurements) {
     if (one.flows.any_silent()) continue;
-    if (one.lost != 0 || !one.failure.empty() || examiner.slowness(one)) paths.push_back(one.path);
+    if (one.lost != 0 || !one.failure.empty() || finder.slowness(one)) paths.push_back(one.path);
   }
   return paths;
 }
 
-void add_second_look(Fabric& fabric, const Measurement& second) {
-  if (fabric.first_look.empty()) {
-    fabric.first_look = fabric.measurements;
-    for (std::size_t i = 0; i < fabric.first_look.size(); ++i) {
-      fabric.places[fabric.first_look[i].path] = i;
+void add_second_pass(Fabric& fabric, const Measurement& second) {
+  if (fabric.first_pass.empty()) {
+    fabric.first_pass = fabric.measurements;
+    for (std::size_t i = 0; i < fabric.first_pass.size(); ++i) {
+      fabric.index_of_path[fabric.first_pass[i].path] = i;
     }
   }
-  const auto place = fabric.places.find(second.path);
-  if (place == fabric.places.end()) return;
+  const auto place = fabric.index_of_path.find(second.path);
+  if (place == fabric.index_of_path.end()) return;
   Measurement& first = fabric.measurements[place->second];
   if (second.flows.any_silent()) first.flows = second.flows;
   first.probes += second.probes;
   first.lost += second.lost;
   first.mtu = std::max(first.mtu, second.mtu);
   if (first.carried() != second.carried() && !second.flows.any_silent()) {
-    first.lapse = first.carried() ? second.failure : first.failure;
-    if (!second.udp) first.lapse = "no probe was answered";
+    first.intermittent_failure = first.carried() ? second.failure : first.failure;
+    if (!second.udp) first.intermittent_failure = "no probe was answered";
   }
   if (!second.carried()) return;
   const bool both = first.carried();
@@ -160,13 +160,13 @@ std::vector<Finding> diagnose(const Fabric& fabric, const Thresholds& thresholds
   }
   diagnose_hosts(fabric, findings);
 
-  const Examiner examiner{fabric, thresholds};
+  const SymptomFinder finder{fabric, thresholds};
   std::map<std::string, std::size_t> paths_of_rail;
   std::map<std::tuple<std::string, std::string, bool>, Cases> alike;
   for (const Measurement& measurement : fabric.measurements) {
     const std::string rail = fabric.rail_name(measurement.path);
     ++paths_of_rail[rail];
-    for (Symptom& symptom : examiner.examine(measurement)) {
+    for (Symptom& symptom : finder.symptoms_of(measurement)) {
       Cases& cases = alike[{rail, symptom.what, symptom.is_fault}];
       cases.push_back({measurement.path, std::move(symptom)});
     }

@@ -26,7 +26,7 @@ struct Finding {
 // Those that seem slow or lossy, or carried no RoCE, and so are measured again.
 [[nodiscard]] std::vector<Path> suspects(const Fabric& fabric, const Thresholds& thresholds);
 // The losses add up, and the better speed counts. A failure of either look is kept.
-void add_second_look(Fabric& fabric, const Measurement& second);
+void add_second_pass(Fabric& fabric, const Measurement& second);
 
 // Faults first.
 [[nodiscard]] std::vector<Finding> diagnose(const Fabric& fabric, const Thresholds& thresholds);

@@ -13,21 +13,22 @@ namespace {
 
 using Names = std::vector<std::string>;
 // The hosts that have each value of a property.
-using Camps = std::map<std::string, Names>;
+using HostsByValue = std::map<std::string, Names>;
 
-void join(Names& camp, const std::string& host) {
-  if (camp.empty() || camp.back() != host) camp.push_back(host);
+void add_host(Names& hosts, const std::string& host) {
+  if (hosts.empty() || hosts.back() != host) hosts.push_back(host);
 }
 
 // Adds `finding` if there are several camps. All but the largest are those to look at.
-void add_disagreement(const Camps& camps, Finding finding, std::vector<Finding>& findings) {
-  if (camps.size() < 2) return;
+void add_disagreement(const HostsByValue& groups, Finding finding, std::vector<Finding>& findings) {
+  if (groups.size() < 2) return;
   std::size_t largest = 0;
-  for (const auto& [value, hosts] : camps) largest = std::max(largest, hosts.size());
-  const auto leaders = std::count_if(
-      camps.begin(), camps.end(), [largest](const auto& c) { return c.second.size() == largest; });
+  for (const auto& [value, hosts] : groups) largest = std::max(largest, hosts.size());
+  const auto leaders = std::count_if(groups.begin(), groups.end(), [largest](const auto& c) {
+    return c.second.size() == largest;
+  });
   const char* separator = ": ";
-  for (const auto& [value, hosts] : camps) {
+  for (const auto& [value, hosts] : groups) {
     finding.text += std::exchange(separator, "; ") + value + " on " + listed(hosts);
     if (hosts.size() < largest || leaders > 1) {
       finding.hosts.insert(finding.hosts.end(), hosts.begin(), hosts.end());
@@ -43,21 +44,21 @@ void compare_settings(const Fabric& fabric, const std::string& rail,
     const Path& path = measurement.path;
     if (fabric.rail_name(path) == rail && measurement.udp) ends.emplace(path.from, path.from_rail);
   }
-  Camps pfc;
-  Camps priorities;
-  Camps mtus;
+  HostsByValue pfc;
+  HostsByValue priorities;
+  HostsByValue mtus;
   Names unpaused;
   bool pauses = false;
   for (const auto& [host, index] : ends) {
     const std::string& name = fabric.hosts[host].name;
-    const RailInfo& card = fabric.hosts[host].rails[index];
-    pauses |= card.pfc != 0;
-    if (card.misses_pause) join(unpaused, name);
-    join(pfc[fabric::describe_priorities(card.pfc)], name);
-    join(priorities[card.priority == kNone ? "not by its DSCP"
-                                           : "priority " + std::to_string(card.priority)],
-         name);
-    join(mtus[std::to_string(card.mtu)], name);
+    const RailInfo& info = fabric.hosts[host].rails[index];
+    pauses |= info.pfc != 0;
+    if (info.misses_pause) add_host(unpaused, name);
+    add_host(pfc[fabric::describe_priorities(info.pfc)], name);
+    add_host(priorities[info.priority == kNone ? "not by its DSCP"
+                                               : "priority " + std::to_string(info.priority)],
+             name);
+    add_host(mtus[std::to_string(info.mtu)], name);
   }
   const char* const same_dcb =
       "Give all hosts and the switches the same PFC priorities, trust mode and DSCP map (dcb pfc, "
@@ -123,10 +124,10 @@ void find_links_down(const Fabric& fabric, std::vector<Finding>& findings) {
 }  // namespace
 
 void diagnose_hosts(const Fabric& fabric, std::vector<Finding>& findings) {
-  Camps problems;
-  Camps idle_nics;
-  Camps idle_settings;
-  Camps switches;
+  HostsByValue problems;
+  HostsByValue idle_nics;
+  HostsByValue idle_settings;
+  HostsByValue switches;
   for (const HostInfo& host : fabric.hosts) {
     if (!host.problem.empty()) problems[host.problem].push_back(host.name);
     for (const std::string& problem : host.nic_problems) idle_nics[problem].push_back(host.name);

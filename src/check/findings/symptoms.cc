@@ -79,8 +79,8 @@ Symptom lost_flows(const FlowResults& flows, std::uint16_t target_port) {
         "Ask the switches on the way which member of an ECMP group or bond takes those ports, and "
         "drain that member. A firewall that closes a part of ROCEWAY_PORTS looks the same";
   }
-  if (!flows.sound_routers.empty()) {
-    symptom.figure += ", while those that go on to " + listed(flows.sound_routers) + " arrive";
+  if (!flows.working_routers.empty()) {
+    symptom.figure += ", while those that go on to " + listed(flows.working_routers) + " arrive";
   }
   return symptom;
 }
@@ -109,7 +109,7 @@ Symptom no_roce(const Measurement& measurement, bool nics) {
 
 }  // namespace
 
-Examiner::Examiner(const Fabric& fabric, const Thresholds& thresholds)
+SymptomFinder::SymptomFinder(const Fabric& fabric, const Thresholds& thresholds)
     : fabric_{fabric}, thresholds_{thresholds} {
   std::map<Group, std::pair<std::vector<double>, std::vector<double>>> samples;
   for (const Measurement& measurement : fabric.measurements) {
@@ -121,7 +121,7 @@ Examiner::Examiner(const Fabric& fabric, const Thresholds& thresholds)
   }
   // A path that is measured again has the network to itself, which is not to be asked of the rest.
   for (const Measurement& measurement :
-       fabric.first_look.empty() ? fabric.measurements : fabric.first_look) {
+       fabric.first_pass.empty() ? fabric.measurements : fabric.first_pass) {
     if (!measurement.carried()) continue;
     auto& [bandwidths, latencies] = samples[group_of(measurement.path)];
     bandwidths.push_back(measurement.bandwidth);
@@ -136,12 +136,12 @@ Examiner::Examiner(const Fabric& fabric, const Thresholds& thresholds)
   }
 }
 
-bool Examiner::was_heard(std::uint32_t host, const IpAddress& address) const {
+bool SymptomFinder::was_heard(std::uint32_t host, const IpAddress& address) const {
   const std::vector<IpAddress>& heard = fabric_.heard.at(host);
   return std::find(heard.begin(), heard.end(), address) != heard.end();
 }
 
-std::optional<Symptom> Examiner::silence(const Measurement& measurement) const {
+std::optional<Symptom> SymptomFinder::silence(const Measurement& measurement) const {
   const Path& path = measurement.path;
   // A host may have any private network that no route leads to.
   if (path.routed && !measurement.tcp && connects(path.from, path.to)) return std::nullopt;
@@ -166,7 +166,7 @@ std::optional<Symptom> Examiner::silence(const Measurement& measurement) const {
 }
 
 // A processor, and not the link, bounds the engine and a software NIC.
-double Examiner::floor_for(const Path& path) const {
+double SymptomFinder::floor_for(const Path& path) const {
   if (thresholds_.least_bandwidth) return *thresholds_.least_bandwidth;
   const RailInfo& source = fabric_.source(path);
   const RailInfo& target = fabric_.target(path);
@@ -175,7 +175,7 @@ double Examiner::floor_for(const Path& path) const {
   return kMegabit * (hardware ? speed : std::min(speed, 1000.0)) / kSlowFactor;
 }
 
-std::optional<Symptom> Examiner::slowness(const Measurement& measurement) const {
+std::optional<Symptom> SymptomFinder::slowness(const Measurement& measurement) const {
   if (!measurement.carried()) return std::nullopt;
   const auto known = usual_.find(group_of(measurement.path));
   const Usual usual = known != usual_.end() ? known->second : Usual{0, measurement.least_latency};
@@ -199,7 +199,7 @@ std::optional<Symptom> Examiner::slowness(const Measurement& measurement) const 
   return symptom;
 }
 
-std::vector<Symptom> Examiner::examine(const Measurement& measurement) const {
+std::vector<Symptom> SymptomFinder::symptoms_of(const Measurement& measurement) const {
   std::vector<Symptom> symptoms;
   const Path& path = measurement.path;
   if (!measurement.udp) {
@@ -237,9 +237,9 @@ std::vector<Symptom> Examiner::examine(const Measurement& measurement) const {
     // That explains both a low bandwidth and a queue pair that gives up.
     if (is_heavy) return symptoms;
   }
-  if (!measurement.lapse.empty()) {
-    symptoms.push_back(
-        {"flapping", true, "The path comes and goes", kLookForFlapping, 0, measurement.lapse});
+  if (!measurement.intermittent_failure.empty()) {
+    symptoms.push_back({"flapping", true, "The path comes and goes", kLookForFlapping, 0,
+                        measurement.intermittent_failure});
   } else if (!measurement.failure.empty() && measurement.probes == 0) {
     symptoms.push_back(
         {"unreachable", true, "Probes stopped getting through during the check", kLookForFlapping});

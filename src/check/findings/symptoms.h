@@ -18,12 +18,12 @@ struct Symptom {
   std::string figure{};
 };
 
-class Examiner {
+class SymptomFinder {
  public:
   // Borrows both.
-  Examiner(const Fabric& fabric, const Thresholds& thresholds);
+  SymptomFinder(const Fabric& fabric, const Thresholds& thresholds);
 
-  [[nodiscard]] std::vector<Symptom> examine(const Measurement& measurement) const;
+  [[nodiscard]] std::vector<Symptom> symptoms_of(const Measurement& measurement) const;
   [[nodiscard]] std::optional<Symptom> slowness(const Measurement& measurement) const;
   // Whether any path from one host to the other answered.
   [[nodiscard]] bool connects(std::uint32_t from, std::uint32_t to) const {

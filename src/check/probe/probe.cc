@@ -57,7 +57,7 @@ std::optional<Probe> Probe::decode(Bytes datagram) noexcept {
       std::all_of(padding.begin(), padding.end(), [](std::byte byte) { return byte == kPadding; });
   const bool is_mtu =
       std::has_single_bit(probe.mtu) && probe.mtu >= wire::kMinMtu && probe.mtu <= wire::kMaxMtu;
-  const bool sensible = probe.kind <= Kind::kTally &&
+  const bool sensible = probe.kind <= Kind::kMessageCount &&
                         (probe.kind != Kind::kFill || probe.number < kMostFills) &&
                         (probe.kind != Kind::kEcho || probe.number < kFlows) &&
                         (is_mtu || (probe.mtu == 0 && probe.kind != Kind::kConnect));

@@ -18,7 +18,7 @@ struct Probe {
     kAnswer,   // To any question, with the same token, batch and number.
     // Datagrams will come from this queue pair. To which shall they go? How many sends of the
     // connection have come (`count`), and how large a datagram (`address`)?
-    kTally,
+    kMessageCount,
   };
   static constexpr std::size_t kSize = 48;
   static constexpr std::uint32_t kMostFills = 1U << 15;  // In a batch.

@@ -7,7 +7,7 @@
 namespace roceway::check {
 namespace {
 
-constexpr Duration kAttempt = 200ms;
+constexpr Duration kAttemptTimeout = 200ms;
 constexpr std::size_t kBurstBytes = std::size_t{64} << 10;
 constexpr std::uint32_t kSmallPacket = 96;
 // Tried where Roceway's own is 0, which nothing resets. Many RoCE fabrics use it.
@@ -31,25 +31,25 @@ bool is_connected(const Descriptor& stream) noexcept {
 
 }  // namespace
 
-Prober::Prober(Station& station, const Fabric& fabric, const Path& path)
-    : station_{station},
-      sweeper_{station, fabric, path},
+Prober::Prober(Endpoint& endpoint, const Fabric& fabric, const Path& path)
+    : endpoint_{endpoint},
+      scanner_{endpoint, fabric, path},
       own_{fabric.source(path)},
       remote_{fabric.target(path)},
       target_{remote_.address, fabric.hosts[path.to].answer_port},
       token_{fabric.hosts[path.to].token} {}
 
-std::optional<Probe> Prober::ask(Probe question, Duration patience) {
+std::optional<Probe> Prober::ask(Probe question, Duration timeout) {
   if (has_fallen_silent_) return std::nullopt;
   question.token = token_;
-  const Instant end = station_.now() + patience;
+  const Instant end = endpoint_.now() + timeout;
   Wakeups again;
-  for (Duration wait = 2ms; station_.now() < end; wait = std::min<Duration>(2 * wait, 100ms)) {
+  for (Duration wait = 2ms; endpoint_.now() < end; wait = std::min<Duration>(2 * wait, 100ms)) {
     socket_->send(question, target_);
-    again.deadline = std::min(end, station_.now() + wait);
-    while (station_.now() < again.deadline) {
-      station_.serve(again);
-      for (const Probe& answer : std::exchange(station_.answers, {})) {
+    again.deadline = std::min(end, endpoint_.now() + wait);
+    while (endpoint_.now() < again.deadline) {
+      endpoint_.serve(again);
+      for (const Probe& answer : std::exchange(endpoint_.answers, {})) {
         if (answer.token == token_ && answer.batch == question.batch &&
             answer.number == question.number) {
           return answer;
@@ -57,20 +57,20 @@ std::optional<Probe> Prober::ask(Probe question, Duration patience) {
       }
     }
   }
-  has_fallen_silent_ = patience == kPatience;
+  has_fallen_silent_ = timeout == kPeerTimeout;
   return std::nullopt;
 }
 
 void Prober::pause(Duration time) {
   Wakeups end;
-  end.at(station_.now() + time);
-  while (station_.now() < end.deadline) station_.serve(end);
+  end.at(endpoint_.now() + time);
+  while (endpoint_.now() < end.deadline) endpoint_.serve(end);
 }
 
-std::optional<Probe> Prober::start_batch(Duration patience) {
-  batch_ = station_.new_batch();
+std::optional<Probe> Prober::start_batch(Duration timeout) {
+  batch_ = endpoint_.new_batch();
   questions_ = fills_ = 0;
-  return ask({.kind = Probe::Kind::kCount, .batch = batch_}, patience);
+  return ask({.kind = Probe::Kind::kCount, .batch = batch_}, timeout);
 }
 
 std::optional<std::uint32_t> Prober::fill(std::uint32_t count, std::size_t packet_size) {
@@ -84,27 +84,28 @@ std::optional<std::uint32_t> Prober::fill(std::uint32_t count, std::size_t packe
 // TCP repeats a lost SYN only after a second, so each attempt has a connection of its own.
 void Prober::reach(Measurement& result) {
   std::vector<Descriptor> streams;
-  for (int attempt = 0; attempt < kPatience / kAttempt && !(result.udp && result.tcp); ++attempt) {
-    const Instant end = station_.now() + kAttempt;
+  for (int attempt = 0; attempt < kPeerTimeout / kAttemptTimeout && !(result.udp && result.tcp);
+       ++attempt) {
+    const Instant end = endpoint_.now() + kAttemptTimeout;
     if (!result.tcp) streams.push_back(start_connecting(own_.address, target_));
-    socket_ = sweeper_.find_flow(kAttempt);
+    socket_ = scanner_.find_flow(kAttemptTimeout);
     result.udp = socket_ != nullptr;
     while (!(result.tcp = std::any_of(streams.begin(), streams.end(), is_connected)) &&
-           station_.now() < end) {
+           endpoint_.now() < end) {
       pause(2ms);
     }
   }
   result.neighbour = result.udp || result.tcp || fabric::neighbour_answers(remote_.address);
-  if (result.udp) result.flows = sweeper_.sweep();
+  if (result.udp) result.flows = scanner_.scan();
 }
 
 void Prober::find_dscp(Measurement& result) {
-  const std::uint8_t own = station_.traffic_class();
+  const std::uint8_t own = endpoint_.traffic_class();
   const auto trial = static_cast<std::uint8_t>(own >> 2 != 0 ? own : own | kUsualDscp << 2);
   for (const std::uint8_t traffic_class : {own, trial}) {
     socket_->set_traffic_class(traffic_class);
     // A network may drop a class that no job will use, and that is no fault.
-    const auto answer = start_batch(traffic_class == own ? kPatience : kAttempt);
+    const auto answer = start_batch(traffic_class == own ? kPeerTimeout : kAttemptTimeout);
     if (!answer) break;
     result.dscp_sent = traffic_class >> 2;
     result.dscp_arrived = answer->traffic_class >> 2;
@@ -135,9 +136,9 @@ void Prober::find_mtu(Measurement& result) {
 void Prober::count_losses(Measurement& result, std::uint32_t probes, Duration limit) {
   const std::uint32_t size = std::min(result.mtu, own_.roce_mtu + kSmallPacket);
   const auto burst = static_cast<std::uint32_t>(std::min<std::size_t>(kBurstBytes / size, 32));
-  const Instant end = station_.now() + limit;
+  const Instant end = endpoint_.now() + limit;
   std::optional<std::uint32_t> arrived = start_batch() ? std::optional{0U} : std::nullopt;
-  while (arrived && fills_ < probes && station_.now() < end) {
+  while (arrived && fills_ < probes && endpoint_.now() < end) {
     arrived = fill(std::min(burst, probes - fills_), size);
   }
   if (arrived && *arrived != fills_) {

@@ -1,9 +1,9 @@
 // The measurements of a path that UDP probes make: whether it answers, its DSCP, MTU and loss.
 #pragma once
 
-#include "check/probe/sweeper.h"
+#include "check/endpoint.h"
+#include "check/probe/flow_scanner.h"
 #include "check/results.h"
-#include "check/station.h"
 
 namespace roceway::check {
 
@@ -11,7 +11,7 @@ namespace roceway::check {
 // never overflows, however slowly that host runs, and what is missing was lost on the way.
 class Prober {
  public:
-  Prober(Station& station, const Fabric& fabric, const Path& path);
+  Prober(Endpoint& endpoint, const Fabric& fabric, const Path& path);
 
   // Sets udp, tcp, neighbour and flows. The other calls need an answer, and no silent flow.
   void reach(Measurement& result);
@@ -19,18 +19,18 @@ class Prober {
   void find_mtu(Measurement& result);
   void count_losses(Measurement& result, std::uint32_t probes, Duration limit);
   // Repeats the question until it is answered, within kPatience.
-  [[nodiscard]] std::optional<Probe> ask(Probe question, Duration patience = kPatience);
+  [[nodiscard]] std::optional<Probe> ask(Probe question, Duration timeout = kPeerTimeout);
   // Serves the station meanwhile.
   void pause(Duration time);
 
  private:
-  [[nodiscard]] std::optional<Probe> start_batch(Duration patience = kPatience);
+  [[nodiscard]] std::optional<Probe> start_batch(Duration timeout = kPeerTimeout);
   // Returns how many fills of the batch have come so far.
   [[nodiscard]] std::optional<std::uint32_t> fill(std::uint32_t count, std::size_t packet_size);
   [[nodiscard]] bool passes(std::size_t packet_size);
 
-  Station& station_;
-  Sweeper sweeper_;
+  Endpoint& endpoint_;
+  FlowScanner scanner_;
   ProbeSocket* socket_ = nullptr;  // Of a flow that works.
   const RailInfo& own_;
   const RailInfo& remote_;

@@ -24,7 +24,7 @@ using Clock = std::chrono::steady_clock;
 constexpr int kCannotExecute = 126;
 constexpr int kNotFound = 127;
 
-[[noreturn]] void become(const std::vector<std::string>& command, int output) {
+[[noreturn]] void exec_child(const std::vector<std::string>& command, int output) {
   std::vector<char*> words;
   words.reserve(command.size() + 1);
   for (const std::string& word : command) words.push_back(const_cast<char*>(word.c_str()));
@@ -54,13 +54,13 @@ int execute(std::span<char* const> command) {
   return cause == ENOENT ? kNotFound : kCannotExecute;
 }
 
-std::string output_of(const std::vector<std::string>& command, Duration patience) {
-  const Instant deadline = Clock::now() + patience;
+std::string output_of(const std::vector<std::string>& command, Duration timeout) {
+  const Instant deadline = Clock::now() + timeout;
   std::array<int, 2> ends{};
   if (pipe2(ends.data(), O_CLOEXEC) != 0) return "";
   const Descriptor source{ends[0]};
   const pid_t child = fork();
-  if (child == 0) become(command, ends[1]);
+  if (child == 0) exec_child(command, ends[1]);
   close(ends[1]);
   if (child < 0) return "";
 

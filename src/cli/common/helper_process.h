@@ -15,6 +15,6 @@ namespace roceway::cli {
 
 // Its standard output, as far as it came within `patience`, after which it is ended. It gets no
 // input, and its errors and status are dropped.
-[[nodiscard]] std::string output_of(const std::vector<std::string>& command, Duration patience);
+[[nodiscard]] std::string output_of(const std::vector<std::string>& command, Duration timeout);
 
 }  // namespace roceway::cli

@@ -131,9 +131,9 @@ class KeptOutput {
   Descriptor file_;
 };
 
-class Contest {
+class AlternatingRuns {
  public:
-  explicit Contest(const CompareRequest& request)
+  explicit AlternatingRuns(const CompareRequest& request)
       : request_{request},
         for_stock_{changes_for_stock()},
         for_roceway_{changes_for_roceway(request)} {}
@@ -189,15 +189,15 @@ class Contest {
 
 int run_compare(const CompareRequest& request) {
   refuse_a_choice_of_roceway({request.command.begin(), request.command.end()});
-  Contest contest{request};
+  AlternatingRuns runs{request};
   report("the program will run " + counted(std::size_t{2} * request.runs, "time") +
          ", in turn on Roceway and " +
          "on stock Open MPI, and write its files each time. Ctrl-C stops that");
   int status = 0;
   for (unsigned number = 0; number < 2 * request.runs && status == 0; ++number)
-    status = contest.run(number);
+    status = runs.run(number);
   // What was measured before a failure may have taken hours.
-  const Comparison& times = contest.times();
+  const Comparison& times = runs.times();
   if (!times.roceway.empty() && !times.stock.empty())
     print(request.json ? times.json() : times.text());
   return status;

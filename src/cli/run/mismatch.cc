@@ -19,11 +19,11 @@
 namespace roceway::cli {
 namespace {
 
-constexpr Duration kPatience = 30s;
+constexpr Duration kLauncherTimeout = 30s;
 
 // Prints a mark, the host, and its wire version or what it lacks. It is given the command and the
 // library.
-constexpr const char* kQuestion =
+constexpr const char* kHostScript =
     R"(if [ -r "$1" ] && [ -x "$0" ]; then v=$("$0" --wire-version) || v=broken; else v=missing; fi;)"
     R"( echo roceway-host $(uname -n) $v)";
 
@@ -120,7 +120,7 @@ std::string list_of(Words hosts) {
 std::vector<std::string> check_launcher(std::span<char* const> command) {
   const std::string path = find_program(command.front());
   if (path.empty() || !is_mpirun(path) || is_own_mpirun(path)) return {};
-  const std::string output = output_of({path, "--version"}, kPatience);
+  const std::string output = output_of({path, "--version"}, kLauncherTimeout);
   const std::string first_line = output.substr(0, output.find('\n'));
   const std::string own = "Open MPI " ROCEWAY_OPEN_MPI_VERSION " (" ROCEWAY_OPEN_MPI_LAUNCHER ")";
   if (first_line.ends_with(") " ROCEWAY_OPEN_MPI_VERSION)) {
@@ -145,8 +145,8 @@ std::vector<std::string> check_hosts(const Installation& installation, Route rou
   const std::string& library = route == Route::kUcx ? installation.ucx_transport : installation.pml;
   std::stringstream output;
   for (Words words : launches) {
-    words.insert(words.end(), {"/bin/sh", "-c", kQuestion, installation.command, library});
-    output << output_of(words, kPatience) << '\n';
+    words.insert(words.end(), {"/bin/sh", "-c", kHostScript, installation.command, library});
+    output << output_of(words, kLauncherTimeout) << '\n';
   }
 
   std::map<std::string, Words> hosts_by_answer;

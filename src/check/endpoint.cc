@@ -1,4 +1,4 @@
-#include "check/station.h"
+#include "check/endpoint.h"
 
 #include <sched.h>
 
@@ -13,12 +13,12 @@ namespace roceway::check {
 namespace {
 
 // Longer than a round trip, so that no wake-up is in the latency.
-constexpr Duration kSpin = 100us;
-constexpr unsigned kPassesPerLookAtProbes = 64;
+constexpr Duration kSpinTime = 100us;
+constexpr unsigned kPassesPerSocketPoll = 64;
 
 }  // namespace
 
-Station::Station(const fabric::Survey& survey, const Settings& settings)
+Endpoint::Endpoint(const fabric::Survey& survey, const Settings& settings)
     : survey_{survey}, settings_{settings} {
   const PortRange range = settings.ports;
   const unsigned count = range.last - range.first + 1U;
@@ -29,54 +29,55 @@ Station::Station(const fabric::Survey& survey, const Settings& settings)
                 std::to_string(range.last) +
                 ", two of them in a row; give ROCEWAY_PORTS a wider range"};
   }
-  for (RailPorts& ports : rails_) ports.answerer.set_traffic_class(traffic_class());
+  for (RailPorts& ports : rails_) ports.answer_socket.set_traffic_class(traffic_class());
   list_sockets();
   add_provider(std::make_unique<engine::Engine>(*engine_socket_, keys_, clock_, random_, counters_,
                                                 engine::Options{settings.congestion_control}));
   for (const fabric::OpenNic& open : survey.nics()) add_provider(open.nic->create_device());
 }
 
-Station::~Station() {
+Endpoint::~Endpoint() {
   accepted_.reset();
   for (Provider& provider : providers_) provider.device->domain().deregister(provider.scratch);
 }
 
-std::uint16_t Station::port_after(std::uint16_t port) const noexcept {
+std::uint16_t Endpoint::port_after(std::uint16_t port) const noexcept {
   return port == settings_.ports.last ? settings_.ports.first
                                       : static_cast<std::uint16_t>(port + 1);
 }
 
-std::span<ProbeSocket> Station::open_askers(std::size_t rail) {
+std::span<ProbeSocket> Endpoint::open_flow_sockets(std::size_t rail) {
   const fabric::Rail& own = survey_.rails()[rail];
-  askers_.clear();
+  flow_sockets_.clear();
   for (std::uint16_t port = port_after(answer_port_);
-       port != answer_port_ && askers_.size() < Probe::kFlows; port = port_after(port)) {
-    auto asker = ProbeSocket::open(own.address, port);
-    if (!asker) continue;
-    if (own.shares_subnet) asker->leave_by(own.index);
-    asker->set_traffic_class(traffic_class());
-    askers_.push_back(*std::move(asker));
+       port != answer_port_ && flow_sockets_.size() < Probe::kFlows; port = port_after(port)) {
+    auto flow_socket = ProbeSocket::open(own.address, port);
+    if (!flow_socket) continue;
+    if (own.shares_subnet) flow_socket->leave_by(own.index);
+    flow_socket->set_traffic_class(traffic_class());
+    flow_sockets_.push_back(*std::move(flow_socket));
   }
   list_sockets();
-  return askers_;
+  return flow_sockets_;
 }
 
-void Station::list_sockets() {
+void Endpoint::list_sockets() {
   sockets_ = {};
-  for (const RailPorts& ports : rails_) sockets_.when_readable(ports.answerer.descriptor());
-  for (const ProbeSocket& asker : askers_) sockets_.when_readable(asker.descriptor());
+  for (const RailPorts& ports : rails_) sockets_.when_readable(ports.answer_socket.descriptor());
+  for (const ProbeSocket& flow_socket : flow_sockets_)
+    sockets_.when_readable(flow_socket.descriptor());
 }
 
-bool Station::try_ports(std::uint16_t answer, std::uint16_t engine) {
+bool Endpoint::try_ports(std::uint16_t answer, std::uint16_t engine) {
   rails_.clear();
   engine_socket_.reset();
   engine::UdpSocket::Options options;
   for (const fabric::Rail& rail : survey_.rails()) {
-    auto answerer = ProbeSocket::open(rail.address, answer);
+    auto answer_socket = ProbeSocket::open(rail.address, answer);
     Descriptor listener = bind_socket(SOCK_STREAM, {&rail.address, 1}, answer);
-    if (!answerer || !listener) return false;
-    if (rail.shares_subnet) answerer->leave_by(rail.index);
-    rails_.push_back({*std::move(answerer), std::move(listener)});
+    if (!answer_socket || !listener) return false;
+    if (rail.shares_subnet) answer_socket->leave_by(rail.index);
+    rails_.push_back({*std::move(answer_socket), std::move(listener)});
     options.addresses.push_back(rail.address);
   }
   options.port = engine;
@@ -85,10 +86,10 @@ bool Station::try_ports(std::uint16_t answer, std::uint16_t engine) {
   options.traffic_class = traffic_class();
   engine_socket_ = engine::UdpSocket::open(options, counters_);
   answer_port_ = answer;
-  return engine_socket_ != nullptr && !open_askers(0).empty();
+  return engine_socket_ != nullptr && !open_flow_sockets(0).empty();
 }
 
-void Station::add_provider(std::unique_ptr<device::Device> device) {
+void Endpoint::add_provider(std::unique_ptr<device::Device> device) {
   using device::Access;
   const auto region = device->domain().register_memory(
       scratch_, Access::kLocalWrite | Access::kRemoteWrite | Access::kRemoteRead);
@@ -97,19 +98,19 @@ void Station::add_provider(std::unique_ptr<device::Device> device) {
   providers_.push_back({std::move(device), *region, std::move(sink)});
 }
 
-void Station::fill_in(HostInfo& card) const noexcept {
-  card.token = token_;
-  card.answer_port = answer_port_;
-  card.engine_port = engine_socket_->port();
+void Endpoint::fill_in(HostInfo& info) const noexcept {
+  info.token = token_;
+  info.answer_port = answer_port_;
+  info.engine_port = engine_socket_->port();
 }
 
-void Station::serve(const Wakeups& wakeups) {
+void Endpoint::serve(const Wakeups& wakeups) {
   const bool moved = poll_devices();
-  const bool look = !devices_are_busy_ || ++passes_ % kPassesPerLookAtProbes == 0;
+  const bool look = !devices_are_busy_ || ++passes_ % kPassesPerSocketPoll == 0;
   const bool probed = look && poll_sockets();
   devices_are_busy_ |= moved;
   if (moved || probed) last_event_ = now();
-  if (now() - last_event_ < kSpin) {
+  if (now() - last_event_ < kSpinTime) {
     // Containers and test hosts may share a processor with the peer that is to answer.
     if (!moved && !probed) sched_yield();
     return;
@@ -122,36 +123,36 @@ void Station::serve(const Wakeups& wakeups) {
   wait_for(all);
 }
 
-bool Station::poll_devices() {
+bool Endpoint::poll_devices() {
   const std::uint64_t packets = counters_.packets_received.value();
   bool moved = false;
   std::array<device::Completion, 8> batch;
   for (Provider& provider : providers_) {
     for (const auto& completion : std::span{batch}.first(provider.device->poll(now(), batch))) {
       moved = true;
-      const bool used_a_buffer = completion.kind >= device::WorkKind::kReceive &&
-                                 completion.kind < device::WorkKind::kFailure;
-      used_a_buffer ? provider.sink->on_receive(completion) : completions.push_back(completion);
+      const bool is_receive = completion.kind >= device::WorkKind::kReceive &&
+                              completion.kind < device::WorkKind::kFailure;
+      is_receive ? provider.sink->on_receive(completion) : completions.push_back(completion);
     }
   }
   return moved || counters_.packets_received.value() != packets;
 }
 
-bool Station::poll_sockets() {
+bool Endpoint::poll_sockets() {
   if (poll(sockets_.descriptors.data(), sockets_.descriptors.size(), 0) <= 0) return false;
   for (std::size_t rail = 0; rail < rails_.size(); ++rail) {
-    while (const auto arrival = rails_[rail].answerer.receive()) answer(rail, *arrival);
+    while (const auto arrival = rails_[rail].answer_socket.receive()) answer(rail, *arrival);
   }
-  for (std::size_t flow = 0; flow < askers_.size(); ++flow) {
+  for (std::size_t flow = 0; flow < flow_sockets_.size(); ++flow) {
     if (sockets_.descriptors[rails_.size() + flow].revents == 0) continue;
-    while (const auto arrival = askers_[flow].receive()) {
+    while (const auto arrival = flow_sockets_[flow].receive()) {
       if (arrival->probe.kind == Probe::Kind::kAnswer) answers.push_back(arrival->probe);
     }
   }
   return true;
 }
 
-void Station::answer(std::size_t rail, const ProbeSocket::Arrival& arrival) {
+void Endpoint::answer(std::size_t rail, const ProbeSocket::Arrival& arrival) {
   Probe probe = arrival.probe;
   if (probe.token != token_ || probe.kind == Probe::Kind::kAnswer) return;
   if (std::find(heard_.begin(), heard_.end(), arrival.source.ip) == heard_.end()) {
@@ -160,22 +161,22 @@ void Station::answer(std::size_t rail, const ProbeSocket::Arrival& arrival) {
   if (probe.kind == Probe::Kind::kConnect) {
     if (acceptance_.batch != probe.batch) accept(rail, arrival);
     acceptance_.number = probe.number;
-    return rails_[rail].answerer.send(acceptance_, arrival.source);
+    return rails_[rail].answer_socket.send(acceptance_, arrival.source);
   }
-  if (probe.kind == Probe::Kind::kTally) {
+  if (probe.kind == Probe::Kind::kMessageCount) {
     if (probe.batch != acceptance_.batch || sink_ == nullptr) return;
     sink_->expect_datagrams_from(probe.queue_pair.qpn);
     probe.kind = Probe::Kind::kAnswer;
     probe.queue_pair.qpn = sink_->datagrams() != nullptr ? sink_->datagrams()->qpn() : Qpn{};
     probe.count = sink_->sends();
     probe.address = sink_->largest_datagram();
-    return rails_[rail].answerer.send(probe, arrival.source);
+    return rails_[rail].answer_socket.send(probe, arrival.source);
   }
   if (probe.kind == Probe::Kind::kEcho) {
     if (std::exchange(echo_batch_, probe.batch) != probe.batch) echoes_ = 0;
     probe.address = echoes_ |= std::uint64_t{1} << probe.number;
     probe.kind = Probe::Kind::kAnswer;
-    return rails_[rail].answerer.send(probe, arrival.source);
+    return rails_[rail].answer_socket.send(probe, arrival.source);
   }
   // A batch starts with the question number 0, which is answered before any fill goes out. So a
   // straggler of an earlier batch counts for nothing.
@@ -192,10 +193,10 @@ void Station::answer(std::size_t rail, const ProbeSocket::Arrival& arrival) {
   probe.kind = Probe::Kind::kAnswer;
   probe.count = static_cast<std::uint32_t>(fills_.count());
   probe.traffic_class = arrival.traffic_class;
-  rails_[rail].answerer.send(probe, arrival.source);
+  rails_[rail].answer_socket.send(probe, arrival.source);
 }
 
-void Station::accept(std::size_t rail, const ProbeSocket::Arrival& arrival) {
+void Endpoint::accept(std::size_t rail, const ProbeSocket::Arrival& arrival) {
   const Probe& request = arrival.probe;
   acceptance_ = {.kind = Probe::Kind::kAnswer, .token = token_, .batch = request.batch};
   accepted_.reset();
@@ -214,8 +215,8 @@ void Station::accept(std::size_t rail, const ProbeSocket::Arrival& arrival) {
   }
 }
 
-device::RcParameters Station::connection_to(std::size_t rail, const IpAddress& remote,
-                                            const Probe& probe) const noexcept {
+device::RcParameters Endpoint::connection_to(std::size_t rail, const IpAddress& remote,
+                                             const Probe& probe) const noexcept {
   const fabric::Rail& own = survey_.rails()[rail];
   device::RcParameters parameters;
   parameters.path = {own.address,
@@ -223,7 +224,7 @@ device::RcParameters Station::connection_to(std::size_t rail, const IpAddress& r
                      own.interface_towards(remote)};
   parameters.mtu = probe.mtu;
   parameters.remote = probe.queue_pair;
-  parameters.patience = kPatience;
+  parameters.patience = kPeerTimeout;
   parameters.version = probe.roce_v1 ? device::RoceVersion::kV1 : device::RoceVersion::kV2;
   parameters.credit = probe.engine_port == 0;
   return parameters;

@@ -4,19 +4,19 @@
 #include <bitset>
 #include <span>
 
+#include "check/endpoint.h"
 #include "check/results.h"
-#include "check/station.h"
 
 namespace roceway::check {
 
-class Sweeper {
+class FlowScanner {
  public:
-  Sweeper(Station& station, const Fabric& fabric, const Path& path);
+  FlowScanner(Endpoint& endpoint, const Fabric& fabric, const Path& path);
 
   // A socket whose flow has been answered, or null if none is within `patience`.
-  [[nodiscard]] ProbeSocket* find_flow(Duration patience);
+  [[nodiscard]] ProbeSocket* find_flow(Duration timeout);
   // After that has found one. The sockets are good for nothing else if a flow is lost.
-  [[nodiscard]] FlowResults sweep();
+  [[nodiscard]] FlowResults scan();
 
  private:
   using Flows = std::bitset<Probe::kFlows>;
@@ -28,7 +28,7 @@ class Sweeper {
   [[nodiscard]] std::optional<IpAddress> router_at(std::size_t flow, int hops);
   void find_router(std::size_t lost_flow, FlowResults& results);
 
-  Station& station_;
+  Endpoint& endpoint_;
   std::span<ProbeSocket> sockets_;
   SocketAddress target_;
   Probe echo_;

@@ -1,4 +1,4 @@
-#include "fabric/netlink/tcp_table.h"
+#include "fabric/tcp_table.h"
 
 #include <array>
 #include <charconv>

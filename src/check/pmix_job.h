@@ -13,12 +13,12 @@
 namespace roceway::check {
 
 // All of it throws Error.
-class Team {
+class PmixJob {
  public:
   // Does what is due, and may block until one of the wakeups.
   using Serve = std::function<void(const Wakeups& wakeups)>;
 
-  Team();
+  PmixJob();
 
   [[nodiscard]] std::uint32_t rank() const noexcept { return rank_; }
   [[nodiscard]] std::uint32_t size() const noexcept { return size_; }
@@ -26,17 +26,17 @@ class Team {
   [[nodiscard]] bool is_first_on_host() const noexcept { return first_on_host_; }
 
   // Returns when all ranks have called it.
-  void meet(Duration patience, const Serve& serve) { fence(false, patience, serve); }
+  void barrier(Duration timeout, const Serve& serve) { fence(false, timeout, serve); }
   // The same, after which the others can get() the value. An empty one is not published.
-  void share(const char* key, Bytes value, Duration patience, const Serve& serve);
+  void exchange(const char* key, Bytes value, Duration timeout, const Serve& serve);
   [[nodiscard]] std::vector<std::byte> get(const char* key, std::uint32_t rank) const;
   // Not called after a failure: the launcher is to end the others.
   static void leave() noexcept;
 
  private:
-  void fence(bool collect, Duration patience, const Serve& serve);
+  void fence(bool collect, Duration timeout, const Serve& serve);
 
-  std::string job_;
+  std::string name_;
   std::uint32_t rank_ = 0;
   std::uint32_t size_ = 0;
   std::uint32_t hosts_ = 0;

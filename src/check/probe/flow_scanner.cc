@@ -1,4 +1,4 @@
-#include "check/probe/sweeper.h"
+#include "check/probe/flow_scanner.h"
 
 #include <net/if.h>
 
@@ -16,7 +16,7 @@ constexpr Duration kTimeForStragglers = 5ms;
 constexpr int kMostHops = 16;
 // Routers answer only a few probes a second with ICMP.
 constexpr unsigned kTriesOfAHop = 2;
-constexpr unsigned kSoundFlowsTraced = 6;
+constexpr unsigned kWorkingFlowsTraced = 6;
 
 template <typename Flows>
 std::size_t first_of(const Flows& flows) noexcept {
@@ -25,26 +25,26 @@ std::size_t first_of(const Flows& flows) noexcept {
 
 }  // namespace
 
-Sweeper::Sweeper(Station& station, const Fabric& fabric, const Path& path)
-    : station_{station},
-      sockets_{station.open_askers(path.from_rail)},
+FlowScanner::FlowScanner(Endpoint& endpoint, const Fabric& fabric, const Path& path)
+    : endpoint_{endpoint},
+      sockets_{endpoint.open_flow_sockets(path.from_rail)},
       target_{fabric.target(path).address, fabric.hosts[path.to].answer_port},
       echo_{.kind = Probe::Kind::kEcho,
             .token = fabric.hosts[path.to].token,
-            .batch = station.new_batch()} {}
+            .batch = endpoint.new_batch()} {}
 
-void Sweeper::send(std::size_t flow) {
+void FlowScanner::send(std::size_t flow) {
   echo_.number = static_cast<std::uint32_t>(flow);
   sockets_[flow].send(echo_, target_);
 }
 
-bool Sweeper::listen(Duration time, Flows wanted) {
+bool FlowScanner::listen(Duration time, Flows wanted) {
   Wakeups end;
-  end.at(station_.now() + time);
+  end.at(endpoint_.now() + time);
   Flows heard;
-  while ((heard & wanted).none() && station_.now() < end.deadline) {
-    station_.serve(end);
-    for (const Probe& answer : std::exchange(station_.answers, {})) {
+  while ((heard & wanted).none() && endpoint_.now() < end.deadline) {
+    endpoint_.serve(end);
+    for (const Probe& answer : std::exchange(endpoint_.answers, {})) {
       if (answer.batch != echo_.batch || answer.number >= sockets_.size()) continue;
       heard.set(answer.number);
       arrived_ |= answer.address;
@@ -54,25 +54,25 @@ bool Sweeper::listen(Duration time, Flows wanted) {
   return (heard & wanted).any();
 }
 
-ProbeSocket* Sweeper::find_flow(Duration patience) {
-  for (const Instant end = station_.now() + patience; answered_.none() && station_.now() < end;) {
+ProbeSocket* FlowScanner::find_flow(Duration timeout) {
+  for (const Instant end = endpoint_.now() + timeout; answered_.none() && endpoint_.now() < end;) {
     for (std::size_t flow = 0; flow < sockets_.size(); ++flow) send(flow);
     listen(kRepeatAfter, ~Flows{});
   }
   return answered_.any() ? &sockets_[first_of(answered_)] : nullptr;
 }
 
-FlowResults Sweeper::sweep() {
+FlowResults FlowScanner::scan() {
   // A try counts only once a flow that works has been answered behind it, as the peer may be slow.
-  const std::size_t witness = first_of(answered_);
-  const Instant end = station_.now() + kPatience;
+  const std::size_t control_flow = first_of(answered_);
+  const Instant end = endpoint_.now() + kPeerTimeout;
   for (unsigned tries = 0; tries < kTriesOfAFlow && answered_.count() < sockets_.size();) {
-    if (station_.now() >= end) return {};
+    if (endpoint_.now() >= end) return {};
     for (std::size_t flow = 0; flow < sockets_.size(); ++flow) {
       if (!answered_[flow]) send(flow);
     }
-    send(witness);
-    tries += listen(kRepeatAfter, Flows{}.set(witness)) ? 1 : 0;
+    send(control_flow);
+    tries += listen(kRepeatAfter, Flows{}.set(control_flow)) ? 1 : 0;
     if (answered_.count() < sockets_.size()) listen(kTimeForStragglers, {});
   }
   const Flows all = ~Flows{} >> (Probe::kFlows - sockets_.size());
@@ -88,9 +88,9 @@ FlowResults Sweeper::sweep() {
   return results;
 }
 
-std::string Sweeper::find_interface(Flows lost) {
+std::string FlowScanner::find_interface(Flows lost) {
   std::set<unsigned> of_lost;
-  std::set<unsigned> of_sound;
+  std::set<unsigned> of_working;
   for (std::size_t flow = 0; flow < sockets_.size(); ++flow) {
     sockets_[flow].trace_up_to(kMostHops);
     send(flow);
@@ -101,19 +101,19 @@ std::string Sweeper::find_interface(Flows lost) {
     while (const auto trace = sockets_[flow].read_trace()) {
       if (trace->interface != 0) last = trace->interface;
     }
-    (lost[flow] ? of_lost : of_sound).insert(last);
+    (lost[flow] ? of_lost : of_working).insert(last);
   }
   std::array<char, IF_NAMESIZE> name{};
   const unsigned suspect = *of_lost.begin();
-  const bool alone = of_lost.size() == 1 && !of_sound.contains(suspect);
+  const bool alone = of_lost.size() == 1 && !of_working.contains(suspect);
   return alone && if_indextoname(suspect, name.data()) != nullptr ? name.data() : "";
 }
 
-std::optional<IpAddress> Sweeper::router_at(std::size_t flow, int hops) {
+std::optional<IpAddress> FlowScanner::router_at(std::size_t flow, int hops) {
   sockets_[flow].trace_up_to(hops);
   for (unsigned tries = 0; tries < kTriesOfAHop; ++tries) {
     send(flow);
-    for (const Instant end = station_.now() + kRepeatAfter; station_.now() < end;) {
+    for (const Instant end = endpoint_.now() + kRepeatAfter; endpoint_.now() < end;) {
       listen(1ms, {});
       while (const auto trace = sockets_[flow].read_trace()) {
         if (trace->router) return trace->router;
@@ -124,7 +124,7 @@ std::optional<IpAddress> Sweeper::router_at(std::size_t flow, int hops) {
 }
 
 // As traceroute does, but with the ports of the lost flow, so that it takes that flow's route.
-void Sweeper::find_router(std::size_t lost_flow, FlowResults& results) {
+void FlowScanner::find_router(std::size_t lost_flow, FlowResults& results) {
   int last_hop = 0;
   for (int hops = 1; hops <= std::min(last_hop + 2, kMostHops); ++hops) {
     if (const auto router = router_at(lost_flow, hops)) {
@@ -132,16 +132,16 @@ void Sweeper::find_router(std::size_t lost_flow, FlowResults& results) {
       last_hop = hops;
     }
   }
-  std::set<std::string> sound;
-  for (std::size_t flow = 0, traced = 0; flow < sockets_.size() && traced < kSoundFlowsTraced;
+  std::set<std::string> working;
+  for (std::size_t flow = 0, traced = 0; flow < sockets_.size() && traced < kWorkingFlowsTraced;
        ++flow) {
     if (!answered_[flow]) continue;
     ++traced;
     if (last_hop != 0 && router_at(flow, last_hop).value_or(IpAddress{}).text() != results.router)
       continue;
-    if (const auto next = router_at(flow, last_hop + 1)) sound.insert(next->text());
+    if (const auto next = router_at(flow, last_hop + 1)) working.insert(next->text());
   }
-  results.sound_routers.assign(sound.begin(), sound.end());
+  results.working_routers.assign(working.begin(), working.end());
 }
 
 }  // namespace roceway::check

@@ -1,4 +1,4 @@
-#include "check/team.h"
+#include "check/pmix_job.h"
 
 #include <pmix.h>
 #include <sys/eventfd.h>
@@ -38,22 +38,22 @@ std::unique_ptr<pmix_value_t, Release> get_value(const std::string& job, pmix_ra
 }
 
 // PMIx's thread ends a fence, perhaps after we have given it up. So this is never destroyed.
-struct Bell {
+struct FenceState {
   static constexpr pmix_status_t kPending = 1;
 
   int descriptor = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
   std::atomic<pmix_status_t> status{kPending};
   pmix_info_t collect{};
 
-  static void ring(pmix_status_t status, void* bell) noexcept {
-    static_cast<Bell*>(bell)->status = status;
-    eventfd_write(static_cast<Bell*>(bell)->descriptor, 1);
+  static void on_done(pmix_status_t status, void* state) noexcept {
+    static_cast<FenceState*>(state)->status = status;
+    eventfd_write(static_cast<FenceState*>(state)->descriptor, 1);
   }
 };
 
 }  // namespace
 
-Team::Team() {
+PmixJob::PmixJob() {
   if (std::getenv("PMIX_NAMESPACE") == nullptr) {
     throw Error{
         "the check was not started by a launcher with PMIx; start it on every host with "
@@ -61,17 +61,17 @@ Team::Team() {
   }
   pmix_proc_t self{};
   require(PMIx_Init(&self, nullptr, 0), "reach its launcher");
-  job_ = self.nspace;
+  name_ = self.nspace;
   rank_ = self.rank;
-  size_ = get_value(job_, PMIX_RANK_WILDCARD, PMIX_JOB_SIZE, PMIX_UINT32)->data.uint32;
+  size_ = get_value(name_, PMIX_RANK_WILDCARD, PMIX_JOB_SIZE, PMIX_UINT32)->data.uint32;
   // An estimate, which only the advice on limits rests on.
-  hosts_ = size_ / get_value(job_, PMIX_RANK_WILDCARD, PMIX_LOCAL_SIZE, PMIX_UINT32)->data.uint32;
-  first_on_host_ = get_value(job_, rank_, PMIX_LOCAL_RANK, PMIX_UINT16)->data.uint16 == 0;
+  hosts_ = size_ / get_value(name_, PMIX_RANK_WILDCARD, PMIX_LOCAL_SIZE, PMIX_UINT32)->data.uint32;
+  first_on_host_ = get_value(name_, rank_, PMIX_LOCAL_RANK, PMIX_UINT16)->data.uint16 == 0;
 }
 
-void Team::leave() noexcept { PMIx_Finalize(nullptr, 0); }
+void PmixJob::leave() noexcept { PMIx_Finalize(nullptr, 0); }
 
-void Team::share(const char* key, Bytes value, Duration patience, const Serve& serve) {
+void PmixJob::exchange(const char* key, Bytes value, Duration timeout, const Serve& serve) {
   if (!value.empty()) {
     pmix_key_t padded{};
     std::string_view{key}.copy(padded, PMIX_MAX_KEYLEN);
@@ -81,38 +81,40 @@ void Team::share(const char* key, Bytes value, Duration patience, const Serve& s
     require(PMIx_Put(PMIX_GLOBAL, padded, &blob), "publish");
   }
   require(PMIx_Commit(), "publish");
-  fence(true, patience, serve);
+  fence(true, timeout, serve);
 }
 
-std::vector<std::byte> Team::get(const char* key, std::uint32_t rank) const {
-  const auto value = get_value(job_, rank, key, PMIX_BYTE_OBJECT);
+std::vector<std::byte> PmixJob::get(const char* key, std::uint32_t rank) const {
+  const auto value = get_value(name_, rank, key, PMIX_BYTE_OBJECT);
   const Bytes bytes = std::as_bytes(std::span{value->data.bo.bytes, value->data.bo.size});
   return {bytes.begin(), bytes.end()};
 }
 
-void Team::fence(bool collect, Duration patience, const Serve& serve) {
-  static Bell bell;
-  bell.status = Bell::kPending;
-  std::string_view{PMIX_COLLECT_DATA}.copy(bell.collect.key, PMIX_MAX_KEYLEN);
-  bell.collect.value.type = PMIX_BOOL;
-  bell.collect.value.data.flag = collect;
-  const pmix_status_t started = PMIx_Fence_nb(nullptr, 0, &bell.collect, 1, Bell::ring, &bell);
+void PmixJob::fence(bool collect, Duration timeout, const Serve& serve) {
+  static FenceState state;
+  state.status = FenceState::kPending;
+  std::string_view{PMIX_COLLECT_DATA}.copy(state.collect.key, PMIX_MAX_KEYLEN);
+  state.collect.value.type = PMIX_BOOL;
+  state.collect.value.data.flag = collect;
+  const pmix_status_t started =
+      PMIx_Fence_nb(nullptr, 0, &state.collect, 1, FenceState::on_done, &state);
   if (started == PMIX_OPERATION_SUCCEEDED) return;
   require(started, "meet the other hosts");
 
   Wakeups wakeups;
-  wakeups.when_readable(bell.descriptor);
-  wakeups.at(std::chrono::steady_clock::now() + patience);
-  for (eventfd_t rings = 0; bell.status == Bell::kPending; eventfd_read(bell.descriptor, &rings)) {
+  wakeups.when_readable(state.descriptor);
+  wakeups.at(std::chrono::steady_clock::now() + timeout);
+  for (eventfd_t signals = 0; state.status == FenceState::kPending;
+       eventfd_read(state.descriptor, &signals)) {
     if (std::chrono::steady_clock::now() >= wakeups.deadline) {
-      throw Error{host_name() + " has waited " + std::to_string(patience / 1s) +
+      throw Error{host_name() + " has waited " + std::to_string(timeout / 1s) +
                   " s for the other hosts. One has died, or the launcher's own TCP traffic " +
                   "crosses the fault, as with an MTU that is too large; keep the launcher on " +
                   "another network (for mpirun, oob_tcp_if_include)"};
     }
     serve(wakeups);
   }
-  require(bell.status, "meet the other hosts");
+  require(state.status, "meet the other hosts");
 }
 
 }  // namespace roceway::check

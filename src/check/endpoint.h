@@ -14,12 +14,12 @@
 namespace roceway::check {
 
 // How long a peer may be silent. It covers two ARP requests that are lost.
-inline constexpr Duration kPatience = 3s;
+inline constexpr Duration kPeerTimeout = 3s;
 
 // It takes its ports from the range of a job's ranks, so that a firewall treats it as one of
 // them. Probes leave from other ports than that which answers: if both directions were one flow,
 // a stateful firewall would let the first open the way for the second.
-class Station {
+class Endpoint {
  public:
   // Peers write to the scratch memory and read from it. Nothing else can be reached.
   static constexpr std::size_t kScratchSize = std::size_t{256} << 10;
@@ -32,11 +32,11 @@ class Station {
   };
 
   // Borrows both. Throws Error.
-  Station(const fabric::Survey& survey, const Settings& settings);
-  ~Station();
+  Endpoint(const fabric::Survey& survey, const Settings& settings);
+  ~Endpoint();
 
   // The ports and the token.
-  void fill_in(HostInfo& card) const noexcept;
+  void fill_in(HostInfo& info) const noexcept;
   [[nodiscard]] const std::vector<IpAddress>& heard() const noexcept { return heard_; }
 
   // Does what is due. Once nothing has happened for a while, it blocks until something does, or
@@ -47,7 +47,7 @@ class Station {
   [[nodiscard]] Instant now() const noexcept { return clock_.now(); }
   [[nodiscard]] std::uint32_t new_batch() noexcept { return random_.next(); }
   // Sockets to ask from, one for each of up to Probe::kFlows flows. They last until the next call.
-  [[nodiscard]] std::span<ProbeSocket> open_askers(std::size_t rail);
+  [[nodiscard]] std::span<ProbeSocket> open_flow_sockets(std::size_t rail);
   [[nodiscard]] Provider& provider(std::size_t rail, bool nic) noexcept {
     return providers_[nic ? survey_.rails()[rail].nic : 0];
   }
@@ -67,7 +67,7 @@ class Station {
     [[nodiscard]] Instant now() const noexcept override { return std::chrono::steady_clock::now(); }
   };
   struct RailPorts {
-    ProbeSocket answerer;
+    ProbeSocket answer_socket;
     Descriptor listener;
   };
 
@@ -88,7 +88,7 @@ class Station {
   std::uint64_t token_ = random_.next();
   std::uint16_t answer_port_ = 0;
   std::vector<RailPorts> rails_;
-  std::vector<ProbeSocket> askers_;
+  std::vector<ProbeSocket> flow_sockets_;
   Wakeups sockets_;
   std::unique_ptr<engine::Socket> engine_socket_;
   engine::KeyTable keys_{random_};
