@@ -288,7 +288,7 @@ std::vector<std::string> list_dormant_interfaces(std::span<const Rail> all) {
       names.push_back(name);
     }
   };
-  netlink::ask({RTM_GETLINK, netlink::bytes_of(ifinfomsg{})}, consider);
+  netlink::query({RTM_GETLINK, netlink::bytes_of(ifinfomsg{})}, consider);
   return names;
 }
 

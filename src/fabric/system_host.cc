@@ -1,7 +1,5 @@
 #include "fabric/system_host.h"
 
-#include <linux/rtnetlink.h>
-
 #include <algorithm>
 
 #include "base/error.h"
@@ -9,6 +7,7 @@
 #include "base/os/bound_socket.h"
 #include "device/engine/udp/udp_socket.h"
 #include "fabric/liveness/tcp_prober.h"
+#include "fabric/netlink/routing_table.h"
 #include "fabric/nic/traffic_class.h"
 #include "wire/packet.h"
 
@@ -100,34 +99,8 @@ std::optional<IpAddress> SystemHost::source_for(const IpAddress& remote) const {
 }
 
 bool SystemHost::leads_to(const Rail& rail, const IpAddress& remote) const {
-  if (rail.address.is_v4() != remote.is_v4()) return false;
-  std::array<std::byte, 1024> buffer{};
-  const std::size_t size = remote.bytes().size();
-  const auto bits = static_cast<std::uint8_t>(8 * size);
-  const auto family = static_cast<std::uint8_t>(remote.is_v4() ? AF_INET : AF_INET6);
-  const auto length = static_cast<std::uint16_t>(sizeof(rtattr) + size);
-  Writer out{buffer.data()};
-  out.raw(nlmsghdr{static_cast<std::uint32_t>(sizeof(nlmsghdr) + sizeof(rtmsg)) + 2U * length,
-                   RTM_GETROUTE, NLM_F_REQUEST, 0, 0});
-  out.raw(rtmsg{family, bits, bits, 0, 0, 0, 0, 0, 0});
-  out.raw(rtattr{length, RTA_SRC});
-  out.bytes(rail.address.bytes());
-  out.raw(rtattr{length, RTA_DST});
-  out.bytes(remote.bytes());
-
   const SpareDescriptor::Loan loan{&spare_};
-  // The kernel has answered by the time that send() returns.
-  const Descriptor kernel{socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC, NETLINK_ROUTE)};
-  if (send(kernel.get(), buffer.data(), out.size(), 0) < 0) return false;
-  const ssize_t received = recv(kernel.get(), buffer.data(), buffer.size(), MSG_DONTWAIT);
-  Reader in{Bytes{buffer}.first(static_cast<std::size_t>(std::max<ssize_t>(received, 0)))};
-  if (in.raw<nlmsghdr>().nlmsg_type != RTM_NEWROUTE) return false;
-  for (in.bytes(sizeof(rtmsg)); in.ok() && !in.rest().empty();) {
-    const auto attribute = in.raw<rtattr>();
-    Reader value{in.bytes(RTA_ALIGN(attribute.rta_len) - sizeof attribute)};
-    if (attribute.rta_type == RTA_OIF) return value.raw<std::uint32_t>() == rail.index;
-  }
-  return false;
+  return outgoing_interface(rail.address, remote) == rail.index;
 }
 
 Port SystemHost::open_port(std::uint32_t identity, Counters& counters) {

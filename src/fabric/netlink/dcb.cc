@@ -52,10 +52,12 @@ std::optional<unsigned> Dcb::priority(unsigned dscp) const {
 std::optional<Dcb> read_dcb(const std::string& interface) {
   std::optional<Dcb> dcb;
   const dcbmsg header{.dcb_family = AF_UNSPEC, .cmd = DCB_CMD_IEEE_GET, .dcb_pad = 0};
-  netlink::ask({RTM_GETDCB, netlink::bytes_of(header), DCB_ATTR_IFNAME, interface},
-               [&dcb](const Attribute& /*header*/, const std::vector<Attribute>& rest) {
-                 dcb = parse(find(rest, DCB_ATTR_IEEE).nested());
-               });
+  const Attribute name{DCB_ATTR_IFNAME,
+                       std::as_bytes(std::span{interface.c_str(), interface.size() + 1})};
+  netlink::query({RTM_GETDCB, netlink::bytes_of(header), {name}},
+                 [&dcb](const Attribute& /*header*/, const std::vector<Attribute>& rest) {
+                   dcb = parse(find(rest, DCB_ATTR_IEEE).nested());
+                 });
   if (!dcb) {
     constexpr std::string_view kLower = "lower_";
     for (const std::string& entry : list_folder("/sys/class/net/" + interface)) {

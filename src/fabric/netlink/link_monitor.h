@@ -1,27 +1,33 @@
 // The kernel's notices that an interface, an address or a route has changed.
 #pragma once
 
-#include "base/os/descriptor.h"
+#include <memory>
+
+struct mnl_socket;
 
 namespace roceway::fabric {
 
 class LinkMonitor {
  public:
   struct Changes {
-    bool links = false;  // Or their addresses.
+    bool links = false;  // An interface or an address has changed.
     bool routes = false;
   };
 
-  // Where netlink is forbidden, it reports no change.
+  // Where netlink is forbidden, the monitor reports no change.
   LinkMonitor() noexcept;
 
-  // Since the last call. It does not wait.
+  // The changes since the last call. Never blocks.
   [[nodiscard]] Changes poll() noexcept;
-  // Negative if there is none.
-  [[nodiscard]] int descriptor() const noexcept { return socket_.get(); }
+  // The descriptor that a notice makes readable. Negative where netlink is forbidden.
+  [[nodiscard]] int descriptor() const noexcept;
 
  private:
-  Descriptor socket_;
+  struct Close {
+    void operator()(mnl_socket* socket) const noexcept;
+  };
+
+  std::unique_ptr<mnl_socket, Close> socket_;
 };
 
 }  // namespace roceway::fabric

@@ -46,22 +46,22 @@ Interface read_link_message(const ifinfomsg& header, const std::vector<Attribute
 // A dump is cut short, with EINTR, when an interface comes or goes meanwhile.
 int read_links(std::map<std::uint32_t, Interface>& links) {
   const int error =
-      netlink::ask({RTM_GETLINK, netlink::bytes_of(ifinfomsg{})},
-                   [&links](const Attribute& header, const std::vector<Attribute>& rest) {
-                     const auto about = header.as<ifinfomsg>();
-                     links[about.ifi_index] = read_link_message(about, rest);
-                   });
+      netlink::query({RTM_GETLINK, netlink::bytes_of(ifinfomsg{})},
+                     [&links](const Attribute& header, const std::vector<Attribute>& rest) {
+                       const auto about = header.as<ifinfomsg>();
+                       links[about.ifi_index] = read_link_message(about, rest);
+                     });
   if (error != 0) return error;
-  return netlink::ask({RTM_GETADDR, netlink::bytes_of(ifaddrmsg{})},
-                      [&links](const Attribute& header, const std::vector<Attribute>& rest) {
-                        const auto about = header.as<ifaddrmsg>();
-                        const auto link = links.find(about.ifa_index);
-                        // On a point-to-point link IFA_ADDRESS is the other end's.
-                        Bytes raw = find(rest, IFA_LOCAL).data;
-                        if (raw.empty()) raw = find(rest, IFA_ADDRESS).data;
-                        if (link == links.end() || (raw.size() != 4 && raw.size() != 16)) return;
-                        link->second.addresses.push_back({IpAddress{raw}, about.ifa_prefixlen});
-                      });
+  return netlink::query({RTM_GETADDR, netlink::bytes_of(ifaddrmsg{})},
+                        [&links](const Attribute& header, const std::vector<Attribute>& rest) {
+                          const auto about = header.as<ifaddrmsg>();
+                          const auto link = links.find(about.ifa_index);
+                          // On a point-to-point link IFA_ADDRESS is the other end's.
+                          Bytes raw = find(rest, IFA_LOCAL).data;
+                          if (raw.empty()) raw = find(rest, IFA_ADDRESS).data;
+                          if (link == links.end() || (raw.size() != 4 && raw.size() != 16)) return;
+                          link->second.addresses.push_back({IpAddress{raw}, about.ifa_prefixlen});
+                        });
 }
 
 }  // namespace

@@ -13,7 +13,7 @@ std::optional<TableUse> neighbour_table(int family) {
   std::optional<TableUse> table;
   ndtmsg header{};
   header.ndtm_family = static_cast<std::uint8_t>(family);
-  netlink::ask(
+  netlink::query(
       {RTM_GETNEIGHTBL, netlink::bytes_of(header)},
       [&table](const Attribute& /*header*/, const std::vector<Attribute>& rest) {
         // The table's own message is followed by one for each interface.
@@ -26,11 +26,11 @@ std::optional<TableUse> neighbour_table(int family) {
 
 bool neighbour_answers(const IpAddress& address) {
   bool answers = false;
-  netlink::ask({RTM_GETNEIGH, netlink::bytes_of(ndmsg{})},
-               [&](const Attribute& header, const std::vector<Attribute>& rest) {
-                 answers |= IpAddress{find(rest, NDA_DST).data} == address &&
-                            (header.as<ndmsg>().ndm_state & NUD_REACHABLE) != 0;
-               });
+  netlink::query({RTM_GETNEIGH, netlink::bytes_of(ndmsg{})},
+                 [&](const Attribute& header, const std::vector<Attribute>& rest) {
+                   answers |= IpAddress{find(rest, NDA_DST).data} == address &&
+                              (header.as<ndmsg>().ndm_state & NUD_REACHABLE) != 0;
+                 });
   return answers;
 }
 

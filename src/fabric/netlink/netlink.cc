@@ -51,20 +51,20 @@ Attribute find(const std::vector<Attribute>& attributes, std::uint16_t type) noe
   return {};
 }
 
-int ask(const Question& question, const OnReply& on_reply) {
+int query(const Request& request, const OnReply& on_reply) {
   const Owned<mnl_socket*, mnl_socket_close> socket{mnl_socket_open2(NETLINK_ROUTE, SOCK_CLOEXEC)};
   if (!socket || mnl_socket_bind(socket.get(), 0, MNL_SOCKET_AUTOPID) < 0) return errno;
   std::vector<std::byte> buffer(std::size_t{64} << 10);
-  nlmsghdr* const request = mnl_nlmsg_put_header(buffer.data());
-  request->nlmsg_type = question.type;
-  request->nlmsg_flags = NLM_F_REQUEST | (question.name.empty() ? NLM_F_DUMP : NLM_F_ACK);
-  copy_bytes(static_cast<std::byte*>(mnl_nlmsg_put_extra_header(request, question.header.size())),
-             question.header);
-  if (!question.name.empty()) {
-    mnl_attr_put_strz(request, question.name_attribute, question.name.c_str());
+  nlmsghdr* const message = mnl_nlmsg_put_header(buffer.data());
+  message->nlmsg_type = request.type;
+  message->nlmsg_flags = NLM_F_REQUEST | (request.keys.empty() ? NLM_F_DUMP : NLM_F_ACK);
+  copy_bytes(static_cast<std::byte*>(mnl_nlmsg_put_extra_header(message, request.header.size())),
+             request.header);
+  for (const Attribute& key : request.keys) {
+    mnl_attr_put(message, key.type, key.data.size(), key.data.data());
   }
-  if (mnl_socket_sendto(socket.get(), request, request->nlmsg_len) < 0) return errno;
-  Replies replies{question.header.size(), on_reply};
+  if (mnl_socket_sendto(socket.get(), message, message->nlmsg_len) < 0) return errno;
+  Replies replies{request.header.size(), on_reply};
   for (int state = MNL_CB_OK; state != MNL_CB_STOP;) {
     const ssize_t size = mnl_socket_recvfrom(socket.get(), buffer.data(), buffer.size());
     if (size < 0) return errno;
@@ -72,6 +72,14 @@ int ask(const Question& question, const OnReply& on_reply) {
     if (state == MNL_CB_ERROR) return errno;
   }
   return 0;
+}
+
+int retry_interrupted(const std::function<int()>& dump) {
+  // A host that starts many containers changes its interfaces often, and a job must still start.
+  constexpr int kMostAttempts = 100;
+  int error = EINTR;
+  for (int attempt = 0; attempt < kMostAttempts && error == EINTR; ++attempt) error = dump();
+  return error;
 }
 
 }  // namespace roceway::fabric::netlink

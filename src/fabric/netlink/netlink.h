@@ -30,18 +30,22 @@ struct Attribute {
 // An empty one if there is none.
 [[nodiscard]] Attribute find(const std::vector<Attribute>& attributes, std::uint16_t type) noexcept;
 
-struct Question {
+struct Request {
   std::uint16_t type = 0;
-  Bytes header;  // The structure that goes with `type`. Each reply starts with one too.
-  // With a name, it is about one object. Without, it is about all.
-  std::uint16_t name_attribute = 0;
-  std::string name{};
+  Bytes
+      header;  // The structure that goes with `type`. Each reply starts with such a structure too.
+  // These attributes select one object. A request without any asks for a dump of all objects.
+  std::vector<Attribute> keys{};
 };
 
 using OnReply = std::function<void(const Attribute& header, const std::vector<Attribute>& rest)>;
 
-// Returns 0, or the errno of the refusal.
-int ask(const Question& question, const OnReply& on_reply);
+// Sends `request`, and calls `on_reply` for each reply. Returns 0, or the errno of the failure.
+int query(const Request& request, const OnReply& on_reply);
+
+// A dump fails with EINTR when an object comes or goes meanwhile. Calls `dump`, which returns an
+// errno, until it gets through, and returns the last result.
+int retry_interrupted(const std::function<int()>& dump);
 
 template <typename Header>
 [[nodiscard]] Bytes bytes_of(const Header& header) noexcept {

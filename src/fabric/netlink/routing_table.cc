@@ -3,7 +3,6 @@
 #include <linux/rtnetlink.h>
 
 #include <algorithm>
-#include <cerrno>
 
 #include "fabric/netlink/netlink.h"
 
@@ -44,15 +43,30 @@ void add_next_hops(const rtmsg& route, const std::vector<Attribute>& attributes,
 
 std::vector<NextHop> list_next_hops() {
   std::vector<NextHop> hops;
-  // A dump is cut short, with EINTR, when a route comes or goes meanwhile.
-  for (int attempt = 0, error = EINTR; attempt < 20 && error == EINTR; ++attempt) {
+  netlink::retry_interrupted([&hops] {
     hops.clear();
-    error = netlink::ask({RTM_GETROUTE, netlink::bytes_of(rtmsg{})},
-                         [&hops](const Attribute& header, const std::vector<Attribute>& rest) {
-                           add_next_hops(header.as<rtmsg>(), rest, hops);
-                         });
-  }
+    return netlink::query({RTM_GETROUTE, netlink::bytes_of(rtmsg{})},
+                          [&hops](const Attribute& header, const std::vector<Attribute>& rest) {
+                            add_next_hops(header.as<rtmsg>(), rest, hops);
+                          });
+  });
   return hops;
+}
+
+std::optional<unsigned> outgoing_interface(const IpAddress& source, const IpAddress& remote) {
+  if (source.is_v4() != remote.is_v4()) return std::nullopt;
+  rtmsg route{};
+  route.rtm_family = remote.is_v4() ? AF_INET : AF_INET6;
+  route.rtm_dst_len = route.rtm_src_len = static_cast<std::uint8_t>(8 * remote.bytes().size());
+  const Attribute from{RTA_SRC, source.bytes()};
+  const Attribute to{RTA_DST, remote.bytes()};
+  std::optional<unsigned> interface;
+  netlink::query({RTM_GETROUTE, netlink::bytes_of(route), {from, to}},
+                 [&interface](const Attribute& /*header*/, const std::vector<Attribute>& rest) {
+                   const Attribute index = find(rest, RTA_OIF);
+                   if (!index.data.empty()) interface = index.as<std::uint32_t>();
+                 });
+  return interface;
 }
 
 std::vector<NextHop> next_hops_from(const IpAddress& address, std::span<const NextHop> all) {

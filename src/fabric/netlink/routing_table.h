@@ -23,6 +23,11 @@ struct NextHop {
 // Of all tables. Empty if the kernel does not tell.
 [[nodiscard]] std::vector<NextHop> list_next_hops();
 
+// The index of the interface by which the kernel sends from `source` to `remote`, if it has a
+// route.
+[[nodiscard]] std::optional<unsigned> outgoing_interface(const IpAddress& source,
+                                                         const IpAddress& remote);
+
 // Those by which packets from `address` leave, where it is on an interface that has no cable: the
 // hops of the routes that prefer it as their source, or else all that have a gateway.
 [[nodiscard]] std::vector<NextHop> next_hops_from(const IpAddress& address,
