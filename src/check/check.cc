@@ -33,7 +33,7 @@ RailInfo describe_rail(const fabric::Survey& survey, const fabric::Rail& rail, c
   const fabric::Interface* const link = survey.link_of(rail);
   if (link == nullptr) return info;
   info.mtu = link->mtu;
-  info.megabits = link->megabits.value_or(0);
+  info.megabits = fabric::speed_of(survey.links(), *link).value_or(0);
   if (const auto dcb = fabric::read_dcb(link->port)) {
     info.pfc = dcb->pfc;
     const auto priority = dcb->priority(host.dscp);

@@ -1,11 +1,14 @@
 src_libstack_la_SOURCES += \
+  src/fabric/ethtool.cc \
   src/fabric/rail.cc \
+  src/fabric/rail_selection.cc \
   src/fabric/shortlist.cc \
   src/fabric/system_host.cc \
   src/fabric/tcp_table.cc \
   src/fabric/liveness/tcp_prober.cc \
   src/fabric/netlink/dcb.cc \
   src/fabric/netlink/link_monitor.cc \
+  src/fabric/netlink/links.cc \
   src/fabric/netlink/netlink.cc \
   src/fabric/netlink/routing_table.cc \
   src/fabric/nic/nic_choice.cc \
@@ -14,7 +17,6 @@ src_libstack_la_SOURCES += \
   src/fabric/nic/traffic_class.cc
 
 src_liboperator_la_SOURCES += \
-  src/fabric/netlink/links.cc \
   src/fabric/netlink/neighbours.cc \
   src/fabric/survey/host_limits.cc \
   src/fabric/survey/host_survey.cc \

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/ip_address.h"
+#include "fabric/netlink/links.h"
 
 namespace roceway::fabric {
 
@@ -43,31 +44,17 @@ struct Rail {
   }
 };
 
-// Every address of every interface that is up. One on an interface with no cable, such as lo, has
-// the MTU and the speed of its routes. Throws Error.
-[[nodiscard]] std::vector<Rail> list_rails();
-// More than one for a bond that balances its load, or for a VLAN on such a bond.
-[[nodiscard]] std::uint8_t count_active_ports(const Rail& rail);
+// A rail for every address of every running interface, those of IPv4 first. A rail on an interface
+// with no cable, such as lo, has the MTU and the speed of its routes.
+[[nodiscard]] std::vector<Rail> list_rails(Links links);
+// How many ports carry the rail's traffic: more than one on a bond that balances its load, or on a
+// VLAN of such a bond.
+[[nodiscard]] std::uint8_t count_active_ports(Links links, const Rail& rail);
 // Sets Rail::shares_subnet.
 void mark_shared_subnets(std::span<Rail> rails) noexcept;
 // The Ethernet interfaces that have none of `all` rails but may later, as they are down or have no
 // address.
-[[nodiscard]] std::vector<std::string> list_dormant_interfaces(std::span<const Rail> all);
-
-// Whether `wanted`, a list as for select_rails(), takes `rail`.
-[[nodiscard]] bool is_wanted(const Rail& rail, std::span<const std::string> wanted,
-                             bool loopback_too = false);
-
-// Those of `all` that `wanted` names, by interface name, shell pattern or subnet, the most
-// promising first, as many as peers can be told of. An entry that starts with ^ or ! leaves out
-// what it names. With none named, loopback is taken only where there is nothing else. Throws Error
-// if nothing is left.
-[[nodiscard]] std::vector<Rail> select_rails(std::span<const Rail> all,
-                                             std::span<const std::string> wanted);
-
-// A warning about the entries of `wanted` that ask for a rail and match none of `all`. Empty if
-// there are none, or if no rail is left, which select_rails() refuses.
-[[nodiscard]] std::string describe_missing_rails(std::span<const Rail> all,
-                                                 std::span<const std::string> wanted);
+[[nodiscard]] std::vector<std::string> list_dormant_interfaces(Links links,
+                                                               std::span<const Rail> all);
 
 }  // namespace roceway::fabric

@@ -9,6 +9,7 @@
 #include "fabric/liveness/tcp_prober.h"
 #include "fabric/netlink/routing_table.h"
 #include "fabric/nic/traffic_class.h"
+#include "fabric/rail_selection.h"
 #include "wire/packet.h"
 
 namespace roceway::fabric {
@@ -24,14 +25,15 @@ constexpr Duration kRoutesExpected = 2min;
 
 SystemHost::SystemHost(const Settings& settings) : settings_{settings}, name_{host_name()} {
   monitor_.emplace();  // First, so that no link comes up unseen.
-  const std::vector<Rail> all = list_rails();
+  const std::vector<Interface> links = list_links();
+  const std::vector<Rail> all = list_rails(links);
   rails_ = select_rails(all, settings.rails);
   rails_.reserve(kMostRails);
   const auto is_awaited = [&](const std::string& interface) {
     return is_wanted({.interface = interface, .address = {}}, settings.rails);
   };
   // A socket that is bound to one address sends more cheaply.
-  if (rails_.size() == 1 && std::ranges::none_of(list_dormant_interfaces(all), is_awaited)) {
+  if (rails_.size() == 1 && std::ranges::none_of(list_dormant_interfaces(links, all), is_awaited)) {
     monitor_.reset();
   }
 }
@@ -57,7 +59,7 @@ bool SystemHost::add_new_rails() {
   const std::size_t before = rails_.size();
   const bool dual_stack =
       std::ranges::any_of(rails_, [](const Rail& rail) { return !rail.address.is_v4(); });
-  for (const Rail& rail : list_rails()) {
+  for (const Rail& rail : list_rails(list_links())) {
     // A new bridge is a container's, and a further address of a link adds no way out.
     const auto is_redundant = [&](const Rail& known) {
       return known.address == rail.address ||
@@ -75,7 +77,7 @@ bool SystemHost::add_new_rails() {
 
 void SystemHost::open_nics(Counters& counters, Log& log, std::size_t job_size) {
   if (!settings_.rails.empty()) {
-    const std::string missing = describe_missing_rails(list_rails(), settings_.rails);
+    const std::string missing = describe_missing_rails(list_rails(list_links()), settings_.rails);
     if (!missing.empty()) log.warn_job("rails", "on " + name_ + ", " + missing);
   }
   auto ports = settings_.nic != NicUse::kOff ? device::list_nics() : std::vector<device::NicPort>{};

@@ -5,6 +5,7 @@
 
 #include "endpoint/path/routes.h"
 #include "fabric/netlink/routing_table.h"
+#include "fabric/rail_selection.h"
 #include "fabric/shortlist.h"
 #include "fabric/tcp_table.h"
 #include "test/endpoint/node.h"

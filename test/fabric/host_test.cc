@@ -5,6 +5,7 @@
 #include <thread>
 
 #include "base/os/descriptor.h"
+#include "fabric/rail_selection.h"
 #include "fabric/system_host.h"
 #include "test/sim/support.h"
 

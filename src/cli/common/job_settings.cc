@@ -5,7 +5,7 @@
 #include "base/settings/near_misses.h"
 #include "base/settings/setting_values.h"
 #include "cli/common/environment.h"
-#include "fabric/rail.h"
+#include "fabric/rail_selection.h"
 
 namespace roceway::cli {
 
@@ -14,7 +14,8 @@ JobSettings job_settings() {
   JobSettings job{resolve_settings(given), {}};
   job.warnings = overruled_variables(job);
   for (const NearMiss& miss : find_near_misses(given)) job.warnings.push_back(miss.warning);
-  std::string missing = fabric::describe_missing_rails(fabric::list_rails(), job.settings.rails);
+  const std::vector<fabric::Rail> rails = fabric::list_rails(fabric::list_links());
+  std::string missing = fabric::describe_missing_rails(rails, job.settings.rails);
   if (!missing.empty()) job.warnings.push_back(std::move(missing));
   return job;
 }

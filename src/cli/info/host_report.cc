@@ -108,7 +108,7 @@ std::string describe_gids(const Survey& survey, const Rail& rail, Json& gids) {
 std::string describe_addresses(const Survey& survey, const Interface& link, bool used, Json& json) {
   std::string text;
   Json addresses = Json::array();
-  for (const auto& [ip, prefix] : link.addresses) {
+  for (const auto& [ip, prefix, label] : link.addresses) {
     const Rail* const rail = survey.rail_at(link, ip);
     const std::string reason = rail == nullptr ? survey.why_unused(link, &ip) : "";
     Json gids = Json::array();
@@ -132,6 +132,8 @@ std::string describe_rail(const Survey& survey, const Interface& link,
   const auto best = std::find_if(all.begin(), all.end(),
                                  [&](const Rail& rail) { return survey.link_of(rail) == &link; });
   const bool used = best != all.end();
+  const auto megabits = fabric::speed_of(survey.links(), link);
+  const auto numa_node = fabric::numa_node_of(link);
   const std::string reason = used ? "" : survey.why_unused(link);
   const std::string device = used && best->nic != 0 ? survey.port_of(*best).name() : "";
   const char* const provider = device.empty() ? "engine" : "verbs";
@@ -145,8 +147,8 @@ std::string describe_rail(const Survey& survey, const Interface& link,
                             {"vlan", link.vlan},
                             {"mtu", link.mtu},
                             {"roce_mtu", used ? best->mtu : Json{}},
-                            {"megabits_per_second", link.megabits},
-                            {"numa_node", link.numa_node}});
+                            {"megabits_per_second", megabits},
+                            {"numa_node", numa_node}});
   std::string text =
       "  " + printable(link.name) + (used ? ": used\n" : ": not used, as " + reason + '\n');
   const std::string addresses = describe_addresses(survey, link, used, json);
@@ -155,14 +157,14 @@ std::string describe_rail(const Survey& survey, const Interface& link,
   queues += describe_switch(link, switches, dcb ? dcb->pfc : 0, json);
   rails.push(json);
   if (!used) return text + addresses;
-  const auto gigabits = static_cast<double>(link.megabits.value_or(0)) / 1000;
+  const auto gigabits = static_cast<double>(megabits.value_or(0)) / 1000;
   return text +
          line("provider", provider + (device.empty() ? "" : ", " + device) + ", RoCE " + version) +
          addresses + line("MTU", to_string(link.mtu) + ", for RoCE " + to_string(best->mtu)) +
          line("VLAN", link.vlan ? to_string(*link.vlan) + " on " + link.port : "none") +
-         line("speed", link.megabits ? fixed(gigabits, *link.megabits % 1000 == 0 ? 0 : 2) + " Gb/s"
-                                     : "unknown") +
-         line("NUMA node", link.numa_node ? to_string(*link.numa_node) : "none") + queues;
+         line("speed",
+              megabits ? fixed(gigabits, *megabits % 1000 == 0 ? 0 : 2) + " Gb/s" : "unknown") +
+         line("NUMA node", numa_node ? to_string(*numa_node) : "none") + queues;
 }
 
 std::string describe_cache(const fabric::OpenNic& nic, Json& json) {

@@ -30,13 +30,13 @@ Snapshot Snapshot::take(bool containers) {
     for (const JobRail& rail : rails_of(job.ranks)) in_use.insert(fabric::link_name(rail.name));
   }
   std::vector<fabric::Interface> links = fabric::list_links();
-  std::stable_partition(links.begin(), links.end(), [](const auto& link) { return link.on_a_bus; });
+  std::ranges::stable_partition(links, fabric::is_on_a_bus);
   for (const fabric::Interface& link : links) {
     if (!link.running && in_use.contains(link.name)) mark_down(link.name, snapshot.jobs);
   }
   std::set<std::string> shown;
   for (const fabric::Interface& link : links) {
-    const bool wanted = in_use.contains(link.name) || (link.on_a_bus && link.enabled);
+    const bool wanted = in_use.contains(link.name) || (link.enabled && fabric::is_on_a_bus(link));
     if (!wanted || shown.size() == kMostInterfaces || !shown.insert(printable(link.name)).second) {
       continue;
     }

@@ -100,7 +100,8 @@ std::vector<OpenNic> open_nics(std::vector<Rail>& rails, std::vector<NicPort> po
                                const device::NicOptions& options) {
   std::vector<OpenNic> nics;
   if (options.settings.nic == NicUse::kOff) return nics;
-  auto [slower, unusable] = sort_out_nics(std::move(ports), rails, list_rails());
+  const std::vector<Interface> links = list_links();
+  auto [slower, unusable] = sort_out_nics(std::move(ports), rails, list_rails(links));
   const bool ample = device::has_ample_locked_memory();
   const auto open = [&](NicPort& port) {
     auto nic = try_to_open(port, options, nics.size() + 1);
@@ -132,7 +133,7 @@ std::vector<OpenNic> open_nics(std::vector<Rail>& rails, std::vector<NicPort> po
   }
   add_caches(nics, options);
   for (Rail& rail : rails) {
-    if (rail.nic != 0) rail.ports = count_active_ports(rail);
+    if (rail.nic != 0) rail.ports = count_active_ports(links, rail);
   }
   return nics;
 }

@@ -8,6 +8,7 @@
 #include "base/os/files.h"
 #include "fabric/nic/nic_choice.h"
 #include "fabric/nic/open_nics.h"
+#include "fabric/rail_selection.h"
 #include "wire/packet.h"
 
 namespace roceway::fabric {
@@ -50,7 +51,7 @@ Survey::Survey(const Settings& settings)
       links_{list_links()},
       ports_{device::list_nics()} {
   lenient_.nic = NicUse::kAuto;
-  const std::vector<Rail> all = list_rails();
+  const std::vector<Rail> all = list_rails(links_);
   try {
     rails_ = select_rails(all, settings.rails);
   } catch (const Error& error) {

@@ -1,16 +1,12 @@
 #include "fabric/survey/nic_counters.h"
 
 #include <fnmatch.h>
-#include <linux/ethtool.h>
-#include <linux/sockios.h>
-#include <net/if.h>
-#include <sys/ioctl.h>
 
 #include <algorithm>
 #include <functional>
 
-#include "base/os/descriptor.h"
 #include "base/os/files.h"
+#include "fabric/ethtool.h"
 
 namespace roceway::fabric {
 namespace {
@@ -43,33 +39,6 @@ bool matches(std::span<const char* const> patterns, const std::string& name) noe
   return std::any_of(patterns.begin(), patterns.end(), [&name](const char* pattern) {
     return fnmatch(pattern, name.c_str(), 0) == 0;
   });
-}
-
-void read_driver_counters(const std::string& interface, const Found& found) {
-  const Descriptor any{socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0)};
-  const auto ask = [&](void* command) {
-    ifreq request{};
-    interface.copy(request.ifr_name, IFNAMSIZ - 1);
-    request.ifr_data = static_cast<char*>(command);
-    return ioctl(any.get(), SIOCETHTOOL, &request) == 0;
-  };
-  ethtool_drvinfo driver{};
-  driver.cmd = ETHTOOL_GDRVINFO;
-  if (!ask(&driver) || driver.n_stats == 0) return;
-  // The kernel writes as many as there are by then, and their number grows with the queues.
-  const std::size_t room = 4 * std::size_t{driver.n_stats} + 4096;
-  std::vector<std::uint64_t> name_space(2 + room * ETH_GSTRING_LEN / 8);
-  std::vector<std::uint64_t> value_space(1 + room);
-  auto* const names = reinterpret_cast<ethtool_gstrings*>(name_space.data());
-  auto* const values = reinterpret_cast<ethtool_stats*>(value_space.data());
-  names->cmd = ETHTOOL_GSTRINGS;
-  names->string_set = ETH_SS_STATS;
-  values->cmd = ETHTOOL_GSTATS;
-  if (!ask(names) || !ask(values) || names->len != values->n_stats) return;
-  for (std::size_t i = 0; i < names->len; ++i) {
-    const char* const name = reinterpret_cast<const char*>(names + 1) + i * ETH_GSTRING_LEN;
-    found({name, strnlen(name, ETH_GSTRING_LEN)}, value_space[1 + i]);
-  }
 }
 
 void read_rdma_counters(const std::string& interface, const std::string& folder,
@@ -108,7 +77,7 @@ std::vector<NicCounter> read_nic_counters(const Interface& link, const std::stri
   found("rx_missed_errors", link.rx_missed);
   found("rx_errors", link.rx_errors);
   found("tx_dropped", link.tx_dropped);
-  read_driver_counters(link.name, found);
+  for (const auto& [name, value] : read_driver_counters(link.name)) found(name, value);
   read_rdma_counters(link.name, rdma_folder, found);
   return counters;
 }
