@@ -70,7 +70,7 @@ void warn_of_missed(std::span<const NicPort> unusable, std::span<const NicPort> 
                                          missed);
 }
 
-void add_caches(std::vector<OpenNic>& nics, const device::NicOptions& options) {
+void add_caches(std::span<OpenNic> nics, const device::NicOptions& options) {
   const std::size_t capacity = cache_capacity(options.settings.registration_cache,
                                               device::raise_locked_memory_limit(), nics.size());
   try {
@@ -94,6 +94,15 @@ void add_caches(std::vector<OpenNic>& nics, const device::NicOptions& options) {
 std::size_t cache_capacity(std::size_t setting, std::optional<std::size_t> locked_memory_limit,
                            std::size_t nics) noexcept {
   return std::min(setting, locked_memory_limit.value_or(SIZE_MAX) / 4 / nics);
+}
+
+std::optional<OpenNic> open_single_nic(NicPort& port, const device::NicOptions& options) {
+  const bool ample = device::has_ample_locked_memory();
+  auto nic = try_to_open(port, options, 1);
+  if (!nic) return std::nullopt;
+  OpenNic open{std::move(nic), nullptr, {}, ample};
+  add_caches({&open, 1}, options);
+  return open;
 }
 
 std::vector<OpenNic> open_nics(std::vector<Rail>& rails, std::vector<NicPort> ports,

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "device/nic.h"
@@ -14,6 +15,10 @@ namespace roceway::fabric {
 [[nodiscard]] std::vector<OpenNic> open_nics(std::vector<Rail>& rails,
                                              std::vector<device::NicPort> ports,
                                              const device::NicOptions& options);
+
+// Opens `port` as a rank would that has no other NIC. If that fails, it sets the port's problem.
+[[nodiscard]] std::optional<OpenNic> open_single_nic(device::NicPort& port,
+                                                     const device::NicOptions& options);
 
 // What the registration cache of each of so many NICs may keep.
 [[nodiscard]] std::size_t cache_capacity(std::size_t setting,

@@ -45,12 +45,7 @@ std::optional<Limit> assess_arp(std::span<const Rail> rails) {
 }  // namespace
 
 Survey::Survey(const Settings& settings)
-    : Log{LogLevel::kWarning},
-      settings_{settings},
-      lenient_{settings},
-      links_{list_links()},
-      ports_{device::list_nics()} {
-  lenient_.nic = NicUse::kAuto;
+    : settings_{settings}, links_{list_links()}, ports_{device::list_nics()} {
   const std::vector<Rail> all = list_rails(links_);
   try {
     rails_ = select_rails(all, settings.rails);
@@ -77,30 +72,19 @@ void Survey::try_port(std::size_t index, std::span<const Rail> all) {
     return;
   }
   const auto number = static_cast<std::uint8_t>(nics_.size() + 1);
-  std::vector<Rail> with_it = rails_;
-  attach_nic(with_it, port, number);
-  std::vector<Rail> its_own;
-  std::copy_if(with_it.begin(), with_it.end(), std::back_inserter(its_own),
-               [number](const Rail& rail) { return rail.nic == number; });
-  if (its_own.empty()) {
+  std::vector<Rail> attached = rails_;
+  attach_nic(attached, port, number);
+  if (std::ranges::count(attached, number, &Rail::nic) == 0) {
     port.problem = sorted.usable.empty() ? "the setting rails (ROCEWAY_RAILS) leaves it out"
                                          : "another device serves its addresses";
     return;
   }
-  for (Rail& rail : its_own) rail.nic = 0;
-  std::vector<OpenNic> opened =
-      open_nics(its_own, {port}, {lenient_, counters_, *this, random_, traffic_class_.value});
-  if (opened.empty()) {
-    // The warning ends with the cause of the port that was tried last.
-    const std::string label = port.name() + ": ";
-    const std::size_t cause = warning_.rfind(label);
-    port.problem = warning_.substr(cause == std::string::npos ? 0 : cause + label.size());
-    if (port.problem.ends_with('\n')) port.problem.pop_back();
-    return;
-  }
-  nics_.push_back(std::move(opened.front()));
+  std::optional<OpenNic> opened =
+      open_single_nic(port, {settings_, counters_, log_, random_, traffic_class_.value});
+  if (!opened) return;
+  nics_.push_back(*std::move(opened));
   port_of_nic_.push_back(index);
-  rails_ = std::move(with_it);
+  rails_ = std::move(attached);
 }
 
 const Interface* Survey::link_of(const Rail& rail) const {

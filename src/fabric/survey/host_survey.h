@@ -12,7 +12,7 @@
 namespace roceway::fabric {
 
 // A rank opens only the NICs near it. This opens every one that some rank might, in the same way.
-class Survey final : private Log {
+class Survey {
  public:
   // Borrows `settings`. Throws Error only if the interfaces cannot be listed.
   explicit Survey(const Settings& settings);
@@ -44,15 +44,22 @@ class Survey final : private Log {
   [[nodiscard]] std::vector<Limit> limits(std::uint64_t hosts) const;
 
  private:
-  void write(const std::string& line) override { warning_ = line; }
+  // A survey reports through each port's `problem`, and prints nothing.
+  class SilentLog final : public Log {
+   public:
+    SilentLog() noexcept : Log{LogLevel::kError} {}
+
+   private:
+    void write(const std::string& /*line*/) override {}
+  };
+
   void try_port(std::size_t index, std::span<const Rail> all);
 
   const Settings& settings_;
-  Settings lenient_;
+  SilentLog log_;
   Counters counters_;
   SystemRandom random_;
   std::string problem_;
-  std::string warning_;
   std::vector<Interface> links_;
   std::vector<Rail> rails_;
   std::vector<device::NicPort> ports_;
