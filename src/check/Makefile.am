@@ -1,4 +1,5 @@
 src_liboperator_la_SOURCES += \
+  src/check/archive.cc \
   src/check/check.cc \
   src/check/endpoint.cc \
   src/check/measure.cc \

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <set>
 
+#include "base/error.h"
 #include "check/archive.h"
 #include "check/endpoint.h"
 #include "check/probe/probe.h"
@@ -183,6 +184,42 @@ TEST(CheckCodec, RefusesAnotherVersionByNameAndEveryTruncation) {
     ADD_FAILURE();
   } catch (const Error& error) {
     EXPECT_TRUE(std::string{error.what()}.starts_with("n1 runs version 9 of the check"));
+  }
+}
+
+TEST(CheckCodec, KeepsResultsAndNamesThatAreNotUtf8) {
+  HostResults sent{healthy(2).measurements, {*IpAddress::parse("fd00::1")}};
+  sent.measurements[1].flows.working_routers = {"\xff"};
+  const auto got = load<HostResults>(save(sent), "n1");
+  EXPECT_TRUE(got.heard == sent.heard);
+  EXPECT_TRUE(got.measurements.at(1).path == sent.measurements[1].path);
+  EXPECT_EQ(got.measurements[1].latency, 5e-6);
+  EXPECT_EQ(got.measurements[1].bandwidth, 2e9);
+  EXPECT_EQ(got.measurements[1].flows.working_routers.at(0), "\xff");
+}
+
+std::string refusal_of_plan(const std::vector<std::uint8_t>& cbor) {
+  std::vector<std::byte> bytes = save(Plan{});
+  bytes.resize(sizeof kCheckVersion);
+  for (const std::uint8_t byte : cbor) bytes.push_back(std::byte{byte});
+  try {
+    static_cast<void>(load<Plan>(bytes, "n1"));
+    return "";
+  } catch (const Error& error) {
+    return error.what();
+  }
+}
+
+TEST(CheckCodec, RefusesWrongTypesRangesAndDepthsAsDamage) {
+  const std::string damaged = "what n1 published through PMIx is damaged";
+  EXPECT_EQ(refusal_of_plan({0x83, 2, 0x80, 0x80}), "");
+  EXPECT_EQ(refusal_of_plan({0x83, 2, 0x80, 0x80, 0}), damaged) << "a byte too many";
+  EXPECT_EQ(refusal_of_plan({0x82, 2, 0x80}), damaged) << "a field too few";
+  EXPECT_EQ(refusal_of_plan({0x83, 0xf5, 0x80, 0x80}), damaged) << "true for a number";
+  EXPECT_EQ(refusal_of_plan({0x83, 2, 7, 0x80}), damaged) << "a number for a list";
+  EXPECT_EQ(refusal_of_plan({0x83, 0x1b, 0, 0, 0, 1, 0, 0, 0, 0, 0x80, 0x80}), damaged) << "2^32";
+  for (const std::uint8_t opening : {0x81, 0x9f, 0x5f, 0x7f}) {
+    EXPECT_EQ(refusal_of_plan(std::vector<std::uint8_t>(1'000'000, opening)), damaged);
   }
 }
 

@@ -5,6 +5,7 @@
 #include <cstdio>
 #include <string_view>
 
+#include "base/error.h"
 #include "check/archive.h"
 #include "check/probe/probe.h"
 #include "check/results.h"
