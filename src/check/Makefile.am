@@ -2,6 +2,7 @@ src_liboperator_la_SOURCES += \
   src/check/archive.cc \
   src/check/check.cc \
   src/check/endpoint.cc \
+  src/check/local_host.cc \
   src/check/measure.cc \
   src/check/message_sink.cc \
   src/check/pmix_job.cc \

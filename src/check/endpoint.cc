@@ -12,8 +12,11 @@
 namespace roceway::check {
 namespace {
 
-// Longer than a round trip, so that no wake-up is in the latency.
+// The endpoint spins for longer than a round trip, so that the latency includes no wake-up.
 constexpr Duration kSpinTime = 100us;
+// Bounds a sleep whose wakeups have no deadline.
+constexpr Duration kLongestSleep = 1s;
+// While the devices are busy, the probe sockets are polled only once in so many passes.
 constexpr unsigned kPassesPerSocketPoll = 64;
 
 }  // namespace
@@ -120,7 +123,7 @@ void Endpoint::serve(const Wakeups& wakeups) {
   Wakeups all = wakeups;
   for (const pollfd& socket : sockets_.descriptors) all.descriptors.push_back(socket);
   for (Provider& provider : providers_) provider.device->add_wakeups(all);
-  wait_for(all);
+  wait_for(std::move(all));
 }
 
 bool Endpoint::poll_devices() {
@@ -132,7 +135,11 @@ bool Endpoint::poll_devices() {
       moved = true;
       const bool is_receive = completion.kind >= device::WorkKind::kReceive &&
                               completion.kind < device::WorkKind::kFailure;
-      is_receive ? provider.sink->on_receive(completion) : completions.push_back(completion);
+      if (is_receive) {
+        provider.sink->on_receive(completion);
+      } else {
+        completions_.push_back(completion);
+      }
     }
   }
   return moved || counters_.packets_received.value() != packets;
@@ -146,54 +153,37 @@ bool Endpoint::poll_sockets() {
   for (std::size_t flow = 0; flow < flow_sockets_.size(); ++flow) {
     if (sockets_.descriptors[rails_.size() + flow].revents == 0) continue;
     while (const auto arrival = flow_sockets_[flow].receive()) {
-      if (arrival->probe.kind == Probe::Kind::kAnswer) answers.push_back(arrival->probe);
+      if (arrival->probe.kind == Probe::Kind::kAnswer) answers_.push_back(arrival->probe);
     }
   }
   return true;
 }
 
 void Endpoint::answer(std::size_t rail, const ProbeSocket::Arrival& arrival) {
-  Probe probe = arrival.probe;
+  const Probe& probe = arrival.probe;
   if (probe.token != token_ || probe.kind == Probe::Kind::kAnswer) return;
-  if (std::find(heard_.begin(), heard_.end(), arrival.source.ip) == heard_.end()) {
-    heard_.push_back(arrival.source.ip);
-  }
+  if (std::ranges::count(heard_, arrival.source.ip) == 0) heard_.push_back(arrival.source.ip);
+  std::optional<Probe> reply;
   if (probe.kind == Probe::Kind::kConnect) {
     if (acceptance_.batch != probe.batch) accept(rail, arrival);
     acceptance_.number = probe.number;
-    return rails_[rail].answer_socket.send(acceptance_, arrival.source);
+    reply = acceptance_;
+  } else if (probe.kind == Probe::Kind::kMessageCount) {
+    reply = count_messages(probe);
+  } else {
+    reply = counter_.on_probe(probe, arrival.traffic_class);
   }
-  if (probe.kind == Probe::Kind::kMessageCount) {
-    if (probe.batch != acceptance_.batch || sink_ == nullptr) return;
-    sink_->expect_datagrams_from(probe.queue_pair.qpn);
-    probe.kind = Probe::Kind::kAnswer;
-    probe.queue_pair.qpn = sink_->datagrams() != nullptr ? sink_->datagrams()->qpn() : Qpn{};
-    probe.count = sink_->sends();
-    probe.address = sink_->largest_datagram();
-    return rails_[rail].answer_socket.send(probe, arrival.source);
-  }
-  if (probe.kind == Probe::Kind::kEcho) {
-    if (std::exchange(echo_batch_, probe.batch) != probe.batch) echoes_ = 0;
-    probe.address = echoes_ |= std::uint64_t{1} << probe.number;
-    probe.kind = Probe::Kind::kAnswer;
-    return rails_[rail].answer_socket.send(probe, arrival.source);
-  }
-  // A batch starts with the question number 0, which is answered before any fill goes out. So a
-  // straggler of an earlier batch counts for nothing.
-  if (probe.kind == Probe::Kind::kCount && probe.number == 0 && probe.batch != batch_ &&
-      probe.batch != earlier_batch_) {
-    earlier_batch_ = std::exchange(batch_, probe.batch);
-    fills_.reset();
-  }
-  if (probe.batch != batch_) return;
-  if (probe.kind == Probe::Kind::kFill) {
-    fills_.set(probe.number);
-    return;
-  }
+  if (reply) rails_[rail].answer_socket.send(*reply, arrival.source);
+}
+
+std::optional<Probe> Endpoint::count_messages(Probe probe) {
+  if (probe.batch != acceptance_.batch || sink_ == nullptr) return std::nullopt;
+  sink_->expect_datagrams_from(probe.queue_pair.qpn);
   probe.kind = Probe::Kind::kAnswer;
-  probe.count = static_cast<std::uint32_t>(fills_.count());
-  probe.traffic_class = arrival.traffic_class;
-  rails_[rail].answer_socket.send(probe, arrival.source);
+  probe.queue_pair.qpn = sink_->datagrams() != nullptr ? sink_->datagrams()->qpn() : Qpn{};
+  probe.count = sink_->sends();
+  probe.address = sink_->largest_datagram();
+  return probe;
 }
 
 void Endpoint::accept(std::size_t rail, const ProbeSocket::Arrival& arrival) {
@@ -230,9 +220,9 @@ device::RcParameters Endpoint::connection_to(std::size_t rail, const IpAddress& 
   return parameters;
 }
 
-void wait_for(Wakeups& wakeups) noexcept {
+void wait_for(Wakeups wakeups) noexcept {
   const Instant now = std::chrono::steady_clock::now();
-  const Duration left = std::clamp(wakeups.deadline, now, now + 1s) - now;
+  const Duration left = std::clamp(wakeups.deadline, now, now + kLongestSleep) - now;
   const timespec limit = to_timespec(left);
   ppoll(wakeups.descriptors.data(), wakeups.descriptors.size(), &limit, nullptr);
 }

@@ -1,8 +1,8 @@
 // One host's part in a check: its ports and devices, and its answers to the other hosts.
 #pragma once
 
-#include <bitset>
 #include <memory>
+#include <utility>
 
 #include "check/message_sink.h"
 #include "check/probe/probe_socket.h"
@@ -58,9 +58,13 @@ class Endpoint {
   // `probe` has the remote end's queue pair and port.
   [[nodiscard]] device::RcParameters connection_to(std::size_t rail, const IpAddress& remote,
                                                    const Probe& probe) const noexcept;
-  // What serve() has collected. The measuring side empties them.
-  std::vector<Probe> answers;
-  std::vector<device::Completion> completions;
+  // The answers to this host's probes that serve() has received since the last call.
+  [[nodiscard]] std::vector<Probe> take_answers() noexcept { return std::exchange(answers_, {}); }
+  // The completions of this host's own requests that serve() has polled since they were cleared.
+  [[nodiscard]] std::span<const device::Completion> completions() const noexcept {
+    return completions_;
+  }
+  void clear_completions() noexcept { completions_.clear(); }
 
  private:
   struct SystemClock final : Clock {
@@ -78,6 +82,7 @@ class Endpoint {
   [[nodiscard]] bool poll_sockets();
   [[nodiscard]] bool poll_devices();
   void answer(std::size_t rail, const ProbeSocket::Arrival& arrival);
+  [[nodiscard]] std::optional<Probe> count_messages(Probe probe);
   void accept(std::size_t rail, const ProbeSocket::Arrival& arrival);
 
   const fabric::Survey& survey_;
@@ -97,20 +102,18 @@ class Endpoint {
   Instant last_event_{};
   unsigned passes_ = 0;
   bool devices_are_busy_ = false;
+  std::vector<Probe> answers_;
+  std::vector<device::Completion> completions_;
 
   // One host at a time measures this one.
   std::vector<IpAddress> heard_;
-  std::uint32_t batch_ = 0;
-  std::uint32_t earlier_batch_ = 0;
-  std::bitset<Probe::kMostFills> fills_;
-  std::uint32_t echo_batch_ = 0;
-  std::uint64_t echoes_ = 0;  // A bit for each flow.
+  ProbeCounter counter_;
   std::unique_ptr<device::RcQueuePair> accepted_;
   MessageSink* sink_ = nullptr;  // Of its device.
   Probe acceptance_;             // Kept for a request that is repeated.
 };
 
-// Blocks until one of them, or for a second.
-void wait_for(Wakeups& wakeups) noexcept;
+// Blocks until one of `wakeups`, or for a second.
+void wait_for(Wakeups wakeups) noexcept;
 
 }  // namespace roceway::check

@@ -51,7 +51,7 @@ class Transfer {
     remote_.roce_v1 = request.roce_v1;
     connection_ = endpoint.connection_to(path.from_rail, remote.address, remote_);
     queue_pair_->connect(connection_);
-    endpoint.completions.clear();
+    endpoint.clear_completions();
   }
 
   void time_reads(Measurement& result, std::size_t count, Duration limit) {
@@ -168,7 +168,7 @@ class Transfer {
     for (bool any = false; !any;) {
       if (endpoint_.now() >= limit.deadline) throw Error{silence};
       endpoint_.serve(limit);
-      for (const device::Completion& completion : endpoint_.completions) {
+      for (const device::Completion& completion : endpoint_.completions()) {
         const bool of_messages = completion.kind >= WorkKind::kFailure && completion.qpn == own;
         if (completion.context != this && !of_messages) continue;
         if (completion.outcome == device::CompletionStatus::kRetryExceeded) throw Error{silence};
@@ -177,7 +177,7 @@ class Transfer {
         open_ -= of_messages ? completion.length : 1;
         any = true;
       }
-      endpoint_.completions.clear();
+      endpoint_.clear_completions();
     }
   }
 

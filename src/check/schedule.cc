@@ -4,6 +4,15 @@
 #include <utility>
 
 namespace roceway::check {
+namespace {
+
+std::uint32_t most_rails_of(const Fabric& fabric) noexcept {
+  std::size_t most = 0;
+  for (const HostInfo& host : fabric.hosts) most = std::max(most, host.rails.size());
+  return static_cast<std::uint32_t>(most);
+}
+
+}  // namespace
 
 std::optional<std::uint32_t> target_in(std::uint32_t turn, std::uint32_t host,
                                        std::uint32_t hosts) noexcept {
@@ -33,9 +42,14 @@ std::vector<std::uint32_t> choose_turns(std::uint32_t hosts, std::optional<std::
   return turns;
 }
 
+Plan first_plan(const Fabric& fabric, std::optional<std::uint32_t> rounds) {
+  const auto hosts = static_cast<std::uint32_t>(fabric.hosts.size());
+  return {most_rails_of(fabric), choose_turns(hosts, rounds), {}};
+}
+
 Plan plan_for(const Fabric& fabric, std::vector<Path> paths) {
   const auto hosts = static_cast<std::uint32_t>(fabric.hosts.size());
-  Plan plan;
+  Plan plan{most_rails_of(fabric), {}, {}};
   for (const std::uint32_t turn : fabric.turns) {
     const auto is_due = [&](const Path& path) {
       return target_in(turn, path.from, hosts) == path.to;

@@ -25,7 +25,9 @@ constexpr std::uint32_t rounds_for(std::uint32_t hosts) noexcept {
 [[nodiscard]] std::vector<std::uint32_t> choose_turns(std::uint32_t hosts,
                                                       std::optional<std::uint32_t> rounds);
 
-// To measure `paths` again, each in the turn that it had.
+// The plan of the first pass, which measures every path in the turns of choose_turns().
+[[nodiscard]] Plan first_plan(const Fabric& fabric, std::optional<std::uint32_t> rounds);
+// The plan of the second pass, which measures `paths` again, each in the turn that it had.
 [[nodiscard]] Plan plan_for(const Fabric& fabric, std::vector<Path> paths);
 
 // Whether a job would send from this host's rail of that index to an address outside its subnets.

@@ -115,7 +115,11 @@ class LargeCluster {
       if (touches(one, 500) && path.to_rail == 0) one.lost = 100;
       if (touches(one, 999) && path.to_rail == 0) one.bandwidth = 1e8;
       taken += !one.udp ? kPeerTimeout : (again ? 4 : 1) * 400ms;
-      again ? add_second_pass(fabric, one) : fabric.measurements.push_back(one);
+      if (again) {
+        add_second_pass(fabric, one);
+      } else {
+        fabric.measurements.push_back(one);
+      }
     }
     return taken;
   }

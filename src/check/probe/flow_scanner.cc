@@ -44,7 +44,7 @@ bool FlowScanner::listen(Duration time, Flows wanted) {
   Flows heard;
   while ((heard & wanted).none() && endpoint_.now() < end.deadline) {
     endpoint_.serve(end);
-    for (const Probe& answer : std::exchange(endpoint_.answers, {})) {
+    for (const Probe& answer : endpoint_.take_answers()) {
       if (answer.batch != echo_.batch || answer.number >= sockets_.size()) continue;
       heard.set(answer.number);
       arrived_ |= answer.address;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <utility>
 
 #include "wire/packet.h"
 
@@ -62,6 +63,32 @@ std::optional<Probe> Probe::decode(Bytes datagram) noexcept {
                         (probe.kind != Kind::kEcho || probe.number < kFlows) &&
                         (is_mtu || (probe.mtu == 0 && probe.kind != Kind::kConnect));
   return in.ok() && intact && sensible ? std::optional{probe} : std::nullopt;
+}
+
+std::optional<Probe> ProbeCounter::on_probe(Probe probe, std::uint8_t traffic_class) noexcept {
+  if (probe.kind == Probe::Kind::kEcho) {
+    if (std::exchange(echo_batch_, probe.batch) != probe.batch) echoes_ = 0;
+    echoes_ |= std::uint64_t{1} << probe.number;
+    probe.kind = Probe::Kind::kAnswer;
+    probe.address = echoes_;
+    return probe;
+  }
+  // A batch starts with the count of number 0, which is answered before any fill goes out. So a
+  // straggler of an earlier batch counts for nothing.
+  if (probe.kind == Probe::Kind::kCount && probe.number == 0 && probe.batch != batch_ &&
+      probe.batch != earlier_batch_) {
+    earlier_batch_ = std::exchange(batch_, probe.batch);
+    fills_.reset();
+  }
+  if (probe.batch != batch_) return std::nullopt;
+  if (probe.kind == Probe::Kind::kFill) {
+    fills_[probe.number] = true;
+    return std::nullopt;
+  }
+  probe.kind = Probe::Kind::kAnswer;
+  probe.count = static_cast<std::uint32_t>(fills_.count());
+  probe.traffic_class = traffic_class;
+  return probe;
 }
 
 }  // namespace roceway::check

@@ -1,6 +1,7 @@
 // The UDP datagrams with which one host of a check examines the path to another.
 #pragma once
 
+#include <bitset>
 #include <cstdint>
 #include <optional>
 
@@ -45,6 +46,20 @@ struct Probe {
   void encode(MutableBytes datagram) const noexcept;
   // Nothing for what is no probe, or has damaged padding.
   [[nodiscard]] static std::optional<Probe> decode(Bytes datagram) noexcept;
+};
+
+// The receiving end of fills, counts and echoes. One host at a time sends them.
+class ProbeCounter {
+ public:
+  // Returns the answer, if `probe` gets one. `traffic_class` is the class that it arrived with.
+  [[nodiscard]] std::optional<Probe> on_probe(Probe probe, std::uint8_t traffic_class) noexcept;
+
+ private:
+  std::uint32_t batch_ = 0;
+  std::uint32_t earlier_batch_ = 0;
+  std::bitset<Probe::kMostFills> fills_;
+  std::uint32_t echo_batch_ = 0;
+  std::uint64_t echoes_ = 0;  // A bit for each flow.
 };
 
 }  // namespace roceway::check

@@ -49,7 +49,7 @@ std::optional<Probe> Prober::ask(Probe question, Duration timeout) {
     again.deadline = std::min(end, endpoint_.now() + wait);
     while (endpoint_.now() < again.deadline) {
       endpoint_.serve(again);
-      for (const Probe& answer : std::exchange(endpoint_.answers, {})) {
+      for (const Probe& answer : endpoint_.take_answers()) {
         if (answer.token == token_ && answer.batch == question.batch &&
             answer.number == question.number) {
           return answer;
