@@ -35,11 +35,11 @@ src_cli_roceway_SOURCES = \
   src/cli/info/gpu_report.cc \
   src/cli/info/info.cc \
   src/cli/run/assignments.cc \
+  src/cli/run/export_lists.cc \
   src/cli/run/launch.cc \
   src/cli/run/launcher_options.cc \
   src/cli/run/mismatch.cc \
-  src/cli/run/scripts.cc \
-  src/cli/run/slurm_export.cc
+  src/cli/run/scripts.cc
 
 # The command's own code is on no fast path, and optimizing it would take longer than the stack does.
 $(src_liboperator_la_OBJECTS) $(src_cli_roceway_OBJECTS): private override CXXFLAGS += -Og -fno-lto

@@ -15,7 +15,7 @@
 #include "cli/common/environment.h"
 #include "cli/common/job_settings.h"
 #include "cli/run/assignments.h"
-#include "cli/run/slurm_export.h"
+#include "cli/run/export_lists.h"
 #include "roceway_config.h"
 
 namespace roceway::cli {

@@ -1,4 +1,4 @@
-#include "cli/run/slurm_export.h"
+#include "cli/run/export_lists.h"
 
 #include <strings.h>
 #include <unistd.h>
