@@ -7,6 +7,7 @@ src_liboperator_la_SOURCES += \
   src/cli/common/html.cc \
   src/cli/common/job_settings.cc \
   src/cli/common/json.cc \
+  src/cli/common/lists.cc \
   src/cli/common/lldp.cc \
   src/cli/common/output.cc \
   src/cli/compare/comparison.cc \

@@ -4,7 +4,7 @@
 #include <string_view>
 
 #include "base/settings/setting_values.h"
-#include "cli/run/launcher_options.h"
+#include "cli/common/lists.h"
 #include "cli/stat/metrics_server.h"
 #include "endpoint/address.h"
 #include "roceway_config.h"

@@ -3,11 +3,16 @@
 
 #include <string>
 
+#include "base/settings/setting_sources.h"
+
 namespace roceway::cli {
 
 struct Installation {
   // Relative to the running executable, so a prefix may be moved or linked to.
   [[nodiscard]] static Installation locate();
+
+  // The search path on which Open MPI finds its own components, those that `given` names, and ours.
+  [[nodiscard]] std::string component_path(const GivenValues& given) const;
 
   std::string command;
   std::string library_folder;

@@ -6,7 +6,6 @@
 #include <algorithm>
 #include <cstdio>
 #include <filesystem>
-#include <sstream>
 
 #include "base/error.h"
 #include "base/os/descriptor.h"
@@ -122,9 +121,10 @@ class KeptOutput {
     std::string end(kShown, '\0');
     end.resize(std::max<ssize_t>(
         0, pread(file_.get(), end.data(), kShown, std::max<off_t>(0, size - kShown))));
-    std::istringstream lines{size > kShown ? end.substr(end.find('\n') + 1) : end};
-    for (std::string line; std::getline(lines, line);)
+    if (size > kShown) end.erase(0, end.find('\n') + 1);
+    for (const std::string& line : split_keeping_empty(end, "\n")) {
       std::fprintf(stderr, "  %s\n", printable(line).c_str());
+    }
   }
 
  private:

@@ -19,7 +19,11 @@ constexpr int kFirstSignalStatus = 128;
                         Streams streams) {
   prctl(PR_SET_PDEATHSIG, SIGTERM);
   for (const auto& [name, value] : changes) {
-    value ? setenv(name.c_str(), value->c_str(), 1) : unsetenv(name.c_str());
+    if (value) {
+      setenv(name.c_str(), value->c_str(), 1);
+    } else {
+      unsetenv(name.c_str());
+    }
   }
   dup2(streams.input, STDIN_FILENO);
   dup2(streams.output, STDOUT_FILENO);

@@ -2,9 +2,9 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <sstream>
 
 #include "cli/common/html.h"
+#include "cli/common/lists.h"
 #include "cli/report/job_report.h"
 #include "report/phrases.h"
 
@@ -224,9 +224,10 @@ std::string sizes_panel(const report::Job& job) {
 }
 
 std::string operations_panel(const report::Job& job) {
-  std::istringstream lines{describe_last_operations(job, false)};
   std::string html;
-  for (std::string line; std::getline(lines, line);) html += escaped(line.substr(2)) + '\n';
+  for (const std::string& line : split(describe_last_operations(job, false), "\n")) {
+    html += escaped(line.substr(2)) + '\n';
+  }
   return html.empty() ? ""
                       : panel("The last operations", "The latest stands first.",
                               "<pre>" + html + "</pre>\n");

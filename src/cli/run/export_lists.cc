@@ -10,6 +10,7 @@
 #include "base/error.h"
 #include "base/settings/setting_values.h"
 #include "cli/common/environment.h"
+#include "roceway_config.h"
 
 namespace roceway::cli {
 namespace {
@@ -116,11 +117,41 @@ std::vector<Variable> extend_export_lists(const std::vector<Variable>& needed) {
       std::erase(entries, own.name);
       entries.push_back(own.name);
     }
-    std::string list;
-    for (const std::string& entry : entries) list += (list.empty() ? "" : ",") + entry;
-    lists.push_back({name, list});
+    lists.push_back({name, join(entries, ",")});
   }
   return lists;
+}
+
+// The mpirun of Open MPI 4 refuses -x beside mca_base_env_list, but not beside the internal list,
+// which it fills from --tune files. It also refuses both lists at once, so we join the user's list
+// if there is one.
+void forward_through_mpirun(const Words& command, const std::vector<Assignment>& assignments,
+                            const std::string& option, Launch& launch) {
+  std::string list_name = "OMPI_MCA_mca_base_env_list";
+  if (std::ranges::any_of(assignments, [&](const Assignment& each) {
+        return each.name == list_name && each.origin == kCommand;
+      })) {
+    throw Error{"with " + option +
+                ", mca_base_env_list cannot be set in the command. Use -x, or set " + list_name +
+                " before `roceway run`"};
+  }
+  char separator = ';';
+  constexpr bool kHasInternalList = ROCEWAY_OPEN_MPI_VERSION[0] == '4';
+  if (kHasInternalList && variable(list_name).empty()) {
+    list_name += "_internal";
+  } else if (const std::string chosen = variable(list_name + "_delimiter"); !chosen.empty()) {
+    separator = chosen.front();
+  }
+  std::string list = variable(list_name);
+  for (const Variable& each : launch.variables) list = append(list, separator, each.name);
+  launch.variables.push_back({list_name, list});
+
+  if (kHasInternalList && std::ranges::any_of(command, [](std::string_view word) {
+        return word == "--tune" || word == "-tune";
+      })) {
+    launch.warnings.emplace_back(
+        "with " + option + ", mpirun ignores -x in a --tune file; give -x on the command line");
+  }
 }
 
 }  // namespace roceway::cli

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cstdlib>
-#include <sstream>
 #include <string_view>
 #include <utility>
 
@@ -20,21 +19,6 @@
 
 namespace roceway::cli {
 namespace {
-
-bool lists(const std::string& list, char separator, const std::string& item) {
-  return (separator + list + separator).find(separator + item + separator) != std::string::npos;
-}
-
-// `list` with `item` in front, unless it is there already.
-std::string prepend(const std::string& item, char separator, const std::string& list) {
-  if (list.empty()) return item;
-  return (list + separator).starts_with(item + separator) ? list : item + separator + list;
-}
-
-std::string append(const std::string& list, char separator, const std::string& item) {
-  if (list.empty()) return item;
-  return lists(list, separator, item) ? list : list + separator + item;
-}
 
 void require_library(const std::string& path) {
   if (access(path.c_str(), R_OK) != 0) {
@@ -68,15 +52,15 @@ constexpr const char* kUcxTransports = "roceway,sm,self,tcp,cuda,rocm,ze";
 
 Selector ucx_transport_selector() {
   return {"UCX_TLS", kUcxTransports, [](const Selector&, const std::string& value) {
-            return !value.starts_with('^') && lists(value, ',', "roceway");
+            return !value.starts_with('^') && has_item(value, ',', "roceway");
           }};
 }
 
 // Adding our device to a site's list of NICs would leave the connection manager with no interface.
 Selector ucx_device_selector() {
   return {"UCX_NET_DEVICES", "all", [](const Selector& selector, const std::string& value) {
-            if (value.starts_with('^')) return !lists(value.substr(1), ',', "roceway0");
-            return value == selector.value || lists(value, ',', "roceway0");
+            if (value.starts_with('^')) return !has_item(value.substr(1), ',', "roceway0");
+            return value == selector.value || has_item(value, ',', "roceway0");
           }};
 }
 
@@ -96,7 +80,7 @@ class Planner {
     if (variable("PMIX_RANK").empty()) warn_of_near_misses();
     require_library(installation_.pml);
     select_pml("roceway");
-    set("OMPI_MCA_mca_base_component_path", component_path());
+    set("OMPI_MCA_mca_base_component_path", installation_.component_path(given_));
     // Open MPI 5's mpirun would hand that path to PMIx too, which complains of each file there.
     if (!std::string_view{ROCEWAY_OPEN_MPI_VERSION}.starts_with("4.")) {
       keep_or_set("PMIX_MCA_mca_base_component_path", ROCEWAY_PMIX_COMPONENTS);
@@ -124,7 +108,7 @@ class Planner {
     keep_or_set("UCX_DEBUG_SIGNO", "0");
     // UCP's cache misses memory that a raw system call unmaps. The transport has its own.
     keep_or_set("UCX_RCACHE_ENABLE", "n");
-    forward_through_mpirun("--ucx");
+    forward_through_mpirun(command_, assignments_, "--ucx", launch_);
     select_pml("ucx");
     set("OMPI_MCA_pml_ucx_tls", "roceway");
     set("OMPI_MCA_pml_ucx_devices", "any");
@@ -154,13 +138,16 @@ class Planner {
   // sm is for shared windows.
   void select_osc() {
     // Naming both spares each rank the start of the others.
-    if (scope_ == Scope::kOneCommand) return keep_or_set("OMPI_MCA_osc", "roceway,sm");
+    if (scope_ == Scope::kOneCommand) {
+      keep_or_set("OMPI_MCA_osc", "roceway,sm");
+      return;
+    }
     // A job that chooses another PML needs those others. osc/roceway outbids them beside our PML
     // and stands aside otherwise, so it only has to be loaded.
     const GivenValue* const osc = find_parameter(given_, "osc");
     if (osc == nullptr || osc->precedence != Precedence::kFile) return;
     const std::string& list = osc->text;
-    if (list.empty() || list.starts_with('^') || lists(list, ',', "roceway")) return;
+    if (list.empty() || list.starts_with('^') || has_item(list, ',', "roceway")) return;
     set("OMPI_MCA_osc", append("roceway," + list, ',', "sm"));
   }
 
@@ -178,33 +165,6 @@ class Planner {
       launch_.warnings.push_back(start + quote(current) + " is replaced by " + selector.value);
     }
     set(selector.name, accepted ? current : selector.value);
-  }
-
-  // Open MPI stops at the first folder that is missing. With ours in front, its daemon on a host
-  // without Roceway would have no components at all, and mpirun would wait for it for ever. So ours
-  // goes there only to prevail over another copy.
-  [[nodiscard]] std::string component_path() const {
-    const std::string& own = installation_.component_folder;
-    const std::string others = other_component_folders();
-    std::istringstream folders{others};
-    for (std::string folder; std::getline(folders, folder, ':') && folder != own;) {
-      if (ROCEWAY_IN_OPEN_MPI && folder == installation_.open_mpi_component_folder) continue;
-      if (access((folder + "/mca_pml_roceway.so").c_str(), F_OK) == 0) {
-        return prepend(own, ':', others);
-      }
-    }
-    return append(others, ':', own);
-  }
-
-  // Setting the path replaces Open MPI's default, so that has to be spelled out.
-  [[nodiscard]] std::string other_component_folders() const {
-    for (const char* name : {"mca_base_component_path", "mca_component_path"}) {
-      const GivenValue* const folders = find_parameter(given_, name);
-      if (folders != nullptr && !folders->text.empty()) return folders->text;
-    }
-    const std::string personal = variable("HOME") + "/.openmpi/components";
-    if (access(personal.c_str(), X_OK) != 0) return installation_.open_mpi_component_folder;
-    return installation_.open_mpi_component_folder + ':' + personal;
   }
 
   void warn_of_near_misses() {
@@ -260,7 +220,7 @@ class Planner {
     require_library(installation_.gpu_query);
     const std::vector<Variable> others = std::exchange(launch_.variables, {});
     preload(installation_.gpu_query);
-    forward_through_mpirun("--gpu");
+    forward_through_mpirun(command_, assignments_, "--gpu", launch_);
     launch_.variables.insert(launch_.variables.begin(), others.begin(), others.end());
   }
 
@@ -277,37 +237,6 @@ class Planner {
 
   void forward_through_srun() {
     for (const auto& [name, list] : extend_export_lists(launch_.variables)) set(name, list);
-  }
-
-  // Has mpirun hand the variables that are set so far to other hosts. That of Open MPI 4 refuses -x
-  // beside mca_base_env_list, but not beside the internal list, which it fills from --tune files.
-  // It also refuses both lists at once, so we join the user's if there is one.
-  void forward_through_mpirun(const std::string& option) {
-    std::string list_name = "OMPI_MCA_mca_base_env_list";
-    if (std::ranges::any_of(assignments_, [&](const Assignment& each) {
-          return each.name == list_name && each.origin == kCommand;
-        })) {
-      throw Error{"with " + option +
-                  ", mca_base_env_list cannot be set in the command. Use -x, or set " + list_name +
-                  " before `roceway run`"};
-    }
-    char separator = ';';
-    constexpr bool kHasInternalList = ROCEWAY_OPEN_MPI_VERSION[0] == '4';
-    if (kHasInternalList && variable(list_name).empty()) {
-      list_name += "_internal";
-    } else if (const std::string chosen = variable(list_name + "_delimiter"); !chosen.empty()) {
-      separator = chosen.front();
-    }
-    std::string list = variable(list_name);
-    for (const Variable& each : launch_.variables) list = append(list, separator, each.name);
-    set(list_name, list);
-
-    if (kHasInternalList && std::ranges::any_of(command_, [](std::string_view word) {
-          return word == "--tune" || word == "-tune";
-        })) {
-      launch_.warnings.emplace_back(
-          "with " + option + ", mpirun ignores -x in a --tune file; give -x on the command line");
-    }
   }
 
   const Installation& installation_;

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <filesystem>
-#include <sstream>
 
 #include "base/os/files.h"
 #include "cli/common/environment.h"
@@ -32,16 +31,12 @@ constexpr std::string_view kMpirunFlags =
     "set-cwd-to-session-dir show-progress tag-output timestamp-output use-hwthread-cpus v verbose "
     "version xml";
 
-bool holds(std::string_view list, const std::string& name) {
-  return (' ' + std::string{list} + ' ').find(' ' + name + ' ') != std::string::npos;
-}
-
 // Each of these two adds the options of one word, and returns how many values the last one has.
 
 std::size_t add_slurm_word(const std::string& word, Options& options) {
   if (word.starts_with("--")) {
     options.push_back(Option::from(word));
-    return holds(kSlurmFlags, options.back().name) ? 0 : 1;
+    return has_item(kSlurmFlags, ' ', options.back().name) ? 0 : 1;
   }
   for (std::size_t i = 1; i < word.size(); ++i) {
     options.push_back({{word[i]}, {}, {word}});
@@ -58,7 +53,7 @@ std::size_t add_mpirun_word(const std::string& word, Options& options) {
       among(option.name, {"env", "genv"})) {
     return 2;
   }
-  return holds(kMpirunFlags, option.name) ? 0 : 1;
+  return has_item(kMpirunFlags, ' ', option.name) ? 0 : 1;
 }
 
 // Colons part the programs, each of which has its options in front and its arguments behind.
@@ -90,28 +85,13 @@ std::vector<Options> parse(std::span<const std::string> arguments,
 
 }  // namespace
 
-bool among(std::string_view word, Names words) {
-  return std::ranges::find(words, word) != words.end();
-}
-
-Words split(std::string_view text, std::string_view separators) {
-  Words pieces;
-  while (!text.empty()) {
-    const std::size_t size = std::min(text.find_first_of(separators), text.size());
-    if (size != 0) pieces.emplace_back(text.substr(0, size));
-    text.remove_prefix(std::min(size + 1, text.size()));
-  }
-  return pieces;
-}
-
 std::string find_program(const std::string& name) {
   const auto runs = [](const std::string& path) {
     std::error_code ignored;
     return access(path.c_str(), X_OK) == 0 && !std::filesystem::is_directory(path, ignored);
   };
   if (name.find('/') != std::string::npos) return runs(name) ? name : "";
-  std::istringstream folders{variable("PATH")};
-  for (std::string folder; std::getline(folders, folder, ':');) {
+  for (const std::string& folder : split_keeping_empty(variable("PATH"), ":")) {
     if (std::string path = (folder.empty() ? "." : folder) + '/' + name; runs(path)) return path;
   }
   return "";

@@ -1,21 +1,13 @@
 // Reads the command line of an mpirun, srun or sbatch.
 #pragma once
 
-#include <initializer_list>
 #include <span>
 #include <string>
-#include <string_view>
 #include <vector>
 
+#include "cli/common/lists.h"
+
 namespace roceway::cli {
-
-using Words = std::vector<std::string>;
-using Names = std::initializer_list<std::string_view>;
-
-[[nodiscard]] bool among(std::string_view word, Names words);
-
-// The pieces between any of `separators`, but for the empty ones.
-[[nodiscard]] Words split(std::string_view text, std::string_view separators);
 
 // As a shell finds it. Empty if there is no such program.
 [[nodiscard]] std::string find_program(const std::string& name);

@@ -5,7 +5,6 @@
 #include <initializer_list>
 #include <map>
 #include <set>
-#include <sstream>
 #include <string_view>
 
 #include "base/error.h"
@@ -107,10 +106,7 @@ std::string list_of(Words hosts) {
   constexpr std::size_t kShown = 8;
   std::ranges::sort(hosts);
   hosts.erase(std::unique(hosts.begin(), hosts.end()), hosts.end());
-  std::string list;
-  for (std::size_t i = 0; i < std::min(hosts.size(), kShown); ++i) {
-    list += (i == 0 ? "" : ", ") + hosts[i];
-  }
+  const std::string list = join(std::span{hosts}.first(std::min(hosts.size(), kShown)), ", ");
   return hosts.size() <= kShown ? list
                                 : list + " and " + std::to_string(hosts.size() - kShown) + " more";
 }
@@ -143,21 +139,17 @@ std::vector<std::string> check_hosts(const Installation& installation, Route rou
   }
   if (launches.empty()) return {};
   const std::string& library = route == Route::kUcx ? installation.ucx_transport : installation.pml;
-  std::stringstream output;
+  std::string output;
   for (Words words : launches) {
     words.insert(words.end(), {"/bin/sh", "-c", kHostScript, installation.command, library});
-    output << output_of(words, kLauncherTimeout) << '\n';
+    output += output_of(words, kLauncherTimeout) + '\n';
   }
 
   std::map<std::string, Words> hosts_by_answer;
-  for (std::string line; std::getline(output, line);) {
-    std::istringstream fields{line};
-    std::string mark;
-    std::string host;
-    std::string answer;
-    if (fields >> mark >> host >> answer && mark == "roceway-host") {
-      hosts_by_answer[answer].push_back(host);
-    }
+  for (const std::string& line : split(output, "\n")) {
+    const Words fields = split(line, " \t\r");  // The mark, the host and the answer.
+    if (fields.size() >= 3 && fields[0] == "roceway-host")
+      hosts_by_answer[fields[2]].push_back(fields[1]);
   }
 
   if (hosts_by_answer.empty()) {
