@@ -16,9 +16,11 @@ src_liboperator_la_SOURCES += \
   src/cli/report/job_page.cc \
   src/cli/report/job_report.cc \
   src/cli/stat/command.cc \
+  src/cli/stat/interval.cc \
   src/cli/stat/metrics_server.cc \
   src/cli/stat/prometheus.cc \
   src/cli/stat/report.cc \
+  src/cli/stat/report_json.cc \
   src/cli/stat/screen.cc \
   src/cli/stat/snapshot.cc \
   src/cli/why/command.cc
