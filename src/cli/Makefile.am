@@ -11,7 +11,9 @@ src_liboperator_la_SOURCES += \
   src/cli/common/lldp.cc \
   src/cli/common/output.cc \
   src/cli/compare/comparison.cc \
+  src/cli/info/host_json.cc \
   src/cli/info/host_report.cc \
+  src/cli/info/host_text.cc \
   src/cli/report/command.cc \
   src/cli/report/job_page.cc \
   src/cli/report/job_report.cc \

@@ -19,9 +19,8 @@ void* load_library(const gpu::Vendor& vendor) noexcept {
 
 }  // namespace
 
-std::string describe_gpus(Json& json) {
-  Json drivers = Json::array();
-  std::string text;
+std::vector<GpuDriverReport> report_on_gpus() {
+  std::vector<GpuDriverReport> drivers;
   for (const gpu::Vendor* const vendor : gpu::kVendors) {
     void* const library = load_library(*vendor);
     if (library == nullptr) continue;
@@ -34,22 +33,33 @@ std::string describe_gpus(Json& json) {
     } catch (const Error& error) {
       problem = error.what();
     }
-    drivers.push(Json::object({{"vendor", vendor->name},
-                               {"library", entry->l_name},
-                               {"version", Json::unless_empty(inventory.version)},
-                               {"devices", inventory.devices},
-                               {"problem", Json::unless_empty(problem)}}));
-    text += "  " +
-            printable(vendor->name + (inventory.version.empty() ? "" : ' ' + inventory.version) +
-                      ", " + entry->l_name) +
-            '\n';
-    for (const std::string& name : inventory.devices) text += "    " + printable(name) + '\n';
-    if (inventory.devices.empty())
-      text += "    " + (problem.empty() ? "It finds no device" : problem) + '\n';
+    drivers.push_back({vendor->name, entry->l_name, inventory.version, inventory.devices, problem});
   }
-  json.set("gpu_drivers", drivers);
-  return "\nGPUs\n" +
-         (text.empty() ? "  Neither CUDA's driver nor HIP is on the library path\n" : text);
+  return drivers;
+}
+
+std::string gpus_as_text(const std::vector<GpuDriverReport>& drivers) {
+  std::string text = "\nGPUs\n";
+  if (drivers.empty()) text += "  Neither CUDA's driver nor HIP is on the library path\n";
+  for (const auto& [vendor, library, version, devices, problem] : drivers) {
+    text +=
+        "  " + printable(vendor + (version.empty() ? "" : ' ' + version) + ", " + library) + '\n';
+    for (const std::string& name : devices) text += "    " + printable(name) + '\n';
+    if (devices.empty()) text += "    " + (problem.empty() ? "It finds no device" : problem) + '\n';
+  }
+  return text;
+}
+
+Json gpus_as_json(const std::vector<GpuDriverReport>& drivers) {
+  Json list = Json::array();
+  for (const GpuDriverReport& driver : drivers) {
+    list.push(Json::object({{"vendor", driver.vendor},
+                            {"library", driver.library},
+                            {"version", Json::unless_empty(driver.version)},
+                            {"devices", driver.devices},
+                            {"problem", Json::unless_empty(driver.problem)}}));
+  }
+  return list;
 }
 
 }  // namespace roceway::cli

@@ -2,12 +2,24 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "cli/common/json.h"
 
 namespace roceway::cli {
 
-// Loads and starts each vendor's driver that is installed. Returns the text, and adds to `json`.
-[[nodiscard]] std::string describe_gpus(Json& json);
+struct GpuDriverReport {
+  std::string vendor;
+  std::string library;
+  std::string version;
+  std::vector<std::string> devices;
+  std::string problem;  // Why the driver did not start, if so.
+};
+
+// Loads and starts each vendor's driver that is installed.
+[[nodiscard]] std::vector<GpuDriverReport> report_on_gpus();
+
+[[nodiscard]] std::string gpus_as_text(const std::vector<GpuDriverReport>& drivers);
+[[nodiscard]] Json gpus_as_json(const std::vector<GpuDriverReport>& drivers);
 
 }  // namespace roceway::cli

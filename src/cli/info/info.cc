@@ -116,47 +116,90 @@ std::string find_problem(const JobSettings& job, const fabric::Survey& survey,
   }
 }
 
-Description overview(Format format, unsigned hosts) {
-  const Installation installation = Installation::locate();
-  const JobSettings job = job_settings();
-  const fabric::Survey survey{job.settings};
-  const std::string problem = find_problem(job, survey, installation);
-  Json json = Json::object({{"version", PACKAGE_VERSION},
-                            {"problem", Json::unless_empty(problem)},
-                            {"warnings", job.warnings}});
-  Json paths;
-  Json in_force;
+struct Overview {
+  struct File {
+    const char* name;
+    std::string path;
+    bool found = access(path.c_str(), F_OK) == 0;
+  };
+
+  const JobSettings& job;
+  std::string problem;
+  HostReport host;
+  std::vector<GpuDriverReport> gpus;
+  std::vector<File> files;
+};
+
+std::string overview_as_text(const Overview& overview) {
   std::ostringstream text;
   text << "roceway " PACKAGE_VERSION "\n";
-  if (!problem.empty()) text << "\nNo job can start: " << printable(problem) << '\n';
-  if (!job.warnings.empty()) text << '\n';
-  for (const std::string& warning : job.warnings) text << "Warning: " << printable(warning) << '\n';
-  text << describe_host(survey, hosts, json) << describe_gpus(json) << "\nPaths\n";
-  for (const auto& [name, path] :
-       {std::pair{"command", installation.command}, std::pair{"pml", installation.pml},
-        std::pair{"ucx_transport", installation.ucx_transport},
-        std::pair{"open_mpi_components", installation.open_mpi_component_folder}}) {
-    const bool found = access(path.c_str(), F_OK) == 0;
-    paths.set(name, Json::object({{"path", path}, {"found", found}}));
+  if (!overview.problem.empty())
+    text << "\nNo job can start: " << printable(overview.problem) << '\n';
+  if (!overview.job.warnings.empty()) text << '\n';
+  for (const std::string& warning : overview.job.warnings) {
+    text << "Warning: " << printable(warning) << '\n';
+  }
+  text << host_as_text(overview.host) << gpus_as_text(overview.gpus) << "\nPaths\n";
+  for (const auto& [name, path, found] : overview.files) {
     text << "  " << column(name) << path << (found ? "\n" : " (missing)\n");
   }
   text << "\nSettings\n";
-  for (const auto& [setting, value, given, allowed] : job.in_force) {
-    in_force.set(setting->name,
-                 Json::object({{"value", value}, {"source", given ? given->source() : "default"}}));
+  for (const auto& [setting, value, given, allowed] : overview.job.in_force) {
     text << "  " << column(setting->name)
          << printable(value + (given ? " (from " + given->source() + ")" : ""))
          << (allowed ? "\n" : ", which is not allowed\n");
   }
-  json.set("paths", paths);
-  json.set("settings", in_force);
-  return {format == Format::kJson ? json.text() : text.str(), !problem.empty()};
+  return text.str();
 }
 
-std::string settings(Format format) {
-  Json json;
+std::string overview_as_json(const Overview& overview) {
+  Json paths;
+  for (const auto& [name, path, found] : overview.files) {
+    paths.set(name, Json::object({{"path", path}, {"found", found}}));
+  }
+  Json in_force;
+  for (const auto& [setting, value, given, allowed] : overview.job.in_force) {
+    in_force.set(setting->name,
+                 Json::object({{"value", value}, {"source", given ? given->source() : "default"}}));
+  }
+  Json json = Json::object({{"version", PACKAGE_VERSION},
+                            {"problem", Json::unless_empty(overview.problem)},
+                            {"warnings", overview.job.warnings}});
+  add_host_to_json(overview.host, json);
+  json.set("gpu_drivers", gpus_as_json(overview.gpus));
+  json.set("paths", paths);
+  json.set("settings", in_force);
+  return json.text();
+}
+
+Description describe_overview(Format format, unsigned hosts) {
+  const Installation installation = Installation::locate();
+  const JobSettings job = job_settings();
+  const fabric::Survey survey{job.settings};
+  Overview overview{job,
+                    find_problem(job, survey, installation),
+                    report_on_host(survey, hosts),
+                    report_on_gpus(),
+                    {}};
+  overview.files.push_back({"command", installation.command});
+  overview.files.push_back({"pml", installation.pml});
+  overview.files.push_back({"ucx_transport", installation.ucx_transport});
+  overview.files.push_back({"open_mpi_components", installation.open_mpi_component_folder});
+  return {format == Format::kJson ? overview_as_json(overview) : overview_as_text(overview),
+          !overview.problem.empty()};
+}
+
+std::string settings_as_text() {
   std::ostringstream text;
-  std::ostringstream rows;
+  for (const Setting& setting : setting_table()) {
+    text << variable_name(setting) << ", " << parameter_name(setting) << "\n  " << setting.help
+         << ".\n  Default: " << setting.default_value << ". Allowed: " << setting.allowed << ".\n";
+  }
+  return text.str();
+}
+
+std::string settings_as_json() {
+  Json json;
   for (const Setting& setting : setting_table()) {
     json.push(Json::object({{"name", setting.name},
                             {"variable", variable_name(setting)},
@@ -164,34 +207,54 @@ std::string settings(Format format) {
                             {"default", setting.default_value},
                             {"allowed", setting.allowed},
                             {"help", setting.help}}));
-    text << variable_name(setting) << ", " << parameter_name(setting) << "\n  " << setting.help
-         << ".\n  Default: " << setting.default_value << ". Allowed: " << setting.allowed << ".\n";
+  }
+  return json.text();
+}
+
+std::string settings_as_markdown() {
+  std::ostringstream rows;
+  for (const Setting& setting : setting_table()) {
     rows << "| `" << setting.name << "` | `" << setting.default_value << "` | " << setting.allowed
          << " | " << setting.help << " |\n";
   }
-  if (format == Format::kMarkdown) return kSettingsPage + rows.str() + page_footer("--settings");
-  return format == Format::kJson ? json.text() : text.str();
+  return kSettingsPage + rows.str() + page_footer("--settings");
 }
 
-std::string counters(Format format) {
-  Json json;
+std::string counters_as_text() {
   std::ostringstream text;
+  for (const CounterInfo& counter : counter_table()) {
+    text << column(counter.name) << counter.help << " (" << kind_name(counter.kind) << ")\n";
+  }
+  return text.str();
+}
+
+std::string counters_as_json() {
+  Json json;
+  for (const CounterInfo& counter : counter_table()) {
+    json.push(Json::object(
+        {{"name", counter.name}, {"kind", kind_name(counter.kind)}, {"help", counter.help}}));
+  }
+  return json.text();
+}
+
+std::string counters_as_markdown() {
   std::ostringstream rows;
   for (const CounterInfo& counter : counter_table()) {
-    const char* kind = kind_name(counter.kind);
-    json.push(Json::object({{"name", counter.name}, {"kind", kind}, {"help", counter.help}}));
-    text << column(counter.name) << counter.help << " (" << kind << ")\n";
-    rows << "| `" << counter.name << "` | " << kind << " | " << counter.help << " |\n";
+    rows << "| `" << counter.name << "` | " << kind_name(counter.kind) << " | " << counter.help
+         << " |\n";
   }
-  if (format == Format::kMarkdown) return kCountersPage + rows.str() + page_footer("--counters");
-  return format == Format::kJson ? json.text() : text.str();
+  return kCountersPage + rows.str() + page_footer("--counters");
 }
 
 }  // namespace
 
 Description describe(Topic topic, Format format, unsigned hosts) {
-  if (topic == Topic::kOverview) return overview(format, hosts);
-  return {topic == Topic::kSettings ? settings(format) : counters(format)};
+  if (topic == Topic::kOverview) return describe_overview(format, hosts);
+  const bool settings = topic == Topic::kSettings;
+  if (format == Format::kJson) return {settings ? settings_as_json() : counters_as_json()};
+  if (format == Format::kMarkdown)
+    return {settings ? settings_as_markdown() : counters_as_markdown()};
+  return {settings ? settings_as_text() : counters_as_text()};
 }
 
 }  // namespace roceway::cli
