@@ -1,6 +1,7 @@
 src_libstack_la_SOURCES += \
   src/diagnosis/causes.cc \
   src/diagnosis/inquiry.cc \
+  src/diagnosis/near_misses.cc \
   src/diagnosis/question_box.cc \
   src/diagnosis/rank_state.cc \
   src/diagnosis/thread_census.cc \

@@ -41,7 +41,9 @@ class CauseFinder {
       : job_{job}, graph_{graph}, cycles_{graph.cycles()} {}
 
   std::vector<Cause> run() && {
-    find_near_misses();
+    for (Cause& cause : find_near_misses(job_, origins_of_deadlocks())) {
+      add(cause.kind, std::move(cause.ranks), std::move(cause.text));
+    }
     find_different_collectives();
     find_locks(true);
     find_cycles();
@@ -78,10 +80,6 @@ class CauseFinder {
   [[nodiscard]] const Operation& wait_in_cycle(std::uint32_t rank) const noexcept {
     return *graph_.edges(rank).front().wait;
   }
-  [[nodiscard]] std::string say_wait(const SimilarWaits& similar) const {
-    const Ranks ranks = similar.ranks();
-    return name_ranks(ranks) + verb(ranks, "waits ", "wait ") + similar.name_wait(job_.size());
-  }
   void add(Cause::Kind kind, Ranks ranks, std::string text) {
     if (static_cast<std::size_t>(std::ranges::count(causes_, kind, &Cause::kind)) < kMostOfAKind) {
       causes_.push_back({kind, std::move(ranks), std::move(text)});
@@ -101,51 +99,6 @@ class CauseFinder {
       }
     }
     return sorted(std::move(ranks));
-  }
-
-  void find_near_misses() {
-    struct Pairs {
-      SimilarWaits waits;
-      SimilarWaits messages;
-    };
-    // The key has what the sentence says of the message, and what it calls the wait.
-    std::map<std::tuple<Miss, std::int64_t, Operation::Kind, bool, std::string>, Pairs> found;
-    for (const std::uint32_t rank : origins_of_deadlocks()) {
-      std::tuple<Miss, const Operation*, const Operation*> best{Miss::kNone, nullptr, nullptr};
-      for (const Operation& wait : job_[rank].waits) {
-        for (const Operation& message : job_[rank].queued) {
-          const Miss miss = compare(wait, message);
-          if (miss < std::get<Miss>(best)) best = {miss, &wait, &message};
-        }
-      }
-      const auto [miss, wait, message] = best;
-      if (miss == Miss::kNone) continue;
-      // Then both are in a collective, and find_different_collectives() says so.
-      const auto& other = message->peer >= 0 ? job_[message->peer].waits : job_[rank].waits;
-      if (miss == Miss::kCollective && !other.empty() && other.front().tag == message->tag)
-        continue;
-      const std::int64_t detail = miss == Miss::kSource         ? 0
-                                  : miss == Miss::kCommunicator ? std::int64_t{message->context}
-                                                                : message->tag;
-      Pairs& pairs = found[{miss, detail, wait->kind, wait->peer == kAny, name_collective(*wait)}];
-      pairs.waits.add(rank, *wait);
-      pairs.messages.add(rank, *message);
-    }
-    for (const auto& [key, pairs] : found) {
-      const Miss miss = std::get<Miss>(key);
-      const std::int64_t detail = std::get<std::int64_t>(key);
-      const std::string source = pairs.messages.name_peers(job_.size());
-      const std::string message = ", but the queued message from " + source;
-      const std::string tag = name_tag(static_cast<std::int32_t>(detail));
-      add(miss == Miss::kCollective ? Cause::Kind::kDifferentCollectives : Cause::Kind::kNearMiss,
-          pairs.waits.ranks(),
-          say_wait(pairs.waits) +
-              (miss == Miss::kCollective ? ", but " + source + " has called " + tag
-               : miss == Miss::kTag      ? message + " has " + tag
-               : miss == Miss::kSource
-                   ? ", but the queued message with that tag is from " + source
-                   : message + " is on " + name_communicator(static_cast<std::uint32_t>(detail))));
-    }
   }
 
   // Only a cycle proves it: a rank may leave one collective, and wait in the next for those that
@@ -200,7 +153,7 @@ class CauseFinder {
       const Ranks holders = sorted(contention.ranks);
       const bool for_one = contention.waiters.ranks().size() == 1 || holders.size() == 1;
       add(Cause::Kind::kLock, holders,
-          say_wait(contention.waiters) + ", and the lock is held by " +
+          contention.waiters.describe(job_.size()) + ", and the lock is held by " +
               (for_one ? locate_ranks(holders, job_) : contention.holders.name_peers(job_.size())));
     }
   }
@@ -256,7 +209,7 @@ class CauseFinder {
       const Ranks ranks = left.ranks.empty() ? finalizing : sorted(left.ranks);
       add(Cause::Kind::kFinalized, ranks,
           name_ranks(ranks) + verb(ranks, "is", "are") + " in MPI_Finalize, while " +
-              say_wait(left.waiters));
+              left.waiters.describe(job_.size()));
     }
   }
 
@@ -355,23 +308,6 @@ class CauseFinder {
 };
 
 }  // namespace
-
-Miss compare(const Operation& wait, const Operation& message) noexcept {
-  if (wait.kind != Operation::Kind::kReceive && wait.kind != Operation::Kind::kProbe) {
-    return Miss::kNone;
-  }
-  const bool source = wait.peer == kAny || wait.peer == message.peer;
-  const bool tag = wait.tag == kAny || wait.tag == message.tag;
-  const bool context = wait.context == message.context;
-  if (is_collective_tag(wait.tag) || is_collective_tag(message.tag)) {
-    return is_blocking_tag(wait.tag) && is_blocking_tag(message.tag) && source && context && !tag
-               ? Miss::kCollective
-               : Miss::kNone;
-  }
-  if (source && context) return tag ? Miss::kNone : Miss::kTag;
-  if (!tag) return Miss::kNone;
-  return source ? Miss::kCommunicator : context ? Miss::kSource : Miss::kNone;
-}
 
 std::vector<Cause> find_causes(const JobState& job, const WaitGraph& graph) {
   return CauseFinder{job, graph}.run();

@@ -132,4 +132,9 @@ std::string SimilarWaits::name_wait(std::size_t job_size) const {
   }
 }
 
+std::string SimilarWaits::describe(std::size_t job_size) const {
+  const Ranks all = ranks();
+  return name_ranks(all) + verb(all, "waits ", "wait ") + name_wait(job_size);
+}
+
 }  // namespace roceway::diagnosis

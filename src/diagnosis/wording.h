@@ -34,6 +34,8 @@ class SimilarWaits {
   [[nodiscard]] std::string name_peers(std::size_t job_size) const;
   // Completes "ranks 0-5 wait ...".
   [[nodiscard]] std::string name_wait(std::size_t job_size) const;
+  // "ranks 0-5 wait to receive from the next rank (tag 1, MPI_COMM_WORLD)".
+  [[nodiscard]] std::string describe(std::size_t job_size) const;
 
  private:
   [[nodiscard]] std::string name_envelope() const;
