@@ -15,15 +15,19 @@ using device::WorkKind;
 
 constexpr std::uint32_t kProbes = 4096;
 constexpr std::size_t kReads = 250;
+// The longest that loss, latency and bandwidth are each measured for, so that a slow link ends in
+// time. A thorough measurement takes four times as long.
+constexpr Duration kLossTime = 500ms;
+constexpr Duration kReadTime = 100ms;
 constexpr Duration kWriteTime = 100ms;
+// Each further try of a datagram waits this much longer for it to arrive.
+constexpr Duration kDatagramBackoff = 2ms;
 // Each side of what the families of NIC take inline, and one of several packets.
 constexpr std::array<std::size_t, 8> kSendSizes{8,  32,  33,  96,
                                                 97, 192, 193, MessageSink::kLargestMessage};
 // In bursts that are larger than the receiver has buffers for.
 constexpr std::uint32_t kSends = 4 * Endpoint::kSendDepth;
 constexpr unsigned kTries = 16;
-
-double seconds(Duration time) noexcept { return std::chrono::duration<double>{time}.count(); }
 
 // An RC queue pair to the peer's scratch memory, of the provider that a job would have. Every call
 // throws Error if the path does not carry it.
@@ -64,8 +68,8 @@ class Transfer {
       trips.push_back(endpoint_.now() - start);
     }
     std::sort(trips.begin(), trips.end());
-    result.least_latency = seconds(trips.front()) / 2;
-    result.latency = seconds(trips[trips.size() / 2]) / 2;
+    result.least_latency = in_seconds(trips.front()) / 2;
+    result.latency = in_seconds(trips[trips.size() / 2]) / 2;
   }
 
   void try_sends() {
@@ -103,7 +107,7 @@ class Transfer {
         if (tries == kTries || from->post_send(target, {&request, 1}) != 1) throw Error{failure};
         ++open_;
         await_completions(failure);
-        prober_.pause(tries * 2ms);
+        prober_.pause(tries * kDatagramBackoff);
       }
     }
   }
@@ -122,7 +126,7 @@ class Transfer {
     }
     queue_pair_->request_ack();
     while (open_ != 0) await_completions();
-    return static_cast<double>(bytes) / seconds(endpoint_.now() - start);
+    return static_cast<double>(bytes) / in_seconds(endpoint_.now() - start);
   }
 
  private:
@@ -207,11 +211,11 @@ Measurement measure(Endpoint& endpoint, const Fabric& fabric, const Path& path, 
   const unsigned effort = thorough ? 4 : 1;
   prober.find_dscp(result);
   prober.find_mtu(result);
-  prober.count_losses(result, effort * kProbes, effort * 500ms);
+  prober.count_losses(result, effort * kProbes, effort * kLossTime);
   if (!result.failure.empty()) return result;
   try {
     Transfer transfer{endpoint, prober, fabric, result};
-    transfer.time_reads(result, effort * kReads, effort * 100ms);
+    transfer.time_reads(result, effort * kReads, effort * kReadTime);
     transfer.try_sends();
     transfer.try_datagrams();
     result.bandwidth = transfer.time_writes(effort * kWriteTime);

@@ -86,7 +86,8 @@ void Inquiry::on_note(Instant now, Bytes note) {
     const auto end = in.raw<std::uint32_t>();
     if (!in.ok() || end <= rank_ || end > job_size_) return;
     listener_(now, query.purpose, query.route.front());
-    return handle_query(now, query, rank_, end);
+    handle_query(now, query, rank_, end);
+    return;
   }
   std::optional<RankState> state = decode_rank(in, job_size_);
   if (!state || query.route.back() != rank_) return;
@@ -102,7 +103,8 @@ void Inquiry::pass_up(Instant now, Query query, RankState state) {
   if (!query.route.empty()) {
     std::vector<std::byte> note = begin_note(Note::kAnswer, query);
     encode(state, note);
-    return own_.send(query.route.back(), std::move(note));
+    own_.send(query.route.back(), std::move(note));
+    return;
   }
   if (!gather_ || gather_->query.serial != query.serial) return;
   RankState& known = gather_->job[state.rank];

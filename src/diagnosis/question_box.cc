@@ -35,8 +35,12 @@ constexpr const char* kChannelName = "roceway-questions";
 constexpr std::uint32_t kChannelVersion = 1;  // Any change to the header or to a state changes it.
 constexpr std::size_t kAnswerOffset = sizeof(ChannelHeader);
 constexpr std::size_t kLargestAnswer = std::size_t{1} << 30;
+// A rank that has not taken a question by then is given up, so that another can be asked.
 constexpr Duration kLongestUntilTaken = 5s;
+// Bounds the wait for the inquiry of the whole job, and for another asker's turn to end.
 constexpr Duration kLongestUntilAnswered = 60s;
+// How often the asker reads the header.
+constexpr Duration kPollInterval = 10ms;
 
 // Of `file`, or private memory if there is none. Null if that fails.
 std::unique_ptr<ChannelHeader, UnmapChannelHeader> map_header(const Descriptor& file) noexcept {
@@ -76,7 +80,7 @@ bool poll_until(Duration limit, Test test) {
   const Instant deadline = std::chrono::steady_clock::now() + limit;
   while (!test()) {
     if (std::chrono::steady_clock::now() >= deadline) return false;
-    std::this_thread::sleep_for(10ms);
+    std::this_thread::sleep_for(kPollInterval);
   }
   return true;
 }
@@ -104,7 +108,8 @@ void QuestionBox::wait(Instant deadline) noexcept {
 bool QuestionBox::take_question() noexcept {
   if (answering_ || header_->asked == taken_) return false;
   header_->taken = taken_ = header_->asked;
-  return answering_ = true;
+  answering_ = true;
+  return true;
 }
 
 // The caller is a background thread, which has SIGXFSZ blocked.

@@ -8,6 +8,8 @@ namespace {
 // Each rank waits so much longer than the one before, whose query has reached it by then. So rank 0
 // asks, and another only if all before it are stopped or have moved.
 constexpr Duration kStagger = 3s;
+// An alarm that finds an inquiry running is tried again after this time.
+constexpr Duration kRetryWhileBusy = kStagger / 3;
 
 }  // namespace
 
@@ -50,7 +52,7 @@ void Watchdog::on_alarm(Instant now) {
     leads_ = false;
     alarm_ = pulse.last_move + own_timeout();
   } else if (inquiry_.running()) {
-    alarm_ = now + kStagger / 3;
+    alarm_ = now + kRetryWhileBusy;
   } else {
     leads_ = true;
     alarm_ = now + own_timeout();
@@ -59,7 +61,10 @@ void Watchdog::on_alarm(Instant now) {
 }
 
 void Watchdog::on_result(Instant now, const Inquiry::Result& result) {
-  if (result.purpose == Inquiry::Purpose::kUser) return options_.on_answer(result.job);
+  if (result.purpose == Inquiry::Purpose::kUser) {
+    options_.on_answer(result.job);
+    return;
+  }
   if (result.purpose != Inquiry::Purpose::kWatch) return;
   if (result.job.empty()) {
     alarm_ = now + std::max(options_.timeout - result.least_quiet, options_.timeout / 8);

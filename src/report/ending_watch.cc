@@ -21,8 +21,11 @@ std::array<std::atomic<bool>, NSIG> has_come{};
 bool pass_on(int signal, siginfo_t* about, void* context) {
   const struct sigaction& earlier = earlier_actions[signal];
   if (earlier.sa_handler == SIG_DFL) return false;
-  (earlier.sa_flags & SA_SIGINFO) != 0 ? earlier.sa_sigaction(signal, about, context)
-                                       : earlier.sa_handler(signal);
+  if ((earlier.sa_flags & SA_SIGINFO) != 0) {
+    earlier.sa_sigaction(signal, about, context);
+  } else {
+    earlier.sa_handler(signal);
+  }
   return true;
 }
 

@@ -222,16 +222,18 @@ Finding judge_network(const Job& job, const Rank& busiest) {
 
 void find_time(const Job& job, Findings& findings) {
   if (job.size == 1 || job.ranks.empty()) return;
-  if (const double stall = stall_of(job); stall > 0)
-    return findings.push_back(describe_stall(stall));
+  if (const double stall = stall_of(job); stall > 0) {
+    findings.push_back(describe_stall(stall));
+    return;
+  }
   // Where a rank has failed, the others' last wait was for that, and tells nothing of the run.
   const bool failed = std::ranges::any_of(
       job.ranks, [](const Rank& rank) { return rank.state > State::kSignalled; });
   constexpr double kShortestJudgedAfterAFailure = 20;
   if (failed && job.seconds() < kShortestJudgedAfterAFailure) return;
   if (job.seconds() < kShortestJudged) {
-    return findings.push_back(
-        {"too_short", false, {}, "the run was too short to judge its waits", ""});
+    findings.push_back({"too_short", false, {}, "the run was too short to judge its waits", ""});
+    return;
   }
   Ranks by_waiting;
   for (const Rank& rank : job.ranks) {

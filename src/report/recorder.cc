@@ -10,10 +10,15 @@
 namespace roceway::report {
 namespace {
 
+// How often the thread looks whether a write is due. A wait of this length counts as long.
 constexpr Duration kPollInterval = 200ms;
+// A rank that is ending waits no longer for a slow file system.
 constexpr Duration kLongestWrite = 2s;
+// How often that rank looks whether the write is done. It may be in a signal handler, so it polls.
+constexpr int kWritePollMilliseconds = 1;
 // So all of a job's ranks together write about a hundred times a second at most.
 constexpr Duration kIntervalForEachRank = 10ms;
+// The bounds of the time between two periodic writes of one rank.
 constexpr Duration kShortestInterval = 1s;
 constexpr Duration kLongestInterval = 1min;
 constexpr int kWritesInARun = 20;  // A record is at most this part of the run behind.
@@ -51,7 +56,8 @@ void Recorder::await_write() noexcept {
   const std::uint64_t wanted = ++wanted_;
   sem_post(&wakeup_);
   const Instant deadline = std::chrono::steady_clock::now() + kLongestWrite;
-  while (written_ < wanted && std::chrono::steady_clock::now() < deadline) poll(nullptr, 0, 1);
+  while (written_ < wanted && std::chrono::steady_clock::now() < deadline)
+    poll(nullptr, 0, kWritePollMilliseconds);
 }
 
 void Recorder::stop() noexcept {

@@ -11,8 +11,12 @@ namespace {
 
 // So many lost in a row are no chance, even on a path that loses a third of its packets.
 constexpr unsigned kTriesOfAFlow = 16;
+// How long an echo, or a router's ICMP message, is awaited before the probe is repeated.
 constexpr Duration kRepeatAfter = 50ms;
+// How long the other flows' answers and traces may trail the first.
 constexpr Duration kTimeForStragglers = 5ms;
+// How often a socket's error queue is read while a router's answer is awaited.
+constexpr Duration kTracePollInterval = 1ms;
 constexpr int kMostHops = 16;
 // Routers answer only a few probes a second with ICMP.
 constexpr unsigned kTriesOfAHop = 2;
@@ -114,7 +118,7 @@ std::optional<IpAddress> FlowScanner::router_at(std::size_t flow, int hops) {
   for (unsigned tries = 0; tries < kTriesOfAHop; ++tries) {
     send(flow);
     for (const Instant end = endpoint_.now() + kRepeatAfter; endpoint_.now() < end;) {
-      listen(1ms, {});
+      listen(kTracePollInterval, {});
       while (const auto trace = sockets_[flow].read_trace()) {
         if (trace->router) return trace->router;
       }

@@ -7,7 +7,17 @@
 namespace roceway::check {
 namespace {
 
+// One attempt to reach the peer, of those that fit in kPeerTimeout.
 constexpr Duration kAttemptTimeout = 200ms;
+// How often an attempt looks whether its TCP connection is up.
+constexpr Duration kConnectPollInterval = 2ms;
+// A request is repeated after the first of these times, which then doubles up to the second.
+constexpr Duration kFirstRetryDelay = 2ms;
+constexpr Duration kLongestRetryDelay = 100ms;
+// A count may overtake fills. These are the waits for them before a size fails, or they count as
+// lost.
+constexpr Duration kWaitForLateMtuFills = 5ms;
+constexpr Duration kWaitForLateFills = 20ms;
 constexpr std::size_t kBurstBytes = std::size_t{64} << 10;
 constexpr std::uint32_t kSmallPacket = 96;
 // Tried where Roceway's own is 0, which nothing resets. Many RoCE fabrics use it.
@@ -44,7 +54,8 @@ std::optional<Probe> Prober::ask(Probe question, Duration timeout) {
   question.token = token_;
   const Instant end = endpoint_.now() + timeout;
   Wakeups again;
-  for (Duration wait = 2ms; endpoint_.now() < end; wait = std::min<Duration>(2 * wait, 100ms)) {
+  for (Duration wait = kFirstRetryDelay; endpoint_.now() < end;
+       wait = std::min<Duration>(2 * wait, kLongestRetryDelay)) {
     socket_->send(question, target_);
     again.deadline = std::min(end, endpoint_.now() + wait);
     while (endpoint_.now() < again.deadline) {
@@ -92,7 +103,7 @@ void Prober::reach(Measurement& result) {
     result.udp = socket_ != nullptr;
     while (!(result.tcp = std::any_of(streams.begin(), streams.end(), is_connected)) &&
            endpoint_.now() < end) {
-      pause(2ms);
+      pause(kConnectPollInterval);
     }
   }
   result.neighbour = result.udp || result.tcp || fabric::neighbour_answers(remote_.address);
@@ -120,7 +131,7 @@ bool Prober::passes(std::size_t packet_size) {
   for (int burst = 0; burst < 8; ++burst) {
     if (fill(4, packet_size).value_or(0) != 0) return true;
   }
-  pause(5ms);  // For those that the question has overtaken.
+  pause(kWaitForLateMtuFills);
   return fill(0, 0).value_or(0) != 0;
 }
 
@@ -142,7 +153,7 @@ void Prober::count_losses(Measurement& result, std::uint32_t probes, Duration li
     arrived = fill(std::min(burst, probes - fills_), size);
   }
   if (arrived && *arrived != fills_) {
-    pause(20ms);
+    pause(kWaitForLateFills);
     arrived = fill(0, 0);
   }
   if (!arrived) {

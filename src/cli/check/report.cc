@@ -114,7 +114,7 @@ std::string describe_extent(const Report& report) {
          ", " + counted(fabric.measurements.size(), "path") + ", " +
          counted(report.rounds, "round") +
          (is_sample ? " as a sample (--rounds all measures every pair), " : ", ") +
-         fixed(std::chrono::duration<double>{report.time}.count(), 1) + " s";
+         fixed(in_seconds(report.time), 1) + " s";
 }
 
 std::string describe_verdict(const Report& report) {

@@ -24,6 +24,12 @@ using Clock = std::chrono::steady_clock;
 constexpr int kCannotExecute = 126;
 constexpr int kNotFound = 127;
 
+// How often a child is checked for having ended: once its output has, and while that is silent.
+constexpr Duration kExitPollInterval = 2ms;
+constexpr int kOutputPollMilliseconds = 100;
+// How long a launcher has after SIGTERM to end what it has started.
+constexpr Duration kTerminationGrace = 5s;
+
 [[noreturn]] void exec_child(const std::vector<std::string>& command, int output) {
   std::vector<char*> words;
   words.reserve(command.size() + 1);
@@ -39,7 +45,7 @@ constexpr int kNotFound = 127;
 }
 
 bool ends_by(pid_t child, Instant deadline) {
-  for (; waitpid(child, nullptr, WNOHANG) == 0; std::this_thread::sleep_for(2ms)) {
+  for (; waitpid(child, nullptr, WNOHANG) == 0; std::this_thread::sleep_for(kExitPollInterval)) {
     if (Clock::now() > deadline) return false;
   }
   return true;
@@ -68,7 +74,7 @@ std::string output_of(const std::vector<std::string>& command, Duration timeout)
   std::array<char, 4096> piece{};
   while (Clock::now() < deadline) {
     pollfd wanted{source.get(), POLLIN, 0};
-    if (poll(&wanted, 1, 100) <= 0) {
+    if (poll(&wanted, 1, kOutputPollMilliseconds) <= 0) {
       // What it has started may keep the pipe open, as ssh does for a shared connection.
       if (waitpid(child, nullptr, WNOHANG) != 0) return output;
       continue;
@@ -78,8 +84,8 @@ std::string output_of(const std::vector<std::string>& command, Duration timeout)
     output.append(piece.data(), static_cast<std::size_t>(size));
   }
   if (ends_by(child, deadline)) return output;
-  kill(child, SIGTERM);  // A launcher then ends what it has started.
-  if (ends_by(child, Clock::now() + 5s)) return output;
+  kill(child, SIGTERM);
+  if (ends_by(child, Clock::now() + kTerminationGrace)) return output;
   kill(child, SIGKILL);
   waitpid(child, nullptr, 0);
   return output;

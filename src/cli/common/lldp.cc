@@ -11,6 +11,9 @@ namespace {
 
 using Tree = nlohmann::ordered_json;
 
+// An lldpd that hangs must not hold up the command.
+constexpr Duration kLldpTimeout = 3s;
+
 template <typename Value>
 Value at(const Tree& tree, const char* path, const Value& otherwise) {
   return tree.value(Tree::json_pointer{path}, otherwise);
@@ -40,8 +43,9 @@ fabric::SwitchPort read_neighbour(const Tree& neighbour) {
 }  // namespace
 
 fabric::SwitchPorts ask_lldpd() {
-  const std::string answer = output_of(
-      {"sh", "-c", "PATH=$PATH:/usr/sbin exec lldpcli -f json0 show neighbors details"}, 3s);
+  const std::string answer =
+      output_of({"sh", "-c", "PATH=$PATH:/usr/sbin exec lldpcli -f json0 show neighbors details"},
+                kLldpTimeout);
   fabric::SwitchPorts ports;
   try {
     for (const Tree& neighbour : at(Tree::parse(answer), "/lldp/0/interface", Tree::array())) {

@@ -17,6 +17,9 @@ using report::State;
 constexpr std::size_t kMostRanksListed = 16;
 constexpr std::size_t kMostPairsListed = 8;
 
+// A rank whose current wait has lasted this many seconds is shown as waiting.
+constexpr double kLongWait = 0.1;
+
 std::vector<const Rank*> pointers_to(const std::vector<Rank>& ranks) {
   std::vector<const Rank*> all;
   all.reserve(ranks.size());
@@ -75,7 +78,7 @@ Table sizes_table(const Job& job) {
 
 std::string describe_operations(const Rank& rank, std::size_t most) {
   std::string text = "  " + report::name_ranks(std::array{&rank});
-  if (rank.current >= 0.1) {
+  if (rank.current >= kLongWait) {
     text += " had been waiting for " + describe_seconds(rank.current) + '\n';
   } else {
     text +=
@@ -140,7 +143,7 @@ std::string describe_last_operations(const Job& job, bool every_rank) {
     // After those that failed, the ranks that did not wait are the likeliest cause.
     std::ranges::sort(shown, {}, [](const Rank* rank) {
       return std::tuple{rank->state <= State::kSignalled, rank->state == State::kFinalized,
-                        rank->current >= 0.1, rank->number};
+                        rank->current >= kLongWait, rank->number};
     });
     shown.resize(std::min(shown.size(), kFewRanks));
   }

@@ -18,6 +18,7 @@
 namespace roceway::cli {
 namespace {
 
+// A launcher that takes longer to answer is ended, so that the job itself can start.
 constexpr Duration kLauncherTimeout = 30s;
 
 // Prints a mark, the host, and its wire version or what it lacks. It is given the command and the

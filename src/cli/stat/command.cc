@@ -12,6 +12,9 @@
 namespace roceway::cli {
 namespace {
 
+// The live view draws its first frame this soon, however long the interval is.
+constexpr Duration kFirstFrameDelay = 200ms;
+
 int report_refusals(const Snapshot& snapshot) {
   for (const std::string& refusal : snapshot.refusals) report(refusal);
   return snapshot.refusals.empty() ? EXIT_SUCCESS : EXIT_FAILURE;
@@ -30,7 +33,7 @@ void serve(const StatRequest& request) {
 void watch(const StatRequest& request) {
   Screen screen;
   Snapshot before = Snapshot::take(request.containers);
-  for (Duration pause = std::min<Duration>(request.interval, 200ms); screen.wait(pause);
+  for (Duration pause = std::min<Duration>(request.interval, kFirstFrameDelay); screen.wait(pause);
        pause = request.interval) {
     Snapshot now = Snapshot::take(request.containers);
     std::string text;

@@ -8,6 +8,9 @@
 namespace roceway::cli {
 namespace {
 
+// A shorter wait is the normal course of a job, and is not shown.
+constexpr Duration kShortestWaitShown = 500ms;
+
 // A rank gives a path up only while it has another.
 void mark_down(const std::string& link, std::span<statistics::JobSample> jobs) {
   for (statistics::JobSample& job : jobs) {
@@ -68,7 +71,7 @@ std::vector<JobRail> rails_of(std::span<const statistics::RankSample> ranks) {
 }
 
 bool is_waiting(const statistics::RankSample& rank) noexcept {
-  return !rank.waits.all().empty() && (rank.stopped || rank.waits.quiet >= 500ms);
+  return !rank.waits.all().empty() && (rank.stopped || rank.waits.quiet >= kShortestWaitShown);
 }
 
 const char* name_of(RailProvider provider) noexcept {

@@ -17,6 +17,15 @@ constexpr int kProcessTtl = 64;
 constexpr int kListenerTtl = 255;
 constexpr std::uint32_t kLeastListenerTtl = 192;
 
+// A process that is out of descriptors tries again to accept after this time.
+constexpr Duration kAcceptRetryDelay = 100ms;
+// While a peer is stopped, TCP keepalives show within five seconds that its host has gone.
+constexpr int kKeepAliveIdleSeconds = 2;
+constexpr int kKeepAliveIntervalSeconds = 1;
+constexpr int kKeepAliveProbes = 3;
+// How long the overflow listener holds back a connection, where it can have no socket filter.
+constexpr int kDeferAcceptSeconds = 60;
+
 struct Answer {
   std::uint32_t identity = 0;
   std::array<std::byte, 16> asker{};  // The address that the question came from, as a GID.
@@ -60,7 +69,7 @@ Descriptor open_overflow_listener(const Descriptor& first) noexcept {
   set_option(first, SOL_SOCKET, SO_REUSEPORT, 1);
   // Deferring is the second choice, as handshakes that end in a SYN cookie get past it.
   if (!attach(second, SO_ATTACH_FILTER, only_syn_and_rst)) {
-    set_option(second, IPPROTO_TCP, TCP_DEFER_ACCEPT, 60);
+    set_option(second, IPPROTO_TCP, TCP_DEFER_ACCEPT, kDeferAcceptSeconds);
   }
   const bool done = bind(second.get(), &address.any, size) == 0 &&
                     listen(second.get(), SOMAXCONN) == 0 &&
@@ -108,9 +117,9 @@ class SocketProbe final : public LivenessProbe {
     }
     // While the peer is stopped, the two kernels keep checking on each other.
     set_option(socket_, SOL_SOCKET, SO_KEEPALIVE, 1);
-    set_option(socket_, IPPROTO_TCP, TCP_KEEPIDLE, 2);
-    set_option(socket_, IPPROTO_TCP, TCP_KEEPINTVL, 1);
-    set_option(socket_, IPPROTO_TCP, TCP_KEEPCNT, 3);
+    set_option(socket_, IPPROTO_TCP, TCP_KEEPIDLE, kKeepAliveIdleSeconds);
+    set_option(socket_, IPPROTO_TCP, TCP_KEEPINTVL, kKeepAliveIntervalSeconds);
+    set_option(socket_, IPPROTO_TCP, TCP_KEEPCNT, kKeepAliveProbes);
   }
 
   // A send reports the ICMP error that an earlier one has brought.
@@ -211,8 +220,11 @@ std::optional<IpAddress> TcpLivenessProber::translation_on(
 
 void TcpLivenessProber::add_wakeups(Wakeups& wakeups) noexcept {
   // A question that cannot be taken keeps the listener readable, and the keeper would spin.
-  if (out_of_descriptors_) return wakeups.at(std::chrono::steady_clock::now() + 100ms);
-  wakeups.when_readable(listener_.get());
+  if (out_of_descriptors_) {
+    wakeups.at(std::chrono::steady_clock::now() + kAcceptRetryDelay);
+  } else {
+    wakeups.when_readable(listener_.get());
+  }
 }
 
 }  // namespace roceway::fabric
