@@ -30,6 +30,7 @@ test_threaded_SOURCES = \
 include test/sim/Makefile.am
 include test/base/Makefile.am
 include test/progress/Makefile.am
+include test/statistics/Makefile.am
 include test/diagnosis/Makefile.am
 include test/wire/Makefile.am
 include test/congestion/Makefile.am

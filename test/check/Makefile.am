@@ -1,2 +1,4 @@
 test_unit_SOURCES += \
-  test/check/check_test.cc
+  test/check/codec_test.cc \
+  test/check/findings_test.cc \
+  test/check/schedule_test.cc

@@ -1,2 +1,4 @@
 test_unit_SOURCES += \
-  test/cli/operator_test.cc
+  test/cli/common/text_test.cc \
+  test/cli/compare/comparison_test.cc \
+  test/cli/stat/exporter_test.cc

@@ -1,4 +1,4 @@
-// The report's format, its findings and its page, and the verdict of roceway compare.
+// The report's format, the endings that it records, its findings and its page.
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
@@ -8,7 +8,6 @@
 
 #include "base/error.h"
 #include "base/os/files.h"
-#include "cli/compare/comparison.h"
 #include "cli/report/job_report.h"
 #include "report/reading.h"
 #include "report/record.h"
@@ -313,23 +312,6 @@ TEST(Endings, CallAFaultACrashUnlessTheRankGoesOn) {
   endings.on_fault(start, SIGSEGV);
   EXPECT_TRUE(endings.add(start, {.state = State::kAborted, .status = 1}));
   EXPECT_EQ(endings.at(start + 1h, State::kRunning).signal, SIGSEGV);
-}
-
-TEST(Comparison, HasTheChancesOfTheMannWhitneyTables) {
-  EXPECT_DOUBLE_EQ((cli::Comparison{{1, 2, 3}, {4, 5, 6}}.chance()), 2.0 / 20);
-  EXPECT_DOUBLE_EQ((cli::Comparison{{1, 2, 3, 4, 7}, {5, 6, 8, 9, 10}}.chance()), 8.0 / 252);
-  EXPECT_DOUBLE_EQ((cli::Comparison{{5, 6, 7, 9, 10}, {1, 2, 3, 4, 8}}.chance()), 14.0 / 252);
-  EXPECT_DOUBLE_EQ((cli::Comparison{{1, 1}, {1, 1, 1}}.chance()), 1);
-}
-
-TEST(Comparison, GivesARatioOnlyBeyondTheNoise) {
-  const std::vector<double> usual{10, 10.1, 9.9, 10.2, 9.8};
-  EXPECT_THAT((cli::Comparison{{8, 8.1, 7.9, 8.2, 7.8}, usual}.text()),
-              HasSubstr("Roceway was faster: the job took 0.80 times as long"));
-  EXPECT_THAT((cli::Comparison{{12, 13, 11, 12, 60}, usual}.text()),
-              HasSubstr("Roceway was slower: the job took 1.20 times"));
-  EXPECT_THAT((cli::Comparison{{8, 9, 12, 9.5, 11}, usual}.text()), HasSubstr("within the noise"));
-  EXPECT_THAT((cli::Comparison{{1}, {2}}.text()), HasSubstr("it takes 4 runs of each"));
 }
 
 }  // namespace

@@ -1,0 +1,2 @@
+test_unit_SOURCES += \
+  test/statistics/segment_test.cc
