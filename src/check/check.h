@@ -24,20 +24,20 @@ struct Report {
 struct Setup {
   // What a rank of a job would make of its settings on this host.
   Settings settings;
-  std::string problem;  // Why they would stop it, if so.
+  std::string problem;  // Why the settings would stop such a rank, if so.
   std::vector<std::string> warnings;
 
   fabric::SwitchPorts switches;
   std::optional<std::uint32_t> rounds;  // As for choose_turns().
 };
 
-// Both are called on rank 0 only.
+// Both functions are called on rank 0 only.
 struct Observer {
   std::function<void(const std::string&)> on_progress;
   std::function<void(const Report&)> on_report;
 };
 
-// One rank of each host takes part, and the others wait. Throws Error.
+// Runs the check. One rank of each host takes part, and the others wait. Throws Error.
 void run_check(const Setup& setup, const Thresholds& thresholds, const Observer& observer);
 
 }  // namespace roceway::check

@@ -1,4 +1,5 @@
-// One host's part in a check: its ports and devices, and its answers to the other hosts.
+// One host's end of the paths under test: its ports and devices, and its answers to the other
+// hosts.
 #pragma once
 
 #include <memory>
@@ -13,12 +14,12 @@
 
 namespace roceway::check {
 
-// How long a peer may be silent. It covers two ARP requests that are lost.
+// How long a peer may be silent. The time covers two ARP requests that are lost.
 inline constexpr Duration kPeerTimeout = 3s;
 
-// It takes its ports from the range of a job's ranks, so that a firewall treats it as one of
-// them. Probes leave from other ports than that which answers: if both directions were one flow,
-// a stateful firewall would let the first open the way for the second.
+// An endpoint takes its ports from the range of a job's ranks, so that a firewall treats it as one
+// of them. Probes leave from other ports than the port that answers: if both directions were one
+// flow, a stateful firewall would let the first open the way for the second.
 class Endpoint {
  public:
   // Peers write to the scratch memory and read from it. Nothing else can be reached.
@@ -31,22 +32,23 @@ class Endpoint {
     std::unique_ptr<MessageSink> sink;
   };
 
-  // Borrows both. Throws Error.
+  // Borrows both arguments. Throws Error.
   Endpoint(const fabric::Survey& survey, const Settings& settings);
   ~Endpoint();
 
-  // The ports and the token.
+  // Sets the ports and the token of `info`.
   void fill_in(HostInfo& info) const noexcept;
   [[nodiscard]] const std::vector<IpAddress>& heard() const noexcept { return heard_; }
 
-  // Does what is due. Once nothing has happened for a while, it blocks until something does, or
-  // until one of `wakeups`.
+  // Polls the devices and answers probes. Once nothing has happened for a while, it blocks until a
+  // packet comes, or until one of `wakeups`.
   void serve(const Wakeups& wakeups);
 
-  // For the measuring side.
+  // The calls from here on are for measuring paths from this host.
   [[nodiscard]] Instant now() const noexcept { return clock_.now(); }
   [[nodiscard]] std::uint32_t new_batch() noexcept { return random_.next(); }
-  // Sockets to ask from, one for each of up to Probe::kFlows flows. They last until the next call.
+  // Opens sockets to probe from, one for each of up to Probe::kFlows flows. They last until the
+  // next call.
   [[nodiscard]] std::span<ProbeSocket> open_flow_sockets(std::size_t rail);
   [[nodiscard]] Provider& provider(std::size_t rail, bool nic) noexcept {
     return providers_[nic ? survey_.rails()[rail].nic : 0];
@@ -55,7 +57,8 @@ class Endpoint {
   [[nodiscard]] std::uint8_t traffic_class() const noexcept {
     return survey_.traffic_class().value;
   }
-  // `probe` has the remote end's queue pair and port.
+  // The parameters for connecting a queue pair on `rail`. `probe` has the remote end's queue pair
+  // and port.
   [[nodiscard]] device::RcParameters connection_to(std::size_t rail, const IpAddress& remote,
                                                    const Probe& probe) const noexcept;
   // The answers to this host's probes that serve() has received since the last call.
@@ -105,12 +108,12 @@ class Endpoint {
   std::vector<Probe> answers_;
   std::vector<device::Completion> completions_;
 
-  // One host at a time measures this one.
+  // The state of being measured, which one host at a time does to this host.
   std::vector<IpAddress> heard_;
   ProbeCounter counter_;
   std::unique_ptr<device::RcQueuePair> accepted_;
-  MessageSink* sink_ = nullptr;  // Of its device.
-  Probe acceptance_;             // Kept for a request that is repeated.
+  MessageSink* sink_ = nullptr;  // The sink of the device that accepted_ is on.
+  Probe acceptance_;             // The answer to the last kConnect, kept in case that is repeated.
 };
 
 // Blocks until one of `wakeups`, or for a second.

@@ -22,15 +22,15 @@ constexpr Duration kReadTime = 100ms;
 constexpr Duration kWriteTime = 100ms;
 // Each further try of a datagram waits this much longer for it to arrive.
 constexpr Duration kDatagramBackoff = 2ms;
-// Each side of what the families of NIC take inline, and one of several packets.
+// Sizes on each side of the inline limits of the families of NIC, and one size of several packets.
 constexpr std::array<std::size_t, 8> kSendSizes{8,  32,  33,  96,
                                                 97, 192, 193, MessageSink::kLargestMessage};
-// In bursts that are larger than the receiver has buffers for.
+// The sends go in bursts that are larger than the receiver has buffers for.
 constexpr std::uint32_t kSends = 4 * Endpoint::kSendDepth;
 constexpr unsigned kTries = 16;
 
 // An RC queue pair to the peer's scratch memory, of the provider that a job would have. Every call
-// throws Error if the path does not carry it.
+// throws Error if the path does not carry the traffic.
 class Transfer {
  public:
   Transfer(Endpoint& endpoint, Prober& prober, const Fabric& fabric, const Measurement& so_far)
@@ -73,7 +73,7 @@ class Transfer {
   }
 
   void try_sends() {
-    // As a job's puts to a NIC are.
+    // A write with immediate data, as a job's puts to a NIC are.
     device::SendRequest put = request(WorkKind::kWrite, 8);
     put.immediate = 0;
     post(put);
@@ -130,7 +130,7 @@ class Transfer {
   }
 
  private:
-  // As a job does, with the largest in two pieces. Returns false if it has to wait.
+  // Posts a send as a job does, the largest in two pieces. Returns false if the send has to wait.
   bool post_message(std::size_t size) {
     constexpr std::size_t kHead = 40;
     const device::SendRequest whole = provider_.sink->message(size, this);
@@ -164,7 +164,7 @@ class Transfer {
     return *answer;
   }
 
-  // At least one, which may only tell of credit.
+  // Waits for at least one completion, which may only tell of credit.
   void await_completions(const std::string& silence = "no acknowledgement came") {
     Wakeups limit;
     limit.at(endpoint_.now() + kPeerTimeout);

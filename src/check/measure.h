@@ -6,10 +6,11 @@
 
 namespace roceway::check {
 
-// More than one call of measure() takes.
+// No call of measure() takes longer than this.
 inline constexpr Duration kLongestMeasurement = 30s;
 
-// The path starts at `station`'s host. A thorough measurement takes four times the samples.
+// The path must start at the host of `endpoint`. A thorough measurement takes four times the
+// samples.
 [[nodiscard]] Measurement measure(Endpoint& endpoint, const Fabric& fabric, const Path& path,
                                   bool thorough);
 

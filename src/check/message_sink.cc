@@ -7,7 +7,7 @@
 namespace roceway::check {
 namespace {
 
-// Without a shared receive queue, two queue pairs keep 32 each.
+// Without a shared receive queue, two queue pairs keep 32 buffers each.
 constexpr std::size_t kBuffersForSends = 64;
 constexpr std::size_t kBuffersForDatagrams = 8;
 

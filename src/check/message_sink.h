@@ -21,13 +21,15 @@ class MessageSink {
   MessageSink& operator=(const MessageSink&) = delete;
   ~MessageSink();
 
-  // Null if the device has none, as a job then sends its datagrams through the engine.
+  // The UD queue pair. It is null if the device has none, and a job then sends its datagrams
+  // through the engine.
   [[nodiscard]] device::UdQueuePair* datagrams() const noexcept { return datagrams_.get(); }
   [[nodiscard]] device::SendRequest message(std::size_t size, void* context) noexcept;
 
-  // Forgets what has come.
+  // Resets the counts for a new connection.
   void start() noexcept;
-  // Datagrams count only if they are told to be from there, since a job answers to that number.
+  // Datagrams count only if their completion names `source`, since a job replies to the queue pair
+  // that is named there.
   void expect_datagrams_from(Qpn source) noexcept { source_ = source; }
   void on_receive(const device::Completion& completion) noexcept;
   [[nodiscard]] std::uint32_t sends() const noexcept { return sends_; }

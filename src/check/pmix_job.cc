@@ -37,7 +37,8 @@ std::unique_ptr<pmix_value_t, Release> get_value(const std::string& job, pmix_ra
   return value;
 }
 
-// PMIx's thread ends a fence, perhaps after we have given it up. So this is never destroyed.
+// PMIx's thread ends a fence, perhaps after we have given it up. So the fence's state is static,
+// and outlives the call.
 struct FenceState {
   static constexpr pmix_status_t kPending = 1;
 
@@ -64,7 +65,7 @@ PmixJob::PmixJob() {
   name_ = self.nspace;
   rank_ = self.rank;
   size_ = get_value(name_, PMIX_RANK_WILDCARD, PMIX_JOB_SIZE, PMIX_UINT32)->data.uint32;
-  // An estimate, which only the advice on limits rests on.
+  // The number of hosts is an estimate, which only the advice on limits rests on.
   hosts_ = size_ / get_value(name_, PMIX_RANK_WILDCARD, PMIX_LOCAL_SIZE, PMIX_UINT32)->data.uint32;
   first_on_host_ = get_value(name_, rank_, PMIX_LOCAL_RANK, PMIX_UINT16)->data.uint16 == 0;
 }

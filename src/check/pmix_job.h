@@ -12,10 +12,10 @@
 
 namespace roceway::check {
 
-// All of it throws Error.
+// The constructor and all calls that talk to PMIx throw Error.
 class PmixJob {
  public:
-  // Does what is due, and may block until one of the wakeups.
+  // The work that goes on while a rank waits for the others. It may block until one of the wakeups.
   using Serve = std::function<void(const Wakeups& wakeups)>;
 
   PmixJob();
@@ -27,10 +27,11 @@ class PmixJob {
 
   // Returns when all ranks have called it.
   void barrier(Duration timeout, const Serve& serve) { fence(false, timeout, serve); }
-  // The same, after which the others can get() the value. An empty one is not published.
+  // A barrier after which the others can get() the value. An empty value is not published.
   void exchange(const char* key, Bytes value, Duration timeout, const Serve& serve);
   [[nodiscard]] std::vector<std::byte> get(const char* key, std::uint32_t rank) const;
-  // Not called after a failure: the launcher is to end the others.
+  // Finalizes PMIx. A rank that has failed does not call this, so that the launcher ends the
+  // others.
   static void leave() noexcept;
 
  private:

@@ -17,15 +17,15 @@ struct RailInfo {
   std::string interface;
   IpAddress address;
   std::uint8_t prefix = 0;
-  std::uint32_t mtu = 0;       // The interface's.
-  std::uint32_t roce_mtu = 0;  // What its provider takes.
+  std::uint32_t mtu = 0;       // The interface's MTU.
+  std::uint32_t roce_mtu = 0;  // The MTU that its provider takes.
   std::uint64_t megabits = 0;  // 0 if it is not known.
   std::uint8_t nic = 0;        // As in fabric::Rail.
   bool nic_has_v2 = false;
   bool nic_is_hardware = false;
   bool doubtful = false;          // As in fabric::Rail.
   std::uint8_t pfc = 0;           // A bit for each priority that pauses.
-  std::uint8_t priority = kNone;  // That DCB gives Roceway's DSCP.
+  std::uint8_t priority = kNone;  // The priority that DCB gives Roceway's DSCP.
   bool misses_pause = false;      // Some priority pauses, and Roceway's does not.
 
   // "10.1.0.0/16".
@@ -38,16 +38,16 @@ struct RailInfo {
 
 struct HostInfo {
   std::string name;
-  std::string problem;  // Why it cannot take part, if so.
+  std::string problem;  // Why the host cannot take part, if so.
   std::uint64_t token = 0;
-  std::uint16_t answer_port = 0;  // For UDP and TCP.
+  std::uint16_t answer_port = 0;  // Where it answers probes, by UDP and TCP.
   std::uint16_t engine_port = 0;
   std::uint8_t dscp = 0;
   bool dscp_is_a_guess = false;  // As in fabric::TrafficClass.
   std::vector<RailInfo> rails;
   std::vector<std::string> links_down;
   std::vector<std::string> nic_problems;
-  std::vector<std::string> advice;  // On limits that will hurt.
+  std::vector<std::string> advice;  // Advice on the limits that will hurt a job.
   std::vector<std::string> setting_warnings;
   std::vector<std::string> switch_mismatches;
 
@@ -57,7 +57,7 @@ struct HostInfo {
   }
 };
 
-// One direction between two rails. The numbers count the cards, and their rails.
+// One direction between two rails. The numbers are indexes into Fabric::hosts and HostInfo::rails.
 struct Path {
   std::uint32_t from = 0;
   std::uint32_t to = 0;
@@ -69,16 +69,16 @@ struct Path {
   void fields(auto& io) { io(from, to, from_rail, to_rail, routed); }
 };
 
-// What became of probes from many source ports, which equal routes carry apart.
+// What became of probes from many source ports, which ECMP and bonds spread over their members.
 struct FlowResults {
   std::uint32_t tried = 0;
-  std::uint32_t lost = 0;        // None of their probes arrived.
-  std::uint32_t unanswered = 0;  // Theirs arrived, and no answer came back.
-  // Of the lost ones:
-  std::uint16_t port = 0;  // The source port of one.
-  std::string interface;   // By which all of them leave, and no other.
-  std::string router;      // Else the last that the one was seen to reach, if any.
-  std::vector<std::string> working_routers;  // To which other flows go on from there.
+  std::uint32_t lost = 0;        // Flows of which no probe arrived.
+  std::uint32_t unanswered = 0;  // Flows whose probes arrived, with no answer coming back.
+  // The remaining members locate the lost flows.
+  std::uint16_t port = 0;                    // The source port of one lost flow.
+  std::string interface;                     // The interface that they alone leave by, if any.
+  std::string router;                        // Else the last router that this flow reached.
+  std::vector<std::string> working_routers;  // Where working flows go on to from there.
 
   [[nodiscard]] bool any_silent() const noexcept { return lost + unanswered != 0; }
   void fields(auto& io) { io(tried, lost, unanswered, port, interface, router, working_routers); }
@@ -86,7 +86,7 @@ struct FlowResults {
 
 struct Measurement {
   Path path;
-  bool udp = false;        // A probe was answered. Without that, all below `neighbour` is 0.
+  bool udp = false;        // A probe was answered. Otherwise all members below `neighbour` are 0.
   bool tcp = false;        // A connection was accepted.
   bool neighbour = false;  // The peer answered on the link.
   std::uint32_t mtu = 0;   // The largest IP packet that arrived.
@@ -99,7 +99,7 @@ struct Measurement {
   double least_latency = 0;
   double bandwidth = 0;  // Bytes a second.
   FlowResults flows{};
-  std::string intermittent_failure{};  // Why one of two looks failed, where the other did not.
+  std::string intermittent_failure{};  // Why one of the two passes failed, if the other did not.
 
   [[nodiscard]] bool carried() const noexcept { return udp && failure.empty(); }
   [[nodiscard]] double loss() const noexcept {
@@ -123,7 +123,7 @@ struct HostResults {
 struct Plan {
   std::uint32_t most_rails = 0;
   std::vector<std::uint32_t> turns;
-  std::vector<Path> only;  // Empty means all.
+  std::vector<Path> only;  // The paths to measure, or empty for all.
 
   void fields(auto& io) { io(most_rails, turns, only); }
 };
@@ -131,12 +131,12 @@ struct Plan {
 // All that a check has learned.
 struct Fabric {
   std::vector<HostInfo> hosts;
-  std::vector<std::uint32_t> turns;  // Those of check/schedule.h that were taken.
+  std::vector<std::uint32_t> turns;  // The turns of check/schedule.h that were taken.
   std::vector<Measurement> measurements;
-  std::vector<std::vector<IpAddress>> heard;  // By host.
-  // The measurements as they were before any had a second look. Empty until then.
+  std::vector<std::vector<IpAddress>> heard;  // HostResults::heard, by host.
+  // The measurements as they were before the second pass. Empty until that starts.
   std::vector<Measurement> first_pass;
-  std::map<Path, std::size_t> index_of_path;  // Among both.
+  std::map<Path, std::size_t> index_of_path;  // Indexes into both lists of measurements.
 
   [[nodiscard]] const RailInfo& source(const Path& path) const {
     return hosts.at(path.from).rails.at(path.from_rail);
@@ -149,9 +149,9 @@ struct Fabric {
     return source(path).nic != 0 && target(path).nic != 0 &&
            (!path.routed || (source(path).nic_has_v2 && target(path).nic_has_v2));
   }
-  // The same for the paths of all hosts on one network: "10.1.0.0/16", or "routed from eth0".
+  // A name that all paths on one network share: "10.1.0.0/16", or "routed from eth0".
   [[nodiscard]] std::string rail_name(const Path& path) const;
-  // Those of the measurements, sorted.
+  // The rail names of all measurements, sorted.
   [[nodiscard]] std::vector<std::string> rail_names() const;
 };
 

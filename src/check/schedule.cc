@@ -29,7 +29,7 @@ std::optional<std::uint32_t> target_in(std::uint32_t turn, std::uint32_t host,
 
 std::vector<std::uint32_t> choose_turns(std::uint32_t hosts, std::optional<std::uint32_t> rounds) {
   constexpr std::uint32_t kMostHostsInFull = 32;
-  // With a dead link and a second look, these take under a minute.
+  // With a dead link and a second pass, so many rounds take under a minute.
   constexpr std::uint32_t kRoundsOfASample = 6;
   const std::uint32_t all = rounds_for(hosts);
   const std::uint32_t count =

@@ -16,12 +16,12 @@ constexpr std::uint32_t rounds_for(std::uint32_t hosts) noexcept {
   return hosts < 2 ? 0 : hosts - 1 + hosts % 2;
 }
 
-// The host that `host` measures in that turn, if any.
+// The host that `host` measures in `turn`, if any.
 [[nodiscard]] std::optional<std::uint32_t> target_in(std::uint32_t turn, std::uint32_t host,
                                                      std::uint32_t hosts) noexcept;
 
-// The turns of at most `rounds` rounds, spread evenly over all. By default every pair of up to 32
-// hosts meets, and in a larger cluster each host meets six others.
+// The turns of at most `rounds` rounds, spread evenly over the tournament. By default every pair of
+// up to 32 hosts meets, and in a larger cluster each host meets six others.
 [[nodiscard]] std::vector<std::uint32_t> choose_turns(std::uint32_t hosts,
                                                       std::optional<std::uint32_t> rounds);
 
@@ -33,7 +33,7 @@ constexpr std::uint32_t rounds_for(std::uint32_t hosts) noexcept {
 // Whether a job would send from this host's rail of that index to an address outside its subnets.
 using Routes = std::function<bool(std::size_t rail, const IpAddress& remote)>;
 
-// A path to each rail of `to`: from a rail in its subnet, or else from one that `routes` allows.
+// A path to each rail of `to`: from a rail in its subnet, or else from a rail that `routes` allows.
 [[nodiscard]] std::vector<Path> paths_between(std::span<const HostInfo> hosts, std::uint32_t from,
                                               std::uint32_t to, const Routes& routes);
 

@@ -29,7 +29,7 @@ std::size_t command_start(std::span<char*> argv) {
   return argv.size();
 }
 
-// An option whose value `store` reads. It returns false for one that is not allowed.
+// Adds an option whose value `store` reads. `store` returns false for a value that is not allowed.
 CLI::Option* add_value(CLI::App& command, const std::string& name, const std::string& help,
                        const std::string& allowed, std::function<bool(const std::string&)> store) {
   return command.add_option_function<std::string>(
@@ -53,7 +53,8 @@ std::optional<std::uint32_t> parse_rounds(std::string_view text) {
 // "100M", "100 MB/s", "1.5GB/s".
 std::optional<double> parse_bandwidth(std::string_view text) {
   text = bare_value(text);
-  if (text.ends_with("b/s")) return std::nullopt;  // Bits, which a size would take for bytes.
+  // That is bits, which parse_size() would take for bytes.
+  if (text.ends_with("b/s")) return std::nullopt;
   if (text.ends_with("/s")) text.remove_suffix(2);
   const auto size = parse_size(text);
   return size ? std::optional{static_cast<double>(*size)} : std::nullopt;

@@ -14,7 +14,7 @@ namespace {
 
 constexpr std::size_t kMostOfAKind = 3;
 
-// No rank can have left one of these while another has yet to enter it.
+// Whether the tag is of a collective that no rank can have left while another has yet to enter it.
 bool synchronizes(std::int32_t tag) noexcept {
   if (!is_collective_tag(tag)) return false;
   const std::string_view name = collective_name(blocking_form(tag));
@@ -101,8 +101,8 @@ class CauseFinder {
     return sorted(std::move(ranks));
   }
 
-  // Only a cycle proves it: a rank may leave one collective, and wait in the next for those that
-  // are still in the first.
+  // Only a cycle proves that the collectives differ: a rank may leave one collective, and wait in
+  // the next for those that are still in the first.
   void find_different_collectives() {
     std::set<std::string> conflicting;
     std::erase_if(cycles_, [&](const Ranks& cycle) {
@@ -134,7 +134,7 @@ class CauseFinder {
   void find_locks(bool deadlocked) {
     struct Contention {
       SimilarWaits waiters;
-      SimilarWaits holders;  // With the holder as the peer.
+      SimilarWaits holders;  // Each entry has the holder as its peer.
       Ranks ranks;
     };
     std::map<std::tuple<std::uint64_t, bool, bool>, Contention> contentions;
@@ -288,7 +288,7 @@ class CauseFinder {
         absent.insert(absent.end(), all.begin(), all.end());
       }
       absent = sorted(std::move(absent));
-      // A silent rank may have stopped inside it.
+      // A silent rank may have stopped inside the collective.
       std::erase_if(absent, [&](std::uint32_t rank) {
         return job_[rank].activity == Activity::kSilent || is_in(rank, name);
       });

@@ -6,7 +6,7 @@
 
 namespace roceway::diagnosis {
 
-// The likeliest first.
+// Returns the causes, the likeliest first.
 [[nodiscard]] std::vector<Cause> find_causes(const JobState& job, const WaitGraph& graph);
 
 }  // namespace roceway::diagnosis

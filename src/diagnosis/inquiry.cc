@@ -5,16 +5,17 @@
 namespace roceway::diagnosis {
 namespace {
 
-// Each child costs a connection, and each level a handshake. This gives four for 65,000 ranks.
+// Each child costs a connection, and each level a handshake. This gives four levels for 65,000
+// ranks.
 constexpr std::uint64_t kFanOut = 16;
 // A rank that waits in MPI polls within this time, even on a crowded host.
 constexpr Duration kObservation = 250ms;
-// To go round a child that is only slow costs a few messages, so this can be short.
+// To go round a child that is only slow costs a few messages, so this timeout can be short.
 constexpr Duration kChildTimeout = 750ms;
-// The root ends when nothing has come for so long.
+// The root ends the inquiry when no answer has come for so long.
 constexpr Duration kRootTimeout = 2s;
 
-// A note starts with this, the query's serial number, purpose and quiet time, and the route.
+// A note starts with its kind, the query's serial number, purpose and quiet time, and the route.
 enum class Note : std::uint8_t {
   kQuery,   // The end of the receiver's range follows.
   kAnswer,  // A state follows.
@@ -53,7 +54,8 @@ void Inquiry::handle_query(Instant now, const Query& query, std::uint32_t begin,
   if (query.purpose == Purpose::kReported) moves_when_reported_ = pulse.moves;
   const Duration quiet = now - pulse.last_move + kObservation;
   observations_.push_back({query, pulse, now + kObservation});
-  if (quiet < query.quiet) return;  // The root ends on hearing that.
+  // This rank has moved, and the root ends the inquiry on hearing that.
+  if (quiet < query.quiet) return;
   Query onward = query;
   onward.route.push_back(rank_);
   delegate(now, onward, begin, rank_);
@@ -125,7 +127,7 @@ void Inquiry::on_timer(Instant now) {
   for (; !observations_.empty() && observations_.front().due <= now; observations_.pop_front()) {
     const Observation& observation = observations_.front();
     RankState state = own_.state_since(observation.before);
-    // However late this runs, the answer must agree with what take_up() has done.
+    // However late this runs, the answer must agree with what handle_query() has done.
     state.quiet = std::min(state.quiet, observation.due - observation.before.last_move);
     state.reported = is_reported(observation.before);
     pass_up(now, observation.query, std::move(state));

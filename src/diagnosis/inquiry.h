@@ -1,5 +1,5 @@
 // One rank's part in gathering the states of all. A query spreads down a tree, and each answer goes
-// back the way that its query came. The ranks below one that is silent are asked by its parent.
+// back the way that its query came. The ranks below a silent rank are asked by its parent.
 #pragma once
 
 #include <deque>
@@ -16,7 +16,7 @@ struct Pulse {
   std::uint64_t tests = 0;  // Polls of calls that return whether or not anything has come.
   std::uint64_t probes = 0;
   bool in_call = false;
-  Instant last_move{};  // That time, or a little later.
+  Instant last_move{};  // When the last operation started, or a little later.
 };
 
 // What an inquiry needs of the rank that it runs in.
@@ -34,12 +34,12 @@ class Inquiry {
  public:
   enum class Purpose : std::uint8_t {
     kUser,
-    kWatch,     // It ends as soon as a rank is found to have moved.
-    kReported,  // It tells all that the job has printed a verdict.
+    kWatch,     // The inquiry ends as soon as a rank is found to have moved.
+    kReported,  // The inquiry tells all ranks that the job has printed a verdict.
   };
   struct Result {
     Purpose purpose;
-    JobState job;  // Empty if it has ended early.
+    JobState job;  // Empty if the inquiry has ended early.
     Duration least_quiet;
   };
   // Hears of the queries that another rank has started.
@@ -47,8 +47,8 @@ class Inquiry {
 
   Inquiry(OwnRank& own, std::uint32_t rank, std::uint32_t job_size, Listener listener);
 
-  // Makes this rank the root of one, in place of any that it runs. For kWatch, a rank has moved if
-  // it has been quiet for less than `quiet`.
+  // Makes this rank the root of an inquiry, in place of any that it runs. For kWatch, a rank has
+  // moved if it has been quiet for less than `quiet`.
   void start(Instant now, Purpose purpose, Duration quiet = {});
   [[nodiscard]] std::optional<Purpose> running() const noexcept;
   void abandon() noexcept { gather_.reset(); }
@@ -66,15 +66,15 @@ class Inquiry {
 
  private:
   struct Query {
-    std::uint32_t serial = 0;  // The root's.
+    std::uint32_t serial = 0;  // Numbers the inquiries of one root.
     Purpose purpose = Purpose::kUser;
     Duration quiet{};
-    std::vector<std::uint32_t> route;  // From the root to the rank that has sent it.
+    std::vector<std::uint32_t> route;  // From the root to the rank that has sent the query.
   };
   struct Child {
     Query query;
     std::uint32_t rank;
-    std::uint32_t end;  // It is to ask those after itself and before this.
+    std::uint32_t end;  // The child asks the ranks after itself and before this one.
     Instant due;
   };
   struct Observation {
@@ -99,7 +99,8 @@ class Inquiry {
   std::uint32_t job_size_;
   Listener listener_;
   std::uint32_t serial_ = 0;
-  std::deque<Child> children_;  // That have not answered. These two are in the order of `due`.
+  // The children that have not answered. Both queues are in the order of `due`.
+  std::deque<Child> children_;
   std::deque<Observation> observations_;
   std::optional<Gather> gather_;
   std::optional<std::uint64_t> moves_when_reported_;

@@ -19,7 +19,7 @@
 
 namespace roceway::diagnosis {
 
-// Questions are numbered. The answer to the last follows the header in the file.
+// Questions are numbered. The answer to the last question follows the header in the file.
 struct ChannelHeader {
   std::atomic<std::uint32_t> version;
   std::atomic<std::uint32_t> wakeups;  // A futex.
@@ -32,7 +32,8 @@ struct ChannelHeader {
 namespace {
 
 constexpr const char* kChannelName = "roceway-questions";
-constexpr std::uint32_t kChannelVersion = 1;  // Any change to the header or to a state changes it.
+// Any change to the header or to RankState takes a new version.
+constexpr std::uint32_t kChannelVersion = 1;
 constexpr std::size_t kAnswerOffset = sizeof(ChannelHeader);
 constexpr std::size_t kLargestAnswer = std::size_t{1} << 30;
 // A rank that has not taken a question by then is given up, so that another can be asked.
@@ -42,7 +43,7 @@ constexpr Duration kLongestUntilAnswered = 60s;
 // How often the asker reads the header.
 constexpr Duration kPollInterval = 10ms;
 
-// Of `file`, or private memory if there is none. Null if that fails.
+// Maps the header of `file`, or private memory if there is no file. Returns null on failure.
 std::unique_ptr<ChannelHeader, UnmapChannelHeader> map_header(const Descriptor& file) noexcept {
   void* const memory = mmap(nullptr, sizeof(ChannelHeader), PROT_READ | PROT_WRITE,
                             file ? MAP_SHARED : MAP_PRIVATE | MAP_ANONYMOUS, file.get(), 0);

@@ -1,7 +1,7 @@
 // How `roceway why` puts its question to a rank of its own host, and gets the answer.
 //
-// It is a memfd that the rank holds open, like its statistics. So it has no name and no port, and
-// the kernel lets only the same user and root open it.
+// The channel is a memfd that the rank holds open, like its statistics. So it has no name and no
+// port, and the kernel lets only the same user and root open it.
 #pragma once
 
 #include <sys/types.h>
@@ -21,13 +21,13 @@ struct UnmapChannelHeader {
 // The rank's end. Only ring() may be called by a second thread.
 class QuestionBox {
  public:
-  // If the system refuses a memfd, nobody can ask, and the bell still works. Throws std::bad_alloc.
+  // If the system refuses a memfd, nobody can ask, and ring() still works. Throws std::bad_alloc.
   QuestionBox();
 
   void ring() noexcept;
   // Returns at `deadline`, or once there has been a ring or a question since it last returned.
   void wait(Instant deadline) noexcept;
-  // Whether there is a new one. It is to be answered before the next is taken.
+  // Takes a new question, if there is one. It must be answered before the next is taken.
   [[nodiscard]] bool take_question() noexcept;
   void answer(const JobState& job);
 
@@ -39,8 +39,9 @@ class QuestionBox {
   bool answering_ = false;
 };
 
-// Asks the rank that is process `pid`. Gives nothing if that takes no question, and throws Error if
-// its answer is of no use. The box is trusted with nothing: it may be another user's making.
+// Asks the rank that is process `pid`. Gives nothing if the rank takes no question, and throws
+// Error if its answer is of no use. The memfd is trusted with nothing: it may be another user's
+// making.
 [[nodiscard]] std::optional<JobState> ask_rank(pid_t pid, std::uint32_t job_size);
 
 }  // namespace roceway::diagnosis

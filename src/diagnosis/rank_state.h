@@ -13,15 +13,16 @@
 
 namespace roceway::diagnosis {
 
-// In place of a rank of MPI_COMM_WORLD. The first also stands for any tag, and for all of a window.
+// These stand in place of a rank of MPI_COMM_WORLD. kAny also stands for any tag, and for all of a
+// window.
 inline constexpr std::int32_t kAny = -1;
 inline constexpr std::int32_t kOtherJob = -2;
 
 enum class Activity : std::uint8_t {
-  kSilent,   // It has not answered.
-  kMoving,   // It starts operations.
-  kOutside,  // Of MPI.
-  kTesting,  // It polls in calls that return anyway, and so may compute in between.
+  kSilent,   // The rank has not answered.
+  kMoving,   // The rank starts operations.
+  kOutside,  // The rank is outside MPI.
+  kTesting,  // The rank polls in calls that return anyway, and so may compute in between.
   kWaiting,
   kFinalizing,
 };
@@ -32,18 +33,18 @@ struct Operation {
     kSend,
     kProbe,
     kTransfer,  // Data is under way, and needs no call of the peer's.
-    kLock,      // Of the memory of `peer`.
+    kLock,      // A lock of the memory of `peer`.
     kFence,     // The barrier of MPI_Win_fence or MPI_Win_free.
     kEpoch,     // The peer's MPI_Win_post or MPI_Win_complete.
   };
 
   Kind kind = Kind::kReceive;
-  std::uint16_t exclusive = 0;  // 1 for such a lock.
+  std::uint16_t exclusive = 0;  // 1 for an exclusive lock.
   std::int32_t peer = kAny;
   std::int32_t tag = 0;
   std::uint32_t context = 0;
   std::uint64_t bytes = 0;
-  std::uint64_t window = 0;  // The same number at all its ranks.
+  std::uint64_t window = 0;  // A window has the same number at all its ranks.
   bool operator==(const Operation&) const = default;
 };
 
@@ -61,33 +62,33 @@ struct Process {
 };
 
 struct RankState {
-  // Of each list, so that a state's size does not depend on the job's.
+  // The longest that each list gets, so that a state's size does not depend on the job's.
   static constexpr std::size_t kMostListed = 16;
 
   std::uint32_t rank = 0;
   Process process;
   Activity activity = Activity::kSilent;
   bool has_more_waits = false;
-  bool knows_other_jobs = false;  // Whose messages a receive from any source may match.
-  bool has_busy_threads = false;  // Which may call MPI, beside the one that waits.
+  bool knows_other_jobs = false;  // A receive from any source may match another job's message.
+  bool has_busy_threads = false;  // Threads other than the waiting one may call MPI.
   bool reported = false;          // The job has printed a verdict since the rank last moved.
-  Duration quiet{};               // It has started no operation for at least so long.
+  Duration quiet{};               // The rank has started no operation for at least so long.
   std::uint32_t balance = 0;      // Messages sent within the job, less those that came. It wraps.
-  // The end of any one may let it go on, or another rank through it. A rank that moves or is
-  // outside MPI lists only its nonblocking collectives.
+  // The open operations. The end of any one may let this rank go on, or another rank through it. A
+  // rank that moves or is outside MPI lists only its nonblocking collectives.
   std::vector<Operation> waits;
-  std::vector<Operation> queued;  // Unexpected messages that nearly match one of those.
-  std::vector<Operation> locks;   // That it holds.
+  std::vector<Operation> queued;  // Unexpected messages that nearly match one of the waits.
+  std::vector<Operation> locks;   // The locks that the rank holds.
   std::vector<Communicator> communicators;
   bool operator==(const RankState&) const = default;
 };
 
-// By rank, with an entry for each of the job's.
+// The state of every rank of a job, by rank.
 using JobState = std::vector<RankState>;
 
 void encode(const RankState& state, std::vector<std::byte>& out);
 [[nodiscard]] std::vector<std::byte> encode(const JobState& job);
-// These give nothing for bytes that are no such state, or that name a rank outside the job.
+// The decoders give nothing for bytes that are no such state, or that name a rank outside the job.
 [[nodiscard]] std::optional<RankState> decode_rank(Reader& in, std::uint32_t job_size);
 [[nodiscard]] std::optional<JobState> decode_job(Bytes bytes, std::uint32_t job_size);
 
@@ -98,7 +99,7 @@ void append(std::vector<std::byte>& out, const T& value) {
   Writer{&out[out.size() - sizeof value]}.raw(value);
 }
 
-// A list of at most 255 elements, behind its length.
+// Appends a list of at most 255 elements, behind its length.
 template <typename List>
 void append_list(std::vector<std::byte>& out, const List& list) {
   const auto count = static_cast<std::uint8_t>(std::min<std::size_t>(list.size(), UINT8_MAX));

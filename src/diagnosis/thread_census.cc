@@ -17,22 +17,23 @@ namespace {
 
 constexpr const char* kThreads = "/proc/self/task/";
 
-// In which a thread sleeps.
+// The system call in which a thread sleeps.
 struct SystemCall {
   explicit SystemCall(const std::string& thread) {
     std::istringstream words{read_line(kThreads + thread + "/syscall")};
-    if (!(words >> number)) number = -1;  // It says "running".
+    if (!(words >> number)) number = -1;  // The file says "running".
     for (std::uint64_t& argument : arguments) words >> std::hex >> argument;
   }
 
-  // As an event loop does.
+  // Whether the thread waits for descriptors, as an event loop does.
   [[nodiscard]] bool polls_descriptors() const noexcept {
 #ifdef SYS_poll
     if (number == SYS_poll || number == SYS_epoll_wait) return true;
 #endif
     return number == SYS_ppoll || number == SYS_epoll_pwait;
   }
-  // With no time limit: for a mutex, a condition or a semaphore of this process, or in a join.
+  // Whether the thread waits with no time limit: for a mutex, a condition or a semaphore of this
+  // process, or in a join.
   [[nodiscard]] bool waits_for_one_of(const std::vector<std::string>& threads) const {
     const auto [address, operation, value, time_limit] = arguments;
     const auto command = static_cast<int>(operation) & FUTEX_CMD_MASK;
@@ -46,7 +47,7 @@ struct SystemCall {
   std::array<std::uint64_t, 4> arguments{};
 };
 
-// It changes whenever the thread has run.
+// A text that changes whenever the thread has run.
 std::string context_switches(const std::string& thread) {
   const std::string status = read_file(kThreads + thread + "/status");
   const std::size_t start = std::min(status.find("voluntary_ctxt_switches"), status.size());
@@ -62,7 +63,8 @@ ThreadCensus::ThreadCensus() {
 }
 
 bool ThreadCensus::has_several_active() const {
-  // Threads that take turns could each be asleep when they are looked at. So it looks twice.
+  // Threads that take turns could each be asleep when they are looked at. So all threads are looked
+  // at twice.
   std::array<std::map<std::string, std::string>, 2> sleepers;
   for (auto& asleep : sleepers) {
     const std::vector<std::string> threads = list_folder(kThreads);

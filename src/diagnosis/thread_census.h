@@ -8,16 +8,17 @@ namespace roceway::diagnosis {
 
 class ThreadCensus {
  public:
-  // The thread that starts MPI makes it, once the MPI library has started its own threads.
+  // The thread that starts MPI makes this object, once the MPI library has started its own threads.
   ThreadCensus();
 
   // A thread does not count if it is Roceway's or the MPI library's, or if it sleeps until another
-  // wakes it. One that waits for a time, a file or a device does, as does one that cannot be read.
+  // wakes it. A thread counts if it waits for a time, a file or a device, or if its state cannot be
+  // read.
   [[nodiscard]] bool has_several_active() const;
 
  private:
   std::set<std::string>
-      library_threads_;  // The threads of that time, but for the main one and the maker.
+      library_threads_;  // The threads at the construction, but for the main thread and the caller.
 };
 
 }  // namespace roceway::diagnosis

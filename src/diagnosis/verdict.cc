@@ -37,7 +37,7 @@ std::string describe_group(const JobState& job, const SimilarWaits& similar) {
   }
 }
 
-// By each rank's first wait.
+// Groups the ranks by the first wait of each.
 std::vector<Group> group_ranks(const JobState& job, bool by_envelope) {
   using Key = std::tuple<Activity, bool, std::string, int, int, int, std::int32_t, std::uint32_t>;
   std::map<Key, SimilarWaits> by_key;

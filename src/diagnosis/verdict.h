@@ -23,11 +23,11 @@ struct Cause {
   };
 
   Kind kind;
-  Ranks ranks;  // Those to look at.
+  Ranks ranks;  // The ranks to look at.
   std::string text;
 };
 
-// Ranks that do the same.
+// Ranks that are in the same state.
 struct Group {
   Ranks ranks;
   std::string text;
@@ -41,16 +41,17 @@ struct Verdict {
   };
 
   Outcome outcome = Outcome::kNotStuck;
-  Ranks stuck;                // Whose waits cannot end.
+  Ranks stuck;                // The ranks whose waits cannot end.
   Duration quiet{};           // For so long no rank that has answered has moved.
   std::vector<Cause> causes;  // The likeliest first.
   std::vector<Group> groups;  // The smallest first, since the odd ones out matter.
 };
 
-// `job` is not empty.
+// `job` must not be empty.
 [[nodiscard]] Verdict judge(const JobState& job);
 
-// At most some twenty, whatever the job's size. `title` stands before the groups.
+// The verdict as at most some twenty lines, whatever the job's size. `title` stands before the
+// groups.
 [[nodiscard]] std::vector<std::string> lines_of(const Verdict& verdict, const std::string& title);
 
 }  // namespace roceway::diagnosis

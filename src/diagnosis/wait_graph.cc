@@ -17,7 +17,8 @@ class LockHolders {
     }
   }
 
-  // Locks are fair. So one that conflicts with none that is held is queued behind one that does.
+  // The holders that `wanted` waits for. Locks are fair, so a request that conflicts with no held
+  // lock is queued behind a request that does.
   [[nodiscard]] Ranks before(const Operation& wanted) const {
     for (const std::int32_t kind :
          {wanted.peer == kAny ? kSomeExclusive : wanted.peer, kAny, kSomeExclusive, kSomeShared}) {
@@ -137,7 +138,8 @@ std::vector<bool> WaitGraph::released(bool with_silent) const {
   return goes_on;
 }
 
-// None for a rank that waits for one in MPI_Finalize, which is reason enough.
+// The next rank in a possible cycle. There is none if the rank waits for a rank in MPI_Finalize,
+// which is reason enough.
 std::optional<std::uint32_t> WaitGraph::successor(std::uint32_t rank) const noexcept {
   const std::vector<Edge>& edges = edges_[rank];
   const bool ends_here = std::ranges::any_of(

@@ -5,8 +5,8 @@
 namespace roceway::diagnosis {
 namespace {
 
-// Each rank waits so much longer than the one before, whose query has reached it by then. So rank 0
-// asks, and another only if all before it are stopped or have moved.
+// Each rank waits so much longer than the rank before, whose query has reached it by then. So rank
+// 0 asks, and another only if all before it are stopped or have moved.
 constexpr Duration kStagger = 3s;
 // An alarm that finds an inquiry running is tried again after this time.
 constexpr Duration kRetryWhileBusy = kStagger / 3;

@@ -1,5 +1,5 @@
-// When a rank asks the whole job: because a user wants to know, or because nothing has moved for
-// long. It does no I/O, and is given the time.
+// Decides when a rank asks the whole job: because a user wants to know, or because nothing has
+// moved for long. The watchdog does no I/O, and is given the time.
 #pragma once
 
 #include "diagnosis/inquiry.h"
@@ -12,9 +12,9 @@ class Watchdog {
   struct Options {
     std::uint32_t rank = 0;
     std::uint32_t job_size = 1;
-    Duration timeout{};  // Zero for none.
+    Duration timeout{};  // Zero for no timeout.
     std::function<void(const JobState&)> on_answer;
-    // Is called at one rank, and once until the stuck ranks have moved.
+    // This is called at one rank, and once until the stuck ranks have moved.
     std::function<void(const Verdict&)> on_stuck;
   };
 
@@ -22,10 +22,11 @@ class Watchdog {
   Watchdog(const Watchdog&) = delete;
   Watchdog& operator=(const Watchdog&) = delete;
 
-  // on_answer follows. There is one such question at a time.
+  // Asks the job on behalf of a user, and leads to a call of on_answer. There is one such question
+  // at a time.
   void ask() noexcept { asked_ = true; }
   void on_note(Instant now, Bytes note) { inquiry_.on_note(now, note); }
-  // Follows each of those, and returns when it is due again without them.
+  // Call this after each ask() and on_note(), and at the time that it returns.
   [[nodiscard]] Instant run(Instant now);
 
  private:
@@ -39,7 +40,7 @@ class Watchdog {
   Options options_;
   Inquiry inquiry_;
   bool asked_ = false;
-  bool leads_ = false;  // It has started the last inquiry that it knows of.
+  bool leads_ = false;  // This rank has started the last inquiry that it knows of.
   Instant alarm_;
 };
 

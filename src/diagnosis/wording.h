@@ -7,12 +7,12 @@
 
 namespace roceway::diagnosis {
 
-// Ascending, and each once.
+// The ranks in ascending order, each once.
 [[nodiscard]] Ranks sorted(Ranks ranks);
 
 // "rank 3", "ranks 0-5, 9 and 12", "ranks 0, 2, 4, 6, 8 and 95 more".
 [[nodiscard]] std::string name_ranks(const Ranks& ranks);
-// The same with their hosts and processes: "rank 3 (process 48 on h2)".
+// The ranks with their hosts and processes: "rank 3 (process 48 on h2)".
 [[nodiscard]] std::string locate_ranks(const Ranks& ranks, const JobState& job);
 // The one of two forms of a verb that fits `ranks`, after a space.
 [[nodiscard]] std::string verb(const Ranks& ranks, const char* one, const char* several);
@@ -30,7 +30,7 @@ class SimilarWaits {
   void add(std::uint32_t rank, const Operation& operation);
 
   [[nodiscard]] Ranks ranks() const;
-  // "rank 4", "rank r+1" if each has the next in a job of that size, or a list.
+  // "rank 4", "the next rank" if that holds for each in a job of that size, or a list.
   [[nodiscard]] std::string name_peers(std::size_t job_size) const;
   // Completes "ranks 0-5 wait ...".
   [[nodiscard]] std::string name_wait(std::size_t job_size) const;

@@ -1,4 +1,4 @@
-// All that the layers above need of the machine. The tests have a simulated one.
+// All that the layers above need of the machine. The tests have a simulated host.
 #pragma once
 
 #include <memory>
@@ -22,19 +22,19 @@ namespace roceway::fabric {
 struct Port {
   std::unique_ptr<engine::Socket> socket;
   std::unique_ptr<LivenessProber> prober;
-  std::unique_ptr<IdleWatch> idle_watch{};  // Where NICs are to carry the data.
+  std::unique_ptr<IdleWatch> idle_watch{};  // Present only where NICs are to carry the data.
 };
 
-// That a rank opens: the nearest ones.
+// A rank opens at most this many NICs, the nearest ones.
 inline constexpr std::size_t kMostNics = 3;
 
 struct OpenNic {
   std::unique_ptr<device::Nic> nic;
   std::unique_ptr<device::RegistrationCache> cache;  // May be null.
-  std::string why_uncached;  // With the remedy, if a cache was asked for and there is none.
-  bool pins_freely = false;  // The locked-memory limit is ample.
+  std::string why_uncached;                          // Why there is no cache, with the remedy.
+  bool pins_freely = false;                          // The locked-memory limit is ample.
 
-  // Through which memory is registered.
+  // The domain through which memory is registered.
   [[nodiscard]] device::Domain& domain() const noexcept {
     return cache ? static_cast<device::Domain&>(*cache) : *nic;
   }
@@ -44,14 +44,15 @@ class Host : public Clock {
  public:
   [[nodiscard]] virtual const std::string& name() const noexcept = 0;
   [[nodiscard]] virtual Random& random() noexcept = 0;
-  // Those that may be used, the most promising first. Never empty, and none ever moves.
+  // The rails that may be used, the most promising first. There is at least one, and a rail never
+  // moves in memory.
   [[nodiscard]] virtual std::span<const Rail> rails() const noexcept = 0;
-  // Appends those that have come up. Returns a number that starts at 0, and changes whenever there
-  // may be new paths.
+  // Appends to rails() the rails that have come up. Returns a number that starts at 0, and changes
+  // whenever there may be new paths.
   [[nodiscard]] virtual unsigned follow_links() noexcept { return 0; }
-  // Adds what tells that follow_links() may have news.
+  // Adds the descriptors that tell when follow_links() may have news.
   virtual void add_link_wakeups(Wakeups& /*wakeups*/) const noexcept {}
-  // Those that Rail::nic counts.
+  // The open NICs. Rail::nic is an index into them, plus one.
   [[nodiscard]] virtual std::span<const OpenNic> nics() const noexcept { return {}; }
   // The address from which this host's routes send to `remote`, if there is a route.
   [[nodiscard]] virtual std::optional<IpAddress> source_for(const IpAddress& remote) const = 0;
@@ -59,7 +60,7 @@ class Host : public Clock {
   [[nodiscard]] virtual bool leads_to(const Rail& /*rail*/, const IpAddress& /*remote*/) const {
     return false;
   }
-  // Throws Error.
+  // Opens a free port, whose prober answers with `identity`. Throws Error.
   [[nodiscard]] virtual Port open_port(std::uint32_t identity, Counters& counters) = 0;
 
   [[nodiscard]] const Rail* find_rail(const IpAddress& address) const noexcept {

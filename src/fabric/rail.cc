@@ -31,7 +31,7 @@ bool is_doubtful(Links links, const Interface& link) {
          });
 }
 
-// Such an address means nothing without its interface, which a peer cannot know.
+// A link-local IPv6 address means nothing without its interface, which a peer cannot know.
 bool is_link_local_v6(const IpAddress& address) {
   return !address.is_v4() && address.bytes()[0] == std::byte{0xfe} &&
          (address.bytes()[1] & std::byte{0xc0}) == std::byte{0x80};
@@ -96,7 +96,7 @@ void consult_routes(Links links, std::span<Rail> rails, const std::set<unsigned>
 }
 
 void mark_those_in_use(std::span<Rail> rails) {
-  // Whatever their families, so many fit in a published address.
+  // So many addresses always fit in a published address, and then no choice has to be made.
   constexpr std::ptrdiff_t kFew = 5;
   constexpr std::ptrdiff_t kFewOfV6 = 2;
   const auto counts = [](const Rail& rail) { return !rail.address.is_loopback(); };

@@ -11,7 +11,7 @@
 
 namespace roceway::fabric {
 
-// Those that a NIC speaks at an address.
+// The versions of RoCE that a NIC speaks at an address.
 struct RoceVersions {
   bool v1 = false;
   bool v2 = false;
@@ -23,22 +23,23 @@ struct Rail {
   std::string interface;
   IpAddress address;
   unsigned prefix = 0;
-  std::uint32_t mtu = 0;  // RoCE's, not the interface's.
-  std::uint8_t nic =
-      0;  // Which of the host's NICs serves it, from 1. With 0, only the engine does.
+  std::uint32_t mtu = 0;  // The RoCE MTU, which is below the interface's.
+  std::uint8_t nic = 0;   // The NIC that serves it, from 1, or 0 if only the engine does.
   RoceVersions versions{};
-  unsigned index = 0;       // The interface's.
-  std::uint32_t speed = 0;  // In Mb/s, or 0 if it does not tell.
+  unsigned index = 0;       // The interface's index.
+  std::uint32_t speed = 0;  // In Mb/s, or 0 if the driver does not know.
   bool doubtful = false;    // A container bridge or a tunnel, which seldom leads to a peer.
   bool shares_subnet = false;
-  // It has a TCP connection with another host, such as the launcher's, and so leads somewhere. This
-  // is looked up only on a host that has too many addresses to publish.
+  // The address has a TCP connection with another host, such as the launcher's, and so leads
+  // somewhere. This is looked up only on a host that has too many addresses to publish.
   bool in_use = false;
-  // Its interface has routes through gateways, and the host's default route is not among them.
+  // The interface has routes through gateways, and the host's default route is not among them.
   bool has_own_routes = false;
-  std::uint8_t ports = 1;  // That carry its traffic at once. It is looked up only for a NIC's rail.
+  // How many ports carry its traffic at once. This is looked up only for a NIC's rail.
+  std::uint8_t ports = 1;
 
-  // Of several interfaces in one subnet, the kernel's routes would always choose the first.
+  // The index of the interface that packets to `remote` must be bound to, or 0 if the routes may
+  // choose. Of several interfaces in one subnet, they would always choose the first.
   [[nodiscard]] unsigned interface_towards(const IpAddress& remote) const noexcept {
     return shares_subnet && remote.within(address, prefix) ? index : 0;
   }

@@ -13,7 +13,7 @@
 namespace roceway::fabric {
 namespace {
 
-// As in Open MPI's own lists, a ^ before the first entry holds for all.
+// As in Open MPI's own lists, a ^ before the first entry holds for all entries.
 bool excludes(const std::string& entry, std::span<const std::string> wanted) {
   return wanted.front().starts_with('^') || is_exclusion(entry);
 }

@@ -13,7 +13,7 @@ namespace roceway::fabric {
 [[nodiscard]] bool is_wanted(const Rail& rail, std::span<const std::string> wanted,
                              bool loopback_too = false);
 
-// Those of `all` that `wanted` names, by interface name, shell pattern or subnet, the most
+// The rails of `all` that `wanted` names, by interface name, shell pattern or subnet, the most
 // promising first, as many as peers can be told of. An entry that starts with ^ or ! leaves out
 // what it names. With none named, loopback is taken only where there is nothing else. Throws Error
 // if nothing is left.

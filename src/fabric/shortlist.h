@@ -9,16 +9,16 @@
 
 namespace roceway::fabric {
 
-// The bytes that an introduction has for contacts, and what one takes beside its IP address.
+// The bytes that an introduction has for contacts, and what a contact takes beside its IP address.
 inline constexpr std::size_t kRoomForContacts = 184;
 inline constexpr std::size_t kContactOverhead = 4;
 
-// The places in `rails`, which has the most promising first, in the order in which peers are to be
-// told. Each interface has one address before any has two, and doubtful ones come last. But an
+// The indexes into `rails`, which has the most promising first, in the order in which peers are to
+// be told. Each interface has one address before any has two, and doubtful rails come last. But an
 // address that is in use is among the first two, which are always published.
 [[nodiscard]] std::vector<std::size_t> order_of_publication(std::span<const Rail> rails);
 
-// Those that fit in an introduction, in their order in `rails`.
+// The rails that fit in an introduction, in their order in `rails`.
 [[nodiscard]] std::vector<Rail> shortlist(std::span<const Rail> rails);
 
 }  // namespace roceway::fabric

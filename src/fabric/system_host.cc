@@ -16,7 +16,8 @@ namespace roceway::fabric {
 namespace {
 
 constexpr std::array<std::byte, 16> kUnspecified{};
-// Those of the start, and those that come later.
+// The rails of the start and those that come up later. Room for all is reserved, so that none
+// moves.
 constexpr std::size_t kMostRails = 48;
 // A routing daemon adds the routes of a link some time after it has come up.
 constexpr Duration kRoutesExpected = 2min;
@@ -24,7 +25,7 @@ constexpr Duration kRoutesExpected = 2min;
 }  // namespace
 
 SystemHost::SystemHost(const Settings& settings) : settings_{settings}, name_{host_name()} {
-  monitor_.emplace();  // First, so that no link comes up unseen.
+  monitor_.emplace();  // The monitor opens first, so that no link comes up unseen.
   const std::vector<Interface> links = list_links();
   const std::vector<Rail> all = list_rails(links);
   rails_ = select_rails(all, settings.rails);
@@ -32,7 +33,8 @@ SystemHost::SystemHost(const Settings& settings) : settings_{settings}, name_{ho
   const auto is_awaited = [&](const std::string& interface) {
     return is_wanted({.interface = interface, .address = {}}, settings.rails);
   };
-  // A socket that is bound to one address sends more cheaply.
+  // A socket that is bound to one address sends more cheaply, so a host that can get no second rail
+  // does not follow its links.
   if (rails_.size() == 1 && std::ranges::none_of(list_dormant_interfaces(links, all), is_awaited)) {
     monitor_.reset();
   }
@@ -111,13 +113,14 @@ Port SystemHost::open_port(std::uint32_t identity, Counters& counters) {
   options.steering_key = static_cast<std::uint32_t>(random_.next());
   options.ports = settings_.ports;
   for (const Rail& rail : rails_) options.addresses.push_back(rail.address);
-  // With the unspecified address as a second, the ports also take those that come later.
+  // With the unspecified address as a second, the ports also take the addresses that come later.
   if (monitor_ && rails_.size() == 1) {
     options.addresses.emplace_back(Bytes{kUnspecified}.first(rails_[0].address.bytes().size()));
   }
   const PortRange range = settings_.ports;
   const unsigned count = range.last - range.first + 1U;
-  // From a random place, so that ranks that start together do not all try the same ports.
+  // The search starts at a random port, so that ranks that start together do not all try the same
+  // ports.
   const auto start = static_cast<unsigned>(random_.next() % count);
   for (unsigned i = 0; i < count; ++i) {
     options.port = static_cast<std::uint16_t>(range.first + (start + i) % count);

@@ -15,8 +15,8 @@ class SystemHost final : public Host {
  public:
   // Borrows `settings`. Throws Error.
   explicit SystemHost(const Settings& settings);
-  // Until this is called it has none, and no traffic class. It warns of a missing rail or NIC, and
-  // borrows the arguments. Throws Error.
+  // Until this is called, the host has no NICs and no traffic class. The call warns of a missing
+  // rail or NIC, and borrows the arguments. Throws Error.
   void open_nics(Counters& counters, Log& log, std::size_t job_size = 1);
 
   [[nodiscard]] Instant now() const noexcept override { return std::chrono::steady_clock::now(); }
@@ -36,12 +36,12 @@ class SystemHost final : public Host {
   [[nodiscard]] Port open_port(std::uint32_t identity, Counters& counters) override;
 
  private:
-  // Returns whether there were any. Throws Error.
+  // Appends the rails that have come up, and returns whether there were any. Throws Error.
   bool add_new_rails();
 
   const Settings& settings_;
   std::string name_;
-  std::optional<LinkMonitor> monitor_;  // Unless the ports take only one address.
+  std::optional<LinkMonitor> monitor_;  // Empty if the ports are bound to a single address.
   std::vector<Rail> rails_;
   bool stale_ = false;  // Links may have changed since they were listed.
   unsigned changes_ = 0;
@@ -49,7 +49,8 @@ class SystemHost final : public Host {
   SystemRandom random_;
   std::uint8_t traffic_class_ = 0;
   std::vector<OpenNic> nics_;
-  mutable SpareDescriptor spare_;  // A route that cannot be looked up would seem not to exist.
+  // Lent to route lookups, as a route that cannot be looked up would seem not to exist.
+  mutable SpareDescriptor spare_;
 };
 
 }  // namespace roceway::fabric

@@ -14,9 +14,9 @@ struct TcpConnection {
   bool operator==(const TcpConnection&) const = default;
 };
 
-// The established ones in the text of /proc/net/tcp or tcp6.
+// The established connections in the text of /proc/net/tcp or tcp6.
 [[nodiscard]] std::vector<TcpConnection> parse_tcp_table(const std::string& text);
-// Those of this network namespace.
+// The established connections of this network namespace.
 [[nodiscard]] std::vector<TcpConnection> list_tcp_connections();
 
 }  // namespace roceway::fabric

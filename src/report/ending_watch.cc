@@ -31,7 +31,7 @@ bool pass_on(int signal, siginfo_t* about, void* context) {
 
 void die_by(int signal) noexcept {
   std::signal(signal, SIG_DFL);
-  raise(signal);  // It comes when the handler returns.
+  raise(signal);  // The signal arrives when the handler returns.
 }
 
 bool is_ours(const struct sigaction& action) noexcept;
@@ -56,9 +56,9 @@ void record_fault(int signal) noexcept {
   errno = saved;
 }
 
-// A garbage collector's handler mends the fault, and the program goes on. One that only prints a
-// backtrace restores the default action. A third kind ends the process, so the first fault is
-// written down beforehand. Only the first, as a collector has thousands.
+// A garbage collector's handler mends the fault, and the program goes on. A handler that only
+// prints a backtrace restores the default action. A third kind ends the process, so the first fault
+// is written down beforehand. Later faults are not, as a collector has thousands.
 void on_fault(int signal, siginfo_t* about, void* context) {
   const bool is_first = !has_come[signal].exchange(true);
   if (is_first) record_fault(signal);

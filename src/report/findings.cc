@@ -12,12 +12,13 @@ namespace {
 using Ranks = std::vector<const Rank*>;
 using Findings = std::vector<Finding>;
 
-// Below this, the first contacts and the scheduler decide the shares.
+// In a run of fewer seconds, the first contacts and the scheduler decide the shares of waiting.
 constexpr double kShortestJudged = 0.5;
 constexpr double kShortestStall = 1;
 // A smaller share of the run is not worth a user's time.
 constexpr double kNotable = 0.15;
-// A send is no wait, yet takes the rank's time. These are what the engine needs on a slow host.
+// A send is no wait, yet takes the rank's time. These times are what the engine needs on a slow
+// host.
 constexpr double kSecondsForAMessage = 10e-6;
 constexpr double kSecondsForAByte = 1e-9;
 
@@ -155,7 +156,8 @@ std::optional<Finding> find_imbalance(const Job& job, const Ranks& by_waiting) {
       "The cause is more work, a slower host or a core that is shared. " + gain);
 }
 
-// A job takes as long as its busiest rank, so a perfect network would save at most what that waits.
+// A job takes as long as its busiest rank, so a perfect network would save at most what that rank
+// waits.
 Finding judge_network(const Job& job, const Rank& busiest) {
   const double share = job.waiting_share(busiest);
   const std::string who = "rank " + std::to_string(busiest.number);
@@ -226,7 +228,7 @@ void find_time(const Job& job, Findings& findings) {
     findings.push_back(describe_stall(stall));
     return;
   }
-  // Where a rank has failed, the others' last wait was for that, and tells nothing of the run.
+  // Where a rank has failed, the others' last wait was for that rank, and tells nothing of the run.
   const bool failed = std::ranges::any_of(
       job.ranks, [](const Rank& rank) { return rank.state > State::kSignalled; });
   constexpr double kShortestJudgedAfterAFailure = 20;
@@ -252,7 +254,7 @@ void find_time(const Job& job, Findings& findings) {
 
 struct Trouble {
   const char* counter;
-  const char* per;  // If not null, it takes a hundredth of this counter to matter.
+  const char* per;  // If not null, `counter` matters only from a hundredth of this counter on.
   const char* event;
   const char* advice;
 };

@@ -9,11 +9,11 @@
 namespace roceway::report {
 
 struct Finding {
-  const char* kind;  // For scripts. docs/reports.md lists them.
+  const char* kind;  // A name for scripts. docs/reports.md lists the kinds.
   bool is_problem = true;
-  std::vector<std::uint32_t> ranks;  // Those that it is about, unless that is the whole job.
-  std::string text;                  // Both are sentences without their last full stop.
-  std::string advice;                // It may be empty.
+  std::vector<std::uint32_t> ranks;  // The ranks that it is about, or none for the whole job.
+  std::string text;                  // This and the advice lack their last full stop.
+  std::string advice;                // The advice may be empty.
 };
 
 // The cause of an early end comes first, then where the time went, then the transport's troubles.

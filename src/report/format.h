@@ -15,11 +15,11 @@ inline constexpr std::uint64_t kVersion = 1;
 
 // The last that is known of a rank.
 enum class State : std::uint8_t {
-  kRunning,    // Or it was killed with no notice.
-  kFinalized,  // It has called MPI_Finalize.
-  kSignalled,  // It was told to end.
-  kExited,     // Without MPI_Finalize.
-  kAborted,    // By MPI_Abort, or by an error in an MPI call.
+  kRunning,    // The rank still runs, or was killed with no notice.
+  kFinalized,  // The rank has called MPI_Finalize.
+  kSignalled,  // A signal has told the rank to end.
+  kExited,     // The rank has exited without MPI_Finalize.
+  kAborted,    // MPI_Abort, or an error in an MPI call, has ended the rank.
   kCrashed,
   kFailed,  // Roceway could not go on.
 };

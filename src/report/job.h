@@ -13,17 +13,17 @@ namespace roceway::report {
 
 struct Operation {
   std::string kind;
-  std::optional<std::uint32_t> peer;  // Empty for any.
+  std::optional<std::uint32_t> peer;  // Empty for any rank.
   bool other_job = false;
   std::uint64_t bytes = 0;
   std::optional<std::uint32_t> communicator;  // Empty for a one-sided access and a transfer.
-  std::optional<std::int64_t> tag;            // Empty for any.
+  std::optional<std::int64_t> tag;            // Empty for any tag.
   std::string collective;
 
   bool operator==(const Operation&) const = default;
 };
 
-// What one rank has sent to another, and how long it has waited for that one.
+// What one rank has sent to another, and how long it has waited for that rank.
 struct Pair {
   std::uint32_t from = 0;
   std::uint32_t to = 0;
@@ -72,22 +72,22 @@ struct Job {
   std::string batch_job;
   std::string started;
   std::uint32_t size = 0;
-  std::vector<Rank> ranks;  // Those that have left a record, in order.
+  std::vector<Rank> ranks;  // The ranks that have left a record, in order.
 
-  // Of the rank that ran longest.
+  // The time of the rank that ran longest.
   [[nodiscard]] double seconds() const noexcept;
-  // Of that time, what `rank` has waited, also in MPI_Finalize.
+  // The share of seconds() that `rank` has waited, also in MPI_Finalize.
   [[nodiscard]] double waiting_share(const Rank& rank) const noexcept;
   [[nodiscard]] double waiting_share() const noexcept;
   [[nodiscard]] std::size_t hosts() const;
   [[nodiscard]] std::uint64_t counter(const std::string& name) const;
   [[nodiscard]] std::map<std::uint64_t, std::uint64_t> sizes() const;
-  // Summed over the ranks, by name and provider.
+  // The rails summed over the ranks, by name and provider.
   [[nodiscard]] std::vector<Rail> rails() const;
-  // By their bytes. What a rank sends to itself is no pair.
+  // The `most` pairs with the most bytes. What a rank sends to itself is no pair.
   [[nodiscard]] std::vector<Pair> heaviest_pairs(std::size_t most) const;
 
-  // Its ranks are to be changed only through this.
+  // The only way to change `ranks`, because it keeps seconds() in step.
   void add(Rank rank);
 
  private:

@@ -16,13 +16,13 @@ namespace {
 
 using Value = nlohmann::json;
 
-// Its text completes "FILE is damaged: ".
+// This error's text completes "FILE is damaged: ".
 struct Damage : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-// The members of an object. One that is missing is empty or zero, and one of a wrong type is
-// damage.
+// The members of an object. A member that is missing is empty or zero, and a member of a wrong type
+// is damage.
 class Object {
  public:
   explicit Object(const Value& value) : value_{value} {

@@ -1,4 +1,4 @@
-// Reads a report of this version or of any earlier one. It is trusted with nothing.
+// Reads a report of this version or of any earlier one. The file is trusted with nothing.
 #pragma once
 
 #include <string>
@@ -7,7 +7,7 @@
 
 namespace roceway::report {
 
-// Both throw Error, whose text starts with the file's name.
+// Both functions throw Error, whose text starts with the file's name.
 [[nodiscard]] Job parse_report(const std::string& text, const std::string& name);
 [[nodiscard]] Job read_report(const std::string& path);
 

@@ -118,7 +118,7 @@ std::vector<std::string> counter_items(const Counters& counters) {
   return items;
 }
 
-// The heaviest first.
+// The rank's peers, the heaviest first.
 std::vector<std::string> peer_items(const TrafficLog::Totals& traffic, protocol::Name own) {
   std::vector<std::pair<std::uint64_t, std::string>> weighed;
   for (const TrafficLog::PeerTotals& row : traffic.peers) {
@@ -148,7 +148,7 @@ std::vector<std::string> size_items(const TrafficLog::Totals& traffic) {
   return items;
 }
 
-// A negative `peer` is any.
+// A negative `peer` stands for any rank.
 Members operation(const char* kind, std::int64_t peer, bool other_job, std::uint64_t bytes) {
   Members members;
   members.text("kind", kind);
@@ -166,7 +166,7 @@ void add_envelope(Members& members, std::uint32_t context, std::int32_t tag) {
   }
 }
 
-// The latest first, so that it is the oldest that may not fit.
+// The last operations, the latest first, so that it is the oldest that may not fit.
 std::vector<std::string> last_items(const Sources& sources) {
   constexpr std::array kKinds{"send", "receive", "put", "get", "accumulate"};
   std::vector<std::string> items;

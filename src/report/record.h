@@ -26,7 +26,8 @@ struct Sources {
 
 // One page, which ends where the first rank's record starts.
 [[nodiscard]] std::string encode_head(const statistics::Identity& job, std::time_t started);
-// Both have kRecordSize bytes. A list that does not fit its page loses its last entries.
+// Both kinds of record have kRecordSize bytes. A list that does not fit its page loses its last
+// entries.
 [[nodiscard]] std::string encode_empty_record(std::uint32_t rank);
 [[nodiscard]] std::string encode_record(const Sources& sources, const Ending& ending, Instant now);
 

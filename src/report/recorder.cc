@@ -16,12 +16,13 @@ constexpr Duration kPollInterval = 200ms;
 constexpr Duration kLongestWrite = 2s;
 // How often that rank looks whether the write is done. It may be in a signal handler, so it polls.
 constexpr int kWritePollMilliseconds = 1;
-// So all of a job's ranks together write about a hundred times a second at most.
+// A rank's interval grows by this for each rank of the job. So all ranks together write about a
+// hundred times a second at most.
 constexpr Duration kIntervalForEachRank = 10ms;
 // The bounds of the time between two periodic writes of one rank.
 constexpr Duration kShortestInterval = 1s;
 constexpr Duration kLongestInterval = 1min;
-constexpr int kWritesInARun = 20;  // A record is at most this part of the run behind.
+constexpr int kWritesInARun = 20;  // A record is at most a twentieth of the run behind.
 // The launcher may kill the other ranks with no notice once this one has gone. Within this time
 // they come to wait for it, and write that down.
 constexpr int kLingerMilliseconds = 800;

@@ -25,7 +25,7 @@ class Recorder {
 
   // Returns once `ending` is in the file, or after two seconds. A signal handler may call it.
   void record(const Ending& ending) noexcept;
-  // The same for Endings::on_fault().
+  // As record(), for a fault that goes to Endings::on_fault().
   void record_fault(int signal) noexcept;
   // Writes that the rank has finalized, and then nothing more.
   void stop() noexcept;
@@ -48,7 +48,7 @@ class Recorder {
   std::atomic<std::uint64_t> written_{0};
   std::atomic<bool> stopping_{false};
 
-  // The thread's own.
+  // Only the recorder's thread uses these.
   Instant started_ = std::chrono::steady_clock::now();
   Instant last_write_{};
   Instant last_early_write_{};

@@ -27,7 +27,7 @@ std::string file_name(const statistics::Identity& job, std::time_t started) {
     return !is_letter && (c < '0' || c > '9') && c != '.' && c != '-';
   };
   std::ranges::replace_if(name, needs_quotes, '_');
-  // It would be hidden, or be taken for an option.
+  // Such a file would be hidden, or be taken for an option.
   if (name.front() == '.' || name.front() == '-') name.front() = '_';
   return name;
 }
@@ -91,7 +91,7 @@ Slot::Slot(std::string path, std::uint32_t rank)
 
 void Slot::write(const std::string& record) const {
   if (fits_file_limit(offset_ + record.size())) {
-    errno = ENOSPC;  // For a write that is short.
+    errno = ENOSPC;  // A short write sets no errno.
     if (pwrite(file_.get(), record.data(), record.size(), offset_) == std::ssize(record)) return;
   }
   const std::string cause = describe_errno();

@@ -10,7 +10,8 @@
 
 namespace roceway::report {
 
-// Makes `folder` too. Returns the file's absolute path. Throws Error, and then leaves no file.
+// Creates the report with an empty record for each rank, and `folder` if need be. Returns the
+// file's absolute path. Throws Error, and then leaves no file.
 [[nodiscard]] std::string create_report(const std::string& folder, const statistics::Identity& job);
 
 // Takes out the padding, once no rank writes any more. If that fails the file stays as it is.
@@ -19,9 +20,9 @@ void compact_report(const std::string& path) noexcept;
 // A rank's place in the file.
 class Slot {
  public:
-  // Both throw Error.
+  // The constructor and write() throw Error.
   Slot(std::string path, std::uint32_t rank);
-  // Returns when other hosts can read it.
+  // Returns when other hosts can read the record.
   void write(const std::string& record) const;
 
  private:

@@ -17,12 +17,12 @@ class Publisher {
 
   [[nodiscard]] Segment& segment() noexcept { return *segment_; }
 
-  // Lets `roceway stat` see it. No other thread may be writing to it. A job runs on if the system
-  // refuses, and `log` is told.
+  // Lets `roceway stat` see the segment. No other thread may be writing to it. A job runs on if the
+  // system refuses, and `log` is told.
   void publish(std::uint32_t rank, std::uint32_t job_size, Log& log);
-  // The same for a process that has only its launcher's variables to go by.
+  // Publishes the segment of a process that has only its launcher's variables to go by.
   void publish(Log& log);
-  // Hides it again. It stays usable.
+  // Hides the segment again. It stays usable.
   void withdraw() noexcept { file_ = {}; }
 
  private:

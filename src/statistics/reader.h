@@ -22,10 +22,10 @@ struct RailSample {
 };
 
 struct RankSample {
-  std::uint64_t id = 0;  // Of its segment. No other rank has it.
+  std::uint64_t id = 0;  // Identifies its segment. No other rank has the same.
   pid_t pid = 0;
   std::uint32_t rank = 0;
-  bool stopped = false;  // By a signal or a debugger.
+  bool stopped = false;  // A signal or a debugger has stopped it.
   Values values;
   std::vector<RailSample> rails;
   Waits waits;
@@ -55,7 +55,7 @@ struct Sample {
   std::vector<std::string> refusals;
 };
 
-// Of the processes that this user may inspect, those that run under this host's name, or with
+// Reads the processes that this user may inspect and that run under this host's name, or with
 // `containers` under any. A segment is trusted with nothing: it may be another user's making.
 [[nodiscard]] Sample take_sample(bool containers);
 

@@ -15,7 +15,7 @@ struct Values {
   [[nodiscard]] std::uint64_t operator[](Counter Counters::*member) const noexcept;
   // Adds totals and levels, and takes the higher of two peaks.
   void operator+=(const Values& other) noexcept;
-  // The same with no levels, as for a rank that has ended.
+  // A copy with all levels at zero, as for a rank that has ended.
   [[nodiscard]] Values without_levels() const;
 
   std::vector<std::uint64_t> numbers;  // In the order of counter_table().

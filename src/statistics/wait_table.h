@@ -1,4 +1,5 @@
-// What a rank waits for. It writes that down now and then, and other processes read it in place.
+// What a rank waits for. The rank writes that down now and then, and other processes read it in
+// place.
 #pragma once
 
 #include <algorithm>
@@ -15,20 +16,20 @@ namespace roceway::statistics {
 
 struct Wait {
   enum class Kind : std::uint16_t {
-    kReceive,   // That no message has matched.
-    kSend,      // That the peer has not yet taken.
-    kProbe,     // The last one that found nothing.
+    kReceive,   // A receive that no message has matched.
+    kSend,      // A send that the peer has not yet taken.
+    kProbe,     // The last probe that found nothing.
     kTransfer,  // A receive has matched, and its data is still to come. It has no envelope.
   };
   static constexpr std::int32_t kAny = -1;
 
   Kind kind = Kind::kReceive;
   std::uint16_t other_job = 0;  // 1 if the peer is a rank of another job.
-  std::int32_t peer = kAny;     // In its MPI_COMM_WORLD.
-  std::int32_t tag = kAny;      // Below kAny, it is one of MPI's own.
+  std::int32_t peer = kAny;     // The peer's rank in its own MPI_COMM_WORLD.
+  std::int32_t tag = kAny;      // A tag below kAny is one of MPI's own.
   std::uint32_t context = 0;
   std::uint64_t bytes = 0;
-  std::array<char, 64> host{};  // The peer's. Padded with NULs.
+  std::array<char, 64> host{};  // The peer's host, padded with NULs.
 };
 
 struct Waits {

@@ -28,10 +28,10 @@ struct TimeSpent {
   }
 };
 
-// All are in nanoseconds. Other processes read them in place.
+// All times are in nanoseconds. Other processes read them in place.
 struct WaitTimes {
-  Counter start;  // Of the run, on the steady clock. It is 0 during MPI_Init.
-  Counter end;    // The same for the call of MPI_Finalize.
+  Counter start;  // The start of the run, on the steady clock. It is 0 during MPI_Init.
+  Counter end;    // The call of MPI_Finalize, on that clock. It is 0 until then.
   Counter total;
   Counter brief;      // Of the total, what lay within kBriefWait of a wait's start.
   Counter receiving;  // Of the rest, what passed while a large message was coming in.

@@ -51,7 +51,7 @@ TEST(CheckFindings, ASecondLookClearsAPassingDisturbance) {
   EXPECT_TRUE(suspects(fabric, {}) == std::vector{good.path});
   add_second_pass(fabric, good);
   EXPECT_EQ(verdict(fabric), "");
-  // Nor does the speed of those that were measured alone make the others slow.
+  // The higher speed of paths that were measured alone does not make the others slow.
   for (Measurement alone :
        std::vector(fabric.measurements.begin(), fabric.measurements.begin() + 6)) {
     alone.bandwidth *= 5;

@@ -94,7 +94,7 @@ TEST(CheckSchedule, NamesTheBadHostsAmongAThousandInAMinute) {
   EXPECT_LT(cli::check_as_page({fabric, 6, diagnose(fabric, {}), {}}).size(), 10'000U);
 }
 
-// Or a fabric that has fallen into two parts could pass.
+// If a sample did not link all hosts, a fabric that has fallen into two parts could pass.
 TEST(CheckSchedule, ASampleLinksAllHosts) {
   for (std::uint32_t hosts = 2; hosts <= 300; ++hosts) {
     const std::vector<std::uint32_t> turns = choose_turns(hosts, std::nullopt);

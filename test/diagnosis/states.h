@@ -9,7 +9,7 @@ inline constexpr std::int32_t kAllreduce = -12;
 inline constexpr std::int32_t kBarrier = -16;
 inline constexpr std::int32_t kBcast = -17;
 
-// Four to a host, and all in the same activity for a minute.
+// Ranks that are four to a host, and all in the same activity for a minute.
 inline JobState make_job(std::uint32_t size, Activity activity = Activity::kWaiting) {
   JobState job(size);
   for (std::uint32_t rank = 0; rank < size; ++rank) {

@@ -19,7 +19,7 @@ using endpoint::Pair;
 
 IpAddress ip(const std::string& text) { return IpAddress::parse(text).value(); }
 
-// Of all its addresses, only the one that it starts with leads to another host.
+// Adds a host with many addresses. Only the one that it starts with leads to another host.
 sim::Host& add_crowded_host(sim::Network& net) {
   sim::Host& host = net.add_host();
   std::vector<Rail>& rails = host.own_rails;

@@ -45,7 +45,7 @@ bool round_trip(Bytes input, Decode decode, Encode encode) {
   return true;
 }
 
-// For a decoder that refuses by throwing.
+// Turns a decoder that refuses by throwing into one that returns nothing.
 template <typename Decode>
 auto or_nothing(Decode decode) {
   return [decode](Bytes input) -> std::optional<decltype(decode(input))> {
@@ -268,7 +268,7 @@ void plant_seeds(const Target& target, const std::string& folder) {
       std::fprintf(stderr, "%s refuses its seed %u\n", target.name, number);
       std::exit(1);
     }
-    // It may be a file instead: an input to run again.
+    // `folder` may be a file instead: an input to run again.
     std::FILE* const file = std::fopen((folder + "/seed" + std::to_string(number++)).c_str(), "w");
     if (file == nullptr) continue;
     std::fwrite(seed.data(), 1, seed.size(), file);

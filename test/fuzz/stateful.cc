@@ -205,7 +205,7 @@ std::vector<Data> transport_seeds() {
                ControlMessage{.kind = Step::kClose, .lane = 1, .report = {kFirstNumber, 0}})};
 }
 
-// At a fixed address, which the records name, and with nothing mapped around it.
+// The memory is at a fixed address, which the records name, and with nothing mapped around it.
 constexpr std::uint64_t kWindowAddress = 0x2000'0000'0000;
 constexpr std::size_t kWindowSize = 4096;
 

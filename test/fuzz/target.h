@@ -15,7 +15,8 @@ struct Target {
   const char* name;
   // Returns whether the parser accepted the input. It aborts if a promise is broken.
   bool (*run)(Bytes input);
-  // Made by the product's own encoders, so that they follow the formats. `run` must accept each.
+  // The seeds are made by the product's own encoders, so that they follow the formats. `run` must
+  // accept each.
   std::vector<Data> (*seeds)();
 };
 

@@ -106,7 +106,8 @@ void all_test(const Place& place) {
   MPI_Wait(&request, MPI_STATUS_IGNORE);
 }
 
-// The last rank does so with a collective, which the others enter when they have heard from it.
+// The last rank polls a nonblocking collective, which the others enter when they have heard from
+// it.
 void get_status(const Place& place) {
   MPI_Request request = MPI_REQUEST_NULL;
   if (!place.is_last) receive_word(place.previous, 1);

@@ -41,7 +41,8 @@ void reduce() {
   MPI_Allreduce(MPI_IN_PLACE, &sum, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
 }
 
-// For a second. Rank 0 decides, and the first byte tells the others.
+// The exchange lasts for a second. Rank 0 decides when it ends, and the first byte tells the
+// others.
 void pass_round(int bytes) {
   std::vector<char> data(bytes, 1);
   const double end = MPI_Wtime() + 1;
@@ -141,7 +142,8 @@ void touch_guarded_page() {
   *static_cast<volatile char*>(guarded_page) = 1;
 }
 
-// As a garbage collector does, and a program that writes a checkpoint at the time limit.
+// Handles signals as a garbage collector does, and as a program that writes a checkpoint at the
+// time limit.
 void install_handlers() {
   std::signal(SIGSEGV, [](int /*signal*/) { mprotect(guarded_page, 1, PROT_READ | PROT_WRITE); });
   std::signal(SIGTERM, [](int /*signal*/) { told_to_end = 1; });
@@ -155,7 +157,7 @@ void survive_signals() {
 
 void (*earlier_handler)(int) = nullptr;
 
-// As a library does that starts after MPI_Init.
+// Installs handlers as a library does that starts after MPI_Init.
 void chain_to_earlier_handler() {
   earlier_handler = std::signal(SIGTERM, [](int signal) {
     told_to_end = 1;

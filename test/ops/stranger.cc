@@ -88,8 +88,8 @@ class Stranger {
     }
   }
 
-  // With the ICRC that is right for this sender, so that only the sender is wrong. With a later
-  // PSN it would be taken for a new packet, and its other payload would show.
+  // The packet gets the ICRC that is right for this sender, so that only the sender is wrong. With
+  // a later PSN it would be taken for a new packet, and its other payload would show.
   Data as_own(Data datagram, const SocketAddress& target, std::uint32_t later) const {
     wire::Packet packet;
     if (!wire::decode(datagram, packet)) std::abort();
@@ -120,7 +120,7 @@ class Stranger {
 
 int main(int argc, char** argv) {
   const auto own = argc == 4 ? roceway::IpAddress::parse(argv[2]) : std::nullopt;
-  // Only on the networks of contrib/lab/hosts.
+  // The program runs only on the networks of contrib/lab/hosts.
   if (!own || !own->within(*roceway::IpAddress::parse("10.77.0.0"), 16)) return 2;
   roceway::Stranger stranger{argv[1], *own};
   std::puts("listening");

@@ -27,7 +27,7 @@ std::vector<std::string> names_of(const Hosts& hosts, const Fabric& fabric) {
   return names;
 }
 
-// The host at an end of the most paths. Of equals, the one that they lead to.
+// The host at an end of the most paths. A tie goes to the host that more of the paths lead to.
 std::uint32_t likely_culprit(const Cases& cases) {
   std::map<std::uint32_t, std::pair<std::size_t, std::size_t>> scores;
   for (const Case& one : cases) {
@@ -39,7 +39,7 @@ std::uint32_t likely_culprit(const Cases& cases) {
   return std::max_element(scores.begin(), scores.end(), lower)->first;
 }
 
-// With a `culprit`, all of the paths have an end there.
+// With a `culprit`, all of the paths have an end at that host.
 Finding make_finding(const Cases& cases, const std::string& rail,
                      std::optional<std::uint32_t> culprit, const Fabric& fabric) {
   const auto milder = [](const Case& a, const Case& b) {

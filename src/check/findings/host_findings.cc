@@ -19,7 +19,8 @@ void add_host(Names& hosts, const std::string& host) {
   if (hosts.empty() || hosts.back() != host) hosts.push_back(host);
 }
 
-// Adds `finding` if there are several camps. All but the largest are those to look at.
+// Adds `finding` if there are several groups. The hosts outside the largest group are the ones to
+// look at.
 void add_disagreement(const HostsByValue& groups, Finding finding, std::vector<Finding>& findings) {
   if (groups.size() < 2) return;
   std::size_t largest = 0;
@@ -94,7 +95,8 @@ void compare_settings(const Fabric& fabric, const std::string& rail,
       findings);
 }
 
-// A host that lacks the subnet, and whose interface of the usual name for it is down.
+// Finds the hosts that lack a subnet, and whose interface is down that serves this subnet on other
+// hosts.
 void find_links_down(const Fabric& fabric, std::vector<Finding>& findings) {
   std::set<std::pair<std::string, std::string>> usual_names;
   std::map<std::string, std::set<std::string>> holders;
@@ -106,7 +108,7 @@ void find_links_down(const Fabric& fabric, std::vector<Finding>& findings) {
   }
   const Names measured = fabric.rail_names();
   for (const auto& [subnet, interface] : usual_names) {
-    // A subnet that only one host has may be its own, as a login node's.
+    // A subnet that only one host has may be private to it, as on a login node.
     const bool is_fault = std::ranges::count(measured, subnet) != 0;
     Names down;
     for (const HostInfo& host : fabric.hosts) {

@@ -1,4 +1,4 @@
-// The findings that come from comparing the hosts' cards.
+// The findings that come from comparing what the hosts say of themselves.
 #pragma once
 
 #include "check/findings/findings.h"

@@ -13,7 +13,7 @@ constexpr double kSlowFactor = 4;
 constexpr double kLateFactor = 10;
 constexpr double kLate = 1e-3;
 constexpr std::uint32_t kFewestLosses = 4;
-// Below these shares a job runs well. Most NICs send all that followed a lost packet again.
+// Below these shares of loss a job runs well. Most NICs send all that followed a lost packet again.
 constexpr double kLossForANic = 0.001;
 constexpr double kLossForAnEngine = 0.005;
 constexpr double kMegabit = 1e6 / 8;
@@ -119,7 +119,8 @@ SymptomFinder::SymptomFinder(const Fabric& fabric, const Thresholds& thresholds)
     if (!measurement.udp && !measurement.path.routed)
       silent_.emplace(measurement.path.from, measurement.path.to);
   }
-  // A path that is measured again has the network to itself, which is not to be asked of the rest.
+  // A path that is measured again has the network to itself, so only the first pass shows what is
+  // usual.
   for (const Measurement& measurement :
        fabric.first_pass.empty() ? fabric.measurements : fabric.first_pass) {
     if (!measurement.carried()) continue;
@@ -127,7 +128,7 @@ SymptomFinder::SymptomFinder(const Fabric& fabric, const Thresholds& thresholds)
     bandwidths.push_back(measurement.bandwidth);
     latencies.push_back(measurement.least_latency);
   }
-  // The better quartile: one bad host of three spoils two thirds of the paths.
+  // The better quartile counts as usual, as one bad host of three spoils two thirds of the paths.
   for (auto& [group, sample] : samples) {
     auto& [bandwidths, latencies] = sample;
     std::sort(bandwidths.begin(), bandwidths.end());
@@ -207,7 +208,7 @@ std::vector<Symptom> SymptomFinder::symptoms_of(const Measurement& measurement) 
     return symptoms;
   }
   if (const FlowResults& flows = measurement.flows; flows.any_silent()) {
-    // Where the way back has its own finding, that says it better.
+    // Where the way back has its own finding, that finding says it better.
     if (flows.lost != 0) {
       symptoms.push_back(lost_flows(flows, fabric_.hosts[path.to].answer_port));
     } else if (!losing_flows_.contains({path.to, path.from})) {
@@ -234,7 +235,7 @@ std::vector<Symptom> SymptomFinder::symptoms_of(const Measurement& measurement) 
     const bool is_heavy =
         measurement.loss() >= (fabric_.uses_nics(path) ? kLossForANic : kLossForAnEngine);
     symptoms.push_back(losses(measurement, is_heavy));
-    // That explains both a low bandwidth and a queue pair that gives up.
+    // Heavy loss explains both a low bandwidth and a queue pair that gives up.
     if (is_heavy) return symptoms;
   }
   if (!measurement.intermittent_failure.empty()) {

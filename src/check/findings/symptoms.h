@@ -11,16 +11,16 @@ namespace roceway::check {
 struct Symptom {
   const char* kind;
   bool is_fault;
-  std::string what;  // Paths with the same are reported together.
+  std::string what;  // Paths with the same text are reported together.
   std::string remedy;
-  // How bad it is, and that in words. The worst of a finding's paths speaks for it.
+  // How bad the symptom is, as a number and in words. A finding shows the figure of its worst path.
   double severity = 0;
   std::string figure{};
 };
 
 class SymptomFinder {
  public:
-  // Borrows both.
+  // Borrows both arguments.
   SymptomFinder(const Fabric& fabric, const Thresholds& thresholds);
 
   [[nodiscard]] std::vector<Symptom> symptoms_of(const Measurement& measurement) const;
@@ -31,7 +31,7 @@ class SymptomFinder {
   }
 
  private:
-  // Of the better paths of one rail and provider.
+  // What the better paths of one rail and provider achieve.
   struct Usual {
     double bandwidth = 0;
     double latency = 0;
@@ -49,7 +49,8 @@ class SymptomFinder {
   const Thresholds& thresholds_;
   std::map<Group, Usual> usual_;
   std::set<std::pair<std::uint32_t, std::uint32_t>> connected_;
-  std::set<std::pair<std::uint32_t, std::uint32_t>> silent_;  // On a subnet that they share.
+  // The pairs with a silent path on a subnet that they share.
+  std::set<std::pair<std::uint32_t, std::uint32_t>> silent_;
   std::set<std::pair<std::uint32_t, std::uint32_t>> losing_flows_;
 };
 

@@ -9,7 +9,7 @@
 namespace roceway::check {
 namespace {
 
-// So many lost in a row are no chance, even on a path that loses a third of its packets.
+// So many losses in a row are no accident, even on a path that loses a third of its packets.
 constexpr unsigned kTriesOfAFlow = 16;
 // How long an echo, or a router's ICMP message, is awaited before the probe is repeated.
 constexpr Duration kRepeatAfter = 50ms;
@@ -127,7 +127,8 @@ std::optional<IpAddress> FlowScanner::router_at(std::size_t flow, int hops) {
   return std::nullopt;
 }
 
-// As traceroute does, but with the ports of the lost flow, so that it takes that flow's route.
+// Traces the route as traceroute does, but with the ports of the lost flow, so that it takes that
+// flow's route.
 void FlowScanner::find_router(std::size_t lost_flow, FlowResults& results) {
   int last_hop = 0;
   for (int hops = 1; hops <= std::min(last_hop + 2, kMostHops); ++hops) {

@@ -13,16 +13,17 @@ class FlowScanner {
  public:
   FlowScanner(Endpoint& endpoint, const Fabric& fabric, const Path& path);
 
-  // A socket whose flow has been answered, or null if none is within `patience`.
+  // A socket whose flow has been answered, or null if no answer comes within `timeout`.
   [[nodiscard]] ProbeSocket* find_flow(Duration timeout);
-  // After that has found one. The sockets are good for nothing else if a flow is lost.
+  // Tries every flow, once find_flow() has found one that works. If a flow is lost, tracing leaves
+  // the sockets unfit for other probes.
   [[nodiscard]] FlowResults scan();
 
  private:
   using Flows = std::bitset<Probe::kFlows>;
 
   void send(std::size_t flow);
-  // Returns early, with true, once an answer comes on one of `wanted`.
+  // Collects answers for `time`. Returns early, with true, once an answer comes on one of `wanted`.
   bool listen(Duration time, Flows wanted);
   [[nodiscard]] std::string find_interface(Flows lost);
   [[nodiscard]] std::optional<IpAddress> router_at(std::size_t flow, int hops);

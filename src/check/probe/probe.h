@@ -12,29 +12,30 @@ namespace roceway::check {
 
 struct Probe {
   enum class Kind : std::uint8_t {
-    kFill,     // Only counted. It is padded to the size under test.
-    kCount,    // How many fills of the batch have come, and with which traffic class did this?
-    kConnect,  // Connect a queue pair to this one.
-    kEcho,     // On the flow that `number` counts. Which flows of the batch have come?
-    kAnswer,   // To any question, with the same token, batch and number.
+    kFill,   // A probe that is only counted, padded to the size under test.
+    kCount,  // How many fills of the batch have come, and with which traffic class did this probe?
+    kConnect,  // Connect a queue pair to the one named here.
+    kEcho,     // Sent on flow `number`. Which flows of the batch have come?
+    kAnswer,   // Answers any request, with its token, batch and number.
     // Datagrams will come from this queue pair. To which shall they go? How many sends of the
     // connection have come (`count`), and how large a datagram (`address`)?
     kMessageCount,
   };
   static constexpr std::size_t kSize = 48;
-  static constexpr std::uint32_t kMostFills = 1U << 15;  // In a batch.
-  // That are tried. They miss one bad route of sixteen less than twice in a hundred times.
+  static constexpr std::uint32_t kMostFills = 1U << 15;  // The most fills in one batch.
+  // The number of flows that are tried. So many miss one bad route of sixteen less than twice in a
+  // hundred times.
   static constexpr std::uint32_t kFlows = 64;
 
   Kind kind = Kind::kFill;
-  std::uint64_t token = 0;  // That of the host that answers, from its card.
+  std::uint64_t token = 0;  // The HostInfo::token of the host that answers.
   std::uint32_t batch = 0;
   std::uint32_t number = 0;
 
   std::uint32_t count = 0;
   std::uint8_t traffic_class = 0;
 
-  // A connection's. In an answer, an MTU of 0 is a refusal.
+  // The parameters of a connection. In an answer, an MTU of 0 is a refusal.
   device::QueuePairInfo queue_pair{};
   std::uint16_t mtu = 0;
   std::uint16_t engine_port = 0;  // 0 for a connection between NICs.
@@ -44,7 +45,7 @@ struct Probe {
 
   // Fills all of `datagram`, which has at least kSize bytes.
   void encode(MutableBytes datagram) const noexcept;
-  // Nothing for what is no probe, or has damaged padding.
+  // Returns nothing for a datagram that is no probe, or has damaged padding.
   [[nodiscard]] static std::optional<Probe> decode(Bytes datagram) noexcept;
 };
 

@@ -56,13 +56,14 @@ std::optional<ProbeSocket::Arrival> ProbeSocket::receive() {
     const ssize_t size = recvmsg(socket_.get(), &message, 0);
     if (size < 0) return std::nullopt;
     if (const auto probe = Probe::decode(Bytes{buffer_}.first(static_cast<std::size_t>(size)))) {
-      // The only note asked for is the traffic class: a byte, or a little-endian int.
+      // The only control message asked for is the traffic class: a byte, or a little-endian int.
       return Arrival{*probe, SocketAddress::from(source.any), note[CMSG_LEN(0)]};
     }
   }
 }
 
-// A time stamp comes from each interface on the way out, so the last names the member of a bond.
+// A time stamp comes from each interface on the way out, so the last stamp names the member of a
+// bond.
 void ProbeSocket::trace_up_to(int hops) noexcept {
   const int level = v4_ ? IPPROTO_IP : IPPROTO_IPV6;
   set_option(socket_, level, v4_ ? IP_TTL : IPV6_UNICAST_HOPS, hops);

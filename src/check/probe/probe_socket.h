@@ -1,4 +1,4 @@
-// A UDP socket for probes. Unlike the engine's, it tells the traffic class of what arrives.
+// A UDP socket for probes. Unlike the engine's socket, it tells the traffic class of what arrives.
 #pragma once
 
 #include <optional>
@@ -18,25 +18,25 @@ class ProbeSocket {
     std::uint8_t traffic_class = 0;
   };
 
-  // What the kernel tells of a probe that was sent. It has one of the two.
+  // What the kernel tells of a probe that was sent. Only one of the two members is set.
   struct Trace {
-    unsigned interface = 0;             // The index of one that it was given to.
-    std::optional<IpAddress> router{};  // At which its hop limit ran out.
+    unsigned interface = 0;             // The index of an interface that the probe was handed to.
+    std::optional<IpAddress> router{};  // The router at which the hop limit ran out.
   };
 
-  // Nothing if the port is taken. Throws Error for anything else.
+  // Returns nothing if the port is taken. Throws Error for any other failure.
   [[nodiscard]] static std::optional<ProbeSocket> open(const IpAddress& address,
                                                        std::uint16_t port);
 
   [[nodiscard]] int descriptor() const noexcept { return socket_.get(); }
   [[nodiscard]] std::uint16_t port() const noexcept { return port_; }
-  // Where the routes would choose another interface of the same subnet.
+  // Sends by `interface`, where the routes would choose another interface of the same subnet.
   void leave_by(unsigned interface) noexcept;
   void set_traffic_class(std::uint8_t traffic_class) noexcept;
-  // In an IP packet of `packet_size` bytes, or the smallest that holds it. It is never fragmented,
-  // and may be lost.
+  // Sends the probe in an IP packet of `packet_size` bytes, or the smallest that holds it. The
+  // packet is never fragmented, and may be lost.
   void send(const Probe& probe, const SocketAddress& target, std::size_t packet_size = 0);
-  // Skips what is no probe.
+  // The next probe that has arrived. Other datagrams are skipped.
   [[nodiscard]] std::optional<Arrival> receive();
 
   // Probes from now on have this hop limit, and leave traces, which must be read.

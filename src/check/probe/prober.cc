@@ -20,7 +20,8 @@ constexpr Duration kWaitForLateMtuFills = 5ms;
 constexpr Duration kWaitForLateFills = 20ms;
 constexpr std::size_t kBurstBytes = std::size_t{64} << 10;
 constexpr std::uint32_t kSmallPacket = 96;
-// Tried where Roceway's own is 0, which nothing resets. Many RoCE fabrics use it.
+// This DSCP is tried where Roceway's own is 0, as a reset to 0 would not show. Many RoCE fabrics
+// use it.
 constexpr std::uint8_t kUsualDscp = 26;
 
 Descriptor start_connecting(const IpAddress& source, const SocketAddress& target) {
@@ -28,7 +29,8 @@ Descriptor start_connecting(const IpAddress& source, const SocketAddress& target
   const RawSocketAddress to = target.raw();
   Descriptor stream{socket(to.any.sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0)};
   if (bind(stream.get(), &from.any, from.size()) == 0) {
-    static_cast<void>(connect(stream.get(), &to.any, to.size()));  // is_connected() tells.
+    // is_connected() tells the outcome.
+    static_cast<void>(connect(stream.get(), &to.any, to.size()));
   }
   return stream;
 }

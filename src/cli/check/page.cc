@@ -18,7 +18,7 @@ using Pair = std::pair<std::uint32_t, std::uint32_t>;
 
 // With more hosts, a cell is too small for its number.
 constexpr std::size_t kMostHostsWithNumbers = 16;
-// With more, the maps would take many megabytes.
+// With more hosts, the maps would take many megabytes.
 constexpr std::size_t kMostHostsInMaps = 256;
 constexpr int kShades = 5;
 
@@ -45,7 +45,7 @@ struct Metric {
   bool needs_roce;
   int decimals;
   double (*value)(const Measurement&);
-  // From 0 for as good as `best`, to kShades - 1 and beyond.
+  // The shade goes from 0 for as good as `best`, to kShades - 1 and beyond.
   double (*shade)(double value, double best);
   bool more_is_better;
 };
@@ -78,7 +78,8 @@ class RailMaps {
   }
 
   [[nodiscard]] std::string table(const Metric& metric) const {
-    // The better quartile, as one lucky path is not to put all others in the shade.
+    // The better quartile counts as the best, as one lucky path is not to put all others in the
+    // shade.
     std::vector<double> values;
     for (const auto& [pair, one] : paths_) {
       if (has_value(*one, metric)) values.push_back(metric.value(*one));
@@ -113,7 +114,7 @@ class RailMaps {
     return escaped(fabric_.hosts[host].name);
   }
 
-  // Where two hosts have several paths in one subnet, the worst.
+  // Where two hosts have several paths in one subnet, the cell shows the worst.
   [[nodiscard]] std::string cell(Pair pair, const Metric& metric, double best) const {
     const auto [first, last] = paths_.equal_range(pair);
     if (first == last) return "<td></td>";

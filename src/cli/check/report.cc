@@ -25,7 +25,7 @@ std::string microseconds(double seconds) { return fixed(seconds * 1e6, 1); }
 std::string megabytes(double bytes) { return fixed(bytes / 1e6, bytes < 1e7 ? 1 : 0); }
 std::string percentage(double share) { return share == 0 ? "0" : fixed(100 * share, 2); }
 
-// With many, the slowest.
+// A row for each path, or only for the slowest if there are many.
 std::string path_table(const Fabric& fabric) {
   std::vector<Measurement> shown = fabric.measurements;
   if (shown.size() > kMostRows) {

@@ -8,13 +8,13 @@
 
 namespace roceway::cli {
 
-// Empty if it is not set.
+// The value of an environment variable, or empty if it is not set.
 [[nodiscard]] std::string variable(const std::string& name);
 
-// Those of the Open MPI that Roceway was built for, unless the environment moves them.
+// The folders of the Open MPI that Roceway was built for, unless the environment moves them.
 [[nodiscard]] OpenMpiFolders open_mpi_folders();
 
-// All that a rank would be given, if it were started here with this environment.
+// All the values that a rank would be given if it were started here with this environment.
 [[nodiscard]] GivenValues given_values();
 
 }  // namespace roceway::cli

@@ -20,7 +20,7 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
-// As a shell reports them.
+// Exit statuses as a shell reports them.
 constexpr int kCannotExecute = 126;
 constexpr int kNotFound = 127;
 
@@ -75,7 +75,8 @@ std::string output_of(const std::vector<std::string>& command, Duration timeout)
   while (Clock::now() < deadline) {
     pollfd wanted{source.get(), POLLIN, 0};
     if (poll(&wanted, 1, kOutputPollMilliseconds) <= 0) {
-      // What it has started may keep the pipe open, as ssh does for a shared connection.
+      // A process that the child has started may keep the pipe open, as ssh does for a shared
+      // connection.
       if (waitpid(child, nullptr, WNOHANG) != 0) return output;
       continue;
     }

@@ -1,4 +1,4 @@
-// What the command's pages share. They have no script, and load nothing.
+// What the command's pages share. The pages have no script, and load nothing.
 #pragma once
 
 #include <string>
@@ -7,9 +7,10 @@
 
 namespace roceway::cli {
 
-// Text from outside, for an element or for an attribute in quotes.
+// Makes text from outside safe for an element or for an attribute in quotes.
 [[nodiscard]] std::string escaped(const std::string& text);
-// All up to the body's first element. `style` adds to the rules for text and for notes.
+// The start of a page, up to the body's first element. `style` adds to the rules for text and for
+// notes.
 [[nodiscard]] std::string page_head(const std::string& title, const char* style);
 [[nodiscard]] std::string table_as_html(const Table& table);
 

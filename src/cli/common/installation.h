@@ -8,7 +8,7 @@
 namespace roceway::cli {
 
 struct Installation {
-  // Relative to the running executable, so a prefix may be moved or linked to.
+  // Finds the files relative to the running executable, so a prefix may be moved or linked to.
   [[nodiscard]] static Installation locate();
 
   // The search path on which Open MPI finds its own components, those that `given` names, and ours.

@@ -9,7 +9,7 @@
 namespace roceway::cli {
 
 struct JobSettings : ResolvedSettings {
-  std::vector<std::string> warnings;  // Each is about something that is given and has no effect.
+  std::vector<std::string> warnings;  // Each is about a value that is given and has no effect.
 };
 
 // Throws Error only if the interfaces cannot be listed.

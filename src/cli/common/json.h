@@ -35,7 +35,7 @@ class Json {
 
   void set(const std::string& name, const Json& value);
   void push(const Json& value);
-  // With an end of line. What is not UTF-8 is replaced.
+  // The value as indented JSON, with an end of line. Bytes that are not UTF-8 are replaced.
   [[nodiscard]] std::string text() const;
 
  private:

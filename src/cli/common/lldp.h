@@ -5,7 +5,7 @@
 
 namespace roceway::cli {
 
-// None if lldpd does not run, or this user may not ask it.
+// Returns no ports if lldpd does not run, or this user may not ask it.
 [[nodiscard]] fabric::SwitchPorts ask_lldpd();
 
 }  // namespace roceway::cli

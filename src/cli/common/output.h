@@ -6,11 +6,11 @@
 
 namespace roceway::cli {
 
-// To standard output, at once. Throws Error.
+// Writes to standard output, and flushes it. Throws Error.
 void print(const std::string& text);
-// A line on standard error.
+// Writes a line on standard error.
 void report(const std::string& text);
-// A line for each.
+// Writes a line on standard error for each warning.
 void warn(const std::vector<std::string>& warnings);
 
 }  // namespace roceway::cli

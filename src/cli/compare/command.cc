@@ -28,7 +28,7 @@ bool selects_roceway(const std::string& list) {
   return !list.starts_with('^') && std::ranges::find(names, "roceway") != names.end();
 }
 
-// Otherwise Roceway would be compared with itself.
+// Throws Error if the command selects Roceway, which would then be compared with itself.
 void refuse_a_choice_of_roceway(const Words& command) {
   const Words words = with_inner_commands(command);
   for (std::size_t i = 0; i + 1 < words.size(); ++i) {
@@ -100,7 +100,7 @@ class RepeatedInput {
   off_t start_ = -1;
 };
 
-// A run's output, which is shown only if it fails. The file has no name.
+// A run's output, which is shown only if the run fails. The file has no name.
 class KeptOutput {
  public:
   KeptOutput() {

@@ -7,7 +7,7 @@ namespace roceway::cli {
 
 struct CompareRequest {
   std::span<char*> command;  // The end of argv, so a null pointer follows it.
-  unsigned runs = 5;         // On each side.
+  unsigned runs = 5;         // The number of runs on each side.
   bool json = false;
   bool show_output = false;
   bool check_hosts = true;

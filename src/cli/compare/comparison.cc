@@ -23,9 +23,10 @@ struct Spread {
   double slowest;
 };
 
-// For each count, the orders of `m` and `n` times in which so many pairs have the first ahead.
+// The distribution of Mann and Whitney's U. Entry w counts the orders of `m` times of one kind and
+// `n` of another in which w pairs have the first kind ahead.
 std::vector<double> orders_by_wins(std::size_t m, std::size_t n) {
-  // Entry j is for j of the second kind, and the first are added one at a time.
+  // orders[j] is for j times of the second kind, and those of the first kind are added one by one.
   std::vector<std::vector<double>> orders(n + 1, {1.0});
   for (std::size_t i = 1; i <= m; ++i) {
     for (std::size_t j = 1; j <= n; ++j) {

@@ -41,7 +41,8 @@ TimedRun run_timed(std::span<char* const> command, const std::vector<VariableCha
   for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
     struct sigaction action {};
     sigaction(signal, nullptr, &action);
-    if (action.sa_handler != SIG_IGN) sigaddset(&awaited, signal);  // nohup ignores one.
+    // Under nohup, SIGHUP stays ignored.
+    if (action.sa_handler != SIG_IGN) sigaddset(&awaited, signal);
   }
   sigaddset(&awaited, SIGCHLD);
   std::signal(SIGCHLD, SIG_DFL);
@@ -62,8 +63,8 @@ TimedRun run_timed(std::span<char* const> command, const std::vector<VariableCha
       on_second(std::chrono::steady_clock::now() - began);
     } else if (signal != SIGCHLD) {
       run.interruption = signal;
-      // A terminal has sent its signal to the launcher too, which takes a second one as an order to
-      // leave without ending its ranks.
+      // A terminal has sent its signal to the launcher too, which takes a second signal as an order
+      // to leave without ending its ranks.
       if (about.si_code != SI_KERNEL) kill(child, signal);
     }
   }

@@ -13,12 +13,12 @@ namespace roceway::cli {
 
 struct VariableChange {
   std::string name;
-  std::optional<std::string> value;  // Empty to unset it.
+  std::optional<std::string> value;  // Empty to unset the variable.
 };
 
 struct TimedRun {
   Duration time{};
-  int status = 0;        // As a shell reports it.
+  int status = 0;        // The exit status, as a shell reports it.
   int interruption = 0;  // The signal by which the user has told us to end, if any.
 };
 
@@ -27,7 +27,8 @@ struct Streams {
   int output;  // For both standard output and standard error.
 };
 
-// A null pointer follows `command`. `on_second` is called while it runs. Throws Error.
+// A null pointer follows `command`. `on_second` is called once a second while the command runs.
+// Throws Error.
 [[nodiscard]] TimedRun run_timed(std::span<char* const> command,
                                  const std::vector<VariableChange>& changes, Streams streams,
                                  const std::function<void(Duration)>& on_second);

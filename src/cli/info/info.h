@@ -8,7 +8,7 @@ namespace roceway::cli {
 
 enum class Topic : std::uint8_t { kOverview, kSettings, kCounters };
 
-// Markdown is the page under docs/. The overview has none, and gives text.
+// Markdown is the page under docs/. The overview has no such page, and gives text.
 enum class Format : std::uint8_t { kText, kJson, kMarkdown };
 
 struct Description {

@@ -6,7 +6,7 @@
 namespace roceway::cli {
 
 struct ReportRequest {
-  std::string path;  // Of a report, or of a folder whose latest report is meant.
+  std::string path;  // A report, or a folder whose latest report is meant.
   std::string page;  // The file for the HTML, if any.
   bool json = false;
   bool every_rank = false;

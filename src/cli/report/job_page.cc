@@ -193,7 +193,7 @@ std::string matrix_panel(const report::Job& job, const Blocks& blocks, const Mat
         html += "<td></td>";
         continue;
       }
-      // The root keeps small values in sight.
+      // The square root keeps small values in sight.
       const double depth = 0.1 + 0.9 * std::sqrt(value / highest);
       html += std::string{depth > 0.7 ? "<td class=\"dark\"" : "<td"} +
               " style=\"background:rgba(" + matrix.colour + ',' + fixed(depth, 2) + ")\" title=\"" +

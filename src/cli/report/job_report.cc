@@ -140,7 +140,7 @@ std::string describe_last_operations(const Job& job, bool every_rank) {
   }
   std::vector<const Rank*> shown = pointers_to(job.ranks);
   if (!every_rank) {
-    // After those that failed, the ranks that did not wait are the likeliest cause.
+    // After the ranks that failed, the ranks that did not wait are the likeliest cause.
     std::ranges::sort(shown, {}, [](const Rank* rank) {
       return std::tuple{rank->state <= State::kSignalled, rank->state == State::kFinalized,
                         rank->current >= kLongWait, rank->number};

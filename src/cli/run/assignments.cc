@@ -28,7 +28,7 @@ std::string short_name(std::string name) {
   return name;
 }
 
-// Files and lists name further ones, and each is read once.
+// Files and lists name further files and lists, and each is read once.
 // NOLINTBEGIN(misc-no-recursion)
 class Finder {
  public:
@@ -52,7 +52,7 @@ class Finder {
   // The environment beats a default, but not the variables that a file of defaults lists.
   enum class Weight : std::uint8_t { kDefault, kBinding };
 
-  // Options of an mpirun name files. Those of another program mean something else.
+  // Options of an mpirun name files. The same options of another program mean something else.
   void read_words(const Words& words, const std::string& origin, bool behind_mpirun) {
     std::set<std::string> of_mpirun;
     const auto note_options = [&](Words::const_iterator first) {
@@ -85,7 +85,7 @@ class Finder {
       for (const Words& line : read_once(value)) read_words(line, quote(value), true);
     }
     if (option.is({"unset-env"})) add({value, "", origin});
-    // The rest, but for the personality, are options of MPICH's launcher.
+    // The remaining options, but for the personality, are options of MPICH's launcher.
     if (among(option.name, {"env", "genv"}) && option.values.size() >= 2) {
       add({value, option.values[1], origin});
     }

@@ -18,8 +18,8 @@ struct Assignment {
 };
 
 // Looks at every word of `command`, since it may hold wrappers and several programs, and follows
-// the lists and files that it and the environment name. Throws Error where that cannot be done,
-// and for an option that keeps the environment from the ranks.
+// the lists and files that the command and the environment name. Throws Error where that cannot be
+// done, and for an option that keeps the environment from the ranks.
 [[nodiscard]] std::vector<Assignment> find_assignments(const Words& command);
 
 }  // namespace roceway::cli

@@ -15,7 +15,7 @@
 namespace roceway::cli {
 namespace {
 
-// As srun reads a list: quotes protect commas, and NONE ends it.
+// Splits a list as srun does: quotes protect commas, and NONE ends it.
 Words entries_of(const std::string& list) {
   Words entries(1);
   char open_quote = 0;

@@ -33,7 +33,8 @@ void require_library(const std::string& path) {
   }
 }
 
-// What decides the transport: a variable, the value that we give it, and those that we leave.
+// What decides the transport: a variable, the value that we give it, and the other values that we
+// accept.
 struct Selector {
   std::string name;
   std::string value;
@@ -76,7 +77,7 @@ class Planner {
 
   Launch for_pml(bool answers_gpu_queries) && {
     pass_settings_as_parameters();
-    // A launcher starts this once for each rank. The ranks agree on one that warns.
+    // A launcher starts `roceway run` once for each rank. The ranks agree on one that warns.
     if (variable("PMIX_RANK").empty()) warn_of_near_misses();
     require_library(installation_.pml);
     select_pml("roceway");
@@ -135,15 +136,15 @@ class Planner {
     if (std::getenv(selector.name.c_str()) != nullptr) select(selector);
   }
 
-  // sm is for shared windows.
+  // Selects the one-sided components. osc/sm is for shared windows.
   void select_osc() {
-    // Naming both spares each rank the start of the others.
+    // Naming just these two spares each rank the start of the other components.
     if (scope_ == Scope::kOneCommand) {
       keep_or_set("OMPI_MCA_osc", "roceway,sm");
       return;
     }
-    // A job that chooses another PML needs those others. osc/roceway outbids them beside our PML
-    // and stands aside otherwise, so it only has to be loaded.
+    // A job that chooses another PML needs the other components. osc/roceway outbids them beside
+    // our PML and stands aside otherwise, so it only has to be loaded.
     const GivenValue* const osc = find_parameter(given_, "osc");
     if (osc == nullptr || osc->precedence != Precedence::kFile) return;
     const std::string& list = osc->text;
@@ -215,7 +216,7 @@ class Planner {
     }
   }
 
-  // mpirun hands the other variables over unasked.
+  // mpirun hands the OMPI_* variables over unasked, so only those of the preload are listed.
   void preload_gpu_query() {
     require_library(installation_.gpu_query);
     const std::vector<Variable> others = std::exchange(launch_.variables, {});
@@ -231,7 +232,7 @@ class Planner {
       set("LD_LIBRARY_PATH",
           prepend(installation_.library_folder, ':', variable("LD_LIBRARY_PATH")));
     }
-    // Last, because a sanitizer's runtime insists on being first.
+    // Our library goes last, because a sanitizer's runtime insists on being first.
     set("LD_PRELOAD", append(variable("LD_PRELOAD"), ':', library));
   }
 

@@ -12,15 +12,15 @@ namespace roceway::cli {
 
 enum class Route : std::uint8_t {
   kPml,         // Open MPI uses our PML.
-  kPmlForGpus,  // The same, and a program that asks hears that it may pass a GPU's memory.
+  kPmlForGpus,  // As kPml, and a program that asks hears that it may pass a GPU's memory.
   kUcx,  // Stock UCX uses our transport, under Open MPI's pml/ucx or under any other program.
 };
 
 // What the variables are for.
 enum class Scope : std::uint8_t {
-  kOneCommand,  // They are for one command, which gets Roceway or is refused.
-  kShell,       // They are the default of later jobs, each of which may choose another PML.
-  kModule,      // The same, and a bad setting is left for the jobs to refuse.
+  kOneCommand,  // For one command, which gets Roceway or is refused.
+  kShell,       // For the default of later jobs, each of which may choose another PML.
+  kModule,      // As kShell, but a bad setting is left for the jobs to refuse.
 };
 
 struct Variable {
@@ -33,7 +33,7 @@ struct Launch {
   std::vector<std::string> warnings;  // Each is a choice of the user's that does not take effect.
 };
 
-// Builds on the current environment, and gives the same answer once that holds the answer.
+// Builds on the current environment, and changes nothing more if that has the variables already.
 // `command` is empty if it is not known. Throws Error for a bad setting, a missing library, or a
 // command that selects another transport.
 [[nodiscard]] Launch plan_launch(const Installation& installation, Route route, Scope scope,

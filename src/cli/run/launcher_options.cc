@@ -20,7 +20,7 @@ constexpr std::string_view kSlurmFlags =
     "parsable preserve-env propagate pty quiet quit-on-interrupt reboot resv-ports send-libs "
     "spread-job test-only unbuffered usage use-min-nodes verbose version whole x11";
 
-// The same in Open MPI 4.1 and 5.0.
+// The options that never take the next word, in Open MPI 4.1 and 5.0.
 constexpr std::string_view kMpirunFlags =
     "V allow-run-as-root bind-to-core bind-to-socket bycore bynode byslot continuous d debug "
     "debug-daemons debug-daemons-file debug-devel disable-recovery display-allocation display-comm "
@@ -31,7 +31,8 @@ constexpr std::string_view kMpirunFlags =
     "set-cwd-to-session-dir show-progress tag-output timestamp-output use-hwthread-cpus v verbose "
     "version xml";
 
-// Each of these two adds the options of one word, and returns how many values the last one has.
+// Each of the next two functions adds the options of one word, and returns how many values the last
+// one has.
 
 std::size_t add_slurm_word(const std::string& word, Options& options) {
   if (word.starts_with("--")) {
@@ -60,7 +61,7 @@ std::size_t add_mpirun_word(const std::string& word, Options& options) {
 std::vector<Options> parse(std::span<const std::string> arguments,
                            std::size_t (*add_word)(const std::string&, Options&)) {
   std::vector<Options> parts(1);
-  std::size_t values = 0;  // That the last option has.
+  std::size_t values = 0;  // How many values the last option takes.
   bool in_program = false;
   for (const std::string& word : arguments) {
     Options& options = parts.back();

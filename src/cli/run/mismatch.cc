@@ -21,8 +21,8 @@ namespace {
 // A launcher that takes longer to answer is ended, so that the job itself can start.
 constexpr Duration kLauncherTimeout = 30s;
 
-// Prints a mark, the host, and its wire version or what it lacks. It is given the command and the
-// library.
+// This script prints a mark, the host, and its wire version or what it lacks. Its arguments are the
+// command and the library.
 constexpr const char* kHostScript =
     R"(if [ -r "$1" ] && [ -x "$0" ]; then v=$("$0" --wire-version) || v=broken; else v=missing; fi;)"
     R"( echo roceway-host $(uname -n) $v)";
@@ -32,7 +32,8 @@ bool is_own_mpirun(const std::string& word) {
   return std::filesystem::equivalent(find_program(word), ROCEWAY_OPEN_MPI_LAUNCHER, ignored);
 }
 
-// These two give the launcher's commands for one process on each host, or none if it is not to ask.
+// The next two functions give the launcher's commands for one process on each host, or no command
+// if the hosts are not to be asked.
 
 // App contexts that list their hosts are asked together, and each other set of hosts by itself.
 std::set<Words> mpirun_on_each_host(const Words& command) {
@@ -88,7 +89,8 @@ std::set<Words> mpirun_on_each_host(const Words& command) {
   return commands;
 }
 
-// Outside a job it would queue one. A step on a part of the nodes is usually one of many.
+// The hosts are not asked outside a job, where srun would queue one. Nor are they for a step on a
+// part of the nodes, which is usually one of many.
 std::set<Words> srun_on_each_host(const Words& command) {
   const std::string nodes = variable("SLURM_JOB_NUM_NODES");
   if (variable("SLURM_JOB_ID").empty() || nodes.empty()) return {};

@@ -15,8 +15,8 @@ namespace roceway::cli {
 [[nodiscard]] std::vector<std::string> check_launcher(std::span<char* const> command);
 
 // Has the launcher ask each of the job's hosts for its wire version, since no code of ours runs
-// where Roceway is missing. Returns warnings: the job may yet leave those hosts out. Where there is
-// no answer it has none, and the job itself shows why.
+// where Roceway is missing. Returns warnings: the job may yet leave those hosts out. If no host
+// answers, one warning says so.
 [[nodiscard]] std::vector<std::string> check_hosts(const Installation& installation, Route route,
                                                    std::span<char* const> command);
 

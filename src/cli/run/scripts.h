@@ -8,10 +8,10 @@
 
 namespace roceway::cli {
 
-// For a POSIX shell.
+// A script for a POSIX shell.
 [[nodiscard]] std::string shell_script(std::span<const Variable> variables);
 
-// In Tcl, which Environment Modules and Lmod both read.
+// A module file in Tcl, which Environment Modules and Lmod both read.
 [[nodiscard]] std::string module_file(std::span<const Variable> variables);
 
 }  // namespace roceway::cli

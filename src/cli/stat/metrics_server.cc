@@ -45,7 +45,7 @@ MHD_Result on_request(void* metrics, MHD_Connection* connection, const char* pat
   }
 }
 
-// The server owns the descriptor.
+// Returns a listening socket, which the HTTP server is to own.
 int listen_at(RawSocketAddress& address) {
   const Descriptor listener{socket(address.any.sa_family, SOCK_STREAM | SOCK_NONBLOCK, 0)};
   set_option(listener, SOL_SOCKET, SO_REUSEADDR, 1);
@@ -87,7 +87,7 @@ void serve_metrics(const SocketAddress& address, const Metrics& metrics) {
   sigaddset(&endings, SIGTERM);
   pthread_sigmask(SIG_BLOCK, &endings, nullptr);
   RawSocketAddress bound = address.raw();
-  // One thread serves all connections, so `metrics` is called by one at a time.
+  // One thread serves all connections, so `metrics` is never called twice at once.
   const Owned<MHD_Daemon*, MHD_stop_daemon> server{
       MHD_start_daemon(MHD_USE_AUTO_INTERNAL_THREAD | MHD_USE_ITC, 0, nullptr, nullptr, on_request,
                        const_cast<Metrics*>(&metrics), MHD_OPTION_LISTEN_SOCKET, listen_at(bound),

@@ -47,7 +47,7 @@ class Page {
   std::map<std::string, std::string> metrics_;
 };
 
-// `job` is Prometheus's own label.
+// The job's label is mpi_job, because `job` is Prometheus's own.
 std::string labels_of(const JobSample& job) {
   return label("mpi_job", job.name) + ',' + label("batch_job", job.batch_job) + ',' +
          label("program", job.program) + ',' + label("user", job.user) + ',' +

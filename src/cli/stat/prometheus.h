@@ -8,8 +8,8 @@
 
 namespace roceway::cli {
 
-// No series is by rank or by peer, and jobs, rails and interfaces are capped. So their number has a
-// bound that no job can raise.
+// No series is by rank or by peer, and jobs, rails and interfaces are capped. So the number of
+// series has a bound that no job can raise.
 class Exporter {
  public:
   static constexpr std::size_t kMostJobs = 32;
@@ -19,7 +19,7 @@ class Exporter {
   [[nodiscard]] std::string metrics(const Snapshot& snapshot);
 
  private:
-  // By a job's labels and its ranks' segments.
+  // The last sample of each rank, by its job's labels and its RankSample::id.
   std::map<std::string, std::map<std::uint64_t, statistics::RankSample>> seen_;
 };
 

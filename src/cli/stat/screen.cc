@@ -12,7 +12,7 @@
 namespace roceway::cli {
 namespace {
 
-// The second screen, no cursor and no wrapping of lines; and the reverse.
+// kEnter selects the alternate screen, no cursor and no wrapping of lines. kLeave undoes that.
 constexpr const char* kEnter = "\033[?1049h\033[?25l\033[?7l";
 constexpr const char* kLeave = "\033[?7h\033[?25h\033[?1049l";
 
@@ -27,7 +27,7 @@ Screen::Screen() {
   if (termios mode{}; tcgetpgrp(STDIN_FILENO) == getpgrp() && tcgetattr(STDIN_FILENO, &mode) == 0) {
     earlier_mode_ = mode;
     mode.c_lflag &= ~(ICANON | ECHO);
-    mode.c_cc[VSUSP] = _POSIX_VDISABLE;  // The shell would be left on our screen.
+    mode.c_cc[VSUSP] = _POSIX_VDISABLE;  // Ctrl-Z would leave the shell on our screen.
     tcsetattr(STDIN_FILENO, TCSANOW, &mode);
   }
   std::fputs(kEnter, stdout);

@@ -12,7 +12,7 @@
 
 namespace roceway::cli {
 
-// It is given back as it was found.
+// The destructor restores the terminal as it was found.
 class Screen {
  public:
   Screen();
@@ -20,9 +20,9 @@ class Screen {
   Screen& operator=(const Screen&) = delete;
   ~Screen();
 
-  // Cuts off what does not fit. Throws Error.
+  // Replaces the view with `text`, and cuts off what does not fit. Throws Error.
   static void draw(const std::string& text);
-  // Returns false as soon as the user ends the view, with q or a signal.
+  // Waits for `time`. Returns false as soon as the user ends the view, with q or a signal.
   [[nodiscard]] bool wait(Duration time);
 
  private:

@@ -11,7 +11,7 @@ namespace {
 // A shorter wait is the normal course of a job, and is not shown.
 constexpr Duration kShortestWaitShown = 500ms;
 
-// A rank gives a path up only while it has another.
+// Marks the rails of a link that is down. A rank does so itself only while it has another path.
 void mark_down(const std::string& link, std::span<statistics::JobSample> jobs) {
   for (statistics::JobSample& job : jobs) {
     for (statistics::RankSample& rank : job.ranks) {

@@ -9,7 +9,7 @@ namespace roceway::cli {
 struct Snapshot : statistics::Sample {
   static constexpr std::size_t kMostInterfaces = 16;
 
-  // Of the interfaces that are a job's rails, or NICs that are up.
+  // The counters of the interfaces that are a job's rails, or NICs that are up.
   std::vector<fabric::NicCounter> nics;
 
   // Throws Error.
@@ -21,10 +21,11 @@ struct JobRail : statistics::RailSample {
   std::size_t ranks_down = 0;
 };
 
-// At most RailTable::kRows. A rail is down if it is for any rank.
+// The ranks' rails summed by name and provider, at most RailTable::kRows. A rail is down if it is
+// down for any rank.
 [[nodiscard]] std::vector<JobRail> rails_of(std::span<const statistics::RankSample> ranks);
 
-// Whether it has waited for a while with nothing new posted, and not just for a moment.
+// Whether the rank has waited for a while with nothing new posted, and not just for a moment.
 [[nodiscard]] bool is_waiting(const statistics::RankSample& rank) noexcept;
 
 [[nodiscard]] const char* name_of(RailProvider provider) noexcept;

@@ -22,7 +22,7 @@ namespace {
 constexpr int kStuckStatus = 3;
 constexpr std::size_t kMostRanksTried = 3;
 
-// By the values of their enums.
+// The names in the JSON output, in the order of their enums.
 constexpr std::array kOutcomeNames{"not_stuck", "stopped", "deadlock"};
 constexpr std::array kCauseNames{
     "near_miss", "different_collectives", "lock",        "cycle",     "finalized", "no_sender",

@@ -6,7 +6,8 @@
 namespace roceway::cli {
 
 struct WhyRequest {
-  std::string job;  // Its name, its batch job, its program or a rank's process. Empty for all.
+  // The job's name, batch job or program, or a rank's process. Empty for all jobs.
+  std::string job;
   bool json = false;
   bool containers = false;
 };

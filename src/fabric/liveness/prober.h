@@ -1,4 +1,5 @@
-// Asks a silent peer's kernel what has become of the peer, and answers such questions.
+// Asks a silent peer's kernel what has become of the peer, and answers the same questions from
+// peers.
 #pragma once
 
 #include <cstdint>
@@ -13,22 +14,24 @@ namespace roceway::fabric {
 enum class Question : std::uint8_t {
   // A TCP connection, which waits in the kernel's accept queue until the process answers.
   kProcess,
-  // A TCP handshake that takes no place in that queue, and so is answered when the queue is full.
+  // A TCP handshake that takes no place in the accept queue, and so is answered when the queue is
+  // full.
   kListener,
   // An empty UDP datagram at each poll, which the kernel refuses if no process has the port.
   kUdpPort,
 };
 
-// In the order of how much is known to be there.
+// What a probe has found out about the peer, in the order of how much of the peer is known to be
+// there.
 enum class Presence : std::uint8_t {
-  kGone,         // Another process has its port, or the UDP port is refused.
-  kUnreachable,  // Its host does not answer.
+  kGone,         // Another process has the peer's port, or the UDP port is refused.
+  kUnreachable,  // The peer's host does not answer.
   kAsking,       // Too early to say.
   kUnasked,      // This process lacks a descriptor, a port or memory to ask with.
-  kRefused,      // The TCP port is refused, by its kernel or by a firewall.
-  kListening,    // Its kernel holds the TCP port.
+  kRefused,      // The TCP port is refused, by the peer's kernel or by a firewall.
+  kListening,    // The peer's kernel holds the TCP port.
   kRunning,      // The process answered.
-  kStopped,      // Its kernel took the question, and the process has not answered so far.
+  kStopped,      // The kernel took the question, and the process has not yet answered.
 };
 
 class LivenessProbe {
@@ -41,13 +44,13 @@ class LivenessProbe {
 class LivenessProber {
  public:
   virtual ~LivenessProber() = default;
-  // Answers all who have asked.
+  // Answers the peers whose questions are waiting.
   virtual void serve() noexcept = 0;
   // `identity` is what the peer's prober was opened with: another process may have its port by now.
   [[nodiscard]] virtual std::unique_ptr<LivenessProbe> ask(Question question,
                                                            const device::Path& path,
                                                            std::uint32_t identity) = 0;
-  // The address from which the process there saw a question come, if that was not `path.local`.
+  // The address from which the peer saw a question come, if that was not `path.local`.
   [[nodiscard]] virtual std::optional<IpAddress> translation_on(
       const device::Path& /*path*/) const noexcept {
     return std::nullopt;

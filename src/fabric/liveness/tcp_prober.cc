@@ -41,7 +41,7 @@ bool attach(const Descriptor& socket, int option, std::span<sock_filter> code) n
 // handshake and so never fills. Returns no descriptor if the kernel cannot do that.
 Descriptor open_overflow_listener(const Descriptor& first) noexcept {
   constexpr auto kIpHeader = static_cast<std::uint32_t>(SKF_NET_OFF);
-  // Returns the listener's place in the order of the calls to listen().
+  // This filter returns the listener's place in the order of the calls to listen().
   std::array<sock_filter, 8> choose_by_ttl{{
       {BPF_LD | BPF_B | BPF_ABS, 0, 0, kIpHeader},
       {BPF_JMP | BPF_JGE | BPF_K, 2, 0, 0x60},  // The version is 6.
@@ -122,7 +122,7 @@ class SocketProbe final : public LivenessProbe {
     set_option(socket_, IPPROTO_TCP, TCP_KEEPCNT, kKeepAliveProbes);
   }
 
-  // A send reports the ICMP error that an earlier one has brought.
+  // A send reports the ICMP error that an earlier send has brought.
   [[nodiscard]] Presence poll_udp() const noexcept {
     const bool refused = send(socket_.get(), "", 0, 0) < 0 && errno == ECONNREFUSED;
     return refused ? Presence::kGone : Presence::kAsking;
@@ -136,7 +136,8 @@ class SocketProbe final : public LivenessProbe {
     if (size > 0 && answer.identity != identity_) return Presence::kGone;
     if (size == sizeof answer) note_source(IpAddress{answer.asker});
     if (size > 0) return Presence::kRunning;
-    if (size == 0) return Presence::kUnreachable;  // It ended as it was about to answer: ask again.
+    // The peer ended as it was about to answer, so it has to be asked again.
+    if (size == 0) return Presence::kUnreachable;
     if (errno != EAGAIN) return from_error();
     return question_ == Question::kListener ? Presence::kListening : Presence::kStopped;
   }
@@ -178,7 +179,7 @@ TcpLivenessProber::TcpLivenessProber(Descriptor listener, std::uint32_t identity
 void TcpLivenessProber::serve() noexcept {
   constexpr int kMostAtOnce = 256;
   spare_.refill();
-  // Even in vain, accept4() makes a socket and a file.
+  // Polling first is cheaper: accept4() makes a socket and a file even when nobody has connected.
   if (pollfd asked{listener_.get(), POLLIN, 0}; poll(&asked, 1, 0) == 0) {
     out_of_descriptors_ = false;
     return;

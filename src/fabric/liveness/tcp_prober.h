@@ -15,11 +15,11 @@ class TcpLivenessProber final : public LivenessProber {
   struct Translation {
     IpAddress local;
     IpAddress remote;
-    IpAddress seen;  // By the peer, in place of `local`.
+    IpAddress seen;  // The address that the peer saw in place of `local`.
     bool operator==(const Translation&) const = default;
   };
 
-  // It outlives its probes.
+  // The prober must outlive its probes.
   TcpLivenessProber(Descriptor listener, std::uint32_t identity) noexcept;
 
   void serve() noexcept override;
@@ -31,7 +31,8 @@ class TcpLivenessProber final : public LivenessProber {
 
  private:
   Descriptor listener_;
-  Descriptor overflow_listener_;  // For Question::kListener. Without it, listener_ gets those too.
+  // Takes Question::kListener. If it could not be opened, listener_ takes those questions too.
+  Descriptor overflow_listener_;
   SpareDescriptor spare_;
   std::uint32_t identity_;
   std::vector<Translation> translations_;

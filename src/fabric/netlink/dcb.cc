@@ -17,7 +17,7 @@ namespace {
 using netlink::Attribute;
 using netlink::find;
 
-// Headers older than Linux 6.2 have no names for these.
+// Headers older than Linux 6.2 have no names for these two values.
 constexpr std::uint16_t kTrustTable = DCB_ATTR_DCB_BUFFER + 1;
 constexpr std::uint8_t kPcpSelector = 255;
 
@@ -65,7 +65,8 @@ std::optional<Dcb> read_dcb(const std::string& interface) {
     }
   }
   if (!dcb || !dcb->trust_is_inferred) return dcb;
-  // Some builds of mlx5 say it here. The others trust the DSCP while the map has an entry.
+  // Some builds of mlx5 state the trust mode in sysfs. Other drivers trust the DSCP while the map
+  // has an entry.
   const std::string stated = read_line("/sys/class/net/" + interface + "/qos/trust");
   dcb->trust_is_inferred = stated != "dscp" && stated != "pcp";
   const char* const inferred = dcb->priority_of_dscp.empty() ? "pcp" : "dscp";

@@ -12,10 +12,10 @@ namespace roceway::fabric {
 struct Dcb {
   std::uint8_t pfc = 0;            // A bit for each priority that pauses.
   std::vector<std::string> trust;  // "dscp" and "pcp", the one that prevails first.
-  bool trust_is_inferred = false;  // From the map, because the driver does not say.
+  bool trust_is_inferred = false;  // The driver does not say, so `trust` follows from the map.
   std::map<unsigned, unsigned> priority_of_dscp;
 
-  // That of packets with `dscp`, if the map decides it.
+  // The priority of packets with `dscp`, if the map decides it.
   [[nodiscard]] std::optional<unsigned> priority(unsigned dscp) const;
   [[nodiscard]] bool pauses(unsigned dscp) const {
     const auto own = priority(dscp);
@@ -23,7 +23,7 @@ struct Dcb {
   }
 };
 
-// Nothing if the driver has no DCB. That of a VLAN or a bond is its first port's.
+// Returns nothing if the driver has no DCB. A VLAN or a bond has the DCB of its first port.
 [[nodiscard]] std::optional<Dcb> read_dcb(const std::string& interface);
 
 // "priority 3", "priorities 3 and 4", "no priority".

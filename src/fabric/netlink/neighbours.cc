@@ -16,7 +16,7 @@ std::optional<TableUse> neighbour_table(int family) {
   netlink::query(
       {RTM_GETNEIGHTBL, netlink::bytes_of(header)},
       [&table](const Attribute& /*header*/, const std::vector<Attribute>& rest) {
-        // The table's own message is followed by one for each interface.
+        // The table's own message is followed by a message for each interface.
         const Attribute most = find(rest, NDTA_THRESH3);
         if (most.data.empty()) return;
         table = {find(rest, NDTA_CONFIG).as<ndt_config>().ndtc_entries, most.as<std::uint32_t>()};

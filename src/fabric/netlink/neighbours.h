@@ -16,7 +16,7 @@ struct TableUse {
 // `family` is AF_INET or AF_INET6. All network namespaces share the table.
 [[nodiscard]] std::optional<TableUse> neighbour_table(int family);
 
-// Whether the host with that address has lately answered on the link, whatever its firewall says.
+// Whether the host with `address` has lately answered on the link, whatever its firewall says.
 [[nodiscard]] bool neighbour_answers(const IpAddress& address);
 
 }  // namespace roceway::fabric

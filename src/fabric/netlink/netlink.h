@@ -1,4 +1,4 @@
-// Questions to the kernel's routing netlink. None of them needs a privilege.
+// Requests to the kernel's routing netlink. None of them needs a privilege.
 #pragma once
 
 #include <cstdint>
@@ -15,7 +15,7 @@ struct Attribute {
   std::uint16_t type = 0;
   Bytes data;
 
-  // Zero where the attribute is shorter.
+  // The payload as a T, padded with zeros if the payload is shorter.
   template <typename T>
   [[nodiscard]] T as() const noexcept {
     T value{};
@@ -27,7 +27,7 @@ struct Attribute {
   [[nodiscard]] std::vector<Attribute> nested() const;
 };
 
-// An empty one if there is none.
+// The first attribute of that type, or an empty attribute if there is none.
 [[nodiscard]] Attribute find(const std::vector<Attribute>& attributes, std::uint16_t type) noexcept;
 
 struct Request {

@@ -29,8 +29,8 @@ bool serves_any(const NicPort& port, std::span<const Rail> rails) {
   return std::any_of(rails.begin(), rails.end(), [&](const Rail& r) { return serves(port, r); });
 }
 
-// The port's own figure is coarse on some drivers. That of a bond's interface is the sum of its
-// ports', of which a queue pair gets one.
+// The lower of two speeds. The RDMA port's speed is coarse on some drivers. A bond's speed is the
+// sum over its members, of which a queue pair uses only one.
 std::uint32_t usable_speed(const NicPort& port, std::span<const Rail> rails) {
   std::uint32_t of_interface = 0;
   for (const Rail& rail : rails) {

@@ -12,8 +12,8 @@ namespace roceway::fabric {
 namespace {
 
 using Bitmap = Owned<hwloc_bitmap_t, hwloc_bitmap_free>;
-// More is nearer: how many of the processors the NIC is local to, and else how deep in the tree
-// the object lies that holds both.
+// A larger value is nearer. It is the number of the rank's processors that the NIC is local to, and
+// failing that the depth of the smallest object that holds both the NIC and the processors.
 using Nearness = std::pair<int, int>;
 
 Nearness nearness(const std::string& device, hwloc_topology_t topology,
@@ -22,7 +22,7 @@ Nearness nearness(const std::string& device, hwloc_topology_t topology,
   while ((object = hwloc_get_next_osdev(topology, object)) != nullptr) {
     if (object->name != nullptr && device == object->name) break;
   }
-  if (object == nullptr) return {-1, 0};  // Not on a bus, as a software device is not.
+  if (object == nullptr) return {-1, 0};  // A software device is on no bus.
   const hwloc_const_cpuset_t local = hwloc_get_non_io_ancestor_obj(topology, object)->cpuset;
   const Bitmap set{hwloc_bitmap_alloc()};
   hwloc_bitmap_and(set.get(), local, processors);

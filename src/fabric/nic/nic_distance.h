@@ -10,11 +10,11 @@
 namespace roceway::fabric {
 
 // Puts the ports nearest to `processors` first. Ranks with different `local_rank` get equally near
-// ones in different orders. `topology` has its I/O devices.
+// ports in different orders. `topology` must include the I/O devices.
 void order_by_distance(std::vector<device::NicPort>& ports, hwloc_topology_t topology,
                        hwloc_const_cpuset_t processors, unsigned local_rank);
 
-// The same for this machine and this process.
+// Orders the ports by this machine's topology and this process's binding and local rank.
 void order_by_distance(std::vector<device::NicPort>& ports);
 
 }  // namespace roceway::fabric

@@ -18,7 +18,8 @@ using device::NicPort;
 
 constexpr std::size_t kSmallestLargestMessage = std::size_t{9} << 10;
 
-// A limit is tried and not compared, since a process may have the right to exceed it.
+// The locked-memory limit is tried out and not just compared, since a process may have the right to
+// exceed it.
 void try_locked_memory(device::Nic& nic, std::size_t needed) {
   const auto limit = device::raise_locked_memory_limit();
   if (!limit || *limit >= needed) return;
@@ -28,7 +29,8 @@ void try_locked_memory(device::Nic& nic, std::size_t needed) {
   nic.deregister(*region);
 }
 
-// `count` NICs are then open. Sets the port's problem if that fails.
+// Opens the NIC, which makes `count` open NICs. On failure it returns null and sets the port's
+// problem.
 std::unique_ptr<device::Nic> try_to_open(NicPort& port, const device::NicOptions& options,
                                          std::size_t count) {
   try {
@@ -89,7 +91,7 @@ void add_caches(std::span<OpenNic> nics, const device::NicOptions& options) {
 
 }  // namespace
 
-// What is only kept must leave room under the limit for what is in use, and for queue pairs. All
+// Cached registrations must leave room under the limit for those in use, and for queue pairs. All
 // NICs pin the same pages, but the kernel counts them for each.
 std::size_t cache_capacity(std::size_t setting, std::optional<std::size_t> locked_memory_limit,
                            std::size_t nics) noexcept {
@@ -133,10 +135,10 @@ std::vector<OpenNic> open_nics(std::vector<Rail>& rails, std::vector<NicPort> po
     return nics;
   }
   warn_of_missed(unusable, usable, options);
-  // If this one fails, a pair of ranks that would have needed it says so.
+  // If this NIC fails to open, a pair of ranks that needs it reports that later.
   const std::size_t second = meeting_nic(usable, rails);
   if (second != 0) open(usable[second]);
-  // Each pins all buffers once more, so more of them must not be what uses up the limit.
+  // Each NIC pins all buffers once more, so further NICs are opened only if the limit is ample.
   for (std::size_t i = 1; ample && i < usable.size() && nics.size() < kMostNics; ++i) {
     if (i != second) open(usable[i]);
   }

@@ -1,4 +1,4 @@
-// Opens the NICs that a rank is to use, and says why if it has some and can use none.
+// Opens the NICs that a rank is to use, and says why if the host has NICs and none is usable.
 #pragma once
 
 #include <cstdint>
@@ -10,8 +10,8 @@
 
 namespace roceway::fabric {
 
-// Chooses them from `ports`, and attaches them to `rails`. Throws Error if the settings require a
-// NIC and there is none.
+// Chooses the NICs from `ports`, and attaches them to `rails`. Throws Error if the settings require
+// a NIC and there is none.
 [[nodiscard]] std::vector<OpenNic> open_nics(std::vector<Rail>& rails,
                                              std::vector<device::NicPort> ports,
                                              const device::NicOptions& options);
@@ -20,7 +20,7 @@ namespace roceway::fabric {
 [[nodiscard]] std::optional<OpenNic> open_single_nic(device::NicPort& port,
                                                      const device::NicOptions& options);
 
-// What the registration cache of each of so many NICs may keep.
+// How many bytes each registration cache may keep pinned when `nics` NICs are open.
 [[nodiscard]] std::size_t cache_capacity(std::size_t setting,
                                          std::optional<std::size_t> locked_memory_limit,
                                          std::size_t nics) noexcept;

@@ -9,7 +9,7 @@
 namespace roceway::fabric {
 namespace {
 
-// UCX gives it to RoCE v2, so a fabric that was set up for UCX has a queue for it.
+// UCX gives this DSCP to RoCE v2, so a fabric that was set up for UCX has a queue for it.
 constexpr unsigned kUsualDscp = 26;
 
 std::optional<unsigned> pausing_dscp(const Dcb& dcb) {

@@ -12,15 +12,17 @@
 namespace roceway::fabric {
 
 struct TrafficClass {
-  // Capable of ECN, unless congestion control is off or the setting has other ECN bits.
+  // The class is capable of ECN, unless congestion control is off or the setting has other ECN
+  // bits.
   std::uint8_t value = 0;
   std::string reason;
-  bool is_a_guess = false;  // Nothing on this host says that the fabric heeds it.
+  bool is_a_guess = false;  // Nothing on this host says that the fabric heeds the class.
 
   [[nodiscard]] std::uint8_t dscp() const noexcept { return value >> 2; }
 };
 
-// The first of `rails` whose NIC has a class of its own decides, or else the first that pauses.
+// The setting decides. Without it, the first of `rails` whose NIC has a class of its own does, or
+// else the first rail that has a priority with PFC.
 [[nodiscard]] TrafficClass choose_traffic_class(const Settings& settings,
                                                 std::span<const Rail> rails,
                                                 std::span<const device::NicPort> ports);

@@ -13,7 +13,8 @@ namespace {
 
 using std::to_string;
 
-// A container has no net.core.rmem_max to read. The kernel doubles what it grants.
+// The limit is found by trying, as a container has no net.core.rmem_max to read. The kernel doubles
+// what it grants.
 std::optional<std::uint64_t> largest_buffer(int option) {
   const Descriptor any{socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0)};
   int granted = 0;
@@ -53,7 +54,7 @@ Limit socket_buffer(const char* name, const std::string& sysctl, std::optional<s
           "sysctl -w " + sysctl + '=' + to_string(settings.socket_buffer)};
 }
 
-// Others need the table too.
+// A quarter of the table is left for the host's other users.
 bool is_tight(const TableUse& table, std::uint64_t needed) noexcept {
   return std::max(table.used, needed) > table.most / 4 * 3;
 }
@@ -82,7 +83,8 @@ Limit neighbours(const std::string& family, const TableUse& table, std::uint64_t
 
 Limit conntrack(const std::optional<TableUse>& table, const Demand& demand,
                 const Settings& settings) {
-  // An entry for each pair of ranks that talk. With none at all, no rule asks for tracking.
+  // Each pair of ranks that talk takes an entry. If the table has no entry at all, no rule asks for
+  // tracking.
   const bool tracking = table && table->used != 0;
   const std::uint64_t needed = demand.ranks_per_host * demand.ranks_per_host * demand.hosts;
   return {"conntrack",

@@ -10,7 +10,7 @@
 
 namespace roceway::fabric {
 
-// What the kernel says. Nothing stands for unlimited, or for a table that is not there.
+// What the kernel says. An empty value means no limit, or a table that is not there.
 struct LimitReadings {
   std::optional<std::uint64_t> locked_memory;
   std::optional<std::uint64_t> receive_buffer;
@@ -34,9 +34,9 @@ struct Demand {
 struct Limit {
   std::string name;
   std::optional<std::uint64_t> value;
-  std::string state;  // In words.
+  std::string state;  // The current value and the need, in words.
   bool hurts = false;
-  std::string harm;  // What happens when it is too low.
+  std::string harm;  // What happens when the limit is too low.
   std::string remedy;
 };
 

@@ -19,7 +19,7 @@ bool is_link_local(const IpAddress& address) {
 }
 
 // Linux answers ARP for an address on every interface of its subnet. The engine takes a packet at
-// any of them, and a NIC only at its own.
+// any of those interfaces, and a NIC only at its own.
 std::optional<Limit> assess_arp(std::span<const Rail> rails) {
   std::optional<std::uint64_t> least;
   for (const Rail& rail : rails) {

@@ -11,7 +11,8 @@
 
 namespace roceway::fabric {
 
-// A rank opens only the NICs near it. This opens every one that some rank might, in the same way.
+// A rank opens only the NICs near it. A survey opens every NIC that some rank might, in the same
+// way.
 class Survey {
  public:
   // Borrows `settings`. Throws Error only if the interfaces cannot be listed.
@@ -22,25 +23,26 @@ class Survey {
   // Why no job could start here, if so.
   [[nodiscard]] const std::string& problem() const noexcept { return problem_; }
   [[nodiscard]] std::span<const Interface> links() const noexcept { return links_; }
-  // Those that may be used. Rail::nic counts nics().
+  // The rails that may be used. Rail::nic is an index into nics(), plus one.
   [[nodiscard]] std::span<const Rail> rails() const noexcept { return rails_; }
   [[nodiscard]] std::span<const OpenNic> nics() const noexcept { return nics_; }
-  // Every port of every RDMA device. Those with no `problem` are open.
+  // Every port of every RDMA device. The ports with no `problem` are open.
   [[nodiscard]] std::span<const device::NicPort> ports() const noexcept { return ports_; }
   [[nodiscard]] const TrafficClass& traffic_class() const noexcept { return traffic_class_; }
 
   [[nodiscard]] const Interface* link_of(const Rail& rail) const;
   [[nodiscard]] const Rail* rail_at(const Interface& link, const IpAddress& address) const;
-  // `rail` has a NIC.
+  // The RDMA port of `rail`, which must have a NIC.
   [[nodiscard]] const device::NicPort& port_of(const Rail& rail) const noexcept {
     return ports_[port_of_nic_[rail.nic - 1]];
   }
-  // Null if the port, which is one of ports(), is not used.
+  // The open NIC of one of ports(), or null if that port is not used.
   [[nodiscard]] const OpenNic* nic_of(const device::NicPort& port) const noexcept;
-  // Why an address is no rail, or with none why the interface has no rail. With the remedy.
+  // Why `address` is no rail, or without an address why the interface has no rail. The text
+  // includes the remedy.
   [[nodiscard]] std::string why_unused(const Interface& link,
                                        const IpAddress* address = nullptr) const;
-  // For a job with a rank on each processor of so many hosts.
+  // The host's limits, judged for a job with a rank on each processor of so many hosts.
   [[nodiscard]] std::vector<Limit> limits(std::uint64_t hosts) const;
 
  private:

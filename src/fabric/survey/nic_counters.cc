@@ -13,7 +13,7 @@ namespace {
 
 using Found = std::function<void(const std::string& name, std::uint64_t value)>;
 
-// The names of mlx5, irdma, bnxt_re, qedr and rxe.
+// The counters' names in mlx5, irdma, bnxt_re, qedr and rxe.
 constexpr std::array kLoss{
     "rx_dropped",       "rx_missed_errors",      "rx_errors",          "tx_dropped",
     "out_of_sequence",  "packet_seq_err",        "out_of_buffer",      "local_ack_timeout_err",
@@ -49,7 +49,8 @@ void read_rdma_counters(const std::string& interface, const std::string& folder,
       if (read_line(ports + port + "/gid_attrs/ndevs/0") != interface) continue;
       const std::string counters = ports + port + "/hw_counters/";
       for (const std::string& name : list_folder(counters)) {
-        if (kind_of_counter(name) == nullptr) continue;  // Reading one may go to the firmware.
+        // Reading a counter may be a slow call to the firmware.
+        if (kind_of_counter(name) == nullptr) continue;
         if (const auto value = read_number(counters + name)) found(name, *value);
       }
     }

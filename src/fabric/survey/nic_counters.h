@@ -11,15 +11,16 @@ namespace roceway::fabric {
 
 struct NicCounter {
   std::string interface;
-  std::string name;  // The driver's own.
+  std::string name;  // The driver's name for the counter.
   const char* kind;  // "loss", "pause" or "ecn".
   std::uint64_t value = 0;
 };
 
-// The kind of a driver's counter, or null if it is of none. Only a fixed set of names has one.
+// The kind of a driver's counter, or null if its name is not among the known ones.
 [[nodiscard]] const char* kind_of_counter(const std::string& name) noexcept;
 
-// Of the interface, of its driver (ethtool -S), and of its RDMA port under `rdma_folder`.
+// The counters of the interface, of its driver (ethtool -S), and of its RDMA port under
+// `rdma_folder`.
 [[nodiscard]] std::vector<NicCounter> read_nic_counters(
     const Interface& link, const std::string& rdma_folder = "/sys/class/infiniband");
 

@@ -16,12 +16,13 @@ struct SwitchPort {
   std::optional<std::uint32_t> largest_frame;
   std::optional<std::uint8_t> pfc;  // A bit for each priority that pauses.
 
-  // A sentence for each way in which it does not suit `link`, which pauses on `own_pfc`.
+  // A sentence for each way in which the switch port does not suit `link`, which pauses on
+  // `own_pfc`.
   [[nodiscard]] std::vector<std::string> mismatches(const Interface& link,
                                                     std::uint8_t own_pfc) const;
 };
 
-// By the name of the interface.
+// The switch ports, by the name of the host's interface.
 using SwitchPorts = std::map<std::string, SwitchPort>;
 
 }  // namespace roceway::fabric
