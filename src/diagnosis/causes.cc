@@ -14,7 +14,7 @@ namespace {
 
 constexpr std::size_t kMostOfAKind = 3;
 
-// No rank can have left one of these while another has yet to enter it.
+// Whether the tag is of a collective that no rank can have left while another has yet to enter it.
 bool synchronizes(std::int32_t tag) noexcept {
   if (!is_collective_tag(tag)) return false;
   const std::string_view name = collective_name(blocking_form(tag));
@@ -41,7 +41,9 @@ class CauseFinder {
       : job_{job}, graph_{graph}, cycles_{graph.cycles()} {}
 
   std::vector<Cause> run() && {
-    find_near_misses();
+    for (Cause& cause : find_near_misses(job_, origins_of_deadlocks())) {
+      add(cause.kind, std::move(cause.ranks), std::move(cause.text));
+    }
     find_different_collectives();
     find_locks(true);
     find_cycles();
@@ -78,10 +80,6 @@ class CauseFinder {
   [[nodiscard]] const Operation& wait_in_cycle(std::uint32_t rank) const noexcept {
     return *graph_.edges(rank).front().wait;
   }
-  [[nodiscard]] std::string say_wait(const Alike& alike) const {
-    const Ranks ranks = alike.ranks();
-    return name_ranks(ranks) + verb(ranks, "waits ", "wait ") + alike.name_wait(job_.size());
-  }
   void add(Cause::Kind kind, Ranks ranks, std::string text) {
     if (static_cast<std::size_t>(std::ranges::count(causes_, kind, &Cause::kind)) < kMostOfAKind) {
       causes_.push_back({kind, std::move(ranks), std::move(text)});
@@ -103,53 +101,8 @@ class CauseFinder {
     return sorted(std::move(ranks));
   }
 
-  void find_near_misses() {
-    struct Pairs {
-      Alike waits;
-      Alike messages;
-    };
-    // The key has what the sentence says of the message, and what it calls the wait.
-    std::map<std::tuple<Miss, std::int64_t, Operation::Kind, bool, std::string>, Pairs> found;
-    for (const std::uint32_t rank : origins_of_deadlocks()) {
-      std::tuple<Miss, const Operation*, const Operation*> best{Miss::kNone, nullptr, nullptr};
-      for (const Operation& wait : job_[rank].waits) {
-        for (const Operation& message : job_[rank].queued) {
-          const Miss miss = compare(wait, message);
-          if (miss < std::get<Miss>(best)) best = {miss, &wait, &message};
-        }
-      }
-      const auto [miss, wait, message] = best;
-      if (miss == Miss::kNone) continue;
-      // Then both are in a collective, and find_different_collectives() says so.
-      const auto& other = message->peer >= 0 ? job_[message->peer].waits : job_[rank].waits;
-      if (miss == Miss::kCollective && !other.empty() && other.front().tag == message->tag)
-        continue;
-      const std::int64_t detail = miss == Miss::kSource         ? 0
-                                  : miss == Miss::kCommunicator ? std::int64_t{message->context}
-                                                                : message->tag;
-      Pairs& pairs = found[{miss, detail, wait->kind, wait->peer == kAny, name_collective(*wait)}];
-      pairs.waits.add(rank, *wait);
-      pairs.messages.add(rank, *message);
-    }
-    for (const auto& [key, pairs] : found) {
-      const Miss miss = std::get<Miss>(key);
-      const std::int64_t detail = std::get<std::int64_t>(key);
-      const std::string source = pairs.messages.name_peers(job_.size());
-      const std::string message = ", but the queued message from " + source;
-      const std::string tag = name_tag(static_cast<std::int32_t>(detail));
-      add(miss == Miss::kCollective ? Cause::Kind::kDifferentCollectives : Cause::Kind::kNearMiss,
-          pairs.waits.ranks(),
-          say_wait(pairs.waits) +
-              (miss == Miss::kCollective ? ", but " + source + " has called " + tag
-               : miss == Miss::kTag      ? message + " has " + tag
-               : miss == Miss::kSource
-                   ? ", but the queued message with that tag is from " + source
-                   : message + " is on " + name_communicator(static_cast<std::uint32_t>(detail))));
-    }
-  }
-
-  // Only a cycle proves it: a rank may leave one collective, and wait in the next for those that
-  // are still in the first.
+  // Only a cycle proves that the collectives differ: a rank may leave one collective, and wait in
+  // the next for those that are still in the first.
   void find_different_collectives() {
     std::set<std::string> conflicting;
     std::erase_if(cycles_, [&](const Ranks& cycle) {
@@ -179,28 +132,29 @@ class CauseFinder {
   }
 
   void find_locks(bool deadlocked) {
-    struct Contest {
-      Alike waiters;
-      Alike holders;  // With the holder as the peer.
+    struct Contention {
+      SimilarWaits waiters;
+      SimilarWaits holders;  // Each entry has the holder as its peer.
       Ranks ranks;
     };
-    std::map<std::tuple<std::uint64_t, bool, bool>, Contest> contests;
+    std::map<std::tuple<std::uint64_t, bool, bool>, Contention> contentions;
     for (const RankState& state : job_) {
       if (!has_waited_long(state) || is_deadlocked(state) != deadlocked) continue;
       for (const auto& [holder, wait] : graph_.edges(state.rank)) {
         if (wait->kind != Operation::Kind::kLock || job_[holder].locks.empty()) continue;
-        Contest& contest = contests[{wait->window, wait->peer == kAny, wait->exclusive != 0}];
-        contest.waiters.add(state.rank, *wait);
-        contest.holders.add(state.rank, {.peer = static_cast<std::int32_t>(holder)});
-        contest.ranks.push_back(holder);
+        Contention& contention =
+            contentions[{wait->window, wait->peer == kAny, wait->exclusive != 0}];
+        contention.waiters.add(state.rank, *wait);
+        contention.holders.add(state.rank, {.peer = static_cast<std::int32_t>(holder)});
+        contention.ranks.push_back(holder);
       }
     }
-    for (const auto& [key, contest] : contests) {
-      const Ranks holders = sorted(contest.ranks);
-      const bool for_one = contest.waiters.ranks().size() == 1 || holders.size() == 1;
+    for (const auto& [key, contention] : contentions) {
+      const Ranks holders = sorted(contention.ranks);
+      const bool for_one = contention.waiters.ranks().size() == 1 || holders.size() == 1;
       add(Cause::Kind::kLock, holders,
-          say_wait(contest.waiters) + ", and the lock is held by " +
-              (for_one ? locate_ranks(holders, job_) : contest.holders.name_peers(job_.size())));
+          contention.waiters.describe(job_.size()) + ", and the lock is held by " +
+              (for_one ? locate_ranks(holders, job_) : contention.holders.name_peers(job_.size())));
     }
   }
 
@@ -231,7 +185,7 @@ class CauseFinder {
 
   void find_finalized() {
     struct Left {
-      Alike waiters;
+      SimilarWaits waiters;
       Ranks ranks;
     };
     const Ranks finalizing = ranks_that_are(Activity::kFinalizing);
@@ -255,7 +209,7 @@ class CauseFinder {
       const Ranks ranks = left.ranks.empty() ? finalizing : sorted(left.ranks);
       add(Cause::Kind::kFinalized, ranks,
           name_ranks(ranks) + verb(ranks, "is", "are") + " in MPI_Finalize, while " +
-              say_wait(left.waiters));
+              left.waiters.describe(job_.size()));
     }
   }
 
@@ -295,7 +249,7 @@ class CauseFinder {
   }
 
   void find_absent() {
-    struct Meeting {
+    struct Collective {
       Ranks present;
       Ranks absent;
       bool needs_all = false;
@@ -306,7 +260,7 @@ class CauseFinder {
       return std::ranges::any_of(
           state.waits, [&name](const Operation& wait) { return name_collective(wait) == name; });
     };
-    std::map<std::pair<std::string, Communicator>, Meeting> meetings;
+    std::map<std::pair<std::string, Communicator>, Collective> collectives;
     std::map<Communicator, Ranks> members;
     for (const RankState& state : job_) {
       members[{}].push_back(state.rank);  // MPI_COMM_WORLD.
@@ -319,29 +273,30 @@ class CauseFinder {
       const std::uint32_t leader = wait.context == 0                  ? 0
                                    : own != state.communicators.end() ? own->leader
                                                                       : kUnknownLeader;
-      Meeting& meeting = meetings[{name, {wait.context, leader}}];
-      meeting.present.push_back(state.rank);
-      meeting.needs_all = synchronizes(wait.tag);
+      Collective& collective = collectives[{name, {wait.context, leader}}];
+      collective.present.push_back(state.rank);
+      collective.needs_all = synchronizes(wait.tag);
       for (const WaitGraph::Edge& edge : graph_.edges(state.rank)) {
-        if (name_collective(*edge.wait) == name) meeting.absent.push_back(edge.to);
+        if (name_collective(*edge.wait) == name) collective.absent.push_back(edge.to);
       }
     }
-    for (auto& [key, meeting] : meetings) {
+    for (auto& [key, collective] : collectives) {
       const std::string& name = key.first;
-      Ranks& absent = meeting.absent;
-      if (meeting.needs_all) {
+      Ranks& absent = collective.absent;
+      if (collective.needs_all) {
         const Ranks& all = members[key.second];
         absent.insert(absent.end(), all.begin(), all.end());
       }
       absent = sorted(std::move(absent));
-      // A silent rank may have stopped inside it.
+      // A silent rank may have stopped inside the collective.
       std::erase_if(absent, [&](std::uint32_t rank) {
         return job_[rank].activity == Activity::kSilent || is_in(rank, name);
       });
       if (absent.empty()) continue;
       add(Cause::Kind::kNotArrived, absent,
           name_ranks(absent) + verb(absent, "has", "have") + " not arrived in " + name +
-              ", where " + name_ranks(meeting.present) + verb(meeting.present, "waits", "wait"));
+              ", where " + name_ranks(collective.present) +
+              verb(collective.present, "waits", "wait"));
     }
   }
 
@@ -353,23 +308,6 @@ class CauseFinder {
 };
 
 }  // namespace
-
-Miss compare(const Operation& wait, const Operation& message) noexcept {
-  if (wait.kind != Operation::Kind::kReceive && wait.kind != Operation::Kind::kProbe) {
-    return Miss::kNone;
-  }
-  const bool source = wait.peer == kAny || wait.peer == message.peer;
-  const bool tag = wait.tag == kAny || wait.tag == message.tag;
-  const bool context = wait.context == message.context;
-  if (is_collective_tag(wait.tag) || is_collective_tag(message.tag)) {
-    return is_blocking_tag(wait.tag) && is_blocking_tag(message.tag) && source && context && !tag
-               ? Miss::kCollective
-               : Miss::kNone;
-  }
-  if (source && context) return tag ? Miss::kNone : Miss::kTag;
-  if (!tag) return Miss::kNone;
-  return source ? Miss::kCommunicator : context ? Miss::kSource : Miss::kNone;
-}
 
 std::vector<Cause> find_causes(const JobState& job, const WaitGraph& graph) {
   return CauseFinder{job, graph}.run();

@@ -5,9 +5,11 @@
 namespace roceway::diagnosis {
 namespace {
 
-// Each rank waits so much longer than the one before, whose query has reached it by then. So rank 0
-// asks, and another only if all before it are stopped or have moved.
+// Each rank waits so much longer than the rank before, whose query has reached it by then. So rank
+// 0 asks, and another only if all before it are stopped or have moved.
 constexpr Duration kStagger = 3s;
+// An alarm that finds an inquiry running is tried again after this time.
+constexpr Duration kRetryWhileBusy = kStagger / 3;
 
 }  // namespace
 
@@ -15,9 +17,9 @@ Watchdog::Watchdog(Instant now, OwnRank& own, Options options)
     : own_{own},
       options_{std::move(options)},
       inquiry_{own, options_.rank, options_.job_size, std::bind_front(&Watchdog::on_query, this)},
-      alarm_{options_.timeout == 0s ? kNever : now + patience()} {}
+      alarm_{options_.timeout == 0s ? kNever : now + own_timeout()} {}
 
-Duration Watchdog::patience() const noexcept {
+Duration Watchdog::own_timeout() const noexcept {
   return options_.timeout + (leads_ ? 0 : options_.rank) * kStagger;
 }
 
@@ -28,7 +30,7 @@ void Watchdog::on_query(Instant now, Inquiry::Purpose purpose, std::uint32_t roo
     inquiry_.abandon();
   }
   leads_ = false;
-  alarm_ = now + patience() + 2 * kStagger;  // The root's inquiry takes time too.
+  alarm_ = now + own_timeout() + 2 * kStagger;  // The root's inquiry takes time too.
 }
 
 Instant Watchdog::run(Instant now) {
@@ -45,21 +47,24 @@ void Watchdog::on_alarm(Instant now) {
   const Pulse pulse = own_.pulse();
   // When a job that was suspended goes on, the alarms of all its ranks are overdue at once.
   if (now > alarm_ + kStagger || inquiry_.is_reported(pulse)) {
-    alarm_ = now + patience();
-  } else if (now < pulse.last_move + patience()) {
+    alarm_ = now + own_timeout();
+  } else if (now < pulse.last_move + own_timeout()) {
     leads_ = false;
-    alarm_ = pulse.last_move + patience();
+    alarm_ = pulse.last_move + own_timeout();
   } else if (inquiry_.running()) {
-    alarm_ = now + kStagger / 3;
+    alarm_ = now + kRetryWhileBusy;
   } else {
     leads_ = true;
-    alarm_ = now + patience();
+    alarm_ = now + own_timeout();
     inquiry_.start(now, Inquiry::Purpose::kWatch, options_.timeout);
   }
 }
 
 void Watchdog::on_result(Instant now, const Inquiry::Result& result) {
-  if (result.purpose == Inquiry::Purpose::kUser) return options_.on_answer(result.job);
+  if (result.purpose == Inquiry::Purpose::kUser) {
+    options_.on_answer(result.job);
+    return;
+  }
   if (result.purpose != Inquiry::Purpose::kWatch) return;
   if (result.job.empty()) {
     alarm_ = now + std::max(options_.timeout - result.least_quiet, options_.timeout / 8);

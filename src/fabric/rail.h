@@ -7,10 +7,11 @@
 #include <vector>
 
 #include "base/ip_address.h"
+#include "fabric/netlink/links.h"
 
 namespace roceway::fabric {
 
-// Those that a NIC speaks at an address.
+// The versions of RoCE that a NIC speaks at an address.
 struct RoceVersions {
   bool v1 = false;
   bool v2 = false;
@@ -22,52 +23,39 @@ struct Rail {
   std::string interface;
   IpAddress address;
   unsigned prefix = 0;
-  std::uint32_t mtu = 0;  // RoCE's, not the interface's.
-  std::uint8_t nic =
-      0;  // Which of the host's NICs serves it, from 1. With 0, only the engine does.
+  std::uint32_t mtu = 0;  // The RoCE MTU, which is below the interface's.
+  std::uint8_t nic = 0;   // The NIC that serves it, from 1, or 0 if only the engine does.
   RoceVersions versions{};
-  unsigned index = 0;       // The interface's.
-  std::uint32_t speed = 0;  // In Mb/s, or 0 if it does not tell.
+  unsigned index = 0;       // The interface's index.
+  std::uint32_t speed = 0;  // In Mb/s, or 0 if the driver does not know.
   bool doubtful = false;    // A container bridge or a tunnel, which seldom leads to a peer.
   bool shares_subnet = false;
-  // It has a TCP connection with another host, such as the launcher's, and so leads somewhere. This
-  // is looked up only on a host that has too many addresses to publish.
+  // The address has a TCP connection with another host, such as the launcher's, and so leads
+  // somewhere. This is looked up only on a host that has too many addresses to publish.
   bool in_use = false;
-  // Its interface has routes through gateways, and the host's default route is not among them.
+  // The interface has routes through gateways, and the host's default route is not among them.
   bool has_own_routes = false;
-  std::uint8_t ports = 1;  // That carry its traffic at once. It is looked up only for a NIC's rail.
+  // How many ports carry its traffic at once. This is looked up only for a NIC's rail.
+  std::uint8_t ports = 1;
 
-  // Of several interfaces in one subnet, the kernel's routes would always choose the first.
+  // The index of the interface that packets to `remote` must be bound to, or 0 if the routes may
+  // choose. Of several interfaces in one subnet, they would always choose the first.
   [[nodiscard]] unsigned interface_towards(const IpAddress& remote) const noexcept {
     return shares_subnet && remote.within(address, prefix) ? index : 0;
   }
 };
 
-// Every address of every interface that is up. One on an interface with no cable, such as lo, has
-// the MTU and the speed of its routes. Throws Error.
-[[nodiscard]] std::vector<Rail> list_rails();
-// More than one for a bond that balances its load, or for a VLAN on such a bond.
-[[nodiscard]] std::uint8_t count_active_ports(const Rail& rail);
+// A rail for every address of every running interface, those of IPv4 first. A rail on an interface
+// with no cable, such as lo, has the MTU and the speed of its routes.
+[[nodiscard]] std::vector<Rail> list_rails(Links links);
+// How many ports carry the rail's traffic: more than one on a bond that balances its load, or on a
+// VLAN of such a bond.
+[[nodiscard]] std::uint8_t count_active_ports(Links links, const Rail& rail);
 // Sets Rail::shares_subnet.
 void mark_shared_subnets(std::span<Rail> rails) noexcept;
 // The Ethernet interfaces that have none of `all` rails but may later, as they are down or have no
 // address.
-[[nodiscard]] std::vector<std::string> list_dormant_interfaces(std::span<const Rail> all);
-
-// Whether `wanted`, a list as for select_rails(), takes `rail`.
-[[nodiscard]] bool is_wanted(const Rail& rail, std::span<const std::string> wanted,
-                             bool loopback_too = false);
-
-// Those of `all` that `wanted` names, by interface name, shell pattern or subnet, the most
-// promising first, as many as peers can be told of. An entry that starts with ^ or ! leaves out
-// what it names. With none named, loopback is taken only where there is nothing else. Throws Error
-// if nothing is left.
-[[nodiscard]] std::vector<Rail> select_rails(std::span<const Rail> all,
-                                             std::span<const std::string> wanted);
-
-// A warning about the entries of `wanted` that ask for a rail and match none of `all`. Empty if
-// there are none, or if no rail is left, which select_rails() refuses.
-[[nodiscard]] std::string describe_missing_rails(std::span<const Rail> all,
-                                                 std::span<const std::string> wanted);
+[[nodiscard]] std::vector<std::string> list_dormant_interfaces(Links links,
+                                                               std::span<const Rail> all);
 
 }  // namespace roceway::fabric

@@ -1,7 +1,5 @@
 #include "fabric/system_host.h"
 
-#include <linux/rtnetlink.h>
-
 #include <algorithm>
 
 #include "base/error.h"
@@ -9,14 +7,17 @@
 #include "base/os/bound_socket.h"
 #include "device/engine/udp/udp_socket.h"
 #include "fabric/liveness/tcp_prober.h"
+#include "fabric/netlink/routing_table.h"
 #include "fabric/nic/traffic_class.h"
+#include "fabric/rail_selection.h"
 #include "wire/packet.h"
 
 namespace roceway::fabric {
 namespace {
 
 constexpr std::array<std::byte, 16> kUnspecified{};
-// Those of the start, and those that come later.
+// The rails of the start and those that come up later. Room for all is reserved, so that none
+// moves.
 constexpr std::size_t kMostRails = 48;
 // A routing daemon adds the routes of a link some time after it has come up.
 constexpr Duration kRoutesExpected = 2min;
@@ -24,15 +25,17 @@ constexpr Duration kRoutesExpected = 2min;
 }  // namespace
 
 SystemHost::SystemHost(const Settings& settings) : settings_{settings}, name_{host_name()} {
-  monitor_.emplace();  // First, so that no link comes up unseen.
-  const std::vector<Rail> all = list_rails();
+  monitor_.emplace();  // The monitor opens first, so that no link comes up unseen.
+  const std::vector<Interface> links = list_links();
+  const std::vector<Rail> all = list_rails(links);
   rails_ = select_rails(all, settings.rails);
   rails_.reserve(kMostRails);
   const auto is_awaited = [&](const std::string& interface) {
     return is_wanted({.interface = interface, .address = {}}, settings.rails);
   };
-  // A socket that is bound to one address sends more cheaply.
-  if (rails_.size() == 1 && std::ranges::none_of(list_dormant_interfaces(all), is_awaited)) {
+  // A socket that is bound to one address sends more cheaply, so a host that can get no second rail
+  // does not follow its links.
+  if (rails_.size() == 1 && std::ranges::none_of(list_dormant_interfaces(links, all), is_awaited)) {
     monitor_.reset();
   }
 }
@@ -58,14 +61,14 @@ bool SystemHost::add_new_rails() {
   const std::size_t before = rails_.size();
   const bool dual_stack =
       std::ranges::any_of(rails_, [](const Rail& rail) { return !rail.address.is_v4(); });
-  for (const Rail& rail : list_rails()) {
+  for (const Rail& rail : list_rails(list_links())) {
     // A new bridge is a container's, and a further address of a link adds no way out.
-    const auto is_its_twin = [&](const Rail& known) {
+    const auto is_redundant = [&](const Rail& known) {
       return known.address == rail.address ||
              (known.index == rail.index && known.address.is_v4() == rail.address.is_v4());
     };
     if (rails_.size() < kMostRails && !rail.doubtful && (dual_stack || rail.address.is_v4()) &&
-        is_wanted(rail, settings_.rails) && std::ranges::none_of(rails_, is_its_twin)) {
+        is_wanted(rail, settings_.rails) && std::ranges::none_of(rails_, is_redundant)) {
       rails_.push_back(rail);
     }
   }
@@ -76,7 +79,7 @@ bool SystemHost::add_new_rails() {
 
 void SystemHost::open_nics(Counters& counters, Log& log, std::size_t job_size) {
   if (!settings_.rails.empty()) {
-    const std::string missing = describe_missing_rails(list_rails(), settings_.rails);
+    const std::string missing = describe_missing_rails(list_rails(list_links()), settings_.rails);
     if (!missing.empty()) log.warn_job("rails", "on " + name_ + ", " + missing);
   }
   auto ports = settings_.nic != NicUse::kOff ? device::list_nics() : std::vector<device::NicPort>{};
@@ -100,34 +103,8 @@ std::optional<IpAddress> SystemHost::source_for(const IpAddress& remote) const {
 }
 
 bool SystemHost::leads_to(const Rail& rail, const IpAddress& remote) const {
-  if (rail.address.is_v4() != remote.is_v4()) return false;
-  std::array<std::byte, 1024> buffer{};
-  const std::size_t size = remote.bytes().size();
-  const auto bits = static_cast<std::uint8_t>(8 * size);
-  const auto family = static_cast<std::uint8_t>(remote.is_v4() ? AF_INET : AF_INET6);
-  const auto length = static_cast<std::uint16_t>(sizeof(rtattr) + size);
-  Writer out{buffer.data()};
-  out.raw(nlmsghdr{static_cast<std::uint32_t>(sizeof(nlmsghdr) + sizeof(rtmsg)) + 2U * length,
-                   RTM_GETROUTE, NLM_F_REQUEST, 0, 0});
-  out.raw(rtmsg{family, bits, bits, 0, 0, 0, 0, 0, 0});
-  out.raw(rtattr{length, RTA_SRC});
-  out.bytes(rail.address.bytes());
-  out.raw(rtattr{length, RTA_DST});
-  out.bytes(remote.bytes());
-
   const SpareDescriptor::Loan loan{&spare_};
-  // The kernel has answered by the time that send() returns.
-  const Descriptor kernel{socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC, NETLINK_ROUTE)};
-  if (send(kernel.get(), buffer.data(), out.size(), 0) < 0) return false;
-  const ssize_t received = recv(kernel.get(), buffer.data(), buffer.size(), MSG_DONTWAIT);
-  Reader in{Bytes{buffer}.first(static_cast<std::size_t>(std::max<ssize_t>(received, 0)))};
-  if (in.raw<nlmsghdr>().nlmsg_type != RTM_NEWROUTE) return false;
-  for (in.bytes(sizeof(rtmsg)); in.ok() && !in.rest().empty();) {
-    const auto attribute = in.raw<rtattr>();
-    Reader value{in.bytes(RTA_ALIGN(attribute.rta_len) - sizeof attribute)};
-    if (attribute.rta_type == RTA_OIF) return value.raw<std::uint32_t>() == rail.index;
-  }
-  return false;
+  return outgoing_interface(rail.address, remote) == rail.index;
 }
 
 Port SystemHost::open_port(std::uint32_t identity, Counters& counters) {
@@ -136,13 +113,14 @@ Port SystemHost::open_port(std::uint32_t identity, Counters& counters) {
   options.steering_key = static_cast<std::uint32_t>(random_.next());
   options.ports = settings_.ports;
   for (const Rail& rail : rails_) options.addresses.push_back(rail.address);
-  // With the unspecified address as a second, the ports also take those that come later.
+  // With the unspecified address as a second, the ports also take the addresses that come later.
   if (monitor_ && rails_.size() == 1) {
     options.addresses.emplace_back(Bytes{kUnspecified}.first(rails_[0].address.bytes().size()));
   }
   const PortRange range = settings_.ports;
   const unsigned count = range.last - range.first + 1U;
-  // From a random place, so that ranks that start together do not all try the same ports.
+  // The search starts at a random port, so that ranks that start together do not all try the same
+  // ports.
   const auto start = static_cast<unsigned>(random_.next() % count);
   for (unsigned i = 0; i < count; ++i) {
     options.port = static_cast<std::uint16_t>(range.first + (start + i) % count);

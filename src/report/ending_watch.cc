@@ -8,7 +8,7 @@
 namespace roceway::report {
 namespace {
 
-constexpr std::array kRequests{SIGTERM, SIGINT, SIGHUP, SIGXCPU};
+constexpr std::array kTerminationSignals{SIGTERM, SIGINT, SIGHUP, SIGXCPU};
 constexpr std::array kFaults{SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT};
 
 std::atomic<Recorder*> watching{nullptr};
@@ -21,14 +21,17 @@ std::array<std::atomic<bool>, NSIG> has_come{};
 bool pass_on(int signal, siginfo_t* about, void* context) {
   const struct sigaction& earlier = earlier_actions[signal];
   if (earlier.sa_handler == SIG_DFL) return false;
-  (earlier.sa_flags & SA_SIGINFO) != 0 ? earlier.sa_sigaction(signal, about, context)
-                                       : earlier.sa_handler(signal);
+  if ((earlier.sa_flags & SA_SIGINFO) != 0) {
+    earlier.sa_sigaction(signal, about, context);
+  } else {
+    earlier.sa_handler(signal);
+  }
   return true;
 }
 
 void die_by(int signal) noexcept {
   std::signal(signal, SIG_DFL);
-  raise(signal);  // It comes when the handler returns.
+  raise(signal);  // The signal arrives when the handler returns.
 }
 
 bool is_ours(const struct sigaction& action) noexcept;
@@ -39,7 +42,7 @@ struct sigaction action_for(int signal) noexcept {
   return action;
 }
 
-void on_request(int signal, siginfo_t* about, void* context) {
+void on_termination(int signal, siginfo_t* about, void* context) {
   const int saved = errno;
   record_ending({State::kSignalled, signal});
   errno = saved;
@@ -53,9 +56,9 @@ void record_fault(int signal) noexcept {
   errno = saved;
 }
 
-// A garbage collector's handler mends the fault, and the program goes on. One that only prints a
-// backtrace restores the default action. A third kind ends the process, so the first fault is
-// written down beforehand. Only the first, as a collector has thousands.
+// A garbage collector's handler mends the fault, and the program goes on. A handler that only
+// prints a backtrace restores the default action. A third kind ends the process, so the first fault
+// is written down beforehand. Later faults are not, as a collector has thousands.
 void on_fault(int signal, siginfo_t* about, void* context) {
   const bool is_first = !has_come[signal].exchange(true);
   if (is_first) record_fault(signal);
@@ -70,7 +73,7 @@ void on_fault(int signal, siginfo_t* about, void* context) {
 }
 
 bool is_ours(const struct sigaction& action) noexcept {
-  return action.sa_sigaction == on_request || action.sa_sigaction == on_fault;
+  return action.sa_sigaction == on_termination || action.sa_sigaction == on_fault;
 }
 
 void take(int signal, void (*handler)(int, siginfo_t*, void*)) noexcept {
@@ -97,7 +100,7 @@ void give_back(int signal) noexcept {
 
 void watch_endings(Recorder& recorder) noexcept {
   watching = &recorder;
-  for (const int signal : kRequests) take(signal, on_request);
+  for (const int signal : kTerminationSignals) take(signal, on_termination);
   for (const int signal : kFaults) take(signal, on_fault);
   [[maybe_unused]] static const int once = on_exit(
       [](int status, void* /*argument*/) {
@@ -108,7 +111,7 @@ void watch_endings(Recorder& recorder) noexcept {
 
 void stop_watching_endings() noexcept {
   if (watching.exchange(nullptr) == nullptr) return;
-  for (const int signal : kRequests) give_back(signal);
+  for (const int signal : kTerminationSignals) give_back(signal);
   for (const int signal : kFaults) give_back(signal);
 }
 

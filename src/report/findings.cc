@@ -12,22 +12,24 @@ namespace {
 using Ranks = std::vector<const Rank*>;
 using Findings = std::vector<Finding>;
 
-// Below this, the first contacts and the scheduler decide the shares.
+// In a run of fewer seconds, the first contacts and the scheduler decide the shares of waiting.
 constexpr double kShortestJudged = 0.5;
 constexpr double kShortestStall = 1;
 // A smaller share of the run is not worth a user's time.
 constexpr double kNotable = 0.15;
-// A send is no wait, yet takes the rank's time. These are what the engine needs on a slow host.
+// A send is no wait, yet takes the rank's time. These times are what the engine needs on a slow
+// host.
 constexpr double kSecondsForAMessage = 10e-6;
 constexpr double kSecondsForAByte = 1e-9;
 
-Finding about(const char* kind, const Ranks& ranks, const std::string& deed, std::string advice) {
-  Finding finding{kind, true, {}, name_ranks(ranks) + ' ' + deed, std::move(advice)};
+Finding about(const char* kind, const Ranks& ranks, const std::string& what_happened,
+              std::string advice) {
+  Finding finding{kind, true, {}, name_ranks(ranks) + ' ' + what_happened, std::move(advice)};
   for (const Rank* const rank : ranks) finding.ranks.push_back(rank->number);
   return finding;
 }
 
-std::string last_deed(const Ranks& ranks) {
+std::string describe_last_operation(const Ranks& ranks) {
   const Rank& first = *ranks.front();
   if (first.last_operations.empty()) return "";
   return "The last operation of rank " + std::to_string(first.number) +
@@ -41,12 +43,13 @@ Finding describe_ending(const Ranks& ranks, bool is_only_cause) {
     case State::kFailed:
       return about("failed", ranks, "could not go on", first.message);
     case State::kCrashed:
-      return about("crashed", ranks, "crashed with " + first.signal, last_deed(ranks));
+      return about("crashed", ranks, "crashed with " + first.signal,
+                   describe_last_operation(ranks));
     case State::kAborted:
-      return about("aborted", ranks, "aborted the job" + status, last_deed(ranks));
+      return about("aborted", ranks, "aborted the job" + status, describe_last_operation(ranks));
     case State::kExited:
       return about("exited", ranks, "exited" + status + " and without MPI_Finalize",
-                   last_deed(ranks));
+                   describe_last_operation(ranks));
     case State::kSignalled:
       return about("signalled", ranks, "got " + first.signal + " before MPI_Finalize",
                    first.signal == "SIGTERM" && is_only_cause
@@ -70,9 +73,9 @@ void find_endings(const Job& job, Findings& findings) {
   }
   for (const auto& [key, ranks] : groups) {
     // Once one rank has failed, the launcher ends the others.
-    const bool is_sequel = std::get<State>(groups.begin()->first) > State::kSignalled &&
-                           ranks.front()->state <= State::kSignalled;
-    if (is_sequel || findings.size() == kMostEndings) break;
+    const bool is_consequence = std::get<State>(groups.begin()->first) > State::kSignalled &&
+                                ranks.front()->state <= State::kSignalled;
+    if (is_consequence || findings.size() == kMostEndings) break;
     findings.push_back(describe_ending(ranks, findings.empty()));
   }
 }
@@ -153,7 +156,8 @@ std::optional<Finding> find_imbalance(const Job& job, const Ranks& by_waiting) {
       "The cause is more work, a slower host or a core that is shared. " + gain);
 }
 
-// A job takes as long as its busiest rank, so a perfect network would save at most what that waits.
+// A job takes as long as its busiest rank, so a perfect network would save at most what that rank
+// waits.
 Finding judge_network(const Job& job, const Rank& busiest) {
   const double share = job.waiting_share(busiest);
   const std::string who = "rank " + std::to_string(busiest.number);
@@ -220,16 +224,18 @@ Finding judge_network(const Job& job, const Rank& busiest) {
 
 void find_time(const Job& job, Findings& findings) {
   if (job.size == 1 || job.ranks.empty()) return;
-  if (const double stall = stall_of(job); stall > 0)
-    return findings.push_back(describe_stall(stall));
-  // Where a rank has failed, the others' last wait was for that, and tells nothing of the run.
+  if (const double stall = stall_of(job); stall > 0) {
+    findings.push_back(describe_stall(stall));
+    return;
+  }
+  // Where a rank has failed, the others' last wait was for that rank, and tells nothing of the run.
   const bool failed = std::ranges::any_of(
       job.ranks, [](const Rank& rank) { return rank.state > State::kSignalled; });
   constexpr double kShortestJudgedAfterAFailure = 20;
   if (failed && job.seconds() < kShortestJudgedAfterAFailure) return;
   if (job.seconds() < kShortestJudged) {
-    return findings.push_back(
-        {"too_short", false, {}, "the run was too short to judge its waits", ""});
+    findings.push_back({"too_short", false, {}, "the run was too short to judge its waits", ""});
+    return;
   }
   Ranks by_waiting;
   for (const Rank& rank : job.ranks) {
@@ -248,7 +254,7 @@ void find_time(const Job& job, Findings& findings) {
 
 struct Trouble {
   const char* counter;
-  const char* per;  // If not null, it takes a hundredth of this counter to matter.
+  const char* per;  // If not null, `counter` matters only from a hundredth of this counter on.
   const char* event;
   const char* advice;
 };

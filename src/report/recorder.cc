@@ -10,13 +10,19 @@
 namespace roceway::report {
 namespace {
 
-constexpr Duration kLookInterval = 200ms;
+// How often the thread looks whether a write is due. A wait of this length counts as long.
+constexpr Duration kPollInterval = 200ms;
+// A rank that is ending waits no longer for a slow file system.
 constexpr Duration kLongestWrite = 2s;
-// So all of a job's ranks together write about a hundred times a second at most.
+// How often that rank looks whether the write is done. It may be in a signal handler, so it polls.
+constexpr int kWritePollMilliseconds = 1;
+// A rank's interval grows by this for each rank of the job. So all ranks together write about a
+// hundred times a second at most.
 constexpr Duration kIntervalForEachRank = 10ms;
+// The bounds of the time between two periodic writes of one rank.
 constexpr Duration kShortestInterval = 1s;
 constexpr Duration kLongestInterval = 1min;
-constexpr int kWritesInARun = 20;  // A record is at most this part of the run behind.
+constexpr int kWritesInARun = 20;  // A record is at most a twentieth of the run behind.
 // The launcher may kill the other ranks with no notice once this one has gone. Within this time
 // they come to wait for it, and write that down.
 constexpr int kLingerMilliseconds = 800;
@@ -51,7 +57,8 @@ void Recorder::await_write() noexcept {
   const std::uint64_t wanted = ++wanted_;
   sem_post(&wakeup_);
   const Instant deadline = std::chrono::steady_clock::now() + kLongestWrite;
-  while (written_ < wanted && std::chrono::steady_clock::now() < deadline) poll(nullptr, 0, 1);
+  while (written_ < wanted && std::chrono::steady_clock::now() < deadline)
+    poll(nullptr, 0, kWritePollMilliseconds);
 }
 
 void Recorder::stop() noexcept {
@@ -72,7 +79,7 @@ void Recorder::run() noexcept {
       write(now, ending);
     }
     written_ = wanted;
-    const timespec deadline = to_timespec((now + kLookInterval).time_since_epoch());
+    const timespec deadline = to_timespec((now + kPollInterval).time_since_epoch());
     if (!last) sem_clockwait(&wakeup_, CLOCK_MONOTONIC, &deadline);
   }
 }
@@ -83,7 +90,7 @@ bool Recorder::is_due(Instant now) noexcept {
                                        kShortestInterval, kLongestInterval);
   if (last_write_ == Instant{} || now - last_write_ >= interval) return true;
   // A long wait that is new may be for a rank that has just failed.
-  const bool is_stuck = Duration{sources_.segment.times.current.value()} >= kLookInterval &&
+  const bool is_stuck = Duration{sources_.segment.times.current.value()} >= kPollInterval &&
                         sources_.traffic.position() != position_written_;
   if (!is_stuck || now - last_early_write_ < least) return false;
   last_early_write_ = now;
@@ -93,7 +100,7 @@ bool Recorder::is_due(Instant now) noexcept {
 void Recorder::write(Instant now, const Ending& ending) noexcept {
   state_written_ = ending.state;
   last_write_ = now;
-  if (Duration{sources_.segment.times.current.value()} >= kLookInterval) {
+  if (Duration{sources_.segment.times.current.value()} >= kPollInterval) {
     position_written_ = sources_.traffic.position();
   }
   try {

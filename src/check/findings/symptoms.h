@@ -11,19 +11,19 @@ namespace roceway::check {
 struct Symptom {
   const char* kind;
   bool is_fault;
-  std::string what;  // Paths with the same are reported together.
+  std::string what;  // Paths with the same text are reported together.
   std::string remedy;
-  // How bad it is, and that in words. The worst of a finding's paths speaks for it.
+  // How bad the symptom is, as a number and in words. A finding shows the figure of its worst path.
   double severity = 0;
   std::string figure{};
 };
 
-class Examiner {
+class SymptomFinder {
  public:
-  // Borrows both.
-  Examiner(const Fabric& fabric, const Thresholds& thresholds);
+  // Borrows both arguments.
+  SymptomFinder(const Fabric& fabric, const Thresholds& thresholds);
 
-  [[nodiscard]] std::vector<Symptom> examine(const Measurement& measurement) const;
+  [[nodiscard]] std::vector<Symptom> symptoms_of(const Measurement& measurement) const;
   [[nodiscard]] std::optional<Symptom> slowness(const Measurement& measurement) const;
   // Whether any path from one host to the other answered.
   [[nodiscard]] bool connects(std::uint32_t from, std::uint32_t to) const {
@@ -31,7 +31,7 @@ class Examiner {
   }
 
  private:
-  // Of the better paths of one rail and provider.
+  // What the better paths of one rail and provider achieve.
   struct Usual {
     double bandwidth = 0;
     double latency = 0;
@@ -49,7 +49,8 @@ class Examiner {
   const Thresholds& thresholds_;
   std::map<Group, Usual> usual_;
   std::set<std::pair<std::uint32_t, std::uint32_t>> connected_;
-  std::set<std::pair<std::uint32_t, std::uint32_t>> silent_;  // On a subnet that they share.
+  // The pairs with a silent path on a subnet that they share.
+  std::set<std::pair<std::uint32_t, std::uint32_t>> silent_;
   std::set<std::pair<std::uint32_t, std::uint32_t>> losing_flows_;
 };
 

@@ -20,11 +20,17 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
-// As a shell reports them.
+// Exit statuses as a shell reports them.
 constexpr int kCannotExecute = 126;
 constexpr int kNotFound = 127;
 
-[[noreturn]] void become(const std::vector<std::string>& command, int output) {
+// How often a child is checked for having ended: once its output has, and while that is silent.
+constexpr Duration kExitPollInterval = 2ms;
+constexpr int kOutputPollMilliseconds = 100;
+// How long a launcher has after SIGTERM to end what it has started.
+constexpr Duration kTerminationGrace = 5s;
+
+[[noreturn]] void exec_child(const std::vector<std::string>& command, int output) {
   std::vector<char*> words;
   words.reserve(command.size() + 1);
   for (const std::string& word : command) words.push_back(const_cast<char*>(word.c_str()));
@@ -39,7 +45,7 @@ constexpr int kNotFound = 127;
 }
 
 bool ends_by(pid_t child, Instant deadline) {
-  for (; waitpid(child, nullptr, WNOHANG) == 0; std::this_thread::sleep_for(2ms)) {
+  for (; waitpid(child, nullptr, WNOHANG) == 0; std::this_thread::sleep_for(kExitPollInterval)) {
     if (Clock::now() > deadline) return false;
   }
   return true;
@@ -54,13 +60,13 @@ int execute(std::span<char* const> command) {
   return cause == ENOENT ? kNotFound : kCannotExecute;
 }
 
-std::string output_of(const std::vector<std::string>& command, Duration patience) {
-  const Instant deadline = Clock::now() + patience;
+std::string output_of(const std::vector<std::string>& command, Duration timeout) {
+  const Instant deadline = Clock::now() + timeout;
   std::array<int, 2> ends{};
   if (pipe2(ends.data(), O_CLOEXEC) != 0) return "";
   const Descriptor source{ends[0]};
   const pid_t child = fork();
-  if (child == 0) become(command, ends[1]);
+  if (child == 0) exec_child(command, ends[1]);
   close(ends[1]);
   if (child < 0) return "";
 
@@ -68,8 +74,9 @@ std::string output_of(const std::vector<std::string>& command, Duration patience
   std::array<char, 4096> piece{};
   while (Clock::now() < deadline) {
     pollfd wanted{source.get(), POLLIN, 0};
-    if (poll(&wanted, 1, 100) <= 0) {
-      // What it has started may keep the pipe open, as ssh does for a shared connection.
+    if (poll(&wanted, 1, kOutputPollMilliseconds) <= 0) {
+      // A process that the child has started may keep the pipe open, as ssh does for a shared
+      // connection.
       if (waitpid(child, nullptr, WNOHANG) != 0) return output;
       continue;
     }
@@ -78,8 +85,8 @@ std::string output_of(const std::vector<std::string>& command, Duration patience
     output.append(piece.data(), static_cast<std::size_t>(size));
   }
   if (ends_by(child, deadline)) return output;
-  kill(child, SIGTERM);  // A launcher then ends what it has started.
-  if (ends_by(child, Clock::now() + 5s)) return output;
+  kill(child, SIGTERM);
+  if (ends_by(child, Clock::now() + kTerminationGrace)) return output;
   kill(child, SIGKILL);
   waitpid(child, nullptr, 0);
   return output;

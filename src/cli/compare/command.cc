@@ -6,7 +6,6 @@
 #include <algorithm>
 #include <cstdio>
 #include <filesystem>
-#include <sstream>
 
 #include "base/error.h"
 #include "base/os/descriptor.h"
@@ -29,7 +28,7 @@ bool selects_roceway(const std::string& list) {
   return !list.starts_with('^') && std::ranges::find(names, "roceway") != names.end();
 }
 
-// Otherwise Roceway would be compared with itself.
+// Throws Error if the command selects Roceway, which would then be compared with itself.
 void refuse_a_choice_of_roceway(const Words& command) {
   const Words words = with_inner_commands(command);
   for (std::size_t i = 0; i + 1 < words.size(); ++i) {
@@ -101,7 +100,7 @@ class RepeatedInput {
   off_t start_ = -1;
 };
 
-// A run's output, which is shown only if it fails. The file has no name.
+// A run's output, which is shown only if the run fails. The file has no name.
 class KeptOutput {
  public:
   KeptOutput() {
@@ -122,18 +121,19 @@ class KeptOutput {
     std::string end(kShown, '\0');
     end.resize(std::max<ssize_t>(
         0, pread(file_.get(), end.data(), kShown, std::max<off_t>(0, size - kShown))));
-    std::istringstream lines{size > kShown ? end.substr(end.find('\n') + 1) : end};
-    for (std::string line; std::getline(lines, line);)
+    if (size > kShown) end.erase(0, end.find('\n') + 1);
+    for (const std::string& line : split_keeping_empty(end, "\n")) {
       std::fprintf(stderr, "  %s\n", printable(line).c_str());
+    }
   }
 
  private:
   Descriptor file_;
 };
 
-class Contest {
+class AlternatingRuns {
  public:
-  explicit Contest(const CompareRequest& request)
+  explicit AlternatingRuns(const CompareRequest& request)
       : request_{request},
         for_stock_{changes_for_stock()},
         for_roceway_{changes_for_roceway(request)} {}
@@ -189,15 +189,15 @@ class Contest {
 
 int run_compare(const CompareRequest& request) {
   refuse_a_choice_of_roceway({request.command.begin(), request.command.end()});
-  Contest contest{request};
+  AlternatingRuns runs{request};
   report("the program will run " + counted(std::size_t{2} * request.runs, "time") +
          ", in turn on Roceway and " +
          "on stock Open MPI, and write its files each time. Ctrl-C stops that");
   int status = 0;
   for (unsigned number = 0; number < 2 * request.runs && status == 0; ++number)
-    status = contest.run(number);
+    status = runs.run(number);
   // What was measured before a failure may have taken hours.
-  const Comparison& times = contest.times();
+  const Comparison& times = runs.times();
   if (!times.roceway.empty() && !times.stock.empty())
     print(request.json ? times.json() : times.text());
   return status;

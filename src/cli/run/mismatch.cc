@@ -5,7 +5,6 @@
 #include <initializer_list>
 #include <map>
 #include <set>
-#include <sstream>
 #include <string_view>
 
 #include "base/error.h"
@@ -19,11 +18,12 @@
 namespace roceway::cli {
 namespace {
 
-constexpr Duration kPatience = 30s;
+// A launcher that takes longer to answer is ended, so that the job itself can start.
+constexpr Duration kLauncherTimeout = 30s;
 
-// Prints a mark, the host, and its wire version or what it lacks. It is given the command and the
-// library.
-constexpr const char* kQuestion =
+// This script prints a mark, the host, and its wire version or what it lacks. Its arguments are the
+// command and the library.
+constexpr const char* kHostScript =
     R"(if [ -r "$1" ] && [ -x "$0" ]; then v=$("$0" --wire-version) || v=broken; else v=missing; fi;)"
     R"( echo roceway-host $(uname -n) $v)";
 
@@ -32,7 +32,8 @@ bool is_own_mpirun(const std::string& word) {
   return std::filesystem::equivalent(find_program(word), ROCEWAY_OPEN_MPI_LAUNCHER, ignored);
 }
 
-// These two give the launcher's commands for one process on each host, or none if it is not to ask.
+// The next two functions give the launcher's commands for one process on each host, or no command
+// if the hosts are not to be asked.
 
 // App contexts that list their hosts are asked together, and each other set of hosts by itself.
 std::set<Words> mpirun_on_each_host(const Words& command) {
@@ -88,7 +89,8 @@ std::set<Words> mpirun_on_each_host(const Words& command) {
   return commands;
 }
 
-// Outside a job it would queue one. A step on a part of the nodes is usually one of many.
+// The hosts are not asked outside a job, where srun would queue one. Nor are they for a step on a
+// part of the nodes, which is usually one of many.
 std::set<Words> srun_on_each_host(const Words& command) {
   const std::string nodes = variable("SLURM_JOB_NUM_NODES");
   if (variable("SLURM_JOB_ID").empty() || nodes.empty()) return {};
@@ -107,10 +109,7 @@ std::string list_of(Words hosts) {
   constexpr std::size_t kShown = 8;
   std::ranges::sort(hosts);
   hosts.erase(std::unique(hosts.begin(), hosts.end()), hosts.end());
-  std::string list;
-  for (std::size_t i = 0; i < std::min(hosts.size(), kShown); ++i) {
-    list += (i == 0 ? "" : ", ") + hosts[i];
-  }
+  const std::string list = join(std::span{hosts}.first(std::min(hosts.size(), kShown)), ", ");
   return hosts.size() <= kShown ? list
                                 : list + " and " + std::to_string(hosts.size() - kShown) + " more";
 }
@@ -120,7 +119,7 @@ std::string list_of(Words hosts) {
 std::vector<std::string> check_launcher(std::span<char* const> command) {
   const std::string path = find_program(command.front());
   if (path.empty() || !is_mpirun(path) || is_own_mpirun(path)) return {};
-  const std::string output = output_of({path, "--version"}, kPatience);
+  const std::string output = output_of({path, "--version"}, kLauncherTimeout);
   const std::string first_line = output.substr(0, output.find('\n'));
   const std::string own = "Open MPI " ROCEWAY_OPEN_MPI_VERSION " (" ROCEWAY_OPEN_MPI_LAUNCHER ")";
   if (first_line.ends_with(") " ROCEWAY_OPEN_MPI_VERSION)) {
@@ -143,21 +142,17 @@ std::vector<std::string> check_hosts(const Installation& installation, Route rou
   }
   if (launches.empty()) return {};
   const std::string& library = route == Route::kUcx ? installation.ucx_transport : installation.pml;
-  std::stringstream output;
+  std::string output;
   for (Words words : launches) {
-    words.insert(words.end(), {"/bin/sh", "-c", kQuestion, installation.command, library});
-    output << output_of(words, kPatience) << '\n';
+    words.insert(words.end(), {"/bin/sh", "-c", kHostScript, installation.command, library});
+    output += output_of(words, kLauncherTimeout) + '\n';
   }
 
   std::map<std::string, Words> hosts_by_answer;
-  for (std::string line; std::getline(output, line);) {
-    std::istringstream fields{line};
-    std::string mark;
-    std::string host;
-    std::string answer;
-    if (fields >> mark >> host >> answer && mark == "roceway-host") {
-      hosts_by_answer[answer].push_back(host);
-    }
+  for (const std::string& line : split(output, "\n")) {
+    const Words fields = split(line, " \t\r");  // The mark, the host and the answer.
+    if (fields.size() >= 3 && fields[0] == "roceway-host")
+      hosts_by_answer[fields[2]].push_back(fields[1]);
   }
 
   if (hosts_by_answer.empty()) {

@@ -8,7 +8,10 @@
 namespace roceway::cli {
 namespace {
 
-// A rank gives a path up only while it has another.
+// A shorter wait is the normal course of a job, and is not shown.
+constexpr Duration kShortestWaitShown = 500ms;
+
+// Marks the rails of a link that is down. A rank does so itself only while it has another path.
 void mark_down(const std::string& link, std::span<statistics::JobSample> jobs) {
   for (statistics::JobSample& job : jobs) {
     for (statistics::RankSample& rank : job.ranks) {
@@ -30,13 +33,13 @@ Snapshot Snapshot::take(bool containers) {
     for (const JobRail& rail : rails_of(job.ranks)) in_use.insert(fabric::link_name(rail.name));
   }
   std::vector<fabric::Interface> links = fabric::list_links();
-  std::stable_partition(links.begin(), links.end(), [](const auto& link) { return link.on_a_bus; });
+  std::ranges::stable_partition(links, fabric::is_on_a_bus);
   for (const fabric::Interface& link : links) {
     if (!link.running && in_use.contains(link.name)) mark_down(link.name, snapshot.jobs);
   }
   std::set<std::string> shown;
   for (const fabric::Interface& link : links) {
-    const bool wanted = in_use.contains(link.name) || (link.on_a_bus && link.enabled);
+    const bool wanted = in_use.contains(link.name) || (link.enabled && fabric::is_on_a_bus(link));
     if (!wanted || shown.size() == kMostInterfaces || !shown.insert(printable(link.name)).second) {
       continue;
     }
@@ -68,7 +71,7 @@ std::vector<JobRail> rails_of(std::span<const statistics::RankSample> ranks) {
 }
 
 bool is_waiting(const statistics::RankSample& rank) noexcept {
-  return !rank.waits.all().empty() && (rank.stopped || rank.waits.quiet >= 500ms);
+  return !rank.waits.all().empty() && (rank.stopped || rank.waits.quiet >= kShortestWaitShown);
 }
 
 const char* name_of(RailProvider provider) noexcept {

@@ -17,7 +17,7 @@ namespace {
 using netlink::Attribute;
 using netlink::find;
 
-// Headers older than Linux 6.2 have no names for these.
+// Headers older than Linux 6.2 have no names for these two values.
 constexpr std::uint16_t kTrustTable = DCB_ATTR_DCB_BUFFER + 1;
 constexpr std::uint8_t kPcpSelector = 255;
 
@@ -52,10 +52,12 @@ std::optional<unsigned> Dcb::priority(unsigned dscp) const {
 std::optional<Dcb> read_dcb(const std::string& interface) {
   std::optional<Dcb> dcb;
   const dcbmsg header{.dcb_family = AF_UNSPEC, .cmd = DCB_CMD_IEEE_GET, .dcb_pad = 0};
-  netlink::ask({RTM_GETDCB, netlink::bytes_of(header), DCB_ATTR_IFNAME, interface},
-               [&dcb](const Attribute& /*header*/, const std::vector<Attribute>& rest) {
-                 dcb = parse(find(rest, DCB_ATTR_IEEE).nested());
-               });
+  const Attribute name{DCB_ATTR_IFNAME,
+                       std::as_bytes(std::span{interface.c_str(), interface.size() + 1})};
+  netlink::query({RTM_GETDCB, netlink::bytes_of(header), {name}},
+                 [&dcb](const Attribute& /*header*/, const std::vector<Attribute>& rest) {
+                   dcb = parse(find(rest, DCB_ATTR_IEEE).nested());
+                 });
   if (!dcb) {
     constexpr std::string_view kLower = "lower_";
     for (const std::string& entry : list_folder("/sys/class/net/" + interface)) {
@@ -63,7 +65,8 @@ std::optional<Dcb> read_dcb(const std::string& interface) {
     }
   }
   if (!dcb || !dcb->trust_is_inferred) return dcb;
-  // Some builds of mlx5 say it here. The others trust the DSCP while the map has an entry.
+  // Some builds of mlx5 state the trust mode in sysfs. Other drivers trust the DSCP while the map
+  // has an entry.
   const std::string stated = read_line("/sys/class/net/" + interface + "/qos/trust");
   dcb->trust_is_inferred = stated != "dscp" && stated != "pcp";
   const char* const inferred = dcb->priority_of_dscp.empty() ? "pcp" : "dscp";

@@ -15,7 +15,7 @@ using device::RoceVersion;
 // The interface must match too: a container bridge may have the address of a GID from another
 // namespace. A second IPv4 address is listed under a label, such as eth0:1.
 bool has_gid(const NicPort& port, const Rail& rail, RoceVersion version) {
-  const std::string interface = rail.interface.substr(0, rail.interface.find(':'));
+  const std::string interface = link_name(rail.interface);
   return std::any_of(port.gids.begin(), port.gids.end(), [&](const device::Gid& gid) {
     return gid.address == rail.address && gid.version == version && gid.interface == interface;
   });
@@ -29,8 +29,8 @@ bool serves_any(const NicPort& port, std::span<const Rail> rails) {
   return std::any_of(rails.begin(), rails.end(), [&](const Rail& r) { return serves(port, r); });
 }
 
-// The port's own figure is coarse on some drivers. That of a bond's interface is the sum of its
-// ports', of which a queue pair gets one.
+// The lower of two speeds. The RDMA port's speed is coarse on some drivers. A bond's speed is the
+// sum over its members, of which a queue pair uses only one.
 std::uint32_t usable_speed(const NicPort& port, std::span<const Rail> rails) {
   std::uint32_t of_interface = 0;
   for (const Rail& rail : rails) {

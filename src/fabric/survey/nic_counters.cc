@@ -1,23 +1,19 @@
 #include "fabric/survey/nic_counters.h"
 
 #include <fnmatch.h>
-#include <linux/ethtool.h>
-#include <linux/sockios.h>
-#include <net/if.h>
-#include <sys/ioctl.h>
 
 #include <algorithm>
 #include <functional>
 
-#include "base/os/descriptor.h"
 #include "base/os/files.h"
+#include "fabric/ethtool.h"
 
 namespace roceway::fabric {
 namespace {
 
 using Found = std::function<void(const std::string& name, std::uint64_t value)>;
 
-// The names of mlx5, irdma, bnxt_re, qedr and rxe.
+// The counters' names in mlx5, irdma, bnxt_re, qedr and rxe.
 constexpr std::array kLoss{
     "rx_dropped",       "rx_missed_errors",      "rx_errors",          "tx_dropped",
     "out_of_sequence",  "packet_seq_err",        "out_of_buffer",      "local_ack_timeout_err",
@@ -45,33 +41,6 @@ bool matches(std::span<const char* const> patterns, const std::string& name) noe
   });
 }
 
-void read_driver_counters(const std::string& interface, const Found& found) {
-  const Descriptor any{socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0)};
-  const auto ask = [&](void* command) {
-    ifreq request{};
-    interface.copy(request.ifr_name, IFNAMSIZ - 1);
-    request.ifr_data = static_cast<char*>(command);
-    return ioctl(any.get(), SIOCETHTOOL, &request) == 0;
-  };
-  ethtool_drvinfo driver{};
-  driver.cmd = ETHTOOL_GDRVINFO;
-  if (!ask(&driver) || driver.n_stats == 0) return;
-  // The kernel writes as many as there are by then, and their number grows with the queues.
-  const std::size_t room = 4 * std::size_t{driver.n_stats} + 4096;
-  std::vector<std::uint64_t> name_space(2 + room * ETH_GSTRING_LEN / 8);
-  std::vector<std::uint64_t> value_space(1 + room);
-  auto* const names = reinterpret_cast<ethtool_gstrings*>(name_space.data());
-  auto* const values = reinterpret_cast<ethtool_stats*>(value_space.data());
-  names->cmd = ETHTOOL_GSTRINGS;
-  names->string_set = ETH_SS_STATS;
-  values->cmd = ETHTOOL_GSTATS;
-  if (!ask(names) || !ask(values) || names->len != values->n_stats) return;
-  for (std::size_t i = 0; i < names->len; ++i) {
-    const char* const name = reinterpret_cast<const char*>(names + 1) + i * ETH_GSTRING_LEN;
-    found({name, strnlen(name, ETH_GSTRING_LEN)}, value_space[1 + i]);
-  }
-}
-
 void read_rdma_counters(const std::string& interface, const std::string& folder,
                         const Found& found) {
   for (const std::string& device : list_folder(folder)) {
@@ -80,7 +49,8 @@ void read_rdma_counters(const std::string& interface, const std::string& folder,
       if (read_line(ports + port + "/gid_attrs/ndevs/0") != interface) continue;
       const std::string counters = ports + port + "/hw_counters/";
       for (const std::string& name : list_folder(counters)) {
-        if (kind_of_counter(name) == nullptr) continue;  // Reading one may go to the firmware.
+        // Reading a counter may be a slow call to the firmware.
+        if (kind_of_counter(name) == nullptr) continue;
         if (const auto value = read_number(counters + name)) found(name, *value);
       }
     }
@@ -108,7 +78,7 @@ std::vector<NicCounter> read_nic_counters(const Interface& link, const std::stri
   found("rx_missed_errors", link.rx_missed);
   found("rx_errors", link.rx_errors);
   found("tx_dropped", link.tx_dropped);
-  read_driver_counters(link.name, found);
+  for (const auto& [name, value] : read_driver_counters(link.name)) found(name, value);
   read_rdma_counters(link.name, rdma_folder, found);
   return counters;
 }

@@ -1,8 +1,9 @@
-// One host's part in a check: its ports and devices, and its answers to the other hosts.
+// One host's end of the paths under test: its ports and devices, and its answers to the other
+// hosts.
 #pragma once
 
-#include <bitset>
 #include <memory>
+#include <utility>
 
 #include "check/message_sink.h"
 #include "check/probe/probe_socket.h"
@@ -13,13 +14,13 @@
 
 namespace roceway::check {
 
-// How long a peer may be silent. It covers two ARP requests that are lost.
-inline constexpr Duration kPatience = 3s;
+// How long a peer may be silent. The time covers two ARP requests that are lost.
+inline constexpr Duration kPeerTimeout = 3s;
 
-// It takes its ports from the range of a job's ranks, so that a firewall treats it as one of
-// them. Probes leave from other ports than that which answers: if both directions were one flow,
-// a stateful firewall would let the first open the way for the second.
-class Station {
+// An endpoint takes its ports from the range of a job's ranks, so that a firewall treats it as one
+// of them. Probes leave from other ports than the port that answers: if both directions were one
+// flow, a stateful firewall would let the first open the way for the second.
+class Endpoint {
  public:
   // Peers write to the scratch memory and read from it. Nothing else can be reached.
   static constexpr std::size_t kScratchSize = std::size_t{256} << 10;
@@ -31,23 +32,24 @@ class Station {
     std::unique_ptr<MessageSink> sink;
   };
 
-  // Borrows both. Throws Error.
-  Station(const fabric::Survey& survey, const Settings& settings);
-  ~Station();
+  // Borrows both arguments. Throws Error.
+  Endpoint(const fabric::Survey& survey, const Settings& settings);
+  ~Endpoint();
 
-  // The ports and the token.
-  void fill_in(HostInfo& card) const noexcept;
+  // Sets the ports and the token of `info`.
+  void fill_in(HostInfo& info) const noexcept;
   [[nodiscard]] const std::vector<IpAddress>& heard() const noexcept { return heard_; }
 
-  // Does what is due. Once nothing has happened for a while, it blocks until something does, or
-  // until one of `wakeups`.
+  // Polls the devices and answers probes. Once nothing has happened for a while, it blocks until a
+  // packet comes, or until one of `wakeups`.
   void serve(const Wakeups& wakeups);
 
-  // For the measuring side.
+  // The calls from here on are for measuring paths from this host.
   [[nodiscard]] Instant now() const noexcept { return clock_.now(); }
   [[nodiscard]] std::uint32_t new_batch() noexcept { return random_.next(); }
-  // Sockets to ask from, one for each of up to Probe::kFlows flows. They last until the next call.
-  [[nodiscard]] std::span<ProbeSocket> open_askers(std::size_t rail);
+  // Opens sockets to probe from, one for each of up to Probe::kFlows flows. They last until the
+  // next call.
+  [[nodiscard]] std::span<ProbeSocket> open_flow_sockets(std::size_t rail);
   [[nodiscard]] Provider& provider(std::size_t rail, bool nic) noexcept {
     return providers_[nic ? survey_.rails()[rail].nic : 0];
   }
@@ -55,19 +57,24 @@ class Station {
   [[nodiscard]] std::uint8_t traffic_class() const noexcept {
     return survey_.traffic_class().value;
   }
-  // `probe` has the remote end's queue pair and port.
+  // The parameters for connecting a queue pair on `rail`. `probe` has the remote end's queue pair
+  // and port.
   [[nodiscard]] device::RcParameters connection_to(std::size_t rail, const IpAddress& remote,
                                                    const Probe& probe) const noexcept;
-  // What serve() has collected. The measuring side empties them.
-  std::vector<Probe> answers;
-  std::vector<device::Completion> completions;
+  // The answers to this host's probes that serve() has received since the last call.
+  [[nodiscard]] std::vector<Probe> take_answers() noexcept { return std::exchange(answers_, {}); }
+  // The completions of this host's own requests that serve() has polled since they were cleared.
+  [[nodiscard]] std::span<const device::Completion> completions() const noexcept {
+    return completions_;
+  }
+  void clear_completions() noexcept { completions_.clear(); }
 
  private:
   struct SystemClock final : Clock {
     [[nodiscard]] Instant now() const noexcept override { return std::chrono::steady_clock::now(); }
   };
   struct RailPorts {
-    ProbeSocket answerer;
+    ProbeSocket answer_socket;
     Descriptor listener;
   };
 
@@ -78,6 +85,7 @@ class Station {
   [[nodiscard]] bool poll_sockets();
   [[nodiscard]] bool poll_devices();
   void answer(std::size_t rail, const ProbeSocket::Arrival& arrival);
+  [[nodiscard]] std::optional<Probe> count_messages(Probe probe);
   void accept(std::size_t rail, const ProbeSocket::Arrival& arrival);
 
   const fabric::Survey& survey_;
@@ -88,7 +96,7 @@ class Station {
   std::uint64_t token_ = random_.next();
   std::uint16_t answer_port_ = 0;
   std::vector<RailPorts> rails_;
-  std::vector<ProbeSocket> askers_;
+  std::vector<ProbeSocket> flow_sockets_;
   Wakeups sockets_;
   std::unique_ptr<engine::Socket> engine_socket_;
   engine::KeyTable keys_{random_};
@@ -97,20 +105,18 @@ class Station {
   Instant last_event_{};
   unsigned passes_ = 0;
   bool devices_are_busy_ = false;
+  std::vector<Probe> answers_;
+  std::vector<device::Completion> completions_;
 
-  // One host at a time measures this one.
+  // The state of being measured, which one host at a time does to this host.
   std::vector<IpAddress> heard_;
-  std::uint32_t batch_ = 0;
-  std::uint32_t earlier_batch_ = 0;
-  std::bitset<Probe::kMostFills> fills_;
-  std::uint32_t echo_batch_ = 0;
-  std::uint64_t echoes_ = 0;  // A bit for each flow.
+  ProbeCounter counter_;
   std::unique_ptr<device::RcQueuePair> accepted_;
-  MessageSink* sink_ = nullptr;  // Of its device.
-  Probe acceptance_;             // Kept for a request that is repeated.
+  MessageSink* sink_ = nullptr;  // The sink of the device that accepted_ is on.
+  Probe acceptance_;             // The answer to the last kConnect, kept in case that is repeated.
 };
 
-// Blocks until one of them, or for a second.
-void wait_for(Wakeups& wakeups) noexcept;
+// Blocks until one of `wakeups`, or for a second.
+void wait_for(Wakeups wakeups) noexcept;
 
 }  // namespace roceway::check
