@@ -214,7 +214,7 @@ device::RcParameters Endpoint::connection_to(std::size_t rail, const IpAddress& 
                      own.interface_towards(remote)};
   parameters.mtu = probe.mtu;
   parameters.remote = probe.queue_pair;
-  parameters.patience = kPeerTimeout;
+  parameters.timeout = kPeerTimeout;
   parameters.version = probe.roce_v1 ? device::RoceVersion::kV1 : device::RoceVersion::kV2;
   parameters.credit = probe.engine_port == 0;
   return parameters;

@@ -175,9 +175,9 @@ class Transfer {
       for (const device::Completion& completion : endpoint_.completions()) {
         const bool of_messages = completion.kind >= WorkKind::kFailure && completion.qpn == own;
         if (completion.context != this && !of_messages) continue;
-        if (completion.outcome == device::CompletionStatus::kRetryExceeded) throw Error{silence};
-        if (completion.outcome != device::CompletionStatus::kOk)
-          throw Error{describe(completion.outcome)};
+        if (completion.status == device::CompletionStatus::kRetryExceeded) throw Error{silence};
+        if (completion.status != device::CompletionStatus::kOk)
+          throw Error{describe(completion.status)};
         open_ -= of_messages ? completion.length : 1;
         any = true;
       }

@@ -42,7 +42,7 @@ void MessageSink::start() noexcept { sends_ = largest_datagram_ = 0; }
 
 void MessageSink::on_receive(const device::Completion& completion) noexcept {
   auto* const buffer = static_cast<std::byte*>(completion.context);
-  const bool arrived = completion.outcome == device::CompletionStatus::kOk;
+  const bool arrived = completion.status == device::CompletionStatus::kOk;
   const bool intact = arrived && std::equal(buffer, buffer + completion.length, memory_.begin());
   std::fill_n(buffer, kLargestMessage, std::byte{});
   if (!datagrams_ || completion.qpn != datagrams_->qpn()) {

@@ -47,7 +47,7 @@ struct RcParameters {
   QueuePairInfo remote;
   // How long requests may go unanswered before they fail. A receiver that answers "not ready" is
   // waited for without limit.
-  Duration patience = Duration::max();
+  Duration timeout = Duration::max();
   RoceVersion version = RoceVersion::kV2;
   // Whether to use credit, which is for NICs, and must be alike at both ends. With it, a request
   // that needs a receive is refused until the peer has one for it. Immediate data is then the

@@ -111,7 +111,7 @@ enum class CompletionStatus : std::uint8_t {
 struct Completion {
   void* context = nullptr;
   WorkKind kind = WorkKind::kSend;
-  CompletionStatus outcome = CompletionStatus::kOk;
+  CompletionStatus status = CompletionStatus::kOk;
   Qpn qpn{};  // The local queue pair.
   std::uint32_t length = 0;
   std::optional<std::uint32_t> immediate{};

@@ -335,10 +335,10 @@ void ActiveState::on_awaited(MutableBytes message) noexcept {
 
 void ActiveState::on_software_rma(MutableBytes message) noexcept {
   const auto rma = SoftwareRma::decode(message);
-  const CompletionStatus outcome =
+  const CompletionStatus status =
       rma ? send_queue_.on_software_rma(*rma) : CompletionStatus::kInvalidRequest;
-  if (outcome != CompletionStatus::kOk) {
-    fail_with(outcome);
+  if (status != CompletionStatus::kOk) {
+    fail_with(status);
     return;
   }
   const Instant now = env_.host.now();
@@ -347,10 +347,10 @@ void ActiveState::on_software_rma(MutableBytes message) noexcept {
   advance(now);
 }
 
-void ActiveState::on_completion(Operation& operation, CompletionStatus outcome) noexcept {
+void ActiveState::on_completion(Operation& operation, CompletionStatus status) noexcept {
   Lane& lane = *operation.lane;
-  if (outcome != CompletionStatus::kOk) [[unlikely]] {
-    on_error(lane, outcome);
+  if (status != CompletionStatus::kOk) [[unlikely]] {
+    on_error(lane, status);
     return;
   }
   lane.progressed = true;
@@ -386,9 +386,9 @@ void ActiveState::retire() noexcept {
   advance(env_.host.now());
 }
 
-void ActiveState::on_probe_ended(Lane& lane, CompletionStatus outcome) noexcept {
-  if (outcome != CompletionStatus::kOk) {
-    on_error(lane, outcome);
+void ActiveState::on_probe_ended(Lane& lane, CompletionStatus status) noexcept {
+  if (status != CompletionStatus::kOk) {
+    on_error(lane, status);
     return;
   }
   const Instant now = env_.host.now();
@@ -396,19 +396,19 @@ void ActiveState::on_probe_ended(Lane& lane, CompletionStatus outcome) noexcept 
   advance(now);
 }
 
-void ActiveState::on_error(Lane& lane, CompletionStatus outcome) noexcept {
-  if (outcome == CompletionStatus::kRemoteAccess || outcome == CompletionStatus::kLocalProtection ||
-      outcome == CompletionStatus::kLocalLength) {
+void ActiveState::on_error(Lane& lane, CompletionStatus status) noexcept {
+  if (status == CompletionStatus::kRemoteAccess || status == CompletionStatus::kLocalProtection ||
+      status == CompletionStatus::kLocalLength) {
     // No other path would do better.
-    lane.path.error = outcome;
-    fail_with(outcome);
+    lane.path.error = status;
+    fail_with(status);
     return;
   }
   if (lane.state >= Lane::State::kAborted) return;
   const Instant now = env_.host.now();
   keep_ticking(now);
   // Flushed requests follow a failure, but may be seen before the event that tells its cause.
-  lanes_.close(now, lane, outcome != CompletionStatus::kFlushed ? outcome : CompletionStatus::kOk);
+  lanes_.close(now, lane, status != CompletionStatus::kFlushed ? status : CompletionStatus::kOk);
   advance(now);
 }
 
@@ -514,10 +514,10 @@ void ActiveState::on_tick(Instant now) {
   if (send_queue_.unconfirmed() != 0 && !stall_detector_.count_has_moved()) {
     ud_sender_.query_count(now, send_queue_.delivered());
   }
-  const StallDetector::Outcome outcome = stall_detector_.on_tick(now, elapsed, needs_peer());
-  if (outcome.fault != Fault::kNone) {
-    fail(outcome.fault);
-  } else if (needs_peer() || outcome.progressed) {
+  const StallDetector::Outcome status = stall_detector_.on_tick(now, elapsed, needs_peer());
+  if (status.fault != Fault::kNone) {
+    fail(status.fault);
+  } else if (needs_peer() || status.progressed) {
     idle_ticks_ = 0;
     if (!stall_detector_.is_queued()) validator_.on_tick(now, control_.link_changes());
     lanes_.on_tick(now);

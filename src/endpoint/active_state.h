@@ -58,11 +58,11 @@ class ActiveState : public Link<PendingCompletions>,
   // The transport reports the completions of lanes. With `pieces`, only the header of `message` is
   // in its place.
   void on_received(Lane& lane, MutableBytes message, Scattered* pieces = nullptr) noexcept;
-  void on_completion(Operation& operation, device::CompletionStatus outcome) noexcept;
+  void on_completion(Operation& operation, device::CompletionStatus status) noexcept;
   void on_acknowledged(Lane& lane, std::uint32_t messages) noexcept;
   // The read that probes a new queue pair has ended.
-  [[gnu::cold]] void on_probe_ended(Lane& lane, device::CompletionStatus outcome) noexcept;
-  [[gnu::cold]] void on_error(Lane& lane, device::CompletionStatus outcome) noexcept;
+  [[gnu::cold]] void on_probe_ended(Lane& lane, device::CompletionStatus status) noexcept;
+  [[gnu::cold]] void on_error(Lane& lane, device::CompletionStatus status) noexcept;
   void on_drained(Lane& lane) noexcept;
 
   // Another connection has taken a permit of this one, whose lanes are closing.

@@ -165,16 +165,16 @@ unsigned Transport::poll_rail(RailDevice& rail) noexcept {
       port.finish(completion);
     } else if (completion.kind == device::WorkKind::kRead && completion.context == nullptr) {
       if (Lane* const probed = rail.find(completion.qpn)) {
-        probed->active_state.on_probe_ended(*probed, completion.outcome);
+        probed->active_state.on_probe_ended(*probed, completion.status);
       }
     } else if (completion.kind < device::WorkKind::kReceive) {
       auto& operation = *static_cast<Operation*>(completion.context);
-      operation.lane->active_state.on_completion(operation, completion.outcome);
+      operation.lane->active_state.on_completion(operation, completion.status);
     } else if (completion.kind < device::WorkKind::kFailure) {
       on_receive(rail, completion);
     } else if (Lane* const lane = rail.find(completion.qpn)) {
       if (completion.kind == device::WorkKind::kFailure) {
-        lane->active_state.on_error(*lane, completion.outcome);
+        lane->active_state.on_error(*lane, completion.status);
       } else {
         lane->active_state.on_acknowledged(*lane, completion.length);
       }
@@ -190,8 +190,8 @@ void Transport::on_receive(RailDevice& rail, const device::Completion& completio
     rail.repost(buffer);
     return;
   }
-  if (completion.outcome != device::CompletionStatus::kOk) [[unlikely]] {
-    lane->active_state.on_error(*lane, completion.outcome);
+  if (completion.status != device::CompletionStatus::kOk) [[unlikely]] {
+    lane->active_state.on_error(*lane, completion.status);
   } else if (completion.kind != device::WorkKind::kReceive) {
     if (completion.kind == device::WorkKind::kReceiveOfWrite) ++lane->writes_served;
   } else {

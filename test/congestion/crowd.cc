@@ -33,7 +33,7 @@ struct Stream {
 
 void count_completions(Station& station) {
   for (const device::Completion& completion : station.sent) {
-    EXPECT_EQ(completion.outcome, device::CompletionStatus::kOk);
+    EXPECT_EQ(completion.status, device::CompletionStatus::kOk);
     Stream& stream = *static_cast<Stream*>(completion.context);
     --stream.posted;
     ++stream.completed;

@@ -58,7 +58,7 @@ class DeviceContract : public testing::TestWithParam<RigKind> {
   // has a connection of its own.
   void expect_failure(const device::SendRequest& request, const Buffer& target);
   void expect_refusal(const device::SendRequest& request, const Buffer& target,
-                      device::CompletionStatus outcome);
+                      device::CompletionStatus status);
 
   std::unique_ptr<Rig> rig;
   Connection link;

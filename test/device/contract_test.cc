@@ -34,15 +34,15 @@ void DeviceContract::expect_failure(const SendRequest& request, const Buffer& ta
   a().sent.clear();
   post(connect(a(), b()).a, request);
   ASSERT_TRUE(await(a().sent, 1));
-  EXPECT_NE(a().sent[0].outcome, kOk);
+  EXPECT_NE(a().sent[0].status, kOk);
   EXPECT_EQ(target.data, target_before);
   EXPECT_EQ(Data(request.buffer.begin(), request.buffer.end()), local_before);
 }
 
 void DeviceContract::expect_refusal(const SendRequest& request, const Buffer& target,
-                                    device::CompletionStatus outcome) {
+                                    device::CompletionStatus status) {
   expect_failure(request, target);
-  EXPECT_EQ(outcomes(a().sent), CompletionStatuses{outcome});
+  EXPECT_EQ(outcomes(a().sent), CompletionStatuses{status});
 }
 
 namespace {
@@ -285,8 +285,8 @@ TEST_P(DeviceContract, MessageLongerThanItsReceiveFailsAtBothEnds) {
   ASSERT_TRUE(await(a().sent, 1) && await(b().received, 1));
   EXPECT_EQ(Data(buffer.data.begin() + room, buffer.data.end()), Data(room));
   if (const char* const how = rig->departure(b(), Rule::kLongMessageIsALengthError)) {
-    EXPECT_NE(a().sent[0].outcome, kOk);
-    EXPECT_NE(b().received[0].outcome, kOk);
+    EXPECT_NE(a().sent[0].status, kOk);
+    EXPECT_NE(b().received[0].status, kOk);
     GTEST_SKIP() << how;
   }
   EXPECT_EQ(outcomes(a().sent), CompletionStatuses{kInvalidRequest});

@@ -9,7 +9,7 @@
 
 namespace roceway::device {
 
-inline void PrintTo(CompletionStatus outcome, std::ostream* out) { *out << describe(outcome); }
+inline void PrintTo(CompletionStatus status, std::ostream* out) { *out << describe(status); }
 
 }  // namespace roceway::device
 
@@ -36,7 +36,7 @@ inline Data message_of(const device::Completion& completion) {
 inline CompletionStatuses outcomes(const std::vector<device::Completion>& completions) {
   CompletionStatuses result;
   result.reserve(completions.size());
-  for (const device::Completion& completion : completions) result.push_back(completion.outcome);
+  for (const device::Completion& completion : completions) result.push_back(completion.status);
   return result;
 }
 

@@ -77,7 +77,7 @@ TEST(NicFailover, AMessageThatTheNicHasAcknowledgedAndLostIsSentAgain) {
     unsigned seen = 0;
     b.host.nic_filter = [&](device::Completion& completion) {
       if (completion.length == kMessageHeaderSize + 300 && seen++ == lost) {
-        completion.outcome = device::CompletionStatus::kFlushed;
+        completion.status = device::CompletionStatus::kFlushed;
       }
     };
     const std::vector sent{sim::pattern(300, 0), sim::pattern(300, 1), sim::pattern(300, 2)};

@@ -241,10 +241,10 @@ constexpr std::array kTargets{
     Target{"control", control, control_seeds},
     Target{"datagram", datagram, datagram_seeds},
     Target{"software_rma", software_rma, software_rma_seeds},
-    Target{"card",
+    Target{"worker_address",
            [](Bytes input) {
              return round_trip(input, or_nothing(protocol::WorkerAddress::decode),
-                               [](const protocol::WorkerAddress& card) { return card.encode(); });
+                               [](const protocol::WorkerAddress& address) { return address.encode(); });
            },
            [] { return Seeds{protocol::WorkerAddress{}.encode()}; }},
     Target{"probe",

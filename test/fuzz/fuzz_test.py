@@ -18,29 +18,31 @@ pytestmark = pytest.mark.builds("address")
 HERE = Path(__file__).parent
 FOLDER = ROOT / "build/fuzz"
 
-# The sources that read from the network. Each is the end of one path under src.
+# The sources under src that read from the network.
 PARSERS = [
     "wire/packet.cc",
-    "ack_extension.cc",
-    "probe.cc",
-    "rank_state.cc",
-    "responder.cc",
-    "requester_answers.cc",
+    "wire/ack_extension.cc",
+    "check/probe/probe.cc",
+    "diagnosis/rank_state.cc",
+    "device/engine/rc/responder.cc",
+    "device/engine/rc/requester.cc",
     "endpoint/address.cc",
-    "control.cc",
-    "lanes_handshake.cc",
-    "session.cc",
-    "software_rma.cc",
-    "assembly.cc",
-    "datagram.cc",
-    "stream_sender.cc",
-    "card.cc",
-    "inbox.cc",
-    "receiver.cc",
-    "sender.cc",
-    "rma/layout.cc",
-    "rma/operation.cc",
-    "rma/service.cc",
+    "endpoint/control.cc",
+    "endpoint/active_state.cc",
+    "endpoint/rc/handshake.cc",
+    "endpoint/send/software_rma.cc",
+    "endpoint/send/rma_emulator.cc",
+    "endpoint/ud/reassembly.cc",
+    "endpoint/ud/datagram.cc",
+    "endpoint/ud/ud_receiver.cc",
+    "endpoint/ud/stream_sender.cc",
+    "protocol/peer/worker_address.cc",
+    "protocol/inbox.cc",
+    "protocol/receiver.cc",
+    "protocol/sender.cc",
+    "protocol/rma/memory/layout.cc",
+    "protocol/rma/operation.cc",
+    "protocol/rma/service.cc",
 ]
 
 
@@ -58,17 +60,11 @@ def pytest_generate_tests(metafunc):
         metafunc.parametrize("target", [pytest.param(name, marks=limit) for name in TARGETS])
 
 
-def path_of(parser):
-    paths = list((ROOT / "src").rglob(parser))
-    assert len(paths) == 1, f"{parser} in PARSERS must name one source"
-    return str(paths[0])
-
-
 @pytest.fixture
 def fuzzer(build):
     FOLDER.mkdir(exist_ok=True)
     make = "make", "-s", "-C", FOLDER, "-f", HERE / "fuzzer.mk", f"-j{len(os.sched_getaffinity(0))}"
-    parsers = " ".join(map(path_of, PARSERS))
+    parsers = " ".join(str(ROOT / "src" / parser) for parser in PARSERS)
     once("fuzzer", *WHEN_IDLE, *make, f"ROOT={ROOT}", f"BUILD={build.folder}", f"PARSERS={parsers}")
     return FOLDER / "fuzz"
 

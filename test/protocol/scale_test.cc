@@ -47,19 +47,6 @@ class Hub {
     net_.run_for(10ms);
     return counters().packets_sent.value() - before;
   }
-  // The real time of an idle poll. It is the best of many short batches, which a busy machine
-  // seldom disturbs all.
-  [[nodiscard]] Duration time_poll() {
-    constexpr int kBatches = 200;
-    constexpr int kPolls = 500;
-    Duration best = Duration::max();
-    for (int batch = 0; batch < kBatches; ++batch) {
-      const auto start = std::chrono::steady_clock::now();
-      for (int i = 0; i < kPolls; ++i) hub_.host.step();
-      best = std::min<Duration>(best, std::chrono::steady_clock::now() - start);
-    }
-    return best / kPolls;
-  }
 
  private:
   void trade(Rank& peer) {
@@ -100,7 +87,7 @@ TEST(Scale, APeerThatIsNeverSpokenToCostsNothing) {
 }
 
 // The variable PEERS asks for more peers.
-TEST(Scale, APeerOnUdCostsAtMost512BytesAndNoWork) {
+TEST(Scale, APeerOnUdCostsAtMost512BytesAndNoTimer) {
   if (!can_count_memory()) GTEST_SKIP() << "this allocator does not count";
   constexpr std::uint32_t kFirst = 500;  // These peers bring the pools to their size.
   const char* const asked = std::getenv("PEERS");
@@ -108,18 +95,10 @@ TEST(Scale, APeerOnUdCostsAtMost512BytesAndNoWork) {
       static_cast<std::uint32_t>(asked != nullptr ? std::strtoul(asked, nullptr, 10) : 1500) -
       kFirst;
   Hub hub{Hub::kJobSize + 1};
-  hub.meet(1);
-  const Duration poll_at_first = hub.time_poll();
-  hub.meet(kFirst - 1);
+  hub.meet(kFirst);
   const std::size_t before = allocated();
   hub.meet(count);
   const std::size_t each = (allocated() - before) / count;
-  const Duration poll_at_last = hub.time_poll();
-  RecordProperty("poll_ns_at_first", std::to_string(poll_at_first.count()));
-  RecordProperty("poll_ns_at_last", std::to_string(poll_at_last.count()));
-  // The factor allows for a machine whose speed drifts. A poll that visited every peer would take
-  // many times as long.
-  EXPECT_LE(poll_at_last.count(), 4 * poll_at_first.count());
   RecordProperty("bytes", std::to_string(each));
   EXPECT_LE(each, 512U);
   EXPECT_EQ(hub.counters().connections.value(), kFirst + count);

@@ -8,22 +8,6 @@ bool among(std::string_view word, Names words) {
   return std::ranges::find(words, word) != words.end();
 }
 
-Words split_keeping_empty(std::string_view text, std::string_view separators) {
-  Words pieces;
-  while (!text.empty()) {
-    const std::size_t size = std::min(text.find_first_of(separators), text.size());
-    pieces.emplace_back(text.substr(0, size));
-    text.remove_prefix(std::min(size + 1, text.size()));
-  }
-  return pieces;
-}
-
-Words split(std::string_view text, std::string_view separators) {
-  Words pieces = split_keeping_empty(text, separators);
-  std::erase(pieces, "");
-  return pieces;
-}
-
 std::string join(std::span<const std::string> words, std::string_view separator) {
   std::string text;
   for (const std::string& word : words)

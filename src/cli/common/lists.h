@@ -7,6 +7,8 @@
 #include <string_view>
 #include <vector>
 
+#include "base/text.h"
+
 namespace roceway::cli {
 
 using Words = std::vector<std::string>;
@@ -14,11 +16,6 @@ using Names = std::initializer_list<std::string_view>;
 
 [[nodiscard]] bool among(std::string_view word, Names words);
 
-// The pieces between any of `separators`, empty ones included. A separator at the very end starts
-// no further piece.
-[[nodiscard]] Words split_keeping_empty(std::string_view text, std::string_view separators);
-// The pieces between any of `separators`, without the empty ones.
-[[nodiscard]] Words split(std::string_view text, std::string_view separators);
 [[nodiscard]] std::string join(std::span<const std::string> words, std::string_view separator);
 
 [[nodiscard]] bool has_item(std::string_view list, char separator, const std::string& item);

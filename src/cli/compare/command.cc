@@ -122,7 +122,7 @@ class KeptOutput {
     end.resize(std::max<ssize_t>(
         0, pread(file_.get(), end.data(), kShown, std::max<off_t>(0, size - kShown))));
     if (size > kShown) end.erase(0, end.find('\n') + 1);
-    for (const std::string& line : split_keeping_empty(end, "\n")) {
+    for (const std::string& line : split_fields(end, "\n")) {
       std::fprintf(stderr, "  %s\n", printable(line).c_str());
     }
   }

@@ -92,7 +92,7 @@ std::string find_program(const std::string& name) {
     return access(path.c_str(), X_OK) == 0 && !std::filesystem::is_directory(path, ignored);
   };
   if (name.find('/') != std::string::npos) return runs(name) ? name : "";
-  for (const std::string& folder : split_keeping_empty(variable("PATH"), ":")) {
+  for (const std::string& folder : split_fields(variable("PATH"), ":")) {
     if (std::string path = (folder.empty() ? "." : folder) + '/' + name; runs(path)) return path;
   }
   return "";

@@ -339,7 +339,7 @@ void QueuePair::retire(std::uint64_t end, CompletionStatus status) noexcept {
 void QueuePair::on_failure(CompletionStatus status) noexcept {
   failed_ = true;
   if (std::exchange(failure_reported_, true)) return;
-  device_.report({.kind = WorkKind::kFailure, .outcome = status, .qpn = Qpn{number_}});
+  device_.report({.kind = WorkKind::kFailure, .status = status, .qpn = Qpn{number_}});
 }
 
 }  // namespace roceway::verbs

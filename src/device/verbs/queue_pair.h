@@ -28,7 +28,7 @@ inline device::Completion received(const ibv_wc& work, void* context) noexcept {
   device::Completion completion{context, device::WorkKind::kReceive, device::CompletionStatus::kOk,
                                 Qpn{work.qp_num}};
   if (work.status != IBV_WC_SUCCESS) [[unlikely]] {
-    completion.outcome = status_of(work.status);
+    completion.status = status_of(work.status);
     return completion;
   }
   completion.length = work.byte_len;

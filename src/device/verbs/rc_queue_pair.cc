@@ -75,7 +75,7 @@ void RcQueuePair::connect(const device::RcParameters& parameters) {
 
   attributes.qp_state = IBV_QPS_RTS;
   attributes.sq_psn = first_psn_.value();
-  attributes.timeout = timeout_code(parameters.patience);
+  attributes.timeout = timeout_code(parameters.timeout);
   attributes.retry_cnt = kRetries;
   attributes.rnr_retry = kRnrRetryForEver;
   attributes.max_rd_atomic =
@@ -104,7 +104,7 @@ std::size_t RcQueuePair::post_send(std::span<const device::SendRequest> requests
 }
 
 void RcQueuePair::on_receive(device::Completion& completion) noexcept {
-  if (completion.outcome != device::CompletionStatus::kOk) return;
+  if (completion.status != device::CompletionStatus::kOk) return;
   if (completion.length == 0 && completion.kind == device::WorkKind::kReceive && uses_credit_)
       [[unlikely]] {
     completion.kind = device::WorkKind::kReceiveOfCredit;

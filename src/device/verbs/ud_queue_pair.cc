@@ -100,7 +100,7 @@ void UdQueuePair::on_completion(const ibv_wc& work) noexcept {
   }
   const auto slot = static_cast<std::uint32_t>(work.wr_id >> 2);
   device::Completion completion = received(work, contexts_[slot]);
-  if (completion.outcome == device::CompletionStatus::kOk) {
+  if (completion.status == device::CompletionStatus::kOk) {
     completion.length -= sizeof(RouteHeader);
     owner().nic().options().counters.nic_bytes_received += completion.length;
     read_source(completion, work.src_qp);

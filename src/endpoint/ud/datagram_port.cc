@@ -52,15 +52,15 @@ std::size_t DatagramPort::flush(const device::DatagramTarget& target, bool ratio
 
 MutableBytes DatagramPort::on_completion(const device::Completion& completion) noexcept {
   using device::CompletionStatus;
-  // kRetryExceeded is the outcome of a datagram for which there was no address, and harms no other.
-  if (completion.outcome != CompletionStatus::kOk &&
-      completion.outcome != CompletionStatus::kRetryExceeded) {
+  // kRetryExceeded is the status of a datagram for which there was no address, and harms no other.
+  if (completion.status != CompletionStatus::kOk &&
+      completion.status != CompletionStatus::kRetryExceeded) {
     broken_ = true;
   }
   auto* const buffer = static_cast<Buffer*>(completion.context);
   if (completion.kind == device::WorkKind::kSend) free_.push_back(buffer);
   if (completion.kind != device::WorkKind::kReceive ||
-      completion.outcome != CompletionStatus::kOk) {
+      completion.status != CompletionStatus::kOk) {
     return {};
   }
   return buffer->memory.first(completion.length);

@@ -15,7 +15,7 @@ TEST(Text, KeepsUtf8AndNothingThatSteersATerminal) {
 
 TEST(Lists, KeepEmptyPiecesOnlyOnRequest) {
   EXPECT_EQ(split(":a::b,", ":,"), (Words{"a", "b"}));
-  EXPECT_EQ(split_keeping_empty(":a::b:", ":"), (Words{"", "a", "", "b"}));
+  EXPECT_EQ(split_fields(":a::b:", ":"), (Words{"", "a", "", "b"}));
   EXPECT_EQ(join(Words{"", "a", "b"}, ", "), ", a, b");
 }
 

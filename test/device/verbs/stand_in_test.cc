@@ -55,16 +55,16 @@ class StandIn : public testing::Test {
     b().received.clear();
     post_receive(b(), size);
     post(link.a, a().add(pattern(size)).request(kSend));
-    return await(b().received, 1) && b().received[0].outcome == kOk &&
+    return await(b().received, 1) && b().received[0].status == kOk &&
            message_of(b().received[0]) == pattern(size);
   }
-  // Returns the outcome of the send.
+  // Returns the status of the send.
   device::CompletionStatus send_datagram(device::UdQueuePair& from,
                                          const device::DatagramTarget& target) {
     a().sent.clear();
     const device::SendRequest request = a().add(pattern(20)).request(kSend);
     EXPECT_EQ(from.post_send(target, {&request, 1}), 1U);
-    return await(a().sent, 1) ? a().sent[0].outcome : kDeviceError;
+    return await(a().sent, 1) ? a().sent[0].status : kDeviceError;
   }
   std::unique_ptr<device::UdQueuePair> listen(std::size_t datagrams) {
     auto to = b().device.create_ud(kDatagramKey);
@@ -248,14 +248,14 @@ TEST_F(StandIn, DeadNicRefusesNothingThatOtherNicsNeedAndCarriesNothing) {
 TEST_F(StandIn, ErrorEventFailsItsQueuePairAlone) {
   open(profile_named("erring"));
   const Connection spared = connect(a(), b());
-  for (const auto& [event, outcome] : {std::pair{IBV_EVENT_QP_ACCESS_ERR, kRemoteAccess},
+  for (const auto& [event, status] : {std::pair{IBV_EVENT_QP_ACCESS_ERR, kRemoteAccess},
                                        std::pair{IBV_EVENT_QP_REQ_ERR, kInvalidRequest},
                                        std::pair{IBV_EVENT_QP_FATAL, kDeviceError}}) {
     a().failures.clear();
     auto& hit = static_cast<verbs::RcQueuePair&>(*connect(a(), b()).a);
     nic(0).events.raise(event, hit.handle(), kRealClock.now());
     ASSERT_TRUE(await(a().failures, 1));
-    EXPECT_EQ(outcomes(a().failures), CompletionStatuses{outcome});
+    EXPECT_EQ(outcomes(a().failures), CompletionStatuses{status});
     EXPECT_EQ(a().failures[0].qpn, hit.info().qpn);
   }
   EXPECT_TRUE(carries(spared));

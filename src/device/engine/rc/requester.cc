@@ -40,7 +40,7 @@ Requester::Requester(const Resources& resources, const QueuePairAttributes& attr
       window_{attributes.peer_window},
       reads_{attributes, parameters.remote.max_reads},
       acks_{queue_.unacked()},
-      timers_{attributes.extended, parameters.patience},
+      timers_{attributes.extended, parameters.timeout},
       outbound_{make_flow(resources, attributes)},
       inbound_{make_flow(resources, attributes)},
       scoreboard_{queue_.unacked()},

@@ -316,7 +316,7 @@ void Responder::refuse(Verdict verdict) noexcept {
     const bool access = verdict == Syndrome::kRemoteAccessError;
     completions_.push_back(
         {.kind = WorkKind::kFailure,
-         .outcome = access ? CompletionStatus::kRemoteAccess : CompletionStatus::kInvalidRequest,
+         .status = access ? CompletionStatus::kRemoteAccess : CompletionStatus::kInvalidRequest,
          .qpn = attributes_.local});
   }
   owe_nak(verdict, expected_);
