@@ -38,8 +38,8 @@ class WindowRequest final : public Request<WindowRequest>, public protocol::rma:
     List<protocol::rma::LocalCompletion> finished;
     Stack::worker().one_sided().take_completions(finished);
     int count = 0;
-    for (; protocol::rma::LocalCompletion* const ticket = finished.pop_front(); ++count) {
-      static_cast<WindowRequest*>(ticket)->finish();
+    for (; protocol::rma::LocalCompletion* const completion = finished.pop_front(); ++count) {
+      static_cast<WindowRequest*>(completion)->finish();
     }
     return count;
   }

@@ -7,7 +7,7 @@
 
 #include "base/containers/scattered.h"
 #include "base/os/dma_buf.h"
-#include "endpoint/shared.h"
+#include "endpoint/environment.h"
 #include "progress/keeper.h"
 
 namespace roceway::uct {

@@ -4,8 +4,8 @@
 #include <memory>
 
 #include "base/containers/list.h"
+#include "endpoint/environment.h"
 #include "endpoint/memory/memory.h"
-#include "endpoint/shared.h"
 #include "progress/keeper.h"
 #include "uct/abi.h"
 #include "uct/component.h"

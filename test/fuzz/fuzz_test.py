@@ -22,6 +22,7 @@ FOLDER = ROOT / "build/fuzz"
 PARSERS = [
     "wire/packet.cc",
     "wire/ack_extension.cc",
+    "check/archive.cc",
     "check/probe/probe.cc",
     "diagnosis/rank_state.cc",
     "device/engine/rc/responder.cc",

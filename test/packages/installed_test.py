@@ -7,17 +7,11 @@ import shutil
 
 import pytest
 
-from support.downloads import from_debian
 from support.environment import after_typing
 from support.machine import ROOT
 from support.once import install_packages
 
 pytestmark = [pytest.mark.matrix, pytest.mark.limit(300)]
-
-
-@pytest.fixture(autouse=True)
-def _man():
-    from_debian("man-db")
 
 
 def files_under(folder):

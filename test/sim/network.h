@@ -14,7 +14,8 @@
 
 #include "base/log.h"
 #include "base/settings/settings.h"
-#include "endpoint/shared.h"
+#include "endpoint/environment.h"
+#include "wire/packet.h"
 #include "fabric/host.h"
 
 namespace roceway::sim {

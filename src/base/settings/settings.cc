@@ -75,8 +75,8 @@ std::optional<std::string> report_folder(std::string_view text) {
 constexpr auto kTable = std::to_array<Setting>({
     {"rails", "all",
      "all, or a list of interface names (eth0), patterns (ens*, eth[0,1]) and subnets "
-     "(10.1.0.0/16), separated by commas or spaces; one that starts with ! is left out, as in "
-     "all,!eth0, and every one is if the list starts with ^",
+     "(10.1.0.0/16), separated by commas or spaces; an entry that starts with ! is left out, as in "
+     "all,!eth0, and a list that starts with ^ leaves out all its entries",
      "The network interfaces that may carry traffic", store<&Settings::rails, parse_rails>},
     {"nic", "auto", "auto, off or required",
      "Whether an RDMA NIC is used. With auto, the engine takes over where none can be; with "
@@ -99,7 +99,7 @@ constexpr auto kTable = std::to_array<Setting>({
      store<&Settings::rc_peers, auto_or<size_within<0, 64 * kKiB>>>},
     {"traffic_class", "auto", "auto, or a number from 0 to 255",
      "The traffic class of every packet, which is the DSCP times 4 plus the ECN bits. With auto it "
-     "is that of the NIC's port, else one that pauses on this host, else 106",
+     "is that of the NIC's port, else a class that this host has PFC for, else 106",
      store<&Settings::traffic_class, auto_or<parse_byte>>},
     {"service_level", "0", "a number from 0 to 7",
      "The service level on a NIC, which is the Ethernet priority",
@@ -149,7 +149,7 @@ constexpr auto kTable = std::to_array<Setting>({
      store<&Settings::gpu_direct, parse_switch>},
     {"keeper_delay", "1ms", "a time from 1ms to 1s",
      "How long the program may go without polling before the keeper thread takes over, where a "
-     "transfer or a window may need it. Otherwise it is up to eight times as long",
+     "transfer or a window may need it. Otherwise the delay is up to eight times as long",
      store<&Settings::keeper_delay, delay>},
     {"summary", "off", "on or off",
      "Whether rank 0 prints the job's counters on standard error in MPI_Finalize",

@@ -47,7 +47,7 @@ them to the ranks on other hosts. Without it, `mpirun` hands over only MCA param
 names. A stock UCX program reads no files, so `roceway run --ucx` hands it the values of the host
 where it is run.
 
-By its source, Open MPI 5's `mpirun` turns the user's file on its own host into parameters for all
+Open MPI 5's `mpirun` turns the user's file on its own host into parameters for all
 ranks. These prevail over a `ROCEWAY_NAME` that neither `roceway run` nor the module has handed over.
 
 ## Names and values
@@ -70,7 +70,7 @@ matches no running interface gets a warning, and stops the job only on a host th
 | `all,!eth0` | Every interface but `eth0` and loopback |
 | `^docker*,tun0` | Every interface but these and loopback |
 | `eth[0,1]` | `eth0` and `eth1`. Braces serve as well |
-| `eth[8-11]` | `eth8` to `eth11`. Brackets without a comma or a range of numbers are a shell's |
+| `eth[8-11]` | `eth8` to `eth11`. Brackets without a comma or a range of numbers match one character, as in a shell |
 | `10.1.0.0/16,!ens3` | The addresses in that subnet, but for those of `ens3` |
 
 ## All settings
