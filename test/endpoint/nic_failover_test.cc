@@ -6,6 +6,7 @@
 #include "endpoint/active_state.h"
 #include "test/endpoint/node.h"
 #include "test/sim/nic.h"
+#include "wire/packet.h"
 
 namespace roceway::endpoint {
 namespace {

@@ -30,6 +30,7 @@ PARSERS = [
     "endpoint/address.cc",
     "endpoint/control.cc",
     "endpoint/active_state.cc",
+    "endpoint/local/datagram_router.cc",
     "endpoint/rc/handshake.cc",
     "endpoint/send/software_rma.cc",
     "endpoint/send/rma_emulator.cc",

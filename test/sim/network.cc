@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "device/engine/rc/room.h"
+#include "wire/packet.h"
 
 namespace roceway::sim {
 namespace {

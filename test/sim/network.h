@@ -15,7 +15,6 @@
 #include "base/log.h"
 #include "base/settings/settings.h"
 #include "endpoint/environment.h"
-#include "wire/packet.h"
 #include "fabric/host.h"
 
 namespace roceway::sim {

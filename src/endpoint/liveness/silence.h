@@ -103,6 +103,4 @@ class SilenceClassifier {
   bool warned_ = false;
 };
 
-using Watch = SilenceClassifier;  // The name by which code outside this layer reads kTick.
-
 }  // namespace roceway::endpoint
