@@ -18,7 +18,7 @@ def test_a_flavour_is_installed_with_its_sanitizer(system, build):
         assert [name for name in CALLS[build.sanitizer] if name not in symbols] == []
 
 
-@pytest.mark.matrix
+@pytest.mark.full_matrix
 @pytest.mark.builds("debian-13")
 def test_debian_13_has_a_build_for_open_mpi_5(system, build):
     assert (build.prefix / "lib/openmpi/mca_pml_roceway.so").is_file()

@@ -1,4 +1,4 @@
-// What Roceway uses of CUDA's driver API. test/gpu/headers compares it with NVIDIA's cuda.h.
+// What Roceway uses of CUDA's driver API. A test compares it with NVIDIA's cuda.h.
 #pragma once
 
 #include <cstddef>

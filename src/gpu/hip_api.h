@@ -1,4 +1,4 @@
-// What Roceway uses of HIP, and of the HSA runtime under it. test/gpu/headers compares it with
+// What Roceway uses of HIP, and of the HSA runtime under it. A test compares it with
 // AMD's headers.
 #pragma once
 

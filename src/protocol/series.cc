@@ -37,24 +37,19 @@ bool SeriesRunner::post(Series& series, Send& part) noexcept {
   part.series = &series;
   part.blocking = true;  // The next part may wait for this one, so it is not batched.
   part.wakes_keeper = !series.blocking;
-  bool connected = false;
-  const auto start = [&] {
-    connected = peers_.connect(*part.peer);
-    if (!connected) [[unlikely]] {
-      return;
-    }
-    if (sender_.must_pend(part)) {
-      sender_.pend(part);
-    } else {
-      sender_.post(part);
-    }
-  };
-  if (traffic_ != nullptr) [[unlikely]] {
-    traffic_->on_send(part, start);
-  } else {
-    start();
+  // The report is to show the send even if connecting ends the job.
+  if (traffic_ != nullptr) {
+    traffic_->on_output(TrafficLog::Kind::kSend, *part.peer, part.envelope, part.payload.size);
   }
-  return connected && part.take_if_finished();
+  if (!peers_.connect(*part.peer)) [[unlikely]] {
+    return false;
+  }
+  if (sender_.must_pend(part)) {
+    sender_.pend(part);
+  } else {
+    sender_.post(part);
+  }
+  return part.take_if_finished();
 }
 
 bool SeriesRunner::post(Series& series, Receive& part) noexcept {

@@ -1,7 +1,7 @@
 // The private structures of UCX that a transport fills in, as far as they are the same in every
 // supported release. The others are in releases/, where each file says what changed.
 //
-// No distribution installs their headers. test/uct/layout-test compares them with the real ones,
+// No distribution installs their headers. A test compares them with the real ones,
 // and reads these files for it: the comment behind a structure is UCX's name for it, and so is the
 // one behind a field, where that differs.
 #pragma once

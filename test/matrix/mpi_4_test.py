@@ -6,7 +6,7 @@ from support.machine import ROOT
 from support.mpi import assert_says, messages
 from support.snmp import datagrams_sent
 
-pytestmark = [pytest.mark.matrix, pytest.mark.builds("debian-13"), pytest.mark.limit(120)]
+pytestmark = [pytest.mark.full_matrix, pytest.mark.builds("debian-13"), pytest.mark.limit(120)]
 
 
 @pytest.fixture

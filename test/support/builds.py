@@ -49,7 +49,9 @@ def chosen(config):
         names.append("thread-on-plain")
     if "plain" in names and (option.matrix or option.full_matrix):
         releases = UCX_RELEASES if option.full_matrix else UCX_RELEASES[-1:]
-        names += [*(f"ucx-{release}" for release in releases), "debian-13"]
+        names += [f"ucx-{release}" for release in releases]
+    if "plain" in names and option.full_matrix:
+        names.append("debian-13")
     return names
 
 

@@ -41,7 +41,7 @@ device::NicPort find_port(const Subnet& subnet) {
   for (const device::NicPort& port : device::list_nics()) {
     if (port.device == subnet.device) return port;
   }
-  throw Error{std::string{"there is no "} + subnet.device + "; run this through test/nic/run"};
+  throw Error{std::string{"there is no "} + subnet.device + "; run this through test/run"};
 }
 
 NicHost::NicHost(const device::NicPort& port, const IpAddress& ip, Settings its_settings,

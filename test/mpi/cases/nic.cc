@@ -1,4 +1,4 @@
-// What is counted between ranks that have a NIC. Only test/nic/mpi runs these.
+// What is counted between ranks that have a NIC. Only the tests of test/nic run these.
 #include <algorithm>
 #include <cstdio>
 #include <cstdlib>
