@@ -1,6 +1,5 @@
 """What `roceway check` finds in the hosts' settings, and what it says of misuse."""
 
-
 import pytest
 
 from ops.common import (
