@@ -55,25 +55,6 @@ logged() { # LOG COMMAND...
   return 1
 }
 
-# Starts COMMAND on processor time that nothing else wants. `finish LOG` waits for it, and
-# gives its status.
-declare -A helpers=()
-meanwhile() { # LOG COMMAND...
-  # The kernel shares time out among sessions first, so it is the session that must be modest.
-  # shellcheck disable=SC2016 # The inner shell expands it.
-  setsid sh -c '{ echo 19 >/proc/self/autogroup; } 2>/dev/null; exec nice -n 19 "$@"' sh "${@:2}" \
-    </dev/null >"$1" 2>&1 &
-  helpers[$1]=$!
-  trap 'kill -- "${helpers[@]/#/-}" 2>/dev/null' EXIT
-}
-
-finish() { # LOG
-  wait "${helpers[$1]}"
-  local status=$?
-  unset "helpers[$1]"
-  return $status
-}
-
 # Copies what a fresh clone has. A tarball lists that in MANIFEST.
 copy_sources() ( # FOLDER
   set -o pipefail

@@ -56,7 +56,6 @@ cd build/rpm
 %global _configure ../../configure
 %configure --enable-in-ompi --with-ompi=%{ompi_prefix} --libdir=%{_libdir}/roceway \
   %{!?with_ompi_headers:--with-ompi-source=../ompi}
-echo 'include ../../contrib/unity.mk' >GNUmakefile
 %make_build
 
 %install

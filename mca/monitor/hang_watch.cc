@@ -10,8 +10,8 @@
 
 #include "base/os/background_thread.h"
 #include "base/text.h"
-#include "diagnosis/question_box.h"
-#include "diagnosis/thread_census.h"
+#include "diagnosis/query_channel.h"
+#include "diagnosis/thread_activity.h"
 #include "mca/common/messages.h"
 #include "mca/common/open_mpi.h"
 #include "mca/monitor/waiting.h"
@@ -82,15 +82,15 @@ class Watch final : private protocol::JobView {
             worker,
             *this,
             {rank_of(own_name()), static_cast<std::uint32_t>(job_size()), settings.hang_timeout,
-             [this](const diagnosis::JobState& job) { box_.answer(job); },
+             [this](const diagnosis::JobState& job) { query_channel_.answer(job); },
              [ends = settings.hang_abort](const auto& verdict) { report(verdict, ends); }},
-            [this] { box_.ring(); }},
+            [this] { query_channel_.ring(); }},
         thread_{start_background_thread([this] { run(); })} {}
   Watch(const Watch&) = delete;
   Watch& operator=(const Watch&) = delete;
   ~Watch() override {
     stopping_ = true;
-    box_.ring();
+    query_channel_.ring();
     thread_.join();
   }
 
@@ -99,8 +99,8 @@ class Watch final : private protocol::JobView {
     pthread_setname_np(pthread_self(), "roceway-watch");
     try {
       while (!stopping_) {
-        if (box_.take_question()) watchdog_adapter_.ask();
-        box_.wait(watchdog_adapter_.run(std::chrono::steady_clock::now()));
+        if (query_channel_.take_question()) watchdog_adapter_.ask();
+        query_channel_.wait(watchdog_adapter_.run(std::chrono::steady_clock::now()));
       }
     } catch (const std::exception& error) {
       log_.warning("a rank on " + host_name() +
@@ -127,15 +127,15 @@ class Watch final : private protocol::JobView {
       state.waits = state.queued = {};
     }
     state.has_busy_threads =
-        threads_ && state.activity == Activity::kWaiting && census_.has_several_active();
+        threads_ && state.activity == Activity::kWaiting && thread_activity_.has_several_active();
   }
 
   Log& log_;
   const std::set<std::uint32_t> neighbours_;
   const bool threads_ = opal_using_threads();
-  const diagnosis::ThreadCensus census_;
+  const diagnosis::ThreadActivity thread_activity_;
   std::atomic<bool> stopping_{false};
-  diagnosis::QuestionBox box_;
+  diagnosis::QueryChannel query_channel_;
   protocol::WatchdogAdapter watchdog_adapter_;
   std::thread thread_;
 };

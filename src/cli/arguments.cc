@@ -43,7 +43,7 @@ CLI::Option* add_value(CLI::App& command, const std::string& name, const std::st
 
 std::optional<std::uint32_t> parse_rounds(std::string_view text) {
   text = bare_value(text);
-  if (const auto names = parse_names(text); names && names->empty()) return UINT32_MAX;
+  if (is_all(text)) return UINT32_MAX;
   const auto count = parse_size(text);
   return count > 0U ? std::optional{static_cast<std::uint32_t>(
                           std::min<std::uint64_t>(*count, UINT32_MAX))}

@@ -13,7 +13,7 @@ import pytest
 from support.machine import ROOT
 from support.once import WHEN_IDLE, once
 
-pytestmark = pytest.mark.builds("address")
+pytestmark = [pytest.mark.quick, pytest.mark.builds("address")]
 
 HERE = Path(__file__).parent
 FOLDER = ROOT / "build/fuzz"

@@ -2,13 +2,12 @@
 
 import platform
 import re
-import shutil
 
 import pytest
 
 from support.debian_packages import unpack
+from support.downloads import from_conda_forge
 from support.machine import ROOT
-from support.once import once
 
 CUDA_CLAIMS = """
 #include <cuda.h>
@@ -65,13 +64,8 @@ SAME_FIELD(PointerAttributes, is_managed, hipPointerAttribute_t, isManaged);
 
 @pytest.fixture
 def cuda_headers():
-    prefix = ROOT / "build/cuda-headers"
-    if not any(prefix.rglob("cuda.h")):
-        if not shutil.which("micromamba"):
-            pytest.skip("micromamba is missing")
-        package = "cuda-cudart-dev_linux-" + platform.machine().removeprefix("x86_")
-        options = "--quiet", "--yes", "--no-deps", "--override-channels", "--channel=conda-forge"
-        once("cuda-headers", "micromamba", "create", *options, "--prefix", prefix, package)
+    package = "cuda-cudart-dev_linux-" + platform.machine().removeprefix("x86_")
+    prefix = from_conda_forge("cuda-headers", package, "targets")
     return next(prefix.rglob("cuda.h")).parent
 
 

@@ -4,14 +4,14 @@ import collections
 import os
 import re
 import shlex
-import shutil
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 
+from support.downloads import from_conda_forge
 from support.machine import ROOT
-from support.once import WHEN_IDLE, install_packages, once
+from support.once import WHEN_IDLE
 
 pytestmark = [pytest.mark.lint, pytest.mark.aside, pytest.mark.limit(3000)]
 
@@ -22,20 +22,14 @@ def files_in(*folders):
 
 @pytest.fixture
 def linter(local):
-    install_packages("lint")
-    return lambda *command, **options: local.run(*WHEN_IDLE, *command, cwd=ROOT, **options)
+    when_idle = "setsid", "--wait", *WHEN_IDLE
+    return lambda *command, **options: local.run(*when_idle, *command, cwd=ROOT, **options)
 
 
 @pytest.fixture
 def python_linters():
     """The folder of ruff and mypy. They come from conda-forge, as Debian 12 has no ruff."""
-    folder = ROOT / "build/python-linters"
-    if not (folder / "bin/ruff").exists():
-        if not shutil.which("micromamba"):
-            pytest.skip("micromamba is missing")
-        create = "micromamba create --quiet --yes --override-channels --channel conda-forge"
-        once("python-linters", *create.split(), "--prefix", folder, "ruff", "mypy")
-    return folder / "bin"
+    return from_conda_forge("python-linters", "ruff mypy", "bin/mypy", dependencies=True) / "bin"
 
 
 def test_clang_format(linter):

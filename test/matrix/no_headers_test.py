@@ -7,6 +7,7 @@ for CUDA.
 import pytest
 
 from support.builds import MAKE, UNOPTIMIZED
+from support.debian_packages import unpack_source
 from support.downloads import from_conda_forge, from_debian
 from support.machine import ROOT
 
@@ -33,9 +34,9 @@ def prefix(local, build, open_mpi):
     cuda = from_conda_forge("no-headers/cuda", "cuda-cudart-dev_linux-64", target) / target
     tree, objects, prefix = FOLDER / "tree", FOLDER / "build", FOLDER / "prefix"
     if not (tree / "Makefile").exists():
-        fetch = local.run(ROOT / "test/fetch-debian-source", "openmpi-bin", FOLDER / "source")
+        source = unpack_source("openmpi-bin")
         options = (f"--with-cuda={cuda}", "--with-ucx=/usr")
-        local.run(ROOT / "contrib/configure-ompi", open_mpi, fetch.stdout.strip(), tree, *options)
+        local.run(ROOT / "contrib/configure-ompi", open_mpi, source, tree, *options)
     objects.mkdir(exist_ok=True)
     if not (objects / "Makefile").exists():
         options = (f"--prefix={prefix}", f"--with-ompi={open_mpi}", f"--with-ompi-source={tree}")

@@ -41,7 +41,6 @@ def test_a_rank_may_pause_behind_a_firewall_that_rejects_tcp(mpi, hosts):
 
 @marks.roceway_only
 @marks.impatient
-@pytest.mark.aside
 @pytest.mark.env(ROCEWAY_PORTS=PORT)
 def test_a_stopped_rank_with_a_full_accept_queue_is_not_dead(mpi, hosts):
     def fill_accept_queue():

@@ -6,6 +6,7 @@ import pytest
 
 from mpi import marks
 from mpi.perftest import run_perftest
+from support.snmp import datagrams_sent
 
 pytestmark = [marks.roceway_only, pytest.mark.builds("plain", "ucx-*")]
 
@@ -14,9 +15,7 @@ def check_perftest(hosts, build, *options):
     # To UCX, test hosts share memory.
     run_perftest(hosts.with_env(UCX_TLS="roceway,self"), build, "-n", 200, "-w", 10, *options)
     # UCX's own transports between hosts use TCP, so datagrams show that ours carried the traffic.
-    snmp = hosts.run("cat", "/proc/net/snmp").stdout
-    names, values = (line.split() for line in snmp.splitlines() if line.startswith("Udp:"))
-    assert int(values[names.index("OutDatagrams")]) >= 10
+    assert datagrams_sent(hosts) >= 10
 
 
 @pytest.mark.limit(30)

@@ -1,9 +1,5 @@
 """Fixtures for the tests of `roceway info`, `check`, `stat`, `why`, `report` and `compare`."""
 
-import fcntl
-import os
-from pathlib import Path
-
 import pytest
 
 pytest.register_assert_rewrite("ops.checker", "ops.common")
@@ -11,22 +7,6 @@ pytest.register_assert_rewrite("ops.checker", "ops.common")
 from ops.checker import Checker  # noqa: E402
 from ops.common import AS_NOBODY  # noqa: E402
 from support.mpi import Mpi  # noqa: E402
-from support.once import SCRATCH  # noqa: E402
-
-
-@pytest.fixture(autouse=True)
-def processors(request):
-    """A lock that this folder's `aside` tests share, as several together keep two cores busy."""
-    with Path(os.environ[SCRATCH], "ops-processors.lock").open("a") as lock:
-        if request.node.get_closest_marker("aside"):
-            fcntl.flock(lock, fcntl.LOCK_SH)
-        yield lock
-
-
-@pytest.fixture
-def alone(processors):
-    """Keeps this folder's `aside` tests away from a test that compares speeds."""
-    fcntl.flock(processors, fcntl.LOCK_EX)
 
 
 @pytest.fixture

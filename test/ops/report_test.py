@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from ops.common import assert_finds, pick, program
-from ops.under_slurm import start_slurm
+from slurm.cluster import start_slurm
 from support.builds import Build
 from support.hosts import LAB, Hosts
 from support.machine import Process, wait_for

@@ -7,7 +7,7 @@ import signal
 import pytest
 
 from ops.common import AS_NOBODY, Traffic, assert_finds, file_of_rank, program, wait_for_answer
-from ops.under_slurm import start_slurm
+from slurm.cluster import start_slurm
 from support.machine import wait_for
 from support.mpi import Mpi, messages
 

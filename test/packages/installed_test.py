@@ -1,15 +1,14 @@
 """What `make install` installs. Nothing is built here."""
 
-import getpass
 import json
 import re
 import shutil
 
 import pytest
 
+from support.debian_packages import unpack
 from support.environment import after_typing
 from support.machine import ROOT
-from support.once import install_packages
 
 pytestmark = [pytest.mark.matrix, pytest.mark.limit(300)]
 
@@ -51,17 +50,9 @@ def test_libraries_export_only_their_entry_points(local, build):
     }
 
 
-def unpack_lmod(local):
+def unpack_lmod():
     """Lmod's package would remove environment-modules, so it is not installed."""
-    install_packages("lmod")
-    folder = ROOT / "build/lmod"
-    program = folder / "usr/share/lmod/lmod/libexec/lmod"
-    if not program.exists():
-        options = ("-qq", "-o", f"APT::Sandbox::User={getpass.getuser()}")
-        if not local.succeeds("apt-get", *options, "download", "lmod"):
-            pytest.skip("Lmod's package cannot be downloaded")
-        local.run("dpkg", "--extract", *local.folder.glob("lmod_*.deb"), folder)
-    return program
+    return unpack("lmod") / "usr/share/lmod/lmod/libexec/lmod"
 
 
 @pytest.fixture(params=["environment-modules", "lmod"])
@@ -69,7 +60,7 @@ def shell(request, local):
     """This machine with the shell function `module`."""
     if request.param == "environment-modules":
         return after_typing(local, "source /usr/share/modules/init/bash")
-    function = f'module() {{ eval "$({unpack_lmod(local)} bash "$@")"; }}'
+    function = f'module() {{ eval "$({unpack_lmod()} bash "$@")"; }}'
     return after_typing(local, f"{function} && export -f module")
 
 

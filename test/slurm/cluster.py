@@ -6,7 +6,7 @@ from pathlib import Path
 
 from support.environment import inherit_from
 from support.hosts import LAB, Hosts
-from support.machine import wait_for
+from support.machine import require_root, wait_for
 
 # With these, mpi_cases checks by its counters that Roceway has carried its messages.
 BOTH_PATHS = ("--nonzero=sends_network", "--nonzero=sends_shared_memory")
@@ -14,11 +14,13 @@ BOTH_PATHS = ("--nonzero=sends_network", "--nonzero=sends_shared_memory")
 
 def start_slurm(hosts):
     """Makes each host a node, and returns the hosts with the variables of a login there."""
+    require_root()
+    hosts.require("srun", "slurm-client")
     login = inherit_from(hosts.with_env(OMPI_MCA_mpi_yield_when_idle=1), LAB / "slurm")
-    # TMPDIR is that of h1, and Slurm would hand it to both nodes.
+    # TMPDIR is that of h1, and Slurm would hand it to all nodes.
     login = login.with_env(TMPDIR=None)
     # The scheduler reads its settings when a job first ends. Until then batch jobs wait for 3 s.
-    login.run("srun", "true")
+    login.run("timeout", "-k", 5, 120, "srun", "true")
     return login
 
 

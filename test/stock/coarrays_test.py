@@ -63,7 +63,8 @@ def passes(hosts, program, *launcher):
 def test_a_program_passes(hosts, build, program, place):
     if passes(hosts, program, build.roceway, "run", "--no-host-check", "mpirun"):
         return
-    # One of the programs fails there in only two runs of three.
-    if not all(passes(hosts, program, *STOCK.split()) for _ in range(8)):
+    # This program fails on Open MPI's own transports in only two runs of three.
+    runs = 8 if "increment_my_neighbor" in program.name else 1
+    if not all(passes(hosts, program, *STOCK.split()) for _ in range(runs)):
         pytest.skip("it fails on Open MPI's own transports too")
     pytest.fail(f"{program.name} fails on {place} over Roceway alone")

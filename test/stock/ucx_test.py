@@ -5,6 +5,7 @@ import signal
 
 import pytest
 
+from mpi.perftest import run_perftest
 from stock.checks import assert_went_over_roce, ucx_complaints
 from support.environment import after_typing
 from support.machine import ROOT, wait_for
@@ -49,19 +50,9 @@ def test_ucx_info_lists_the_capabilities(hosts, build):
     assert re.findall("am_zcopy|get_short|tag_", ours) == []
 
 
-def run_perftest(hosts, build, *options):
-    hosts.require("ucx_perftest", "ucx-utils")
-    command = [build.roceway, "run", "--ucx", "ucx_perftest", "-p", 13337, "-n", 200, "-w", 10]
-    command += ["-f", *options]
-    # Debian 13's is an MPI program unless it is told otherwise.
-    if "MPI mode" in hosts.run("ucx_perftest", "-h", status=None).output:
-        command += ["-P", 0]
-    h1 = hosts.with_env(UCX_TLS="roceway,self")  # To UCX, test hosts share memory.
-    h2 = h1.on("h2")
-    server = h2.start(*command)
-    wait_for("the server", lambda: h2.run("ss", "-Hltn", "sport = 13337").stdout)
-    h1.run(*command, "h2")
-    server.wait()
+def run_briefly(hosts, build, *options):
+    # To UCX, test hosts share memory.
+    run_perftest(hosts.with_env(UCX_TLS="roceway,self"), build, "-n", 200, "-w", 10, *options)
 
 
 @pytest.mark.limit(120)
@@ -69,9 +60,7 @@ def run_perftest(hosts, build, *options):
     "test", ["add_mr", pytest.param("fadd", marks=on_the_newest_ucx_too), "cswap"]
 )
 def test_perftest_of_uct_goes_over_roce(hosts, build, test):
-    run_perftest(
-        hosts, build, "-x", "roceway", "-d", "roceway0", "-t", test, "-D", "short", "-s", 8
-    )
+    run_briefly(hosts, build, "-x", "roceway", "-d", "roceway0", "-t", test, "-D", "short", "-s", 8)
     assert datagrams_sent(hosts) >= 10
 
 
@@ -95,7 +84,7 @@ def test_perftest_of_uct_goes_over_roce(hosts, build, test):
     ],
 )
 def test_perftest_of_ucp_goes_over_roce(hosts, build, test, size):
-    run_perftest(hosts, build, "-t", test, "-s", size)
+    run_briefly(hosts, build, "-t", test, "-s", size)
     assert datagrams_sent(hosts) >= 10
 
 

@@ -9,7 +9,7 @@ import pytest
 
 from support.downloads import from_conda_forge
 from support.machine import ROOT, Variables, require_root
-from support.once import WHEN_IDLE, build_sh, install_packages, once
+from support.once import WHEN_IDLE, build_sh, once
 
 FLAVOURS = ("plain", "address", "thread")
 # The releases in src/uct/releases that conda-forge has, oldest first. Debian 12 brings 1.13.
@@ -126,7 +126,6 @@ def debian_13(config):
 
 
 def build_in_debian_13(folder, wrapper):
-    install_packages("matrix")
     folder.mkdir(exist_ok=True)
     inside = (*WHEN_IDLE, *wrapper, "env", "-C", folder)
     # The plain flavour has made the script configure and the test programs.

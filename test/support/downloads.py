@@ -13,8 +13,8 @@ def from_debian(*packages):
     once(f"packages-{packages[0]}", *build_sh(f"install_packages {' '.join(packages)}"))
 
 
-def from_conda_forge(name, package, witness, dependencies=False):
-    """Installs a package in build/NAME, unless that has the file `witness`, and returns the folder.
+def from_conda_forge(name, packages, witness, dependencies=False):
+    """Installs packages in build/NAME, unless that has the file `witness`, and returns the folder.
 
     Dependencies are left out unless they are asked for, as those libraries would take the place of
     the system's.
@@ -23,7 +23,7 @@ def from_conda_forge(name, package, witness, dependencies=False):
     if not (folder / witness).exists() and not shutil.which("micromamba"):
         pytest.skip("micromamba is missing")
     create = ["micromamba", "create", "--quiet", "--yes", "--prefix", folder]
-    create += ["--override-channels", "--channel", "conda-forge", package]
+    create += ["--override-channels", "--channel", "conda-forge", *packages.split()]
     create += [] if dependencies else ["--no-deps"]
     # The witness is looked for under the lock, as another process may be halfway through.
     unless_there = ("sh", "-c", 'test -e "$0" || "$@"', folder / witness)

@@ -15,7 +15,7 @@ import pytest
 
 from support.hosts import LAB
 from support.machine import wait_for
-from support.once import SCRATCH, install_packages
+from support.once import SCRATCH
 
 SERVER = Path(__file__).with_name("guest_server.py")
 # The guest ends after so many seconds even if its kernel hangs.
@@ -42,7 +42,6 @@ class Guest:
 
     def boot(self):
         self.shut_down()
-        install_packages("guest")
         serial = Path(tempfile.mkdtemp(dir=self._scratch)) / "serial"
         for end in (".in", ".out"):
             os.mkfifo(serial.with_suffix(end))

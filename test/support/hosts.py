@@ -3,6 +3,7 @@
 import dataclasses
 import signal
 
+from support.environment import read_variables
 from support.machine import ROOT, Machine, wait_for
 
 LAB = ROOT / "contrib/lab"
@@ -31,7 +32,7 @@ class Lab:
         variables = system.folder / ".hosts"
         wait_for("the test hosts", lambda: variables.exists() or self._maker.status is not None)
         assert self._maker.status is None, f"the test hosts were not made: {self._maker.output}"
-        env = dict(entry.split("=", 1) for entry in variables.read_text().split("\0")[:-1])
+        env = read_variables(variables)
         variables.unlink()
         last_descendant = 'p=$0; while child=$(pgrep -P "$p"); do p=$child; done; echo "$p"'
         self._sleeper = kernel.run("sh", "-c", last_descendant, self._maker.pid).stdout.strip()

@@ -7,6 +7,7 @@ import re
 import pytest
 
 from support.builds import Build
+from support.environment import after_typing
 from support.hosts import Hosts
 
 
@@ -84,9 +85,8 @@ class Mpi:
 
     def with_module(self, *options):
         """With the variables of `roceway env`, which are those that the module sets."""
-        script = 'settings=$("$@") && eval "$settings" && env -0'
-        listing = self.hosts.run("bash", "-c", script, "bash", self.build.roceway, "env", *options)
-        return self.with_env(**dict(item.split("=", 1) for item in listing.stdout.split("\0")[:-1]))
+        script = self.hosts.run(self.build.roceway, "env", *options).stdout
+        return dataclasses.replace(self, hosts=after_typing(self.hosts, script))
 
     def is_open_mpi_4(self):
         return " 4." in self.hosts.run("mpirun", "--version").stdout

@@ -2,6 +2,7 @@
 
 import fcntl
 import os
+import signal
 import subprocess
 from pathlib import Path
 
@@ -21,12 +22,22 @@ def once(name, *command):
     with log.open("a") as output:
         fcntl.flock(output, fcntl.LOCK_EX)
         if not status.exists():
-            result = subprocess.run(
-                command, stdin=subprocess.DEVNULL, stdout=output, stderr=output, cwd=ROOT
-            )
-            status.write_text(str(result.returncode))
+            status.write_text(str(run_in_own_session(command, output)))
+        # A child that outlives the command would otherwise keep the lock.
+        fcntl.flock(output, fcntl.LOCK_UN)
     if status.read_text() != "0":
         pytest.fail(f"{name} failed:\n{log.read_text(errors='replace')[-6000:]}", pytrace=False)
+
+
+def run_in_own_session(command, output):
+    """Returns the command's status. An interrupt ends the command with all of its children."""
+    streams = {"stdin": subprocess.DEVNULL, "stdout": output, "stderr": output}
+    with subprocess.Popen(command, **streams, cwd=ROOT, start_new_session=True) as process:
+        try:
+            return process.wait()
+        except BaseException:
+            os.killpg(process.pid, signal.SIGTERM)
+            raise
 
 
 def build_sh(script):
@@ -34,15 +45,10 @@ def build_sh(script):
     return ["bash", "-c", f'root=$0 && source "$root/contrib/build.sh" && {script}', str(ROOT)]
 
 
-def install_packages(group):
-    """Installs one of the lists of contrib/build.sh, such as `guest`."""
-    once(f"packages-{group}", *build_sh(f'install_packages "${{{group}_packages[@]}}"'))
-
-
-# Runs a command on processor time that nothing else wants. The kernel shares time out among
-# sessions first, so the command needs a session of its own with a low priority.
+# For `once`: runs a command on processor time that nothing else wants. The kernel shares time out
+# among sessions first, so the command's session gets a low priority too.
 WHEN_IDLE = [
-    *("setsid", "--wait", "sh", "-c"),
+    *("sh", "-c"),
     '{ echo 19 >/proc/self/autogroup; } 2>/dev/null; exec nice -n 19 "$@"',
     "sh",
 ]

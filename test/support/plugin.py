@@ -1,6 +1,7 @@
 """The fixtures. pyproject.toml has pytest load this."""
 
 import dataclasses
+import fcntl
 import os
 import re
 import shutil
@@ -75,7 +76,22 @@ def system(local, build):
 
 
 @pytest.fixture
-def hosts(request, local, system, build):
+def processors(request, build):
+    """A lock that the `aside` tests on test hosts share, as several keep two cores busy."""
+    with Path(os.environ[SCRATCH], "processors.lock").open("a") as lock:
+        if request.node.get_closest_marker("aside"):
+            fcntl.flock(lock, fcntl.LOCK_SH)
+        yield lock
+
+
+@pytest.fixture
+def alone(processors):
+    """Keeps the `aside` tests away from a test whose verdict depends on speeds."""
+    fcntl.flock(processors, fcntl.LOCK_EX)
+
+
+@pytest.fixture
+def hosts(request, local, system, build, processors):
     """Test hosts, as the marker `hosts` describes them."""
     options = {name.upper(): int(value) for name, value in marked(request, "hosts").items()}
     assert set(options) <= HOST_OPTIONS
@@ -112,7 +128,7 @@ def sanitizing(build):
             # runtime now and then misjudges a loaded library's thread-local block, and crashes.
             "ASAN_OPTIONS": "handle_segv=2:handle_sigbus=2:intercept_tls_get_addr=0",
             "LSAN_OPTIONS": f"suppressions='{ROOT}/test/mpi/leaks.supp':print_suppressions=0",
-            # That of Open MPI 5 leaks, over its own transports too.
+            # Open MPI 5's han leaks, over its own transports too.
             "OMPI_MCA_coll": "^han",
         },
         # A suppressed library that locks or unlocks in a tail call is seen to do only one of them.

@@ -6,7 +6,6 @@ import pytest
 from xdist.scheduler import LoadGroupScheduling
 
 from support import builds
-from support.once import install_packages
 
 DEFAULT_LIMIT = 60
 # The xdist_group of the tests that have the later builds made while the first is tested.
@@ -72,6 +71,7 @@ def is_wanted(item, option):
             option.matrix or option.full_matrix or not has("matrix"),
             option.full_matrix or not has("full_matrix"),
             option.lint or not has("lint"),
+            item.nodeid.startswith("test/mpi/") or not option.stock,
             *(getattr(option, given.args[0]) for given in item.iter_markers("given")),
         )
     )
@@ -99,11 +99,6 @@ def pytest_collection_finish(session):
     used = {build_of(item) for item in session.items}
     order = builds.chosen(session.config)
     session.config.stash[builds.NEEDED] = [name for name in order if name in used]
-
-
-def pytest_runtest_setup(item):
-    if item.get_closest_marker("matrix") or item.get_closest_marker("full_matrix"):
-        install_packages("matrix")
 
 
 class Scheduling(LoadGroupScheduling):

@@ -89,11 +89,6 @@ std::string_view without_mark(std::string_view entry) {
   return entry.substr(is_exclusion(entry) ? 1 : 0);
 }
 
-bool is_all(std::string_view entry) {
-  const auto names = parse_names(entry);
-  return names && names->empty();
-}
-
 // An entry that can match nothing on any host is a slip, which an exclusion would hide for good.
 bool is_well_formed(std::string_view entry) {
   const std::string_view name = without_mark(entry);

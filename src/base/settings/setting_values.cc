@@ -257,4 +257,9 @@ std::optional<std::vector<std::string>> parse_names(std::string_view text) {
   return names;
 }
 
+bool is_all(std::string_view text) {
+  const auto names = parse_names(text);
+  return names && names->empty();
+}
+
 }  // namespace roceway

@@ -43,5 +43,6 @@ namespace roceway {
 
 // Names between commas or spaces outside brackets, in their own case. "all" alone gives none.
 [[nodiscard]] std::optional<std::vector<std::string>> parse_names(std::string_view text);
+[[nodiscard]] bool is_all(std::string_view text);
 
 }  // namespace roceway

@@ -12,7 +12,7 @@
 #include "base/text.h"
 #include "cli/common/json.h"
 #include "cli/common/output.h"
-#include "diagnosis/question_box.h"
+#include "diagnosis/query_channel.h"
 #include "diagnosis/verdict.h"
 #include "statistics/reader.h"
 

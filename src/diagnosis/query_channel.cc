@@ -1,4 +1,4 @@
-#include "diagnosis/question_box.h"
+#include "diagnosis/query_channel.h"
 
 #include <fcntl.h>
 #include <linux/futex.h>
@@ -92,21 +92,21 @@ void UnmapChannelHeader::operator()(ChannelHeader* header) const noexcept {
   munmap(header, sizeof *header);
 }
 
-QuestionBox::QuestionBox() : file_{make_channel_file()}, header_{map_header(file_)} {
+QueryChannel::QueryChannel() : file_{make_channel_file()}, header_{map_header(file_)} {
   if (!header_) throw std::bad_alloc{};
   header_->version = kChannelVersion;
 }
 
-void QuestionBox::ring() noexcept { wake(*header_); }
+void QueryChannel::ring() noexcept { wake(*header_); }
 
-void QuestionBox::wait(Instant deadline) noexcept {
+void QueryChannel::wait(Instant deadline) noexcept {
   const timespec until = to_timespec(deadline.time_since_epoch());
   syscall(SYS_futex, &header_->wakeups, FUTEX_WAIT_BITSET, wakeups_seen_,
           deadline != kNever ? &until : nullptr, nullptr, FUTEX_BITSET_MATCH_ANY);
   wakeups_seen_ = header_->wakeups;
 }
 
-bool QuestionBox::take_question() noexcept {
+bool QueryChannel::take_question() noexcept {
   if (answering_ || header_->asked == taken_) return false;
   header_->taken = taken_ = header_->asked;
   answering_ = true;
@@ -114,7 +114,7 @@ bool QuestionBox::take_question() noexcept {
 }
 
 // The caller is a background thread, which has SIGXFSZ blocked.
-void QuestionBox::answer(const JobState& job) {
+void QueryChannel::answer(const JobState& job) {
   const std::vector<std::byte> bytes = encode(job);
   const ssize_t written = pwrite(file_.get(), bytes.data(), bytes.size(), kAnswerOffset);
   header_->answer_size = std::max<ssize_t>(written, 0);

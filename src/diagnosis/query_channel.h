@@ -19,10 +19,10 @@ struct UnmapChannelHeader {
 };
 
 // The rank's end. Only ring() may be called by a second thread.
-class QuestionBox {
+class QueryChannel {
  public:
   // If the system refuses a memfd, nobody can ask, and ring() still works. Throws std::bad_alloc.
-  QuestionBox();
+  QueryChannel();
 
   void ring() noexcept;
   // Returns at `deadline`, or once there has been a ring or a question since it last returned.

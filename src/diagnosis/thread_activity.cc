@@ -1,4 +1,4 @@
-#include "diagnosis/thread_census.h"
+#include "diagnosis/thread_activity.h"
 
 #include <linux/futex.h>
 #include <sys/syscall.h>
@@ -56,13 +56,13 @@ std::string context_switches(const std::string& thread) {
 
 }  // namespace
 
-ThreadCensus::ThreadCensus() {
+ThreadActivity::ThreadActivity() {
   for (std::string& thread : list_folder(kThreads)) library_threads_.insert(std::move(thread));
   library_threads_.erase(std::to_string(getpid()));
   library_threads_.erase(std::to_string(gettid()));
 }
 
-bool ThreadCensus::has_several_active() const {
+bool ThreadActivity::has_several_active() const {
   // Threads that take turns could each be asleep when they are looked at. So all threads are looked
   // at twice.
   std::array<std::map<std::string, std::string>, 2> sleepers;

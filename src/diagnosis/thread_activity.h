@@ -6,10 +6,10 @@
 
 namespace roceway::diagnosis {
 
-class ThreadCensus {
+class ThreadActivity {
  public:
   // The thread that starts MPI makes this object, once the MPI library has started its own threads.
-  ThreadCensus();
+  ThreadActivity();
 
   // A thread does not count if it is Roceway's or the MPI library's, or if it sleeps until another
   // wakes it. A thread counts if it waits for a time, a file or a device, or if its state cannot be
