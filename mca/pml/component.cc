@@ -2,6 +2,7 @@
 #include <climits>
 
 #include "base/returning.h"
+#include "endpoint/address.h"
 #include "mca/coll/han.h"
 #include "mca/coll/request.h"
 #include "mca/common/job_barrier.h"

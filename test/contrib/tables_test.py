@@ -9,7 +9,6 @@ from measure import report
 from measure.heats import HEATS
 from measure.samples import Samples
 from measure.trials import Report
-from support.once import install_packages
 
 
 def samples(stacks):
@@ -91,7 +90,6 @@ def test_the_geometric_mean_takes_the_sizes_from_one_kib_that_a_peer_measured():
 
 
 def test_the_plot_has_logarithmic_axes():
-    install_packages("plot")
     from measure import plot
 
     medians = {1: 1, 2: 10, 4194304: 100}

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "endpoint/memory/memory.h"
 #include "uct/component.h"
 
 namespace roceway::protocol {
