@@ -34,7 +34,8 @@ bool fit(rma::Layout& receiving, const rma::Layout& sending) noexcept {
 }
 
 // Turns `order` into an accumulate with `op`. Returns an MPI error code.
-int make_atomic(rma::AccessParams& order, std::optional<rma::Op> op, ompi_datatype_t* datatype) noexcept {
+int make_atomic(rma::AccessParams& order, std::optional<rma::Op> op,
+                ompi_datatype_t* datatype) noexcept {
   if (!op) return MPI_ERR_OP;
   order.op = *op;
   order.atomic = true;
@@ -103,8 +104,8 @@ template <typename Perform>
     return MPI_SUCCESS;
   }
   rma::AccessParams order{.op = rma::Op::kReplace,
-                   .target = flatten(nullptr, target_count, target_datatype),
-                   .operand = flatten(origin, count, datatype)};
+                          .target = flatten(nullptr, target_count, target_datatype),
+                          .operand = flatten(origin, count, datatype)};
   if (!fit(order.target, order.operand)) return MPI_ERR_TRUNCATE;
   return issue(window, rank, displacement, std::move(order), request);
 }
@@ -120,7 +121,7 @@ template <typename Perform>
     return MPI_SUCCESS;
   }
   rma::AccessParams order{.target = flatten(nullptr, target_count, target_datatype),
-                   .result = flatten(origin, count, datatype)};
+                          .result = flatten(origin, count, datatype)};
   if (!fit(order.result, order.target)) return MPI_ERR_TRUNCATE;
   return issue(window, rank, displacement, std::move(order), request);
 }
@@ -138,7 +139,7 @@ template <typename Perform>
     return MPI_SUCCESS;
   }
   rma::AccessParams order{.target = flatten(nullptr, target_count, target_datatype),
-                   .operand = flatten(origin, count, datatype)};
+                          .operand = flatten(origin, count, datatype)};
   if (!fit(order.target, order.operand)) return MPI_ERR_TRUNCATE;
   if (const int error = make_atomic(order, op_of(op), target_datatype)) return error;
   return issue(window, rank, displacement, std::move(order), request);
@@ -161,8 +162,8 @@ int get_accumulate(const void* origin, int count, ompi_datatype_t* datatype, voi
     return MPI_SUCCESS;
   }
   rma::AccessParams order{.target = flatten(nullptr, target_count, target_datatype),
-                   .operand = flatten(origin, op == MPI_NO_OP ? 0 : count, datatype),
-                   .result = flatten(result, result_count, result_datatype)};
+                          .operand = flatten(origin, op == MPI_NO_OP ? 0 : count, datatype),
+                          .result = flatten(result, result_count, result_datatype)};
   if (order.operand.size() > order.target.size() || !fit(order.result, order.target)) {
     return MPI_ERR_TRUNCATE;
   }
@@ -226,8 +227,8 @@ int compare_and_swap(const void* origin, const void* compare, void* result,
   const auto distance = static_cast<std::int64_t>(address_of(compare) - address_of(origin));
   const rma::Run both{0, size, 2, distance};
   rma::AccessParams order{.target = flatten(nullptr, 1, datatype),
-                   .operand = {address_of(origin), {&both, 1}, 1, 0},
-                   .result = {address_of(result), size}};
+                          .operand = {address_of(origin), {&both, 1}, 1, 0},
+                          .result = {address_of(result), size}};
   if (const int error = make_atomic(order, rma::Op::kCompareSwap, datatype)) return error;
   if (size != size_of(order.element) || !order.target.contiguous() || order.target.address() != 0) {
     return MPI_ERR_TYPE;

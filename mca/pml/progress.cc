@@ -18,7 +18,8 @@ int progress() noexcept {
   Waiting::on_poll();
   List<protocol::Request> finished;
   protocol::Worker& worker = Stack::worker();
-  unsigned events = InTest::take_poll() ? worker.test_progress(finished) : worker.progress(finished);
+  unsigned events =
+      InTest::take_poll() ? worker.test_progress(finished) : worker.progress(finished);
   for (; protocol::Request* const request = finished.pop_front(); ++events) {
     // A bare request's blocking call polls this flag.
     if (std::exchange(request->bare, false)) continue;

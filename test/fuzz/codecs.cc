@@ -243,8 +243,9 @@ constexpr std::array kTargets{
     Target{"software_rma", software_rma, software_rma_seeds},
     Target{"worker_address",
            [](Bytes input) {
-             return round_trip(input, or_nothing(protocol::WorkerAddress::decode),
-                               [](const protocol::WorkerAddress& address) { return address.encode(); });
+             return round_trip(
+                 input, or_nothing(protocol::WorkerAddress::decode),
+                 [](const protocol::WorkerAddress& address) { return address.encode(); });
            },
            [] { return Seeds{protocol::WorkerAddress{}.encode()}; }},
     Target{"probe",

@@ -204,7 +204,8 @@ TEST_P(ManyRanks, FailOverAsFastAsTwo) {
     const Duration of_two = pause({.nics = GetParam()}, over_rc);
     EXPECT_GT(of_two, 50ms) << "the rail that was cut was not in use";
     // One connection to each host finds the fault, and the others act on it at their next tick.
-    EXPECT_LE(pause(options(most_ranks()), over_rc), of_two + 3 * endpoint::SilenceClassifier::kTick / 2);
+    EXPECT_LE(pause(options(most_ranks()), over_rc),
+              of_two + 3 * endpoint::SilenceClassifier::kTick / 2);
   }
 }
 

@@ -59,8 +59,7 @@ MutableBytes DatagramPort::on_completion(const device::Completion& completion) n
   }
   auto* const buffer = static_cast<Buffer*>(completion.context);
   if (completion.kind == device::WorkKind::kSend) free_.push_back(buffer);
-  if (completion.kind != device::WorkKind::kReceive ||
-      completion.status != CompletionStatus::kOk) {
+  if (completion.kind != device::WorkKind::kReceive || completion.status != CompletionStatus::kOk) {
     return {};
   }
   return buffer->memory.first(completion.length);

@@ -249,8 +249,8 @@ TEST_F(StandIn, ErrorEventFailsItsQueuePairAlone) {
   open(profile_named("erring"));
   const Connection spared = connect(a(), b());
   for (const auto& [event, status] : {std::pair{IBV_EVENT_QP_ACCESS_ERR, kRemoteAccess},
-                                       std::pair{IBV_EVENT_QP_REQ_ERR, kInvalidRequest},
-                                       std::pair{IBV_EVENT_QP_FATAL, kDeviceError}}) {
+                                      std::pair{IBV_EVENT_QP_REQ_ERR, kInvalidRequest},
+                                      std::pair{IBV_EVENT_QP_FATAL, kDeviceError}}) {
     a().failures.clear();
     auto& hit = static_cast<verbs::RcQueuePair&>(*connect(a(), b()).a);
     nic(0).events.raise(event, hit.handle(), kRealClock.now());
