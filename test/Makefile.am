@@ -11,7 +11,7 @@ test_bench_CPPFLAGS = $(AM_CPPFLAGS) $(UCX_CFLAGS) $(BENCHMARK_CFLAGS)
 test_bench_LDADD = src/libstack.la $(BENCHMARK_LIBS)
 test_bench_SOURCES = test/bench_main.cc
 
-# Those of the unit tests that start a thread. ThreadSanitizer has nothing to find in the others.
+# The unit tests in which threads share data. ThreadSanitizer has nothing to find in the others.
 # Without quiet_load.cc, UCX's hook of madvise() would make a thread crash as it ends.
 EXTRA_PROGRAMS = test/threaded
 CLEANFILES += test/threaded
@@ -23,6 +23,7 @@ test_threaded_SOURCES = \
   test/device/memory/userfault_monitor_test.cc \
   test/progress/idle_watch_test.cc \
   test/progress/keeper_test.cc \
+  test/progress/lock_test.cc \
   test/sim/network.cc \
   test/sim/nic.cc \
   test/uct/stock_domain_test.cc
