@@ -47,4 +47,7 @@ src_cli_roceway_SOURCES = \
   src/cli/run/scripts.cc
 
 # The command's own code is on no fast path, and optimizing it would take longer than the stack does.
-$(src_liboperator_la_OBJECTS) $(src_cli_roceway_OBJECTS): private override CXXFLAGS += -Og -fno-lto
+# The exceptions are the loops that `roceway check` times.
+TIMED_OBJECTS = src/check/%-measure.lo src/check/%-endpoint.lo
+$(filter-out $(TIMED_OBJECTS),$(src_liboperator_la_OBJECTS)) $(src_cli_roceway_OBJECTS): \
+  private override CXXFLAGS += -Og -fno-lto

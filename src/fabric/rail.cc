@@ -43,10 +43,11 @@ std::vector<Rail> rails_on(Links links, const Interface& link) {
   const std::uint32_t mtu = wire::engine_mtu(link.mtu);
   if (!link.running || mtu == 0) return rails;
   for (const auto& [ip, prefix, label] : link.addresses) {
-    // A rail's interface is found again by the label, which therefore has to name it.
-    if (is_link_local_v6(ip) || link_name(label) != link.name) continue;
+    if (is_link_local_v6(ip)) continue;
+    // A rail's interface is found again by this name, so a label serves only if it names the link.
+    const std::string& name = link_name(label) == link.name ? label : link.name;
     rails.push_back(
-        {.interface = label, .address = ip, .prefix = prefix, .mtu = mtu, .index = link.index});
+        {.interface = name, .address = ip, .prefix = prefix, .mtu = mtu, .index = link.index});
   }
   if (rails.empty()) return rails;
   const std::uint32_t speed = speed_of(links, link).value_or(0);

@@ -72,19 +72,21 @@ void add_address(const ifaddrmsg& header, const std::vector<Attribute>& attribut
       {IpAddress{raw}, header.ifa_prefixlen, label.empty() ? link.name : label});
 }
 
-// Returns 0, or an errno.
+// Returns 0, or an errno. On a host that starts many containers no dump may ever be free of
+// changes, and a job must still start. The link monitor reports what a dump has missed.
 int dump(Listing& listing) {
   listing = {};
-  const int error =
-      netlink::query({RTM_GETLINK, netlink::bytes_of(ifinfomsg{})},
-                     [&listing](const Attribute& header, const std::vector<Attribute>& rest) {
-                       add_link(header.as<ifinfomsg>(), rest, listing);
-                     });
+  const int error = netlink::query(
+      {.type = RTM_GETLINK, .header = netlink::bytes_of(ifinfomsg{}), .tolerates_changes = true},
+      [&listing](const Attribute& header, const std::vector<Attribute>& rest) {
+        add_link(header.as<ifinfomsg>(), rest, listing);
+      });
   if (error != 0) return error;
-  return netlink::query({RTM_GETADDR, netlink::bytes_of(ifaddrmsg{})},
-                        [&listing](const Attribute& header, const std::vector<Attribute>& rest) {
-                          add_address(header.as<ifaddrmsg>(), rest, listing);
-                        });
+  return netlink::query(
+      {.type = RTM_GETADDR, .header = netlink::bytes_of(ifaddrmsg{}), .tolerates_changes = true},
+      [&listing](const Attribute& header, const std::vector<Attribute>& rest) {
+        add_address(header.as<ifaddrmsg>(), rest, listing);
+      });
 }
 
 std::string device_folder(const Interface& link) {

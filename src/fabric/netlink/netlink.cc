@@ -24,6 +24,14 @@ int on_message(const nlmsghdr* message, void* argument) {
   return MNL_CB_OK;
 }
 
+// libmnl fails a dump at the first message that has this flag.
+void clear_interruptions(std::byte* messages, int size) noexcept {
+  for (auto* message = reinterpret_cast<nlmsghdr*>(messages); mnl_nlmsg_ok(message, size);
+       message = mnl_nlmsg_next(message, &size)) {
+    message->nlmsg_flags &= ~NLM_F_DUMP_INTR;
+  }
+}
+
 }  // namespace
 
 std::string Attribute::text() const {
@@ -68,6 +76,7 @@ int query(const Request& request, const OnReply& on_reply) {
   for (int state = MNL_CB_OK; state != MNL_CB_STOP;) {
     const ssize_t size = mnl_socket_recvfrom(socket.get(), buffer.data(), buffer.size());
     if (size < 0) return errno;
+    if (request.tolerates_changes) clear_interruptions(buffer.data(), static_cast<int>(size));
     state = mnl_cb_run(buffer.data(), static_cast<std::size_t>(size), 0, 0, on_message, &replies);
     if (state == MNL_CB_ERROR) return errno;
   }

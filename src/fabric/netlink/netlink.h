@@ -32,10 +32,12 @@ struct Attribute {
 
 struct Request {
   std::uint16_t type = 0;
-  Bytes
-      header;  // The structure that goes with `type`. Each reply starts with such a structure too.
+  // The structure that goes with `type`. Each reply starts with such a structure too.
+  Bytes header;
   // These attributes select one object. A request without any asks for a dump of all objects.
   std::vector<Attribute> keys{};
+  // A dump goes on although objects come or go meanwhile, and may then miss some.
+  bool tolerates_changes = false;
 };
 
 using OnReply = std::function<void(const Attribute& header, const std::vector<Attribute>& rest)>;
