@@ -62,7 +62,7 @@ copy_sources() ( # FOLDER
   if [[ -f MANIFEST ]]; then cat MANIFEST; else git ls-files; fi | xargs -d '\n' cp -p --parents -t "$1"
 )
 
-# Builds in build/FLAVOUR and installs to build/FLAVOUR/prefix.
+# Builds in build/FLAVOUR and installs to build/FLAVOUR/prefix. `thread` needs `plain` first.
 build_flavour() ( # plain|address|thread [MAKE_TARGET]...
   local folder=$root/build/$1
   local log=$folder/build.log options=("--prefix=$folder/prefix" --enable-werror)
@@ -78,6 +78,12 @@ build_flavour() ( # plain|address|thread [MAKE_TARGET]...
   if ! grep -qsxF "prefix = $folder/prefix" Makefile || [[ $(./config.status --config) != *--enable-werror* ]]; then
     logged "$log" ../../configure "${options[@]}" || return
   fi
-  logged "$log" make -j"$(nproc)" install || return
+  if [[ $1 == thread ]]; then
+    # Only ranks run under ThreadSanitizer, so the plain flavour's command starts them.
+    logged "$log" make -j"$(nproc)" install-{lib,component}LTLIBRARIES &&
+      install -D "$root/build/plain/prefix/bin/roceway" prefix/bin/roceway || return
+  else
+    logged "$log" make -j"$(nproc)" install || return
+  fi
   (($# < 2)) || logged "$log" make -j"$(nproc)" "${@:2}"
 )

@@ -102,9 +102,8 @@ AC_DEFUN([ROCEWAY_CHECK_OPEN_MPI], [
   AC_SUBST([OMPI_RELEASE], [`echo "$OMPI_VERSION" | cut -d . -f 1,2 | tr . _`])
   AM_CONDITIONAL([OPEN_MPI_4_1], [test "$OMPI_RELEASE" = 4_1])
   OMPI_CPPFLAGS="$OMPI_CPPFLAGS -DROCEWAY_OPEN_MPI_HEADER='\"mca/release/$OMPI_RELEASE.h\"'"
-  dnl Its headers cast between unrelated types, and its free lists swap 16 bytes at once.
+  dnl Its headers cast between unrelated types.
   AC_SUBST([OMPI_CXXFLAGS], [-fno-strict-aliasing])
-  AS_CASE([$host_cpu], [x86_64], [OMPI_CXXFLAGS="$OMPI_CXXFLAGS -mcx16"])
   AC_SUBST([OMPI_LIBS], ["$MPI_LIBS -lopen-pal"])
   AS_CASE([$OMPI_VERSION],
     [4.*], [OMPI_LIBS="$OMPI_LIBS -lopen-rte"],

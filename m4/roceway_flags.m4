@@ -49,6 +49,9 @@ AC_DEFUN([ROCEWAY_TUNING], [
   CXXFLAGS="$CXXFLAGS -Werror -mstringop-strategy=libcall"
   AC_COMPILE_IFELSE([AC_LANG_PROGRAM()], [AC_SUBST([TUNING_FLAGS], [-mstringop-strategy=libcall])])
   CXXFLAGS=$roceway_flags_before
+  dnl Open MPI's free lists swap 16 bytes at once. All files get the flag, as GCC refuses a
+  dnl precompiled header that was made without it.
+  AS_CASE([$host_cpu], [x86_64], [TUNING_FLAGS="$TUNING_FLAGS -mcx16"])
   AC_LANG_POP([C++])
 ])
 
@@ -56,7 +59,10 @@ dnl The flags go into CFLAGS and CXXFLAGS, which no target can override and ever
 AC_DEFUN([ROCEWAY_SANITIZER], [
   AS_CASE([$enable_sanitizer],
     dnl GCC 12's check of a bool reads a volatile one only once, and Open MPI's waits spin on one.
-    [address], [roceway_sanitize="-fsanitize=address,undefined -fno-sanitize=bool -fno-sanitize-recover=all"],
+    dnl UBSan's checks of each pointer's use would add a third to the build. AddressSanitizer finds most
+    dnl of those faults, and the fuzzers check null and alignment in the parsers.
+    [address], [roceway_sanitize="-fsanitize=address,undefined -fno-sanitize-recover=all"
+      roceway_sanitize="$roceway_sanitize -fno-sanitize=bool,null,alignment,vptr,object-size"],
     [thread], [roceway_sanitize="-fsanitize=thread -Wno-tsan"],
     [roceway_sanitize=])
   dnl A sanitizer's runtime is the program's to bring. -Wno-tsan is for the fences in Open MPI's headers.

@@ -13,7 +13,8 @@ CALLS = {"address": ["__asan_report_", "__ubsan_handle_"], "thread": ["__tsan_re
 @pytest.mark.quick
 @pytest.mark.builds("address", "thread")
 def test_a_flavour_is_installed_with_its_sanitizer(system, build):
-    for file in (build.roceway, build.prefix / "lib/openmpi/mca_pml_roceway.so"):
+    command = [build.roceway] if build.sanitizer == "address" else []
+    for file in (*command, build.prefix / "lib/openmpi/mca_pml_roceway.so"):
         symbols = system.run("nm", "--dynamic", "--undefined-only", file).stdout
         assert [name for name in CALLS[build.sanitizer] if name not in symbols] == []
 

@@ -57,6 +57,7 @@ def test_other_heats_give_figures(race):
 
 
 @pytest.mark.limit(330)
+@pytest.mark.slow
 def test_a_crowd_gives_times_and_sends_few_packets_without_data(race):
     report = race("--plain", "--stacks", "roceway", "--no-targets", "crowd")
     assert len(re.findall(r", ms +[0-9]", report)) == 12

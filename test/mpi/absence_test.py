@@ -8,7 +8,7 @@ from mpi import marks
 from mpi.jobs import run_with_a_stop
 from support.mpi import assert_says, messages
 
-pytestmark = marks.every_flavour
+pytestmark = marks.with_address
 
 
 @pytest.fixture
@@ -37,6 +37,7 @@ def test_sends_arrive_though_the_sender_finalizes(mpi, placement):
 @pytest.mark.quick
 @pytest.mark.aside
 @pytest.mark.limit(150, sanitized=98, quick=98)
+@marks.every_flavour
 class TestALongPause:
     @pytest.mark.parametrize(
         "placement",

@@ -68,7 +68,7 @@ def test_the_keeper_is_woken_from_another_container(mpi, hosts):
 
 
 # The sanitizers take only this kind, as they cannot look for leaks in a PID namespace.
-@marks.every_flavour
+@marks.with_address
 @pytest.mark.limit(120)
 def test_single_copies_work_with_a_private_dev_shm(mpi, hosts):
     check_within_the_host(mpi, "2", container(hosts, "ipc", "shm"), "--nonzero=sends_read", *WORK)

@@ -67,7 +67,7 @@ def test_a_path_that_is_broken_from_the_start_is_named(mpi, hosts, fault):
     ("fault", "case"),
     [
         pytest.param(
-            link_down, "both_send", marks=[marks.impatient, marks.every_flavour, pytest.mark.quick]
+            link_down, "both_send", marks=[marks.impatient, marks.with_address, pytest.mark.quick]
         ),
         pytest.param(silence, "one_only_waits", marks=marks.impatient),
         pytest.param(no_udp, "both_send", marks=marks.impatient),

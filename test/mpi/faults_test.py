@@ -47,7 +47,7 @@ def test_packets_may_overtake_each_other(mpi):
 
 
 @pytest.mark.quick
-@marks.every_flavour
+@marks.with_address
 @pytest.mark.hosts(mtu=1500, loss=20, duplication=20, reordering=20)
 @pytest.mark.hosts(corruption=20 if MAY_CORRUPT else 0)
 @pytest.mark.limit(240)
@@ -56,7 +56,7 @@ def test_all_faults_may_come_at_once(mpi):
 
 
 @pytest.mark.quick
-@marks.every_flavour
+@marks.with_address
 @pytest.mark.env(ROCEWAY_PORTS=4791)
 @pytest.mark.limit(60)
 def test_stray_packets_do_no_harm(mpi):

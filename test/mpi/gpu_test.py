@@ -150,6 +150,7 @@ def test_gpu_check_passes_between_hosts(hosts, build):
 
 
 @pytest.mark.limit(180)
+@pytest.mark.slow
 def test_the_pack_of_gpu_check_needs_nothing_installed(mpi, hosts, build, folder):
     if not mpi.is_open_mpi_4():
         pytest.skip("only Open MPI 4.1 can be packed")

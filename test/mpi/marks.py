@@ -6,7 +6,9 @@ from support.builds import FLAVOURS
 
 # Only our own programs can load a component that was built with a sanitizer.
 every_flavour = pytest.mark.builds(*FLAVOURS)
-every_threaded_build = pytest.mark.builds(*FLAVOURS, "thread-on-plain")
+every_threaded_build = pytest.mark.builds(*FLAVOURS, all=["thread-on-plain"])
+# For a job that shows ThreadSanitizer little that the others do not.
+with_address = pytest.mark.builds("plain", "address", all=["thread"])
 # With --stock, such a test skips.
 roceway_only = pytest.mark.usefixtures("roceway_only")
 

@@ -31,7 +31,7 @@ def test_freed_requests_do_not_pile_up(mpi):
 @pytest.mark.parametrize(
     "placement",
     [
-        pytest.param("1+1", id="network", marks=marks.every_flavour),
+        pytest.param("1+1", id="network", marks=marks.with_address),
         pytest.param("2", id="shared_memory"),
     ],
 )

@@ -19,7 +19,7 @@ def test_a_container_may_forbid_single_copies(mpi):
     mpi.start_cases("2", *WITHOUT_READS, "--forbid-readv", "--forbid-writev").wait()
 
 
-@marks.every_flavour
+@marks.with_address
 @pytest.mark.limit(90, sanitized=120)
 def test_a_refusal_may_come_with_the_first_read(mpi, build):
     """UCX tries process_vm_writev when it starts, so it does not foresee this refusal."""

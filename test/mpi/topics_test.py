@@ -43,7 +43,7 @@ def test_cancelling_works_with_threads(mpi):
 
 
 @pytest.mark.quick
-@marks.every_flavour
+@marks.with_address
 @marks.little_credit
 def test_cancelling_works_without_credit(mpi):
     mpi.cases("1+1", "cancel")

@@ -11,8 +11,8 @@ from support.machine import ROOT
     ("call", "ranks", "most"),
     [
         pytest.param("send", 1, 2960, id="send"),
-        pytest.param("isend", 1, 3800, id="isend"),
-        pytest.param("isend", 9, 3670, id="isend_with_eight_peers"),
+        pytest.param("isend", 1, 3800, id="isend", marks=pytest.mark.slow),
+        pytest.param("isend", 9, 3670, id="isend_with_eight_peers", marks=pytest.mark.slow),
     ],
 )
 def test_instructions_stay_within_their_limit(guest, build, call, ranks, most):

@@ -35,6 +35,7 @@ def check_path(mpi, rails, interface, gid_pattern, mtu):
     assert_connected(job, "h1", "h2", path)
 
 
+@pytest.mark.slow
 def test_a_vlan_gets_its_own_gid_and_mtu(mpi, hosts):
     ip(
         hosts,

@@ -37,9 +37,14 @@ def run_between(mpi, *profiles):
 
 
 @pytest.mark.parametrize(
-    ("first", "second"), [("mlx5", "bnxt_re_beside_mlx5"), ("irdma", "mana"), ("qedr", "hns")]
+    ("first", "second"),
+    [
+        ("mlx5", "bnxt_re_beside_mlx5"),
+        pytest.param("irdma", "mana", marks=pytest.mark.slow),
+        pytest.param("qedr", "hns", marks=pytest.mark.slow),
+    ],
 )
-def test_cards_of_two_vendors_talk(mpi, first, second):
+def test_nics_of_two_vendors_talk(mpi, first, second):
     assert warnings(run_between(mpi, first, second)) == []
 
 

@@ -75,6 +75,7 @@ def test_hosts_with_and_without_a_nic_share_a_job(mpi, hosts):
 
 # The first variable has libibverbs call ibv_fork_init(), as another library might.
 @pytest.mark.env(RDMAV_FORK_SAFE=1, ROCEWAY_EAGER_LIMIT="32k")
+@pytest.mark.slow
 def test_a_rank_with_registered_memory_may_fork(mpi):
     check_on_nic(mpi, "1+1", "fork", mib=1)
 

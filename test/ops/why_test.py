@@ -198,7 +198,8 @@ def test_a_rank_that_relays_a_collective_makes_no_deadlock(sick):
     sick.assert_all_end_in_silence()
 
 
-@pytest.mark.aside
+# On a crowded machine a first contact can outlast the inquiry, and a live rank then seems stopped.
+@pytest.mark.usefixtures("alone")
 @under_both_launchers
 def test_a_stopped_rank_is_named(sick):
     sick.start("imbalance", ranks_per_node=2)

@@ -88,6 +88,8 @@ def flavour(name, config):
             "address": f"test/unit {for_mpi}",
             "thread": f"test/threaded {for_mpi}",
         }[name]
+        if name == "thread":
+            flavour("plain", config)
         # The later flavours are built while the first is tested, as its tests often wait.
         priority = [] if name == chosen(config)[0] else WHEN_IDLE
         once(f"build-{name}", *priority, *build_sh(f"build_flavour {name} {targets}"))

@@ -22,7 +22,7 @@ def pytest_addoption(parser):
         "--flavour", dest="flavours", action="append", choices=builds.FLAVOURS, help="what to build"
     )
     flag("--quick", "only a subset of the plain flavour's tests")
-    flag("--all", "also the flavour thread, and the slower jobs on Soft-RoCE")
+    flag("--all", "also the flavour thread, and the slower tests")
     flag("--matrix", "also Slurm, stock UCX programs, and the newest UCX")
     flag("--full-matrix", "also every UCX, Open MPI 5, MPICH, the packages, and fresh Debians")
     flag("--lint", "also the linters")
@@ -53,9 +53,10 @@ def is_building(item):
 
 
 def builds_for(item, option):
-    """The patterns of a test's marker `builds`. Its keyword `full_matrix` lists further ones."""
+    """The patterns of a test's marker `builds`. Its keywords add some for those options."""
     marker = item.get_closest_marker("builds") or pytest.mark.builds("plain").mark
-    return [*marker.args, *(marker.kwargs.get("full_matrix", []) if option.full_matrix else [])]
+    further = [patterns for name, patterns in marker.kwargs.items() if getattr(option, name)]
+    return [*marker.args, *(pattern for patterns in further for pattern in patterns)]
 
 
 def is_wanted(item, option):
