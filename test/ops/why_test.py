@@ -209,9 +209,11 @@ def test_a_stopped_rank_is_named(sick):
     # Rank 0 is the first to be asked on h1, and the first to ask when the job is quiet.
     hosts.kill(signal.SIGSTOP, pids[0])
     cause = rf"Stuck: rank 0 \(process {pids[0]} on h1\) does not answer"
+    assert_finds(sick.why("imbalance", status=STUCK).stdout, f"^{cause}")
+    wait_for("the job's own verdict", lambda: re.search(f"(?m)^roceway: {cause}", job.output))
+    # At first the other ranks may still have been ending their step. Now the job is quiet.
     answer = sick.why("imbalance", status=STUCK).stdout
     assert_finds(answer, f"^{cause}", "^  ranks 1-5 wait in MPI_Allreduce on MPI_COMM_WORLD")
-    wait_for("the job's own verdict", lambda: re.search(f"(?m)^roceway: {cause}", job.output))
 
     # Rank 3 is the only other one on h1.
     hosts.kill(signal.SIGSTOP, pids[3])
