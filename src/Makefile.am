@@ -21,6 +21,7 @@ include src/statistics/Makefile.am
 include src/diagnosis/Makefile.am
 include src/wire/Makefile.am
 include src/congestion/Makefile.am
+include src/netlink/Makefile.am
 include src/device/Makefile.am
 include src/fabric/Makefile.am
 include src/endpoint/Makefile.am

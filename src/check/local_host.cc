@@ -6,7 +6,8 @@
 #include "base/os/files.h"
 #include "check/measure.h"
 #include "check/schedule.h"
-#include "fabric/netlink/dcb.h"
+#include "fabric/ethtool.h"
+#include "netlink/dcb.h"
 #include "wire/mtu.h"
 
 namespace roceway::check {
@@ -15,7 +16,7 @@ namespace {
 // Also adds to `host` the ways in which the rail's switch port does not suit it.
 RailInfo describe_rail(const fabric::Survey& survey, const fabric::Rail& rail, const Setup& setup,
                        HostInfo& host) {
-  RailInfo info{.interface = fabric::link_name(rail.interface), .address = rail.address};
+  RailInfo info{.interface = netlink::link_name(rail.interface), .address = rail.address};
   info.prefix = static_cast<std::uint8_t>(rail.prefix);
   info.mtu = info.roce_mtu = wire::mtu_within(rail.mtu, true);
   info.nic = rail.nic;
@@ -25,11 +26,11 @@ RailInfo describe_rail(const fabric::Survey& survey, const fabric::Rail& rail, c
   info.nic_is_hardware =
       rail.nic != 0 &&
       read_line("/sys/class/infiniband/" + survey.port_of(rail).device + "/parent").empty();
-  const fabric::Interface* const link = survey.link_of(rail);
+  const netlink::Interface* const link = survey.link_of(rail);
   if (link == nullptr) return info;
   info.mtu = link->mtu;
   info.megabits = fabric::speed_of(survey.links(), *link).value_or(0);
-  if (const auto dcb = fabric::read_dcb(link->port)) {
+  if (const auto dcb = netlink::read_dcb(link->port)) {
     info.pfc = dcb->pfc;
     const auto priority = dcb->priority(host.dscp);
     info.priority = static_cast<std::uint8_t>(priority.value_or(kNone));
@@ -63,7 +64,7 @@ LocalHost::LocalHost(const Setup& setup, std::uint32_t hosts) {
 void LocalHost::open(const Setup& setup) {
   if (!setup.problem.empty()) throw Error{setup.problem};
   survey_.emplace(setup.settings);
-  for (const fabric::Interface& link : survey_->links()) {
+  for (const netlink::Interface& link : survey_->links()) {
     if (!link.running) info_.links_down.push_back(link.name);
   }
   if (!survey_->problem().empty()) throw Error{survey_->problem()};

@@ -6,18 +6,12 @@ src_libstack_la_SOURCES += \
   src/fabric/system_host.cc \
   src/fabric/tcp_table.cc \
   src/fabric/liveness/tcp_prober.cc \
-  src/fabric/netlink/dcb.cc \
-  src/fabric/netlink/link_monitor.cc \
-  src/fabric/netlink/links.cc \
-  src/fabric/netlink/netlink.cc \
-  src/fabric/netlink/routing_table.cc \
   src/fabric/nic/nic_choice.cc \
   src/fabric/nic/nic_distance.cc \
   src/fabric/nic/open_nics.cc \
   src/fabric/nic/traffic_class.cc
 
 src_liboperator_la_SOURCES += \
-  src/fabric/netlink/neighbours.cc \
   src/fabric/survey/host_limits.cc \
   src/fabric/survey/host_survey.cc \
   src/fabric/survey/nic_counters.cc \

@@ -32,7 +32,9 @@ class Driver {
 
 }  // namespace
 
-std::optional<std::uint32_t> read_speed(const std::string& interface) {
+std::optional<std::uint32_t> speed_of(netlink::Links links, const netlink::Interface& link) {
+  const netlink::Interface& port = netlink::port_of(links, link);
+  if (!port.enabled) return std::nullopt;
   // Three masks of link modes follow the settings. The first call only learns their length in
   // words, which the kernel gives as a negative number.
   constexpr std::size_t kRoomForMasks = 3 * sizeof(std::uint32_t) * INT8_MAX;
@@ -41,7 +43,7 @@ std::optional<std::uint32_t> read_speed(const std::string& interface) {
           space{};
   auto* const settings = new (space.data()) ethtool_link_settings{};
   settings->cmd = ETHTOOL_GLINKSETTINGS;
-  Driver driver{interface};
+  Driver driver{port.name};
   if (!driver.run(settings) || settings->link_mode_masks_nwords >= 0) return std::nullopt;
   settings->link_mode_masks_nwords = static_cast<std::int8_t>(-settings->link_mode_masks_nwords);
   if (!driver.run(settings) || settings->speed == static_cast<std::uint32_t>(SPEED_UNKNOWN)) {

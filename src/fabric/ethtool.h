@@ -7,10 +7,14 @@
 #include <utility>
 #include <vector>
 
+#include "netlink/links.h"
+
 namespace roceway::fabric {
 
-// The link's speed in Mb/s, or nothing if the driver does not know it.
-[[nodiscard]] std::optional<std::uint32_t> read_speed(const std::string& interface);
+// The speed of the link's port in Mb/s, if the port is enabled and its driver knows. Each call asks
+// the driver.
+[[nodiscard]] std::optional<std::uint32_t> speed_of(netlink::Links links,
+                                                    const netlink::Interface& link);
 
 // The names and values that `ethtool -S` prints.
 [[nodiscard]] std::vector<std::pair<std::string, std::uint64_t>> read_driver_counters(

@@ -6,23 +6,25 @@
 #include <array>
 #include <set>
 
-#include "fabric/netlink/routing_table.h"
+#include "fabric/ethtool.h"
 #include "fabric/tcp_table.h"
+#include "netlink/routing_table.h"
 #include "wire/packet.h"
 
 namespace roceway::fabric {
 namespace {
 
 // Whether `link` is a bridge that joins only this host's own containers and virtual machines.
-bool is_local_bridge(Links links, const Interface& link) {
-  return link.kind == "bridge" && std::ranges::all_of(links, [&link](const Interface& other) {
+bool is_local_bridge(netlink::Links links, const netlink::Interface& link) {
+  return link.kind == "bridge" &&
+         std::ranges::all_of(links, [&link](const netlink::Interface& other) {
            return other.master != link.index || other.kind == "veth" || other.kind == "tun" ||
                   other.kind == "dummy";
          });
 }
 
 // This guess only orders the addresses, of which few can be published. Probes decide which work.
-bool is_doubtful(Links links, const Interface& link) {
+bool is_doubtful(netlink::Links links, const netlink::Interface& link) {
   constexpr std::array kPatterns{"docker*",   "br-*",     "virbr*", "cni*",       "podman*",
                                  "lx[cd]br*", "flannel*", "cali*",  "tailscale*", "kube-*"};
   return link.point_to_point || is_local_bridge(links, link) ||
@@ -38,14 +40,14 @@ bool is_link_local_v6(const IpAddress& address) {
 }
 
 // A rail for each usable address of `link`.
-std::vector<Rail> rails_on(Links links, const Interface& link) {
+std::vector<Rail> rails_on(netlink::Links links, const netlink::Interface& link) {
   std::vector<Rail> rails;
   const std::uint32_t mtu = wire::engine_mtu(link.mtu);
   if (!link.running || mtu == 0) return rails;
   for (const auto& [ip, prefix, label] : link.addresses) {
     if (is_link_local_v6(ip)) continue;
     // A rail's interface is found again by this name, so a label serves only if it names the link.
-    const std::string& name = link_name(label) == link.name ? label : link.name;
+    const std::string& name = netlink::link_name(label) == link.name ? label : link.name;
     rails.push_back(
         {.interface = name, .address = ip, .prefix = prefix, .mtu = mtu, .index = link.index});
   }
@@ -61,11 +63,12 @@ std::vector<Rail> rails_on(Links links, const Interface& link) {
 
 // Gives a rail that has no cable the largest MTU and speed among its routes. Path validation finds
 // out where a path is narrower.
-void inherit_from_uplinks(Links links, std::span<const NextHop> hops, Rail& rail) {
+void inherit_from_uplinks(netlink::Links links, std::span<const netlink::NextHop> hops,
+                          Rail& rail) {
   std::set<unsigned> asked;
   std::uint32_t largest = 0;
-  for (const NextHop& hop : hops) {
-    const Interface* const uplink = find_link(links, hop.interface);
+  for (const netlink::NextHop& hop : hops) {
+    const netlink::Interface* const uplink = netlink::find_link(links, hop.interface);
     if (uplink == nullptr || hop.interface == rail.index) continue;
     const std::uint32_t mtu = hop.mtu != 0 ? std::min(hop.mtu, uplink->mtu) : uplink->mtu;
     largest = std::max(largest, wire::engine_mtu(mtu));
@@ -77,22 +80,24 @@ void inherit_from_uplinks(Links links, std::span<const NextHop> hops, Rail& rail
 }
 
 // `uncabled` has the indexes of lo and of dummy interfaces.
-void consult_routes(Links links, std::span<Rail> rails, const std::set<unsigned>& uncabled) {
+void consult_routes(netlink::Links links, std::span<Rail> rails,
+                    const std::set<unsigned>& uncabled) {
   const auto counts = [](const Rail& rail) { return !rail.address.is_loopback(); };
   if (uncabled.empty() && std::ranges::count_if(rails, counts) < 2) return;
-  const std::vector<NextHop> all = list_next_hops();
+  const std::vector<netlink::NextHop> all = netlink::list_next_hops();
   for (Rail& rail : rails) {
     if (!counts(rail)) continue;
-    std::vector<NextHop> hops;
+    std::vector<netlink::NextHop> hops;
     if (uncabled.contains(rail.index)) {
-      hops = next_hops_from(rail.address, all);
+      hops = netlink::next_hops_from(rail.address, all);
       inherit_from_uplinks(links, hops, rail);
     } else {
-      std::ranges::copy_if(all, std::back_inserter(hops),
-                           [&](const NextHop& hop) { return hop.interface == rail.index; });
+      std::ranges::copy_if(all, std::back_inserter(hops), [&](const netlink::NextHop& hop) {
+        return hop.interface == rail.index;
+      });
     }
-    rail.has_own_routes = std::ranges::any_of(hops, &NextHop::has_gateway) &&
-                          std::ranges::none_of(hops, &NextHop::is_default);
+    rail.has_own_routes = std::ranges::any_of(hops, &netlink::NextHop::has_gateway) &&
+                          std::ranges::none_of(hops, &netlink::NextHop::is_default);
   }
 }
 
@@ -114,10 +119,10 @@ void mark_those_in_use(std::span<Rail> rails) {
 
 }  // namespace
 
-std::vector<Rail> list_rails(Links links) {
+std::vector<Rail> list_rails(netlink::Links links) {
   std::vector<Rail> rails;
   std::set<unsigned> uncabled;
-  for (const Interface& link : links) {
+  for (const netlink::Interface& link : links) {
     for (Rail& rail : rails_on(links, link)) {
       if (!rail.address.is_loopback() && (link.loopback || link.kind == "dummy")) {
         uncabled.insert(link.index);
@@ -132,12 +137,12 @@ std::vector<Rail> list_rails(Links links) {
   return rails;
 }
 
-std::uint8_t count_active_ports(Links links, const Rail& rail) {
-  const Interface* const link = find_link(links, rail.index);
+std::uint8_t count_active_ports(netlink::Links links, const Rail& rail) {
+  const netlink::Interface* const link = netlink::find_link(links, rail.index);
   if (link == nullptr) return 1;
-  const Interface& port = port_of(links, *link);
+  const netlink::Interface& port = netlink::port_of(links, *link);
   if (!port.balances_load) return 1;
-  const auto members = std::ranges::count(links, port.index, &Interface::master);
+  const auto members = std::ranges::count(links, port.index, &netlink::Interface::master);
   return static_cast<std::uint8_t>(std::clamp<std::ptrdiff_t>(members, 1, UINT8_MAX));
 }
 
@@ -149,9 +154,9 @@ void mark_shared_subnets(std::span<Rail> rails) noexcept {
   }
 }
 
-std::vector<std::string> list_dormant_interfaces(Links links, std::span<const Rail> all) {
+std::vector<std::string> list_dormant_interfaces(netlink::Links links, std::span<const Rail> all) {
   std::vector<std::string> names;
-  for (const Interface& link : links) {
+  for (const netlink::Interface& link : links) {
     // A member of a bond or a bridge never gets an address of its own.
     if (link.ethernet && link.master == 0 &&
         std::ranges::count(all, link.index, &Rail::index) == 0 && !is_doubtful(links, link)) {

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "base/ip_address.h"
-#include "fabric/netlink/links.h"
+#include "netlink/links.h"
 
 namespace roceway::fabric {
 
@@ -47,15 +47,15 @@ struct Rail {
 
 // A rail for every address of every running interface, those of IPv4 first. A rail on an interface
 // with no cable, such as lo, has the MTU and the speed of its routes.
-[[nodiscard]] std::vector<Rail> list_rails(Links links);
+[[nodiscard]] std::vector<Rail> list_rails(netlink::Links links);
 // How many ports carry the rail's traffic: more than one on a bond that balances its load, or on a
 // VLAN of such a bond.
-[[nodiscard]] std::uint8_t count_active_ports(Links links, const Rail& rail);
+[[nodiscard]] std::uint8_t count_active_ports(netlink::Links links, const Rail& rail);
 // Sets Rail::shares_subnet.
 void mark_shared_subnets(std::span<Rail> rails) noexcept;
 // The Ethernet interfaces that have none of `all` rails but may later, as they are down or have no
 // address.
-[[nodiscard]] std::vector<std::string> list_dormant_interfaces(Links links,
+[[nodiscard]] std::vector<std::string> list_dormant_interfaces(netlink::Links links,
                                                                std::span<const Rail> all);
 
 }  // namespace roceway::fabric

@@ -7,9 +7,9 @@
 #include "base/os/bound_socket.h"
 #include "device/engine/udp/udp_socket.h"
 #include "fabric/liveness/tcp_prober.h"
-#include "fabric/netlink/routing_table.h"
 #include "fabric/nic/traffic_class.h"
 #include "fabric/rail_selection.h"
+#include "netlink/routing_table.h"
 #include "wire/packet.h"
 
 namespace roceway::fabric {
@@ -26,7 +26,7 @@ constexpr Duration kRoutesExpected = 2min;
 
 SystemHost::SystemHost(const Settings& settings) : settings_{settings}, name_{host_name()} {
   monitor_.emplace();  // The monitor opens first, so that no link comes up unseen.
-  const std::vector<Interface> links = list_links();
+  const std::vector<netlink::Interface> links = netlink::list_links();
   const std::vector<Rail> all = list_rails(links);
   rails_ = select_rails(all, settings.rails);
   rails_.reserve(kMostRails);
@@ -42,7 +42,7 @@ SystemHost::SystemHost(const Settings& settings) : settings_{settings}, name_{ho
 
 unsigned SystemHost::follow_links() noexcept {
   if (!monitor_) return 0;
-  const LinkMonitor::Changes changes = monitor_->poll();
+  const netlink::LinkMonitor::Changes changes = monitor_->poll();
   if (changes.routes && now() < routes_expected_until_) ++changes_;
   stale_ = stale_ || changes.links;
   try {
@@ -61,7 +61,7 @@ bool SystemHost::add_new_rails() {
   const std::size_t before = rails_.size();
   const bool dual_stack =
       std::ranges::any_of(rails_, [](const Rail& rail) { return !rail.address.is_v4(); });
-  for (const Rail& rail : list_rails(list_links())) {
+  for (const Rail& rail : list_rails(netlink::list_links())) {
     // A new bridge is a container's, and a further address of a link adds no way out.
     const auto is_redundant = [&](const Rail& known) {
       return known.address == rail.address ||
@@ -79,7 +79,8 @@ bool SystemHost::add_new_rails() {
 
 void SystemHost::open_nics(Counters& counters, Log& log, std::size_t job_size) {
   if (!settings_.rails.empty()) {
-    const std::string missing = describe_missing_rails(list_rails(list_links()), settings_.rails);
+    const std::string missing =
+        describe_missing_rails(list_rails(netlink::list_links()), settings_.rails);
     if (!missing.empty()) log.warn_job("rails", "on " + name_ + ", " + missing);
   }
   auto ports = settings_.nic != NicUse::kOff ? device::list_nics() : std::vector<device::NicPort>{};
@@ -104,7 +105,7 @@ std::optional<IpAddress> SystemHost::source_for(const IpAddress& remote) const {
 
 bool SystemHost::leads_to(const Rail& rail, const IpAddress& remote) const {
   const SpareDescriptor::Loan loan{&spare_};
-  return outgoing_interface(rail.address, remote) == rail.index;
+  return netlink::outgoing_interface(rail.address, remote) == rail.index;
 }
 
 Port SystemHost::open_port(std::uint32_t identity, Counters& counters) {

@@ -6,8 +6,8 @@
 #include "base/os/spare_descriptor.h"
 #include "base/settings/settings.h"
 #include "fabric/host.h"
-#include "fabric/netlink/link_monitor.h"
 #include "fabric/nic/open_nics.h"
+#include "netlink/link_monitor.h"
 
 namespace roceway::fabric {
 
@@ -41,7 +41,8 @@ class SystemHost final : public Host {
 
   const Settings& settings_;
   std::string name_;
-  std::optional<LinkMonitor> monitor_;  // Empty if the ports are bound to a single address.
+  std::optional<netlink::LinkMonitor>
+      monitor_;  // Empty if the ports are bound to a single address.
   std::vector<Rail> rails_;
   bool stale_ = false;  // Links may have changed since they were listed.
   unsigned changes_ = 0;

@@ -4,10 +4,10 @@
 #include <algorithm>
 
 #include "endpoint/path/routes.h"
-#include "fabric/netlink/routing_table.h"
 #include "fabric/rail_selection.h"
 #include "fabric/shortlist.h"
 #include "fabric/tcp_table.h"
+#include "netlink/routing_table.h"
 #include "test/endpoint/node.h"
 
 namespace roceway::fabric {
@@ -76,13 +76,14 @@ TEST(Addresses, OnlyEstablishedConnectionsShowOneInUse) {
 }
 
 TEST(Addresses, OneWithNoCableLeavesByTheRoutesThatNameItOrElseByGateways) {
-  const std::vector<NextHop> all{{.interface = 1},
-                                 {.has_gateway = true, .interface = 2},
-                                 {.source = ip("10.82.0.1"), .has_gateway = true, .interface = 3},
-                                 {.v4 = false, .has_gateway = true, .interface = 4}};
+  const std::vector<netlink::NextHop> all{
+      {.interface = 1},
+      {.has_gateway = true, .interface = 2},
+      {.source = ip("10.82.0.1"), .has_gateway = true, .interface = 3},
+      {.v4 = false, .has_gateway = true, .interface = 4}};
   const auto interfaces_from = [&](const char* address) {
     std::string text;
-    for (const NextHop& hop : next_hops_from(ip(address), all))
+    for (const netlink::NextHop& hop : netlink::next_hops_from(ip(address), all))
       text += std::to_string(hop.interface);
     return text;
   };

@@ -2,8 +2,8 @@
 #include <gtest/gtest.h>
 #include <net/if.h>
 
-#include "fabric/netlink/routing_table.h"
 #include "fabric/rail_selection.h"
+#include "netlink/routing_table.h"
 #include "test/sim/support.h"
 
 namespace roceway::fabric {
@@ -86,8 +86,9 @@ TEST(SelectRails, RefusesAHostWithNoInterface) {
 }
 
 // The interface is not enabled, so that no real driver is asked for its speed.
-Interface made_up_link(unsigned index, const char* name, const char* kind, unsigned master = 0) {
-  Interface link;
+netlink::Interface made_up_link(unsigned index, const char* name, const char* kind,
+                                unsigned master = 0) {
+  netlink::Interface link;
   link.name = link.port = name;
   link.index = index;
   link.kind = kind;
@@ -98,8 +99,8 @@ Interface made_up_link(unsigned index, const char* name, const char* kind, unsig
 }
 
 TEST(ListRails, DoubtsABridgeOnlyIfNoPortLeavesTheHost) {
-  std::vector<Interface> links{made_up_link(1, "lan", "bridge"),
-                               made_up_link(2, "guest", "veth", 1)};
+  std::vector<netlink::Interface> links{made_up_link(1, "lan", "bridge"),
+                                        made_up_link(2, "guest", "veth", 1)};
   links[0].addresses = {{*IpAddress::parse("10.1.0.5"), 24, "lan:1"}};
   EXPECT_TRUE(list_rails(links).at(0).doubtful);
   links.push_back(made_up_link(3, "e0", "", 1));
@@ -108,8 +109,9 @@ TEST(ListRails, DoubtsABridgeOnlyIfNoPortLeavesTheHost) {
 }
 
 TEST(ListRails, CountsTheMembersOfABalancingBondUnderAVlan) {
-  std::vector<Interface> links{made_up_link(1, "bond0", "bond"), made_up_link(2, "e0", "", 1),
-                               made_up_link(3, "e1", "", 1), made_up_link(4, "bond0.7", "vlan")};
+  std::vector<netlink::Interface> links{made_up_link(1, "bond0", "bond"),
+                                        made_up_link(2, "e0", "", 1), made_up_link(3, "e1", "", 1),
+                                        made_up_link(4, "bond0.7", "vlan")};
   links[3].port = "bond0";
   const Rail on_vlan{.interface = "bond0.7", .address = {}, .index = 4};
   EXPECT_EQ(count_active_ports(links, on_vlan), 1);
@@ -120,8 +122,8 @@ TEST(ListRails, CountsTheMembersOfABalancingBondUnderAVlan) {
 
 TEST(Routes, LeadFromLoopbackToLoopbackByItsInterface) {
   const IpAddress loopback = *IpAddress::parse("127.0.0.1");
-  EXPECT_EQ(outgoing_interface(loopback, loopback), if_nametoindex("lo"));
-  EXPECT_EQ(outgoing_interface(loopback, *IpAddress::parse("::1")), std::nullopt);
+  EXPECT_EQ(netlink::outgoing_interface(loopback, loopback), if_nametoindex("lo"));
+  EXPECT_EQ(netlink::outgoing_interface(loopback, *IpAddress::parse("::1")), std::nullopt);
 }
 
 }  // namespace

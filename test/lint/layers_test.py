@@ -10,8 +10,9 @@ pytestmark = [pytest.mark.quick, pytest.mark.aside]
 
 # From the bottom up, as in docs/design.md.
 LAYERS = (
-    *("base", "progress", "statistics", "diagnosis", "wire", "congestion", "device", "fabric"),
-    *("endpoint", "uct", "protocol", "gpu", "collective", "report", "check", "cli", "mca"),
+    *("base", "progress", "statistics", "diagnosis", "wire", "congestion", "netlink", "device"),
+    *("fabric", "endpoint", "uct", "protocol", "gpu", "collective", "report", "check", "cli"),
+    "mca",
 )
 
 

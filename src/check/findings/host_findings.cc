@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "base/text.h"
-#include "fabric/netlink/dcb.h"
+#include "netlink/dcb.h"
 
 namespace roceway::check {
 namespace {
@@ -55,7 +55,7 @@ void compare_settings(const Fabric& fabric, const std::string& rail,
     const RailInfo& info = fabric.hosts[host].rails[index];
     pauses |= info.pfc != 0;
     if (info.misses_pause) add_host(unpaused, name);
-    add_host(pfc[fabric::describe_priorities(info.pfc)], name);
+    add_host(pfc[netlink::describe_priorities(info.pfc)], name);
     add_host(priorities[info.priority == kNone ? "not by its DSCP"
                                                : "priority " + std::to_string(info.priority)],
              name);

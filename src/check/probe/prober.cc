@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "fabric/netlink/neighbours.h"
+#include "netlink/neighbours.h"
 
 namespace roceway::check {
 namespace {
@@ -108,7 +108,7 @@ void Prober::reach(Measurement& result) {
       pause(kConnectPollInterval);
     }
   }
-  result.neighbour = result.udp || result.tcp || fabric::neighbour_answers(remote_.address);
+  result.neighbour = result.udp || result.tcp || netlink::neighbour_answers(remote_.address);
   if (result.udp) result.flows = scanner_.scan();
 }
 

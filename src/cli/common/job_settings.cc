@@ -14,7 +14,7 @@ JobSettings job_settings() {
   JobSettings job{resolve_settings(given), {}};
   job.warnings = overruled_variables(job);
   for (const NearMiss& miss : find_near_misses(given)) job.warnings.push_back(miss.warning);
-  const std::vector<fabric::Rail> rails = fabric::list_rails(fabric::list_links());
+  const std::vector<fabric::Rail> rails = fabric::list_rails(netlink::list_links());
   std::string missing = fabric::describe_missing_rails(rails, job.settings.rails);
   if (!missing.empty()) job.warnings.push_back(std::move(missing));
   return job;

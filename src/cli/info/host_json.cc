@@ -12,7 +12,7 @@ Json priorities_of(std::uint8_t bits) {
   return priorities;
 }
 
-Json dcb_as_json(const fabric::Dcb& dcb, unsigned dscp) {
+Json dcb_as_json(const netlink::Dcb& dcb, unsigned dscp) {
   Json map = Json::object({});
   for (const auto& [from, to] : dcb.priority_of_dscp) map.set(std::to_string(from), to);
   return Json::object({{"pfc", priorities_of(dcb.pfc)},

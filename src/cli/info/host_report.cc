@@ -3,14 +3,15 @@
 #include <algorithm>
 
 #include "cli/common/lldp.h"
+#include "fabric/ethtool.h"
 
 namespace roceway::cli {
 namespace {
 
 using device::RoceVersion;
-using fabric::Interface;
 using fabric::Rail;
 using fabric::Survey;
+using netlink::Interface;
 
 AddressReport report_on_address(const Survey& survey, const Interface& link,
                                 const Interface::Address& address) {
@@ -43,11 +44,11 @@ LinkReport report_on_link(const Survey& survey, const Interface& link,
     if (best->nic != 0 && !best->versions.v2) report.version = RoceVersion::kV1;
   }
   report.megabits = fabric::speed_of(survey.links(), link);
-  report.numa_node = fabric::numa_node_of(link);
+  report.numa_node = netlink::numa_node_of(link);
   for (const Interface::Address& address : link.addresses) {
     report.addresses.push_back(report_on_address(survey, link, address));
   }
-  report.dcb = fabric::read_dcb(link.port);
+  report.dcb = netlink::read_dcb(link.port);
   if (const auto found = switches.find(link.port); found != switches.end()) {
     report.switch_port = found->second;
     report.switch_mismatches = found->second.mismatches(link, report.dcb ? report.dcb->pfc : 0);

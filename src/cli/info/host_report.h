@@ -6,9 +6,9 @@
 #include <vector>
 
 #include "cli/common/json.h"
-#include "fabric/netlink/dcb.h"
 #include "fabric/survey/host_survey.h"
 #include "fabric/survey/switch_port.h"
+#include "netlink/dcb.h"
 
 namespace roceway::cli {
 
@@ -25,7 +25,7 @@ struct AddressReport {
 };
 
 struct LinkReport {
-  fabric::Interface link;
+  netlink::Interface link;
   std::string why_unused;  // Empty if the interface has a rail.
   // These three describe the interface's most promising rail.
   std::string device;  // The RDMA port, or empty for the engine.
@@ -35,7 +35,7 @@ struct LinkReport {
   std::optional<std::uint32_t> megabits;
   std::optional<std::uint64_t> numa_node;
   std::vector<AddressReport> addresses;
-  std::optional<fabric::Dcb> dcb;
+  std::optional<netlink::Dcb> dcb;
   std::optional<fabric::SwitchPort> switch_port;
   std::vector<std::string> switch_mismatches;
 

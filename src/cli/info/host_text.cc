@@ -27,14 +27,14 @@ std::string describe_map(const std::map<unsigned, unsigned>& map) {
   return text.empty() ? "empty" : text;
 }
 
-std::string describe_dcb(const std::optional<fabric::Dcb>& dcb, unsigned dscp) {
+std::string describe_dcb(const std::optional<netlink::Dcb>& dcb, unsigned dscp) {
   if (!dcb) return line("DCB", "none in its driver");
   const auto priority = dcb->priority(dscp);
   std::string own = "Roceway's DSCP " + to_string(dscp);
   own += !priority ? " decides no priority"
                    : " has priority " + to_string(*priority) +
                          (dcb->pauses(dscp) ? ", which pauses" : ", which does not pause");
-  return line("PFC", "on " + fabric::describe_priorities(dcb->pfc)) +
+  return line("PFC", "on " + netlink::describe_priorities(dcb->pfc)) +
          line("trust", (dcb->trust.empty() ? "nothing" : listed(dcb->trust)) +
                            (dcb->trust_is_inferred ? " (inferred from the map)" : "")) +
          line("DSCP map", describe_map(dcb->priority_of_dscp) + "; " + own);
@@ -45,7 +45,7 @@ std::string describe_switch(const LinkReport& report) {
   const fabric::SwitchPort& port = *report.switch_port;
   std::string about = port.name;
   if (port.largest_frame) about += ", frames of up to " + to_string(*port.largest_frame) + " bytes";
-  if (port.pfc) about += ", PFC on " + fabric::describe_priorities(*port.pfc);
+  if (port.pfc) about += ", PFC on " + netlink::describe_priorities(*port.pfc);
   std::string text = line("switch", about);
   for (const std::string& mismatch : report.switch_mismatches) text += line("MISMATCH", mismatch);
   return text;
@@ -80,7 +80,7 @@ std::string describe_speed(std::optional<std::uint32_t> megabits) {
 }
 
 std::string describe_link(const LinkReport& report, unsigned dscp) {
-  const fabric::Interface& link = report.link;
+  const netlink::Interface& link = report.link;
   const std::string name = "  " + printable(link.name);
   if (!report.used()) {
     return name + ": not used, as " + report.why_unused + '\n' + describe_addresses(report);

@@ -16,7 +16,7 @@ void mark_down(const std::string& link, std::span<statistics::JobSample> jobs) {
   for (statistics::JobSample& job : jobs) {
     for (statistics::RankSample& rank : job.ranks) {
       for (statistics::RailSample& rail : rank.rails) {
-        if (rail.state == RailState::kUp && fabric::link_name(rail.name) == link) {
+        if (rail.state == RailState::kUp && netlink::link_name(rail.name) == link) {
           rail.state = RailState::kDown;
         }
       }
@@ -30,16 +30,16 @@ Snapshot Snapshot::take(bool containers) {
   Snapshot snapshot{statistics::take_sample(containers), {}};
   std::set<std::string> in_use;
   for (const statistics::JobSample& job : snapshot.jobs) {
-    for (const JobRail& rail : rails_of(job.ranks)) in_use.insert(fabric::link_name(rail.name));
+    for (const JobRail& rail : rails_of(job.ranks)) in_use.insert(netlink::link_name(rail.name));
   }
-  std::vector<fabric::Interface> links = fabric::list_links();
-  std::ranges::stable_partition(links, fabric::is_on_a_bus);
-  for (const fabric::Interface& link : links) {
+  std::vector<netlink::Interface> links = netlink::list_links();
+  std::ranges::stable_partition(links, netlink::is_on_a_bus);
+  for (const netlink::Interface& link : links) {
     if (!link.running && in_use.contains(link.name)) mark_down(link.name, snapshot.jobs);
   }
   std::set<std::string> shown;
-  for (const fabric::Interface& link : links) {
-    const bool wanted = in_use.contains(link.name) || (link.enabled && fabric::is_on_a_bus(link));
+  for (const netlink::Interface& link : links) {
+    const bool wanted = in_use.contains(link.name) || (link.enabled && netlink::is_on_a_bus(link));
     if (!wanted || shown.size() == kMostInterfaces || !shown.insert(printable(link.name)).second) {
       continue;
     }

@@ -15,7 +15,7 @@ using device::RoceVersion;
 // The interface must match too: a container bridge may have the address of a GID from another
 // namespace. A second IPv4 address is listed under a label, such as eth0:1.
 bool has_gid(const NicPort& port, const Rail& rail, RoceVersion version) {
-  const std::string interface = link_name(rail.interface);
+  const std::string interface = netlink::link_name(rail.interface);
   return std::any_of(port.gids.begin(), port.gids.end(), [&](const device::Gid& gid) {
     return gid.address == rail.address && gid.version == version && gid.interface == interface;
   });

@@ -111,7 +111,7 @@ std::vector<OpenNic> open_nics(std::vector<Rail>& rails, std::vector<NicPort> po
                                const device::NicOptions& options) {
   std::vector<OpenNic> nics;
   if (options.settings.nic == NicUse::kOff) return nics;
-  const std::vector<Interface> links = list_links();
+  const std::vector<netlink::Interface> links = netlink::list_links();
   auto [slower, unusable] = sort_out_nics(std::move(ports), rails, list_rails(links));
   const bool ample = device::has_ample_locked_memory();
   const auto open = [&](NicPort& port) {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <optional>
 
-#include "fabric/netlink/dcb.h"
-#include "fabric/netlink/links.h"
+#include "netlink/dcb.h"
+#include "netlink/links.h"
 
 namespace roceway::fabric {
 namespace {
@@ -12,7 +12,7 @@ namespace {
 // UCX gives this DSCP to RoCE v2, so a fabric that was set up for UCX has a queue for it.
 constexpr unsigned kUsualDscp = 26;
 
-std::optional<unsigned> pausing_dscp(const Dcb& dcb) {
+std::optional<unsigned> pausing_dscp(const netlink::Dcb& dcb) {
   if (dcb.pauses(kUsualDscp)) return kUsualDscp;
   for (const auto& [dscp, priority] : dcb.priority_of_dscp) {
     if (dcb.pauses(dscp)) return dscp;
@@ -30,8 +30,8 @@ TrafficClass choose(std::span<const Rail> rails, std::span<const device::NicPort
     }
   }
   for (const Rail& rail : rails) {
-    const std::string link = link_name(rail.interface);
-    const auto dcb = rail.doubtful ? std::nullopt : read_dcb(link);
+    const std::string link = netlink::link_name(rail.interface);
+    const auto dcb = rail.doubtful ? std::nullopt : netlink::read_dcb(link);
     if (const auto dscp = dcb ? pausing_dscp(*dcb) : std::nullopt) {
       return {static_cast<std::uint8_t>(*dscp << 2),
               "its DSCP has a priority that pauses on " + link};

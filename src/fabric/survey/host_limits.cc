@@ -55,20 +55,20 @@ Limit socket_buffer(const char* name, const std::string& sysctl, std::optional<s
 }
 
 // A quarter of the table is left for the host's other users.
-bool is_tight(const TableUse& table, std::uint64_t needed) noexcept {
+bool is_tight(const netlink::TableUse& table, std::uint64_t needed) noexcept {
   return std::max(table.used, needed) > table.most / 4 * 3;
 }
 
-std::string describe(const TableUse& table, std::uint64_t needed, const Demand& demand) {
+std::string describe(const netlink::TableUse& table, std::uint64_t needed, const Demand& demand) {
   return to_string(table.used) + " of " + to_string(table.most) + " entries in use, and " +
          counted(demand.hosts, "host") + " take up to " + to_string(needed);
 }
 
-std::uint64_t ample(const TableUse& table, std::uint64_t needed) noexcept {
+std::uint64_t ample(const netlink::TableUse& table, std::uint64_t needed) noexcept {
   return std::max(table.most, std::bit_ceil(2 * std::max(table.used, needed)));
 }
 
-Limit neighbours(const std::string& family, const TableUse& table, std::uint64_t rails,
+Limit neighbours(const std::string& family, const netlink::TableUse& table, std::uint64_t rails,
                  const Demand& demand) {
   const std::uint64_t needed = rails * demand.hosts;
   const std::string sysctl = " net." + family + ".neigh.default.gc_thresh";
@@ -81,7 +81,7 @@ Limit neighbours(const std::string& family, const TableUse& table, std::uint64_t
               "3=" + to_string(ample(table, needed))};
 }
 
-Limit conntrack(const std::optional<TableUse>& table, const Demand& demand,
+Limit conntrack(const std::optional<netlink::TableUse>& table, const Demand& demand,
                 const Settings& settings) {
   // Each pair of ranks that talk takes an entry. If the table has no entry at all, no rule asks for
   // tracking.
@@ -95,15 +95,15 @@ Limit conntrack(const std::optional<TableUse>& table, const Demand& demand,
           "Exempt UDP ports " + to_string(settings.ports.first) + '-' +
               to_string(settings.ports.last) +
               " with a notrack rule, or: sysctl -w net.netfilter.nf_conntrack_max=" +
-              to_string(ample(table.value_or(TableUse{}), needed))};
+              to_string(ample(table.value_or(netlink::TableUse{}), needed))};
 }
 
 }  // namespace
 
 LimitReadings LimitReadings::take() {
   LimitReadings readings{device::raise_locked_memory_limit(), largest_buffer(SO_RCVBUF),
-                         largest_buffer(SO_SNDBUF),           neighbour_table(AF_INET),
-                         neighbour_table(AF_INET6),           std::nullopt};
+                         largest_buffer(SO_SNDBUF),           netlink::neighbour_table(AF_INET),
+                         netlink::neighbour_table(AF_INET6),  std::nullopt};
   const std::string stem = "/proc/sys/net/netfilter/nf_conntrack_";
   if (const auto most = read_number(stem + "max"); most && *most != 0) {
     readings.conntrack = {read_number(stem + "count").value_or(0), *most};

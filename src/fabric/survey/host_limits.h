@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "base/settings/settings.h"
-#include "fabric/netlink/neighbours.h"
+#include "netlink/neighbours.h"
 
 namespace roceway::fabric {
 
@@ -15,9 +15,9 @@ struct LimitReadings {
   std::optional<std::uint64_t> locked_memory;
   std::optional<std::uint64_t> receive_buffer;
   std::optional<std::uint64_t> send_buffer;
-  std::optional<TableUse> neighbours_v4;
-  std::optional<TableUse> neighbours_v6;
-  std::optional<TableUse> conntrack;
+  std::optional<netlink::TableUse> neighbours_v4;
+  std::optional<netlink::TableUse> neighbours_v6;
+  std::optional<netlink::TableUse> conntrack;
 
   [[nodiscard]] static LimitReadings take();
 };

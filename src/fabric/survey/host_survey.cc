@@ -26,8 +26,9 @@ std::optional<Limit> assess_arp(std::span<const Rail> rails) {
     if (rail.nic == 0 || !rail.shares_subnet || !rail.address.is_v4()) continue;
     const auto in_force = [&](const std::string& name) {
       const std::string folder = "/proc/sys/net/ipv4/conf/";
-      return std::max(read_number(folder + "all/" + name).value_or(0),
-                      read_number(folder + link_name(rail.interface) + '/' + name).value_or(0));
+      return std::max(
+          read_number(folder + "all/" + name).value_or(0),
+          read_number(folder + netlink::link_name(rail.interface) + '/' + name).value_or(0));
     };
     if (in_force("arp_filter") == 0)
       least = std::min(least.value_or(UINT64_MAX), in_force("arp_ignore"));
@@ -45,7 +46,7 @@ std::optional<Limit> assess_arp(std::span<const Rail> rails) {
 }  // namespace
 
 Survey::Survey(const Settings& settings)
-    : settings_{settings}, links_{list_links()}, ports_{device::list_nics()} {
+    : settings_{settings}, links_{netlink::list_links()}, ports_{device::list_nics()} {
   const std::vector<Rail> all = list_rails(links_);
   try {
     rails_ = select_rails(all, settings.rails);
@@ -87,16 +88,16 @@ void Survey::try_port(std::size_t index, std::span<const Rail> all) {
   rails_ = std::move(attached);
 }
 
-const Interface* Survey::link_of(const Rail& rail) const {
-  for (const Interface& link : links_) {
-    if (link.name == link_name(rail.interface)) return &link;
+const netlink::Interface* Survey::link_of(const Rail& rail) const {
+  for (const netlink::Interface& link : links_) {
+    if (link.name == netlink::link_name(rail.interface)) return &link;
   }
   return nullptr;
 }
 
-const Rail* Survey::rail_at(const Interface& link, const IpAddress& address) const {
+const Rail* Survey::rail_at(const netlink::Interface& link, const IpAddress& address) const {
   for (const Rail& rail : rails_) {
-    if (rail.address == address && link_name(rail.interface) == link.name) return &rail;
+    if (rail.address == address && netlink::link_name(rail.interface) == link.name) return &rail;
   }
   return nullptr;
 }
@@ -108,13 +109,13 @@ const OpenNic* Survey::nic_of(const device::NicPort& port) const noexcept {
   return nullptr;
 }
 
-std::string Survey::why_unused(const Interface& link, const IpAddress* address) const {
+std::string Survey::why_unused(const netlink::Interface& link, const IpAddress* address) const {
   if (!link.enabled) return "it is down; bring it up with `ip link set`";
   if (!link.running) return "it has no carrier; check its cable and its switch port";
   if (wire::roce_mtu(link.mtu) == 0) return "its MTU is too small for RoCE; raise it";
   if (address != nullptr && is_link_local(*address)) return "it is link-local";
   if (std::all_of(link.addresses.begin(), link.addresses.end(),
-                  [](const Interface::Address& own) { return is_link_local(own.ip); })) {
+                  [](const netlink::Interface::Address& own) { return is_link_local(own.ip); })) {
     return "it has no IP address but link-local ones; give it one";
   }
   if (link.loopback && settings_.rails.empty()) return "loopback reaches no other host";

@@ -5,9 +5,9 @@
 #include <vector>
 
 #include "fabric/host.h"
-#include "fabric/netlink/links.h"
 #include "fabric/nic/traffic_class.h"
 #include "fabric/survey/host_limits.h"
+#include "netlink/links.h"
 
 namespace roceway::fabric {
 
@@ -22,7 +22,7 @@ class Survey {
 
   // Why no job could start here, if so.
   [[nodiscard]] const std::string& problem() const noexcept { return problem_; }
-  [[nodiscard]] std::span<const Interface> links() const noexcept { return links_; }
+  [[nodiscard]] std::span<const netlink::Interface> links() const noexcept { return links_; }
   // The rails that may be used. Rail::nic is an index into nics(), plus one.
   [[nodiscard]] std::span<const Rail> rails() const noexcept { return rails_; }
   [[nodiscard]] std::span<const OpenNic> nics() const noexcept { return nics_; }
@@ -30,8 +30,8 @@ class Survey {
   [[nodiscard]] std::span<const device::NicPort> ports() const noexcept { return ports_; }
   [[nodiscard]] const TrafficClass& traffic_class() const noexcept { return traffic_class_; }
 
-  [[nodiscard]] const Interface* link_of(const Rail& rail) const;
-  [[nodiscard]] const Rail* rail_at(const Interface& link, const IpAddress& address) const;
+  [[nodiscard]] const netlink::Interface* link_of(const Rail& rail) const;
+  [[nodiscard]] const Rail* rail_at(const netlink::Interface& link, const IpAddress& address) const;
   // The RDMA port of `rail`, which must have a NIC.
   [[nodiscard]] const device::NicPort& port_of(const Rail& rail) const noexcept {
     return ports_[port_of_nic_[rail.nic - 1]];
@@ -40,7 +40,7 @@ class Survey {
   [[nodiscard]] const OpenNic* nic_of(const device::NicPort& port) const noexcept;
   // Why `address` is no rail, or without an address why the interface has no rail. The text
   // includes the remedy.
-  [[nodiscard]] std::string why_unused(const Interface& link,
+  [[nodiscard]] std::string why_unused(const netlink::Interface& link,
                                        const IpAddress* address = nullptr) const;
   // The host's limits, judged for a job with a rank on each processor of so many hosts.
   [[nodiscard]] std::vector<Limit> limits(std::uint64_t hosts) const;
@@ -62,7 +62,7 @@ class Survey {
   Counters counters_;
   SystemRandom random_;
   std::string problem_;
-  std::vector<Interface> links_;
+  std::vector<netlink::Interface> links_;
   std::vector<Rail> rails_;
   std::vector<device::NicPort> ports_;
   TrafficClass traffic_class_;

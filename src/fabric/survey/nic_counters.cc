@@ -65,7 +65,8 @@ const char* kind_of_counter(const std::string& name) noexcept {
   return matches(kEcn, name) ? "ecn" : nullptr;
 }
 
-std::vector<NicCounter> read_nic_counters(const Interface& link, const std::string& rdma_folder) {
+std::vector<NicCounter> read_nic_counters(const netlink::Interface& link,
+                                          const std::string& rdma_folder) {
   std::vector<NicCounter> counters;
   const Found found = [&](const std::string& name, std::uint64_t value) {
     const char* const kind = kind_of_counter(name);

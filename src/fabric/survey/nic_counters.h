@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "fabric/netlink/links.h"
+#include "netlink/links.h"
 
 namespace roceway::fabric {
 
@@ -22,6 +22,6 @@ struct NicCounter {
 // The counters of the interface, of its driver (ethtool -S), and of its RDMA port under
 // `rdma_folder`.
 [[nodiscard]] std::vector<NicCounter> read_nic_counters(
-    const Interface& link, const std::string& rdma_folder = "/sys/class/infiniband");
+    const netlink::Interface& link, const std::string& rdma_folder = "/sys/class/infiniband");
 
 }  // namespace roceway::fabric

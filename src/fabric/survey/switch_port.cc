@@ -1,10 +1,11 @@
 #include "fabric/survey/switch_port.h"
 
-#include "fabric/netlink/dcb.h"
+#include "netlink/dcb.h"
 
 namespace roceway::fabric {
 
-std::vector<std::string> SwitchPort::mismatches(const Interface& link, std::uint8_t own_pfc) const {
+std::vector<std::string> SwitchPort::mismatches(const netlink::Interface& link,
+                                                std::uint8_t own_pfc) const {
   std::vector<std::string> texts;
   // Switches differ in whether they count Ethernet's own bytes, so none are added.
   if (largest_frame && *largest_frame < link.mtu) {
@@ -13,8 +14,8 @@ std::vector<std::string> SwitchPort::mismatches(const Interface& link, std::uint
                     std::to_string(*largest_frame) + " bytes");
   }
   if (pfc && *pfc != own_pfc) {
-    texts.push_back(link.name + " pauses on " + describe_priorities(own_pfc) +
-                    ", and its switch port on " + describe_priorities(*pfc));
+    texts.push_back(link.name + " pauses on " + netlink::describe_priorities(own_pfc) +
+                    ", and its switch port on " + netlink::describe_priorities(*pfc));
   }
   return texts;
 }

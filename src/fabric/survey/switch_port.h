@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "fabric/netlink/links.h"
+#include "netlink/links.h"
 
 namespace roceway::fabric {
 
@@ -18,7 +18,7 @@ struct SwitchPort {
 
   // A sentence for each way in which the switch port does not suit `link`, which pauses on
   // `own_pfc`.
-  [[nodiscard]] std::vector<std::string> mismatches(const Interface& link,
+  [[nodiscard]] std::vector<std::string> mismatches(const netlink::Interface& link,
                                                     std::uint8_t own_pfc) const;
 };
 

@@ -19,7 +19,7 @@ std::string hurting(const LimitReadings& readings, const Demand& demand) {
 }
 
 TEST(Limits, HurtByWhatAJobAsksOfThem) {
-  using Table = TableUse;
+  using Table = netlink::TableUse;
   LimitReadings usual{8 << 20, 212'992, 4 << 20, Table{9, 1024}, Table{1, 1024}, Table{0, 262'144}};
   EXPECT_EQ(hurting(usual, {100, 128, 2, 0, false}), "receive_buffer ");
   usual.receive_buffer = 4 << 20;
@@ -43,7 +43,7 @@ TEST(NicCounters, ComeFromTheRdmaPortOfTheInterface) {
   put("1/hw_counters/lifespan", "10");
   put("2/gid_attrs/ndevs/0", "absent1");
   put("2/hw_counters/packet_seq_err", "7");
-  Interface link;
+  netlink::Interface link;
   link.name = "absent0";
   std::string found;
   for (const NicCounter& counter : read_nic_counters(link, folder)) {

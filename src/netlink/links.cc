@@ -1,4 +1,4 @@
-#include "fabric/netlink/links.h"
+#include "netlink/links.h"
 
 #include <linux/rtnetlink.h>
 #include <net/if.h>
@@ -9,14 +9,10 @@
 
 #include "base/error.h"
 #include "base/os/files.h"
-#include "fabric/ethtool.h"
-#include "fabric/netlink/netlink.h"
+#include "netlink/query.h"
 
-namespace roceway::fabric {
+namespace roceway::netlink {
 namespace {
-
-using netlink::Attribute;
-using netlink::find;
 
 // The modes of a bond as in <linux/if_bonding.h>, which clashes with <net/if.h>.
 constexpr std::uint8_t kActiveBackup = 1;
@@ -76,17 +72,16 @@ void add_address(const ifaddrmsg& header, const std::vector<Attribute>& attribut
 // changes, and a job must still start. The link monitor reports what a dump has missed.
 int dump(Listing& listing) {
   listing = {};
-  const int error = netlink::query(
-      {.type = RTM_GETLINK, .header = netlink::bytes_of(ifinfomsg{}), .tolerates_changes = true},
-      [&listing](const Attribute& header, const std::vector<Attribute>& rest) {
-        add_link(header.as<ifinfomsg>(), rest, listing);
-      });
+  const int error =
+      query({.type = RTM_GETLINK, .header = bytes_of(ifinfomsg{}), .tolerates_changes = true},
+            [&listing](const Attribute& header, const std::vector<Attribute>& rest) {
+              add_link(header.as<ifinfomsg>(), rest, listing);
+            });
   if (error != 0) return error;
-  return netlink::query(
-      {.type = RTM_GETADDR, .header = netlink::bytes_of(ifaddrmsg{}), .tolerates_changes = true},
-      [&listing](const Attribute& header, const std::vector<Attribute>& rest) {
-        add_address(header.as<ifaddrmsg>(), rest, listing);
-      });
+  return query({.type = RTM_GETADDR, .header = bytes_of(ifaddrmsg{}), .tolerates_changes = true},
+               [&listing](const Attribute& header, const std::vector<Attribute>& rest) {
+                 add_address(header.as<ifaddrmsg>(), rest, listing);
+               });
 }
 
 std::string device_folder(const Interface& link) {
@@ -97,7 +92,7 @@ std::string device_folder(const Interface& link) {
 
 std::vector<Interface> list_links() {
   Listing listing;
-  const int error = netlink::retry_interrupted([&listing] { return dump(listing); });
+  const int error = retry_interrupted([&listing] { return dump(listing); });
   if (error != 0) throw Error{"cannot list the interfaces: " + describe_errno(error)};
   for (const auto& [vlan, port] : listing.port_of_vlan) {
     const auto found = listing.by_index.find(port);
@@ -119,15 +114,10 @@ const Interface& port_of(Links links, const Interface& link) noexcept {
   return found != links.end() ? *found : link;
 }
 
-std::optional<std::uint32_t> speed_of(Links links, const Interface& link) {
-  const Interface& port = port_of(links, link);
-  return port.enabled ? read_speed(port.name) : std::nullopt;
-}
-
 bool is_on_a_bus(const Interface& link) { return !read_link(device_folder(link)).empty(); }
 
 std::optional<std::uint64_t> numa_node_of(const Interface& link) {
   return read_number(device_folder(link) + "/numa_node");
 }
 
-}  // namespace roceway::fabric
+}  // namespace roceway::netlink

@@ -1,4 +1,4 @@
-#include "fabric/netlink/netlink.h"
+#include "netlink/query.h"
 
 #include <libmnl/libmnl.h>
 
@@ -6,7 +6,7 @@
 
 #include "base/owned.h"
 
-namespace roceway::fabric::netlink {
+namespace roceway::netlink {
 namespace {
 
 struct Replies {
@@ -91,4 +91,4 @@ int retry_interrupted(const std::function<int()>& dump) {
   return error;
 }
 
-}  // namespace roceway::fabric::netlink
+}  // namespace roceway::netlink

@@ -1,4 +1,4 @@
-#include "fabric/netlink/link_monitor.h"
+#include "netlink/link_monitor.h"
 
 #include <libmnl/libmnl.h>
 #include <linux/rtnetlink.h>
@@ -6,7 +6,7 @@
 #include <array>
 #include <cerrno>
 
-namespace roceway::fabric {
+namespace roceway::netlink {
 
 void LinkMonitor::Close::operator()(mnl_socket* socket) const noexcept { mnl_socket_close(socket); }
 
@@ -42,4 +42,4 @@ LinkMonitor::Changes LinkMonitor::poll() noexcept {
   return changes;
 }
 
-}  // namespace roceway::fabric
+}  // namespace roceway::netlink

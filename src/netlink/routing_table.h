@@ -8,7 +8,7 @@
 
 #include "base/ip_address.h"
 
-namespace roceway::fabric {
+namespace roceway::netlink {
 
 // One next hop of a unicast route.
 struct NextHop {
@@ -33,4 +33,4 @@ struct NextHop {
 [[nodiscard]] std::vector<NextHop> next_hops_from(const IpAddress& address,
                                                   std::span<const NextHop> all);
 
-}  // namespace roceway::fabric
+}  // namespace roceway::netlink

@@ -12,7 +12,7 @@
 
 #include "base/ip_address.h"
 
-namespace roceway::fabric {
+namespace roceway::netlink {
 
 struct Interface {
   struct Address {
@@ -51,9 +51,6 @@ using Links = std::span<const Interface>;
 [[nodiscard]] const Interface* find_link(Links links, unsigned index) noexcept;
 // The interface that Interface::port names.
 [[nodiscard]] const Interface& port_of(Links links, const Interface& link) noexcept;
-// The speed of the link's port in Mb/s, if the port is enabled and its driver knows. Each call asks
-// the driver.
-[[nodiscard]] std::optional<std::uint32_t> speed_of(Links links, const Interface& link);
 
 // Only sysfs knows the hardware behind a port, so these two are for the operator's tools alone.
 [[nodiscard]] bool is_on_a_bus(const Interface& link);
@@ -64,4 +61,4 @@ using Links = std::span<const Interface>;
   return label.substr(0, label.find(':'));
 }
 
-}  // namespace roceway::fabric
+}  // namespace roceway::netlink

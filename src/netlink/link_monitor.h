@@ -5,7 +5,7 @@
 
 struct mnl_socket;
 
-namespace roceway::fabric {
+namespace roceway::netlink {
 
 class LinkMonitor {
  public:
@@ -30,4 +30,4 @@ class LinkMonitor {
   std::unique_ptr<mnl_socket, Close> socket_;
 };
 
-}  // namespace roceway::fabric
+}  // namespace roceway::netlink

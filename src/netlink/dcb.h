@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-namespace roceway::fabric {
+namespace roceway::netlink {
 
 struct Dcb {
   std::uint8_t pfc = 0;            // A bit for each priority that pauses.
@@ -29,4 +29,4 @@ struct Dcb {
 // "priority 3", "priorities 3 and 4", "no priority".
 [[nodiscard]] std::string describe_priorities(std::uint8_t bits);
 
-}  // namespace roceway::fabric
+}  // namespace roceway::netlink

@@ -9,7 +9,7 @@
 
 #include "base/bytes.h"
 
-namespace roceway::fabric::netlink {
+namespace roceway::netlink {
 
 struct Attribute {
   std::uint16_t type = 0;
@@ -54,4 +54,4 @@ template <typename Header>
   return std::as_bytes(std::span{&header, 1});
 }
 
-}  // namespace roceway::fabric::netlink
+}  // namespace roceway::netlink

@@ -1,15 +1,13 @@
-#include "fabric/netlink/routing_table.h"
+#include "netlink/routing_table.h"
 
 #include <linux/rtnetlink.h>
 
 #include <algorithm>
 
-#include "fabric/netlink/netlink.h"
+#include "netlink/query.h"
 
-namespace roceway::fabric {
+namespace roceway::netlink {
 namespace {
-
-using netlink::Attribute;
 
 bool names_a_gateway(const std::vector<Attribute>& attributes) noexcept {
   return !find(attributes, RTA_GATEWAY).data.empty() || !find(attributes, RTA_VIA).data.empty();
@@ -43,12 +41,12 @@ void add_next_hops(const rtmsg& route, const std::vector<Attribute>& attributes,
 
 std::vector<NextHop> list_next_hops() {
   std::vector<NextHop> hops;
-  netlink::retry_interrupted([&hops] {
+  retry_interrupted([&hops] {
     hops.clear();
-    return netlink::query({RTM_GETROUTE, netlink::bytes_of(rtmsg{})},
-                          [&hops](const Attribute& header, const std::vector<Attribute>& rest) {
-                            add_next_hops(header.as<rtmsg>(), rest, hops);
-                          });
+    return query({RTM_GETROUTE, bytes_of(rtmsg{})},
+                 [&hops](const Attribute& header, const std::vector<Attribute>& rest) {
+                   add_next_hops(header.as<rtmsg>(), rest, hops);
+                 });
   });
   return hops;
 }
@@ -61,11 +59,11 @@ std::optional<unsigned> outgoing_interface(const IpAddress& source, const IpAddr
   const Attribute from{RTA_SRC, source.bytes()};
   const Attribute to{RTA_DST, remote.bytes()};
   std::optional<unsigned> interface;
-  netlink::query({RTM_GETROUTE, netlink::bytes_of(route), {from, to}},
-                 [&interface](const Attribute& /*header*/, const std::vector<Attribute>& rest) {
-                   const Attribute index = find(rest, RTA_OIF);
-                   if (!index.data.empty()) interface = index.as<std::uint32_t>();
-                 });
+  query({RTM_GETROUTE, bytes_of(route), {from, to}},
+        [&interface](const Attribute& /*header*/, const std::vector<Attribute>& rest) {
+          const Attribute index = find(rest, RTA_OIF);
+          if (!index.data.empty()) interface = index.as<std::uint32_t>();
+        });
   return interface;
 }
 
@@ -80,4 +78,4 @@ std::vector<NextHop> next_hops_from(const IpAddress& address, std::span<const Ne
   return hops;
 }
 
-}  // namespace roceway::fabric
+}  // namespace roceway::netlink

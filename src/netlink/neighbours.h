@@ -6,7 +6,7 @@
 
 #include "base/ip_address.h"
 
-namespace roceway::fabric {
+namespace roceway::netlink {
 
 struct TableUse {
   std::uint64_t used = 0;
@@ -19,4 +19,4 @@ struct TableUse {
 // Whether the host with `address` has lately answered on the link, whatever its firewall says.
 [[nodiscard]] bool neighbour_answers(const IpAddress& address);
 
-}  // namespace roceway::fabric
+}  // namespace roceway::netlink

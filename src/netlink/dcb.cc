@@ -1,4 +1,4 @@
-#include "fabric/netlink/dcb.h"
+#include "netlink/dcb.h"
 
 #include <linux/dcbnl.h>
 #include <linux/rtnetlink.h>
@@ -9,13 +9,10 @@
 
 #include "base/os/files.h"
 #include "base/text.h"
-#include "fabric/netlink/netlink.h"
+#include "netlink/query.h"
 
-namespace roceway::fabric {
+namespace roceway::netlink {
 namespace {
-
-using netlink::Attribute;
-using netlink::find;
 
 // Headers older than Linux 6.2 have no names for these two values.
 constexpr std::uint16_t kTrustTable = DCB_ATTR_DCB_BUFFER + 1;
@@ -54,10 +51,10 @@ std::optional<Dcb> read_dcb(const std::string& interface) {
   const dcbmsg header{.dcb_family = AF_UNSPEC, .cmd = DCB_CMD_IEEE_GET, .dcb_pad = 0};
   const Attribute name{DCB_ATTR_IFNAME,
                        std::as_bytes(std::span{interface.c_str(), interface.size() + 1})};
-  netlink::query({RTM_GETDCB, netlink::bytes_of(header), {name}},
-                 [&dcb](const Attribute& /*header*/, const std::vector<Attribute>& rest) {
-                   dcb = parse(find(rest, DCB_ATTR_IEEE).nested());
-                 });
+  query({RTM_GETDCB, bytes_of(header), {name}},
+        [&dcb](const Attribute& /*header*/, const std::vector<Attribute>& rest) {
+          dcb = parse(find(rest, DCB_ATTR_IEEE).nested());
+        });
   if (!dcb) {
     constexpr std::string_view kLower = "lower_";
     for (const std::string& entry : list_folder("/sys/class/net/" + interface)) {
@@ -83,4 +80,4 @@ std::string describe_priorities(std::uint8_t bits) {
   return (numbers.size() == 1 ? "priority " : "priorities ") + listed(numbers);
 }
 
-}  // namespace roceway::fabric
+}  // namespace roceway::netlink
