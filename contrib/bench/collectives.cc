@@ -18,14 +18,9 @@
 
 #include "contrib/bench/timing.h"
 #include "contrib/bench/traffic.h"
+#include "contrib/bench/world.h"
 
 namespace {
-
-int ask_world(int (*question)(MPI_Comm, int*)) {
-  int answer = 0;
-  question(MPI_COMM_WORLD, &answer);
-  return answer;
-}
 
 // Test hosts share this clock.
 double seconds_now() {
@@ -236,8 +231,8 @@ class Bench {
   }
 
   double seconds_;
-  int rank_ = ask_world(MPI_Comm_rank);
-  int ranks_ = ask_world(MPI_Comm_size);
+  int rank_ = world_rank();
+  int ranks_ = world_size();
   Turns turns_{rank_};
   bool blocking_ = true;
   std::vector<float> out_;
@@ -261,9 +256,7 @@ int main(int argc, char** argv) {
   } else if (mode == "sizes") {
     bench.sizes();
   } else {
-    std::fputs("usage: mpirun collectives SECONDS communicators|large|small|overlap|sizes\n",
-               stderr);
-    MPI_Abort(MPI_COMM_WORLD, 2);
+    exit_with_usage("mpirun collectives SECONDS communicators|large|small|overlap|sizes");
   }
   MPI_Finalize();
 }

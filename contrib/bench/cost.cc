@@ -14,6 +14,8 @@
 #include <string_view>
 #include <vector>
 
+#include "contrib/bench/world.h"
+
 // callgrind writes a profile whenever this is called.
 extern "C" [[gnu::noinline]] void end_of_group() { asm volatile(""); }
 
@@ -118,10 +120,8 @@ int main(int argc, char** argv) {
     return 2;
   }
   MPI_Init(&argc, &argv);
-  int rank = 0;
-  int ranks = 0;
-  MPI_Comm_rank(MPI_COMM_WORLD, &rank);
-  MPI_Comm_size(MPI_COMM_WORLD, &ranks);
+  const int rank = world_rank();
+  const int ranks = world_size();
   MPI_Win window = MPI_WIN_NULL;
   Count unused{0};
   Rounds rounds{ranks, call == "send", call == "window" ? kWindow : 1,

@@ -15,6 +15,7 @@
 
 #include "contrib/bench/cores.h"
 #include "contrib/bench/traffic.h"
+#include "contrib/bench/world.h"
 
 namespace {
 
@@ -68,8 +69,8 @@ class Count {
 };
 
 struct Job {
-  int rank = 0;
-  int size = 0;
+  int rank = world_rank();
+  int size = world_size();
   Count packets{"packets_sent"};
   Count control{"acks_sent", "naks_sent", "rnr_naks_sent", "cnps_sent", "control_datagrams_sent"};
 
@@ -149,12 +150,9 @@ int main(int argc, char** argv) {
   int level = 0;
   MPI_T_init_thread(MPI_THREAD_SINGLE, &level);
   Job job;
-  MPI_Comm_rank(MPI_COMM_WORLD, &job.rank);
-  MPI_Comm_size(MPI_COMM_WORLD, &job.size);
   const std::string_view mode = argc == 2 ? argv[1] : "";
   if (mode != "contact" && mode != "traffic") {
-    std::fputs("usage: mpirun crowd contact|traffic\n", stderr);
-    MPI_Abort(MPI_COMM_WORLD, 2);
+    exit_with_usage("mpirun crowd contact|traffic");
   }
   job.time_all_to_all("contact-" + std::to_string(job.size), 1, 8);
   if (mode == "traffic") {

@@ -10,6 +10,8 @@
 #include <string>
 #include <vector>
 
+#include "contrib/bench/world.h"
+
 namespace {
 
 constexpr int kMostInts = 4 << 20;
@@ -219,10 +221,8 @@ class Timer {
 
 int main(int argc, char** argv) {
   MPI_Init(&argc, &argv);
-  int rank = 0;
-  int ranks = 0;
-  MPI_Comm_rank(MPI_COMM_WORLD, &rank);
-  MPI_Comm_size(MPI_COMM_WORLD, &ranks);
+  const int rank = world_rank();
+  const int ranks = world_size();
   if (ranks != 2) quit("it needs two ranks");
   const Gpu gpu{rank};
   if (rank == 0) std::printf("GPU of rank 0: %s\n", gpu.name());

@@ -20,6 +20,7 @@
 #include <vector>
 
 #include "contrib/bench/cores.h"
+#include "contrib/bench/world.h"
 
 namespace {
 
@@ -265,10 +266,8 @@ void share(int rank, double seconds, const char* text) {
 
 int main(int argc, char** argv) {
   MPI_Init(&argc, &argv);
-  int rank = 0;
-  int size = 0;
-  MPI_Comm_rank(MPI_COMM_WORLD, &rank);
-  MPI_Comm_size(MPI_COMM_WORLD, &size);
+  const int rank = world_rank();
+  const int size = world_size();
   const double seconds = argc >= 3 ? std::strtod(argv[2], nullptr) : 0;
   const std::string_view mode = seconds > 0 ? argv[1] : "";
   if (mode != "share") keep_apart(rank);

@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "contrib/bench/timing.h"
+#include "contrib/bench/world.h"
 
 namespace {
 
@@ -86,13 +87,9 @@ void run(const Contest& contest) {
 int main(int argc, char** argv) {
   MPI_Init(&argc, &argv);
   Contest contest{.seconds = argc == 2 ? std::strtod(argv[1], nullptr) : 0};
-  int size = 0;
-  MPI_Comm_rank(MPI_COMM_WORLD, &contest.rank);
-  MPI_Comm_size(MPI_COMM_WORLD, &size);
-  if (size != 2 || !(contest.seconds > 0)) {
-    if (contest.rank == 0) std::fputs("usage: mpirun -np 2 neighbour SECONDS\n", stderr);
-    MPI_Finalize();
-    return 2;
+  contest.rank = world_rank();
+  if (world_size() != 2 || !(contest.seconds > 0)) {
+    exit_with_usage("mpirun -np 2 neighbour SECONDS");
   }
   constexpr MPI_Aint kBytes = kMostDoubles * sizeof(double);
   std::array<char*, 2> memory{};

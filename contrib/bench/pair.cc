@@ -14,6 +14,7 @@
 #include <vector>
 
 #include "contrib/bench/timing.h"
+#include "contrib/bench/world.h"
 
 namespace {
 
@@ -118,16 +119,11 @@ void measure_sizes(const Turns& turns, int rank, double seconds) {
 
 int main(int argc, char** argv) {
   MPI_Init(&argc, &argv);
-  int rank = 0;
-  int size = 0;
-  MPI_Comm_rank(MPI_COMM_WORLD, &rank);
-  MPI_Comm_size(MPI_COMM_WORLD, &size);
+  const int rank = world_rank();
   const bool sizes = argc == 3 && std::string_view{argv[2]} == "sizes";
   const double seconds = argc == 2 || sizes ? std::strtod(argv[1], nullptr) : 0;
-  if (size != 2 || !(seconds > 0)) {
-    if (rank == 0) std::fputs("usage: mpirun -np 2 pair SECONDS [sizes]\n", stderr);
-    MPI_Finalize();
-    return 2;
+  if (world_size() != 2 || !(seconds > 0)) {
+    exit_with_usage("mpirun -np 2 pair SECONDS [sizes]");
   }
   if (const Turns turns{rank}; sizes) {
     measure_sizes(turns, rank, seconds / 10);

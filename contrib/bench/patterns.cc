@@ -7,6 +7,7 @@
 
 #include "contrib/bench/timing.h"
 #include "contrib/bench/traffic.h"
+#include "contrib/bench/world.h"
 
 namespace {
 
@@ -108,14 +109,10 @@ void measure(int rank, double seconds) {
 
 int main(int argc, char** argv) {
   MPI_Init(&argc, &argv);
-  int rank = 0;
-  int size = 0;
-  MPI_Comm_rank(MPI_COMM_WORLD, &rank);
-  MPI_Comm_size(MPI_COMM_WORLD, &size);
+  const int rank = world_rank();
   const double seconds = argc == 2 ? std::strtod(argv[1], nullptr) : 0;
-  if (size != 2 || !(seconds > 0)) {
-    std::fputs("usage: mpirun -np 2 patterns SECONDS\n", stderr);
-    MPI_Abort(MPI_COMM_WORLD, 2);
+  if (world_size() != 2 || !(seconds > 0)) {
+    exit_with_usage("mpirun -np 2 patterns SECONDS");
   }
   measure(rank, seconds);
   MPI_Finalize();

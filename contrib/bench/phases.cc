@@ -13,6 +13,7 @@
 
 #include "contrib/bench/timing.h"
 #include "contrib/bench/traffic.h"
+#include "contrib/bench/world.h"
 
 namespace {
 
@@ -95,20 +96,16 @@ void time_overlap(int rank, double seconds) {
 int main(int argc, char** argv) {
   const double start = wall_seconds();
   MPI_Init(&argc, &argv);
-  int rank = 0;
-  int size = 0;
-  MPI_Comm_rank(MPI_COMM_WORLD, &rank);
-  MPI_Comm_size(MPI_COMM_WORLD, &size);
+  const int rank = world_rank();
   const double seconds = argc == 3 ? std::strtod(argv[1], nullptr) : 0;
-  const std::string_view mode = size == 2 && seconds > 0 ? argv[2] : "";
+  const std::string_view mode = world_size() == 2 && seconds > 0 ? argv[2] : "";
   if (mode == "collectives") {
     const Turns turns{rank};
     for (const int bytes : {8, 65536}) time_collectives(turns, rank, seconds, bytes);
   } else if (mode == "overlap") {
     time_overlap(rank, seconds);
   } else if (mode != "start") {
-    std::fputs("usage: mpirun -np 2 phases SECONDS collectives|overlap|start\n", stderr);
-    MPI_Abort(MPI_COMM_WORLD, 2);
+    exit_with_usage("mpirun -np 2 phases SECONDS collectives|overlap|start");
   }
   MPI_Finalize();
   if (mode == "start" && rank == 0) std::printf("start %.1f\n", (wall_seconds() - start) * 1e3);

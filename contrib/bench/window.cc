@@ -14,6 +14,7 @@
 #include <ctime>
 
 #include "contrib/bench/timing.h"
+#include "contrib/bench/world.h"
 
 namespace {
 
@@ -128,15 +129,10 @@ void print_slowdown(int rank, double seconds) {
 
 int main(int argc, char** argv) {
   MPI_Init(&argc, &argv);
-  int rank = 0;
-  int size = 0;
-  MPI_Comm_rank(MPI_COMM_WORLD, &rank);
-  MPI_Comm_size(MPI_COMM_WORLD, &size);
+  const int rank = world_rank();
   const double seconds = argc == 2 ? std::strtod(argv[1], nullptr) : 0;
-  if (size != 2 || !(seconds > 0)) {
-    if (rank == 0) std::fputs("usage: mpirun -np 2 window SECONDS\n", stderr);
-    MPI_Finalize();
-    return 2;
+  if (world_size() != 2 || !(seconds > 0)) {
+    exit_with_usage("mpirun -np 2 window SECONDS");
   }
 
   MPI_Win window = open_window();
