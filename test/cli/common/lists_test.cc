@@ -1,17 +1,12 @@
-// Text from outside, and the lists in variables.
-#include "base/text.h"
+// The lists in variables.
+#include "cli/common/lists.h"
 
 #include <gtest/gtest.h>
 
-#include "cli/common/lists.h"
+#include "base/text.h"
 
 namespace roceway::cli {
 namespace {
-
-TEST(Text, KeepsUtf8AndNothingThatSteersATerminal) {
-  EXPECT_EQ(printable("né €😀"), "né €😀");
-  EXPECT_EQ(printable("\n\x1b|\xc2\x9b|\xc0\xaf|\xed\xa0\x80|\xe2\x82"), "?\?|?\?|?\?|?\?\?|??");
-}
 
 TEST(Lists, KeepEmptyPiecesOnlyOnRequest) {
   EXPECT_EQ(split(":a::b,", ":,"), (Words{"a", "b"}));
