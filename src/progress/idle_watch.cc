@@ -50,7 +50,7 @@ bool IdleWatch::watch(std::span<const pollfd> descriptors) noexcept {
 }
 
 void IdleWatch::run() noexcept {
-  pthread_setname_np(pthread_self(), "roceway-watch");
+  pthread_setname_np(pthread_self(), "roceway-idle");
   ask_for_short_slices();
   for (epoll_event event{0, {.fd = -1}}; event.data.fd != stop_.get();) {
     if (epoll_wait(poller_.get(), &event, 1, -1) == 1) quiet_ = false;
