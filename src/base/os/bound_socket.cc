@@ -35,12 +35,13 @@ Descriptor bind_socket(int type, std::span<const IpAddress> addresses, std::uint
               "; choose other ports with ROCEWAY_PORTS"};
 }
 
-Descriptor bind_twin(const Descriptor& bound) noexcept {
+Descriptor bind_twin(int type, const Descriptor& bound) noexcept {
   RawSocketAddress address{.v6 = {}};
   socklen_t size = sizeof address;
   getsockname(bound.get(), &address.any, &size);
-  Descriptor twin{socket(address.any.sa_family, SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0)};
+  Descriptor twin{socket(address.any.sa_family, type | SOCK_NONBLOCK | SOCK_CLOEXEC, 0)};
   set_option(twin, IPPROTO_IPV6, IPV6_V6ONLY, 0);
+  if (type == SOCK_STREAM) set_option(twin, SOL_SOCKET, SO_REUSEADDR, 1);
   set_option(bound, SOL_SOCKET, SO_REUSEPORT, 1);
   set_option(twin, SOL_SOCKET, SO_REUSEPORT, 1);
   return bind(twin.get(), &address.any, size) == 0 ? std::move(twin) : Descriptor{};

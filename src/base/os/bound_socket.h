@@ -22,8 +22,9 @@ inline bool set_option(const Descriptor& socket, int level, int name, int value)
 [[nodiscard]] Descriptor bind_socket(int type, std::span<const IpAddress> addresses,
                                      std::uint16_t port);
 
-// One more UDP socket on the address and port of `bound`, in a SO_REUSEPORT group with it. No other
-// user can join the group, and nor does bind_socket(). Returns no descriptor on failure.
-[[nodiscard]] Descriptor bind_twin(const Descriptor& bound) noexcept;
+// One more socket on the address and port of `bound`, in a SO_REUSEPORT group with it. No other
+// user can join the group, and nor does bind_socket(). `type` is that of `bound`, and a stream
+// socket does not listen yet. Returns no descriptor on failure.
+[[nodiscard]] Descriptor bind_twin(int type, const Descriptor& bound) noexcept;
 
 }  // namespace roceway

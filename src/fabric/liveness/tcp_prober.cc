@@ -59,20 +59,12 @@ Descriptor open_overflow_listener(const Descriptor& first) noexcept {
       {BPF_RET | BPF_K, 0, 0, 0},
   }};
 
-  RawSocketAddress address{.v6 = {}};
-  socklen_t size = sizeof address;
-  getsockname(first.get(), &address.any, &size);
-  Descriptor second{socket(address.any.sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0)};
-  set_option(second, IPPROTO_IPV6, IPV6_V6ONLY, 0);
-  set_option(second, SOL_SOCKET, SO_REUSEADDR, 1);
-  set_option(second, SOL_SOCKET, SO_REUSEPORT, 1);
-  set_option(first, SOL_SOCKET, SO_REUSEPORT, 1);
+  Descriptor second = bind_twin(SOCK_STREAM, first);
   // Deferring is the second choice, as handshakes that end in a SYN cookie get past it.
   if (!attach(second, SO_ATTACH_FILTER, only_syn_and_rst)) {
     set_option(second, IPPROTO_TCP, TCP_DEFER_ACCEPT, kDeferAcceptSeconds);
   }
-  const bool done = bind(second.get(), &address.any, size) == 0 &&
-                    listen(second.get(), SOMAXCONN) == 0 &&
+  const bool done = second && listen(second.get(), SOMAXCONN) == 0 &&
                     attach(second, SO_ATTACH_REUSEPORT_CBPF, choose_by_ttl);
   return done ? std::move(second) : Descriptor{};
 }

@@ -139,7 +139,7 @@ bool UdpSocket::add_queue() noexcept {
     if (!watch(poller, first, 0)) return false;
     poller_ = std::move(poller);
   }
-  Descriptor twin = bind_twin(first);
+  Descriptor twin = bind_twin(SOCK_DGRAM, first);
   if (!twin || (queues_.size() == 1 && !steer(twin, steering_key())) || !set_options(twin) ||
       !watch(poller_, twin, queues_.size())) {
     return false;
