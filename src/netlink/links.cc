@@ -68,17 +68,14 @@ void add_address(const ifaddrmsg& header, const std::vector<Attribute>& attribut
       {IpAddress{raw}, header.ifa_prefixlen, label.empty() ? link.name : label});
 }
 
-// Returns 0, or an errno. On a host that starts many containers no dump may ever be free of
-// changes, and a job must still start. The link monitor reports what a dump has missed.
+// Returns 0, or an errno.
 int dump(Listing& listing) {
-  listing = {};
-  const int error =
-      query({.type = RTM_GETLINK, .header = bytes_of(ifinfomsg{}), .tolerates_changes = true},
-            [&listing](const Attribute& header, const std::vector<Attribute>& rest) {
-              add_link(header.as<ifinfomsg>(), rest, listing);
-            });
+  const int error = query({RTM_GETLINK, bytes_of(ifinfomsg{})},
+                          [&listing](const Attribute& header, const std::vector<Attribute>& rest) {
+                            add_link(header.as<ifinfomsg>(), rest, listing);
+                          });
   if (error != 0) return error;
-  return query({.type = RTM_GETADDR, .header = bytes_of(ifaddrmsg{}), .tolerates_changes = true},
+  return query({RTM_GETADDR, bytes_of(ifaddrmsg{})},
                [&listing](const Attribute& header, const std::vector<Attribute>& rest) {
                  add_address(header.as<ifaddrmsg>(), rest, listing);
                });
@@ -92,7 +89,7 @@ std::string device_folder(const Interface& link) {
 
 std::vector<Interface> list_links() {
   Listing listing;
-  const int error = retry_interrupted([&listing] { return dump(listing); });
+  const int error = dump(listing);
   if (error != 0) throw Error{"cannot list the interfaces: " + describe_errno(error)};
   for (const auto& [vlan, port] : listing.port_of_vlan) {
     const auto found = listing.by_index.find(port);

@@ -9,27 +9,52 @@
 namespace roceway::netlink {
 namespace {
 
+constexpr int kMostAttempts = 4;
+
 struct Replies {
-  std::size_t header_size;
-  const OnReply& on_reply;
+  std::vector<std::vector<std::byte>> payloads;
+  bool interrupted = false;  // Objects have come or gone during the dump.
 };
 
-int on_message(const nlmsghdr* message, void* argument) {
-  const auto& [header_size, on_reply] = *static_cast<const Replies*>(argument);
-  const Bytes payload{static_cast<const std::byte*>(mnl_nlmsg_get_payload(message)),
-                      mnl_nlmsg_get_payload_len(message)};
-  const std::size_t start = MNL_ALIGN(header_size);
-  if (payload.size() >= start)
-    on_reply({0, payload}, Attribute{0, payload.subspan(start)}.nested());
+int keep_payload(const nlmsghdr* message, void* replies) {
+  const auto* const start = static_cast<const std::byte*>(mnl_nlmsg_get_payload(message));
+  static_cast<Replies*>(replies)->payloads.emplace_back(start,
+                                                        start + mnl_nlmsg_get_payload_len(message));
   return MNL_CB_OK;
 }
 
-// libmnl fails a dump at the first message that has this flag.
-void clear_interruptions(std::byte* messages, int size) noexcept {
+// Takes the flag off the messages, since libmnl would fail the dump at the first that has it.
+void note_interruptions(std::byte* messages, int size, Replies& replies) noexcept {
   for (auto* message = reinterpret_cast<nlmsghdr*>(messages); mnl_nlmsg_ok(message, size);
        message = mnl_nlmsg_next(message, &size)) {
+    replies.interrupted |= (message->nlmsg_flags & NLM_F_DUMP_INTR) != 0;
     message->nlmsg_flags &= ~NLM_F_DUMP_INTR;
   }
+}
+
+// Returns 0, or an errno.
+int exchange(const Request& request, Replies& replies) {
+  const Owned<mnl_socket*, mnl_socket_close> socket{mnl_socket_open2(NETLINK_ROUTE, SOCK_CLOEXEC)};
+  if (!socket || mnl_socket_bind(socket.get(), 0, MNL_SOCKET_AUTOPID) < 0) return errno;
+  std::vector<std::byte> buffer(std::size_t{64} << 10);
+  nlmsghdr* const message = mnl_nlmsg_put_header(buffer.data());
+  message->nlmsg_type = request.type;
+  message->nlmsg_flags = NLM_F_REQUEST | (request.keys.empty() ? NLM_F_DUMP : NLM_F_ACK);
+  copy_bytes(static_cast<std::byte*>(mnl_nlmsg_put_extra_header(message, request.header.size())),
+             request.header);
+  for (const Attribute& key : request.keys) {
+    mnl_attr_put(message, key.type, key.data.size(), key.data.data());
+  }
+  if (mnl_socket_sendto(socket.get(), message, message->nlmsg_len) < 0) return errno;
+  for (int state = MNL_CB_OK; state != MNL_CB_STOP;) {
+    const ssize_t size = mnl_socket_recvfrom(socket.get(), buffer.data(), buffer.size());
+    if (size < 0 && errno == EINTR) continue;
+    if (size < 0) return errno;
+    note_interruptions(buffer.data(), static_cast<int>(size), replies);
+    state = mnl_cb_run(buffer.data(), static_cast<std::size_t>(size), 0, 0, keep_payload, &replies);
+    if (state == MNL_CB_ERROR) return errno;
+  }
+  return 0;
 }
 
 }  // namespace
@@ -60,35 +85,18 @@ Attribute find(const std::vector<Attribute>& attributes, std::uint16_t type) noe
 }
 
 int query(const Request& request, const OnReply& on_reply) {
-  const Owned<mnl_socket*, mnl_socket_close> socket{mnl_socket_open2(NETLINK_ROUTE, SOCK_CLOEXEC)};
-  if (!socket || mnl_socket_bind(socket.get(), 0, MNL_SOCKET_AUTOPID) < 0) return errno;
-  std::vector<std::byte> buffer(std::size_t{64} << 10);
-  nlmsghdr* const message = mnl_nlmsg_put_header(buffer.data());
-  message->nlmsg_type = request.type;
-  message->nlmsg_flags = NLM_F_REQUEST | (request.keys.empty() ? NLM_F_DUMP : NLM_F_ACK);
-  copy_bytes(static_cast<std::byte*>(mnl_nlmsg_put_extra_header(message, request.header.size())),
-             request.header);
-  for (const Attribute& key : request.keys) {
-    mnl_attr_put(message, key.type, key.data.size(), key.data.data());
+  Replies replies;
+  for (int attempt = 0; attempt < kMostAttempts; ++attempt) {
+    replies = {};
+    if (const int error = exchange(request, replies); error != 0) return error;
+    if (!replies.interrupted) break;
   }
-  if (mnl_socket_sendto(socket.get(), message, message->nlmsg_len) < 0) return errno;
-  Replies replies{request.header.size(), on_reply};
-  for (int state = MNL_CB_OK; state != MNL_CB_STOP;) {
-    const ssize_t size = mnl_socket_recvfrom(socket.get(), buffer.data(), buffer.size());
-    if (size < 0) return errno;
-    if (request.tolerates_changes) clear_interruptions(buffer.data(), static_cast<int>(size));
-    state = mnl_cb_run(buffer.data(), static_cast<std::size_t>(size), 0, 0, on_message, &replies);
-    if (state == MNL_CB_ERROR) return errno;
+  const std::size_t start = MNL_ALIGN(request.header.size());
+  for (const Bytes payload : replies.payloads) {
+    if (payload.size() < start) continue;
+    on_reply({0, payload}, Attribute{0, payload.subspan(start)}.nested());
   }
   return 0;
-}
-
-int retry_interrupted(const std::function<int()>& dump) {
-  // A host that starts many containers changes its interfaces often, and a job must still start.
-  constexpr int kMostAttempts = 100;
-  int error = EINTR;
-  for (int attempt = 0; attempt < kMostAttempts && error == EINTR; ++attempt) error = dump();
-  return error;
 }
 
 }  // namespace roceway::netlink

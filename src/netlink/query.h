@@ -36,18 +36,16 @@ struct Request {
   Bytes header;
   // These attributes select one object. A request without any asks for a dump of all objects.
   std::vector<Attribute> keys{};
-  // A dump goes on although objects come or go meanwhile, and may then miss some.
-  bool tolerates_changes = false;
 };
 
 using OnReply = std::function<void(const Attribute& header, const std::vector<Attribute>& rest)>;
 
 // Sends `request`, and calls `on_reply` for each reply. Returns 0, or the errno of the failure.
+//
+// A dump may miss objects if others come or go meanwhile, so it is then repeated a few times. On a
+// host that starts many containers no dump may ever be free of changes, and a job must still start.
+// So the last attempt counts as it is, and the link monitor reports what it has missed.
 int query(const Request& request, const OnReply& on_reply);
-
-// A dump fails with EINTR when an object comes or goes meanwhile. Calls `dump`, which returns an
-// errno, until it gets through, and returns the last result.
-int retry_interrupted(const std::function<int()>& dump);
 
 template <typename Header>
 [[nodiscard]] Bytes bytes_of(const Header& header) noexcept {

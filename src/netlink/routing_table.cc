@@ -41,13 +41,10 @@ void add_next_hops(const rtmsg& route, const std::vector<Attribute>& attributes,
 
 std::vector<NextHop> list_next_hops() {
   std::vector<NextHop> hops;
-  retry_interrupted([&hops] {
-    hops.clear();
-    return query({RTM_GETROUTE, bytes_of(rtmsg{})},
-                 [&hops](const Attribute& header, const std::vector<Attribute>& rest) {
-                   add_next_hops(header.as<rtmsg>(), rest, hops);
-                 });
-  });
+  query({RTM_GETROUTE, bytes_of(rtmsg{})},
+        [&hops](const Attribute& header, const std::vector<Attribute>& rest) {
+          add_next_hops(header.as<rtmsg>(), rest, hops);
+        });
   return hops;
 }
 

@@ -1,47 +1,41 @@
 #include "device/verbs/gid_table.h"
 
-#include <ifaddrs.h>
 #include <net/if.h>
 
 #include <algorithm>
 #include <array>
 #include <cerrno>
 #include <span>
-#include <string_view>
 
-#include "base/owned.h"
+#include "base/error.h"
+#include "netlink/links.h"
 
 namespace roceway::verbs {
 namespace {
 
 constexpr std::size_t kMostGids = 65'536;
 
-bool interface_has(const ifaddrs* all, const device::Gid& gid) {
-  for (const ifaddrs* one = all; one != nullptr; one = one->ifa_next) {
-    const std::string_view label = one->ifa_name;
-    const int family = one->ifa_addr != nullptr ? one->ifa_addr->sa_family : AF_UNSPEC;
-    if ((family == AF_INET || family == AF_INET6) &&
-        label.substr(0, label.find(':')) == gid.interface &&
-        SocketAddress::from(*one->ifa_addr).ip == gid.address) {
-      return true;
-    }
-  }
-  return false;
+bool is_on_its_interface(const device::Gid& gid, netlink::Links links) {
+  const auto link = std::ranges::find(links, gid.interface, &netlink::Interface::name);
+  return link != links.end() &&
+         std::ranges::count(link->addresses, gid.address, &netlink::Interface::Address::ip) != 0;
 }
 
 // The kernel gives the interface indices of every network namespace, so another container's GID may
 // seem to be on an interface of ours. That matters where the GID has the address of one of our own.
-void disown_foreign_twins(std::vector<device::Gid>& gids) {
-  Owned<ifaddrs*, freeifaddrs> addresses;
+void disown_foreign_twins(std::vector<device::Gid>& gids) try {
+  std::optional<std::vector<netlink::Interface>> links;
   for (device::Gid& gid : gids) {
     const auto is_twin = [&gid](const device::Gid& other) {
       return other.address == gid.address && other.version == gid.version &&
              !other.interface.empty() && other.interface != gid.interface;
     };
     if (gid.interface.empty() || std::ranges::none_of(gids, is_twin)) continue;
-    if (ifaddrs* list = nullptr; !addresses && getifaddrs(&list) == 0) addresses.reset(list);
-    if (addresses && !interface_has(addresses.get(), gid)) gid.interface.clear();
+    if (!links) links = netlink::list_links();
+    if (!is_on_its_interface(gid, *links)) gid.interface.clear();
   }
+} catch (const Error&) {
+  return;  // A rank that is out of descriptors goes on with the table as the kernel gives it.
 }
 
 }  // namespace
