@@ -37,8 +37,10 @@ class Keeper {
     InCall(const InCall&) = delete;
     InCall& operator=(const InCall&) = delete;
     ~InCall() {
-      keeper_.in_call_.store(false, std::memory_order_relaxed);
-      if (keeper_.parked_.load(std::memory_order_relaxed)) [[unlikely]] {
+      // park() stores and loads the same two flags the other way round. With a weaker order than
+      // the default, both sides could see the old value, and the keeper would stay parked.
+      keeper_.in_call_ = false;
+      if (keeper_.parked_) [[unlikely]] {
         keeper_.unpark();
       }
     }

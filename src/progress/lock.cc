@@ -4,6 +4,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <cassert>
 #include <ctime>
 
 namespace roceway {
@@ -15,6 +16,7 @@ void Lock::sleep_until_free() noexcept {
   while (state_.exchange(State::kContended, std::memory_order_acquire) != State::kFree) {
     syscall(SYS_futex, &state_, FUTEX_WAIT_PRIVATE, State::kContended, &kLongestSleep, nullptr, 0);
   }
+  assert(depth_ == 0 && owner_ == nullptr);
   owner_.store(__builtin_thread_pointer(), std::memory_order_relaxed);
   tsan::acquire(this);
 }

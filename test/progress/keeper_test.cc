@@ -109,6 +109,73 @@ TEST_F(KeeperThread, ComesLateToAProgramThatIsHeldUpInACall) {
   EXPECT_GE(now() - start, 1s);
 }
 
+TEST_F(KeeperThread, ComesAsSoonAsALongCallEnds) {
+  keeper.stop();
+  // A keeper that stayed parked would come only after a second. One prompt attempt is enough, since
+  // a busy machine may delay any of them.
+  EXPECT_TRUE(eventually([&] {
+    const Instant start = now();
+    const int before = turns;
+    {
+      const Keeper::InCall during{keeper};
+      keeper.start();
+      std::this_thread::sleep_for(20ms);
+    }
+    const bool came = eventually([&] { return turns != before; });
+    keeper.stop();
+    return came && now() - start < 500ms;
+  }));
+}
+
+// The keeper's interval is long here, so that the alarms differ by far more than a machine's noise.
+class KeeperAlarm : public KeeperThread {
+ protected:
+  static constexpr Duration kInterval = 40ms;
+
+  // How long the keeper takes to come after a last poll, which ends with `then`.
+  Duration delay_after_poll(Keeper::Alarm kind, const std::function<void()>& then) {
+    keeper.stop();
+    keeper.start(kInterval, kind);
+    for (const Instant end = now() + 3 * kInterval; now() < end; std::this_thread::sleep_for(1ms)) {
+      keeper.lock_to_poll();
+      keeper.defer(now());
+      keeper.unlock();
+    }
+    keeper.lock_to_poll();
+    const Instant start = now();
+    const int before = turns;
+    then();
+    keeper.unlock();
+    EXPECT_TRUE(eventually([&] { return turns != before; }));
+    return now() - start;
+  }
+  // A busy machine may spoil any one attempt.
+  bool comes_between(Duration least, Duration most, Keeper::Alarm kind,
+                     const std::function<void()>& then) {
+    return eventually([&] {
+      const Duration delay = delay_after_poll(kind, then);
+      return least <= delay && delay <= most;
+    });
+  }
+};
+
+TEST_F(KeeperAlarm, IsFarWhileNoWorkDependsOnIt) {
+  EXPECT_TRUE(comes_between(3 * kInterval, 9 * kInterval, Keeper::Alarm::kDeferred, [] {}));
+  EXPECT_TRUE(comes_between(3 * kInterval, 9 * kInterval, Keeper::Alarm::kPeriodic, [] {}));
+}
+
+TEST_F(KeeperAlarm, IsNearWhileWorkIsPending) {
+  for (const auto kind : {Keeper::Alarm::kDeferred, Keeper::Alarm::kPeriodic}) {
+    EXPECT_TRUE(comes_between(kInterval, 5 * kInterval / 2, kind, [&] { keeper.arm_short(); }));
+  }
+}
+
+TEST_F(KeeperAlarm, IsWithinTheIntervalAfterAHandOver) {
+  for (const auto kind : {Keeper::Alarm::kDeferred, Keeper::Alarm::kPeriodic}) {
+    EXPECT_TRUE(comes_between(kInterval / 8, kInterval / 2, kind, [&] { keeper.hand_over(); }));
+  }
+}
+
 TEST_F(KeeperThread, BlocksSignalsOnlyForItself) {
   ASSERT_TRUE(falls_asleep());
   sigset_t own{};

@@ -6,6 +6,8 @@
 #include <thread>
 #include <vector>
 
+#include "base/time.h"
+
 namespace roceway {
 namespace {
 
@@ -25,7 +27,26 @@ TEST(Lock, IsHeldUntilItsOwnerHasUnlockedAsOftenAsItLocked) {
   EXPECT_TRUE(is_free_for_another_thread(lock));
 }
 
-// A sleeper has no timeout, so a lost wake-up would hang this test.
+// A sleeper looks again by itself after a second. A busy machine may delay any one attempt as long.
+TEST(Lock, WakesASleeperAsItIsUnlocked) {
+  const auto is_prompt = [] {
+    Lock lock;
+    std::atomic<bool> started = false;
+    lock.lock();
+    std::thread sleeper{[&] {
+      started = true;
+      const std::lock_guard hold{lock};
+    }};
+    while (!started) std::this_thread::yield();
+    std::this_thread::sleep_for(20ms);
+    const auto start = std::chrono::steady_clock::now();
+    lock.unlock();
+    sleeper.join();
+    return std::chrono::steady_clock::now() - start < 500ms;
+  };
+  EXPECT_TRUE(is_prompt() || is_prompt() || is_prompt());
+}
+
 TEST(Lock, ExcludesAndWakesContendingThreads) {
   constexpr int kThreads = 4;
   constexpr int kRounds = 5000;
