@@ -7,6 +7,8 @@
 namespace roceway::mca {
 namespace {
 
+// The key must stay as it is, or ranks of another release would not find the address by which they
+// refuse this one.
 constexpr const char* kAddressKey = "roceway.card";
 unsigned addresses_published = 0;
 

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "base/bytes.h"
-#include "progress/keeper.h"
+#include "progress/wakeups.h"
 
 namespace roceway::check {
 

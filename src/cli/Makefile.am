@@ -36,9 +36,11 @@ src_cli_roceway_SOURCES = \
   src/cli/main.cc \
   src/cli/common/installation.cc \
   src/cli/compare/command.cc \
+  src/cli/compare/sides.cc \
   src/cli/compare/timed_run.cc \
   src/cli/info/gpu_report.cc \
   src/cli/info/info.cc \
+  src/cli/info/reference.cc \
   src/cli/run/assignments.cc \
   src/cli/run/export_lists.cc \
   src/cli/run/launch.cc \

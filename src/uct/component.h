@@ -8,7 +8,7 @@
 #include "base/containers/scattered.h"
 #include "base/os/dma_buf.h"
 #include "endpoint/environment.h"
-#include "progress/keeper.h"
+#include "progress/wakeups.h"
 
 namespace roceway::uct {
 

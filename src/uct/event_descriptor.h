@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "base/os/descriptor.h"
-#include "progress/keeper.h"
+#include "progress/wakeups.h"
 
 namespace roceway::uct {
 

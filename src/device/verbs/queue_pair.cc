@@ -1,6 +1,7 @@
 #include "device/verbs/queue_pair.h"
 
 #include <algorithm>
+#include <cassert>
 #include <cerrno>
 #include <utility>
 
@@ -70,7 +71,8 @@ QueuePair::QueuePair(Device& device, ibv_qp_type type, std::uint32_t send_depth,
     const int error = errno;
     nic.read_events();
     if (!nic.is_dead()) nic.refuse("make a queue pair", error);
-    failure_reported_ = true;  // Otherwise the queue pair's owner would replace it again and again.
+    // If the failure were reported, the owner would replace the queue pair again and again.
+    failure_ = Failure::kReported;
   }
   number_ = handle_ ? handle_->qp_num : device.make_up_number();
   // HiSilicon's provider grants less than it is asked for, and does not fail.
@@ -134,7 +136,7 @@ bool QueuePair::stop() noexcept {
 
 void QueuePair::enter_error_state() noexcept {
   signal_tail();  // Otherwise the requests that were delivered would never be heard of again.
-  failed_ = true;
+  failure_ = std::max(failure_, Failure::kUnreported);
   // A NIC that cannot even stop a queue pair will complete nothing either.
   if (!stop()) retire(next_, CompletionStatus::kFlushed);
 }
@@ -264,7 +266,7 @@ inline void QueuePair::hand_over(ibv_send_wr& first) noexcept {
 // The queue had room, so the request is beyond the NIC, or the queue pair has failed. No completion
 // will come for it, nor stand for those before it, so all of them fail here.
 void QueuePair::on_refused(std::uint64_t culprit) noexcept {
-  const bool had_failed = failed_;
+  const bool had_failed = failure_ != Failure::kNone;
   unsignalled_ = 0;
   enter_error_state();
   retire(culprit, CompletionStatus::kFlushed);
@@ -280,6 +282,7 @@ void QueuePair::signal_tail() noexcept {
 }
 
 void QueuePair::post_own(ibv_wr_opcode opcode, std::uint32_t immediate) noexcept {
+  assert(next_ - retired_ <= depth_);  // The NIC's queue has one place beyond `depth_` for this.
   ibv_send_wr work{};
   work.wr_id = work_id(next_);
   work.opcode = opcode;
@@ -302,7 +305,7 @@ void QueuePair::on_completion(const ibv_wc& work) noexcept {
   const bool succeeded = work.status == IBV_WC_SUCCESS;
   retire(succeeded ? number + 1 : number, CompletionStatus::kOk);
   if (succeeded) return;
-  failed_ = true;
+  failure_ = std::max(failure_, Failure::kUnreported);
   retire(number + 1, status_of(work.status));
 }
 
@@ -337,8 +340,7 @@ void QueuePair::retire(std::uint64_t end, CompletionStatus status) noexcept {
 }
 
 void QueuePair::on_failure(CompletionStatus status) noexcept {
-  failed_ = true;
-  if (std::exchange(failure_reported_, true)) return;
+  if (std::exchange(failure_, Failure::kReported) == Failure::kReported) return;
   device_.report({.kind = WorkKind::kFailure, .status = status, .qpn = Qpn{number_}});
 }
 

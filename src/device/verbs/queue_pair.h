@@ -96,6 +96,8 @@ class QueuePair : public Link<QueuePair> {
   void enter_error_state() noexcept;
 
  private:
+  // A queue pair only ever moves down this list. The owner hears of a failure once.
+  enum class Failure : std::uint8_t { kNone, kUnreported, kReported };
   // A request that the NIC has, other than a message. A request of post_own() is of the kind
   // kFailure.
   struct Posted {
@@ -134,8 +136,7 @@ class QueuePair : public Link<QueuePair> {
   std::uint32_t signal_every_ = 0;
   // The timer has seen unsignalled requests, and none was signalled since.
   bool tail_seen_ = false;
-  bool failed_ = false;
-  bool failure_reported_ = false;
+  Failure failure_ = Failure::kNone;
   bool had_last_receive_ = false;
 };
 

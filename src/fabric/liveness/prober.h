@@ -7,7 +7,7 @@
 #include <optional>
 
 #include "device/work.h"
-#include "progress/keeper.h"
+#include "progress/wakeups.h"
 
 namespace roceway::fabric {
 
@@ -21,8 +21,8 @@ enum class Question : std::uint8_t {
   kUdpPort,
 };
 
-// What a probe has found out about the peer, in the order of how much of the peer is known to be
-// there.
+// What a probe has found out about the peer. Of the answers on several paths the last in this order
+// prevails, and those from kListening on prove that the peer's process exists.
 enum class Presence : std::uint8_t {
   kGone,         // Another process has the peer's port, or the UDP port is refused.
   kUnreachable,  // The peer's host does not answer.

@@ -2,6 +2,7 @@
 #include "base/error.h"
 #include "device/engine/udp/udp_socket.h"
 #include "test/device/contract.h"
+#include "test/device/engine/engine_host.h"
 #include "test/device/engine/simulated.h"
 #include "test/device/real_time.h"
 
@@ -34,18 +35,12 @@ class LoopbackRig final : public Rig {
   }
 
  private:
-  struct Node {
+  struct Node : EngineHost {
     Node(const IpAddress& ip, bool offload)
-        : socket{engine::UdpSocket::open({{ip}, 0, 212'992, offload}, counters)},
-          engine{*socket, keys, kRealClock, random, counters},
-          station{engine, ip, wire::kMaxMtu} {}
-
-    Counters counters;
-    SystemRandom random;
-    engine::KeyTable keys{random};
-    std::unique_ptr<engine::UdpSocket> socket;
-    engine::Engine engine;
-    Station station;
+        : EngineHost{[&](Counters& own) {
+                       return engine::UdpSocket::open({{ip}, 0, 212'992, offload}, own);
+                     },
+                     ip, wire::kMaxMtu} {}
   };
 
   Node a_;

@@ -51,9 +51,10 @@ NicHost::NicHost(const device::NicPort& port, const IpAddress& ip, Settings its_
       device{nic->create_device()},
       station{*device, ip, port.mtu} {}
 
-EngineHost::EngineHost(const Subnet& subnet, std::uint32_t mtu)
-    : socket{open_far_socket(subnet.host(2), counters)},
-      engine{*socket, keys, kRealClock, random, counters, {.serves_nics = true}},
-      station{engine, subnet.host(2), mtu} {}
+FarEngine::FarEngine(const Subnet& subnet, std::uint32_t mtu)
+    : EngineHost{[&subnet](Counters& own) { return open_far_socket(subnet.host(2), own); },
+                 subnet.host(2),
+                 mtu,
+                 {.serves_nics = true}} {}
 
 }  // namespace roceway::test

@@ -5,9 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "device/engine/engine.h"
-#include "device/engine/udp/udp_socket.h"
 #include "device/nic.h"
+#include "test/device/engine/engine_host.h"
 #include "test/device/station.h"
 
 namespace roceway::test {
@@ -57,15 +56,8 @@ struct NicHost {
 };
 
 // Host 2, on the port to which NICs send.
-struct EngineHost {
-  EngineHost(const Subnet& subnet, std::uint32_t mtu);
-
-  Counters counters;
-  SystemRandom random;
-  engine::KeyTable keys{random};
-  std::unique_ptr<engine::UdpSocket> socket;
-  engine::Engine engine;
-  Station station;
+struct FarEngine : EngineHost {
+  FarEngine(const Subnet& subnet, std::uint32_t mtu);
 };
 
 }  // namespace roceway::test

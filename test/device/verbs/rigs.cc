@@ -78,7 +78,7 @@ class SoftRoceRig final : public Rig {
   Subnet subnet;
   NicHost nic;
   std::optional<NicHost> other_nic;
-  std::optional<EngineHost> engine;
+  std::optional<FarEngine> engine;
 
  private:
   Station& other() { return engine ? engine->station : other_nic->station; }

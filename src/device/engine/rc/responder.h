@@ -172,6 +172,7 @@ class Responder {
   std::optional<Nak> nak_;  // The NAK that goes in place of the next ACK.
   // The NAK that stopped the responder, which is repeated in case it was lost.
   std::optional<Nak> refusal_;
+  // Packets beyond `expected_` call for no further NAK. A sequence error or an RNR NAK sets this.
   bool gap_reported_ = false;
   bool not_ready_ = false;  // There was no receive for the request `expected_`.
   bool stopped_ = false;

@@ -1,5 +1,6 @@
 #include "device/engine/rc/send_queue.h"
 
+#include <cassert>
 #include <utility>
 
 namespace roceway::engine {
@@ -74,6 +75,7 @@ void SendQueue::on_sent(Instant now, PacketNumber count) noexcept {
   Work& work = works_[cursor_];
   const bool again = next_ < highest_;
   next_ += count;
+  assert(next_ <= work.end);
   highest_ = std::max(highest_, next_);
   if (next_ != work.end) return;
   work.sent = again ? Instant{} : now;
@@ -82,6 +84,7 @@ void SendQueue::on_sent(Instant now, PacketNumber count) noexcept {
 }
 
 void SendQueue::acknowledge(PacketNumber unacked) {
+  assert(unacked_ <= unacked && unacked <= oldest().end);
   unacked_ = unacked;
   next_ = std::max(next_, unacked);  // What was taken for lost may only have been late.
   if (unacked == oldest().end) complete_oldest(CompletionStatus::kOk);
