@@ -191,7 +191,7 @@ void ActiveState::on_control(const ControlMessage& message, const Origin& origin
   const Instant now = env_.host.now();
   if (failed()) {
     if (message.kind == Kind::kReset || message.kind == Kind::kPong) return;
-    control_.send(now, origin.rail,
+    control_.send(now, origin.device_index,
                   {paths_.way_back(origin), origin.source, DatagramPort::kKey, message.version},
                   {.kind = Kind::kReset, .to = idle_state_.token, .cause = cause_});
   } else if (!on_introduction(now, message.introduction)) {
@@ -220,7 +220,7 @@ void ActiveState::on_control(const ControlMessage& message, const Origin& origin
 std::uint8_t ActiveState::on_ping(Instant now, const ControlMessage& ping, const Origin& origin) {
   const bool moves = ping.reply == ControlMessage::Reply::kMove;
   if (Path* const path =
-          moves ? paths_.find_or_add(origin.path, origin.rail != kEngineRail) : nullptr) {
+          moves ? paths_.find_or_add(origin.path, origin.device_index != kEngineIndex) : nullptr) {
     paths_.move(*path, ping.flows.back);
   }
   // The peer may have missed all word that a queue pair is closed, and be stalled on it.
@@ -241,7 +241,7 @@ void ActiveState::on_datagram(const Datagram& datagram, MutableBytes bytes, cons
     ++env_.counters.dropped_malformed;
     return;
   }
-  Path* const path = paths_.find_or_add(origin.path, origin.rail != kEngineRail);
+  Path* const path = paths_.find_or_add(origin.path, origin.device_index != kEngineIndex);
   if (path == nullptr) {
     ++env_.counters.dropped_stray;
     return;
@@ -272,7 +272,7 @@ void ActiveState::on_numbered(Instant now, const Datagram& datagram, MutableByte
       !ud_sender_.stream().idle()) {
     validator_.revalidate(now, *own);
   }
-  devices_.expect_more_data(origin.rail, now, paths_.joins_nics());
+  devices_.expect_more_data(origin.device_index, now, paths_.joins_nics());
   const UdReceiver::Result result = ud_receiver_.on_datagram(now, datagram, origin, path);
   if (result == UdReceiver::Result::kRefused) return;
   if (result == UdReceiver::Result::kWhole) {

@@ -15,7 +15,7 @@ std::size_t ControlMessage::encode(std::byte* out) const noexcept {
   writer.big_endian<2>(mtu);
   writer.big_endian<8>(static_cast<std::uint64_t>(to));
   writer.big_endian<8>(static_cast<std::uint64_t>(from));
-  writer.big_endian<1>(rail);
+  writer.big_endian<1>(device_index);
   writer.big_endian<1>(static_cast<std::uint8_t>(version));
   if (is_probe()) {
     writer.big_endian<4>(stamp);
@@ -56,9 +56,10 @@ std::optional<ControlMessage> ControlMessage::decode(Bytes datagram) noexcept {
   message.mtu = in.big_endian<2>();
   message.to = Token{in.big_endian<8>()};
   message.from = Token{in.big_endian<8>()};
-  message.rail = in.big_endian<1>();
+  message.device_index = in.big_endian<1>();
   message.version = RoceVersion{in.big_endian<1>()};
-  if (message.kind < Kind::kPing || message.kind > Kind::kReset || message.rail >= kMaxRails ||
+  if (message.kind < Kind::kPing || message.kind > Kind::kReset ||
+      message.device_index >= kMaxDevices ||
       (message.version != RoceVersion::kV1 && message.version != RoceVersion::kV2)) {
     return std::nullopt;
   }

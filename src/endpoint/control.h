@@ -58,7 +58,7 @@ struct ControlMessage {
   // A ping or a pong is padded to prove this MTU. A request gives the path's MTU.
   std::uint32_t mtu = 0;
   // The entry of the sender's keys that goes with its queue pair, and what a NIC is to speak.
-  std::uint8_t rail = 0;
+  std::uint8_t device_index = 0;
   device::RoceVersion version = device::RoceVersion::kV2;
 
   // The fields of a ping and a pong.

@@ -52,7 +52,7 @@ struct Operation : Link<Operation> {
   // Whether the memory at either end is a dma-buf, which the processor cannot touch.
   [[nodiscard]] bool needs_nics() const noexcept {
     return kind == Kind::kRead && ((registration != nullptr && registration->is_dma_buf) ||
-                                   (key[kEngineRail] == Rkey{} && key != PackedKey{}));
+                                   (key[kEngineIndex] == Rkey{} && key != PackedKey{}));
   }
 
   Kind kind = Kind::kFlush;

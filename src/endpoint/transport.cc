@@ -49,8 +49,8 @@ Transport::Transport(const Environment& environment, Memory& memory, Listener& l
 device::Capabilities Transport::capabilities() const noexcept {
   // Atomics are software RMAs, and datagrams go through the engine where they must.
   device::Capabilities common = devices_.all().front()->device().capabilities();
-  for (const auto& rail : devices_.all()) {
-    common.max_message = std::min(common.max_message, rail->device().capabilities().max_message);
+  for (const auto& local : devices_.all()) {
+    common.max_message = std::min(common.max_message, local->device().capabilities().max_message);
   }
   return common;
 }
@@ -77,7 +77,7 @@ unsigned Transport::maintain() noexcept {
 }
 
 unsigned Transport::poll() noexcept {
-  RailDevice& engine = devices_.rail(kEngineRail);
+  LocalDevice& engine = devices_.get(kEngineIndex);
   const bool engine_busy = engine.in_use() || devices_.engine_expects_traffic(now_) || woken_;
   const bool look = engine_busy || ++polls_ % kPollsPerClockReading == 0;
   if (look) {
@@ -88,9 +88,9 @@ unsigned Transport::poll() noexcept {
     }
   }
   unsigned events = 0;
-  for (const auto& nic : std::span{devices_.all()}.subspan(1)) events += poll_rail(*nic);
+  for (const auto& nic : std::span{devices_.all()}.subspan(1)) events += poll_device(*nic);
   if (look && (engine_busy || timers_.is_due(Timer::kIdlePoll, now_))) {
-    const unsigned of_engine = poll_rail(engine);
+    const unsigned of_engine = poll_device(engine);
     timers_.set(Timer::kIdlePoll, of_engine != 0 ? now_ : now_ + kIdlePollInterval);
     events += of_engine;
     if (of_engine == 0 && !engine_busy && !woken_ && devices_.idle_watch() != nullptr) {
@@ -127,52 +127,52 @@ void Transport::watch_idle_descriptors() noexcept {
   Wakeups& wakeups = idle_wakeups_;
   wakeups.descriptors.clear();
   wakeups.deadline = kNever;
-  devices_.rail(kEngineRail).device().add_wakeups(wakeups);
-  for (const auto& rail : devices_.all()) rail->device().add_event_wakeups(wakeups);
+  devices_.get(kEngineIndex).device().add_wakeups(wakeups);
+  for (const auto& local : devices_.all()) local->device().add_event_wakeups(wakeups);
   devices_.prober().add_wakeups(wakeups);
   env_.host.add_link_wakeups(wakeups);
   watched_ = devices_.idle_watch()->watch(wakeups.descriptors);
   if (watched_) {
     timers_.set(Timer::kIdlePoll, wakeups.deadline);
   } else {
-    for (const auto& rail : devices_.all()) rail->device().on_event();
+    for (const auto& local : devices_.all()) local->device().on_event();
   }
 }
 
 void Transport::on_descriptor_ready() noexcept {
   watched_ = false;
-  for (const auto& rail : devices_.all()) rail->device().on_event();
+  for (const auto& local : devices_.all()) local->device().on_event();
   devices_.prober().serve();
   control_.follow_links();
   timers_.set(Timer::kIdlePoll, now_);
 }
 
-unsigned Transport::poll_rail(RailDevice& rail) noexcept {
-  const std::size_t count = rail.device().poll(now_, completions_);
+unsigned Transport::poll_device(LocalDevice& local) noexcept {
+  const std::size_t count = local.device().poll(now_, completions_);
   if (count == 0) {
-    rail.datagrams().on_drained();
+    local.datagrams().on_drained();
     router_.end_batch();
   }
   for (const device::Completion& completion : std::span{completions_}.first(count)) {
-    if (DatagramPort& port = rail.datagrams(); completion.qpn == port.qpn()) {
+    if (DatagramPort& port = local.datagrams(); completion.qpn == port.qpn()) {
       const MutableBytes bytes = port.on_completion(completion);
       if (!bytes.empty()) {
         port.on_datagram(now_);
         router_.on_datagram(now_, bytes,
-                            {rail.number(), completion.path, completion.source, completion.marked});
+                            {local.index(), completion.path, completion.source, completion.marked});
       }
       if (!completion.more) router_.end_batch();
       port.finish(completion);
     } else if (completion.kind == device::WorkKind::kRead && completion.context == nullptr) {
-      if (Lane* const probed = rail.find(completion.qpn)) {
+      if (Lane* const probed = local.find(completion.qpn)) {
         probed->active_state.on_probe_ended(*probed, completion.status);
       }
     } else if (completion.kind < device::WorkKind::kReceive) {
       auto& operation = *static_cast<Operation*>(completion.context);
       operation.lane->active_state.on_completion(operation, completion.status);
     } else if (completion.kind < device::WorkKind::kFailure) {
-      on_receive(rail, completion);
-    } else if (Lane* const lane = rail.find(completion.qpn)) {
+      on_receive(local, completion);
+    } else if (Lane* const lane = local.find(completion.qpn)) {
       if (completion.kind == device::WorkKind::kFailure) {
         lane->active_state.on_error(*lane, completion.status);
       } else {
@@ -183,11 +183,11 @@ unsigned Transport::poll_rail(RailDevice& rail) noexcept {
   return static_cast<unsigned>(count);
 }
 
-void Transport::on_receive(RailDevice& rail, const device::Completion& completion) noexcept {
+void Transport::on_receive(LocalDevice& local, const device::Completion& completion) noexcept {
   auto& buffer = *static_cast<Buffer*>(completion.context);
-  Lane* const lane = rail.find(completion.qpn);
+  Lane* const lane = local.find(completion.qpn);
   if (lane == nullptr) [[unlikely]] {
-    rail.repost(buffer);
+    local.repost(buffer);
     return;
   }
   if (completion.status != device::CompletionStatus::kOk) [[unlikely]] {
@@ -203,11 +203,11 @@ void Transport::on_receive(RailDevice& rail, const device::Completion& completio
       on_scattered(*lane, message, *completion.pieces);
     }
     if (upcalls_.deferred_messages() > deferred) [[unlikely]] {
-      upcalls_.withhold(rail, buffer);
+      upcalls_.withhold(local, buffer);
       return;
     }
   }
-  rail.repost(buffer);
+  local.repost(buffer);
 }
 
 void Transport::on_scattered(Lane& lane, MutableBytes message,
@@ -243,8 +243,8 @@ unsigned Transport::run_timers() noexcept {
 unsigned Transport::drain_devices(unsigned most_polls) noexcept {
   unsigned events = 0;
   const bool engine_is_empty = watched_ && !woken_ && !timers_.is_running(Timer::kIdlePoll);
-  for (const auto& rail : std::span{devices_.all()}.subspan(engine_is_empty ? 1 : 0)) {
-    for (unsigned polls = 0; polls < most_polls && poll_rail(*rail) != 0; ++polls) ++events;
+  for (const auto& local : std::span{devices_.all()}.subspan(engine_is_empty ? 1 : 0)) {
+    for (unsigned polls = 0; polls < most_polls && poll_device(*local) != 0; ++polls) ++events;
   }
   return events;
 }
@@ -265,24 +265,24 @@ void Transport::drain_lanes() noexcept {
 }
 
 void Transport::reopen_ports() noexcept {
-  for (const auto& rail : devices_.all()) {
-    DatagramPort& port = rail->datagrams();
+  for (const auto& local : devices_.all()) {
+    DatagramPort& port = local->datagrams();
     if (!port.broken() || port.qpn() == Qpn{}) continue;
     port.close();
     drain_devices(kPollsToEmpty);
     try {
-      static_cast<void>(port.open(rail->device()));
+      static_cast<void>(port.open(local->device()));
     } catch (const Error&) {
-      port.forget_number();  // The rail's paths do without UD from now on.
+      port.forget_number();  // The device's paths do without UD from now on.
     }
   }
 }
 
 void Transport::add_wakeups(Wakeups& wakeups) noexcept {
   woken_ = true;
-  for (const auto& rail : devices_.all()) {
-    rail->device().add_wakeups(wakeups);
-    const DatagramPort& port = rail->datagrams();
+  for (const auto& local : devices_.all()) {
+    local->device().add_wakeups(wakeups);
+    const DatagramPort& port = local->datagrams();
     if (port.broken() && port.qpn() != Qpn{}) wakeups.at(timers_.deadline(Timer::kHousekeeping));
   }
   devices_.prober().add_wakeups(wakeups);

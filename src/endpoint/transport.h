@@ -50,8 +50,8 @@ class Transport {
   unsigned poll() noexcept;
   void watch_idle_descriptors() noexcept;
   [[gnu::cold]] void on_descriptor_ready() noexcept;
-  unsigned poll_rail(RailDevice& rail) noexcept;
-  void on_receive(RailDevice& rail, const device::Completion& completion) noexcept;
+  unsigned poll_device(LocalDevice& local) noexcept;
+  void on_receive(LocalDevice& local, const device::Completion& completion) noexcept;
   [[gnu::noinline]] void on_scattered(Lane& lane, MutableBytes message,
                                       std::span<const Bytes> pieces) noexcept;
 

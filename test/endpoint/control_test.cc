@@ -48,7 +48,7 @@ TEST(ControlMessage, SurvivesTheRoundTripAndNoCut) {
                         m.to,
                         m.from,
                         m.mtu,
-                        m.rail,
+                        m.device_index,
                         m.version,
                         m.stamp,
                         m.nic_datagrams,

@@ -25,7 +25,7 @@ ControlChannel::ControlChannel(const Environment& environment, Devices& devices,
       devices_{devices},
       address_{.token = token,
                .port = devices.socket().port(),
-               .control_qpn = devices.datagrams(kEngineRail).qpn(),
+               .control_qpn = devices.datagrams(kEngineIndex).qpn(),
                .contacts = contacts_of(environment.host.rails()),
                .host = environment.host.name()},
       introduction_{address_.introduction()} {}
@@ -49,7 +49,7 @@ void ControlChannel::follow_links() {
   introduction_ = address_.introduction();
 }
 
-void ControlChannel::send(Instant now, std::size_t rail, device::DatagramTarget target,
+void ControlChannel::send(Instant now, std::size_t device_index, device::DatagramTarget target,
                           ControlMessage message) noexcept {
   message.from = address_.token;
   const fabric::Rail* const local = env_.host.find_rail(target.path.local);
@@ -63,10 +63,10 @@ void ControlChannel::send(Instant now, std::size_t rail, device::DatagramTarget 
       message.nic_is_crowded = devices_.datagrams(local->nic).is_crowded(now);
     }
   }
-  DatagramPort& port = devices_.datagrams(rail);
+  DatagramPort& port = devices_.datagrams(device_index);
   port.add(message);
   if (port.flush(target, true) > 0) ++env_.counters.control_datagrams_sent;
-  devices_.expect_answer(rail, now);
+  devices_.expect_answer(device_index, now);
 }
 
 }  // namespace roceway::endpoint

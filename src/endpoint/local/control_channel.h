@@ -23,7 +23,7 @@ class ControlChannel {
   // introduction.
   void follow_links();
   // Fills in the sender's fields of `message`, and sends it unreliably.
-  void send(Instant now, std::size_t rail, device::DatagramTarget target,
+  void send(Instant now, std::size_t device_index, device::DatagramTarget target,
             ControlMessage message) noexcept;
 
  private:

@@ -19,12 +19,12 @@ Devices::Devices(const Environment& environment, Memory& memory, std::uint32_t i
                           .wall_offset = host.wall_offset(),
                           .scatters = true};
   if (environment.settings.early_wrap) options.first_psn = Psn{kFirstNumber};
-  open_rail(environment, memory,
-            std::make_unique<engine::Engine>(*port_.socket, memory.engine_keys(), host,
-                                             host.random(), environment.counters, options));
+  open_device(environment, memory,
+              std::make_unique<engine::Engine>(*port_.socket, memory.engine_keys(), host,
+                                               host.random(), environment.counters, options));
   try {
     for (const fabric::OpenNic& open : host.nics()) {
-      open_rail(environment, memory, open.nic->create_device());
+      open_device(environment, memory, open.nic->create_device());
     }
   } catch (const Error& error) {
     throw Error{host.name() + " cannot start its NIC: " + error.what() +
@@ -32,16 +32,16 @@ Devices::Devices(const Environment& environment, Memory& memory, std::uint32_t i
   }
 }
 
-void Devices::open_rail(const Environment& environment, Memory& memory,
-                        std::unique_ptr<device::Device> device) {
+void Devices::open_device(const Environment& environment, Memory& memory,
+                          std::unique_ptr<device::Device> device) {
   const device::Capabilities can = device->capabilities();
-  RailDevice& rail =
-      *rails_.emplace_back(std::make_unique<RailDevice>(memory, rails_.size(), std::move(device)));
+  LocalDevice& local = *devices_.emplace_back(
+      std::make_unique<LocalDevice>(memory, devices_.size(), std::move(device)));
   const auto open_datagrams = [&] {
     try {
-      return rail.datagrams().open(rail.device());
+      return local.datagrams().open(local.device());
     } catch (const Error& error) {
-      if (rail.number() == kEngineRail) throw;
+      if (local.index() == kEngineIndex) throw;
       environment.log.warn_job("datagrams",
                                environment.host.name() +
                                    " sends datagrams through the engine, which is slower, " +
@@ -49,16 +49,16 @@ void Devices::open_rail(const Environment& environment, Memory& memory,
       return true;
     }
   };
-  if (!rail.post_receives(can.shared_receives) || (can.datagrams && !open_datagrams())) {
+  if (!local.post_receives(can.shared_receives) || (can.datagrams && !open_datagrams())) {
     throw Error{explain_shortage(environment.host)};
   }
   // An engine counts in the kernel's bytes, and keeps most of its first queue for RC queue pairs if
   // there may be any. A NIC counts in receives.
   const std::size_t of_engine =
       port_.socket->capacity() / (environment.settings.endpoints == EndpointUse::kUd ? 2 : 8);
-  credits_.emplace_back(rail.number() == kEngineRail ? of_engine : can.datagram_receives * 3 / 4,
-                        [this, &rail]() -> std::optional<DatagramCredits::Queue> {
-                          const std::optional<Qpn> qpn = rail.datagrams().add_queue();
+  credits_.emplace_back(local.index() == kEngineIndex ? of_engine : can.datagram_receives * 3 / 4,
+                        [this, &local]() -> std::optional<DatagramCredits::Queue> {
+                          const std::optional<Qpn> qpn = local.datagrams().add_queue();
                           if (!qpn) return std::nullopt;
                           return DatagramCredits::Queue{*qpn, engine::usable(*port_.socket)};
                         });

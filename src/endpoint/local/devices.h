@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "endpoint/environment.h"
-#include "endpoint/local/rail_device.h"
+#include "endpoint/local/local_device.h"
 #include "endpoint/ud/datagram_credits.h"
 
 namespace roceway::endpoint {
@@ -23,39 +23,39 @@ class Devices {
   Devices(const Devices&) = delete;
   Devices& operator=(const Devices&) = delete;
 
-  // The engine comes first, and the NICs follow.
-  [[nodiscard]] const std::vector<std::unique_ptr<RailDevice>>& all() const noexcept {
-    return rails_;
+  // In the order of the devices' indices: the engine comes first, and the NICs follow.
+  [[nodiscard]] const std::vector<std::unique_ptr<LocalDevice>>& all() const noexcept {
+    return devices_;
   }
-  [[nodiscard]] RailDevice& rail(std::size_t number) const noexcept { return *rails_[number]; }
-  [[nodiscard]] DatagramPort& datagrams(std::size_t rail) const noexcept {
-    return rails_[rail]->datagrams();
+  [[nodiscard]] LocalDevice& get(std::size_t index) const noexcept { return *devices_[index]; }
+  [[nodiscard]] DatagramPort& datagrams(std::size_t index) const noexcept {
+    return devices_[index]->datagrams();
   }
-  [[nodiscard]] DatagramCredits& credits(std::size_t rail) noexcept { return credits_[rail]; }
+  [[nodiscard]] DatagramCredits& credits(std::size_t index) noexcept { return credits_[index]; }
   [[nodiscard]] engine::Socket& socket() const noexcept { return *port_.socket; }
   [[nodiscard]] fabric::LivenessProber& prober() const noexcept { return *port_.prober; }
   // Null unless NICs are to carry the data.
   [[nodiscard]] IdleWatch* idle_watch() const noexcept { return port_.idle_watch.get(); }
 
-  // Whether `rail` can send on `flow`. The engine opens the flow's socket if need be.
-  [[nodiscard]] bool has_flow(std::size_t rail, std::uint8_t flow) const noexcept {
-    return rail != kEngineRail || port_.socket->source_port(flow) != 0;
+  // Whether the device can send on `flow`. The engine opens the flow's socket if need be.
+  [[nodiscard]] bool has_flow(std::size_t index, std::uint8_t flow) const noexcept {
+    return index != kEngineIndex || port_.socket->source_port(flow) != 0;
   }
 
   // An idle engine is polled only now and then. While traffic is expected, every poll reads it.
   [[nodiscard]] bool engine_expects_traffic(Instant now) const noexcept {
     return now < expected_until_;
   }
-  void expect_traffic(std::size_t rail, Instant until) noexcept {
-    if (rail == kEngineRail) expected_until_ = std::max(expected_until_, until);
+  void expect_traffic(std::size_t index, Instant until) noexcept {
+    if (index == kEngineIndex) expected_until_ = std::max(expected_until_, until);
   }
-  // Follows a control message on `rail`.
-  void expect_answer(std::size_t rail, Instant now) noexcept {
-    expect_traffic(rail, now + (rails_.size() == 1 ? kAnswerExpected : kExpectedBesideNics));
+  // Follows a control message on the device.
+  void expect_answer(std::size_t index, Instant now) noexcept {
+    expect_traffic(index, now + (devices_.size() == 1 ? kAnswerExpected : kExpectedBesideNics));
   }
-  // Follows a datagram with data on `rail`, in either direction.
-  void expect_more_data(std::size_t rail, Instant now, bool both_have_nics) noexcept {
-    expect_traffic(rail, now + (both_have_nics ? kExpectedBesideNics : kMoreDataExpected));
+  // Follows a datagram with data on the device, in either direction.
+  void expect_more_data(std::size_t index, Instant now, bool both_have_nics) noexcept {
+    expect_traffic(index, now + (both_have_nics ? kExpectedBesideNics : kMoreDataExpected));
   }
 
  private:
@@ -64,12 +64,12 @@ class Devices {
   // Where NICs are to carry the data, the engine's traffic is only the start of a connection.
   static constexpr Duration kExpectedBesideNics = 500us;
 
-  void open_rail(const Environment& environment, Memory& memory,
-                 std::unique_ptr<device::Device> device);
+  void open_device(const Environment& environment, Memory& memory,
+                   std::unique_ptr<device::Device> device);
 
   fabric::Port port_;
-  std::vector<std::unique_ptr<RailDevice>> rails_;
-  std::deque<DatagramCredits> credits_;  // One for each rail.
+  std::vector<std::unique_ptr<LocalDevice>> devices_;
+  std::deque<DatagramCredits> credits_;  // One for each device.
   Instant expected_until_{};
 };
 

@@ -22,7 +22,7 @@ unsigned Upcalls::run_deferred() noexcept {
     deliver(message.bytes());
     BufferPool::give_back(*message.buffer);
   }
-  for (const auto& [rail, buffer] : withheld_) rail->repost(*buffer);
+  for (const auto& [device, buffer] : withheld_) device->repost(*buffer);
   withheld_.clear();
   for (; !failures_.empty(); ++events) listener_.on_failure(failures_.pop_front()->connection());
   for (; !completions_.empty(); ++events) completions_.pop_front()->retire();

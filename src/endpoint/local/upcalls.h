@@ -9,7 +9,7 @@
 #include "base/containers/list.h"
 #include "base/containers/ring.h"
 #include "base/containers/scattered.h"
-#include "endpoint/local/rail_device.h"
+#include "endpoint/local/local_device.h"
 #include "endpoint/memory/reassembly_pool.h"
 
 namespace roceway::endpoint {
@@ -64,8 +64,8 @@ class Upcalls {
   void defer_failure(ActiveState& state) noexcept;
   // Keeps the receive buffer of a deferred message from its device until run_deferred(), so that
   // senders wait.
-  void withhold(RailDevice& rail, Buffer& buffer) noexcept {
-    withheld_.emplace_back(&rail, &buffer);
+  void withhold(LocalDevice& device, Buffer& buffer) noexcept {
+    withheld_.emplace_back(&device, &buffer);
   }
 
   [[nodiscard]] std::size_t deferred_messages() const noexcept { return messages_.size(); }
@@ -86,7 +86,7 @@ class Upcalls {
   Ring<PooledMessage> messages_;
   List<ActiveState, PendingCompletions> completions_;
   List<ActiveState, PendingFailure> failures_;
-  std::vector<std::pair<RailDevice*, Buffer*>> withheld_;
+  std::vector<std::pair<LocalDevice*, Buffer*>> withheld_;
 };
 
 }  // namespace roceway::endpoint

@@ -12,13 +12,13 @@ bool BufferPool::grow() noexcept {
   if (std::exchange(stuck_, true)) return false;
   constexpr std::size_t kSlabSize = std::size_t{256} << 10;
   // Most pools never outgrow their first slab.
-  const bool huge = !slabs_.empty() && memory_.is_pinned_freely(rails_);
+  const bool huge = !slabs_.empty() && memory_.is_pinned_freely(device_mask_);
   const std::size_t count = std::max<std::size_t>(8, (huge ? kHugePage : kSlabSize) / buffer_size_);
   Slab slab;
   slab.storage = huge ? allocate_huge_page() : allocate_pages(count * buffer_size_);
   if (!slab.storage) return false;
   const MutableBytes whole{slab.storage.get(), count * buffer_size_};
-  slab.registration = memory_.add(whole, device::Access::kLocalWrite, rails_);
+  slab.registration = memory_.add(whole, device::Access::kLocalWrite, device_mask_);
   if (slab.registration == nullptr) return false;
 
   for (std::size_t i = 0; i < count; ++i) {

@@ -18,15 +18,16 @@ struct Buffer {
   Buffer* next = nullptr;
   std::uint32_t used = 0;
 
-  [[nodiscard]] device::ReceiveRequest as_receive(std::size_t rail) noexcept {
-    return {this, memory, registration->regions[rail].lkey};
+  [[nodiscard]] device::ReceiveRequest as_receive(std::size_t device_index) noexcept {
+    return {this, memory, registration->regions[device_index].lkey};
   }
 };
 
 class BufferPool {
  public:
-  BufferPool(Memory& memory, std::size_t buffer_size, unsigned rails = Memory::kAllRails) noexcept
-      : memory_{memory}, buffer_size_{buffer_size}, rails_{rails} {}
+  BufferPool(Memory& memory, std::size_t buffer_size,
+             unsigned device_mask = Memory::kAllDevices) noexcept
+      : memory_{memory}, buffer_size_{buffer_size}, device_mask_{device_mask} {}
   BufferPool(const BufferPool&) = delete;
   BufferPool& operator=(const BufferPool&) = delete;
   ~BufferPool();
@@ -62,7 +63,7 @@ class BufferPool {
 
   Memory& memory_;
   std::size_t buffer_size_;
-  unsigned rails_;
+  unsigned device_mask_;
   std::size_t count_ = 0;
   // The pool once could not grow, and a NIC takes too long to refuse for every take() to try again.
   bool stuck_ = false;

@@ -1,4 +1,4 @@
-// Memory that is registered for all rails, and the key that a peer is given for it.
+// Memory that is registered with all devices, and the key that a peer is given for it.
 #pragma once
 
 #include <array>
@@ -11,21 +11,21 @@
 
 namespace roceway::endpoint {
 
-inline constexpr std::size_t kMaxRails = 1 + fabric::kMostNics;
-// The engine serves all of its interfaces with one key, which comes first. The NICs follow.
-inline constexpr std::size_t kEngineRail = 0;
+inline constexpr std::size_t kMaxDevices = 1 + fabric::kMostNics;
+// Each device has an index. The one engine, which serves all rails, comes first. The NICs follow.
+inline constexpr std::size_t kEngineIndex = 0;
 
-// An entry for each rail, so that an operation can move to another one.
-using PackedKey = std::array<Rkey, kMaxRails>;
+// An entry for each device, so that an operation can move to another one.
+using PackedKey = std::array<Rkey, kMaxDevices>;
 
 struct Registration {
-  std::array<device::Region, kMaxRails> regions{};
-  std::uint8_t rails = 0;   // A bit for each rail that has a region.
-  bool is_dma_buf = false;  // A dma-buf has no region for the engine, whose keys are never 0.
+  std::array<device::Region, kMaxDevices> regions{};
+  std::uint8_t device_mask = 0;  // A bit for each device that has a region.
+  bool is_dma_buf = false;       // A dma-buf has no region for the engine, whose keys are never 0.
 
   [[nodiscard]] PackedKey pack() const noexcept {
     PackedKey key{};
-    for (std::size_t rail = 0; rail < kMaxRails; ++rail) key[rail] = regions[rail].rkey;
+    for (std::size_t index = 0; index < kMaxDevices; ++index) key[index] = regions[index].rkey;
     return key;
   }
 };
@@ -33,7 +33,7 @@ struct Registration {
 // Several transports may share one Memory.
 class Memory {
  public:
-  static constexpr unsigned kAllRails = (1U << kMaxRails) - 1;
+  static constexpr unsigned kAllDevices = (1U << kMaxDevices) - 1;
 
   explicit Memory(fabric::Host& host) : keys_{host.random()}, nics_{host.nics()}, domains_{&keys_} {
     for (const fabric::OpenNic& nic : nics_) {
@@ -42,53 +42,54 @@ class Memory {
     }
   }
 
-  // Whether a NIC among `rails` would pin the memory, and may have more than it needs.
-  [[nodiscard]] bool is_pinned_freely(unsigned rails) const noexcept {
-    return (rails & freely_pinned_) != 0;
+  // Whether a NIC among `device_mask` would pin the memory, and may have more than it needs.
+  [[nodiscard]] bool is_pinned_freely(unsigned device_mask) const noexcept {
+    return (device_mask & freely_pinned_) != 0;
   }
 
-  // `rails` has a bit for each rail that is to know the memory. Returns null if one of them
+  // `device_mask` has a bit for each device that is to know the memory. Returns null if one of them
   // refuses.
   [[nodiscard]] Registration* add(MutableBytes memory, device::Access access,
-                                  unsigned rails = kAllRails) {
-    return fill(*registrations_.make(), rails,
-                [&](std::size_t rail) { return domains_[rail]->register_memory(memory, access); });
+                                  unsigned device_mask = kAllDevices) {
+    return fill(*registrations_.make(), device_mask, [&](std::size_t index) {
+      return domains_[index]->register_memory(memory, access);
+    });
   }
   // Registers a dma-buf with all NICs, past their caches.
   [[nodiscard]] Registration* add(const DmaBuf& exported, MutableBytes memory,
                                   device::Access access) {
     Registration& registration = *registrations_.make();
     registration.is_dma_buf = true;
-    return fill(registration, kAllRails & ~(1U << kEngineRail), [&](std::size_t rail) {
-      return nic_of(rail).register_dma_buf(exported, memory, access);
+    return fill(registration, kAllDevices & ~(1U << kEngineIndex), [&](std::size_t index) {
+      return nic_of(index).register_dma_buf(exported, memory, access);
     });
   }
   void remove(Registration& registration) noexcept {
-    for (std::size_t rail = 0; rail < domains_.size(); ++rail) {
-      if ((registration.rails >> rail & 1) == 0) continue;
-      device::Domain& domain = registration.is_dma_buf ? nic_of(rail) : *domains_[rail];
-      domain.deregister(registration.regions[rail]);
+    for (std::size_t index = 0; index < domains_.size(); ++index) {
+      if ((registration.device_mask >> index & 1) == 0) continue;
+      device::Domain& domain = registration.is_dma_buf ? nic_of(index) : *domains_[index];
+      domain.deregister(registration.regions[index]);
     }
     registrations_.destroy(&registration);
   }
   [[nodiscard]] engine::KeyTable& engine_keys() noexcept { return keys_; }
 
  private:
-  [[nodiscard]] device::Nic& nic_of(std::size_t rail) const noexcept {
-    return *nics_[rail - 1].nic;
+  [[nodiscard]] device::Nic& nic_of(std::size_t index) const noexcept {
+    return *nics_[index - 1].nic;
   }
 
   template <typename RegisterWith>
-  Registration* fill(Registration& registration, unsigned rails, RegisterWith register_with) {
-    for (std::size_t rail = 0; rail < domains_.size(); ++rail) {
-      if ((rails >> rail & 1) == 0) continue;
-      const std::optional<device::Region> region = register_with(rail);
+  Registration* fill(Registration& registration, unsigned device_mask, RegisterWith register_with) {
+    for (std::size_t index = 0; index < domains_.size(); ++index) {
+      if ((device_mask >> index & 1) == 0) continue;
+      const std::optional<device::Region> region = register_with(index);
       if (!region) {
         remove(registration);
         return nullptr;
       }
-      registration.regions[rail] = *region;
-      registration.rails |= 1U << rail;
+      registration.regions[index] = *region;
+      registration.device_mask |= 1U << index;
     }
     return &registration;
   }

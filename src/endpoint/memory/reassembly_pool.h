@@ -19,9 +19,9 @@ struct PooledMessage {
 class ReassemblyPool {
  public:
   explicit ReassemblyPool(Memory& memory) noexcept
-      : small_{memory, kSmall, 1U << kEngineRail},
-        medium_{memory, kMedium, 1U << kEngineRail},
-        large_{memory, kLargestBuffer, 1U << kEngineRail} {}
+      : small_{memory, kSmall, 1U << kEngineIndex},
+        medium_{memory, kMedium, 1U << kEngineIndex},
+        large_{memory, kLargestBuffer, 1U << kEngineIndex} {}
 
   // Whether only messages that cannot wait should be given a buffer.
   [[nodiscard]] bool crowded() const noexcept {

@@ -17,7 +17,7 @@ struct SendBuffers {
         small{memory, 256},
         medium{memory, kMostPacked + 16},
         large{memory, buffer_for(largest)},
-        replies{memory, buffer_for(kMaxMessage), 1U << kEngineRail} {}
+        replies{memory, buffer_for(kMaxMessage), 1U << kEngineIndex} {}
 
   // Gives each pool for sends its first slab, so that no send depends on memory that can still be
   // registered. Returns false if that fails.

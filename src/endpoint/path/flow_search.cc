@@ -18,7 +18,7 @@ void FlowSearch::sweep(Instant now, Path& path, bool urgent) noexcept {
   // A path that was validated in vain before gets only two rounds, so its sweep cannot wait.
   const Duration wait = urgent || path.backoffs == 0 ? kSilenceBeforeSweep : Duration{};
   if (validation.silent == 0 || now < validation.silent_since + wait || !path.carries_datagrams() ||
-      !devices_.datagrams(path.rail).has_spare()) {
+      !devices_.datagrams(path.device_index).has_spare()) {
     return;
   }
   const bool owed = (validation.passed_in != 0 && validation.passed_in + 1 == validation.rounds) ||
@@ -27,7 +27,7 @@ void FlowSearch::sweep(Instant now, Path& path, bool urgent) noexcept {
   validation.swept = now;
   for (unsigned i = 0; i < FlowSweep::kPings; ++i) {
     const FlowPair flows = path.sweep.next();
-    if (!devices_.has_flow(path.rail, flows.out)) continue;
+    if (!devices_.has_flow(path.device_index, flows.out)) continue;
     paths_.send(now, path,
                 {.kind = ControlMessage::Kind::kPing,
                  .mtu = wire::kMinMtu,
@@ -44,7 +44,8 @@ void FlowSearch::sweep(Instant now, Path& path, bool urgent) noexcept {
 FlowSearch::Finding FlowSearch::on_pong(Instant now, Path& path, FlowPair flows,
                                         Instant sent) noexcept {
   Path::Validation& validation = path.validation;
-  if (validation.silent == 0 || validation.answered || !devices_.has_flow(path.rail, flows.out)) {
+  if (validation.silent == 0 || validation.answered ||
+      !devices_.has_flow(path.device_index, flows.out)) {
     return Finding::kNothing;
   }
   if (validation.passed_in == 0) {

@@ -106,7 +106,7 @@ inline constexpr std::uint8_t kRoundTripSamples = 3;
 
 // Where a datagram came in.
 struct Origin {
-  std::uint8_t rail = 0;
+  std::uint8_t device_index = 0;
   device::Path path;
   Qpn source{};
   bool marked = false;  // With ECN.

@@ -30,7 +30,7 @@ constexpr Duration kStableAfter = 1min;
 
 // Whether silence on `path` must end in a verdict. Any other path is simply tried again later.
 bool needs_verdict(const Path& path) noexcept {
-  return path.good() || (path.state == State::kUntried && path.rail != kEngineRail);
+  return path.good() || (path.state == State::kUntried && path.device_index != kEngineIndex);
 }
 
 }  // namespace
@@ -107,7 +107,7 @@ void PathValidator::validate(Instant now, Path& path) {
   path.validation = {.goal = path.good() && path.mtu_confirmed ? path.mtu : path.largest_mtu()};
   if (path.validation.goal == path.largest_mtu()) path.timers.stop(Path::Timer::kRevalidation);
   if (!timers_.is_running(Timer::kRound)) silent_rounds_ = 0;
-  const bool spare = devices_.datagrams(kEngineRail).has_spare();
+  const bool spare = devices_.datagrams(kEngineIndex).has_spare();
   if (spare) send_round(now, path);
   start_round_by(spare ? now + kFirstRound : now);
 }
@@ -120,7 +120,7 @@ void PathValidator::send_round(Instant now, Path& path) noexcept {
   if (path.validation.rounds++ == 0) path.validation.silent_since = path.validation.swept = now;
   // On a path between NICs, the engines go first. Their pong names the NIC's queue pair, and leaves
   // the peer's link address resolved, for which a NIC would block.
-  const bool on_nic = path.rail != kEngineRail;
+  const bool on_nic = path.device_index != kEngineIndex;
   if (on_nic && (!path.good() || path.validation.rounds > 1)) {
     paths_.ping(now, paths_.twin_of(path), wire::kMinMtu);
   }
@@ -129,7 +129,7 @@ void PathValidator::send_round(Instant now, Path& path) noexcept {
 
 void PathValidator::on_timer(Instant now, bool needed) {
   if (!timers_.is_due(Timer::kRound, now)) return;
-  if (!devices_.datagrams(kEngineRail).has_spare()) {
+  if (!devices_.datagrams(kEngineIndex).has_spare()) {
     timers_.set(Timer::kRound, now + kWaitForBuffers);
     return;
   }
@@ -242,7 +242,7 @@ void PathValidator::on_verdict(Instant now, Path& path) {
 }
 
 Path* PathValidator::on_pong(Instant now, const ControlMessage& pong, const Origin& origin) {
-  Path* const path = paths_.find(origin.path, origin.rail != kEngineRail);
+  Path* const path = paths_.find(origin.path, origin.device_index != kEngineIndex);
   if (path == nullptr) return nullptr;
   announcing_ = false;
   // A peer that is behind with its pings answers in no order, and more of them would make it worse.
@@ -266,7 +266,8 @@ Path* PathValidator::on_pong(Instant now, const ControlMessage& pong, const Orig
   if (pong.mtu == path->mtu && path->mtu_confirmed && !peer_overloaded_) {
     sample_round_trip(now, *path, sample);
   }
-  if (Path* const nics = origin.rail == kEngineRail ? paths_.find(origin.path, true) : nullptr) {
+  if (Path* const nics =
+          origin.device_index == kEngineIndex ? paths_.find(origin.path, true) : nullptr) {
     on_nic_named(now, *nics, pong);
   }
   report_losses();
@@ -299,7 +300,8 @@ void PathValidator::sample_round_trip(Instant now, Path& path, Duration sample) 
 
 // `path` is between the NICs, and `pong` has come between the engines at the same addresses.
 void PathValidator::on_nic_named(Instant now, Path& path, const ControlMessage& pong) {
-  const Qpn named = devices_.datagrams(path.rail).qpn() != Qpn{} ? pong.nic_datagrams : Qpn{};
+  const Qpn named =
+      devices_.datagrams(path.device_index).qpn() != Qpn{} ? pong.nic_datagrams : Qpn{};
   if (std::exchange(path.datagrams, named) != named) paths_.mark_changed();
   if (!path.validating()) return;
   Path::Validation& validation = path.validation;

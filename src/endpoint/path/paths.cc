@@ -45,12 +45,12 @@ void Paths::remember() noexcept {
   idle_state_.path.local = static_cast<std::uint8_t>(path->local - env_.host.rails().data());
   idle_state_.path.remote =
       static_cast<std::uint8_t>(path->remote - idle_state_.host->contacts.data());
-  idle_state_.path.on_nic = path->rail != kEngineRail ? 1 : 0;
+  idle_state_.path.on_nic = path->device_index != kEngineIndex ? 1 : 0;
 }
 
 Path& Paths::add(const Route& route) {
   Path& path = *paths_.emplace_back(std::make_unique<Path>(route));
-  const bool on_nic = route.rail != kEngineRail;
+  const bool on_nic = route.device_index != kEngineIndex;
   if (!on_nic) path.datagrams = idle_state_.control_qpn;
   path.status = &env_.counters.rails.row(route.local->interface,
                                          on_nic ? RailProvider::kVerbs : RailProvider::kEngine);
@@ -60,7 +60,7 @@ Path& Paths::add(const Route& route) {
 Path* Paths::find(const device::Path& addresses, bool on_nic) const noexcept {
   for (const auto& path : paths_) {
     if (path->path.local == addresses.local && path->path.remote.ip == addresses.remote.ip &&
-        (path->rail != kEngineRail) == on_nic) {
+        (path->device_index != kEngineIndex) == on_nic) {
       return path.get();
     }
   }
@@ -132,7 +132,7 @@ void Paths::mark_valid(Path& path, std::uint32_t mtu) {
   path.state = Path::State::kValid;
   path.mtu = mtu;
   path.mtu_confirmed = mtu == path.largest_mtu();
-  if (path.rail != kEngineRail && !idle_state_.on_nic) {
+  if (path.device_index != kEngineIndex && !idle_state_.on_nic) {
     idle_state_.on_nic = true;
     ++env_.counters.nic_connections;
   }
@@ -151,7 +151,7 @@ void Paths::move(Path& path, std::uint8_t flow) noexcept {
 
 bool Paths::usable(const Path& path) const noexcept {
   if (!path.good()) return false;
-  if (path.rail != kEngineRail || env_.settings.nic != NicUse::kRequired ||
+  if (path.device_index != kEngineIndex || env_.settings.nic != NicUse::kRequired ||
       !idle_state_.host->has_nic()) {
     return true;
   }
@@ -183,7 +183,8 @@ Path* Paths::best_for_datagrams() const noexcept {
 
 bool Paths::nics_undecided() const noexcept {
   return std::any_of(paths_.begin(), paths_.end(), [](const auto& path) {
-    return path->rail != kEngineRail && path->state == Path::State::kUntried && path->validating();
+    return path->device_index != kEngineIndex && path->state == Path::State::kUntried &&
+           path->validating();
   });
 }
 
@@ -193,7 +194,7 @@ bool Paths::nics_unreachable() const noexcept {
     return false;
   }
   return std::all_of(paths_.begin(), paths_.end(), [](const auto& path) {
-    return path->rail == kEngineRail || path->state == Path::State::kFailed;
+    return path->device_index == kEngineIndex || path->state == Path::State::kFailed;
   });
 }
 
@@ -209,7 +210,7 @@ device::DatagramTarget Paths::target_of(const Path& path) noexcept {
 }
 
 device::Path Paths::way_back(const Origin& origin) const noexcept {
-  const Path* const path = find(origin.path, origin.rail != kEngineRail);
+  const Path* const path = find(origin.path, origin.device_index != kEngineIndex);
   return path != nullptr
              ? path->path
              : device::Path{origin.path.local, {origin.path.remote.ip, idle_state_.port}};
@@ -220,7 +221,7 @@ void Paths::send(Instant now, const Path& path, ControlMessage message,
   message.to = idle_state_.token;
   device::DatagramTarget target = target_of(path);
   target.path.flow = flow;
-  control_.send(now, path.rail, target, message);
+  control_.send(now, path.device_index, target, message);
 }
 
 void Paths::ping(Instant now, const Path& path, std::uint32_t size) noexcept {

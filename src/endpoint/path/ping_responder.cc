@@ -10,7 +10,8 @@ using Reply = ControlMessage::Reply;
 std::uint8_t remembered_flow(const fabric::Host& host, const IdleState& idle_state,
                              const Origin& origin) noexcept {
   const IdleState::KnownPath& known = idle_state.path;
-  const bool is_known = known.mtu != 0 && (known.on_nic != 0) == (origin.rail != kEngineRail) &&
+  const bool is_known = known.mtu != 0 &&
+                        (known.on_nic != 0) == (origin.device_index != kEngineIndex) &&
                         host.rails()[known.local].address == origin.path.local &&
                         idle_state.host->contacts[known.remote].ip == origin.path.remote.ip;
   return is_known ? idle_state.flow : 0;
@@ -20,7 +21,8 @@ std::uint8_t remembered_flow(const fabric::Host& host, const IdleState& idle_sta
 
 void PingResponder::answer(Instant now, Connection& connection, const ControlMessage& ping,
                            const Origin& origin) {
-  if (ping.reply != Reply::kAsUsual && !devices_.has_flow(origin.rail, ping.flows.back)) return;
+  if (ping.reply != Reply::kAsUsual && !devices_.has_flow(origin.device_index, ping.flows.back))
+    return;
   device::Path path = origin.path;
   path.remote.port = connection.idle_state().port;
   if (ping.reply == Reply::kTry) {
@@ -30,7 +32,7 @@ void PingResponder::answer(Instant now, Connection& connection, const ControlMes
   } else {
     path.flow = connection.active_state().on_ping(now, ping, origin);
   }
-  control_.send(now, origin.rail,
+  control_.send(now, origin.device_index,
                 {path, origin.source, DatagramPort::kKey, ping.version, ping.afresh},
                 {.kind = ControlMessage::Kind::kPong,
                  .to = ping.from,

@@ -46,7 +46,7 @@ Route::Route(const fabric::Rail& from, const Contact& to, std::uint16_t port, bo
     : path{from.address, {to.ip, port}}, local{&from}, remote{&to} {
   path.interface = from.interface_towards(to.ip);
   if (!on_nic) return;
-  rail = from.nic;
+  device_index = from.nic;
   if (!from.versions.v2 || !to.nic.v2) version = device::RoceVersion::kV1;
 }
 
@@ -99,9 +99,10 @@ std::vector<Route> candidate_routes(const fabric::Host& host, const PeerHost& pe
 std::string describe(const fabric::Host& host, const Route& route) {
   const device::Path& path = route.path;
   const std::string target =
-      route.rail == 0 ? path.remote.text()
-                      : path.remote.ip.text() + "; " +
-                            host.nics()[route.rail - 1].nic->describe(path.local, route.version);
+      route.device_index == 0
+          ? path.remote.text()
+          : path.remote.ip.text() + "; " +
+                host.nics()[route.device_index - 1].nic->describe(path.local, route.version);
   return route.local->interface + " (" + path.local.text() + " to " + target + ')';
 }
 

@@ -16,7 +16,7 @@ struct Route {
   device::Path path;
   const fabric::Rail* local = nullptr;
   const Contact* remote = nullptr;
-  std::uint8_t rail = 0;  // Our NIC, or 0.
+  std::uint8_t device_index = 0;  // The index of our NIC, or kEngineIndex.
   device::RoceVersion version = device::RoceVersion::kV2;
 
   Route(const fabric::Rail& from, const Contact& to, std::uint16_t port, bool on_nic) noexcept;
@@ -37,7 +37,7 @@ struct Route {
   [[nodiscard]] std::uint32_t speed() const noexcept;
   // A lower grade is better. RoCE v2 on a NIC is 0, then come v1 and the engine.
   [[nodiscard]] int grade() const noexcept {
-    return rail == 0 ? 2 : version == device::RoceVersion::kV1 ? 1 : 0;
+    return device_index == 0 ? 2 : version == device::RoceVersion::kV1 ? 1 : 0;
   }
 
   // A network that was given routes of its own is meant for data, though a LAN has fewer hops.

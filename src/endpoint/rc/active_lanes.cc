@@ -47,7 +47,8 @@ ActiveLanes choose_active_lanes(const LaneSet& lanes, const Lane* primary) noexc
       return lane->path.shares_a_link_with(other->path);
     };
     if (lane->ready() && lane->slot == 0 && adds_bandwidth(lane->path, active.primary->path) &&
-        active.stripe_count < kMaxRails && std::ranges::none_of(active.striped(), overlaps)) {
+        active.stripe_count < kMostStripedRails &&
+        std::ranges::none_of(active.striped(), overlaps)) {
       active.stripes[active.stripe_count++] = lane.get();
     }
   }

@@ -8,6 +8,9 @@
 
 namespace roceway::endpoint {
 
+// The most rails over which one transfer is striped.
+inline constexpr std::size_t kMostStripedRails = kMaxDevices;
+
 struct ActiveLanes {
   Lane* primary = nullptr;  // Carries all that must stay in order. Null if the UD stream does.
   bool blocked = false;     // Nothing is to start, not even on the UD stream.

@@ -24,8 +24,9 @@ constexpr std::size_t kMostClosedLanes = 4 * kMostStripes;
 // The read's request and response take the two flows that the data will, and need no key.
 void start_probe(Instant now, Lane& lane) noexcept {
   lane.state = State::kProbing;
-  lane.start_timer(Lane::Timer::kProbe,
-                   now + (lane.rail == kEngineRail ? kEngineProbeTimeout : kNicProbeTimeout));
+  lane.start_timer(
+      Lane::Timer::kProbe,
+      now + (lane.device_index == kEngineIndex ? kEngineProbeTimeout : kNicProbeTimeout));
   const device::SendRequest read{.kind = device::WorkKind::kRead};
   static_cast<void>(lane.queue_pair->post_send({&read, 1}));  // A refused read times out.
 }
@@ -38,11 +39,11 @@ bool Handshake::open(Instant now, Path& path, std::uint32_t mtu, std::uint8_t sl
   if (lane == nullptr) return false;
   if (idle_state_.token == own_token_) {
     // A queue pair may be connected to itself, with no messages.
-    if (connect(*lane, {.rail = lane->rail, .queue_pair = factory_.info_of(*lane)}))
+    if (connect(*lane, {.device_index = lane->device_index, .queue_pair = factory_.info_of(*lane)}))
       make_ready(*lane);
     return true;
   }
-  lane->needs_probe = slot != 0 || (silent_flows_.any_dead() && lane->rail != kEngineRail);
+  lane->needs_probe = slot != 0 || (silent_flows_.any_dead() && lane->device_index != kEngineIndex);
   // The handshake takes the engines' flows, which the same dead route may have silenced.
   if (silent_flows_.any_dead()) validator_.revalidate(now, paths_.twin_of(path));
   enter(now, *lane, State::kRequesting);
@@ -90,7 +91,7 @@ void Handshake::repeat(Instant now, Lane& lane) noexcept {
   paths_.send(now, paths_.twin_of(lane.path),
               {.kind = requesting ? Kind::kRequest : Kind::kAccept,
                .mtu = requesting ? lane.mtu : 0,
-               .rail = lane.rail,
+               .device_index = lane.device_index,
                .version = lane.path.version,
                .lane = lane.id,
                .queue_pair = factory_.info_of(lane),
@@ -115,7 +116,7 @@ void Handshake::send_report(Instant now, Kind kind, const Lane& lane) noexcept {
 // Reports take every path, since which of the paths work is just what is in question.
 void Handshake::send_on_all_paths(Instant now, const ControlMessage& message) noexcept {
   for (const auto& path : paths_.all()) {
-    if (path->rail == kEngineRail || (path->good() && path->carries_datagrams())) {
+    if (path->device_index == kEngineIndex || (path->good() && path->carries_datagrams())) {
       paths_.send(now, *path, message);
     }
   }
@@ -146,7 +147,7 @@ void Handshake::on_control(Instant now, const ControlMessage& message, const Ori
 }
 
 void Handshake::on_request(Instant now, const ControlMessage& request, const Origin& origin) {
-  Path* const path = paths_.find_or_add(origin.path, request.rail != kEngineRail);
+  Path* const path = paths_.find_or_add(origin.path, request.device_index != kEngineIndex);
   if (path == nullptr || request.mtu > path->largest_mtu()) {
     ++env_.counters.dropped_malformed;
     return;

@@ -7,7 +7,7 @@
 #include "base/containers/list.h"
 #include "base/timer_table.h"
 #include "endpoint/control.h"
-#include "endpoint/local/rail_device.h"
+#include "endpoint/local/local_device.h"
 #include "endpoint/path/path.h"
 #include "endpoint/rc/striping.h"
 
@@ -36,11 +36,11 @@ struct Lane : Link<Lane> {
     kCount,
   };
 
-  Lane(ActiveState& owner, Path& on, RailDevice& of) noexcept
+  Lane(ActiveState& owner, Path& on, LocalDevice& of) noexcept
       : active_state{owner},
         path{on},
         device{of},
-        rail{of.number()},
+        device_index{of.index()},
         gathers{of.device().capabilities().gathers} {}
   ~Lane() {
     if (state < State::kClosing && qpn != Qpn{}) device.remove(qpn);
@@ -59,12 +59,12 @@ struct Lane : Link<Lane> {
 
   ActiveState& active_state;
   Path& path;
-  RailDevice& device;
+  LocalDevice& device;
   std::unique_ptr<device::RcQueuePair> queue_pair;
   State state = State::kRequesting;
   // The entries of our packed keys and of the peer's that are valid on this lane.
-  std::uint8_t rail;
-  std::uint8_t peer_rail = 0;
+  std::uint8_t device_index;
+  std::uint8_t peer_device_index = 0;
   bool gathers;  // Its device sends from the program's memory.
   // 0 for the first lane on a path. The others are further flows, for large reads and writes only.
   std::uint8_t slot = 0;

@@ -6,7 +6,7 @@ namespace roceway::endpoint {
 
 Lane* LaneFactory::create(Instant now, Path& path, std::uint32_t id, std::uint32_t mtu,
                           std::uint8_t slot) {
-  RailDevice& device = devices_.rail(path.rail);
+  LocalDevice& device = devices_.get(path.device_index);
   auto lane = std::make_unique<Lane>(owner_, path, device);
   lane->id = id;
   lane->mtu = mtu;
@@ -15,7 +15,7 @@ Lane* LaneFactory::create(Instant now, Path& path, std::uint32_t id, std::uint32
   try {
     if (!device.post_receives_for_new_lane()) throw Error{explain_shortage(env_.host)};
     // A NIC's send queue has one more entry, and is rounded up to a power of two.
-    lane->queue_pair = device.create_rc(Lane::kDepth - (path.rail != kEngineRail ? 1 : 0));
+    lane->queue_pair = device.create_rc(Lane::kDepth - (path.device_index != kEngineIndex ? 1 : 0));
   } catch (const Error& error) {
     if (slot != 0) return nullptr;
     if (env_.settings.endpoints == EndpointUse::kRc) {
@@ -37,20 +37,22 @@ Lane* LaneFactory::create(Instant now, Path& path, std::uint32_t id, std::uint32
 
 device::QueuePairInfo LaneFactory::info_of(const Lane& lane) const noexcept {
   device::QueuePairInfo info = lane.queue_pair->info();
-  if (lane.rail == kEngineRail) info.source_port = devices_.socket().source_port(lane.flow);
+  if (lane.device_index == kEngineIndex)
+    info.source_port = devices_.socket().source_port(lane.flow);
   return info;
 }
 
 bool LaneFactory::connect(Lane& lane, const ControlMessage& from_peer) {
   // A stopped peer's engine is silent, so there the failure detector decides and the queue pair
   // never times out. A NIC answers for a stopped process.
-  const Duration timeout = lane.rail == kEngineRail ? Duration::max() : env_.settings.peer_timeout;
-  lane.peer_rail = from_peer.rail;
+  const Duration timeout =
+      lane.device_index == kEngineIndex ? Duration::max() : env_.settings.peer_timeout;
+  lane.peer_device_index = from_peer.device_index;
   device::Path route = lane.path.path;
   route.flow = lane.flow;
   try {
     lane.queue_pair->connect({route, lane.mtu, from_peer.queue_pair, timeout, lane.path.version,
-                              lane.rail != kEngineRail});
+                              lane.device_index != kEngineIndex});
     return true;
   } catch (const Error& error) {
     env_.log.info(env_.host.name() + " cannot connect a queue pair over " +

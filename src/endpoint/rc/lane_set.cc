@@ -39,7 +39,7 @@ bool LaneSet::any_live() const noexcept {
 
 bool LaneSet::any_stopping() const noexcept {
   return std::ranges::any_of(lanes_, [](const auto& lane) {
-    return lane->state == State::kAborted && lane->rail != kEngineRail;
+    return lane->state == State::kAborted && lane->device_index != kEngineIndex;
   });
 }
 

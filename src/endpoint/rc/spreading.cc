@@ -19,7 +19,7 @@ constexpr Duration kSpreadingPause = 5s;
 // ties each queue pair to one port of a bond, and takes the ports in turn.
 std::size_t Spreading::useful_flows(const Lane& first) noexcept {
   if (!first.path.direct()) return kMostStripes;
-  return first.rail != kEngineRail ? first.path.local->ports : 1;
+  return first.device_index != kEngineIndex ? first.path.local->ports : 1;
 }
 
 bool Spreading::suits(Instant now, const Lane& first) const noexcept {
@@ -30,13 +30,14 @@ bool Spreading::suits(Instant now, const Lane& first) const noexcept {
 // A NIC draws a flow label for each queue pair by itself.
 std::uint8_t Spreading::choose_flow(const Devices& devices, const Path& path,
                                     std::uint8_t slot) noexcept {
-  if (slot == 0 || path.rail != kEngineRail) return path.path.flow;
+  if (slot == 0 || path.device_index != kEngineIndex) return path.path.flow;
   for (unsigned tries = 0; tries < device::kFlows; ++tries) {
     last_flow_ = (last_flow_ + 1) % device::kFlows;
     const auto uses_it = [&](const auto& lane) {
       return &lane->path == &path && lane->flow == last_flow_;
     };
-    if (std::ranges::none_of(lanes_.all(), uses_it) && devices.has_flow(path.rail, last_flow_)) {
+    if (std::ranges::none_of(lanes_.all(), uses_it) &&
+        devices.has_flow(path.device_index, last_flow_)) {
       return last_flow_;
     }
   }

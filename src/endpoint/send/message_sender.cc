@@ -27,11 +27,11 @@ bool MessageSender::start(MutableBytes message, const Registration& registration
                               idle_state_.messages_received);
   if (primary_ != nullptr) [[likely]] {
     Lane& lane = *primary_;
-    const device::Lkey lkey = registration.regions[lane.rail].lkey;
-    if (tail == nullptr
-            ? !lane.queue_pair->post_message(message, lkey)
-            : !lane.queue_pair->post_gathered(message, lkey, tail->local,
-                                              tail->registration->regions[lane.rail].lkey)) {
+    const device::Lkey lkey = registration.regions[lane.device_index].lkey;
+    if (tail == nullptr ? !lane.queue_pair->post_message(message, lkey)
+                        : !lane.queue_pair->post_gathered(
+                              message, lkey, tail->local,
+                              tail->registration->regions[lane.device_index].lkey)) {
       return false;
     }
     ++lane.in_flight;

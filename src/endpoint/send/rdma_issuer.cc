@@ -15,12 +15,13 @@ device::SendRequest request_for(Operation& operation, const Lane& lane) noexcept
   const Registration* const registration = operation.registration;
   // A NIC does not count the writes that it serves, so after a failover a write that the target has
   // seen would be repeated. Immediate data gives the target a completion to count.
-  const bool counted = operation.kind == Kind::kWrite && lane.rail != kEngineRail;
+  const bool counted = operation.kind == Kind::kWrite && lane.device_index != kEngineIndex;
   return {.context = &operation,
           .kind = static_cast<device::WorkKind>(operation.kind),
           .buffer = operation.local,
-          .lkey = registration != nullptr ? registration->regions[lane.rail].lkey : device::Lkey{},
-          .rkey = operation.key[lane.peer_rail],
+          .lkey = registration != nullptr ? registration->regions[lane.device_index].lkey
+                                          : device::Lkey{},
+          .rkey = operation.key[lane.peer_device_index],
           .remote_address = operation.remote_address,
           .immediate = counted ? std::optional{0U} : std::nullopt};
 }
@@ -37,7 +38,8 @@ bool RdmaIssuer::is_to_be_striped(const Operation& operation) const noexcept {
 
 bool RdmaIssuer::runs_over_nics(bool striped) const noexcept {
   const auto joins_nics = [](const Lane* lane) {
-    return lane != nullptr && lane->rail != kEngineRail && lane->peer_rail != kEngineRail;
+    return lane != nullptr && lane->device_index != kEngineIndex &&
+           lane->peer_device_index != kEngineIndex;
   };
   return striped ? std::ranges::all_of(active_.striped(), joins_nics)
                  : joins_nics(messages_.primary());

@@ -20,7 +20,7 @@ bool RmaEmulator::start(Operation& whole) noexcept {
       .kind = operation.kind,
       .width = static_cast<std::uint8_t>(operation.local.size()),
       .ticket = wants_reply ? next_ticket_ : operation.ticket,
-      .key = operation.key[kEngineRail],
+      .key = operation.key[kEngineIndex],
       .address = operation.remote_address,
       .operand = operation.kind == Kind::kRead ? operation.local.size() : operation.operand,
       .compare = operation.compare};
@@ -77,7 +77,7 @@ bool RmaEmulator::serve(const SoftwareRma& request) noexcept {
   Operation& reply = *pool_.make();
   reply.kind = Kind::kReply;
   reply.ticket = request.ticket;
-  reply.key[kEngineRail] = request.key;
+  reply.key[kEngineIndex] = request.key;
   reply.remote_address = request.address;
   (is_read ? reply.operand : reply.compare) = *result;
   replies_.push_back(reply);

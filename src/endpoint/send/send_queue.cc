@@ -200,7 +200,7 @@ void SendQueue::on_acknowledged(Lane& lane, std::uint32_t count) noexcept {
   lane.messages_in_flight -= count;
   if (operations_.sends() != 0) land_delivered(operations_);
   // What the peer's engine has acknowledged lies in the peer's own memory, and so is delivered.
-  if (messages_.on_acknowledged(lane) && lane.rail == kEngineRail)
+  if (messages_.on_acknowledged(lane) && lane.device_index == kEngineIndex)
     on_delivered(messages_.acknowledged());
 }
 

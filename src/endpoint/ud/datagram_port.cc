@@ -6,10 +6,11 @@ namespace roceway::endpoint {
 
 constexpr std::size_t kEngineBuffer = (wire::kMaxPayload + 63) / 64 * std::size_t{64};
 
-DatagramPort::DatagramPort(Memory& memory, std::size_t rail, std::size_t receives) noexcept
-    : rail_{rail},
+DatagramPort::DatagramPort(Memory& memory, std::size_t device_index, std::size_t receives) noexcept
+    : device_index_{device_index},
       receives_{receives},
-      pool_{memory, rail == kEngineRail ? kEngineBuffer : wire::kMaxMtu, 1U << rail} {}
+      pool_{memory, device_index == kEngineIndex ? kEngineBuffer : wire::kMaxMtu,
+            1U << device_index} {}
 
 bool DatagramPort::open(device::Device& device) {
   while (buffers_.size() < receives_ + kSends) {
@@ -21,7 +22,7 @@ bool DatagramPort::open(device::Device& device) {
   qpn_ = queue_pair_->qpn();
   broken_ = false;
   for (Buffer* const buffer : std::span{buffers_}.first(receives_)) {
-    if (!queue_pair_->post_receive(buffer->as_receive(rail_))) broken_ = true;
+    if (!queue_pair_->post_receive(buffer->as_receive(device_index_))) broken_ = true;
   }
   free_.assign(buffers_.begin() + static_cast<std::ptrdiff_t>(receives_), buffers_.end());
   return true;
@@ -32,13 +33,13 @@ void DatagramPort::add_encoded(std::size_t size) noexcept {
   free_.pop_back();
   batch_.push_back({.context = &buffer,
                     .buffer = buffer.memory.first(size),
-                    .lkey = buffer.registration->regions[rail_].lkey});
+                    .lkey = buffer.registration->regions[device_index_].lkey});
 }
 
 std::size_t DatagramPort::flush(const device::DatagramTarget& target, bool rationed) noexcept {
   if (batch_.empty()) return 0;
   // An engine has copied the datagrams when it returns.
-  const bool signalled = rationed || rail_ != kEngineRail;
+  const bool signalled = rationed || device_index_ != kEngineIndex;
   for (device::SendRequest& request : batch_) request.signalled = signalled;
   const std::size_t taken = queue_pair_->post_send(target, batch_);
   std::size_t bytes = 0;
@@ -67,7 +68,8 @@ MutableBytes DatagramPort::on_completion(const device::Completion& completion) n
 
 void DatagramPort::finish(const device::Completion& completion) noexcept {
   if (completion.kind != device::WorkKind::kReceive || broken_) return;
-  broken_ = !queue_pair_->post_receive(static_cast<Buffer*>(completion.context)->as_receive(rail_));
+  broken_ = !queue_pair_->post_receive(
+      static_cast<Buffer*>(completion.context)->as_receive(device_index_));
 }
 
 }  // namespace roceway::endpoint

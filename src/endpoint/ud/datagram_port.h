@@ -14,7 +14,7 @@ class DatagramPort {
   // The token does the guarding. A key with its top bit set would be a privileged one on a NIC.
   static constexpr Qkey kKey{0x526f'6365};
 
-  DatagramPort(Memory& memory, std::size_t rail, std::size_t receives) noexcept;
+  DatagramPort(Memory& memory, std::size_t device_index, std::size_t receives) noexcept;
 
   // Returns false if the port's buffers cannot be had. Throws Error.
   [[nodiscard]] bool open(device::Device& device);
@@ -64,7 +64,7 @@ class DatagramPort {
 
   void add_encoded(std::size_t size) noexcept;
 
-  std::size_t rail_;
+  std::size_t device_index_;
   std::size_t receives_;
   BufferPool pool_;
   std::vector<Buffer*> buffers_;  // Those for receiving, and then those for sending.

@@ -9,8 +9,8 @@ UdReceiver::Result UdReceiver::on_datagram(Instant now, const Datagram& datagram
   answer_path_ = &path;
   received_since_tick_ = true;
   if (origin.marked) acks_.on_mark();
-  share_.on_datagram(devices_.credits(origin.rail),
-                     origin.rail == kEngineRail ? engine::charge(datagram.mtu) : 1,
+  share_.on_datagram(devices_.credits(origin.device_index),
+                     origin.device_index == kEngineIndex ? engine::charge(datagram.mtu) : 1,
                      datagram.exhausted);
 
   const Fragment& fragment = datagram.fragment;

@@ -50,9 +50,9 @@ class UdReceiver {
     return acks_.poll_ack(now, idle_state_.messages_received,
                           upcalls_.backed_up() ? 0 : share_.credit());
   }
-  // The queue to which the peer is to send on `rail`, or 0 for the queue pair's own.
-  [[nodiscard]] Qpn receive_qpn(std::size_t rail) const noexcept {
-    return share_.qpn(devices_.credits(rail));
+  // The queue to which the peer is to send on the device, or 0 for the queue pair's own.
+  [[nodiscard]] Qpn receive_qpn(std::size_t device_index) const noexcept {
+    return share_.qpn(devices_.credits(device_index));
   }
 
   // A peer that has sent nothing since the last tick leaves its credit to others.

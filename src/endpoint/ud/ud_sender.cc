@@ -24,8 +24,8 @@ void UdSender::transmit(Instant now) {
 }
 
 void UdSender::transmit_stream(Instant now, Path& path) {
-  const DatagramPort& port = devices_.datagrams(path.rail);
-  const bool writable = path.rail != kEngineRail || devices_.socket().writable();
+  const DatagramPort& port = devices_.datagrams(path.device_index);
+  const bool writable = path.device_index != kEngineIndex || devices_.socket().writable();
   // While an introduction is needed, `path` is the inherited one, whose MTU has room for it: any
   // pong would have ended the need.
   const Bytes introduction = idle_state_.needs_introduction ? control_.introduction() : Bytes{};
@@ -44,7 +44,7 @@ void UdSender::transmit_stream(Instant now, Path& path) {
   flush(path);
   path.mark_used();
   if (!path.mtu_confirmed) validator_.revalidate(now, path);
-  devices_.expect_more_data(path.rail, now, paths_.joins_nics());
+  devices_.expect_more_data(path.device_index, now, paths_.joins_nics());
 }
 
 void UdSender::send_empty(Instant now, const Path& path, bool urgent) noexcept {
@@ -59,7 +59,7 @@ void UdSender::add(Instant now, const Path& path, Datagram& datagram) noexcept {
   datagram.mtu = std::max<std::uint32_t>(path.mtu, wire::kMinMtu);
   datagram.version = path.version;
   datagram.ack = receiver_.poll_ack(now);
-  devices_.datagrams(path.rail).add(datagram);
+  devices_.datagrams(path.device_index).add(datagram);
   ++(datagram.fragment.data.empty() ? counters_.acks_sent : counters_.datagrams_sent);
 }
 
@@ -67,8 +67,8 @@ void UdSender::flush(const Path& path) noexcept {
   device::DatagramTarget target = Paths::target_of(path);
   target.afresh = false;
   // The peer sends its datagrams to the queue pair number from which ours come.
-  target.source = receiver_.receive_qpn(path.rail);
-  path.status->bytes += devices_.datagrams(path.rail).flush(target, false);
+  target.source = receiver_.receive_qpn(path.device_index);
+  path.status->bytes += devices_.datagrams(path.device_index).flush(target, false);
 }
 
 // The query goes in a datagram, which costs nothing if the peer has ended. A queue pair would fail.
@@ -82,14 +82,15 @@ void UdSender::query_count(Instant now, std::uint32_t delivered) noexcept {
   queries_ = std::min<std::uint8_t>(queries_ + 1, kMostQueryDoublings);
   if (path_ == nullptr) return;
   send_empty(now, *path_, true);
-  devices_.expect_traffic(path_->rail, now + kFirstQueryRetry);
+  devices_.expect_traffic(path_->device_index, now + kFirstQueryRetry);
 }
 
 Instant UdSender::deadline(Instant now) const noexcept {
   if (path_ == nullptr) return receiver_.ack_deadline();
-  const Instant of_stream = !port_was_full_                            ? stream_.deadline()
-                            : devices_.datagrams(path_->rail).broken() ? now + kRetryWhenBroken
-                                                                       : now + kRetryWhenFull;
+  const Instant of_stream = !port_was_full_ ? stream_.deadline()
+                            : devices_.datagrams(path_->device_index).broken()
+                                ? now + kRetryWhenBroken
+                                : now + kRetryWhenFull;
   return std::min(receiver_.ack_deadline(), of_stream);
 }
 

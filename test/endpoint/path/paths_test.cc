@@ -278,7 +278,7 @@ double striped_rate(const std::vector<double>& speeds, std::size_t depth) {
   std::deque<Part> parts;  // In the order of their start, in which they are retired.
   Instant now{1s};
   for (std::size_t started = 0, retired = 0; retired < kTotal;) {
-    std::array<std::size_t, kMaxRails> shares{};
+    std::array<std::size_t, kMostStripes> shares{};
     if (started < kTotal && started / kSize < retired / kSize + depth) {
       divide(now, kSize - started % kSize, pointers, shares);
     }

@@ -200,7 +200,7 @@ TEST(NicChoice, UnusablePortIsNamedIfItIsFasterOrIsDownWithAnAddress) {
 TEST(RouteChoice, V1IsUsedOnlyWhereItIsAllThatBothHave) {
   const auto best = [](RoceVersions ours, RoceVersions theirs) {
     const auto route = host_with_nic("10.0.0.1", ours).routes_to(host_with_nic("10.0.0.2", theirs));
-    return route.at(0).rail == 0 ? "engine" : route[0].version == kV1 ? "v1" : "v2";
+    return route.at(0).device_index == 0 ? "engine" : route[0].version == kV1 ? "v1" : "v2";
   };
   EXPECT_STREQ(best({true, true}, {true, true}), "v2");
   EXPECT_STREQ(best({false, true}, {true, true}), "v2");
@@ -212,8 +212,8 @@ TEST(RouteChoice, V1IsUsedOnlyWhereItIsAllThatBothHave) {
 TEST(RouteChoice, OnlyV2CrossesARouter) {
   TableHost here = host_with_nic("10.0.0.1");
   here.source = ip("10.0.0.1");
-  EXPECT_EQ(here.routes_to(host_with_nic("10.9.0.2")).at(0).rail, 1);
-  EXPECT_EQ(here.routes_to(host_with_nic("10.9.0.2", {true, false})).at(0).rail, 0);
+  EXPECT_EQ(here.routes_to(host_with_nic("10.9.0.2")).at(0).device_index, 1);
+  EXPECT_EQ(here.routes_to(host_with_nic("10.9.0.2", {true, false})).at(0).device_index, 0);
 }
 
 TEST(RouteChoice, V2ComesBeforeV1BeforeTheEngineWhateverThePeersOrder) {
@@ -224,7 +224,7 @@ TEST(RouteChoice, V2ComesBeforeV1BeforeTheEngineWhateverThePeersOrder) {
   Names targets;
   for (const auto& route : host("10.0.0.1", "10.0.1.1", "10.0.2.1")
                                .routes_to(host("10.0.0.2", "10.0.1.2", "10.0.2.2"))) {
-    targets.push_back(route.path.remote.ip.text() + " by " + std::to_string(route.rail));
+    targets.push_back(route.path.remote.ip.text() + " by " + std::to_string(route.device_index));
   }
   EXPECT_EQ(targets, (Names{"10.0.2.2 by 2", "10.0.1.2 by 1", "10.0.0.2 by 0"}));
 }
@@ -242,8 +242,8 @@ TEST(RouteChoice, MtuIsTheSmallestOfBothPortsAndInterfaces) {
 
 TEST(RouteChoice, OneNicBetweenTwoHostsLeavesItToTheEngines) {
   const TableHost without{{rail("eth0", "10.0.0.2")}};
-  EXPECT_EQ(host_with_nic("10.0.0.1").routes_to(without).at(0).rail, 0);
-  EXPECT_EQ(without.routes_to(host_with_nic("10.0.0.1")).at(0).rail, 0);
+  EXPECT_EQ(host_with_nic("10.0.0.1").routes_to(without).at(0).device_index, 0);
+  EXPECT_EQ(without.routes_to(host_with_nic("10.0.0.1")).at(0).device_index, 0);
 }
 
 TEST(RouteChoice, RanksOwnNicIsUsedThoughTheKernelPrefersAnotherInItsSubnet) {
@@ -252,7 +252,7 @@ TEST(RouteChoice, RanksOwnNicIsUsedThoughTheKernelPrefersAnotherInItsSubnet) {
   here.source = rails[0].address;
   const endpoint::Route route = here.routes_to(host_with_nic("10.0.0.2")).at(0);
   EXPECT_EQ(route.path.local, rails[1].address);
-  EXPECT_EQ(route.rail, 1);
+  EXPECT_EQ(route.device_index, 1);
 }
 
 // Two sockets of two NUMA nodes of four cores. Its NICs are named by letters: `layout` has a word

@@ -25,7 +25,7 @@ std::string rights(Rank& rank, Rkey key, const std::byte* start, std::int64_t of
 
 Rkey key_of(const Request& request) {
   return static_cast<const endpoint::Registration*>(request.registration)
-      ->pack()[endpoint::kEngineRail];
+      ->pack()[endpoint::kEngineIndex];
 }
 
 TEST(Exposure, OfASendIsToReadItsOwnBytesUntilItCompletes) {

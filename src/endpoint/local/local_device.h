@@ -1,4 +1,4 @@
-// The device of one rail, with its receive buffers and its queue pairs.
+// One of a transport's devices, the engine or a NIC, with its receive buffers and its queue pairs.
 #pragma once
 
 #include <cstddef>
@@ -16,19 +16,19 @@ namespace roceway::endpoint {
 
 struct Lane;
 
-class RailDevice {
+class LocalDevice {
  public:
-  RailDevice(Memory& memory, std::size_t rail, std::unique_ptr<device::Device> device) noexcept
-      : rail_{rail},
-        receives_{memory, rail == kEngineRail ? kLargestBuffer : buffer_for(kMaxNicMessage),
-                  1U << rail},
+  LocalDevice(Memory& memory, std::size_t index, std::unique_ptr<device::Device> device) noexcept
+      : index_{index},
+        receives_{memory, index == kEngineIndex ? kLargestBuffer : buffer_for(kMaxNicMessage),
+                  1U << index},
         device_{std::move(device)},
-        datagrams_{memory, rail, device_->capabilities().datagram_receives} {}
+        datagrams_{memory, index, device_->capabilities().datagram_receives} {}
 
   [[nodiscard]] device::Device& device() const noexcept { return *device_; }
   // The port is never open on a NIC that has no UD queue pairs.
   [[nodiscard]] DatagramPort& datagrams() noexcept { return datagrams_; }
-  [[nodiscard]] std::uint8_t number() const noexcept { return static_cast<std::uint8_t>(rail_); }
+  [[nodiscard]] std::uint8_t index() const noexcept { return static_cast<std::uint8_t>(index_); }
 
   // Posts more receive buffers. Returns false if they cannot all be had.
   [[nodiscard]] bool post_receives(std::size_t count) noexcept {
@@ -48,7 +48,7 @@ class RailDevice {
     return stocked;
   }
   void repost(Buffer& buffer) noexcept {
-    if (!device_->post_receive(buffer.as_receive(rail_))) panic("a receive buffer was refused");
+    if (!device_->post_receive(buffer.as_receive(index_))) panic("a receive buffer was refused");
   }
 
   [[nodiscard]] bool in_use() const noexcept { return !lanes_.empty(); }
@@ -80,7 +80,7 @@ class RailDevice {
   }
 
  private:
-  std::size_t rail_;
+  std::size_t index_;
   BufferPool receives_;  // The pool outlives the device, which holds its buffers.
   std::unique_ptr<device::Device> device_;
   DatagramPort datagrams_;
