@@ -1,4 +1,4 @@
-// One thing that a connection was asked to do, other than to send a message that it copies.
+// A request to a connection: a read, a write, an atomic, a flush or a send without a copy.
 #pragma once
 
 #include <cstddef>
@@ -42,7 +42,17 @@ struct Operation : Link<Operation> {
     kFlush,  // Ends when all operations before it have.
     kFence,  // Like kFlush, and nothing after it starts until then.
   };
+  // An operation moves down this list, and may skip states. A replay takes it back to kCleared.
+  enum class State : std::uint8_t {
+    kQueued,
+    kCleared,   // The ordering rules have let the operation start, but it is still to be sent.
+    kInFlight,  // A queue pair or the UD stream is carrying the operation.
+    kLanded,    // The operation has been carried, or has started with nothing to send.
+  };
 
+  [[nodiscard]] bool is_cleared() const noexcept { return state != State::kQueued; }
+  [[nodiscard]] bool has_started() const noexcept { return state >= State::kInFlight; }
+  [[nodiscard]] bool is_in_flight() const noexcept { return state == State::kInFlight; }
   [[nodiscard]] bool is_transfer() const noexcept {
     return kind == Kind::kWrite || kind == Kind::kRead;
   }
@@ -58,19 +68,18 @@ struct Operation : Link<Operation> {
   Kind kind = Kind::kFlush;
 
   // The send queue alone uses the fields from here to `message`.
-  bool cleared = false;  // The ordering rules have let the operation start.
-  bool started = false;
-  bool in_flight = false;
-  bool awaits_reply = false;
-  bool striped = false;
-  bool lacked_nics = false;    // The operation fails, as a part of it needed NICs and had none.
+  State state = State::kQueued;
+  // The five flags are independent properties, and no steps of `state`.
+  bool awaits_reply = false;   // A software RMA waits for its reply, in flight or landed.
+  bool striped = false;        // The operation is a share of a transfer over several lanes.
+  bool lacked_nics = false;    // The operation fails, as one of its parts lacked NICs.
   bool cancelled = false;      // The operation is not to start again, nor `local` to be touched.
   bool has_copy = false;       // `local` lies in a private copy.
   std::uint32_t position = 0;  // The send log's end when the operation was submitted.
-  std::uint32_t number = 0;    // The number of its message, or of the next after it.
-  std::uint32_t ticket = 0;    // Which write of its lane it is, or what its reply quotes.
-  Lane* lane = nullptr;        // Null if the operation goes as a message.
-  Buffer* message = nullptr;   // Holds the message that stands for it, while that is in flight.
+  std::uint32_t number = 0;   // The number of the operation's message, or else of the next message.
+  std::uint32_t ticket = 0;   // A write's number on its lane, or the number that a reply quotes.
+  Lane* lane = nullptr;       // Null if the operation goes as a message.
+  Buffer* message = nullptr;  // Holds the message that stands for the operation in flight.
 
   Buffer* buffer = nullptr;  // The operation's own buffer, if it has one.
   MutableBytes local;        // Lies in `buffer`, or in the caller's memory.

@@ -15,7 +15,7 @@ struct Path : Route {
   enum class State : std::uint8_t {
     kUntried,
     kValid,
-    kSuspect,  // Still in use, but it has just been silent, or a queue pair on it was closed.
+    kSuspect,  // The path is still in use, but has just been silent or lost a queue pair.
     kFailed,
   };
   // How far the path has come. Each value implies those between kNeverWorked and itself.
@@ -23,7 +23,7 @@ struct Path : Route {
     kNeverWorked,
     kWorked,
     kCarriedData,     // The user is told when such a path fails.
-    kLossUnreported,  // It has failed, and the report waits until the new path is certain.
+    kLossUnreported,  // The path has failed, and the report waits for a certain successor.
   };
   enum class Timer : std::uint8_t {
     kRevalidation,  // Tries a failed or silent path again, or a narrow one at its full size.
@@ -79,10 +79,11 @@ struct Path : Route {
   State state = State::kUntried;
   History history = History::kNeverWorked;
   std::uint32_t mtu = 0;  // The largest size that is proven to pass.
+  // The next four flags are independent properties, and no steps of `state`.
   // No larger MTU is being tried, so a queue pair may be made for this one.
   bool mtu_confirmed = false;
-  bool mtu_raised = false;  // The MTU has grown since the path's queue pair was made.
-  bool had_queue_pair = false;
+  bool mtu_raised = false;      // The MTU has grown since the path's queue pair was made.
+  bool had_queue_pair = false;  // An RC queue pair has been made on the path, at some time.
   // No flow carries the NICs' datagrams, and RC queue pairs are to show whether theirs do better.
   bool ud_blocked = false;
   std::uint8_t moves = 0;  // Counts the path's changes of flow, which outdate its queue pairs.

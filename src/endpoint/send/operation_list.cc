@@ -20,10 +20,10 @@ void OperationList::append(Operation& operation, std::uint32_t position) noexcep
 
 Operation& OperationList::split(Operation& operation, std::size_t size) noexcept {
   assert(size <= operation.local.size());
-  operation.cleared = true;
+  operation.state = Operation::State::kCleared;
   if (size == operation.local.size()) return operation;
   Operation& part = make(operation.kind);
-  part.cleared = true;
+  part.state = Operation::State::kCleared;
   part.striped = operation.striped;
   part.position = operation.position;
   part.local = operation.local.first(size);

@@ -17,20 +17,21 @@ bool overlap(const Operation& a, const Operation& b) noexcept {
 
 bool Ordering::may_start(const Operation& operation, bool striped, bool on_rc,
                          const OperationList& list) const noexcept {
-  if (operation.cleared) return true;
+  if (operation.is_cleared()) return true;
   // A device carries out a read or a write at once, and an atomic waits for the processor.
   if (atomics_ != 0 && on_rc && operation.is_transfer()) return false;
   if (striped && writes_on_primary_ != 0) return false;
   if (striped_writes_ == 0) return true;
   if (!striped || operation.kind != Kind::kWrite) return false;
   for (const Operation* other = list.front(); other != &operation; other = list.after(*other)) {
-    if (other->in_flight && other->kind == Kind::kWrite && overlap(*other, operation)) return false;
+    if (other->is_in_flight() && other->kind == Kind::kWrite && overlap(*other, operation))
+      return false;
   }
   return true;
 }
 
 void Ordering::on_started(Operation& operation, Lane* lane, std::uint32_t number) noexcept {
-  operation.started = operation.cleared = operation.in_flight = true;
+  operation.state = Operation::State::kInFlight;
   operation.lane = lane;
   operation.number = number;
   if (!operation.striped) ++on_primary_;
@@ -52,7 +53,7 @@ void Ordering::on_sent_as_message(Operation& operation, Buffer& buffer,
 }
 
 void Ordering::on_landed(Operation& operation, BufferShare& buffers) noexcept {
-  operation.in_flight = false;
+  operation.state = Operation::State::kLanded;
   if (operation.lane != nullptr) --operation.lane->in_flight;
   if (!operation.striped) --on_primary_;
   if (operation.kind == Kind::kWrite) --(operation.striped ? striped_writes_ : writes_on_primary_);

@@ -33,7 +33,7 @@ bool RdmaIssuer::is_to_be_striped(const Operation& operation) const noexcept {
     return false;
   }
   // An operation that was begun on the primary lane must go on there.
-  return operation.cleared ? operation.striped : operation.local.size() >= kSmallestStriped;
+  return operation.is_cleared() ? operation.striped : operation.local.size() >= kSmallestStriped;
 }
 
 bool RdmaIssuer::runs_over_nics(bool striped) const noexcept {
@@ -46,7 +46,7 @@ bool RdmaIssuer::runs_over_nics(bool striped) const noexcept {
 }
 
 bool RdmaIssuer::may_join_chain(const Operation& operation) const noexcept {
-  return !operation.started && !operation.striped && !operation.cancelled &&
+  return !operation.has_started() && !operation.striped && !operation.cancelled &&
          operation.is_transfer() && messages_.has_reached(operation) &&
          !is_to_be_striped(operation) && !operation.needs_nics() &&
          ordering_.may_start(operation, false, true, operations_);
@@ -86,7 +86,7 @@ bool RdmaIssuer::post_stripes(Operation& operation) noexcept {
     if (&lane != messages_.primary()) env_.counters.bytes_striped += shares[i];
     if (part.kind == Kind::kWrite) lane.queue_pair->request_ack();
   }
-  return operation.started;
+  return operation.has_started();
 }
 
 }  // namespace roceway::endpoint

@@ -6,6 +6,7 @@
 namespace roceway::endpoint {
 
 using Kind = Operation::Kind;
+using State = Operation::State;
 using device::CompletionStatus;
 
 Operation* SendQueue::prepare(Kind kind, std::size_t size) noexcept {
@@ -76,7 +77,7 @@ SendQueue::Cancellation SendQueue::cancel(const void* owner, bool goes_on) noexc
     const bool is_send = operation.kind == Kind::kSend;
     const bool borrows = (is_send || operation.buffer == nullptr) && !operation.local.empty();
     Lane* const holder = is_send && messages_.gathers() ? messages_.primary() : operation.lane;
-    if (borrows && operation.in_flight && holder != nullptr) result.lanes.push_back(holder);
+    if (borrows && operation.is_in_flight() && holder != nullptr) result.lanes.push_back(holder);
     operation.cancelled =
         !goes_on || operation.kind == Kind::kRead || operation.position == messages_.log().end();
     if (borrows && !operation.cancelled && !operations_.move_to_copy(operation, memory_)) {
@@ -89,11 +90,11 @@ SendQueue::Cancellation SendQueue::cancel(const void* owner, bool goes_on) noexc
 void SendQueue::issue() noexcept {
   if ((primary() != active_.primary && !change_primary()) || active_.blocked) return;
   for (Operation& reply : emulator_.replies()) {
-    if (!reply.started && !emulator_.start(reply)) return;
+    if (!reply.has_started() && !emulator_.start(reply)) return;
   }
   while (has_unstarted()) {
     Operation* const next = operations_.next();
-    if (next != nullptr && next->started) {
+    if (next != nullptr && next->has_started()) {
       operations_.advance();
     } else if (!(next != nullptr && messages_.has_reached(*next) ? start(*next) : start_logged())) {
       return;
@@ -113,7 +114,7 @@ bool SendQueue::change_primary() noexcept {
 
 bool SendQueue::start(Operation& operation) noexcept {
   if (operation.cancelled) [[unlikely]] {
-    operation.started = true;
+    operation.state = State::kLanded;
     return true;
   }
   if (operation.kind >= Kind::kFlush) return start_marker(operation);
@@ -123,7 +124,7 @@ bool SendQueue::start(Operation& operation) noexcept {
     return false;
   }
   if (operation.needs_nics() && !rdma_.runs_over_nics(striped)) [[unlikely]] {
-    operation.started = true;
+    operation.state = State::kLanded;
     operations_.whole_of(operation).lacked_nics = true;
     return true;
   }
@@ -144,7 +145,7 @@ bool SendQueue::start_marker(Operation& marker) noexcept {
     return false;
   }
   marker.number = end;
-  marker.started = true;
+  marker.state = State::kLanded;
   return true;
 }
 
@@ -229,12 +230,12 @@ CompletionStatus SendQueue::on_software_rma(const SoftwareRma& rma) noexcept {
 }
 
 void SendQueue::restart(Operation& operation) noexcept {
-  if (operation.in_flight) {
+  if (operation.is_in_flight()) {
     ordering_.on_landed(operation, messages_.buffers());
     ++env_.counters.replays;
   }
   if (operation.awaits_reply) ordering_.stop_awaiting_reply(operation);
-  operation.started = false;
+  operation.state = State::kCleared;
 }
 
 void SendQueue::replay(Lane& lane, Report report) noexcept {
@@ -250,7 +251,7 @@ void SendQueue::replay(Lane& lane, Report report) noexcept {
           (operation.message != nullptr || ahead_of(delivered(), operation.number) > 0)) {
         restart(operation);
       }
-    } else if (operation.in_flight && operation.lane == &lane) {
+    } else if (operation.is_in_flight() && operation.lane == &lane) {
       // A write must not be repeated once its target may know of it, and have reused the memory.
       const bool is_passed = !operation.striped && ahead_of(operation.number, delivered()) > 0;
       const bool is_served = report.writes != 0 && ahead_of(operation.ticket, report.writes) > 0;

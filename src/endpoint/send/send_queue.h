@@ -38,8 +38,8 @@ class SendQueue {
   // Whether anything is outstanding, including replies to the peer's software RMAs.
   [[nodiscard]] bool has_work() const noexcept {
     const Operation* const reply = emulator_.replies().back();
-    return !idle() ||
-           (reply != nullptr && !(reply->started && messages_.is_acknowledged(reply->number + 1)));
+    return !idle() || (reply != nullptr &&
+                       !(reply->has_started() && messages_.is_acknowledged(reply->number + 1)));
   }
   // Whether issue() may have something to do.
   [[nodiscard]] bool has_waiting() const noexcept {
@@ -137,7 +137,7 @@ class SendQueue {
     return operations_.next() != nullptr || messages_.log().waiting() != 0;
   }
   [[nodiscard]] bool is_done(const Operation& operation) const noexcept {
-    return operation.started && !operation.in_flight && !operation.awaits_reply &&
+    return operation.state == Operation::State::kLanded && !operation.awaits_reply &&
            (operation.kind < Operation::Kind::kFlush ||
             messages_.is_acknowledged(operation.number));
   }
