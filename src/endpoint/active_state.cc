@@ -233,7 +233,7 @@ std::uint8_t ActiveState::on_ping(Instant now, const ControlMessage& ping, const
 
 void ActiveState::on_datagram(const Datagram& datagram, MutableBytes bytes, const Origin& origin) {
   if (failed()) {
-    on_control({.version = datagram.version}, origin);  // That answers with a reset.
+    on_control({.version = datagram.version}, origin);  // Answers with a reset.
     return;
   }
   const Instant now = env_.host.now();
@@ -327,7 +327,7 @@ void ActiveState::consume(MutableBytes message, Scattered* pieces) noexcept {
 }
 
 // The sender waits for our count. If this acknowledgement is lost, the sender's next tick asks for
-// it.
+// the count.
 void ActiveState::on_awaited(MutableBytes message) noexcept {
   if (const Path* const path = ud_sender_.path()) ud_sender_.send_ack(env_.host.now(), *path);
   upcalls_.deliver(message);

@@ -95,7 +95,9 @@ class ActiveState : public Link<PendingCompletions>,
   [[nodiscard]] bool on_introduction(Instant now, Bytes introduction);
   void on_numbered(Instant now, const Datagram& datagram, MutableBytes bytes, const Origin& origin,
                    Path& path);
+  // Drops a message that is malformed or out of order, or has come after the failure.
   [[gnu::cold]] void on_unexpected(Lane& lane, MutableBytes message) noexcept;
+  // Counts the next message in order, from UD or a lane, and hands it on by its kind.
   void consume(MutableBytes message, Scattered* pieces = nullptr) noexcept;
   void on_awaited(MutableBytes message) noexcept;
   void on_software_rma(MutableBytes message) noexcept;

@@ -47,9 +47,9 @@ struct ControlMessage {
   };
   // Why a queue pair is closed, where it has not failed.
   enum class Reason : std::uint8_t {
-    kOutdated,  // Its path has changed.
-    kSilent,    // Its flow was dead, so its successor is to be probed before use.
-    kReleased,  // Its permit is wanted for another peer, so it is not to be replaced.
+    kOutdated,  // The queue pair's path has changed.
+    kSilent,    // The queue pair's flow was dead, so its successor is probed before use.
+    kReleased,  // Another peer wants the permit, so the queue pair is not to be replaced.
   };
 
   Kind kind = Kind::kPing;
@@ -64,7 +64,7 @@ struct ControlMessage {
   // The fields of a ping and a pong.
   std::uint32_t stamp = 0;      // When the ping was sent, by its sender's clock.
   Qpn nic_datagrams{};          // The UD queue pair of the NIC at the sender's address, or 0.
-  bool nic_is_crowded = false;  // That NIC may drop datagrams, so silence proves nothing.
+  bool nic_is_crowded = false;  // The sender's NIC may drop pings, so silence proves nothing.
   bool afresh = false;  // The path has been away, so a NIC is to look its addresses up again.
   Reply reply = Reply::kAsUsual;
   FlowPair flows{};

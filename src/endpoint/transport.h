@@ -77,7 +77,7 @@ class Transport {
   ProbeQueue probe_queue_;
   RcResources rc_resources_;
   const TransportParts parts_;
-  DatagramRouter router_;  // It owns the connections, which use all of the above until they end.
+  DatagramRouter router_;  // Comes last, as its connections use all the other members.
 
   std::array<device::Completion, 16> completions_{};
   Instant now_;  // The last reading of the clock.

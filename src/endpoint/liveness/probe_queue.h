@@ -27,7 +27,7 @@ class ProbeQueue {
   std::size_t admitted_ = 0;
 };
 
-// One connection's standing in the queue.
+// A connection's entry in a ProbeQueue: waiting, admitted or neither.
 class ProbeTicket : public Link<ProbeTicket> {
  public:
   explicit ProbeTicket(ProbeQueue& queue) noexcept : queue_{queue} {}

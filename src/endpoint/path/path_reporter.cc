@@ -50,7 +50,7 @@ void PathReporter::failed_over(const PeerHost& peer, const Path& from, const Pat
                describe_state(from));
 }
 
-// This is not a warning, since heavy loss now and then looks the same.
+// A change of flow gets no warning, since heavy loss now and then looks the same.
 void PathReporter::changed_flow(const PeerHost& peer, const Path& path) {
   ++counters_.flow_changes;
   log_.info(host_.name() + " has left a silent flow to " + peer.name + " over " +

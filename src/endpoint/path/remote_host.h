@@ -76,8 +76,8 @@ class RemoteHost {
   // stopped.
   static constexpr Duration kSearchTurn = 100ms;
 
-  // This is as many ports as the default range has for flows. Jobs that come and go may bring ever
-  // new ones.
+  // The default range has this many ports for flows. A limit is needed, as jobs that come and go
+  // may bring ever new ports.
   static constexpr std::size_t kMostSourcePorts = 128;
 
   std::optional<ProvenPath> path_;

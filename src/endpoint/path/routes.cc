@@ -56,7 +56,7 @@ std::uint32_t Route::speed() const noexcept {
 }
 
 bool Route::promises_more_than(const Route& other) const noexcept {
-  // The last is the order of our rails, which has the nearest NIC first.
+  // The last criterion is the order of our rails, which has the nearest NIC first.
   const auto merits = [](const Route& route) {
     return std::tuple{-route.grade(),      !route.local->doubtful,   route.speed(),
                       route.largest_mtu(), route.is_routed_fabric(), route.direct()};

@@ -24,8 +24,8 @@ struct Lane : Link<Lane> {
     kAccepting,
     kProbing,  // The requester's read of no bytes is on its way.
     kReady,
-    kAborted,  // The completions of its device are still to be collected.
-    kClosing,  // Its queue pair is destroyed, and the peer's report is awaited.
+    kAborted,  // The completions of the lane's device are still to be collected.
+    kClosing,  // The queue pair is destroyed, and the peer's report is awaited.
     kClosed,
   };
   // At most one runs at a time.
@@ -65,19 +65,19 @@ struct Lane : Link<Lane> {
   // The entries of our packed keys and of the peer's that are valid on this lane.
   std::uint8_t device_index;
   std::uint8_t peer_device_index = 0;
-  bool gathers;  // Its device sends from the program's memory.
+  bool gathers;  // The lane's device sends from the program's memory.
   // 0 for the first lane on a path. The others are further flows, for large reads and writes only.
   std::uint8_t slot = 0;
   std::uint8_t flow = 0;
   std::uint8_t path_moves = path.moves;
-  bool needs_probe = false;     // No ping has proven its flows, so a read must before it is used.
-  bool progressed = false;      // Its device has completed something since the last tick.
-  bool was_busy = false;        // It had work outstanding at the last tick.
-  std::uint32_t in_flight = 0;  // The operations and messages that its device has.
+  bool needs_probe = false;     // No ping has proven the lane's flows, so a read must first.
+  bool progressed = false;      // The lane has had a completion since the last tick.
+  bool was_busy = false;        // The lane had work outstanding at the last tick.
+  std::uint32_t in_flight = 0;  // The operations and messages that the queue pair has.
   std::uint32_t messages_in_flight = 0;
   std::uint32_t writes_posted = 0;
   Rate rate;
-  Duration stalled{};  // For how long it has made no progress while its path answered pings.
+  Duration stalled{};  // How long the lane has made no progress while its path answered pings.
 
   std::uint32_t id = 0;  // The requester's choice, by which both ends know the lane.
   Qpn qpn{};
@@ -86,8 +86,8 @@ struct Lane : Link<Lane> {
   TimerTable<Timer> timers;
   device::CompletionStatus cause = device::CompletionStatus::kOk;
   ControlMessage::Reason reason = ControlMessage::Reason::kOutdated;
-  std::uint32_t writes_served =
-      0;  // Counts the peer's writes. It is complete once the lane is drained.
+  // Counts the peer's writes. The count is complete once the lane is drained.
+  std::uint32_t writes_served = 0;
   std::optional<Report> peer_report;
 };
 

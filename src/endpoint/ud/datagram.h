@@ -51,7 +51,7 @@ struct Datagram {
   std::uint32_t number = 0;  // Never used twice, so an acknowledgement times one sending.
   Acknowledgement ack{};
   Fragment fragment{};         // Without data, the datagram only asks what has arrived.
-  Bytes introduction{};        // The sender's, until the receiver is known to have one.
+  Bytes introduction{};        // Sent until the receiver is known to have the sender's address.
   std::uint8_t exhausted = 0;  // The sender's credit, if this datagram uses it up.
 
   // The room for a fragment, beside an introduction of so many bytes.

@@ -16,7 +16,7 @@ namespace roceway::endpoint {
 // that. Where the room cannot grow, all get the same part of what they want.
 class DatagramCredits {
  public:
-  // One peer's part.
+  // One peer's share of the credits.
   class Share {
    public:
     Share() = default;

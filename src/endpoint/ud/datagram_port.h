@@ -67,7 +67,7 @@ class DatagramPort {
   std::size_t device_index_;
   std::size_t receives_;
   BufferPool pool_;
-  std::vector<Buffer*> buffers_;  // Those for receiving, and then those for sending.
+  std::vector<Buffer*> buffers_;  // The receive buffers, and then the send buffers.
   std::vector<Buffer*> free_;
   std::vector<device::SendRequest> batch_;
   std::unique_ptr<device::UdQueuePair> queue_pair_;

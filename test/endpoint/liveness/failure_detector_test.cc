@@ -100,7 +100,7 @@ TEST_P(Silence, OfAPeerThatIsStoppedForAMinuteIsOneWarning) {
 }
 
 TEST_P(Silence, WhileAllAreStoppedDoesNotCount) {
-  b.host.state = State::kCutOff;  // So that the minute would count against it.
+  b.host.state = State::kCutOff;  // The minute would then count against the peer.
   send();
   net.run_for(1s);
   a.host.state = b.host.state = State::kStopped;
