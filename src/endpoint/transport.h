@@ -50,8 +50,8 @@ class Transport {
   unsigned poll() noexcept;
   void watch_idle_descriptors() noexcept;
   [[gnu::cold]] void on_descriptor_ready() noexcept;
-  unsigned poll_rail(RailDevice& rail) noexcept;
-  void on_receive(RailDevice& rail, const device::Completion& completion) noexcept;
+  unsigned poll_device(LocalDevice& local) noexcept;
+  void on_receive(LocalDevice& local, const device::Completion& completion) noexcept;
   [[gnu::noinline]] void on_scattered(Lane& lane, MutableBytes message,
                                       std::span<const Bytes> pieces) noexcept;
 
@@ -77,7 +77,7 @@ class Transport {
   ProbeQueue probe_queue_;
   RcResources rc_resources_;
   const TransportParts parts_;
-  DatagramRouter router_;  // It owns the connections, which use all of the above until they end.
+  DatagramRouter router_;  // Comes last, as its connections use all the other members.
 
   std::array<device::Completion, 16> completions_{};
   Instant now_;  // The last reading of the clock.

@@ -15,12 +15,13 @@ device::SendRequest request_for(Operation& operation, const Lane& lane) noexcept
   const Registration* const registration = operation.registration;
   // A NIC does not count the writes that it serves, so after a failover a write that the target has
   // seen would be repeated. Immediate data gives the target a completion to count.
-  const bool counted = operation.kind == Kind::kWrite && lane.rail != kEngineRail;
+  const bool counted = operation.kind == Kind::kWrite && lane.device_index != kEngineIndex;
   return {.context = &operation,
           .kind = static_cast<device::WorkKind>(operation.kind),
           .buffer = operation.local,
-          .lkey = registration != nullptr ? registration->regions[lane.rail].lkey : device::Lkey{},
-          .rkey = operation.key[lane.peer_rail],
+          .lkey = registration != nullptr ? registration->regions[lane.device_index].lkey
+                                          : device::Lkey{},
+          .rkey = operation.key[lane.peer_device_index],
           .remote_address = operation.remote_address,
           .immediate = counted ? std::optional{0U} : std::nullopt};
 }
@@ -32,19 +33,20 @@ bool RdmaIssuer::is_to_be_striped(const Operation& operation) const noexcept {
     return false;
   }
   // An operation that was begun on the primary lane must go on there.
-  return operation.cleared ? operation.striped : operation.local.size() >= kSmallestStriped;
+  return operation.is_cleared() ? operation.striped : operation.local.size() >= kSmallestStriped;
 }
 
 bool RdmaIssuer::runs_over_nics(bool striped) const noexcept {
   const auto joins_nics = [](const Lane* lane) {
-    return lane != nullptr && lane->rail != kEngineRail && lane->peer_rail != kEngineRail;
+    return lane != nullptr && lane->device_index != kEngineIndex &&
+           lane->peer_device_index != kEngineIndex;
   };
   return striped ? std::ranges::all_of(active_.striped(), joins_nics)
                  : joins_nics(messages_.primary());
 }
 
 bool RdmaIssuer::may_join_chain(const Operation& operation) const noexcept {
-  return !operation.started && !operation.striped && !operation.cancelled &&
+  return !operation.has_started() && !operation.striped && !operation.cancelled &&
          operation.is_transfer() && messages_.has_reached(operation) &&
          !is_to_be_striped(operation) && !operation.needs_nics() &&
          ordering_.may_start(operation, false, true, operations_);
@@ -84,7 +86,7 @@ bool RdmaIssuer::post_stripes(Operation& operation) noexcept {
     if (&lane != messages_.primary()) env_.counters.bytes_striped += shares[i];
     if (part.kind == Kind::kWrite) lane.queue_pair->request_ack();
   }
-  return operation.started;
+  return operation.has_started();
 }
 
 }  // namespace roceway::endpoint
