@@ -1,6 +1,6 @@
 import pytest
 
-pytest.register_assert_rewrite("mpi.jobs", "mpi.network", "mpi.perftest")
+pytest.register_assert_rewrite("mpi.jobs", "mpi.perftest")
 
 from support.selection import build_of  # noqa: E402
 

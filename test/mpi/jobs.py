@@ -76,6 +76,13 @@ def wait_for_message(job, pattern):
     wait_for(f"the message {pattern!r}", is_printed)
 
 
+def start_beside_the_launcher(mpi, *arguments):
+    """Starts mpi_cases on two hosts. The last rail is mpirun's alone, so faults spare it."""
+    last = f"e{int(mpi.hosts.env['RAILS']) - 1}"
+    options = "--mca", "oob_tcp_if_include", last, *YIELD
+    return mpi.start_cases("1+1", *arguments, through=options, env={"ROCEWAY_RAILS": f"!{last}"})
+
+
 def stop_weather(job):
     """Ends the case weather.until_told_to_stop, which must pass."""
     __tracebackhide__ = True

@@ -5,7 +5,6 @@ import dataclasses
 import pytest
 
 from mpi.jobs import by_rank, stop_weather, wait_for_message
-from mpi.network import ip
 from nic.soft_roce import (
     ADDED_RAILS,
     FAILOVER,
@@ -14,6 +13,7 @@ from nic.soft_roce import (
     add_nics,
     wait_for_traffic,
 )
+from support.network import ip
 
 pytestmark = pytest.mark.limit(400)
 

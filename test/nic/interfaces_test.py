@@ -5,10 +5,10 @@ import re
 
 import pytest
 
-from mpi.network import ip
 from nic.soft_roce import BRIEF, add_nic, assert_connected, nic_carries
 from support.machine import wait_for
 from support.mpi import assert_says
+from support.network import ip
 
 pytestmark = pytest.mark.limit(120)
 

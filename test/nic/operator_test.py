@@ -6,9 +6,9 @@ import re
 import pytest
 
 from mpi.jobs import by_rank, stop_weather
-from mpi.network import ip
 from nic.soft_roce import add_interface, add_nic, forbid_nics, packets_received, stand_in
 from support.machine import wait_for
+from support.network import ip
 
 pytestmark = pytest.mark.limit(300)
 

@@ -3,9 +3,9 @@
 import contextlib
 
 from mpi.jobs import by_rank
-from mpi.network import ip
 from support.machine import wait_for
 from support.mpi import assert_says, messages
+from support.network import ip
 
 # The shortest case that sends between hosts.
 BRIEF = "protocols.only_the_network_carries_packets"

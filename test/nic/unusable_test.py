@@ -3,8 +3,8 @@
 import pytest
 
 from mpi.jobs import assert_says_once, stop_weather, wait_for_message
-from mpi.network import ip
 from nic.soft_roce import BRIEF, forbid_nics, start_on_stand_ins
+from support.network import ip
 
 pytestmark = pytest.mark.limit(120)
 

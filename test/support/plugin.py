@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 pytest.register_assert_rewrite("support.google_tests", "support.hosts", "support.machine")
-pytest.register_assert_rewrite("support.mpi")
+pytest.register_assert_rewrite("support.mpi", "support.network")
 
 from support import builds  # noqa: E402
 from support.hosts import LAB, Lab  # noqa: E402

@@ -1,5 +1,5 @@
-// The registration cache against this machine's kernel. test/mpi/cases/registration.cc has every
-// way of unmapping, on a NIC.
+// The registration cache against this machine's kernel. test/mpi/cases/devices/registration.cc has
+// every way of unmapping, on a NIC.
 #include "device/memory/userfault_monitor.h"
 
 #include <fcntl.h>

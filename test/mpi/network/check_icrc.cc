@@ -5,7 +5,7 @@
 #include <fstream>
 #include <stdexcept>
 
-#include "test/mpi/icrc.h"
+#include "test/mpi/network/icrc.h"
 
 namespace roceway::mpi_test {
 namespace {

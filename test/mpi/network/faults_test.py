@@ -6,7 +6,7 @@ import pytest
 
 from mpi import marks
 from mpi.jobs import TOPICS
-from mpi.network import both, drop_arrivals
+from support.network import both, drop_arrivals
 
 pytestmark = pytest.mark.limit(120)
 

@@ -6,8 +6,8 @@ import pytest
 
 from mpi import marks
 from mpi.jobs import assert_says_once, run_with_a_stop
-from mpi.network import LAUNCHER_ON_E0, add_equal_bridges, reject_tcp_of_ranks
 from support.mpi import messages
+from support.network import LAUNCHER_ON_E0, add_equal_bridges, reject_tcp_of_ranks
 
 PORT = 24791
 

@@ -6,8 +6,8 @@ import pytest
 
 from mpi import marks
 from mpi.jobs import OUTLIVING_SHELL, YIELD, assert_fails_promptly, assert_says_once
-from mpi.network import both, drop_arrivals, ip, reject_tcp_of_ranks
 from support.mpi import assert_says, messages
+from support.network import both, drop_arrivals, ip, reject_tcp_of_ranks
 
 pytestmark = [marks.roceway_only, pytest.mark.hosts(rails=2), pytest.mark.limit(90)]
 

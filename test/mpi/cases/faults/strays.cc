@@ -8,7 +8,7 @@
 #include <initializer_list>
 
 #include "test/mpi/harness/case.h"
-#include "test/mpi/icrc.h"
+#include "test/mpi/network/icrc.h"
 
 namespace roceway::mpi_test {
 namespace {

@@ -6,10 +6,10 @@ import pytest
 
 from mpi import marks
 from mpi.jobs import YIELD, assert_passes_in_silence, stop_weather
-from mpi.network import both, bytes_sent, drop_arrivals, heal, nft, wait_for_traffic
 from support.hosts import LAB
 from support.machine import wait_for
 from support.mpi import messages
+from support.network import both, bytes_sent, drop_arrivals, heal, nft, wait_for_traffic
 
 pytestmark = [marks.roceway_only, pytest.mark.limit(120)]
 

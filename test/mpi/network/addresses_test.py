@@ -3,8 +3,15 @@
 import pytest
 
 from mpi import marks
-from mpi.jobs import YIELD, assert_passes_in_silence, stop_weather, wait_for_message
-from mpi.network import (
+from mpi.jobs import (
+    YIELD,
+    assert_passes_in_silence,
+    start_beside_the_launcher,
+    stop_weather,
+    wait_for_message,
+)
+from support.mpi import assert_says, messages
+from support.network import (
     add_equal_bridges,
     both,
     bytes_sent,
@@ -13,10 +20,8 @@ from mpi.network import (
     ip,
     nft,
     route_through_h3,
-    start_beside_the_launcher,
     wait_for_traffic,
 )
-from support.mpi import assert_says, messages
 
 pytestmark = marks.roceway_only
 

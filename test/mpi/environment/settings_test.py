@@ -6,8 +6,8 @@ import pytest
 
 from mpi import marks
 from mpi.jobs import assert_refused, assert_says_once, assert_warns_once
-from mpi.network import ip
 from support.mpi import assert_says, messages
+from support.network import ip
 
 WORK = ("--light", "modes")
 

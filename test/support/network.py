@@ -2,7 +2,6 @@
 
 import re
 
-from mpi.jobs import YIELD
 from support.machine import wait_for
 
 # The variables that keep mpirun's own traffic on the first rail, for Open MPI 4 and 5.
@@ -82,10 +81,3 @@ def route_through_h3(hosts, route_options=""):
         "address flush dev e0",
         f"route add 10.77.0.0/24 via 10.77.1.3 {route_options}",
     )
-
-
-def start_beside_the_launcher(mpi, *arguments):
-    """Starts mpi_cases on two hosts. The last rail is mpirun's alone, so faults spare it."""
-    last = f"e{int(mpi.hosts.env['RAILS']) - 1}"
-    options = "--mca", "oob_tcp_if_include", last, *YIELD
-    return mpi.start_cases("1+1", *arguments, through=options, env={"ROCEWAY_RAILS": f"!{last}"})

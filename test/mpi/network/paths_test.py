@@ -6,8 +6,16 @@ import time
 import pytest
 
 from mpi import marks
-from mpi.jobs import assert_fails_promptly, assert_passes_in_silence, stop_weather, wait_for_message
-from mpi.network import (
+from mpi.jobs import (
+    assert_fails_promptly,
+    assert_passes_in_silence,
+    start_beside_the_launcher,
+    stop_weather,
+    wait_for_message,
+)
+from support.machine import wait_for
+from support.mpi import assert_says
+from support.network import (
     both,
     bytes_sent,
     drop_arrivals,
@@ -15,11 +23,8 @@ from mpi.network import (
     ip,
     route_through_h3,
     running_links,
-    start_beside_the_launcher,
     wait_for_traffic,
 )
-from support.machine import wait_for
-from support.mpi import assert_says
 
 pytestmark = marks.roceway_only
 
