@@ -4,16 +4,9 @@ import shutil
 
 import pytest
 
-from support.machine import ROOT
+from support.machine import ROOT, write_script
 
 pytestmark = [pytest.mark.matrix, pytest.mark.limit(120)]
-
-
-def write_script(path, text):
-    path.parent.mkdir(exist_ok=True)
-    path.write_text(f"#!/bin/sh\n{text}\n")
-    path.chmod(0o755)
-    return path
 
 
 def roceway_run(machine, build, *arguments, **options):

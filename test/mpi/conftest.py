@@ -17,11 +17,8 @@ def pytest_itemcollected(item):
 
 
 @pytest.fixture
-def mpi(mpi, hosts):
-    # The mpirun of Debian 13 crashes on hosts that have only IPv6.
-    may_crash = hosts.env.get("IPV6_ONLY") and not mpi.is_open_mpi_4()
-    if may_crash and not hosts.succeeds("timeout", "-k", 5, 60, "mpirun", "-np", 2, "true"):
-        pytest.skip("this mpirun cannot start a job without IPv4")
+def mpi(mpi):
+    mpi.require_launcher()
     return mpi
 
 

@@ -13,12 +13,8 @@ from support.network import ip
 pytestmark = pytest.mark.limit(300)
 
 
-def info(hosts, build):
-    return json.loads(hosts.run(build.roceway, "info", "--json").stdout)
-
-
 def check_cache_in_info(hosts, build, monitor, text):
-    devices = info(hosts, build)["devices"]
+    devices = build.info(hosts)["devices"]
     assert [device["registration_cache"]["monitor"] for device in devices] == [monitor]
     assert re.search(f"^    cache +{text}", hosts.run(build.roceway, "info").stdout, re.MULTILINE)
 
@@ -53,9 +49,9 @@ def test_info_and_check_tell_a_healthy_nic_from_an_unusable_one(mpi, hosts, buil
     assert packets_received(hosts, "test1") >= 500
 
     add_interface(hosts, "test-2", "10.80.0.3")
-    assert info(hosts, build)["limits"]["arp_ignore"]["hurts"] is True
+    assert build.info(hosts)["limits"]["arp_ignore"]["hurts"] is True
     hosts.run("sysctl", "-qw", "net.ipv4.conf.test-1.arp_ignore=1")
-    assert info(hosts, build)["limits"]["arp_ignore"]["hurts"] is False
+    assert build.info(hosts)["limits"]["arp_ignore"]["hurts"] is False
     ip(hosts, "link delete test-2")
 
     forbid_nics(hosts)
@@ -83,7 +79,7 @@ def test_info_and_stat_show_the_nic(mpi, hosts, build):
             for rail in job["rails"]
         )
 
-    assert any(rail["used"] and rail["provider"] == "verbs" for rail in info(hosts, build)["rails"])
+    assert any(rail["used"] and rail["provider"] == "verbs" for rail in build.info(hosts)["rails"])
     job = mpi.start_cases(
         "1+1", "weather.until_told_to_stop", env={"ROCEWAY_RAILS": "10.77.0.0/24"}
     )

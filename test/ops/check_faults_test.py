@@ -5,6 +5,7 @@ import pytest
 from ops.checker import findings_but_slowness
 from ops.common import assert_finds, pick
 from support.hosts import LAB
+from support.network import ip
 
 pytestmark = [pytest.mark.aside, pytest.mark.hosts(rails=2), pytest.mark.limit(120)]
 
@@ -15,10 +16,6 @@ NO_ROCE = "fault roce 10.77.0.0/24 h1,h2: UDP probes pass, but RoCE does not fro
 def filter_arrivals(host, rule, link="e0", hook="input"):
     chain = f"chain in {{ type filter hook {hook} priority 0; iif {link} {rule}; }}"
     host.run("nft", f"table inet fault {{ {chain}; }}")
-
-
-def ip(host, *commands):
-    host.run("ip", "-batch", "-", stdin="".join(f"{command}\n" for command in commands))
 
 
 @pytest.mark.hosts(hosts=3)

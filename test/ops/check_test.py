@@ -4,25 +4,21 @@ import pytest
 
 from ops.common import (
     assert_finds,
-    is_running,
     map_dscp,
     pick,
     require_real_root,
     set_pfc,
     with_fake_dcb,
 )
-from support.machine import wait_for
+from support.network import wait_for_link
 
 pytestmark = [pytest.mark.hosts(rails=2), pytest.mark.limit(120)]
 
 
 @pytest.mark.hosts(ipv6_only=True)
-def test_a_rewritten_dscp_is_a_fault_if_the_class_was_chosen(hosts, check):
+def test_a_rewritten_dscp_is_a_fault_if_the_class_was_chosen(hosts, mpi, check):
     require_real_root(hosts)
-    # That of Debian 13 crashes on hosts that have only IPv6.
-    is_open_mpi_4 = " 4." in hosts.run("mpirun", "--version").stdout
-    if not is_open_mpi_4 and not hosts.succeeds("mpirun", "-np", 2, "true"):
-        pytest.skip("this mpirun cannot start a job without IPv4")
+    mpi.require_launcher()
     rules = """table inet fault { chain in { type filter hook prerouting priority -400;
         iif e0 ip6 dscp set 0; }; }"""
     hosts.on("h2").run("nft", rules)
@@ -85,7 +81,7 @@ def test_a_host_with_no_path_to_the_others_is_named(hosts, check):
     h3.run("ip", "address", "flush", "dev", "e0")
     h3.run("ip", "address", "add", "10.77.9.3/24", "dev", "e0")
     h3.run("ip", "link", "set", "e0", "up")
-    wait_for("the link", lambda: is_running(h3, "e0"))
+    wait_for_link(h3, "e0")
     check.assert_faults(
         "fault no_path None h3: "
         "No subnet is shared, and no route leads between h3 and each of h1 and h2"

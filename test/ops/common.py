@@ -48,10 +48,6 @@ def map_dscp(host, *dscp_to_priority):
     host.run("dcb", "app", "add", "dev", "e0", "dscp-prio", *dscp_to_priority)
 
 
-def is_running(host, link):
-    return " UP " in host.run("ip", "-brief", "link", "show", link).stdout
-
-
 def file_of_rank(hosts, pid, name):
     """The path under /proc of a nameless file that a rank has open."""
     found = hosts.run("find", f"/proc/{pid}/fd", "-lname", f"*{name}*")

@@ -9,7 +9,6 @@ import pytest
 from ops.common import (
     Traffic,
     assert_finds,
-    is_running,
     map_dscp,
     pick,
     require_real_root,
@@ -18,12 +17,9 @@ from ops.common import (
     with_fake_dcb,
 )
 from support.debian_packages import unpack
-from support.machine import wait_for
+from support.machine import wait_for, write_script
 from support.mpi import Mpi
-
-
-def info(hosts, build, *arguments):
-    return json.loads(hosts.run(build.roceway, "info", "--json", *arguments).stdout)
+from support.network import wait_for_link
 
 
 @pytest.mark.hosts(rails=4)
@@ -31,14 +27,14 @@ def test_each_link_is_described_or_its_absence_explained(hosts, build):
     hosts.run("ip", "link", "set", "e1", "down")
     hosts.on("h2").run("ip", "link", "set", "e2", "down")
     hosts.run("ip", "link", "set", "e0", "mtu", 1500)
-    wait_for("e2 to lose its carrier", lambda: not is_running(hosts, "e2"))
+    wait_for_link(hosts, "e2", running=False)
     hosts = with_fake_dcb(hosts, build).with_env(
         ROCEWAY_RAILS="e0", ROCEWAY_TRAFFIC_CLASS=106, ROCEWAY_SOCKET_BUFFER="256M"
     )
     set_pfc(hosts, "3:on")
     map_dscp(hosts, "24:3", "25:3", "26:3", "48:6")
 
-    shown = info(hosts, build, "--hosts", 1_000_000)
+    shown = build.info(hosts, "--hosts", 1_000_000)
     left_out = "the setting rails (ROCEWAY_RAILS) leaves it out"
     assert [
         (rail["interface"], rail["used"], (rail.get("reason") or "").split(";")[0])
@@ -97,7 +93,7 @@ def test_the_traffic_class_follows_the_priority_that_pauses(hosts, build):
         set_pfc(host, "5:on")
         map_dscp(host, "26:3", "40:5", "46:5")
     reason = "its DSCP has a priority that pauses on e0"
-    assert info(hosts, build)["traffic_class"] == {"value": 162, "dscp": 40, "reason": reason}
+    assert build.info(hosts)["traffic_class"] == {"value": 162, "dscp": 40, "reason": reason}
     assert_jobs_send_with(40, hosts, build)
     assert_jobs_send_with(0, hosts.with_env(ROCEWAY_TRAFFIC_CLASS=0), build)
 
@@ -120,10 +116,7 @@ def lldp_hosts(hosts, folder):
 
     (libraries,) = package.glob("lib/*-gnu")
     real = shlex.join(["env", f"LD_LIBRARY_PATH={libraries}", f"{package}/sbin/lldpcli"])
-    lldpcli = folder / "bin/lldpcli"
-    lldpcli.parent.mkdir()
-    lldpcli.write_text(f'#!/bin/sh\nexec {real} -u "/run/$(hostname).socket" "$@"\n')
-    lldpcli.chmod(0o755)
+    lldpcli = write_script(folder / "bin/lldpcli", f'exec {real} -u "/run/$(hostname).socket" "$@"')
     hosts = hosts.with_env(PATH=f"{lldpcli.parent}:{hosts.env['PATH']}")
 
     for name in ("h1", "h2"):
@@ -150,7 +143,7 @@ def test_a_switch_port_that_does_not_suit_the_host_is_reported(lldp_hosts, build
 
     def port():
         switch.run("lldpcli", "update")
-        return info(hosts, build)["rails"][1].get("switch")
+        return build.info(hosts)["rails"][1].get("switch")
 
     def wait_for_port(*values):
         return wait_for_answer(

@@ -5,8 +5,8 @@ import re
 
 import pytest
 
-from ops.common import ODD_NAME, assert_finds, is_running, pick
-from support.machine import wait_for
+from ops.common import ODD_NAME, assert_finds, pick
+from support.network import wait_for_link
 
 pytestmark = [pytest.mark.usefixtures("alone"), pytest.mark.hosts(rails=2), pytest.mark.limit(120)]
 
@@ -29,7 +29,7 @@ def test_a_healthy_fabric_has_no_finding(hosts, check, folder):
     h2 = hosts.on("h2")
     h2.run("ip", "link", "set", "e0", "down")
     h2.run("ip", "link", "set", "e0", "name", ODD_NAME, "up")
-    wait_for("the link", lambda: is_running(h2, ODD_NAME))
+    wait_for_link(h2, ODD_NAME)
 
     check = check.replace(placement=("--map-by", "ppr:2:node"), rails=None)
     process = check.run("--json", "--min-bandwidth", "5M", "--html", "page.html")

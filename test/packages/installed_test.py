@@ -1,6 +1,5 @@
 """What `make install` installs. Nothing is built here."""
 
-import json
 import re
 import shutil
 
@@ -151,6 +150,6 @@ def test_the_man_page_has_every_command_and_option(local, build):
 @pytest.mark.parametrize("topic", ["settings", "counters"])
 def test_a_man_page_has_all_of(local, build, topic):
     page = man_page(local, build, f"man7/roceway-{topic}.7").lower()
-    entries = json.loads(local.run(build.roceway, "info", f"--{topic}", "--json").stdout)
+    entries = build.info(local, f"--{topic}")
     assert entries
     assert [entry["name"] for entry in entries if entry["name"].lower() not in page] == []

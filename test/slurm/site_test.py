@@ -11,7 +11,7 @@ import pytest
 
 from slurm.cluster import BOTH_PATHS, Job, start_slurm
 from support.downloads import from_conda_forge
-from support.machine import ROOT
+from support.machine import ROOT, write_script
 from support.users import as_user
 
 pytestmark = [pytest.mark.matrix, pytest.mark.limit(300)]
@@ -58,10 +58,8 @@ class Site:
 
         There, `./app` is mpi_cases with these arguments.
         """
-        (self.home / "app").write_text(f"#!/bin/sh\nexec {HOME}/mpi_cases {' '.join(arguments)}\n")
-        (self.home / "job").write_text(f"#!/bin/bash\n{line}\n")
-        for name in ("app", "job"):
-            (self.home / name).chmod(0o755)
+        write_script(self.home / "app", f"exec {HOME}/mpi_cases {' '.join(arguments)}")
+        write_script(self.home / "job", line, shell="/bin/bash")
         (self.home / "output").unlink(missing_ok=True)
         sbatch = "sbatch --parsable --nodes=2 --ntasks-per-node=2 --output output job"
         login = ("bash", "-lc", f"PATH=/opt/apptainer/bin:$PATH && {sbatch}")

@@ -1,14 +1,12 @@
 """Open MPI's pml/ucx and osc/ucx, OpenSHMEM and MPICH under `roceway run --ucx`."""
 
-import os
-from pathlib import Path
-
 import pytest
 
 from stock.checks import assert_went_over_roce, ucx_complaints
 from support.downloads import from_conda_forge
-from support.machine import ROOT
+from support.machine import ROOT, write_script
 from support.mpi import messages
+from support.osu import osu_programs
 
 pytestmark = [
     pytest.mark.matrix,
@@ -69,9 +67,7 @@ def mpich(hosts, origin):
         prefix = from_conda_forge("mpich", "mpich", "bin/mpichversion", dependencies=True)
         mpicc = prefix / "bin/mpicc"
         mpiexec = [prefix / "bin/mpiexec", "-genv", "LD_LIBRARY_PATH", prefix / "lib"]
-    agent = hosts.folder / "agent"
-    agent.write_text('#!/bin/sh\nexec /run/netns/.agent --enter "$@"\n')
-    agent.chmod(0o755)
+    agent = write_script(hosts.folder / "agent", 'exec /run/netns/.agent --enter "$@"')
     return mpicc, [*mpiexec, "-launcher", "rsh", "-launcher-exec", agent, "-hosts", "h1,h2"]
 
 
@@ -88,9 +84,7 @@ def test_mpich_gets_the_right_data(hosts, build, mpich):
 
 def pytest_generate_tests(metafunc):
     if "benchmark" in metafunc.fixturenames:
-        folder = metafunc.config.option.mpich_osu
-        files = sorted(Path(folder).resolve().rglob("osu_*")) if folder else []
-        programs = [file for file in files if file.is_file() and os.access(file, os.X_OK)]
+        programs = osu_programs(metafunc.config.option.mpich_osu)
         benchmarks = [file for file in programs if file.name not in ("osu_hello", "osu_init")]
         metafunc.parametrize("benchmark", benchmarks, ids=[file.name for file in benchmarks])
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import json
 import os
 from pathlib import Path
 
@@ -37,6 +38,11 @@ class Build:
     @property
     def roceway(self):
         return self.prefix / "bin/roceway"
+
+    def info(self, machine, *arguments, **options):
+        """What `roceway info --json` says on a machine."""
+        __tracebackhide__ = True
+        return json.loads(machine.run(self.roceway, "info", "--json", *arguments, **options).stdout)
 
 
 def chosen(config):

@@ -182,3 +182,10 @@ class Machine:
 def require_root():
     if os.geteuid() != 0:
         pytest.skip("this takes root")
+
+
+def write_script(path, text, shell="/bin/sh"):
+    path.parent.mkdir(exist_ok=True)
+    path.write_text(f"#!{shell}\n{text}\n")
+    path.chmod(0o755)
+    return path

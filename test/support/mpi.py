@@ -48,6 +48,14 @@ class Mpi:
         if self.stock:
             pytest.skip("this is about Roceway itself")
 
+    def require_launcher(self):
+        """The mpirun of Debian 13 crashes on hosts that have only IPv6."""
+        may_crash = self.hosts.env.get("IPV6_ONLY") and not self.is_open_mpi_4()
+        if may_crash and not self.hosts.succeeds(
+            "timeout", "-k", 5, 60, "mpirun", "-np", 2, "true"
+        ):
+            pytest.skip("this mpirun cannot start a job without IPv4")
+
     def launcher(self, placement):
         counts = [int(count) for count in placement.split("+")]
         words = [] if self.stock else [self.build.roceway, "run", "--no-host-check"]

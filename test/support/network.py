@@ -45,6 +45,12 @@ def running_links(host):
     return re.findall(r"^([^@ ]+)\S* +UP ", host.run("ip", "-brief", "link").stdout, re.MULTILINE)
 
 
+def wait_for_link(host, name, running=True):
+    __tracebackhide__ = True
+    what = f"{name} to {'run' if running else 'lose its carrier'}"
+    wait_for(what, lambda: (name in running_links(host)) == running)
+
+
 def bytes_sent(host, *interfaces):
     lines = host.run("cat", "/proc/net/dev").stdout.splitlines()[2:]
     counters = dict(line.strip().split(":") for line in lines)
@@ -69,7 +75,8 @@ def add_equal_bridges(hosts, count):
         ]
     for _, host in both(hosts):
         ip(host, *commands)
-    wait_for("the bridges", lambda: all(f"net{count}" in running_links(h) for _, h in both(hosts)))
+    for _, host in both(hosts):
+        wait_for_link(host, f"net{count}")
 
 
 def route_through_h3(hosts, route_options=""):

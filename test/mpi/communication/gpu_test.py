@@ -1,6 +1,5 @@
 """Buffers on GPUs, against the stand-ins of test/gpu."""
 
-import json
 import re
 from pathlib import Path
 
@@ -127,8 +126,8 @@ def test_the_query_for_gpu_support_says_yes_only_over_roceway(mpi, hosts, build)
 
 
 def test_info_lists_the_gpus(hosts, build):
-    info = hosts.run(build.roceway, "info", "--json", env={"LD_LIBRARY_PATH": gpu_libraries(build)})
-    drivers = json.loads(info.stdout)["gpu_drivers"]
+    info = build.info(hosts, env={"LD_LIBRARY_PATH": gpu_libraries(build)})
+    drivers = info["gpu_drivers"]
     assert [(driver["vendor"], driver["version"], driver["devices"]) for driver in drivers] == [
         ("CUDA", "12.4", ["Stand-in 0", "Stand-in 1"]),
         ("HIP", "6.2", ["Stand-in 0", "Stand-in 1"]),

@@ -33,8 +33,7 @@ def as_the_default(mpi, *site_lines):
 
 
 def settings_in_info(site, **options):
-    info = site.hosts.run(site.build.roceway, "info", "--json", **options)
-    return json.loads(info.stdout)["settings"]
+    return site.build.info(site.hosts, **options)["settings"]
 
 
 def findings(check, kind):
