@@ -17,6 +17,7 @@ readonly test_packages=(tshark hpcc netpipe-openmpi ucx-utils jq tcl dpkg-dev cu
   python3-pytest-timeout)
 readonly matrix_packages=(ucx-utils libmpich-dev mpich debootstrap munge slurmctld slurmd slurm-client
   environment-modules bash-completion man-db)
+readonly full_matrix_packages=(git gfortran libcoarrays-openmpi-dev)
 # Lmod's own package would remove environment-modules, so it is only unpacked, and needs these.
 readonly lmod_packages=(lua5.3 lua-filesystem lua-json lua-posix lua-term tcl)
 readonly lint_packages=(clang-format-14 clang-tidy-22 shellcheck)

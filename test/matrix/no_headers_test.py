@@ -8,7 +8,7 @@ import pytest
 
 from support.builds import MAKE, UNOPTIMIZED
 from support.debian_packages import unpack_source
-from support.downloads import from_conda_forge, from_debian
+from support.downloads import from_conda_forge
 from support.machine import ROOT
 
 pytestmark = pytest.mark.full_matrix
@@ -29,7 +29,6 @@ def open_mpi(open_mpi_4_1):
 @pytest.fixture
 def prefix(local, build, open_mpi):
     """Where the components that were built for conda-forge's Open MPI are installed."""
-    from_debian("gfortran", "dpkg-dev")
     target = "targets/x86_64-linux"
     cuda = from_conda_forge("no-headers/cuda", "cuda-cudart-dev_linux-64", target) / target
     tree, objects, prefix = FOLDER / "tree", FOLDER / "build", FOLDER / "prefix"

@@ -9,7 +9,6 @@ import shutil
 import pytest
 
 from support.builds import MAKE
-from support.downloads import from_debian
 from support.machine import ROOT, require_root
 from support.snmp import snmp_counter
 from support.users import as_user, public_folder
@@ -21,7 +20,6 @@ pytestmark = [pytest.mark.full_matrix, pytest.mark.limit(3600)]
 def machine(local):
     """This machine, in a folder that has a clone, the test programs, and a home for nobody."""
     require_root()
-    from_debian("git")
     with public_folder() as folder:
         machine = dataclasses.replace(local, folder=folder)
         (folder / "home").mkdir()

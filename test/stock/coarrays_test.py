@@ -6,8 +6,6 @@ from pathlib import Path
 
 import pytest
 
-from support.downloads import from_debian
-
 pytestmark = pytest.mark.full_matrix
 
 # The number of images that a program needs. The first pattern that matches its name counts.
@@ -27,8 +25,6 @@ STOCK = "mpirun --mca pml ob1 --mca btl tcp,vader,self --mca osc pt2pt,sm"
 
 
 def pytest_generate_tests(metafunc):
-    if metafunc.config.option.full_matrix:
-        from_debian("libcoarrays-openmpi-dev")
     files = Path("/usr/lib").glob("*/open-coarrays/openmpi/bin/OpenCoarrays-*-tests/*")
     # Those of failed images need ULFM, and OpenCoarrays leaves them out without it.
     programs = sorted(file for file in files if not file.name.startswith("image_fail"))

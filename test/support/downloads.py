@@ -5,12 +5,7 @@ import shutil
 import pytest
 
 from support.machine import ROOT
-from support.once import build_sh, once
-
-
-def from_debian(*packages):
-    """Installs packages that no list of contrib/build.sh has."""
-    once(f"packages-{packages[0]}", *build_sh(f"install_packages {' '.join(packages)}"))
+from support.once import once
 
 
 def from_conda_forge(name, packages, witness, dependencies=False):
