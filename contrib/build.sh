@@ -63,7 +63,10 @@ copy_sources() ( # FOLDER
   if [[ -f MANIFEST ]]; then cat MANIFEST; else git ls-files; fi | xargs -d '\n' cp -p --parents -t "$1"
 )
 
-# Builds in build/FLAVOUR and installs to build/FLAVOUR/prefix. `thread` needs `plain` first.
+# What build_flavour installs. A caller that needs less may change this.
+install_targets=(install)
+
+# Builds in build/FLAVOUR and installs to build/FLAVOUR/prefix.
 build_flavour() ( # plain|address|thread [MAKE_TARGET]...
   local folder=$root/build/$1
   local log=$folder/build.log options=("--prefix=$folder/prefix" --enable-werror)
@@ -79,12 +82,6 @@ build_flavour() ( # plain|address|thread [MAKE_TARGET]...
   if ! grep -qsxF "prefix = $folder/prefix" Makefile || [[ $(./config.status --config) != *--enable-werror* ]]; then
     logged "$log" ../../configure "${options[@]}" || return
   fi
-  if [[ $1 == thread ]]; then
-    # Only ranks run under ThreadSanitizer, so the plain flavour's command starts them.
-    logged "$log" make -j"$(nproc)" install-{lib,component}LTLIBRARIES &&
-      install -D "$root/build/plain/prefix/bin/roceway" prefix/bin/roceway || return
-  else
-    logged "$log" make -j"$(nproc)" install || return
-  fi
+  logged "$log" make -j"$(nproc)" "${install_targets[@]}" || return
   (($# < 2)) || logged "$log" make -j"$(nproc)" "${@:2}"
 )

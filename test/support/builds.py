@@ -94,11 +94,15 @@ def flavour(name, config):
             "address": f"test/unit {for_mpi}",
             "thread": f"test/threaded {for_mpi}",
         }[name]
+        script = f"build_flavour {name} {targets}"
         if name == "thread":
+            # Only ranks run under ThreadSanitizer, so the plain flavour's command starts them.
             flavour("plain", config)
+            script = f"install_targets=(install-{{lib,component}}LTLIBRARIES) && {script}"
+            script += " && install -D build/{plain,thread}/prefix/bin/roceway"
         # The later flavours are built while the first is tested, as its tests often wait.
         priority = [] if name == chosen(config)[0] else WHEN_IDLE
-        once(f"build-{name}", *priority, *build_sh(f"build_flavour {name} {targets}"))
+        once(f"build-{name}", *priority, *build_sh(script))
     if name == "plain":
         return Build(name, folder, folder / "prefix")
     # GCC 12's sanitizers cannot place their shadow memory under the widest address randomization.
