@@ -17,7 +17,8 @@ def pytest_itemcollected(item):
 
 
 @pytest.fixture
-def mpi(mpi):
+def mpi(mpi, hosts):
+    """Names `hosts`, and so `build`, as pytest does not see what an overridden fixture asks for."""
     mpi.require_launcher()
     return mpi
 
