@@ -2,7 +2,7 @@
 
 import pytest
 
-pytest.register_assert_rewrite("ops.checker", "ops.common")
+pytest.register_assert_rewrite("ops.checker", "ops.common", "slurm.cluster")
 
 from ops.checker import Checker  # noqa: E402
 from ops.common import AS_NOBODY  # noqa: E402
