@@ -17,6 +17,7 @@ readonly test_packages=(tshark hpcc netpipe-openmpi ucx-utils jq tcl dpkg-dev cu
   python3-pytest-timeout)
 readonly matrix_packages=(ucx-utils libmpich-dev mpich debootstrap munge slurmctld slurmd slurm-client
   environment-modules bash-completion man-db)
+readonly full_matrix_packages=(git gfortran libcoarrays-openmpi-dev)
 # Lmod's own package would remove environment-modules, so it is only unpacked, and needs these.
 readonly lmod_packages=(lua5.3 lua-filesystem lua-json lua-posix lua-term tcl)
 readonly lint_packages=(clang-format-14 clang-tidy-22 shellcheck)
@@ -62,7 +63,10 @@ copy_sources() ( # FOLDER
   if [[ -f MANIFEST ]]; then cat MANIFEST; else git ls-files; fi | xargs -d '\n' cp -p --parents -t "$1"
 )
 
-# Builds in build/FLAVOUR and installs to build/FLAVOUR/prefix. `thread` needs `plain` first.
+# What build_flavour installs. A caller that needs less may change this.
+install_targets=(install)
+
+# Builds in build/FLAVOUR and installs to build/FLAVOUR/prefix.
 build_flavour() ( # plain|address|thread [MAKE_TARGET]...
   local folder=$root/build/$1
   local log=$folder/build.log options=("--prefix=$folder/prefix" --enable-werror)
@@ -78,12 +82,6 @@ build_flavour() ( # plain|address|thread [MAKE_TARGET]...
   if ! grep -qsxF "prefix = $folder/prefix" Makefile || [[ $(./config.status --config) != *--enable-werror* ]]; then
     logged "$log" ../../configure "${options[@]}" || return
   fi
-  if [[ $1 == thread ]]; then
-    # Only ranks run under ThreadSanitizer, so the plain flavour's command starts them.
-    logged "$log" make -j"$(nproc)" install-{lib,component}LTLIBRARIES &&
-      install -D "$root/build/plain/prefix/bin/roceway" prefix/bin/roceway || return
-  else
-    logged "$log" make -j"$(nproc)" install || return
-  fi
+  logged "$log" make -j"$(nproc)" "${install_targets[@]}" || return
   (($# < 2)) || logged "$log" make -j"$(nproc)" "${@:2}"
 )

@@ -1,6 +1,6 @@
 import pytest
 
-pytest.register_assert_rewrite("mpi.jobs", "mpi.network", "mpi.perftest")
+pytest.register_assert_rewrite("mpi.jobs", "mpi.perftest")
 
 from support.selection import build_of  # noqa: E402
 
@@ -18,10 +18,8 @@ def pytest_itemcollected(item):
 
 @pytest.fixture
 def mpi(mpi, hosts):
-    # The mpirun of Debian 13 crashes on hosts that have only IPv6.
-    may_crash = hosts.env.get("IPV6_ONLY") and not mpi.is_open_mpi_4()
-    if may_crash and not hosts.succeeds("timeout", "-k", 5, 60, "mpirun", "-np", 2, "true"):
-        pytest.skip("this mpirun cannot start a job without IPv4")
+    """Names `hosts`, and so `build`, as pytest does not see what an overridden fixture asks for."""
+    mpi.require_launcher()
     return mpi
 
 

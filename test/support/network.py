@@ -2,7 +2,6 @@
 
 import re
 
-from mpi.jobs import YIELD
 from support.machine import wait_for
 
 # The variables that keep mpirun's own traffic on the first rail, for Open MPI 4 and 5.
@@ -46,6 +45,12 @@ def running_links(host):
     return re.findall(r"^([^@ ]+)\S* +UP ", host.run("ip", "-brief", "link").stdout, re.MULTILINE)
 
 
+def wait_for_link(host, name, running=True):
+    __tracebackhide__ = True
+    what = f"{name} to {'run' if running else 'lose its carrier'}"
+    wait_for(what, lambda: (name in running_links(host)) == running)
+
+
 def bytes_sent(host, *interfaces):
     lines = host.run("cat", "/proc/net/dev").stdout.splitlines()[2:]
     counters = dict(line.strip().split(":") for line in lines)
@@ -70,7 +75,8 @@ def add_equal_bridges(hosts, count):
         ]
     for _, host in both(hosts):
         ip(host, *commands)
-    wait_for("the bridges", lambda: all(f"net{count}" in running_links(h) for _, h in both(hosts)))
+    for _, host in both(hosts):
+        wait_for_link(host, f"net{count}")
 
 
 def route_through_h3(hosts, route_options=""):
@@ -82,10 +88,3 @@ def route_through_h3(hosts, route_options=""):
         "address flush dev e0",
         f"route add 10.77.0.0/24 via 10.77.1.3 {route_options}",
     )
-
-
-def start_beside_the_launcher(mpi, *arguments):
-    """Starts mpi_cases on two hosts. The last rail is mpirun's alone, so faults spare it."""
-    last = f"e{int(mpi.hosts.env['RAILS']) - 1}"
-    options = "--mca", "oob_tcp_if_include", last, *YIELD
-    return mpi.start_cases("1+1", *arguments, through=options, env={"ROCEWAY_RAILS": f"!{last}"})
