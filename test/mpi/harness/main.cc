@@ -79,6 +79,10 @@ void run_on_pairs(const Case& chosen, const Group& world) {
 void run_case(const Case& chosen, const Group& world) {
   const std::string name = full_name(chosen);
   const Context context{"%s on rank %d", name.c_str(), world.rank};
+  if (chosen.needs_roceway && options().stock) {
+    if (world.rank == 0) std::printf("%s is skipped: it is about Roceway itself\n", name.c_str());
+    return;
+  }
   const double start = MPI_Wtime();
   if (world.rank == 0) {
     std::printf("%s ...\n", name.c_str());

@@ -75,8 +75,7 @@ MPI_Request start(StartSend call, const Group& pair, const Buffer& out, int size
   return request;
 }
 
-PAIR_CASE(cancel, send_that_has_not_matched_is_cancelled) {
-  if (options().stock) return;
+ROCEWAY_PAIR_CASE(cancel, send_that_has_not_matched_is_cancelled) {
   std::vector<char> attached(kLarge + 8 * kMiB);
   MPI_Buffer_attach(attached.data(), static_cast<int>(attached.size()));
   for (const StartSend call : {MPI_Isend, MPI_Issend, MPI_Ibsend}) {
@@ -94,8 +93,7 @@ PAIR_CASE(cancel, send_that_has_not_matched_is_cancelled) {
   MPI_Buffer_detach(static_cast<void*>(&start), &size);
 }
 
-PAIR_CASE(cancel, cancelled_persistent_send_restarts) {
-  if (options().stock) return;
+ROCEWAY_PAIR_CASE(cancel, cancelled_persistent_send_restarts) {
   for (const int size : {kSmall, kLarge}) {
     const Buffer out = Buffer::filled(size, 1);
     MPI_Request send = start(MPI_Send_init, pair, out, size);
@@ -121,8 +119,7 @@ PAIR_CASE(cancel, send_that_has_matched_is_delivered) {
   }
 }
 
-PAIR_CASE(cancel, wait_returns_though_a_probe_has_claimed_the_send) {
-  if (options().stock) return;
+ROCEWAY_PAIR_CASE(cancel, wait_returns_though_a_probe_has_claimed_the_send) {
   for (const int size : kSizes) {
     MPI_Message message = MPI_MESSAGE_NULL;
     {

@@ -61,8 +61,7 @@ PAIR_CASE(protocols, scattered_receive_buffer_is_pipelined) {
   check_protocols(pair, Shape::kPlain, Shape::kScattered, false);
 }
 
-PAIR_CASE(protocols, both_may_send_first_up_to_the_eager_limit) {
-  if (options().stock) return;
+ROCEWAY_PAIR_CASE(protocols, both_may_send_first_up_to_the_eager_limit) {
   for (const int size : {kNetworkWhole + 1, eager_limit(pair.peer_is_local())}) {
     pair.give(size, pair.rank);
     pair.take(size, pair.peer);
