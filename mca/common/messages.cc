@@ -62,7 +62,7 @@ PendingWarnings& pending_warnings() {
     // Prints the warnings of a program that exits without MPI_Finalize. A child of fork() has
     // nothing to say.
     std::atexit([] {
-      if (getpid() == owner) pending_warnings().settle(kNoWait);
+      if (getpid() == owner) pending_warnings().flush(kNoWait);
     });
     return new PendingWarnings{
         [](const std::string& text) { Log{LogLevel::kWarning}.warning(text); }};
@@ -78,11 +78,11 @@ void JobLog::warn_once(const char* topic, std::string_view text) {
   });
 }
 
-void settle_warnings() noexcept { pending_warnings().settle(kWarningElectionTimeout); }
+void flush_warnings() noexcept { pending_warnings().flush(kWarningElectionTimeout); }
 
 void end_job(const std::string& text) noexcept {
   report::record_ending({.state = report::State::kFailed, .message = text.c_str()});
-  pending_warnings().settle(kNoWait);  // A warning may explain the failure.
+  pending_warnings().flush(kNoWait);  // A warning may explain the failure.
   // The winner speaks and ends the job. If that does not come about, this rank does.
   if (!wins_election("fatal", kFatalElectionTimeout)) std::this_thread::sleep_for(kWinnerTimeout);
   Log{LogLevel::kError}.error(text);

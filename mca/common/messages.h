@@ -13,7 +13,7 @@ namespace roceway::mca {
 
 // Returns when each of this rank's warnings has been given, or left to another rank. It may wait
 // for the launcher, so the stack's lock must not be held.
-void settle_warnings() noexcept;
+void flush_warnings() noexcept;
 
 class JobLog final : public Log {
  public:

@@ -77,7 +77,7 @@ bool may_be_exposed(MutableBytes memory) noexcept {
                             " refuses a window in a GPU's own memory, which Roceway does not "
                             "support; make the window in managed memory or in the host's. The "
                             "buffers of its puts, gets and accumulates may be on a GPU");
-  settle_warnings();  // The error may end the job.
+  flush_warnings();  // The error may end the job.
   return false;
 }
 

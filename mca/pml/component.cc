@@ -93,7 +93,7 @@ mca_pml_base_module_t* initialise(int* priority, bool /*progress_threads*/,
   }
   han::turn_off_by_default();
   Stack::open();
-  settle_warnings();  // The program may abort as soon as it has control.
+  flush_warnings();  // The program may abort as soon as it has control.
   install_wait_hooks();
   *priority = 100;
   return &module;
@@ -103,7 +103,7 @@ int finalise() noexcept {
   if (!Stack::is_open()) return OMPI_SUCCESS;
   Stack::start_closing();
   while (!Stack::worker().drained()) opal_progress();
-  settle_warnings();
+  flush_warnings();
   wait_for_job();  // Meanwhile the keeper answers the ranks that are not yet drained.
   opal_progress_unregister(progress);
   remove_wait_hooks();

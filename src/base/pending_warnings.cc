@@ -44,7 +44,7 @@ void PendingWarnings::add(std::string text, std::function<bool()> elect) {
   }
 }
 
-void PendingWarnings::settle(Duration timeout) noexcept {
+void PendingWarnings::flush(Duration timeout) noexcept {
   std::unique_lock hold{state_->mutex};
   state_->decided.wait_for(hold, timeout, [this] { return state_->undecided.empty(); });
   for (const auto& [number, text] : state_->undecided) state_->give(text);

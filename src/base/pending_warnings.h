@@ -17,7 +17,7 @@ class PendingWarnings {
   // Returns at once. `elect` runs on a thread of its own, and says whether this rank is to speak.
   void add(std::string text, std::function<bool()> elect);
   // Waits at most `timeout` for the open elections, and then gives the warnings still undecided.
-  void settle(Duration timeout) noexcept;
+  void flush(Duration timeout) noexcept;
 
  private:
   struct State;

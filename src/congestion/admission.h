@@ -18,7 +18,7 @@ class Admission {
   static constexpr std::size_t kLeast = std::size_t{128} << 10;
 
   // What is noted when a read starts.
-  struct Ticket {
+  struct Sample {
     Instant started{};
     std::uint64_t delivered = 0;
     Duration asking{};  // How long it took to ask for what will be delivered up to this read.
@@ -35,12 +35,12 @@ class Admission {
   }
 
   // `idle` says that no read is in flight.
-  [[nodiscard]] Ticket on_start(Instant now, bool idle) noexcept {
+  [[nodiscard]] Sample on_start(Instant now, bool idle) noexcept {
     if (idle) last_started_ = now;
     return {now, delivered_, now - last_started_};
   }
-  void on_done(Instant now, const Ticket& ticket, std::size_t bytes) noexcept {
-    const Duration took = std::max<Duration>(now - ticket.started, kShortestRead);
+  void on_done(Instant now, const Sample& sample, std::size_t bytes) noexcept {
+    const Duration took = std::max<Duration>(now - sample.started, kShortestRead);
     path_.on_sample(now, took);
     if (now >= period_end_) {
       earlier_rate_ = rate_;
@@ -48,10 +48,10 @@ class Admission {
       period_end_ = now + kRatePeriod;
     }
     delivered_ += bytes;
-    last_started_ = ticket.started;
+    last_started_ = sample.started;
     // After a pause, completions are seen faster than the link can have brought them.
-    const double seconds = in_seconds(std::max(took, ticket.asking));
-    rate_ = std::max(rate_, static_cast<double>(delivered_ - ticket.delivered) / seconds);
+    const double seconds = in_seconds(std::max(took, sample.asking));
+    rate_ = std::max(rate_, static_cast<double>(delivered_ - sample.delivered) / seconds);
   }
 
  private:

@@ -28,11 +28,11 @@ void set(const Descriptor& timer, Duration time, int flags) noexcept {
 
 void Keeper::start(Duration look_interval, Alarm alarm) {
   if (thread_.joinable()) return;
-  bell_ = Descriptor{eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)};
+  wake_event_ = Descriptor{eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)};
   alarm_ = Descriptor{timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK)};
   timer_ = Descriptor{timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK)};
   deadline_ = kNever;
-  if (!bell_ || !alarm_ || !timer_) {
+  if (!wake_event_ || !alarm_ || !timer_) {
     throw Error{"cannot open an event descriptor: " + describe_errno() + "; see ulimit -n"};
   }
   stopping_ = false;
@@ -48,7 +48,7 @@ void Keeper::start(Duration look_interval, Alarm alarm) {
 void Keeper::stop() noexcept {
   if (!thread_.joinable()) return;
   stopping_ = true;
-  ring();
+  wake();
   thread_.join();
 }
 
@@ -58,7 +58,7 @@ void Keeper::wait_for_lock() noexcept {
   --waiting_;
 }
 
-void Keeper::ring() noexcept { eventfd_write(bell_.get(), 1); }
+void Keeper::wake() noexcept { eventfd_write(wake_event_.get(), 1); }
 
 void Keeper::arm_now() noexcept {
   seen_ = polls_.load(std::memory_order_relaxed);
@@ -100,15 +100,15 @@ void Keeper::run() noexcept {
   pthread_setname_np(pthread_self(), "roceway-keeper");
   ask_for_short_slices();
   Wakeups wakeups;
-  bool rung = true;
+  bool woken = true;
   Instant last_active{};
   while (!stopping_) {
     wakeups.descriptors.clear();
     wakeups.deadline = kNever;
-    wakeups.when_readable(bell_.get());
+    wakeups.when_readable(wake_event_.get());
     const std::uint64_t polls = polls_.load(std::memory_order_relaxed);
     const bool soon = soon_.exchange(false) && polls == seen_;
-    const bool active = rung || polls != seen_ || waiting_ != 0;
+    const bool active = woken || polls != seen_ || waiting_ != 0;
     const Instant now = std::chrono::steady_clock::now();
     if (active) last_active = now;
     // The end of the call sets a parked keeper's alarm again, with a system call.
@@ -126,8 +126,9 @@ void Keeper::run() noexcept {
       take_turn(wakeups);
     }
     wait(wakeups);
-    eventfd_t rings = 0;
-    rung = wakeups.descriptors.front().revents != 0 && eventfd_read(bell_.get(), &rings) == 0;
+    eventfd_t count = 0;
+    woken =
+        wakeups.descriptors.front().revents != 0 && eventfd_read(wake_event_.get(), &count) == 0;
   }
 }
 

@@ -75,11 +75,11 @@ class Keeper {
   }
   [[gnu::always_inline]] void unlock() noexcept {
     // The call may have set a timer of which a blocked keeper knows nothing.
-    const bool wake = blocked_;
+    const bool was_blocked = blocked_;
     blocked_ = false;
     mutex_.unlock();
-    if (wake) [[unlikely]] {
-      ring();
+    if (was_blocked) [[unlikely]] {
+      wake();
     }
   }
   // lock() for a poll. A thread that polls in a loop would starve the others, so it yields to any
@@ -139,7 +139,7 @@ class Keeper {
   void postpone(Instant now) noexcept;
   void set_alarm(Duration delay) noexcept;
   void wait_for_lock() noexcept;
-  void ring() noexcept;
+  void wake() noexcept;
   void run() noexcept;
   void take_turn(Wakeups& wakeups) noexcept;
   void wait(Wakeups& wakeups) noexcept;
@@ -173,7 +173,7 @@ class Keeper {
   Descriptor alarm_;           // A timerfd for the next look.
   Descriptor timer_;           // A timerfd for the client's deadline.
   Instant deadline_ = kNever;  // What `timer_` is set to.
-  Descriptor bell_;            // An eventfd that wakes the keeper.
+  Descriptor wake_event_;      // An eventfd that wakes the keeper.
   std::thread thread_;
 };
 

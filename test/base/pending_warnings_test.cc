@@ -32,18 +32,18 @@ TEST_F(PendingWarning, DoesNotWaitForTheLauncherAndIsGivenOnlyByTheWinner) {
   warnings.add("won", election(true));
   EXPECT_EQ(given, Texts{});
   launcher.set_value();
-  warnings.settle(20s);
+  warnings.flush(20s);
   EXPECT_EQ(given, Texts{"won"});
 }
 
 TEST_F(PendingWarning, IsGivenOnceWhenTheJobEndsBeforeTheLauncherAnswers) {
   warnings.add("first", election(false));
   warnings.add("second", election(true));
-  warnings.settle(0s);
+  warnings.flush(0s);
   EXPECT_EQ(given, (Texts{"first", "second"}));
   launcher.set_value();
   std::this_thread::sleep_for(20ms);  // For the late answers.
-  warnings.settle(20s);
+  warnings.flush(20s);
   EXPECT_EQ(given.size(), 2U);
 }
 

@@ -43,8 +43,8 @@ TEST(Admission, GrowsToWhatAFastLinkNeedsAndKeepsItThroughPauses) {
   congestion::Admission admission{4 << 20};
   Instant now{1s};
   const auto read = [&](Duration time) {
-    const auto ticket = admission.on_start(now, true);
-    admission.on_done(now += time, ticket, 100'000);
+    const auto sample = admission.on_start(now, true);
+    admission.on_done(now += time, sample, 100'000);
   };
   EXPECT_EQ(admission.budget(true), congestion::Admission::kLeast);
   read(50us);
@@ -58,13 +58,13 @@ TEST(Admission, GrowsToWhatAFastLinkNeedsAndKeepsItThroughPauses) {
 TEST(Admission, IsNotInflatedByCompletionsThatAreSeenAllAtOnce) {
   congestion::Admission admission{4 << 20};
   Instant now{1s};
-  std::deque<congestion::Admission::Ticket> tickets;
-  while (tickets.size() < 4) tickets.push_back(admission.on_start(now, tickets.empty()));
+  std::deque<congestion::Admission::Sample> samples;
+  while (samples.size() < 4) samples.push_back(admission.on_start(now, samples.empty()));
   now += 5ms;
   for (int i = 0; i < 5; ++i) {
-    admission.on_done(now += i < 4 ? 1us : 20us, tickets.front(), 32 << 10);
-    tickets.pop_front();
-    tickets.push_back(admission.on_start(now, false));
+    admission.on_done(now += i < 4 ? 1us : 20us, samples.front(), 32 << 10);
+    samples.pop_front();
+    samples.push_back(admission.on_start(now, false));
   }
   EXPECT_EQ(admission.budget(true), congestion::Admission::kLeast);
 }

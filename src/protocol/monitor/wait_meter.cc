@@ -63,7 +63,7 @@ void WaitMeter::finish() noexcept {
   const Instant now = clock_.now();
   advance(now);
   if (std::exchange(is_sample_, false)) end_sample(now);
-  settle();
+  attribute();
 }
 
 void WaitMeter::end_sample(Instant now) noexcept {
@@ -84,32 +84,32 @@ void WaitMeter::end_sample(Instant now) noexcept {
 void WaitMeter::on_test(Instant now, bool posted) noexcept {
   const Duration gap = now - std::exchange(last_test_, now);
   if (posted || gap > kLongestSpin || state() != State::kOutside) return;
-  book(gap, unsettled_ < kBriefWait ? &times_.brief : nullptr);
+  book(gap, unattributed_ < kBriefWait ? &times_.brief : nullptr);
 }
 
 void WaitMeter::on_arrival(const Peer* peer) noexcept {
   last_peer_ = peer;
-  if (state() == State::kOutside) settle();
+  if (state() == State::kOutside) attribute();
 }
 
 void WaitMeter::on_step(const Peer* peer) noexcept {
   last_peer_ = peer;
-  settle();
+  attribute();
 }
 
 void WaitMeter::book(Duration time, Counter* part) noexcept {
   times_.total += time.count();
   if (part != nullptr) *part += time.count();
   unbooked_ -= time;
-  unsettled_ += time;
+  unattributed_ += time;
 }
 
-void WaitMeter::settle() noexcept {
-  if (traffic_ != nullptr && last_peer_ != nullptr && unsettled_ != 0ns) {
-    traffic_->on_waited(*last_peer_, unsettled_);
+void WaitMeter::attribute() noexcept {
+  if (traffic_ != nullptr && last_peer_ != nullptr && unattributed_ != 0ns) {
+    traffic_->on_waited(*last_peer_, unattributed_);
   }
   last_peer_ = nullptr;
-  unsettled_ = {};
+  unattributed_ = {};
   times_.current.set(0);
 }
 

@@ -95,7 +95,7 @@ class WaitMeter {
   void finish() noexcept;
   void end_sample(Instant now) noexcept;
   void book(Duration time, Counter* part) noexcept;
-  void settle() noexcept;
+  void attribute() noexcept;
 
   std::atomic<State> state_{State::kOutside};
   const bool threads_;
@@ -114,7 +114,7 @@ class WaitMeter {
   Instant last_sample_{};  // When the last sample ended.
   Duration unbooked_{};    // The recent time up to `last_sample_`, less all that has been booked.
   Instant last_test_{};
-  Duration unsettled_{};  // Time that is booked, and not yet put down to a peer.
+  Duration unattributed_{};  // Time that is booked, and not yet put down to a peer.
   const Peer* last_peer_ = nullptr;
 };
 

@@ -80,7 +80,7 @@ bool ReadScheduler::start_read(Receive& receive, std::size_t most) noexcept {
   read.receive = &receive;
   read.size = std::min(most, receive.to_move - receive.moved);
   if (!peer.endpoints.local) {
-    read.ticket = admission_.on_start(clock_.now(), network_.in_flight == 0);
+    read.sample = admission_.on_start(clock_.now(), network_.in_flight == 0);
   }
   const uct_iov_t target{receive.payload.data + receive.moved, read.size, receive.registration, 0,
                          1};
@@ -117,7 +117,7 @@ void ReadScheduler::on_read(Read& read) noexcept {
   if (peer.endpoints.local) {
     --local_reads_;
   } else if (read.status == UCS_OK) {
-    admission_.on_done(clock_.now(), read.ticket, read.size);
+    admission_.on_done(clock_.now(), read.sample, read.size);
   }
   if (read.status != UCS_OK) [[unlikely]] {
     receive.read_failed = true;

@@ -49,7 +49,7 @@ class ReadScheduler {
     ReadScheduler* read_scheduler = nullptr;
     Receive* receive = nullptr;
     std::size_t size = 0;
-    congestion::Admission::Ticket ticket;
+    congestion::Admission::Sample sample;
   };
   struct Queue {
     List<Peer, Reading> peers;

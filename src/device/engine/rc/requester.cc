@@ -274,7 +274,7 @@ void Requester::on_carried_ack(Instant now, Stamp arrived, const wire::CarriedAc
     measure(now, arrived, end - 1, {ack.hold});
   }
   scoreboard_.on_executed(end);
-  settle(now, {});
+  retire_acked(now, {});
 }
 
 void Requester::on_report(Instant now, Stamp arrived, PacketNumber end, wire::Syndrome syndrome,
@@ -283,7 +283,7 @@ void Requester::on_report(Instant now, Stamp arrived, PacketNumber end, wire::Sy
   if (!wire::is_ack(syndrome) && is_refusal(syndrome)) [[unlikely]] {
     // The NAK may be about a repeated read, so the rest of the report does not start at `end`.
     scoreboard_.on_executed(end);
-    settle(now, {});
+    retire_acked(now, {});
     if (nak) on_nak(now, syndrome);
     return;
   }
@@ -293,7 +293,7 @@ void Requester::on_report(Instant now, Stamp arrived, PacketNumber end, wire::Sy
   }
   const bool not_ready = nak && wire::is_rnr_nak(syndrome);
   if (not_ready) scoreboard_.on_refused(end);
-  settle(now, scoreboard_.on_report(end, report));
+  retire_acked(now, scoreboard_.on_report(end, report));
   if (not_ready) on_nak(now, syndrome);
 }
 
@@ -311,7 +311,7 @@ void Requester::on_engine_response(Instant now, Stamp arrived, PacketNumber numb
     reads_.on_early_response(number);
     timers_.restart(now, awaiting());
   }
-  settle(now, scoreboard_.on_response(number));
+  retire_acked(now, scoreboard_.on_response(number));
 }
 
 Run Requester::expected_run() const noexcept {
@@ -329,7 +329,7 @@ Run Requester::expected_run() const noexcept {
 void Requester::on_run(Instant now, std::uint32_t count) noexcept {
   reads_.on_responses(count * charge(mtu_));
   scoreboard_.on_responses(count);
-  settle(now, {});
+  retire_acked(now, {});
 }
 
 void Requester::measure(Instant now, Stamp arrived, PacketNumber number, wire::Hold hold) noexcept {
@@ -346,10 +346,10 @@ void Requester::measure(Instant now, Stamp arrived, PacketNumber number, wire::H
   flow.controller().on_sample(now, {entry.sent, exact ? std::optional{time} : std::nullopt});
 }
 
-void Requester::settle(Instant now, const Scoreboard::Losses& losses) noexcept {
+void Requester::retire_acked(Instant now, const Scoreboard::Losses& losses) noexcept {
   const std::uint64_t before = queue_.charge_acknowledged();
   const bool grows = window_.should_grow(queue_);
-  for (const PacketNumber end = scoreboard_.settle(); queue_.unacked() < end;) {
+  for (const PacketNumber end = scoreboard_.retire_arrived(); queue_.unacked() < end;) {
     advance(now, std::min(end, queue_.oldest().end));
   }
   if (grows) [[unlikely]] {

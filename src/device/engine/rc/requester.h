@@ -117,7 +117,7 @@ class Requester {
   // Takes a sample of the round trip from the answer to the packet `number`.
   void measure(Instant now, Stamp arrived, PacketNumber number, wire::Hold hold) noexcept;
   // Acts on what the scoreboard has just learnt.
-  void settle(Instant now, const Scoreboard::Losses& losses) noexcept;
+  void retire_acked(Instant now, const Scoreboard::Losses& losses) noexcept;
 
   // Go-back-N. acknowledge() takes the sends and writes before `end` as delivered. It returns false
   // if it had to stop at a read or an atomic, whose response is then missing.

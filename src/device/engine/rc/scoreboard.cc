@@ -64,7 +64,7 @@ void Scoreboard::on_refused(PacketNumber number) noexcept {
   lost_from_ = std::min(lost_from_, number);
 }
 
-PacketNumber Scoreboard::settle() noexcept {
+PacketNumber Scoreboard::retire_arrived() noexcept {
   for (; !entries_.empty() && entries_.front().state == State::kArrived; ++first_) {
     entries_.pop_front();
   }

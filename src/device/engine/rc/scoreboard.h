@@ -93,7 +93,7 @@ class Scoreboard {
   // The packet is to go again, through no fault of the network's.
   void on_refused(PacketNumber number) noexcept;
   // Forgets the oldest packets that have arrived, and returns the first that has not.
-  PacketNumber settle() noexcept;
+  PacketNumber retire_arrived() noexcept;
   // Forgets all packets, as none will be sent again.
   void clear() noexcept;
 
