@@ -1,8 +1,8 @@
 #include "congestion/flow.h"
 
-#include "congestion/automatic.h"
-#include "congestion/dcqcn.h"
-#include "congestion/timely.h"
+#include "congestion/controllers/automatic.h"
+#include "congestion/controllers/dcqcn.h"
+#include "congestion/controllers/timely.h"
 
 namespace roceway::congestion {
 namespace {

@@ -2,14 +2,14 @@ src_libstack_la_SOURCES += \
   src/device/engine/engine.cc \
   src/device/engine/key_table.cc \
   src/device/engine/rc/rc_queue_pair.cc \
-  src/device/engine/rc/read_window.cc \
+  src/device/engine/rc/requester/read_window.cc \
   src/device/engine/rc/reorder_buffer.cc \
-  src/device/engine/rc/requester.cc \
-  src/device/engine/rc/requester_timers.cc \
+  src/device/engine/rc/requester/requester.cc \
+  src/device/engine/rc/requester/requester_timers.cc \
   src/device/engine/rc/responder.cc \
   src/device/engine/rc/room.cc \
-  src/device/engine/rc/scoreboard.cc \
-  src/device/engine/rc/send_queue.cc \
+  src/device/engine/rc/requester/scoreboard.cc \
+  src/device/engine/rc/requester/send_queue.cc \
   src/device/engine/ud_queue_pair.cc \
   src/device/engine/udp/bounce_buffer.cc \
   src/device/engine/udp/loans.cc \

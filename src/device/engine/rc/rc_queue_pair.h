@@ -5,7 +5,7 @@
 
 #include "base/containers/list.h"
 #include "device/device.h"
-#include "device/engine/rc/requester.h"
+#include "device/engine/rc/requester/requester.h"
 #include "device/engine/rc/responder.h"
 #include "wire/icrc.h"
 

@@ -1,4 +1,4 @@
-#include "congestion/automatic.h"
+#include "congestion/controllers/automatic.h"
 
 #include <algorithm>
 

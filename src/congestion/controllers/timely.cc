@@ -1,4 +1,4 @@
-#include "congestion/timely.h"
+#include "congestion/controllers/timely.h"
 
 #include <algorithm>
 #include <utility>

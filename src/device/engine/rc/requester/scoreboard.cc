@@ -1,4 +1,4 @@
-#include "device/engine/rc/scoreboard.h"
+#include "device/engine/rc/requester/scoreboard.h"
 
 #include <algorithm>
 

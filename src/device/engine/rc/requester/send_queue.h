@@ -10,7 +10,7 @@
 #include "base/time.h"
 #include "device/engine/key_table.h"
 #include "device/engine/rc/attributes.h"
-#include "device/engine/rc/packet_number.h"
+#include "device/engine/rc/requester/packet_number.h"
 #include "device/engine/rc/room.h"
 #include "device/work.h"
 #include "wire/packet.h"

@@ -1,4 +1,4 @@
-#include "device/engine/rc/requester.h"
+#include "device/engine/rc/requester/requester.h"
 
 #include <algorithm>
 #include <optional>

@@ -1,4 +1,4 @@
-#include "congestion/swift.h"
+#include "congestion/controllers/swift.h"
 
 #include <algorithm>
 #include <cmath>

@@ -9,8 +9,8 @@
 
 #include "base/counters/counter.h"
 #include "congestion/least_delay.h"
+#include "device/engine/rc/requester/send_queue.h"
 #include "device/engine/rc/room.h"
-#include "device/engine/rc/send_queue.h"
 
 namespace roceway::engine {
 

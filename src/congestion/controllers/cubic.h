@@ -1,7 +1,7 @@
 // CUBIC's window (RFC 9438), the default of Linux's TCP, advanced once a round trip.
 #pragma once
 
-#include "congestion/round.h"
+#include "congestion/controllers/round.h"
 
 namespace roceway::congestion {
 

@@ -7,7 +7,7 @@
 
 #include "base/containers/ring.h"
 #include "base/time.h"
-#include "device/engine/rc/packet_number.h"
+#include "device/engine/rc/requester/packet_number.h"
 #include "wire/ack_extension.h"
 
 namespace roceway::engine {

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <utility>
 
-#include "device/engine/rc/send_queue.h"
+#include "device/engine/rc/requester/send_queue.h"
 
 namespace roceway::engine {
 

@@ -1,4 +1,4 @@
-#include "congestion/cubic.h"
+#include "congestion/controllers/cubic.h"
 
 #include <algorithm>
 #include <cmath>

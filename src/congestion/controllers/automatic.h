@@ -4,9 +4,9 @@
 #include <optional>
 
 #include "congestion/controller.h"
-#include "congestion/cubic.h"
+#include "congestion/controllers/cubic.h"
+#include "congestion/controllers/swift.h"
 #include "congestion/least_delay.h"
-#include "congestion/swift.h"
 
 namespace roceway::congestion {
 

@@ -1,4 +1,4 @@
-#include "device/engine/rc/send_queue.h"
+#include "device/engine/rc/requester/send_queue.h"
 
 #include <cassert>
 #include <utility>

@@ -8,7 +8,7 @@
 #include "base/containers/ring.h"
 #include "congestion/flow.h"
 #include "device/engine/rc/attributes.h"
-#include "device/engine/rc/send_queue.h"
+#include "device/engine/rc/requester/send_queue.h"
 
 namespace roceway::engine {
 

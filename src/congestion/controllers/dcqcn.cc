@@ -1,4 +1,4 @@
-#include "congestion/dcqcn.h"
+#include "congestion/controllers/dcqcn.h"
 
 #include <algorithm>
 #include <cmath>

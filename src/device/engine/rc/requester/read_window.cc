@@ -1,4 +1,4 @@
-#include "device/engine/rc/read_window.h"
+#include "device/engine/rc/requester/read_window.h"
 
 #include "device/engine/udp/socket.h"
 

@@ -2,7 +2,7 @@
 // target, and a decrease in proportion to the excess.
 #pragma once
 
-#include "congestion/round.h"
+#include "congestion/controllers/round.h"
 
 namespace roceway::congestion {
 

@@ -1,4 +1,4 @@
-#include "device/engine/rc/requester_timers.h"
+#include "device/engine/rc/requester/requester_timers.h"
 
 namespace roceway::engine {
 namespace {
