@@ -26,7 +26,7 @@ PARSERS = [
     "check/probe/probe.cc",
     "diagnosis/rank_state.cc",
     "device/engine/rc/responder.cc",
-    "device/engine/rc/requester.cc",
+    "device/engine/rc/requester/requester.cc",
     "endpoint/address.cc",
     "endpoint/control.cc",
     "endpoint/active_state.cc",

@@ -8,6 +8,7 @@
 
 #include "base/error.h"
 #include "base/os/descriptor.h"
+#include "base/settings/setting_values.h"
 #include "base/text.h"
 #include "cli/common/environment.h"
 #include "cli/common/output.h"

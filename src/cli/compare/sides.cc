@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/settings/setting_values.h"
+#include "base/text.h"
 #include "cli/common/environment.h"
 #include "cli/common/output.h"
 #include "cli/run/assignments.h"

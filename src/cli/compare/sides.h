@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "base/text.h"
+#include "cli/common/lists.h"
 #include "cli/compare/command.h"
 #include "cli/compare/timed_run.h"
 
