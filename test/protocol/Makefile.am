@@ -19,7 +19,7 @@ test_unit_SOURCES += \
   test/protocol/monitor/watchdog_adapter_test.cc \
   test/protocol/peer/peers_test.cc \
   test/protocol/peer/worker_address_test.cc \
-  test/protocol/rma/exposure_test.cc \
+  test/protocol/rma/memory/exposure_test.cc \
   test/protocol/rma/memory/layout_test.cc \
   test/protocol/rma/operation_test.cc \
   test/protocol/rma/rank_map_test.cc \
