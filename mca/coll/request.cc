@@ -93,9 +93,9 @@ int CollectiveRequest::run_and_release() noexcept {
     result = super.req_status.MPI_ERROR;
   } else {
     const auto during = Stack::worker().in_call();
-    bare = true;
-    if (post()) bare = false;
-    while (bare) opal_progress();
+    caller_polls = true;
+    if (post()) caller_polls = false;
+    while (caller_polls) opal_progress();
     result = finish();
   }
   release();

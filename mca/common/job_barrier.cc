@@ -37,7 +37,7 @@ class MessageBarrier {
     auto* const process = ompi_proc_for_name({job_of(own_name()), peer});
     request.peer = &Stack::meet(*reinterpret_cast<ompi_proc_t*>(process));
     request.envelope = {kContext, static_cast<std::int32_t>(source), 0};
-    request.bare = true;  // progress() clears this when the request has finished.
+    request.caller_polls = true;  // progress() clears this when the request has finished.
   }
 
   // Hours may pass in the barrier, during which other ranks need the cores.
@@ -60,7 +60,7 @@ class MessageBarrier {
     prepare(receive, rank, rank);
     const protocol::Peer& peer = *receive.peer;
     if (worker_.post(receive)) return;
-    while (receive.bare && !worker_.has_lost(peer)) pause();
+    while (receive.caller_polls && !worker_.has_lost(peer)) pause();
   }
 
   protocol::Worker& worker_ = Stack::worker();

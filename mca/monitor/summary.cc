@@ -25,7 +25,7 @@ void prepare(protocol::Request& request, std::vector<std::uint64_t>& words, std:
   const MutableBytes bytes = std::as_writable_bytes(std::span{words});
   request.envelope = {kContext, source, tag()};
   request.payload = {bytes.data(), bytes.size()};
-  request.bare = true;
+  request.caller_polls = true;
 }
 
 statistics::RankValues decode(std::int32_t rank, std::span<const std::uint64_t> words) {
@@ -51,18 +51,18 @@ void Summary::start(protocol::Worker& worker, protocol::Peer& first_rank) {
   while (others_.size() + 1 < job_size()) {
     auto& [receive, words] = others_.emplace_back();
     prepare(receive, words, protocol::kAny);
-    if (worker.post(receive)) receive.bare = false;
+    if (worker.post(receive)) receive.caller_polls = false;
   }
 }
 
 void Summary::finish(protocol::Worker& worker) {
   if (rank_of(own_name()) != 0) return;
-  const auto is_open = [](const auto& message) { return message.request.bare; };
+  const auto is_open = [](const auto& message) { return message.request.caller_polls; };
   const Instant deadline = std::chrono::steady_clock::now() + kArrivalTimeout;
   do {
     List<protocol::Request> finished;
     worker.progress(finished);
-    while (protocol::Request* const request = finished.pop_front()) request->bare = false;
+    while (protocol::Request* const request = finished.pop_front()) request->caller_polls = false;
   } while (std::any_of(others_.begin(), others_.end(), is_open) &&
            std::chrono::steady_clock::now() < deadline);
 

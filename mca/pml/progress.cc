@@ -21,8 +21,8 @@ int progress() noexcept {
   unsigned events =
       InTest::take_poll() ? worker.test_progress(finished) : worker.progress(finished);
   for (; protocol::Request* const request = finished.pop_front(); ++events) {
-    // A bare request's blocking call polls this flag.
-    if (std::exchange(request->bare, false)) continue;
+    // A request whose caller polls the flag has no Open MPI request to complete.
+    if (std::exchange(request->caller_polls, false)) continue;
     if (request->is_series) {
       static_cast<CollectiveRequest*>(request)->complete(false);
     } else if (request->is_send) {

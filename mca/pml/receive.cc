@@ -55,12 +55,12 @@ int recv(void* base, std::size_t count, ompi_datatype_t* datatype, int source, i
     receive.envelope = pattern.envelope;
     receive.peer = pattern.peer;
     receive.payload = *range;
-    receive.blocking = receive.bare = true;
+    receive.blocking = receive.caller_polls = true;
     protocol::Worker& worker = Stack::worker();
     if (!worker.post(receive)) {
       const auto during = worker.in_call();
       // A rank that shares its core must not spin.
-      while (receive.bare && (opal_progress_yield_when_idle || !worker.await(receive)))
+      while (receive.caller_polls && (opal_progress_yield_when_idle || !worker.await(receive)))
         opal_progress();
     }
     if (status != MPI_STATUS_IGNORE) describe(*status, receive.envelope, receive.to_move);

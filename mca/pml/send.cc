@@ -52,10 +52,10 @@ int send(const void* base, std::size_t count, ompi_datatype_t* datatype, int ran
   message.peer = &Stack::peer(communicator, rank);
   message.payload = *range;
   message.synchronous = mode == MCA_PML_BASE_SEND_SYNCHRONOUS;
-  message.blocking = message.bare = true;
+  message.blocking = message.caller_polls = true;
   if (!Stack::worker().post(message)) {
     const auto during = Stack::worker().in_call();
-    while (message.bare) opal_progress();
+    while (message.caller_polls) opal_progress();
   }
   return OMPI_SUCCESS;
 }

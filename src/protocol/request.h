@@ -68,7 +68,10 @@ struct Request : Link<Request> {
   const bool is_send;
   bool is_series = false;
   bool blocking = false;  // The program waits for the request at once.
-  bool bare = false;      // Set by the layer above if the request is no part of a larger object.
+  // The layer above sets this flag for a caller that spins on it in place of a completion, and
+  // clears it when the worker hands the request back. The worker only reads it, for the diagnosis
+  // of hangs.
+  bool caller_polls = false;
   Envelope envelope;
   Payload payload;
   Peer* peer = nullptr;  // Null for a receive from any source.

@@ -91,7 +91,8 @@ StateReader::OpenWaits StateReader::open_waits(bool probing) {
                receive.blocking);
   });
   requests_.visit_sends([&](const Send& send) {
-    return add(Operation::Kind::kSend, send.envelope, send.peer, send.payload.size, send.bare);
+    return add(Operation::Kind::kSend, send.envelope, send.peer, send.payload.size,
+               send.caller_polls);
   });
   const auto posted_for = [&](const Peer& peer) { return unmatched[&peer]; };
   requests_.visit_transfers(posted_for, [&](const Peer& peer, const Transfers& transfers) {
