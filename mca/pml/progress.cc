@@ -23,9 +23,9 @@ int progress() noexcept {
   for (; protocol::Request* const request = finished.pop_front(); ++events) {
     // A request whose caller polls the flag has no Open MPI request to complete.
     if (std::exchange(request->caller_polls, false)) continue;
-    if (request->is_series) {
+    if (request->kind == protocol::RequestKind::kSeries) {
       static_cast<CollectiveRequest*>(request)->complete(false);
-    } else if (request->is_send) {
+    } else if (request->kind == protocol::RequestKind::kSend) {
       static_cast<SendRequest*>(static_cast<protocol::Send*>(request))->on_finished(false);
     } else {
       static_cast<ReceiveRequest*>(static_cast<protocol::Receive*>(request))->on_finished(false);

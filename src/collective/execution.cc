@@ -77,7 +77,7 @@ bool Execution::advance(protocol::SeriesRunner& runner) noexcept {
 }
 
 void Execution::on_finished(protocol::Request& part) noexcept {
-  if (part.is_send) {
+  if (part.kind == protocol::RequestKind::kSend) {
     auto& send = static_cast<Transfer<protocol::Send>&>(part);
     cursor_.on_finished(send.step);
     sends_.destroy(&send);

@@ -35,7 +35,7 @@ void OpenSends::detach(Send& send) {
 }
 
 Send& OpenSends::copy_of(Send& send) {
-  assert(!send.is_copy);
+  assert(!send.is_copy());
   copied_bytes_ += copy_cost(send);
   Bytes payload{send.payload.data, send.payload.packer != nullptr ? 0 : send.payload.size};
   if (send.payload.packer != nullptr) {
@@ -43,7 +43,7 @@ Send& OpenSends::copy_of(Send& send) {
     payload = Bytes{packed_}.first(read_payload(send, packed_));
   }
   Send& copy = *copies_.make();
-  copy.is_copy = true;
+  copy.role = Send::Role::kCopy;
   copy.envelope = send.envelope;
   copy.peer = send.peer;
   copy.payload.size = payload.size();
@@ -88,7 +88,7 @@ void OpenSends::pin(Send& send) {
 const Send* OpenSends::find_by_serial(const Peer& peer, std::uint32_t serial) const noexcept {
   const Send* found = nullptr;
   handles_.visit_while([&](const Send& send) {
-    if (send.peer == &peer && send.serial == serial && !send.is_cancellation) found = &send;
+    if (send.peer == &peer && send.serial == serial && !send.is_cancellation()) found = &send;
     return found == nullptr;
   });
   return found;
@@ -96,7 +96,7 @@ const Send* OpenSends::find_by_serial(const Peer& peer, std::uint32_t serial) co
 
 std::size_t OpenSends::read_payload(Send& send, MutableBytes out) noexcept {
   std::size_t count = out.size();
-  if (send.is_copy) {
+  if (send.is_copy()) {
     Writer writer{out.data()};
     send.copy.read(blocks_, count, [&writer](Bytes piece) { writer.bytes(piece); });
   } else if (send.payload.packer != nullptr) {
@@ -120,7 +120,7 @@ void OpenSends::close(Send& send) noexcept {
     send.peer->liveness.remove_send();
   }
   deregister(send);
-  if (send.is_copy) {
+  if (send.is_copy()) {
     copied_bytes_ -= copy_cost(send);
     send.copy.clear(blocks_);
     copies_.destroy(&send);

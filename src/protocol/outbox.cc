@@ -39,7 +39,7 @@ bool has_zcopy_fragment(const Peer& peer) noexcept {
 }
 
 record::Header header_of(const Send& send) noexcept {
-  const Kind kind = send.is_cancellation ? Kind::kCancel : Kind::kRts;
+  const Kind kind = send.is_cancellation() ? Kind::kCancel : Kind::kRts;
   return {send.eager ? Kind::kEager : kind, send.flags,
           static_cast<std::uint16_t>(is_whole(send) ? send.payload.size : 0), send.envelope};
 }
@@ -304,8 +304,8 @@ void Outbox::pack_header(Send& send, Writer& out) noexcept {
     if (!OpenSends::is_answered(send)) on_packed(send);
     return;
   }
-  out.raw(std::uint64_t{send.is_cancellation ? std::uint64_t{send.serial} << 32 | send.peer_handle
-                                             : send.payload.size});
+  out.raw(std::uint64_t{send.is_cancellation() ? std::uint64_t{send.serial} << 32 | send.peer_handle
+                                               : send.payload.size});
   if ((send.flags & kReadable) != 0) out.raw(sends_.remote_buffer_of(send));
 }
 

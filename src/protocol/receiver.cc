@@ -19,7 +19,7 @@ MessageId Receiver::match_or_post(Receive& receive) {
 }
 
 bool Receiver::cancel(Receive& receive) noexcept {
-  if (!receive.posted) return false;
+  if (!receive.is_posted()) return false;
   posted_.remove(receive);
   if (receive.peer != nullptr) receive.peer->liveness.remove_receive();
   return true;
@@ -278,7 +278,7 @@ bool Receiver::on_data(Peer& peer, std::uint32_t handle, Bytes data) {
   store(*receive, data);
   if (receive->moved != receive->to_move) return true;
   pipeline_.remove(*receive);
-  if (!receive->is_fetch) {
+  if (receive->kind != RequestKind::kFetch) {
     finish_rendezvous(*receive, false);
     return true;
   }
@@ -304,7 +304,7 @@ void Receiver::on_goodbye(Peer& peer) noexcept {
 unsigned Receiver::progress() {
   unsigned events = reads_.run();
   for (; Receive* const receive = reads_.poll_ended(); ++events) {
-    if (receive->read_failed) {
+    if (receive->stage == Receive::Stage::kReadFailed) {
       pipeline_.add(*receive);
     } else {
       finish_rendezvous(*receive, true);

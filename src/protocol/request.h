@@ -49,15 +49,22 @@ struct Payload {
   }
 };
 
-// From where a receiver may read a message.
+// The address and the packed key by which a receiver may read a message.
 struct RemoteBuffer {
   std::uint64_t address;
   std::array<std::byte, 16> key;
 };
 
+enum class RequestKind : std::uint8_t {
+  kSend,
+  kReceive,
+  kSeries,
+  kFetch,  // A receive of the worker's own, which reads ahead. It is never handed back.
+};
+
 // The worker borrows a request and its payload from the post until it hands the request back.
 struct Request : Link<Request> {
-  explicit Request(bool send) noexcept : is_send{send} {}
+  explicit Request(RequestKind its_kind) noexcept : kind{its_kind} {}
 
   // Returns whether the request has finished, and if so keeps a poll from handing it back too.
   [[nodiscard]] bool take_if_finished() noexcept {
@@ -65,8 +72,7 @@ struct Request : Link<Request> {
     return finished;
   }
 
-  const bool is_send;
-  bool is_series = false;
+  const RequestKind kind;
   bool blocking = false;  // The program waits for the request at once.
   // The layer above sets this flag for a caller that spins on it in place of a completion, and
   // clears it when the worker hands the request back. The worker only reads it, for the diagnosis
@@ -77,7 +83,7 @@ struct Request : Link<Request> {
   Peer* peer = nullptr;  // Null for a receive from any source.
 
   // Only the worker writes the fields below.
-  bool finished = false;
+  bool finished = false;          // The request is over, though perhaps not yet handed back.
   std::uint32_t handle = 0;       // The number by which the peer names this request.
   std::uint32_t peer_handle = 0;  // The handle of the matching request at the peer.
   std::size_t moved = 0;          // Bytes of the payload dealt with.
@@ -87,41 +93,57 @@ struct Request : Link<Request> {
 };
 
 struct Send : Request {
-  Send() noexcept : Request{true} {}
+  enum class Role : std::uint8_t {
+    kMessage,
+    kCopy,          // The worker's stand-in for a send that finished early.
+    kCancellation,  // Asks the peer to drop the send that `peer_handle` names.
+  };
+
+  Send() noexcept : Request{RequestKind::kSend} {}
+
+  [[nodiscard]] bool is_copy() const noexcept { return role == Role::kCopy; }
+  [[nodiscard]] bool is_cancellation() const noexcept { return role == Role::kCancellation; }
 
   bool synchronous = false;  // The send finishes only once a receive has matched.
-  bool recurring = false;    // Its buffer is worth registering, as it will be sent from again.
+  bool recurring = false;    // The buffer is worth registering, as it will be sent from again.
 
   bool cancelled = false;  // The outcome of a cancellation: no receive will get the message.
 
   // Only the worker writes the fields below.
-  // The request asks the peer to drop the send that `peer_handle` names.
-  bool is_cancellation = false;
-  bool eager = false;
+  Role role = Role::kMessage;
+  bool eager = false;  // The payload follows the header at once, with no rendezvous.
   // The receiver's keeper must act on the message, so it takes no mailbox.
   bool wakes_keeper = false;
-  bool is_copy = false;       // The worker's stand-in for a send that finished early.
   std::uint8_t flags = 0;     // The flags of the send's header.
   std::uint16_t carrier = 0;  // The number of the active message with the send's last byte.
   std::uint32_t serial = 0;   // The send's number among the program's messages to the peer.
-  Chain copy{};
+  Chain copy{};               // The payload of a Role::kCopy.
 };
 
 struct Receive : Request {
-  Receive() noexcept : Request{false} {}
+  enum class Stage : std::uint8_t {
+    kUnposted,    // The receive has yet to be posted, has matched, or was cancelled.
+    kPosted,      // The receive waits for a message to match.
+    kReadFailed,  // The matched message could not be read, and must come through the pipeline.
+  };
+
+  Receive() noexcept : Request{RequestKind::kReceive} {}
+
+  [[nodiscard]] bool is_posted() const noexcept { return stage == Stage::kPosted; }
 
   // In a finished receive, `envelope` is the message's, and `to_move` is what was stored of it.
   std::size_t message_size = 0;
 
   // Only the worker writes the fields below.
-  bool posted = false;  // The receive is posted, and has not matched yet.
-  bool is_fetch = false;
-  bool read_failed = false;
+  Stage stage = Stage::kUnposted;
   std::uint32_t reads_in_flight = 0;
   std::uint64_t order = 0;  // The receive's number in the order of posting.
   QueueLinks<Receive*> links;
   RemoteBuffer source{};
   uct_rkey_bundle_t key{};
+
+ protected:
+  explicit Receive(RequestKind its_kind) noexcept : Request{its_kind} {}
 };
 
 }  // namespace roceway::protocol

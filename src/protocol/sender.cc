@@ -182,7 +182,7 @@ void Sender::cancel(const Send& send, Send& cancellation) {
     assert(!send.peer->sending.has_pending);
   }
   const Send* const open = sends_.find_by_serial(*send.peer, send.serial);
-  cancellation.is_cancellation = true;
+  cancellation.role = Send::Role::kCancellation;
   cancellation.eager = false;
   cancellation.flags = open != nullptr ? record::kWantsFin : 0;
   cancellation.peer_handle = open != nullptr ? open->handle : 0;
@@ -200,7 +200,7 @@ Send* Sender::awaiting_answer(Peer& peer, std::uint32_t handle) const noexcept {
 
 bool Sender::on_fin(Peer& peer, const record::Control& fin) noexcept {
   Send* const send = awaiting_answer(peer, fin.first);
-  if (send == nullptr || send->is_cancellation) return false;
+  if (send == nullptr || send->is_cancellation()) return false;
   // A rendezvous whose receive had no room at all counts as a pipeline of no fragments.
   if (!send->eager) ++(fin.size != 0 ? counters_.sends_read : counters_.sends_pipeline);
   sends_.close(*send);
@@ -221,16 +221,16 @@ bool Sender::on_cts(Peer& peer, const record::Control& cts) noexcept {
 
 bool Sender::on_cancelled(Peer& peer, const record::Control& answer) {
   Send* const cancellation = awaiting_answer(peer, answer.first);
-  if (cancellation == nullptr || !cancellation->is_cancellation) return false;
+  if (cancellation == nullptr || !cancellation->is_cancellation()) return false;
   const auto verdict = static_cast<record::Verdict>(answer.index);
   if (verdict == record::Verdict::kClaimed) {
     // The wait for a cancelled send must end, although the matched probe's receive may come late.
     Send* const send = awaiting_answer(peer, cancellation->peer_handle);
     if (send == nullptr || send->eager) return false;
-    if (!send->is_copy) sends_.detach(*send);
+    if (!send->is_copy()) sends_.detach(*send);
   }
   cancellation->cancelled = verdict == record::Verdict::kDropped;
-  cancellation->is_cancellation = false;
+  cancellation->role = Send::Role::kMessage;
   sends_.close(*cancellation);
   return true;
 }

@@ -20,7 +20,7 @@ class WaitMeter;
 // its parts move. Its functions are called on any thread, under the worker's lock.
 class Series : public Request {
  public:
-  Series() noexcept : Request{false} { is_series = true; }
+  Series() noexcept : Request{RequestKind::kSeries} {}
   virtual ~Series() = default;
 
   virtual void begin() noexcept = 0;

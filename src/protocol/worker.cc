@@ -272,7 +272,7 @@ bool Worker::await(Receive& receive) noexcept {
   };
   if (receive.finished) return take();
   if (events == 0) wait_meter_.on_idle_poll();
-  if (events == 0 && receive.posted && receive.peer != nullptr && outbox_.empty()) {
+  if (events == 0 && receive.is_posted() && receive.peer != nullptr && outbox_.empty()) {
     Peer& peer = *receive.peer;
     const bool local = peer.endpoints.local;
     for (unsigned spins = local ? kLocalSpins : kNetworkSpins; spins != 0 && events == 0; --spins) {

@@ -138,7 +138,7 @@ void LargeJob::post(std::uint32_t at, Series& series) {
 
 void LargeJob::on_finished(Process& process, Request& request) {
   --open_;
-  if (request.is_send || request.is_series) return;
+  if (request.kind != RequestKind::kReceive) return;
   const Bytes expected = payload_of(request.envelope.source, request.payload.size);
   EXPECT_TRUE(request.to_move == expected.size() &&
               std::memcmp(request.payload.data, expected.data(), expected.size()) == 0)

@@ -48,7 +48,6 @@ void ReadAhead::run() {
 
 void ReadAhead::start(Message& message) {
   Fetch& fetch = *(message.starved.fetch = fetches_.make());
-  fetch.is_fetch = true;
   fetch.peer = message.peer;
   fetch.peer_handle = message.handle;
   fetch.to_move = message.size;

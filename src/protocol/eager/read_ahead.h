@@ -11,6 +11,8 @@ namespace roceway::protocol {
 
 // A receive of the worker's own, for a message that the program has not yet received.
 struct Fetch final : Receive, Packer {
+  Fetch() noexcept : Receive{RequestKind::kFetch} {}
+
   [[nodiscard]] std::size_t pack(MutableBytes /*out*/) noexcept override { return 0; }
   void unpack(Bytes in) noexcept override { filler.add(in); }
 

@@ -15,7 +15,7 @@ class PostedReceives {
  public:
   void add(Receive& receive) {
     receive.order = next_order_++;
-    receive.posted = true;
+    receive.stage = Receive::Stage::kPosted;
     if (count_++ == 0) {
       alone_ = &receive;
       return;
@@ -24,7 +24,7 @@ class PostedReceives {
     enqueue(receive);
   }
   void remove(Receive& receive) noexcept {
-    receive.posted = false;
+    receive.stage = Receive::Stage::kUnposted;
     --count_;
     if (std::exchange(alone_, nullptr) == nullptr) {
       queues_[shape_of(receive.envelope)].remove(&receive);

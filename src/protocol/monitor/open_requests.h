@@ -41,7 +41,7 @@ class OpenRequests {
   template <typename Visit>
   void visit_sends(Visit visit, std::size_t most_looked_at = SIZE_MAX) const {
     sends_.visit_while(
-        [&](const Send& send) { return (send.is_copy || visit(send)) && --most_looked_at != 0; });
+        [&](const Send& send) { return (send.is_copy() || visit(send)) && --most_looked_at != 0; });
   }
   // Visits each peer with its Transfers. `posted_for` gives the number of receives from a peer that
   // visit_receives() has visited.
@@ -51,7 +51,7 @@ class OpenRequests {
       const OutputState& output = peer.output;
       const std::uint32_t open = peer.liveness.open_receives();
       const auto* const next = static_cast<const Send*>(output.headers.front());
-      const bool unanswered = next != nullptr && !next->is_copy && !OpenSends::is_answered(*next);
+      const bool unanswered = next != nullptr && !next->is_copy() && !OpenSends::is_answered(*next);
       visit(peer, Transfers{.receiving = open != 0 && open > posted_for(peer),
                             .sending = peer.sending.has_pending || next != nullptr ||
                                        !output.pipelined.empty() || !output.leaving.empty(),

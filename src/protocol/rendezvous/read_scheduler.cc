@@ -14,7 +14,7 @@ bool ReadScheduler::can_read(const Receive& receive, std::uint8_t flags) noexcep
 }
 
 void ReadScheduler::add(Receive& receive) noexcept {
-  receive.read_failed = false;
+  receive.stage = Receive::Stage::kUnposted;  // A reused receive may still say kReadFailed.
   receive.key = {};
   Peer& peer = *receive.peer;
   peer.reading.receives.push_back(receive);
@@ -65,7 +65,7 @@ bool ReadScheduler::prepare(Receive& receive) noexcept {
 bool ReadScheduler::start_read(Receive& receive, std::size_t most) noexcept {
   Peer& peer = *receive.peer;
   if (!prepare(receive)) [[unlikely]] {
-    receive.read_failed = true;
+    receive.stage = Receive::Stage::kReadFailed;
     peer.reading.receives.remove(receive);
     end_if_idle(receive);
     return true;
@@ -120,7 +120,7 @@ void ReadScheduler::on_read(Read& read) noexcept {
     admission_.on_done(clock_.now(), read.ticket, read.size);
   }
   if (read.status != UCS_OK) [[unlikely]] {
-    receive.read_failed = true;
+    receive.stage = Receive::Stage::kReadFailed;
     peer.reading.receives.remove(receive);
     if (peer.endpoints.local && !peer.endpoints.single_copy_refused) {
       peer.endpoints.single_copy_refused = true;

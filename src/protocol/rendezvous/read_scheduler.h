@@ -31,7 +31,7 @@ class ReadScheduler {
     return (network_.peers.empty() ? 0 : start_reads(network_)) +
            (local_.peers.empty() ? 0 : start_reads(local_));
   }
-  // The next receive whose reads have ended, or null. If its `read_failed` is set, its data must
+  // The next receive whose reads have ended, or null. If its stage is kReadFailed, its data must
   // come through the pipeline.
   [[nodiscard]] Receive* poll_ended() noexcept { return static_cast<Receive*>(ended_.pop_front()); }
   // Frees the part of the budget that is taken by peers from which nothing has come since the last
