@@ -77,9 +77,9 @@ void Inbox::on_scattered(Bytes message, Scattered& pieces) noexcept {
 }
 
 inline void Inbox::count_message(Peer& peer) {
-  if (peer.mailbox.in != 0) collect_slots(peer);
-  if (++peer.receiving.messages_received == kMessagesBeforeMailbox && peer.endpoints.local &&
-      peer.mailbox.in == 0) [[unlikely]] {
+  if (peer.mailbox_in.is_assigned()) collect_slots(peer);
+  if (peer.arrivals.on_message() == kMessagesBeforeMailbox && peer.endpoints().local &&
+      !peer.mailbox_in.is_assigned()) [[unlikely]] {
     if (const auto offer = mailboxes_.offer(peer, random_)) {
       outbox_.add_control(peer, *offer);
     }
@@ -146,7 +146,7 @@ Peer* Inbox::on_hello(Reader& in) {
   if ((header.flags & (record::kReadNetwork | record::kReadLocal)) != 0) {
     message.source = in.raw<RemoteBuffer>();
   }
-  if (!in.ok() || shape_of(header.envelope) != 0 || peer.receiving.reassembly != nullptr)
+  if (!in.ok() || shape_of(header.envelope) != 0 || peer.receiving.reassembly() != nullptr)
     return false;
   if (header.flags >= record::kExtendedContext) [[unlikely]] {
     return message.eager && !whole && receiver_.on_first_fragment(message);

@@ -60,9 +60,9 @@ void OpenSends::open(Send& send, bool offer_read) {
   Peer& peer = *send.peer;
   send.handle = handles_.add(send);
   peers_.await_send(peer);
-  if (!offer_read || !send.payload.is_in_reach(peer.endpoints.local)) return;
-  if (peer.endpoints.local) {
-    if (peer.endpoints.single_copy) send.flags |= record::kReadLocal;
+  if (!offer_read || !send.payload.is_in_reach(peer.endpoints().local)) return;
+  if (peer.endpoints().local) {
+    if (peer.endpoints().single_copy) send.flags |= record::kReadLocal;
   } else if (registered_ < kMostRegistered &&
              registrar_.register_payload(send, send.payload.size, UCT_MD_MEM_ACCESS_REMOTE_GET)) {
     ++registered_;
@@ -72,7 +72,7 @@ void OpenSends::open(Send& send, bool offer_read) {
 
 void OpenSends::pin(Send& send) {
   const Payload& payload = send.payload;
-  const Endpoints& endpoints = send.peer->endpoints;
+  const Endpoints& endpoints = send.peer->endpoints();
   if (payload.size < kSmallestZeroCopy || payload.packer != nullptr || endpoints.local ||
       registered_ >= kMostRegistered || !uct::sends_in_place(endpoints.messages.get())) {
     return;

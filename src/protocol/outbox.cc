@@ -34,7 +34,7 @@ std::size_t packed_size(const Send& send) noexcept {
 // Whether the peer's next fragment is sent from the program's buffer. A send's first fragment goes
 // with its header, and is always copied.
 bool has_zcopy_fragment(const Peer& peer) noexcept {
-  const Request* const first = peer.output.headers.front();
+  const Send* const first = peer.output.first_header();
   return first != nullptr && first->to_move != 0 && first->registration != nullptr;
 }
 
@@ -48,7 +48,7 @@ record::Header header_of(const Send& send) noexcept {
 
 bool Outbox::try_short(Send& send) noexcept {
   Peer& peer = *send.peer;
-  if (!peer.output.greeted || !peer.output.headers.empty()) return false;
+  if (!peer.output.is_greeted() || peer.output.has_headers()) return false;
   const Bytes payload{send.payload.data, send.payload.size};
   if (!send.wakes_keeper && mailboxes_.try_post(peer, send.envelope, payload)) {
     ++counters_.sends_mailbox;
@@ -62,66 +62,54 @@ bool Outbox::try_short(Send& send) noexcept {
   static_assert(sizeof start == sizeof(Name) + sizeof(record::Header));
   const std::array<uct_iov_t, 2> pieces{
       {{&start, sizeof start, nullptr, 0, 1}, {send.payload.data, payload.size(), nullptr, 0, 1}}};
-  if (sizeof start + payload.size() > peer.endpoints.max_short ||
-      uct_ep_am_short_iov(peer.endpoints.messages.get(), record::kMessageId, pieces.data(),
+  if (sizeof start + payload.size() > peer.endpoints().max_short ||
+      uct_ep_am_short_iov(peer.endpoints().messages.get(), record::kMessageId, pieces.data(),
                           pieces.size()) != UCS_OK) {
     return false;
   }
-  if (peer.endpoints.local || uct::unsent_messages(peer.endpoints.messages.get()) == 0) [[likely]] {
+  if (peer.endpoints().local || uct::unsent_messages(peer.endpoints().messages.get()) == 0)
+      [[likely]] {
     completions_.finish(send);
   } else {
     on_packed(send);
     unsent_.enlist(peer);
   }
-  ++peer.output.messages_sent;
+  peer.output.on_message_sent();
   return true;
 }
 
 // The last byte of `send` has gone into the active message that is about to be counted.
 void Outbox::on_packed(Send& send) noexcept {
   Peer& peer = *send.peer;
-  if (peer.endpoints.local) {
+  if (peer.endpoints().local) {
     sends_.close(send);
     return;
   }
-  send.carrier = static_cast<std::uint16_t>(peer.output.messages_sent + 1);
-  peer.output.leaving.push_back(send);
+  peer.output.add_leaving(send);
 }
 
 void Outbox::finish_departed(Peer& peer) noexcept {
-  if (peer.output.leaving.empty()) return;
+  if (!peer.output.has_leaving()) return;
   const std::size_t unsent =
-      peer.failed() ? 0 : uct::unsent_messages(peer.endpoints.messages.get());
-  while (auto* const send = static_cast<Send*>(peer.output.leaving.front())) {
-    if (static_cast<std::uint16_t>(peer.output.messages_sent - send->carrier) < unsent) {
-      stalled_.enlist(peer);
-      return;
-    }
-    peer.output.leaving.pop_front();
-    sends_.close(*send);
-  }
+      peer.failed() ? 0 : uct::unsent_messages(peer.endpoints().messages.get());
+  while (Send* const send = peer.output.take_departed(unsent)) sends_.close(*send);
+  if (peer.output.has_leaving()) stalled_.enlist(peer);
 }
 
 void Outbox::add_header(Send& send) noexcept {
-  send.peer->output.headers.push_back(send);
-  send.peer->output.header_bytes += packed_size(send);
+  send.peer->output.add_header(send, packed_size(send));
   unsent_.push_back(*send.peer);
   messages_queued_ = true;
 }
 
 void Outbox::add_pipelined(Send& send) noexcept {
-  send.peer->output.pipelined.push_back(send);
+  send.peer->output.add_pipelined(send);
   unsent_.push_back(*send.peer);
 }
 
 void Outbox::add_control(Peer& peer, const record::Control& control) {
   if (peer.failed()) return;
-  if (peer.output.controls == nullptr) {
-    if (spare_queues_.empty()) spare_queues_.push_back(&queues_.emplace_back());
-    peer.output.controls = spare_queues_.back();
-    spare_queues_.pop_back();
-  }
-  peer.output.controls->push_back(control);
+  peer.output.add_control(control, control_queues_);
   unsent_.push_back(peer);
 }
 
@@ -136,7 +124,7 @@ unsigned Outbox::flush(Peer& peer, bool only_full) noexcept {
     const Batch& self = *static_cast<Batch*>(argument);
     return self.outbox.pack(self.peer, static_cast<std::byte*>(start));
   };
-  const bool attaches = !peer.output.greeted && peer.endpoints.local;
+  const bool attaches = !peer.output.is_greeted() && peer.endpoints().local;
   const SpareDescriptor::Loan loan{attaches ? &spare_descriptor_ : nullptr};
   unsigned sent = 0;
   for (; !peer.output.empty() && !peer.failed(); ++sent) {
@@ -145,20 +133,20 @@ unsigned Outbox::flush(Peer& peer, bool only_full) noexcept {
     if (sent != kMessagesPerFlush) {
       result = has_zcopy_fragment(peer)
                    ? send_fragment_zcopy(peer)
-                   : uct_ep_am_bcopy(peer.endpoints.messages.get(), record::kMessageId, pack_batch,
-                                     &batch, 0);
+                   : uct_ep_am_bcopy(peer.endpoints().messages.get(), record::kMessageId,
+                                     pack_batch, &batch, 0);
     }
     if (result < 0) {
       // The network reports its failures through its error handler. Shared memory does not.
-      if (result != UCS_ERR_NO_RESOURCE && peer.endpoints.local) {
-        peers_.on_error(peer.endpoints.messages.get());
+      if (result != UCS_ERR_NO_RESOURCE && peer.endpoints().local) {
+        peers_.on_error(peer.endpoints().messages.get());
       }
       stalled_.push_back(peer);
       peers_.await(peer);
       finish_departed(peer);
       return sent;
     }
-    ++peer.output.messages_sent;
+    peer.output.on_message_sent();
   }
   if (!only_full || peer.output.empty()) unsent_.remove(peer);
   finish_departed(peer);
@@ -166,14 +154,14 @@ unsigned Outbox::flush(Peer& peer, bool only_full) noexcept {
 }
 
 ssize_t Outbox::send_fragment_zcopy(Peer& peer) noexcept {
-  auto& send = static_cast<Send&>(*peer.output.headers.front());
+  Send& send = *peer.output.first_header();
   struct {
     Name name;
     record::Control fragment;
   } start{own_name_, {.kind = Kind::kEagerFragment}};
   const std::size_t left = send.to_move - send.moved;
   const std::size_t size = start.fragment.size =
-      std::min(left, peer.endpoints.max_message - sizeof start);
+      std::min(left, peer.endpoints().max_message - sizeof start);
   LastFragment* const last = size == left ? last_fragments_.make() : nullptr;
   if (last != nullptr) {
     const uct_completion_callback_t on_delivered = [](uct_completion_t* completion) noexcept {
@@ -185,14 +173,14 @@ ssize_t Outbox::send_fragment_zcopy(Peer& peer) noexcept {
     *last = {{on_delivered, 1, UCS_OK}, this, &send};
   }
   const uct_iov_t piece{send.payload.data + send.moved, size, send.registration, 0, 1};
-  const ucs_status_t status = uct_ep_am_zcopy(peer.endpoints.messages.get(), record::kMessageId,
+  const ucs_status_t status = uct_ep_am_zcopy(peer.endpoints().messages.get(), record::kMessageId,
                                               &start, sizeof start, &piece, 1, 0, last);
   if (status != UCS_INPROGRESS) {
     if (last != nullptr) last_fragments_.destroy(last);
     return status;
   }
   send.moved += size;
-  peer.output.header_bytes -= size;
+  peer.output.on_header_bytes_packed(size);
   if (last != nullptr) List<Request>::remove(send);
   return static_cast<ssize_t>(size);
 }
@@ -216,18 +204,13 @@ unsigned Outbox::retry_some(bool moved) noexcept {
 }
 
 void Outbox::abandon_sends() noexcept {
-  peers_.for_each([](Peer& peer) {
-    OutputState& output = peer.output;
-    for (List<Request>* const list : {&output.headers, &output.pipelined, &output.leaving}) {
-      while (!list->empty()) list->pop_front();
-    }
-  });
+  peers_.for_each([](Peer& peer) { peer.output.abandon_sends(); });
 }
 
 bool Outbox::waits_for_local() noexcept {
   for (List<Peer, Unsent>* const list : {&unsent_, &stalled_}) {
     for (const Peer& peer : *list) {
-      if (peer.endpoints.local) return true;
+      if (peer.endpoints().local) return true;
     }
   }
   return false;
@@ -235,47 +218,44 @@ bool Outbox::waits_for_local() noexcept {
 
 std::size_t Outbox::pack(Peer& peer, std::byte* start) noexcept {
   Writer out{start};
-  const auto room = [&] { return peer.endpoints.max_message - out.size(); };
+  const auto room = [&] { return peer.endpoints().max_message - out.size(); };
   out.raw(own_name_);
-  if (!peer.output.greeted) {
-    peer.output.greeted = true;
+  if (!peer.output.is_greeted()) {
+    peer.output.on_hello_packed();
     // With this rank's address the peer can answer without the modex, which its keeper could not
     // use.
     const Bytes address = peers_.encoded_address();
     out.raw(record::Control{
-        .kind = Kind::kHello, .first = peer.endpoints.local, .size = address.size()});
+        .kind = Kind::kHello, .first = peer.endpoints().local, .size = address.size()});
     out.bytes(address);
   }
-  while (peer.output.controls != nullptr && room() >= sizeof(record::Control)) {
-    if (record::Control& control = peer.output.controls->front(); control.kind != Kind::kMonitor)
+  while (peer.output.has_controls() && room() >= sizeof(record::Control)) {
+    if (record::Control& control = peer.output.first_control(); control.kind != Kind::kMonitor)
         [[likely]] {
       out.raw(control);
     } else if (!monitor_messages_.pack(control, out, room())) {
       continue;
     }
-    peer.output.controls->pop_front();
-    if (peer.output.controls->empty()) {
-      spare_queues_.push_back(std::exchange(peer.output.controls, nullptr));
-    }
+    peer.output.pop_control(control_queues_);
   }
-  if (peer.output.has_rma) peer.output.has_rma = peer.rma_queues->pack(out);
+  peer.output.pack_rma([&] { return peer.rma_queues()->pack(out); });
   pack_messages(peer, out);
-  if (peer.granted.account.may_repay() && !peer.liveness.said_goodbye() &&
+  if (peer.granted.account().may_repay() && !peer.liveness.said_goodbye() &&
       room() >= sizeof(record::Control)) {
-    out.raw(record::Control{.kind = Kind::kCredit, .size = peer.granted.account.repay()});
+    out.raw(record::Control{.kind = Kind::kCredit, .size = peer.granted.repay()});
   }
   return out.size();
 }
 
 void Outbox::pack_messages(Peer& peer, Writer& out) noexcept {
-  const auto room = [&] { return peer.endpoints.max_message - out.size(); };
-  while (auto* const send = static_cast<Send*>(peer.output.headers.front())) {
+  const auto room = [&] { return peer.endpoints().max_message - out.size(); };
+  while (Send* const send = peer.output.first_header()) {
     if (send->to_move == 0) {
       if (header_size(*send) > room()) {
-        if (room() < kLargestWaste || send->flags != 0 || peer.endpoints.local) return;
-        peer.output.header_bytes -= packed_size(*send);
+        if (room() < kLargestWaste || send->flags != 0 || peer.endpoints().local) return;
+        const std::size_t whole = packed_size(*send);
         send->flags = record::kFragmented;
-        peer.output.header_bytes += packed_size(*send);
+        peer.output.on_fragmented(packed_size(*send) - whole);
       }
       const bool fragmented = send->flags == record::kFragmented;
       pack_header(*send, out);
@@ -283,13 +263,13 @@ void Outbox::pack_messages(Peer& peer, Writer& out) noexcept {
     }
     if (!pack_fragment(*send, out, room())) return;
   }
-  while (!peer.output.pipelined.empty() &&
-         pack_fragment(static_cast<Send&>(*peer.output.pipelined.front()), out, room())) {
+  while (Send* const send = peer.output.first_pipelined()) {
+    if (!pack_fragment(*send, out, room())) return;
   }
 }
 
 void Outbox::pack_header(Send& send, Writer& out) noexcept {
-  send.peer->output.header_bytes -= header_size(send);
+  send.peer->output.on_header_bytes_packed(header_size(send));
   if (send.flags == record::kFragmented) {
     send.to_move = send.payload.size;  // The send stays first until its last fragment.
   } else {
@@ -318,7 +298,7 @@ bool Outbox::pack_fragment(Send& send, Writer& out, std::size_t room) noexcept {
       {room - sizeof(record::Control), left + kSmallestFragment, send.payload.size - send.moved});
   const std::size_t size = std::min(left, sends_.read_payload(send, {out.position(), asked}));
   out.take(size);
-  if (send.eager) send.peer->output.header_bytes -= size;
+  if (send.eager) send.peer->output.on_header_bytes_packed(size);
   header.raw(send.eager
                  ? record::Control{.kind = Kind::kEagerFragment, .size = size}
                  : record::Control{.kind = Kind::kData, .second = send.peer_handle, .size = size});

@@ -1,9 +1,6 @@
 // Packs what waits for a peer into active messages, with as many records in each as fit.
 #pragma once
 
-#include <deque>
-#include <vector>
-
 #include "protocol/monitor/monitor_messages.h"
 #include "protocol/open_sends.h"
 #include "protocol/shm/mailboxes.h"
@@ -31,7 +28,7 @@ class Outbox {
 
   // Whether the sends that are queued for `peer` fill an active message.
   [[nodiscard]] static bool is_full(const Peer& peer) noexcept {
-    return sizeof(Name) + peer.output.header_bytes >= peer.endpoints.max_message;
+    return sizeof(Name) + peer.output.header_bytes() >= peer.endpoints().max_message;
   }
 
   // The add_ functions only queue. What is queued goes at the next flush.
@@ -39,7 +36,7 @@ class Outbox {
   void add_pipelined(Send& send) noexcept;
   void add_control(Peer& peer, const record::Control& control);
   void add_rma(Peer& peer) noexcept {
-    peer.output.has_rma = true;
+    peer.output.add_rma();
     unsent_.push_back(peer);
   }
 
@@ -102,8 +99,7 @@ class Outbox {
   List<Peer, Unsent> unsent_;   // Output has been queued since the peer's last flush.
   List<Peer, Unsent> stalled_;  // The last flush left output, or its bytes have yet to leave.
   List<Peer, Unsent> due_;      // Stalled, and due for a turn in this round of retries.
-  std::deque<Ring<record::Control>> queues_;
-  std::vector<Ring<record::Control>*> spare_queues_;
+  ControlQueues control_queues_;
   Pool<LastFragment> last_fragments_;
   bool messages_queued_ = false;
 };

@@ -26,7 +26,7 @@ bool Receiver::cancel(Receive& receive) noexcept {
 }
 
 inline void Receiver::number(Message& message) noexcept {
-  const std::uint32_t serial = message.peer->receiving.next_serial++;
+  const std::uint32_t serial = message.peer->receiving.take_serial();
   if (!message.is_answered()) message.handle = serial;
 }
 
@@ -59,8 +59,8 @@ bool Receiver::on_first_fragment(Message& message) {
   }
   number(message);
   Peer& peer = *message.peer;
-  Reassembly& reassembly = *(peer.receiving.reassembly = reassemblies_.make(
-                                 message, std::size_t{message.size}, match(message)));
+  Reassembly& reassembly = *reassemblies_.make(message, std::size_t{message.size}, match(message));
+  peer.receiving.start_reassembly(reassembly);
   if (reassembly.receive != nullptr) {
     peers_.await_receive(peer);
   } else {
@@ -71,7 +71,7 @@ bool Receiver::on_first_fragment(Message& message) {
 }
 
 bool Receiver::on_fragment(Peer& peer, Bytes data) {
-  Reassembly* const reassembly = peer.receiving.reassembly;
+  Reassembly* const reassembly = peer.receiving.reassembly();
   if (reassembly == nullptr || data.size() > reassembly->missing) return false;
   Receive* receive = reassembly->receive;
   if (receive != nullptr) {
@@ -93,7 +93,7 @@ bool Receiver::on_fragment(Peer& peer, Bytes data) {
   } else {
     add_unexpected(message);
   }
-  reassemblies_.destroy(std::exchange(peer.receiving.reassembly, nullptr));
+  reassemblies_.destroy(peer.receiving.end_reassembly());
   return true;
 }
 
@@ -104,7 +104,7 @@ void Receiver::keep(Message& message, Bytes payload) {
     message.bytes = {};
     copy_bytes(message.bytes.data(), payload);
   } else if ((message.flags & record::kStarved) != 0) {
-    message.starved = {nullptr, message.peer->receiving.next_serial - 1};
+    message.starved = {nullptr, message.peer->receiving.next_serial() - 1};
     if (message.may_be_fetched()) {
       read_ahead_.add(add_unexpected(message));
       return;
@@ -116,7 +116,7 @@ void Receiver::keep(Message& message, Bytes payload) {
 MessageId Receiver::add_unexpected(const Message& message) {
   const MessageId id = unexpected_.add(message);
   ++counters_.unexpected_messages;
-  ++message.peer->receiving.unexpected;
+  message.peer->receiving.add_unexpected();
   return id;
 }
 
@@ -136,7 +136,7 @@ void Receiver::receive(Receive& receive, MessageId claimed) {
   bind_claimed(receive, claimed);
   if (reads_ahead) {
     outbox_.flush_all();
-  } else if (!fin_can_wait && receive.peer->output.controls != nullptr) {
+  } else if (!fin_can_wait && receive.peer->output.has_controls()) {
     outbox_.flush(*receive.peer);
   }
   reads_.run();
@@ -156,7 +156,8 @@ void Receiver::bind_claimed(Receive& receive, MessageId claimed) {
   }
   unexpected_.release(claimed);
   counters_.unexpected_messages -= 1;
-  if (--peer.receiving.unexpected == 0 && peer.liveness.said_goodbye()) credit_manager_.close(peer);
+  peer.receiving.remove_unexpected();
+  if (!peer.receiving.has_unexpected() && peer.liveness.said_goodbye()) credit_manager_.close(peer);
 }
 
 void Receiver::drop(MessageId id) {
@@ -298,7 +299,7 @@ void Receiver::finish_rendezvous(Receive& receive, bool send_fin) {
 }
 
 void Receiver::on_goodbye(Peer& peer) noexcept {
-  if (peer.receiving.unexpected == 0) credit_manager_.close(peer);
+  if (!peer.receiving.has_unexpected()) credit_manager_.close(peer);
 }
 
 unsigned Receiver::progress() {

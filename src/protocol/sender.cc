@@ -30,8 +30,8 @@ Sender::Sender(Peers& peers, OpenSends& sends, Outbox& outbox, const Settings& s
                                                                        : kZeroCopyEagerLimit)} {}
 
 inline void Sender::number(Send& send) noexcept {
-  ++(send.peer->endpoints.local ? counters_.sends_shared_memory : counters_.sends_network);
-  send.serial = send.peer->sending.next_serial++;
+  ++(send.peer->endpoints().local ? counters_.sends_shared_memory : counters_.sends_network);
+  send.serial = send.peer->sending.take_serial();
 }
 
 void Sender::post(Send& send) {
@@ -39,15 +39,14 @@ void Sender::post(Send& send) {
   SendState& state = peer.sending;
   number(send);
   choose_protocol(send);
-  const bool batching = !send.blocking && !peer.endpoints.local && settings_.batching;
-  if (batching && state.burst_poll == polls_ && send.eager) {
-    const Instant now = clock_.now();
-    if (now - std::exchange(state.burst_time, now) <= kBurstGap) {
+  const bool batching = !send.blocking && !peer.endpoints().local && settings_.batching;
+  if (batching && state.is_in_burst(polls_) && send.eager) {
+    if (state.extend_burst(clock_.now()) <= kBurstGap) {
       ++counters_.sends_batched;
       queue(send);
       if (Outbox::is_full(peer)) {
         outbox_.flush(peer, true);
-        state.burst_time = clock_.now();
+        state.extend_burst(clock_.now());
       }
       return;
     }
@@ -58,10 +57,7 @@ void Sender::post(Send& send) {
     outbox_.flush(peer);
   }
   if (send.blocking) outbox_.flush_messages();
-  if (batching) {
-    state.burst_poll = polls_;
-    state.burst_time = clock_.now();
-  }
+  if (batching) state.start_burst(polls_, clock_.now());
 }
 
 void Sender::choose_protocol(Send& send) noexcept {
@@ -69,7 +65,7 @@ void Sender::choose_protocol(Send& send) noexcept {
   send.flags = send.synchronous ? record::kWantsFin : 0;
   if (!send.eager) return;
   if (!fits_one_message(send)) send.flags = record::kFragmented;
-  send.peer->sending.credit.spend(eager_cost(send.payload.size));
+  send.peer->sending.credit().spend(eager_cost(send.payload.size));
   ++counters_.sends_eager;
 }
 
@@ -84,9 +80,9 @@ void Sender::choose_starved_protocol(Send& send) noexcept {
 void Sender::pend(Send& send) {
   Peer& peer = *send.peer;
   number(send);
-  if (peer.sending.has_pending || !try_queue(send)) {
+  if (peer.sending.has_pending() || !try_queue(send)) {
     pending_[&peer].push_back(send);
-    peer.sending.has_pending = true;
+    peer.sending.on_send_pending();
     progress_pending(peer);
   }
   outbox_.flush(peer);
@@ -94,7 +90,7 @@ void Sender::pend(Send& send) {
 }
 
 const Send* Sender::first_pending(const Peer& peer) const noexcept {
-  if (!peer.sending.has_pending) return nullptr;
+  if (!peer.sending.has_pending()) return nullptr;
   const auto found = pending_.find(&peer);
   assert(found != pending_.end());
   return static_cast<const Send*>(found->second.front());
@@ -103,9 +99,9 @@ const Send* Sender::first_pending(const Peer& peer) const noexcept {
 bool Sender::try_queue(Send& send) {
   Peer& peer = *send.peer;
   const bool starved = lacks_credit(send);
-  if (starved && !peer.sending.credit.is_refused() && !peer.liveness.said_goodbye()) return false;
+  if (starved && !peer.sending.credit().is_refused() && !peer.liveness.said_goodbye()) return false;
   List<Request>::remove(send);
-  peer.sending.credit.on_pending_sent();
+  peer.sending.credit().on_pending_sent();
   if (starved) {
     choose_starved_protocol(send);
   } else {
@@ -117,24 +113,24 @@ bool Sender::try_queue(Send& send) {
 
 void Sender::progress_pending(Peer& peer) {
   SendState& state = peer.sending;
-  if (!state.has_pending) return;
+  if (!state.has_pending()) return;
   List<Request>& pending = pending_[&peer];
   while (!pending.empty() && try_queue(static_cast<Send&>(*pending.front()))) {
   }
   if (pending.empty()) {
-    state.has_pending = false;
+    state.on_pending_drained();
     pending_.erase(&peer);
     return;
   }
-  if (state.credit.is_requested()) return;
-  state.credit.open_request();
+  if (state.credit().is_requested()) return;
+  state.credit().open_request();
   peers_.await_send(peer);
   outbox_.add_control(peer, {.kind = record::Kind::kRequestCredit,
                              .size = eager_cost(pending.front()->payload.size)});
 }
 
 bool Sender::on_credit(Peer& peer, const record::Control& grant) {
-  SendCredit& credit = peer.sending.credit;
+  SendCredit& credit = peer.sending.credit();
   credit.add(grant.size);
   if (grant.index != 0 && !peer.liveness.said_goodbye()) {
     if (!credit.is_requested()) return false;
@@ -149,13 +145,13 @@ bool Sender::on_credit(Peer& peer, const record::Control& grant) {
 }
 
 void Sender::on_recall(Peer& peer, std::size_t most) {
-  const std::size_t credit = peer.sending.has_pending ? 0 : peer.sending.credit.give_back(most);
+  const std::size_t credit = peer.sending.has_pending() ? 0 : peer.sending.credit().give_back(most);
   outbox_.add_control(peer, {.kind = record::Kind::kReturnCredit, .size = credit});
 }
 
 void Sender::on_goodbye(Peer& peer) {
   // The peer may end without answering the request for credit.
-  if (SendCredit& credit = peer.sending.credit; credit.is_requested()) {
+  if (SendCredit& credit = peer.sending.credit(); credit.is_requested()) {
     credit.close_request();
     peer.liveness.remove_send();
   }
@@ -176,10 +172,10 @@ void Sender::queue(Send& send) {
 
 void Sender::cancel(const Send& send, Send& cancellation) {
   // The cancellation must follow the header of `send`, so no send may stay pending.
-  if (send.peer->sending.has_pending) {
-    send.peer->sending.credit.set_refused(true);
+  if (send.peer->sending.has_pending()) {
+    send.peer->sending.credit().set_refused(true);
     progress_pending(*send.peer);
-    assert(!send.peer->sending.has_pending);
+    assert(!send.peer->sending.has_pending());
   }
   const Send* const open = sends_.find_by_serial(*send.peer, send.serial);
   cancellation.role = Send::Role::kCancellation;

@@ -16,13 +16,13 @@ class Sender {
 
   // The largest message that goes to `peer` without waiting for its receive.
   [[nodiscard]] std::size_t eager_limit(const Peer& peer) const noexcept {
-    return peer.endpoints.local ? local_limit_ : network_limit_;
+    return peer.endpoints().local ? local_limit_ : network_limit_;
   }
   [[nodiscard]] std::size_t least_eager_limit() const noexcept { return local_limit_; }
 
   // Whether `send` must go through pend(): it lacks credit, or follows a send that waits for some.
   [[nodiscard]] bool must_pend(const Send& send) const noexcept {
-    return lacks_credit(send) || send.peer->sending.has_pending;
+    return lacks_credit(send) || send.peer->sending.has_pending();
   }
   // post(), pend() and cancel() need the peer's endpoints open.
   void post(Send& send);
@@ -47,7 +47,7 @@ class Sender {
 
  private:
   [[nodiscard]] static bool fits_one_message(const Send& send) noexcept {
-    return send.payload.size <= send.peer->endpoints.max_eager;
+    return send.payload.size <= send.peer->endpoints().max_eager;
   }
   // A synchronous send waits for its receive anyway, so eager fragments would gain it nothing.
   [[nodiscard]] bool is_eager(const Send& send) const noexcept {
@@ -55,12 +55,12 @@ class Sender {
            (!send.synchronous || fits_one_message(send));
   }
   [[nodiscard]] bool lacks_credit(const Send& send) const noexcept {
-    return is_eager(send) && !send.peer->sending.credit.covers(eager_cost(send.payload.size));
+    return is_eager(send) && !send.peer->sending.credit().covers(eager_cost(send.payload.size));
   }
   void number(Send& send) noexcept;
-  // For a send that has the credit that it needs.
+  // Chooses the protocol of a send that has the credit that it needs.
   void choose_protocol(Send& send) noexcept;
-  // For a send that has to go without credit.
+  // Chooses the protocol of a send that has to go without credit.
   void choose_starved_protocol(Send& send) noexcept;
   // Queues the send in the outbox. Returns false if it is to wait for credit instead.
   [[nodiscard]] bool try_queue(Send& send);
@@ -78,8 +78,8 @@ class Sender {
   Counters& counters_;
   std::size_t local_limit_;
   std::size_t network_limit_;
-  std::uint32_t polls_ = 0;  // It wraps.
-  // Has a list, which is not empty, for just the peers whose SendState::has_pending is set.
+  std::uint32_t polls_ = 0;  // The count wraps.
+  // Has a list, which is not empty, for just the peers whose SendState::has_pending() is true.
   std::unordered_map<const Peer*, List<Request>> pending_;
 };
 

@@ -274,9 +274,9 @@ bool Worker::await(Receive& receive) noexcept {
   if (events == 0) wait_meter_.on_idle_poll();
   if (events == 0 && receive.is_posted() && receive.peer != nullptr && outbox_.empty()) {
     Peer& peer = *receive.peer;
-    const bool local = peer.endpoints.local;
+    const bool local = peer.endpoints().local;
     for (unsigned spins = local ? kLocalSpins : kNetworkSpins; spins != 0 && events == 0; --spins) {
-      events = peer.mailbox.in != 0 && spins % kSpinsPerQueuePoll != 0
+      events = peer.mailbox_in.is_assigned() && spins % kSpinsPerQueuePoll != 0
                    ? inbox_.collect_slots(peer)
                    : ifaces_.progress_messages(local);
     }
@@ -356,7 +356,7 @@ void Worker::start_closing() noexcept {
   poll();
   // Ranks of other jobs go on without this one, and must not take its end for a failure.
   peers_.for_each([this](Peer& peer) {
-    if (!peers_.in_own_job(peer) && peer.endpoints.messages && !peer.liveness.said_goodbye()) {
+    if (!peers_.in_own_job(peer) && peer.endpoints().messages && !peer.liveness.said_goodbye()) {
       outbox_.add_control(peer, {.kind = record::Kind::kGoodbye});
     }
   });

@@ -165,7 +165,7 @@ class Worker final : private Keeper::Client {
   MonitorPort monitor_{keeper_, peers_, outbox_, monitor_messages_, state_reader_};
   Housekeeping housekeeping_;
   TimerTable<Timer> timers_;
-  unsigned polls_ = 0;  // It wraps.
+  unsigned polls_ = 0;  // The count wraps.
   unsigned posts_since_poll_ = 0;
   Instant last_activity_{};  // When a test last saw that something had come or gone.
 };

@@ -273,7 +273,7 @@ bool records(Bytes input) {
       return writer.size();
     };
     if (peer.has_failed || rank.has_failed) return;
-    uct_ep_am_bcopy(peer.other->endpoints.messages.get(), record::kMessageId, pack, &part, 0);
+    uct_ep_am_bcopy(peer.other->endpoints().messages.get(), record::kMessageId, pack, &part, 0);
     network.run_for(200us);
   });
   return !rank.has_failed;

@@ -37,23 +37,7 @@ struct Account {
 
   std::uint32_t window = 0;  // All credit that the sender has, has spent, or is owed.
   std::uint32_t owed = 0;
-  std::uint32_t repaid = 0;  // For take_use(). It wraps, which at worst costs one recall.
-};
-
-// What a receiver keeps of the credit that it has granted to one sender. The CreditManager writes
-// it, and the Outbox adds what is owed to active messages that go anyway.
-struct GrantedCredit {
-  // The state of the answer to the sender's request for credit.
-  enum class Answer : std::uint8_t {
-    kNone,
-    kDeferred,
-    kSent,  // The sender is still on the manager's list of deferred requests.
-  };
-
-  Account account;
-  Answer answer = Answer::kNone;
-  bool is_borrower = false;  // The sender is on the manager's list of borrowers.
-  bool is_recalled = false;  // The sender has yet to answer a recall.
+  std::uint32_t repaid = 0;  // The sum for take_use(). A wrap at worst costs one recall.
 };
 
 // One pool for all senders. Half of it is dealt out evenly among the job's ranks at the start, with

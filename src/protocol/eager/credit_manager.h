@@ -17,10 +17,9 @@ class CreditManager {
 
   // The program has received a message that was charged `cost`.
   void on_freed(Peer& peer, std::size_t cost) {
-    Account& account = peer.granted.account;
-    account.owed += cost;
+    peer.granted.on_freed(cost);
     is_receiving_ = true;
-    if (account.must_repay()) [[unlikely]] {
+    if (peer.granted.account().must_repay()) [[unlikely]] {
       grant(peer, 0);
     }
   }
@@ -40,7 +39,7 @@ class CreditManager {
   // Returns false if the peer was not asked to return credit, or cannot have had that much.
   [[nodiscard]] bool on_returned(Peer& peer, std::size_t credit) noexcept;
   // The peer has said goodbye, and all of its messages are received.
-  void close(Peer& peer) noexcept { pool_.close(peer.granted.account); }
+  void close(Peer& peer) noexcept { peer.granted.close(pool_); }
 
   // Answers the requests that were deferred too long. While the pool is short, it also recalls the
   // credit that has not been used since the last sweep.
@@ -67,7 +66,7 @@ class CreditManager {
   const Peers& peers_;
   Outbox& outbox_;
   std::vector<Peer*> borrowers_;  // Peers with more than their first credit, the earliest first.
-  std::vector<DeferredRequest> deferred_;  // Some of them have been answered since.
+  std::vector<DeferredRequest> deferred_;  // Some requests have been answered since.
   bool is_receiving_ = false;  // The program has received a message since the last poll.
 };
 

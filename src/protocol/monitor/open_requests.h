@@ -50,11 +50,10 @@ class OpenRequests {
     peers_.for_each([&](const Peer& peer) {
       const OutputState& output = peer.output;
       const std::uint32_t open = peer.liveness.open_receives();
-      const auto* const next = static_cast<const Send*>(output.headers.front());
+      const Send* const next = output.first_header();
       const bool unanswered = next != nullptr && !next->is_copy() && !OpenSends::is_answered(*next);
       visit(peer, Transfers{.receiving = open != 0 && open > posted_for(peer),
-                            .sending = peer.sending.has_pending || next != nullptr ||
-                                       !output.pipelined.empty() || !output.leaving.empty(),
+                            .sending = peer.sending.has_pending() || output.has_sends(),
                             .next_unanswered = unanswered ? next : nullptr,
                             .next_pending = sender_.first_pending(peer)});
     });

@@ -137,7 +137,7 @@ RankState StateReader::state_since(const diagnosis::Pulse& before, Program progr
   state.quiet = clock_.now() - now.last_move;
   peers_.for_each([&](const Peer& peer) {
     if (peers_.in_own_job(peer)) {
-      state.balance += peer.sending.next_serial - peer.receiving.next_serial;
+      state.balance += peer.sending.next_serial() - peer.receiving.next_serial();
     } else if (!peer.liveness.said_goodbye()) {
       state.knows_other_jobs = true;
     }

@@ -1,19 +1,19 @@
-// The state that a rank keeps for another rank, grouped by the class that owns it.
+// The state that a rank keeps for another rank, in a part for each class that deals with it.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <string>
+#include <utility>
 
 #include "base/containers/list.h"
-#include "base/containers/ring.h"
-#include "base/time.h"
-#include "protocol/eager/credit.h"
-#include "protocol/eager/send_credit.h"
+#include "protocol/eager/granted_credit.h"
 #include "protocol/peer/ifaces.h"
 #include "protocol/peer/liveness.h"
+#include "protocol/peer/output_state.h"
+#include "protocol/peer/receive_state.h"
+#include "protocol/peer/send_state.h"
 #include "protocol/peer/worker_address.h"
-#include "protocol/records.h"
-#include "protocol/request.h"
 
 namespace roceway::protocol {
 
@@ -21,92 +21,74 @@ namespace rma {
 class PeerQueues;
 }
 
-struct Reassembly;
-
 // The tags of the lists that a peer can be on: the Outbox's, the ReadScheduler's and that of Peers.
 struct Unsent;
 struct Reading;
 struct Awaited;
 
-// Written by the Sender.
-struct SendState {
-  // The time of the last nonblocking send, and the number of the poll before it.
-  Instant burst_time{};
-  std::uint32_t burst_poll = ~0U;
-  std::uint32_t next_serial = 0;  // Numbers the program's messages.
-  // Its tail padding holds `has_pending`.
-  [[no_unique_address]] SendCredit credit;
-  bool has_pending = false;  // A send waits for credit, and all later ones wait behind it.
-};
-
-// Written by the Outbox, which packs controls, one-sided records, headers and pipelined sends in
-// that order.
-struct OutputState {
-  [[nodiscard]] bool empty() const noexcept {
-    return headers.empty() && controls == nullptr && pipelined.empty() && !has_rma;
+// The place of a peer's mailbox in a table of Mailboxes, if the peer has one.
+class MailboxIndex {
+ public:
+  [[nodiscard]] bool is_assigned() const noexcept { return number_ != 0; }
+  [[nodiscard]] std::size_t value() const noexcept { return std::size_t{number_} - 1; }
+  void assign(std::size_t index) noexcept { number_ = static_cast<std::uint8_t>(index + 1); }
+  // Returns the index that was assigned.
+  [[nodiscard]] std::size_t release() noexcept {
+    return std::size_t{std::exchange(number_, 0)} - 1;
   }
 
-  Ring<record::Control>* controls = nullptr;  // Lent by the outbox while there are any.
-  List<Request> headers;    // Sends whose header, or an eager fragment, is still to be packed.
-  List<Request> pipelined;  // Sends that have their CTS, and fragments still to be packed.
-  List<Request> leaving;    // Sends packed into active messages that the transport has not sent.
-  std::uint32_t header_bytes =
-      0;  // The packed size of `headers`. It steers batching, and may wrap.
-  std::uint16_t messages_sent = 0;  // Active messages. The count wraps.
-  bool greeted = false;             // The hello record has been packed.
-  bool has_rma = false;             // The peer's one-sided queues have something to pack.
-};
-
-// Written by the Receiver, but for the two counts that name another owner.
-struct ReceiveState {
-  Reassembly* reassembly = nullptr;     // The eager message whose fragments have not all come.
-  std::uint32_t unexpected = 0;         // Messages that wait for a receive.
-  std::uint32_t next_serial = 0;        // Follows the sender's SendState::next_serial.
-  std::uint32_t pipelines_open = 0;     // The PipelineScheduler's count of unfinished CTSs.
-  std::uint16_t messages_received = 0;  // The Inbox's count of active messages. It wraps.
-};
-
-// Written by the ReadScheduler.
-struct ReadState {
-  enum class Pace : std::uint8_t {
-    kQuiet,    // No read has started or ended since the last sweep.
-    kMoving,   // A read has started or ended since the last sweep.
-    kStalled,  // A sweep found the open reads quiet. None starts until one of them ends.
-  };
-
-  List<Request> receives;             // Those with chunks that are not yet asked for.
-  std::uint32_t bytes_in_flight = 0;  // As counted against the budget.
-  Pace pace = Pace::kQuiet;
-};
-
-// Written by Mailboxes. Mailboxes are numbered from 1, and 0 means none.
-struct MailboxNumbers {
-  std::uint8_t in = 0;
-  std::uint8_t out = 0;
+ private:
+  std::uint8_t number_ = 0;  // One more than the index, or zero.
 };
 
 struct Peer : Link<Unsent>, Link<Reading>, Link<Awaited> {
-  Peer(Name name, const std::string& host) noexcept : id{name, host} {}
+  Peer(Name name, const std::string& host, bool same_host = false) noexcept
+      : id{name, host}, same_host_{same_host} {}
 
   [[nodiscard]] bool failed() const noexcept { return liveness.failed(); }
+
+  // Whether shared memory is to be tried when the endpoints are opened.
+  [[nodiscard]] bool is_on_same_host() const noexcept { return same_host_; }
+  void rule_out_same_host() noexcept { same_host_ = false; }
+
+  // Peers opens the endpoints on first use, and closes those of a local peer that has departed.
+  [[nodiscard]] const Endpoints& endpoints() const noexcept { return endpoints_; }
+  void on_connected(Endpoints endpoints) noexcept { endpoints_ = std::move(endpoints); }
+  void close_endpoints() noexcept {
+    endpoints_.messages.reset();
+    endpoints_.single_copy.reset();
+  }
+  // The kernel has refused a single copy, so none is tried again. Returns whether that is news.
+  [[nodiscard]] bool on_single_copy_refused() noexcept {
+    return !std::exchange(endpoints_.single_copy_refused, true);
+  }
+
+  // Null until the first one-sided record to or from the peer. The rma::Issuer owns the queues.
+  [[nodiscard]] rma::PeerQueues* rma_queues() const noexcept { return rma_queues_; }
+  void attach(rma::PeerQueues& queues) noexcept { rma_queues_ = &queues; }
 
   const struct {
     Name name;
     const std::string& host;
   } id;
-  Endpoints endpoints;  // Opened by Peers on first use.
   SendState sending;
   OutputState output;
   ReceiveState receiving;
+  OpenPipelines pipelines;
+  ArrivalCount arrivals;
   ReadState reading;
-  rma::PeerQueues* rma_queues = nullptr;  // From the first one-sided record to or from the peer.
   GrantedCredit granted;
   Liveness liveness;
-  MailboxNumbers mailbox;
-  bool same_host = false;  // Whether shared memory is to be tried. Written by Peers.
+  MailboxIndex mailbox_in;   // The mailbox here that the peer writes.
+  MailboxIndex mailbox_out;  // The mailbox at the peer that this rank writes.
+
+ private:
+  bool same_host_;
+  Endpoints endpoints_;
+  rma::PeerQueues* rma_queues_ = nullptr;
 };
 
-// A rank of a large job has a hundred thousand of them.
+// A rank of a large job has a hundred thousand peers.
 static_assert(sizeof(Peer) <= 264);
 
 }  // namespace roceway::protocol

@@ -36,18 +36,19 @@ Peer& Peers::add(WorkerAddress address, bool same_host) {
   const Name name = address.name;
   if (Peer* const known = find(name)) {
     // A peer that has greeted us over the network is answered that way, unless we have connected.
-    known->same_host = known->same_host && same_host;
+    if (!same_host) known->rule_out_same_host();
     return *known;
   }
   const std::string& host = hosts_.try_emplace(address.host).first->first;
-  Peer& peer = peers_.try_emplace(name, name, host).first->second;
-  ++counters_.peers_known;
   // A container may have a host name of its own.
-  peer.same_host = same_host && (address.host == own_.host || own_.socket.reaches(address.socket));
+  const bool is_near =
+      same_host && (address.host == own_.host || own_.socket.reaches(address.socket));
+  Peer& peer = peers_.try_emplace(name, name, host, is_near).first->second;
+  ++counters_.peers_known;
   if (in_own_job(peer)) {
-    if (same_host && !peer.same_host) ifaces_.warn_of_separate_networks(address);
-    peer.sending.credit.add(address.first_credit);
-    peer.granted.account.window = own_.first_credit;
+    if (same_host && !is_near) ifaces_.warn_of_separate_networks(address);
+    peer.sending.credit().add(address.first_credit);
+    peer.granted.open(own_.first_credit);
   }
   unconnected_.emplace(name, std::move(address));
   return peer;
@@ -61,8 +62,8 @@ bool Peers::connect_slowly(Peer& peer) noexcept {
   // Only a peer that has failed is without endpoints after its first use.
   const auto address = unconnected_.extract(peer.id.name);
   assert(!address.empty());
-  peer.endpoints = ifaces_.connect(address.mapped(), peer.same_host, !in_own_job(peer));
-  if (!peer.endpoints.messages) lose(peer);
+  peer.on_connected(ifaces_.connect(address.mapped(), peer.is_on_same_host(), !in_own_job(peer)));
+  if (!peer.endpoints().messages) lose(peer);
   return !peer.failed();
 }
 
@@ -109,7 +110,7 @@ void Peers::check_any_source() noexcept {
     const std::size_t bucket = next_bucket_++ % peers_.bucket_count();
     for (auto entry = peers_.begin(bucket); entry != peers_.end(bucket); ++entry) {
       Peer& peer = entry->second;
-      if (peer.endpoints.messages && in_own_job(peer) && !awaited_.holds(peer)) check(peer);
+      if (peer.endpoints().messages && in_own_job(peer) && !awaited_.holds(peer)) check(peer);
     }
   }
 }
@@ -119,8 +120,8 @@ void Peers::check(Peer& peer) noexcept {
   const bool has_left = peer.liveness.said_goodbye() && !peer.liveness.has_open_requests();
   if (peer.id.name == own_.name || has_left || !connect(peer)) return;
   // UCX's own check of shared memory takes any failure to read /proc for a death.
-  if (!peer.endpoints.local) {
-    uct_ep_check(peer.endpoints.messages.get(), 0, nullptr);
+  if (!peer.endpoints().local) {
+    uct_ep_check(peer.endpoints().messages.get(), 0, nullptr);
   } else if (ifaces_.has_ended(peer.id.name)) {
     lose(peer);
   }
@@ -129,10 +130,10 @@ void Peers::check(Peer& peer) noexcept {
 void Peers::on_goodbye(Peer& peer) {
   if (peer.liveness.said_goodbye()) return;
   peer.liveness.on_goodbye();
-  if (peer.endpoints.local) {
+  if (peer.endpoints().local) {
     leaving_.push_back(&peer);
-  } else if (peer.endpoints.messages) {
-    uct::on_goodbye(peer.endpoints.messages.get());
+  } else if (peer.endpoints().messages) {
+    uct::on_goodbye(peer.endpoints().messages.get());
   }
 }
 
@@ -144,8 +145,7 @@ Peer* Peers::poll_departed() {
   Peer& peer = **found;
   leaving_.erase(found);
   if (!peer.failed()) lose(peer);
-  peer.endpoints.messages.reset();
-  peer.endpoints.single_copy.reset();
+  peer.close_endpoints();
   ifaces_.forget(peer.id.name);
   return &peer;
 }
@@ -153,12 +153,12 @@ Peer* Peers::poll_departed() {
 bool Peers::drained() noexcept {
   bool drained = true;
   for (auto& [name, peer] : peers_) {
-    if (!peer.endpoints.messages || peer.failed()) continue;
+    if (!peer.endpoints().messages || peer.failed()) continue;
     // A peer that has said goodbye needs no more data, but may still wait for a FIN.
     const bool may_receive = !in_own_job(peer) && !peer.liveness.said_goodbye();
     // Every endpoint is flushed, even once the result is known.
-    const bool flushed = uct_ep_flush(peer.endpoints.messages.get(), 0, nullptr) == UCS_OK;
-    if (!peer.output.empty() || peer.sending.has_pending ||
+    const bool flushed = uct_ep_flush(peer.endpoints().messages.get(), 0, nullptr) == UCS_OK;
+    if (!peer.output.empty() || peer.sending.has_pending() ||
         (may_receive && peer.liveness.open_sends() != 0) || !flushed) {
       drained = false;
     }
@@ -168,7 +168,7 @@ bool Peers::drained() noexcept {
 
 void Peers::on_error(uct_ep_h endpoint) noexcept {
   for (auto& [name, peer] : peers_) {
-    if (peer.endpoints.messages.get() == endpoint && !peer.failed()) {
+    if (peer.endpoints().messages.get() == endpoint && !peer.failed()) {
       lose(peer);
       return;
     }
@@ -177,14 +177,14 @@ void Peers::on_error(uct_ep_h endpoint) noexcept {
 
 void Peers::lose(Peer& peer) noexcept {
   uct::Failure failure = uct::last_failure(ifaces_.network().domain());
-  if (peer.endpoints.local && !ifaces_.has_ended(peer.id.name)) {
+  if (peer.endpoints().local && !ifaces_.has_ended(peer.id.name)) {
     // A rank of another job may be closing its memory, on its way out.
     failure = {"a rank on " + own_.host +
                    " cannot map the shared memory of another, which lives; " +
                    "likely the first is out of file descriptors or memory, so see ulimit -n, " +
                    "ulimit -v and vm.max_map_count",
                !in_own_job(peer)};
-  } else if (peer.endpoints.local) {
+  } else if (peer.endpoints().local) {
     failure = {own_.host + " has lost a process on " + peer.id.host +
                    " over shared memory: it has died, or ended early; look for its own error " +
                    "message, or for the out-of-memory killer in the host's log",
@@ -196,14 +196,14 @@ void Peers::lose(Peer& peer) noexcept {
   liveness.on_failure();
   failures_[peer.id.name] = failure.text;
   // A rank of another job says no goodbye to a rank that it has never heard from.
-  const bool is_stranger = !in_own_job(peer) && !peer.output.greeted && peer.output.empty();
+  const bool is_stranger = !in_own_job(peer) && !peer.output.is_greeted() && peer.output.empty();
   const bool has_left = (liveness.said_goodbye() || (is_stranger && failure.peer_is_gone)) &&
                         !liveness.has_open_requests();
   // Asking a job why it is stuck must not end it. So the loss of a peer that has had only monitor
   // messages ends the job later, in connect(), if the program comes to need the peer.
-  const bool is_unused = liveness.is_monitored() && peer.sending.next_serial == 0 &&
-                         peer.receiving.next_serial == 0 && liveness.open_receives() == 0 &&
-                         !liveness.is_watched() && peer.rma_queues == nullptr;
+  const bool is_unused = liveness.is_monitored() && peer.sending.next_serial() == 0 &&
+                         peer.receiving.next_serial() == 0 && liveness.open_receives() == 0 &&
+                         !liveness.is_watched() && peer.rma_queues() == nullptr;
   if (!has_left && !is_unused && !(closing_ && failure.peer_is_gone)) fatal(peer, failure.text);
 }
 

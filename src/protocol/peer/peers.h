@@ -42,7 +42,7 @@ class Peers {
   // Opens the peer's endpoints on first use, and returns whether they can be used. A failure ends
   // the job, unless the job can do without the peer.
   [[nodiscard]] bool connect(Peer& peer) noexcept {
-    return (peer.endpoints.messages && !peer.failed()) || connect_slowly(peer);
+    return (peer.endpoints().messages && !peer.failed()) || connect_slowly(peer);
   }
 
   // Has the sweeps check on `peer` for as long as it has open requests or output.

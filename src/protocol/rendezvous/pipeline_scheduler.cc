@@ -14,7 +14,7 @@ void PipelineScheduler::add(Receive& receive) {
 }
 
 void PipelineScheduler::send_cts(Receive& receive) {
-  if (receive.peer->receiving.pipelines_open++ == 0) ++senders_;
+  if (receive.peer->pipelines.open()) ++senders_;
   receive.handle = asked_.add(receive);
   outbox_.add_control(*receive.peer, {.kind = record::Kind::kCts,
                                       .first = receive.peer_handle,
@@ -31,9 +31,9 @@ Receive* PipelineScheduler::find(const Peer& peer, std::uint32_t handle,
 }
 
 void PipelineScheduler::remove(Receive& receive) {
-  assert(senders_ != 0 && receive.peer->receiving.pipelines_open != 0);
+  assert(senders_ != 0);
   asked_.remove(receive.handle);
-  if (--receive.peer->receiving.pipelines_open == 0) --senders_;
+  if (receive.peer->pipelines.close()) --senders_;
   admit(kMostSenders);
 }
 

@@ -15,7 +15,7 @@ class PipelineScheduler {
 
   // Whether add() would send `peer` a CTS at once.
   [[nodiscard]] bool has_room_for(const Peer& peer) const noexcept {
-    return peer.receiving.pipelines_open != 0 || senders_ < kMostSenders;
+    return peer.pipelines.any() || senders_ < kMostSenders;
   }
   [[nodiscard]] bool any() const noexcept { return senders_ != 0; }
   void add(Receive& receive);

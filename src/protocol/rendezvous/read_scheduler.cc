@@ -4,32 +4,30 @@
 
 namespace roceway::protocol {
 
-using Pace = ReadState::Pace;
-
 bool ReadScheduler::can_read(const Receive& receive, std::uint8_t flags) noexcept {
   const Peer& peer = *receive.peer;
-  const std::uint8_t needed = peer.endpoints.local ? record::kReadLocal : record::kReadNetwork;
-  return (flags & needed) != 0 && receive.payload.is_in_reach(peer.endpoints.local) &&
-         !peer.endpoints.single_copy_refused && peer.endpoints.reads() != nullptr;
+  const std::uint8_t needed = peer.endpoints().local ? record::kReadLocal : record::kReadNetwork;
+  return (flags & needed) != 0 && receive.payload.is_in_reach(peer.endpoints().local) &&
+         !peer.endpoints().single_copy_refused && peer.endpoints().reads() != nullptr;
 }
 
 void ReadScheduler::add(Receive& receive) noexcept {
   receive.stage = Receive::Stage::kUnposted;  // A reused receive may still say kReadFailed.
   receive.key = {};
   Peer& peer = *receive.peer;
-  peer.reading.receives.push_back(receive);
-  if (peer.reading.pace != Pace::kStalled) queue_of(peer).peers.enlist(peer);
+  peer.reading.add(receive);
+  if (!peer.reading.is_stalled()) queue_of(peer).peers.enlist(peer);
 }
 
 unsigned ReadScheduler::start_reads(Queue& queue) noexcept {
   unsigned started = 0;
   List<Peer, Reading> refused;
   while (Peer* const peer = queue.peers.front()) {
-    if (peer->reading.receives.empty() || peer->failed()) {
+    if (!peer->reading.has_receives() || peer->failed()) {
       queue.peers.pop_front();
       continue;
     }
-    const bool several = queue.in_flight != peer->reading.bytes_in_flight ||
+    const bool several = queue.in_flight != peer->reading.bytes_in_flight() ||
                          queue.peers.back() != peer || !refused.empty();
     const std::size_t budget = &queue == &local_ ? local_budget_ : admission_.budget(several);
     // A chunk is whole pages, so that only a message's last packet is short.
@@ -37,10 +35,10 @@ unsigned ReadScheduler::start_reads(Queue& queue) noexcept {
     if (queue.in_flight + chunk > budget) break;
     queue.peers.pop_front();
     // A peer that is slow to answer must not come to take all of the budget.
-    const bool has_enough = several && peer->reading.bytes_in_flight + chunk > budget / 2;
-    if (!has_enough && start_read(static_cast<Receive&>(*peer->reading.receives.front()), chunk)) {
+    const bool has_enough = several && peer->reading.bytes_in_flight() + chunk > budget / 2;
+    if (!has_enough && start_read(peer->reading.first_receive(), chunk)) {
       ++started;
-      if (!peer->reading.receives.empty()) queue.peers.push_back(*peer);
+      if (peer->reading.has_receives()) queue.peers.push_back(*peer);
     } else {
       refused.push_back(*peer);
     }
@@ -52,7 +50,7 @@ unsigned ReadScheduler::start_reads(Queue& queue) noexcept {
 // Keys are made only when a receive's turn has come, so few are needed at once.
 bool ReadScheduler::prepare(Receive& receive) noexcept {
   const Peer& peer = *receive.peer;
-  if (peer.endpoints.local) return !peer.endpoints.single_copy_refused;
+  if (peer.endpoints().local) return !peer.endpoints().single_copy_refused;
   if (receive.registration != nullptr) return true;
   if (!registrar_.register_payload(receive, receive.to_move, UCT_MD_MEM_ACCESS_LOCAL_WRITE)) {
     return false;
@@ -66,7 +64,7 @@ bool ReadScheduler::start_read(Receive& receive, std::size_t most) noexcept {
   Peer& peer = *receive.peer;
   if (!prepare(receive)) [[unlikely]] {
     receive.stage = Receive::Stage::kReadFailed;
-    peer.reading.receives.remove(receive);
+    List<Request>::remove(receive);
     end_if_idle(receive);
     return true;
   }
@@ -79,13 +77,13 @@ bool ReadScheduler::start_read(Receive& receive, std::size_t most) noexcept {
   read.read_scheduler = this;
   read.receive = &receive;
   read.size = std::min(most, receive.to_move - receive.moved);
-  if (!peer.endpoints.local) {
+  if (!peer.endpoints().local) {
     read.ticket = admission_.on_start(clock_.now(), network_.in_flight == 0);
   }
   const uct_iov_t target{receive.payload.data + receive.moved, read.size, receive.registration, 0,
                          1};
   const ucs_status_t status =
-      uct_ep_get_zcopy(peer.endpoints.reads(), &target, 1, receive.source.address + receive.moved,
+      uct_ep_get_zcopy(peer.endpoints().reads(), &target, 1, receive.source.address + receive.moved,
                        receive.key.rkey, &read);
   if (status == UCS_ERR_NO_RESOURCE) {
     reads_.destroy(&read);
@@ -94,11 +92,10 @@ bool ReadScheduler::start_read(Receive& receive, std::size_t most) noexcept {
   reading_.push_back(read);
   ++receive.reads_in_flight;
   receive.moved += read.size;
-  if (receive.moved == receive.to_move) peer.reading.receives.remove(receive);
+  if (receive.moved == receive.to_move) List<Request>::remove(receive);
   queue_of(peer).in_flight += read.size;
-  peer.reading.bytes_in_flight += read.size;
-  peer.reading.pace = Pace::kMoving;
-  if (peer.endpoints.local) ++local_reads_;
+  peer.reading.on_read_started(read.size);
+  if (peer.endpoints().local) ++local_reads_;
   if (status != UCS_INPROGRESS) {
     read.status = status;
     on_read(read);
@@ -109,21 +106,17 @@ bool ReadScheduler::start_read(Receive& receive, std::size_t most) noexcept {
 void ReadScheduler::on_read(Read& read) noexcept {
   Receive& receive = *read.receive;
   Peer& peer = *receive.peer;
-  const std::size_t counted = std::min<std::size_t>(peer.reading.bytes_in_flight, read.size);
-  queue_of(peer).in_flight -= counted;
-  peer.reading.bytes_in_flight -= counted;
-  if (peer.reading.pace == Pace::kStalled) queue_of(peer).peers.enlist(peer);
-  peer.reading.pace = Pace::kMoving;
-  if (peer.endpoints.local) {
+  if (peer.reading.is_stalled()) queue_of(peer).peers.enlist(peer);
+  queue_of(peer).in_flight -= peer.reading.on_read_ended(read.size);
+  if (peer.endpoints().local) {
     --local_reads_;
   } else if (read.status == UCS_OK) {
     admission_.on_done(clock_.now(), read.ticket, read.size);
   }
   if (read.status != UCS_OK) [[unlikely]] {
     receive.stage = Receive::Stage::kReadFailed;
-    peer.reading.receives.remove(receive);
-    if (peer.endpoints.local && !peer.endpoints.single_copy_refused) {
-      peer.endpoints.single_copy_refused = true;
+    List<Request>::remove(receive);
+    if (peer.endpoints().local && peer.on_single_copy_refused()) {
       ++counters_.single_copy_refusals;
     }
   }
@@ -144,15 +137,11 @@ void ReadScheduler::end_if_idle(Receive& receive) noexcept {
 void ReadScheduler::sweep() noexcept {
   for (const Read& read : reading_) {
     Peer& peer = *read.receive->peer;
-    if (peer.reading.pace == Pace::kMoving) continue;
-    queue_of(peer).in_flight -= std::exchange(peer.reading.bytes_in_flight, 0);
-    peer.reading.pace = Pace::kStalled;
+    if (peer.reading.is_moving()) continue;
+    queue_of(peer).in_flight -= peer.reading.stall();
     List<Peer, Reading>::remove(peer);
   }
-  for (const Read& read : reading_) {
-    Pace& pace = read.receive->peer->reading.pace;
-    if (pace == Pace::kMoving) pace = Pace::kQuiet;
-  }
+  for (const Read& read : reading_) read.receive->peer->reading.on_sweep_ended();
 }
 
 }  // namespace roceway::protocol

@@ -57,7 +57,7 @@ class ReadScheduler {
   };
 
   [[nodiscard]] Queue& queue_of(const Peer& peer) noexcept {
-    return peer.endpoints.local ? local_ : network_;
+    return peer.endpoints().local ? local_ : network_;
   }
   unsigned start_reads(Queue& queue) noexcept;
   // Returns false if the transport has no room.

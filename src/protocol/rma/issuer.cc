@@ -8,12 +8,12 @@ constexpr std::size_t kLargestBatched = 4096;  // What fits in one packet.
 }  // namespace
 
 PeerQueues& Issuer::queues_to(Peer& peer) {
-  if (peer.rma_queues == nullptr) [[unlikely]] {
+  if (peer.rma_queues() == nullptr) [[unlikely]] {
     queues_.push_back(std::make_unique<PeerQueues>(peer, outbox_, accesses_, blocks_, counters_));
-    peer.rma_queues = queues_.back().get();
+    peer.attach(*queues_.back());
     static_cast<void>(peers_.connect(peer));
   }
-  return *peer.rma_queues;
+  return *peer.rma_queues();
 }
 
 // A small access goes at once if nothing is open towards its target. Behind other accesses it is
@@ -23,7 +23,7 @@ void Issuer::issue(AccessParams&& params, Backlog& backlog, WindowId window, con
   PeerQueues& queues = backlog.queues;
   Peer& peer = queues.peer();
   const bool batched = backlog.count != 0 && params.target.size() <= kLargestBatched &&
-                       settings_.batching && !peer.endpoints.local;
+                       settings_.batching && !peer.endpoints().local;
   Access& access = accesses_.open(std::move(params), backlog, completion);
   access.window = window;
   if (!peers_.connect(peer)) [[unlikely]] {

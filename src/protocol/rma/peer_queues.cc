@@ -53,7 +53,7 @@ bool PeerQueues::on_reply(const Reply& reply, Bytes data) noexcept {
 }
 
 bool PeerQueues::pack(Writer& out) noexcept {
-  const auto room = [&] { return peer_.endpoints.max_message - out.size(); };
+  const auto room = [&] { return peer_.endpoints().max_message - out.size(); };
   for (; !controls_.empty() && room() >= sizeof(WindowControl); controls_.pop_front()) {
     out.raw(controls_.front());
   }

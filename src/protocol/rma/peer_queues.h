@@ -22,7 +22,7 @@ class PeerQueues : public Link<Refused> {
   void add(Access& access) noexcept;
   void flush() noexcept { outbox_.flush(peer_); }
   // Whether the accesses that were added since the last active message would fill one.
-  [[nodiscard]] bool full() const noexcept { return added_bytes_ >= peer_.endpoints.max_message; }
+  [[nodiscard]] bool full() const noexcept { return added_bytes_ >= peer_.endpoints().max_message; }
 
   // Applies a fragment from the peer, which the caller has checked against the window, and queues
   // the answer.

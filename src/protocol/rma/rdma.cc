@@ -32,7 +32,7 @@ bool Rdma::start(Access& access, const Region& region) noexcept {
   };
   access.count = 1;  // This count keeps the access open until all of it is posted.
   ++open_;
-  if (peer_of(access).endpoints.local) ++open_local_;
+  if (peer_of(access).endpoints().local) ++open_local_;
   PeerQueues& queues = access.backlog->queues;
   queues.unposted().push_back(access);
   post_all(queues);
@@ -42,9 +42,9 @@ bool Rdma::start(Access& access, const Region& region) noexcept {
 bool Rdma::prepare(Access& access, const Region& region) noexcept {
   const Peer& peer = peer_of(access);
   const std::size_t size = access.target.size();
-  if (peer.endpoints.local) {
-    return size > kLargestThroughSharedMemory && peer.endpoints.single_copy &&
-           !peer.endpoints.single_copy_refused;
+  if (peer.endpoints().local) {
+    return size > kLargestThroughSharedMemory && peer.endpoints().single_copy &&
+           !peer.endpoints().single_copy_refused;
   }
 
   if (region.has_key == 0 ||
@@ -101,7 +101,7 @@ bool Rdma::post(Access& access) noexcept {
     if (!taken(post_piece(access, size))) return false;
     access.posted += size;
   }
-  const Endpoints& endpoints = peer_of(access).endpoints;
+  const Endpoints& endpoints = peer_of(access).endpoints();
   if (access.fetches || endpoints.local) return true;
   if (access.registration == nullptr) accesses_.give_back(access);
   // Only a flush says that a write has arrived.
@@ -109,7 +109,7 @@ bool Rdma::post(Access& access) noexcept {
 }
 
 ucs_status_t Rdma::post_piece(Access& access, std::size_t size) const noexcept {
-  const Endpoints& endpoints = peer_of(access).endpoints;
+  const Endpoints& endpoints = peer_of(access).endpoints();
   uct_ep_h endpoint = endpoints.reads();
   const std::uint64_t remote = access.target.address() + access.posted;
   const uct_rkey_t key = access.key.rkey;
@@ -141,12 +141,11 @@ void Rdma::finish(Access& access) noexcept {
 
   assert(open_ != 0);
   --open_;
-  if (peer.endpoints.local) {
+  if (peer.endpoints().local) {
     --open_local_;
     if (access.status != UCS_OK) [[unlikely]] {
-      if (!peer.endpoints.single_copy_refused) ++counters_.single_copy_refusals;
-      peer.endpoints.single_copy_refused = true;
-      access.backlog->queues.add(access);  // It goes again, in messages.
+      if (peer.on_single_copy_refused()) ++counters_.single_copy_refusals;
+      access.backlog->queues.add(access);  // The access goes again, in messages.
       return;
     }
     ++uncounted_copies_;

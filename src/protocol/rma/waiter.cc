@@ -18,7 +18,7 @@ void Waiter::catch_up() noexcept {
 bool Waiter::has_died(int rank) const {
   if (const Member* const member = group_.find(rank)) {
     const Peer& peer = member->peer();
-    if (peer.endpoints.local) return ifaces_.has_ended(peer.id.name);
+    if (peer.endpoints().local) return ifaces_.has_ended(peer.id.name);
   }
   const auto found = group_.neighbours().find(rank);
   return found != group_.neighbours().end() && found->second.process != 0 &&

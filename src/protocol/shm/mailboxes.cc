@@ -25,7 +25,7 @@ std::optional<record::Control> Mailboxes::offer(Peer& peer, Random& random) {
   if (name.token == 0 || index == kMostIncoming) return std::nullopt;
   incoming_[index] = {ring_in(own_, index)};
   senders_.push_back(&peer);
-  peer.mailbox.in = static_cast<std::uint8_t>(index + 1);
+  peer.mailbox_in.assign(index);
   return record::Control{.kind = record::Kind::kMailbox,
                          .index = static_cast<std::uint16_t>(index),
                          .first = static_cast<std::uint32_t>(name.process),
@@ -34,23 +34,23 @@ std::optional<record::Control> Mailboxes::offer(Peer& peer, Random& random) {
 }
 
 bool Mailboxes::on_offer(Peer& peer, const record::Control& offer) {
-  if (offer.index >= kMostIncoming || peer.mailbox.out != 0) return false;
+  if (offer.index >= kMostIncoming || peer.mailbox_out.is_assigned()) return false;
   const std::size_t index = find_free(outgoing_);
-  if (!peer.endpoints.local || index == kMostOutgoing) return true;
+  if (!peer.endpoints().local || index == kMostOutgoing) return true;
   auto segment = std::make_unique<Segment>();
   segment->attach(
       {offer.size, static_cast<std::int32_t>(offer.first), static_cast<std::int32_t>(offer.second)},
       kMostIncoming * sizeof(Ring));
   if (segment->memory().empty()) return true;
   outgoing_[index] = {.ring = ring_in(*segment, offer.index), .segment = std::move(segment)};
-  peer.mailbox.out = static_cast<std::uint8_t>(index + 1);
+  peer.mailbox_out.assign(index);
   return true;
 }
 
 void Mailboxes::release(Peer& peer) noexcept {
-  if (peer.mailbox.out != 0) outgoing_[std::exchange(peer.mailbox.out, 0) - 1] = {};
-  if (peer.mailbox.in == 0) return;
-  Ring& ring = *std::exchange(incoming_[std::exchange(peer.mailbox.in, 0) - 1], {}).ring;
+  if (peer.mailbox_out.is_assigned()) outgoing_[peer.mailbox_out.release()] = {};
+  if (!peer.mailbox_in.is_assigned()) return;
+  Ring& ring = *std::exchange(incoming_[peer.mailbox_in.release()], {}).ring;
   ring.taken = 0;
   for (Slot& slot : ring.slots) slot.number = 0;
   std::erase(senders_, &peer);

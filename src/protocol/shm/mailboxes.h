@@ -34,15 +34,15 @@ class Mailboxes {
 
   // Returns false if the peer has no mailbox for us, or no room in it.
   [[nodiscard]] bool try_post(const Peer& peer, const Envelope& envelope, Bytes payload) noexcept {
-    if (peer.mailbox.out == 0 || payload.size() > sizeof Slot::payload) return false;
-    Outgoing& out = outgoing_[peer.mailbox.out - 1];
+    if (!peer.mailbox_out.is_assigned() || payload.size() > sizeof Slot::payload) return false;
+    Outgoing& out = outgoing_[peer.mailbox_out.value()];
     if (out.posted - out.taken == kSlots) [[unlikely]] {
       out.taken = out.ring->taken.load(std::memory_order_acquire);
       if (out.posted - out.taken >= kSlots) return false;
     }
     Slot& slot = out.ring->slots[out.posted % kSlots];
     copy_bytes(slot.payload.data(), payload);
-    slot.after = peer.output.messages_sent;
+    slot.after = peer.output.messages_sent();
     slot.size = static_cast<std::uint16_t>(payload.size());
     slot.envelope = envelope;
     slot.number.store(++out.posted, std::memory_order_release);
@@ -52,13 +52,13 @@ class Mailboxes {
   // Hands `take` the slots of `peer` whose turn has come. Returns how many.
   template <typename Take>
   unsigned collect(const Peer& peer, const Take& take) {
-    if (peer.mailbox.in == 0) return 0;
-    Incoming& in = incoming_[peer.mailbox.in - 1];
+    if (!peer.mailbox_in.is_assigned()) return 0;
+    Incoming& in = incoming_[peer.mailbox_in.value()];
     // No more than kSlots can have been posted before the next active message.
     for (unsigned count = 0; count < kSlots; ++count) {
       const Slot& slot = in.ring->slots[in.taken % kSlots];
       if (slot.number.load(std::memory_order_acquire) != in.taken + 1 ||
-          slot.after != peer.receiving.messages_received) {
+          slot.after != peer.arrivals.value()) {
         return count;
       }
       take(slot);

@@ -13,8 +13,13 @@ using Tags = std::vector<std::int32_t>;
 class Mailbox : public testing::Test {
  protected:
   void SetUp() override {
-    receiver.endpoints.local = true;
+    connect_receiver(true);
     offer = at_receiver.offer(sender, random).value();
+  }
+  void connect_receiver(bool local) {
+    Endpoints endpoints;
+    endpoints.local = local;
+    receiver.on_connected(std::move(endpoints));
   }
   [[nodiscard]] bool post(std::int32_t tag, std::size_t size = 8) {
     return at_sender.try_post(receiver, {0, 0, tag}, sim::pattern(size, tag));
@@ -68,14 +73,18 @@ TEST_F(Mailbox, TakesWhatFitsAndRefusesTheRestUntilThereIsRoom) {
 
 TEST_F(Mailbox, ASlotWaitsForTheActiveMessagesThatWentBeforeIt) {
   ASSERT_TRUE(at_sender.on_offer(receiver, offer));
-  receiver.output.messages_sent = sender.receiving.messages_received = UINT16_MAX;
+  for (int count = 0; count < UINT16_MAX; ++count) {
+    receiver.output.on_message_sent();
+    sender.arrivals.on_message();
+  }
   ASSERT_TRUE(post(1));
-  receiver.output.messages_sent += 2;
+  receiver.output.on_message_sent();
+  receiver.output.on_message_sent();
   ASSERT_TRUE(post(2) && post(3));
   EXPECT_EQ(collect(), Tags{1});
-  ++sender.receiving.messages_received;
+  sender.arrivals.on_message();
   EXPECT_EQ(collect(), Tags{});
-  ++sender.receiving.messages_received;
+  sender.arrivals.on_message();
   EXPECT_EQ(collect(), (Tags{2, 3}));
 }
 
@@ -86,7 +95,7 @@ TEST_F(Mailbox, IsNotUsedIfTheOfferNamesOtherMemory) {
 }
 
 TEST_F(Mailbox, IsNotTakenFromAnotherHost) {
-  receiver.endpoints.local = false;
+  connect_receiver(false);
   EXPECT_TRUE(at_sender.on_offer(receiver, offer));
   EXPECT_FALSE(post(1));
 }

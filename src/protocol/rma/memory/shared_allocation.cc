@@ -24,7 +24,7 @@ void SharedAllocation::share(std::span<const Allocation> all, bool threads) {
     if (rank == group_.rank() || other.segment.token == 0) continue;
     // A container may have a host name of its own. As for messages, the launcher then has the say.
     const bool shares_network = own.network != 0 && other.network == own.network;
-    if (other.host == own.host || (shares_network && group_.meet(rank).peer().same_host)) {
+    if (other.host == own.host || (shares_network && group_.meet(rank).peer().is_on_same_host())) {
       map_neighbour(rank, other);
     }
   }
@@ -58,7 +58,7 @@ void SharedAllocation::map_neighbour(int rank, const Allocation& allocation) {
     return;
   }
   const Peer& peer = group_.meet(rank).peer();
-  if (!peer.endpoints.local || peer.failed()) return;
+  if (!peer.endpoints().local || peer.failed()) return;
   const LocalAddress& to = ifaces_.socket_of(peer.id.name);
   if (ifaces_.socket().address().reaches(to) &&
       ifaces_.socket().post(to, {LocalSocket::Kind::kAskSegment, allocation.segment.token})) {
