@@ -23,7 +23,7 @@ Member& Group::meet(int other, PeerQueues& queues) {
 
 void Group::link(Member& member) noexcept {
   const auto found = neighbours_.find(member.rank);
-  if (found != neighbours_.end() && found->second.mapped()) member.neighbour = &found->second;
+  if (found != neighbours_.end() && found->second.mapped()) member.on_mapped(found->second);
   if (allows_unlocked_calls()) {
     targets_[member.rank].member.store(&member, std::memory_order_release);
   }

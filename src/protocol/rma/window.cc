@@ -107,7 +107,7 @@ Status Window::access(int rank, std::int64_t displacement, AccessParams&& params
   }
   if (params.target.size() != 0) {
     if (!perform_directly(target, params)) {
-      issuer_.issue(std::move(params), target.backlog, target.entry.window, region, completion);
+      issuer_.issue(std::move(params), target.backlog, target.entry().window, region, completion);
       return Status::kOk;
     }
     params.end_staging();
@@ -119,13 +119,13 @@ Status Window::access(int rank, std::int64_t displacement, AccessParams&& params
 
 void Window::fetch_entry(Member& target) {
   if (target.rank == group_.rank()) {
-    target.entry = entry();
+    target.learn(entry());
   } else if (const auto found = group_.neighbours().find(target.rank);
              found != group_.neighbours().end()) {
-    target.entry = found->second.entry;
+    target.learn(found->second.entry);
   } else {
     group_.send(target, {.what = WindowControl::What::kAskEntry});
-    waiter_.wait(target, [&] { return target.entry.known(); });
+    waiter_.wait(target, [&] { return target.entry().known(); });
   }
 }
 
@@ -135,10 +135,10 @@ bool Window::place(Member& target, std::int64_t displacement, Layout& layout,
     layout.shift(static_cast<std::uint64_t>(displacement));
     return exposure_.locate(target, layout, region);
   }
-  if (!target.entry.known()) [[unlikely]] {
+  if (!target.entry().known()) [[unlikely]] {
     fetch_entry(target);
   }
-  const Entry& entry = target.entry;
+  const Entry& entry = target.entry();
   const Wide start = entry.region.start.address + Wide{displacement} * entry.unit;
   const Bounds bounds = layout.bounds();
   layout.shift(static_cast<std::uint64_t>(start));
@@ -149,13 +149,13 @@ bool Window::place(Member& target, std::int64_t displacement, Layout& layout,
 // In a window that is not allocated, the worker's lock alone makes an accumulate to this rank
 // atomic with those that arrive.
 bool Window::perform_directly(const Member& target, AccessParams& params) noexcept {
-  if (const Neighbour* const neighbour = target.neighbour) {
+  if (const Neighbour* const neighbour = target.neighbour()) {
     params.target.shift(address_of(neighbour->memory().data()) -
                         neighbour->entry.region.start.address);
   } else if (target.rank != group_.rank()) {
     return false;
   }
-  perform(params, accumulates_, target.neighbour);
+  perform(params, accumulates_, target.neighbour());
   return true;
 }
 
@@ -174,8 +174,8 @@ Status Window::detach(const void* memory) {
 bool Window::on_control(PeerQueues& queues, const WindowControl& control) {
   if (control.rank < 0 || control.rank >= group_.size()) return false;
   Member& from = group_.meet(control.rank, queues);
-  if (!from.entry.known()) {
-    from.entry = {control.window, control.unit, dynamic_ ? Region{} : control.region};
+  if (!from.entry().known()) {
+    from.learn({control.window, control.unit, dynamic_ ? Region{} : control.region});
   }
   if (control.what < WindowControl::What::kAskEntry) return epochs_.on_control(from, control);
   if (control.what >= WindowControl::What::kAskRegion) return exposure_.on_control(from, control);

@@ -98,8 +98,8 @@ class Window {
                                                    Perform perform) noexcept {
     const std::lock_guard locked{lock_};
     const Member* const target = group_.find(rank);
-    return target != nullptr && target->neighbour != nullptr && epochs_.admits_at_once(target) &&
-           try_in(target->neighbour->mapping(), displacement, size, atomic, perform);
+    return target != nullptr && target->neighbour() != nullptr && epochs_.admits_at_once(target) &&
+           try_in(target->neighbour()->mapping(), displacement, size, atomic, perform);
   }
   template <typename Perform>
   [[nodiscard, gnu::always_inline]] bool try_in(const Mapping& target, std::int64_t displacement,

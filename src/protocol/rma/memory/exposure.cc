@@ -74,15 +74,15 @@ bool Exposure::exposes(const Run& run) { return own_.cover(run, learn_nothing); 
 
 bool Exposure::locate(Member& target, const Layout& layout, const Region*& container) {
   if (target.rank == group_.rank()) return locate_in(own_, layout, container, learn_nothing);
-  return locate_in(target.attached.known, layout, container,
+  return locate_in(target.attached.known(), layout, container,
                    [&](std::uint64_t address) { return ask(target, address); });
 }
 
 bool Exposure::ask(Member& target, std::uint64_t address) {
-  const std::uint64_t question = ++target.attached.questions;
+  const std::uint64_t question = target.attached.ask();
   group_.send(target, {.what = What::kAskRegion, .region = {.start = {address, {}}}});
-  waiter_.wait(target, [&] { return target.attached.answers >= question; });
-  return target.attached.known.find(address) != nullptr;
+  waiter_.wait(target, [&] { return target.attached.has_answered(question); });
+  return target.attached.known().find(address) != nullptr;
 }
 
 bool Exposure::on_control(Member& from, const WindowControl& control) {
@@ -97,11 +97,10 @@ bool Exposure::on_control(Member& from, const WindowControl& control) {
       return true;
     }
     case What::kRegion:
-      ++from.attached.answers;
-      if (control.region.size != 0) from.attached.known.add(control.region);
+      from.attached.on_answer(control.region);
       return true;
     case What::kForgetRegion:
-      from.attached.known.remove(control.region);
+      from.attached.forget(control.region);
       group_.post_after_accesses(from, {.what = What::kRegionForgotten, .region = control.region});
       return true;
     case What::kRegionForgotten: {

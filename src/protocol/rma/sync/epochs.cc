@@ -15,8 +15,8 @@ using What = WindowControl::What;
 bool Epochs::admit(Member& target) {
   if (epoch_ == Epoch::kAfterFence || epoch_ == Epoch::kFence) return true;
   if (epoch_ != Epoch::kStart) return has_locked(&target);
-  if (target.pscw.is_target) await_post(target);
-  return target.pscw.is_target;
+  if (target.pscw.is_target()) await_post(target);
+  return target.pscw.is_target();
 }
 
 // No peer needs to be watched here, as one with open accesses is checked on anyway.
@@ -63,16 +63,15 @@ Status Epochs::start(std::span<const int> ranks, bool unchecked) {
   epoch_ = Epoch::kStart;
   for (const int rank : ranks) {
     Member& target = group_.meet(rank);
-    target.pscw.is_target = true;
-    target.pscw.awaits_post = !unchecked;
+    target.pscw.start(unchecked);
     targets_.push_back(&target);
   }
   return Status::kOk;
 }
 
 void Epochs::await_post(Member& target) {
-  waiter_.wait(target, [&] { return !target.pscw.awaits_post || target.pscw.posts != 0; });
-  if (std::exchange(target.pscw.awaits_post, false)) --target.pscw.posts;
+  waiter_.wait(target, [&] { return !target.pscw.lacks_post(); });
+  target.pscw.use_post();
 }
 
 Status Epochs::complete() {
@@ -81,10 +80,7 @@ Status Epochs::complete() {
   order_memory();
   // Each target is told as soon as it can be, whatever the others do: they may be waiting for it.
   for (Member* const target : targets_) {
-    target->pscw.is_target = false;
-    if (target->pscw.awaits_post && target->pscw.posts == 0) {
-      ++target->pscw.posts_forgone;
-    } else {
+    if (target->pscw.complete()) {
       await_post(*target);
       group_.post_after_accesses(*target, {.what = What::kCompleted});
       target->flush();
@@ -97,9 +93,7 @@ Status Epochs::complete() {
 }
 
 bool Epochs::exposure_has_ended() noexcept {
-  for (; !origins_.empty() && origins_.back()->pscw.completes != 0; origins_.pop_back()) {
-    --origins_.back()->pscw.completes;
-  }
+  while (!origins_.empty() && origins_.back()->pscw.take_complete()) origins_.pop_back();
   if (!origins_.empty()) {
     waiter_.watch(*origins_.back());
     return false;
@@ -131,13 +125,12 @@ Status Epochs::test(bool& ended) {
 Status Epochs::lock(int rank, LockMode mode, bool unchecked) {
   const std::lock_guard locked{lock_};
   Member& target = group_.meet(rank);
-  if ((!may_begin() && epoch_ != Epoch::kLocks) || target.lock.mode != LockMode::kNone) {
+  if ((!may_begin() && epoch_ != Epoch::kLocks) || target.lock.mode() != LockMode::kNone) {
     return Status::kWrongEpoch;
   }
   epoch_ = Epoch::kLocks;
   ++locked_;
-  target.lock.mode = mode;
-  target.lock.unchecked = target.lock.granted = unchecked;
+  target.lock.request(mode, unchecked);
   if (!unchecked) locks_.lock(target);
   order_memory();
   return Status::kOk;
@@ -146,17 +139,17 @@ Status Epochs::lock(int rank, LockMode mode, bool unchecked) {
 Status Epochs::unlock(int rank) {
   const std::lock_guard locked{lock_};
   Member* const target = group_.find(rank);
-  if (target == nullptr || !target->lock.granted) return Status::kWrongEpoch;
+  if (target == nullptr || !target->lock.is_granted()) return Status::kWrongEpoch;
   release(*target);
   return Status::kOk;
 }
 
 void Epochs::release(Member& target) {
-  target.lock.granted = false;
-  const bool sends_nothing = target.lock.unchecked || group_.all_mapped();
+  target.lock.begin_release();
+  const bool sends_nothing = target.lock.is_unchecked() || group_.all_mapped();
   const bool polled = drain(target.backlog);
-  if (!target.lock.unchecked) locks_.unlock(target);
-  target.lock.mode = LockMode::kNone;
+  if (!target.lock.is_unchecked()) locks_.unlock(target);
+  target.lock.end_release();
   if (--locked_ == 0) epoch_ = Epoch::kNone;
   if (!polled && sends_nothing) waiter_.poll_in_passing();  // See flush_under_lock().
 }
@@ -219,7 +212,7 @@ Status Epochs::close() {
   // MPI forbids it, but programs do free a window that they have locked.
   if (epoch_ == Epoch::kLockAll) release_all();
   for (Member* const target : group_.known()) {
-    if (target->lock.granted) release(*target);
+    if (target->lock.is_granted()) release(*target);
   }
   drain(group_.open());
   barrier_.wait();
@@ -235,7 +228,7 @@ void Epochs::list_waits(const Peers& peers, std::vector<diagnosis::Operation>& w
   const auto describe = [&](Listed::Kind kind, const Member* member) {
     const Peer* const peer = member != nullptr ? &member->peer() : nullptr;
     return Listed{.kind = kind,
-                  .exclusive = member != nullptr && member->lock.mode == LockMode::kExclusive,
+                  .exclusive = member != nullptr && member->lock.mode() == LockMode::kExclusive,
                   .peer = world_rank(peers, peer),
                   .window = window};
   };
@@ -245,15 +238,15 @@ void Epochs::list_waits(const Peers& peers, std::vector<diagnosis::Operation>& w
     locks.push_back(describe(Listed::Kind::kLock, nullptr));
   }
   for (const Member* const member : group_.known()) {
-    if (member->lock.mode == LockMode::kNone || member->lock.unchecked) continue;
-    if (member->lock.granted || awaited != nullptr) {
-      (member->lock.granted ? locks : waits).push_back(describe(Listed::Kind::kLock, member));
+    if (member->lock.mode() == LockMode::kNone || member->lock.is_unchecked()) continue;
+    if (member->lock.is_granted() || awaited != nullptr) {
+      (member->lock.is_granted() ? locks : waits).push_back(describe(Listed::Kind::kLock, member));
     }
   }
   if (awaited == nullptr || waits.size() != before) return;
   // Any wait but for a lock, a barrier or an epoch is for an answer that the peer's keeper gives.
   const bool in_epoch =
-      awaited->pscw.awaits_post || (!origins_.empty() && awaited == origins_.back());
+      awaited->pscw.awaits_post() || (!origins_.empty() && awaited == origins_.back());
   waits.push_back(epoch_ == Epoch::kLockingAll ? describe(Listed::Kind::kLock, nullptr)
                   : barrier_.is_waiting()      ? describe(Listed::Kind::kFence, awaited)
                   : in_epoch                   ? describe(Listed::Kind::kEpoch, awaited)
@@ -265,15 +258,10 @@ bool Epochs::on_control(Member& from, const WindowControl& control) {
     case What::kArrived:
       return barrier_.on_arrived(control.round);
     case What::kPosted:
-      if (from.pscw.posts_forgone == 0) {
-        ++from.pscw.posts;
-      } else {
-        --from.pscw.posts_forgone;
-        group_.post(from, {.what = What::kCompleted});
-      }
+      if (from.pscw.on_posted()) group_.post(from, {.what = What::kCompleted});
       return true;
     case What::kCompleted:
-      ++from.pscw.completes;
+      from.pscw.on_completed();
       return true;
     case What::kLocked:
       Locks::on_locked(from);

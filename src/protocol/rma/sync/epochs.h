@@ -67,7 +67,7 @@ class Epochs {
   // use it too.
   [[nodiscard]] bool admits_at_once(const Member* target) const noexcept {
     if (epoch_ == Epoch::kFence || has_locked(target)) return true;
-    return target != nullptr && target->pscw.is_target && !target->pscw.awaits_post;
+    return target != nullptr && target->pscw.is_target() && !target->pscw.awaits_post();
   }
   void on_access() noexcept {
     if (epoch_ == Epoch::kAfterFence) epoch_ = Epoch::kFence;
@@ -94,7 +94,7 @@ class Epochs {
 
   [[nodiscard]] bool may_begin() const noexcept { return epoch_ <= Epoch::kAfterFence; }
   [[nodiscard]] bool has_locked(const Member* target) const noexcept {
-    return epoch_ == Epoch::kLockAll || (target != nullptr && target->lock.granted);
+    return epoch_ == Epoch::kLockAll || (target != nullptr && target->lock.is_granted());
   }
   [[nodiscard]] bool has_locked_any() const noexcept {
     return epoch_ == Epoch::kLocks || epoch_ == Epoch::kLockAll;

@@ -16,7 +16,7 @@ bool LockServer::on_control(Member& from, const WindowControl& control) {
       return true;
     case What::kUnlock:
       if (!own_.held()) return false;
-      --from.locks_granted;
+      from.granted_locks.on_released();
       own_.release([this](int next) { grant_to(next); });
       return true;
     case What::kAskLease:
@@ -33,7 +33,7 @@ bool LockServer::on_control(Member& from, const WindowControl& control) {
       return true;
     case What::kReturnLease:
       if (!whole_.held()) return false;
-      --from.locks_granted;
+      from.granted_locks.on_released();
       whole_.release([this](int next) { lease_to(next); });
       if (!whole_.held()) to_recall_.clear();
       recall_if_contended();
@@ -46,19 +46,19 @@ bool LockServer::on_control(Member& from, const WindowControl& control) {
 void LockServer::watch_holders() noexcept {
   if (!own_.contended() && !whole_.contended()) return;
   for (const Member* const member : group_.known()) {
-    if (member->locks_granted != 0) waiter_.watch(*member);
+    if (member->granted_locks.any()) waiter_.watch(*member);
   }
 }
 
 void LockServer::grant_to(int rank) {
   Member& holder = *group_.find(rank);
-  ++holder.locks_granted;
+  holder.granted_locks.on_granted();
   group_.post(holder, {.what = What::kLocked});
 }
 
 void LockServer::lease_to(int rank) {
   Member& holder = *group_.find(rank);
-  ++holder.locks_granted;
+  holder.granted_locks.on_granted();
   group_.post(holder, {.what = What::kLease, .mode = whole_.mode()});
   to_recall_.push_back(rank);
 }

@@ -7,19 +7,19 @@ namespace roceway::protocol::rma {
 using What = WindowControl::What;
 
 void Locks::lock(Member& target) {
-  if (target.lock.mode == LockMode::kExclusive) use_lease(LockMode::kSomeExclusive);
+  if (target.lock.mode() == LockMode::kExclusive) use_lease(LockMode::kSomeExclusive);
   if (group_.all_mapped()) {
     lock_in_memory(target);
   } else {
-    group_.send(target, {.what = What::kLock, .mode = target.lock.mode});
-    waiter_.wait(target, [&] { return target.lock.granted; });
+    group_.send(target, {.what = What::kLock, .mode = target.lock.mode()});
+    waiter_.wait(target, [&] { return target.lock.is_granted(); });
   }
-  target.lock.granted = true;
+  target.lock.on_granted();
   ++held_;
 }
 
 void Locks::lock_in_memory(const Member& target) {
-  assert(target.neighbour != nullptr);
+  assert(target.neighbour() != nullptr);
   const auto wait = [&](const auto& done) {
     if (done()) return;
     ++waiting_in_memory_;
@@ -27,8 +27,8 @@ void Locks::lock_in_memory(const Member& target) {
     --waiting_in_memory_;
     waited_at_last_sweep_ = false;
   };
-  PhaseFairLock& lock = target.neighbour->state().lock;
-  if (target.lock.mode == LockMode::kExclusive) {
+  PhaseFairLock& lock = target.neighbour()->state().lock;
+  if (target.lock.mode() == LockMode::kExclusive) {
     lock.lock(wait);
   } else {
     lock.lock_shared(wait);
@@ -50,12 +50,12 @@ void Locks::unlock(Member& target) {
   --held_;
   if (!group_.all_mapped()) {
     group_.send(target, {.what = What::kUnlock});
-  } else if (target.lock.mode == LockMode::kExclusive) {
-    target.neighbour->state().lock.unlock();
+  } else if (target.lock.mode() == LockMode::kExclusive) {
+    target.neighbour()->state().lock.unlock();
   } else {
-    target.neighbour->state().lock.unlock_shared();
+    target.neighbour()->state().lock.unlock_shared();
   }
-  if (target.lock.mode == LockMode::kExclusive) leave_lease();
+  if (target.lock.mode() == LockMode::kExclusive) leave_lease();
 }
 
 // A rank that holds a lock must not wait behind a rank that wants to lock all: the second may be

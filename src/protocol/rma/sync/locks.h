@@ -15,7 +15,7 @@ class Locks {
   Locks(Group& group, Waiter& waiter, Activity& activity) noexcept
       : group_{group}, waiter_{waiter}, activity_{activity} {}
 
-  // Takes the lock in `target.lock.mode`, and returns when it is granted.
+  // Takes the lock in `target.lock.mode()`, and returns when it is granted.
   void lock(Member& target);
   void unlock(Member& target);
   void lock_all() { use_lease(LockMode::kAllShared); }
@@ -26,7 +26,7 @@ class Locks {
   void sweep() noexcept;
 
   // The answers of a LockServer.
-  static void on_locked(Member& from) noexcept { from.lock.granted = true; }
+  static void on_locked(Member& from) noexcept { from.lock.on_granted(); }
   void on_lease(LockMode mode) noexcept;
   void on_recall();
 
