@@ -91,7 +91,8 @@ StateReader::OpenWaits StateReader::open_waits(bool probing) {
                receive.blocking);
   });
   requests_.visit_sends([&](const Send& send) {
-    return add(Operation::Kind::kSend, send.envelope, send.peer, send.payload.size, send.bare);
+    return add(Operation::Kind::kSend, send.envelope, send.peer, send.payload.size,
+               send.caller_polls);
   });
   const auto posted_for = [&](const Peer& peer) { return unmatched[&peer]; };
   requests_.visit_transfers(posted_for, [&](const Peer& peer, const Transfers& transfers) {
@@ -136,7 +137,7 @@ RankState StateReader::state_since(const diagnosis::Pulse& before, Program progr
   state.quiet = clock_.now() - now.last_move;
   peers_.for_each([&](const Peer& peer) {
     if (peers_.in_own_job(peer)) {
-      state.balance += peer.sending.next_serial - peer.receiving.next_serial;
+      state.balance += peer.sending.next_serial() - peer.receiving.next_serial();
     } else if (!peer.liveness.said_goodbye()) {
       state.knows_other_jobs = true;
     }
