@@ -86,10 +86,9 @@ Attribute find(const std::vector<Attribute>& attributes, std::uint16_t type) noe
 
 int query(const Request& request, const OnReply& on_reply) {
   Replies replies;
-  for (int attempt = 0; attempt < kMostAttempts; ++attempt) {
-    replies = {};
-    if (const int error = exchange(request, replies); error != 0) return error;
-    if (!replies.interrupted) break;
+  if (const int error = exchange(request, replies); error != 0) return error;
+  for (int attempt = 1; replies.interrupted && attempt < kMostAttempts; ++attempt) {
+    if (Replies again; exchange(request, again) == 0) replies = std::move(again);
   }
   const std::size_t start = MNL_ALIGN(request.header.size());
   for (const Bytes payload : replies.payloads) {

@@ -44,7 +44,7 @@ using OnReply = std::function<void(const Attribute& header, const std::vector<At
 //
 // A dump may miss objects if others come or go meanwhile, so it is then repeated a few times. On a
 // host that starts many containers no dump may ever be free of changes, and a job must still start.
-// So the last attempt counts as it is, and the link monitor reports what it has missed.
+// So the last attempt counts as it is. The link monitor reports an interface that it has missed.
 int query(const Request& request, const OnReply& on_reply);
 
 template <typename Header>
