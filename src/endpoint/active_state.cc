@@ -27,8 +27,8 @@ ActiveState::ActiveState(Connection& connection, const TransportParts& parts, Id
       idle_state_{idle_state},
       remote_host_{parts.hosts.remote_host(*idle_state.host)},
       paths_{env_, control_, path_reporter_, idle_state},
-      validator_{env_.settings,      devices_,   parts.hosts, path_reporter_,
-                 parts.sweep_budget, idle_state, paths_},
+      validator_{env_.settings,     devices_,   parts.hosts, path_reporter_,
+                 parts.scan_budget, idle_state, paths_},
       lanes_{*this,      env_,   devices_,  control_.token(), parts.rc_resources,
              idle_state, paths_, validator_},
       ud_receiver_{env_.counters, devices_, upcalls_, parts.reassembly_pool, idle_state},
@@ -173,7 +173,7 @@ void ActiveState::on_evicted(Instant now) noexcept {
 // Only a ping or a pong makes a port known, and what answers it goes to the peer's own port.
 bool ActiveState::admits(const Origin& origin) {
   const SocketAddress& source = origin.path.remote;
-  if (!origin.is_probe) return remote_host_.sends_from(source.port);
+  if (!origin.is_ping_or_pong) return remote_host_.sends_from(source.port);
   if (idle_state_.host->find(source.ip) != nullptr) remote_host_.add_source_port(source.port);
   return true;
 }
@@ -386,13 +386,13 @@ void ActiveState::retire() noexcept {
   advance(env_.host.now());
 }
 
-void ActiveState::on_probe_ended(Lane& lane, CompletionStatus status) noexcept {
+void ActiveState::on_verification_ended(Lane& lane, CompletionStatus status) noexcept {
   if (status != CompletionStatus::kOk) {
     on_error(lane, status);
     return;
   }
   const Instant now = env_.host.now();
-  lanes_.handshake().on_probe_passed(now, lane);
+  lanes_.handshake().on_verification_passed(now, lane);
   advance(now);
 }
 

@@ -60,8 +60,8 @@ class ActiveState : public Link<PendingCompletions>,
   void on_received(Lane& lane, MutableBytes message, Scattered* pieces = nullptr) noexcept;
   void on_completion(Operation& operation, device::CompletionStatus status) noexcept;
   void on_acknowledged(Lane& lane, std::uint32_t messages) noexcept;
-  // The read that probes a new queue pair has ended.
-  [[gnu::cold]] void on_probe_ended(Lane& lane, device::CompletionStatus status) noexcept;
+  // The read that verifies a new queue pair has ended.
+  [[gnu::cold]] void on_verification_ended(Lane& lane, device::CompletionStatus status) noexcept;
   [[gnu::cold]] void on_error(Lane& lane, device::CompletionStatus status) noexcept;
   void on_drained(Lane& lane) noexcept;
 

@@ -17,7 +17,7 @@ std::size_t ControlMessage::encode(std::byte* out) const noexcept {
   writer.big_endian<8>(static_cast<std::uint64_t>(from));
   writer.big_endian<1>(device_index);
   writer.big_endian<1>(static_cast<std::uint8_t>(version));
-  if (is_probe()) {
+  if (is_ping_or_pong()) {
     writer.big_endian<4>(stamp);
     writer.big_endian<3>(static_cast<std::uint32_t>(nic_datagrams));
     writer.big_endian<1>(static_cast<unsigned>(reply) << 3 | (ping_overload ? 4U : 0U) |
@@ -42,7 +42,8 @@ std::size_t ControlMessage::encode(std::byte* out) const noexcept {
   writer.big_endian<2>(queue_pair.source_port);
   writer.big_endian<1>(static_cast<std::uint8_t>(reason));
   writer.big_endian<1>(slot);
-  writer.big_endian<1>((needs_probe ? 1U : 0U) | (may_evict ? 2U : 0U) | (for_transfers ? 4U : 0U));
+  writer.big_endian<1>((needs_verification ? 1U : 0U) | (may_evict ? 2U : 0U) |
+                       (for_transfers ? 4U : 0U));
   writer.bytes(introduction);
   return writer.size();
 }
@@ -65,7 +66,7 @@ std::optional<ControlMessage> ControlMessage::decode(Bytes datagram) noexcept {
   }
   const bool is_mtu = wire::is_mtu(message.mtu);
   bool valid = false;
-  if (message.is_probe()) {
+  if (message.is_ping_or_pong()) {
     message.stamp = in.big_endian<4>();
     message.nic_datagrams = Qpn{in.big_endian<3>()};
     const std::uint8_t flags = in.big_endian<1>();
@@ -92,7 +93,7 @@ std::optional<ControlMessage> ControlMessage::decode(Bytes datagram) noexcept {
     message.reason = Reason{in.big_endian<1>()};
     message.slot = in.big_endian<1>();
     const std::uint8_t flags = in.big_endian<1>();
-    message.needs_probe = (flags & 1) != 0;
+    message.needs_verification = (flags & 1) != 0;
     message.may_evict = (flags & 2) != 0;
     message.for_transfers = (flags & 4) != 0;
     if (message.introduces()) message.introduction = in.bytes(in.rest().size());

@@ -48,7 +48,7 @@ struct ControlMessage {
   // Why a queue pair is closed, where it has not failed.
   enum class Reason : std::uint8_t {
     kOutdated,  // The queue pair's path has changed.
-    kSilent,    // The queue pair's flow was dead, so its successor is probed before use.
+    kSilent,    // The queue pair's flow was dead, so its successor is verified before use.
     kReleased,  // Another peer wants the permit, so the queue pair is not to be replaced.
   };
 
@@ -77,16 +77,16 @@ struct ControlMessage {
   // Why the queue pair was closed, or the connection given up.
   device::CompletionStatus cause = device::CompletionStatus::kOk;
   Reason reason = Reason::kOutdated;
-  // The fields of a request. Lane describes `slot` and `needs_probe`.
+  // The fields of a request. Lane describes `slot` and `needs_verification`.
   std::uint8_t slot = 0;
-  bool needs_probe = false;
+  bool needs_verification = false;
   bool may_evict = false;  // The requester is so busy that an idle peer is to make room for it.
   // The requester moves so much between the NICs that the usual limit on peers does not apply.
   bool for_transfers = false;
   // The sender of a pong gets so many pings that it asks for fewer.
   bool ping_overload = false;
 
-  [[nodiscard]] bool is_probe() const noexcept { return kind <= Kind::kPong; }
+  [[nodiscard]] bool is_ping_or_pong() const noexcept { return kind <= Kind::kPong; }
   [[nodiscard]] bool introduces() const noexcept { return kind <= Kind::kRequest; }
   // `out` has room for the largest MTU. Returns the size.
   [[nodiscard]] std::size_t encode(std::byte* out) const noexcept;

@@ -76,10 +76,11 @@ struct Operation : Link<Operation> {
   bool cancelled = false;      // The operation is not to start again, nor `local` to be touched.
   bool has_copy = false;       // `local` lies in a private copy.
   std::uint32_t position = 0;  // The send log's end when the operation was submitted.
-  std::uint32_t number = 0;   // The number of the operation's message, or else of the next message.
-  std::uint32_t ticket = 0;   // A write's number on its lane, or the number that a reply quotes.
-  Lane* lane = nullptr;       // Null if the operation goes as a message.
-  Buffer* message = nullptr;  // Holds the message that stands for the operation in flight.
+  std::uint32_t number = 0;  // The number of the operation's message, or else of the next message.
+  std::uint32_t write_number = 0;  // Counts the writes that were posted on `lane` before this one.
+  std::uint32_t request_id = 0;    // Matches a software RMA with its reply.
+  Lane* lane = nullptr;            // Null if the operation goes as a message.
+  Buffer* message = nullptr;       // Holds the message that stands for the operation in flight.
 
   Buffer* buffer = nullptr;  // The operation's own buffer, if it has one.
   MutableBytes local;        // Lies in `buffer`, or in the caller's memory.

@@ -37,7 +37,7 @@ Transport::Transport(const Environment& environment, Memory& memory, Listener& l
       upcalls_{listener, reassembly_pool_},
       parts_{env_,           memory,         send_buffers_, reassembly_pool_, operations_,
              request_chain_, devices_,       control_,      upcalls_,         timer_queue_,
-             hosts_,         path_reporter_, sweep_budget_, probe_queue_,     rc_resources_},
+             hosts_,         path_reporter_, scan_budget_,  probe_queue_,     rc_resources_},
       router_{env_, devices_, control_, parts_} {
   if (!send_buffers_.preallocate())
     throw Error{env_.host.name() + ": " + explain_shortage(env_.host)};
@@ -97,11 +97,11 @@ unsigned Transport::poll() noexcept {
       watch_idle_descriptors();
     }
   }
-  if (router_.probed()) [[unlikely]] {
-    // A rank that is seldom scheduled must see the probes of all paths together, or those that it
-    // sees late would seem lost.
+  if (router_.had_pings()) [[unlikely]] {
+    // A rank that is seldom scheduled must see the pings and pongs of all paths together, or those
+    // that it sees late would seem lost.
     events += drain_devices(kPollsToCatchUp);
-    router_.clear_probed();
+    router_.clear_had_pings();
   }
   if (!look) return events;
   if (woken_ || timers_.is_due(Timer::kHousekeeping, now_) || timer_queue_.is_due(now_))
@@ -164,8 +164,8 @@ unsigned Transport::poll_device(LocalDevice& local) noexcept {
       if (!completion.more) router_.end_batch();
       port.finish(completion);
     } else if (completion.kind == device::WorkKind::kRead && completion.context == nullptr) {
-      if (Lane* const probed = local.find(completion.qpn)) {
-        probed->active_state.on_probe_ended(*probed, completion.status);
+      if (Lane* const verified = local.find(completion.qpn)) {
+        verified->active_state.on_verification_ended(*verified, completion.status);
       }
     } else if (completion.kind < device::WorkKind::kReceive) {
       auto& operation = *static_cast<Operation*>(completion.context);

@@ -73,7 +73,7 @@ class Transport {
   ControlChannel control_;
   Upcalls upcalls_;
   TimerQueue timer_queue_;
-  SweepBudget sweep_budget_;
+  ScanBudget scan_budget_;
   ProbeQueue probe_queue_;
   RcResources rc_resources_;
   const TransportParts parts_;

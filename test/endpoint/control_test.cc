@@ -16,7 +16,7 @@ using sim::Data;
 ControlMessage sample_message(Kind kind, std::uint32_t mtu) {
   static const Data introduction = sim::pattern(Address::kLargestIntroduction, 1);
   ControlMessage message{kind, Token{11}, Token{~0ULL}, mtu, 2, device::RoceVersion::kV1};
-  if (message.is_probe()) {
+  if (message.is_ping_or_pong()) {
     message.stamp = 0xdead'beef;
     message.nic_datagrams = Qpn{0x65'4321};
     message.afresh = true;
@@ -28,7 +28,7 @@ ControlMessage sample_message(Kind kind, std::uint32_t mtu) {
     message.queue_pair = {Qpn{0x12'3456}, Psn{0xff'fffe}, 16, 3, 1000, 25'810};
     message.reason = ControlMessage::Reason::kReleased;
     message.slot = 7;
-    message.needs_probe = message.may_evict = true;
+    message.needs_verification = message.may_evict = true;
     message.report = {0xffff'fff0, 77};
     message.cause = device::CompletionStatus::kRetryExceeded;
   }
@@ -64,7 +64,7 @@ TEST(ControlMessage, SurvivesTheRoundTripAndNoCut) {
                         m.flows,
                         m.reason,
                         m.slot,
-                        m.needs_probe,
+                        m.needs_verification,
                         m.may_evict,
                         m.report,
                         m.cause};

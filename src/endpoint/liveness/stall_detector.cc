@@ -30,7 +30,7 @@ StallDetector::Outcome StallDetector::on_tick(Instant now, Duration elapsed, boo
   if (!std::exchange(stalled_at_this_tick_, false) && is_stalled()) {
     state_ = State::kFlowing;
     remote_host_.end_turn(idle_state_.token);
-    ticket_.leave();
+    queue_entry_.leave();
   }
   return {.progressed = progressed};
 }
@@ -77,17 +77,17 @@ Fault StallDetector::check_peer(Instant now, Duration elapsed) {
     ++env_.counters.peers_stopped;
     env_.log.warning(explain_stop(env_.host, idle_state_, paths_));
   }
-  if (actions.is_stopped) ticket_.give_way();
+  if (actions.is_stopped) queue_entry_.give_way();
   return Fault::kNone;
 }
 
 bool StallDetector::on_stall(Instant now) noexcept {
   stalled_at_this_tick_ = true;
   if (!is_stalled()) stalled_since_ = now;
-  const bool is_admitted = now >= stalled_since_ + kLongestWaitForATurn && ticket_.apply();
+  const bool is_admitted = now >= stalled_since_ + kLongestWaitForATurn && queue_entry_.apply();
   const bool may_ping =
       is_admitted || remote_host_.take_turn(idle_state_.token, idle_state_.ready, now);
-  state_ = !may_ping && ticket_.waits() ? State::kQueued : State::kStalled;
+  state_ = !may_ping && queue_entry_.waits() ? State::kQueued : State::kStalled;
   if (is_queued()) failure_detector_.suspend();
   return may_ping;
 }

@@ -30,7 +30,7 @@ class StallDetector {
         ud_sender_{ud_sender},
         send_queue_{send_queue},
         failure_detector_{environment, prober, idle_state, paths},
-        ticket_{probe_queue} {}
+        queue_entry_{probe_queue} {}
 
   [[nodiscard]] bool is_stalled() const noexcept { return state_ != State::kFlowing; }
   // Whether the connection must send no pings, because it waits in the probe queue.
@@ -49,7 +49,7 @@ class StallDetector {
   // Gives up all liveness probes of a connection that has failed.
   void stop() noexcept {
     failure_detector_.on_progress();
-    ticket_.leave();
+    queue_entry_.leave();
   }
 
  private:
@@ -76,7 +76,7 @@ class StallDetector {
   UdSender& ud_sender_;
   const SendQueue& send_queue_;
   FailureDetector failure_detector_;
-  ProbeTicket ticket_;
+  ProbeQueue::Entry queue_entry_;
   State state_ = State::kFlowing;
   Instant stalled_since_{};
   bool stalled_at_this_tick_ = false;

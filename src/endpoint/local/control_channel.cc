@@ -55,7 +55,7 @@ void ControlChannel::send(Instant now, std::size_t device_index, device::Datagra
   const fabric::Rail* const local = env_.host.find_rail(target.path.local);
   if (local != nullptr) target.path.interface = local->interface_towards(target.path.remote.ip);
   if (message.introduces()) message.introduction = introduction_;
-  if (message.is_probe()) {
+  if (message.is_ping_or_pong()) {
     message.version = target.version;
     message.afresh = target.afresh;
     if (local != nullptr && local->nic != 0) {

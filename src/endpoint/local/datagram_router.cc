@@ -18,7 +18,7 @@ void DatagramRouter::on_datagram(Instant now, MutableBytes bytes, const Origin& 
     ++env_.counters.dropped_stray;
   } else {
     Origin from = origin;
-    from.is_probe = message->is_probe();
+    from.is_ping_or_pong = message->is_ping_or_pong();
     on_control(now, *message, from);
   }
 }
@@ -54,7 +54,7 @@ void DatagramRouter::on_control(Instant now, const ControlMessage& message, cons
     ++env_.counters.dropped_stray;
     return;
   }
-  if (message.is_probe()) probed_ = true;
+  if (message.is_ping_or_pong()) had_pings_ = true;
   // A ping that tells nothing new is answered without an active state.
   const bool is_ping = message.kind == ControlMessage::Kind::kPing;
   if (!is_ping || connection->failed() ||

@@ -30,9 +30,9 @@ class DatagramRouter {
   void end_batch() noexcept {
     if (batch_from_ != nullptr) advance_batch();
   }
-  // Whether a ping or a pong has come since clear_probed().
-  [[nodiscard]] bool probed() const noexcept { return probed_; }
-  void clear_probed() noexcept { probed_ = false; }
+  // Whether a ping or a pong has come since clear_had_pings().
+  [[nodiscard]] bool had_pings() const noexcept { return had_pings_; }
+  void clear_had_pings() noexcept { had_pings_ = false; }
 
  private:
   void advance_batch() noexcept;
@@ -49,7 +49,7 @@ class DatagramRouter {
   PingResponder responder_;
   std::unordered_map<Token, Connection> connections_;
   Connection* batch_from_ = nullptr;
-  bool probed_ = false;
+  bool had_pings_ = false;
 };
 
 }  // namespace roceway::endpoint

@@ -30,7 +30,7 @@ struct TransportParts {
   TimerQueue& timers;
   HostDirectory& hosts;
   PathReporter& path_reporter;
-  SweepBudget& sweep_budget;
+  ScanBudget& scan_budget;
   ProbeQueue& probe_queue;
   RcResources& rc_resources;
 };

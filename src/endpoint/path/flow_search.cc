@@ -6,27 +6,27 @@ namespace roceway::endpoint {
 namespace {
 
 // Other flows are tried once five pings or so have gone unanswered.
-constexpr Duration kSilenceBeforeSweep = 50ms;
-// However many peers are stopped and use up the rank's budget, a path gets this many sweeps before
+constexpr Duration kSilenceBeforeScan = 50ms;
+// However many peers are stopped and use up the rank's budget, a path gets this many scans before
 // its timeout.
-constexpr int kSweepsOfEachPath = 2;
+constexpr int kScansOfEachPath = 2;
 
 }  // namespace
 
-void FlowSearch::sweep(Instant now, Path& path, bool urgent) noexcept {
+void FlowSearch::scan_flows(Instant now, Path& path, bool urgent) noexcept {
   Path::Validation& validation = path.validation;
-  // A path that was validated in vain before gets only two rounds, so its sweep cannot wait.
-  const Duration wait = urgent || path.backoffs == 0 ? kSilenceBeforeSweep : Duration{};
+  // A path that was validated in vain before gets only two rounds, so its scan cannot wait.
+  const Duration wait = urgent || path.backoffs == 0 ? kSilenceBeforeScan : Duration{};
   if (validation.silent == 0 || now < validation.silent_since + wait || !path.carries_datagrams() ||
       !devices_.datagrams(path.device_index).has_spare()) {
     return;
   }
   const bool owed = (validation.passed_in != 0 && validation.passed_in + 1 == validation.rounds) ||
-                    now >= validation.swept + settings_.peer_timeout / (kSweepsOfEachPath + 1);
+                    now >= validation.scanned + settings_.peer_timeout / (kScansOfEachPath + 1);
   if (!owed && !budget_.take(now, urgent)) return;
-  validation.swept = now;
-  for (unsigned i = 0; i < FlowSweep::kPings; ++i) {
-    const FlowPair flows = path.sweep.next();
+  validation.scanned = now;
+  for (unsigned i = 0; i < FlowScan::kPings; ++i) {
+    const FlowPair flows = path.scan.next();
     if (!devices_.has_flow(path.device_index, flows.out)) continue;
     paths_.send(now, path,
                 {.kind = ControlMessage::Kind::kPing,

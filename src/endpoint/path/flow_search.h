@@ -13,21 +13,21 @@ class FlowSearch {
     kMoved,      // The path has moved to another flow.
   };
 
-  FlowSearch(const Settings& settings, const Devices& devices, SweepBudget& budget,
+  FlowSearch(const Settings& settings, const Devices& devices, ScanBudget& budget,
              Paths& paths) noexcept
       : settings_{settings}, devices_{devices}, budget_{budget}, paths_{paths} {}
 
-  // Pings on each flow of a silent path, if the budget allows. A sweep is `urgent` if traffic
+  // Pings on each flow of a silent path, if the budget allows. A scan is `urgent` if traffic
   // depends on it.
-  void sweep(Instant now, Path& path, bool urgent) noexcept;
-  // A sweep's ping on `flows`, which left at `sent`, has been answered.
+  void scan_flows(Instant now, Path& path, bool urgent) noexcept;
+  // A scan's ping on `flows`, which left at `sent`, has been answered.
   [[nodiscard]] Finding on_pong(Instant now, Path& path, FlowPair flows, Instant sent) noexcept;
   void on_flow_lost(Instant now) noexcept { budget_.on_flow_lost(now); }
 
  private:
   const Settings& settings_;
   const Devices& devices_;
-  SweepBudget& budget_;
+  ScanBudget& budget_;
   Paths& paths_;
 };
 

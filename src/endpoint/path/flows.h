@@ -16,10 +16,10 @@ struct FlowPair {
   bool operator==(const FlowPair&) const = default;
 };
 
-// Goes through all pairs. A sweep has each flow of both ends once.
-class FlowSweep {
+// Goes through all pairs. A scan has each flow of both ends once.
+class FlowScan {
  public:
-  // With one of two routes dead, one pair in four works, and a sweep finds one 99 times in 100.
+  // With one of two routes dead, one pair in four works, and a scan finds one 99 times in 100.
   static constexpr unsigned kPings = device::kFlows;
 
   [[nodiscard]] FlowPair next() noexcept {
@@ -32,9 +32,9 @@ class FlowSweep {
   std::uint8_t tried_ = 0;
 };
 
-// Silence mostly means that a peer has not run, and then sweeps only add to what it has to read. So
-// a rank has few sweeps for all of its peers, until a sweep has shown that a route is dead.
-class SweepBudget {
+// Silence mostly means that a peer has not run, and then scans only add to what it has to read. So
+// a rank has few scans for all of its peers, until a scan has shown that a route is dead.
+class ScanBudget {
  public:
   // A path on which nothing depends leaves half of the burst to the others.
   [[nodiscard]] bool take(Instant now, bool urgent) noexcept {
@@ -47,10 +47,10 @@ class SweepBudget {
   void on_flow_lost(Instant now) noexcept { free_until_ = now + kAlarm; }
 
  private:
-  // The budget is a token bucket of kBurst sweeps, which gains one in each kInterval.
+  // The budget is a token bucket of kBurst scans, which gains one in each kInterval.
   static constexpr int kBurst = 8;
   static constexpr Duration kInterval = 1s;
-  // After a flow was found dead, urgent sweeps are free for this long.
+  // After a flow was found dead, urgent scans are free for this long.
   static constexpr Duration kAlarm = 2s;
 
   Instant full_at_{};

@@ -1,4 +1,4 @@
-// A route, and what probes have shown of it.
+// A route, and what pings have shown of it.
 #pragma once
 
 #include <cstdint>
@@ -45,7 +45,7 @@ struct Path : Route {
     // The round in which a ping on another flow was first answered, or 0, and the time of that.
     std::uint32_t passed_in = 0;
     Instant passed_at{};
-    Instant swept{};  // When the other flows were last tried, or else when the validation began.
+    Instant scanned{};  // When the other flows were last tried, or else when the validation began.
   };
 
   explicit Path(const Route& route) noexcept : Route{route} {}
@@ -87,7 +87,7 @@ struct Path : Route {
   // No flow carries the NICs' datagrams, and RC queue pairs are to show whether theirs do better.
   bool ud_blocked = false;
   std::uint8_t moves = 0;  // Counts the path's changes of flow, which outdate its queue pairs.
-  FlowSweep sweep;
+  FlowScan scan;
   Qpn datagrams{};  // The peer's UD queue pair, or 0 where a NIC at either end lacks UD.
   std::uint8_t samples = 0;
   Duration round_trip{};  // The least of the samples.
@@ -111,7 +111,7 @@ struct Origin {
   device::Path path;
   Qpn source{};
   bool marked = false;  // With ECN.
-  bool is_probe = false;
+  bool is_ping_or_pong = false;
 };
 
 }  // namespace roceway::endpoint

@@ -117,7 +117,7 @@ void PathValidator::start_round_by(Instant when) noexcept {
 }
 
 void PathValidator::send_round(Instant now, Path& path) noexcept {
-  if (path.validation.rounds++ == 0) path.validation.silent_since = path.validation.swept = now;
+  if (path.validation.rounds++ == 0) path.validation.silent_since = path.validation.scanned = now;
   // On a path between NICs, the engines go first. Their pong names the NIC's queue pair, and leaves
   // the peer's link address resolved, for which a NIC would block.
   const bool on_nic = path.device_index != kEngineIndex;
@@ -169,7 +169,7 @@ void PathValidator::on_timer(Instant now, bool needed) {
     }
   }
   for (const auto& path : paths_.all()) {
-    flow_search_.sweep(now, *path, lacks_path || needs_verdict(*path));
+    flow_search_.scan_flows(now, *path, lacks_path || needs_verdict(*path));
   }
   report_losses();
   const bool goes_on = std::ranges::any_of(paths_.all(), &Path::validating);
@@ -258,7 +258,7 @@ Path* PathValidator::on_pong(Instant now, const ControlMessage& pong, const Orig
     }
   }
   if (pong.reply == ControlMessage::Reply::kTry) {
-    on_sweep_pong(now, *path, pong.flows, now - sample);
+    on_scan_pong(now, *path, pong.flows, now - sample);
     return nullptr;
   }
   path->answered_at = now;
@@ -274,7 +274,7 @@ Path* PathValidator::on_pong(Instant now, const ControlMessage& pong, const Orig
   return path;
 }
 
-void PathValidator::on_sweep_pong(Instant now, Path& path, FlowPair flows, Instant sent) {
+void PathValidator::on_scan_pong(Instant now, Path& path, FlowPair flows, Instant sent) {
   const FlowSearch::Finding finding = flow_search_.on_pong(now, path, flows, sent);
   if (finding == FlowSearch::Finding::kCandidate) {
     timers_.set(Timer::kRound, now);

@@ -13,7 +13,7 @@ namespace roceway::endpoint {
 class PathValidator {
  public:
   PathValidator(const Settings& settings, const Devices& devices, HostDirectory& hosts,
-                PathReporter& reporter, SweepBudget& budget, const IdleState& idle_state,
+                PathReporter& reporter, ScanBudget& budget, const IdleState& idle_state,
                 Paths& paths) noexcept
       : devices_{devices},
         hosts_{hosts},
@@ -65,7 +65,7 @@ class PathValidator {
   [[nodiscard]] Duration round_length(std::uint32_t youngest) const noexcept;
   [[nodiscard]] bool should_slow_down() const noexcept;
   void on_verdict(Instant now, Path& path);
-  void on_sweep_pong(Instant now, Path& path, FlowPair flows, Instant sent);
+  void on_scan_pong(Instant now, Path& path, FlowPair flows, Instant sent);
   void sample_round_trip(Instant now, Path& path, Duration sample) noexcept;
   void on_nic_named(Instant now, Path& path, const ControlMessage& pong);
   void fail(Instant now, Path& path);

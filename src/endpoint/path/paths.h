@@ -29,7 +29,7 @@ class Paths {
   [[nodiscard]] Path* find_or_add(const device::Path& addresses, bool on_nic);
   // The path between the engines at the same addresses as `path`.
   [[nodiscard]] Path& twin_of(const Path& path) const noexcept { return *find(path.path, false); }
-  // Adds every route that is worth a probe, unless that has been done.
+  // Adds every route that is worth a ping, unless that has been done.
   void list_candidates();
   // Makes list_candidates() look again. Returns whether it had looked before.
   [[nodiscard]] bool forget_listing() noexcept { return std::exchange(listed_, false); }

@@ -58,7 +58,7 @@ struct Route {
 [[nodiscard]] bool may_miss_the_peer(const fabric::Host& host, const PeerHost& peer,
                                      const Route& route);
 
-// The routes between the engines that are worth a probe, the most promising first.
+// The routes between the engines that are worth a ping, the most promising first.
 [[nodiscard]] std::vector<Route> candidate_routes(const fabric::Host& host, const PeerHost& peer,
                                                   std::uint16_t port);
 

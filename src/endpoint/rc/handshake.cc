@@ -11,22 +11,23 @@ using Reason = ControlMessage::Reason;
 using State = Lane::State;
 using device::CompletionStatus;
 
-// Closing is part of a failover. Opening waits as long as a probe would, for a peer that is slow.
+// Closing is part of a failover. Opening waits as long as a tail-loss probe would, since the peer
+// may be slow.
 constexpr Duration kFirstCloseRetry = 4ms;
 constexpr Duration kFirstOpenRetry = 2 * congestion::kAckDelay;
 constexpr Duration kLongestRetry = 400ms;
 constexpr std::uint8_t kMostRetryDoublings = 5;
-// A NIC answers a probe by itself, and an engine only when its rank runs.
-constexpr Duration kNicProbeTimeout = 25ms;
-constexpr Duration kEngineProbeTimeout = 200ms;
+// A NIC answers the verifying read by itself, and an engine only when its rank runs.
+constexpr Duration kNicVerificationTimeout = 25ms;
+constexpr Duration kEngineVerificationTimeout = 200ms;
 constexpr std::size_t kMostClosedLanes = 4 * kMostStripes;
 
 // The read's request and response take the two flows that the data will, and need no key.
-void start_probe(Instant now, Lane& lane) noexcept {
-  lane.state = State::kProbing;
-  lane.start_timer(
-      Lane::Timer::kProbe,
-      now + (lane.device_index == kEngineIndex ? kEngineProbeTimeout : kNicProbeTimeout));
+void start_verification(Instant now, Lane& lane) noexcept {
+  lane.state = State::kVerifying;
+  lane.start_timer(Lane::Timer::kVerification,
+                   now + (lane.device_index == kEngineIndex ? kEngineVerificationTimeout
+                                                            : kNicVerificationTimeout));
   const device::SendRequest read{.kind = device::WorkKind::kRead};
   static_cast<void>(lane.queue_pair->post_send({&read, 1}));  // A refused read times out.
 }
@@ -43,7 +44,8 @@ bool Handshake::open(Instant now, Path& path, std::uint32_t mtu, std::uint8_t sl
       make_ready(*lane);
     return true;
   }
-  lane->needs_probe = slot != 0 || (silent_flows_.any_dead() && lane->device_index != kEngineIndex);
+  lane->needs_verification =
+      slot != 0 || (silent_flows_.any_dead() && lane->device_index != kEngineIndex);
   // The handshake takes the engines' flows, which the same dead route may have silenced.
   if (silent_flows_.any_dead()) validator_.revalidate(now, paths_.twin_of(path));
   enter(now, *lane, State::kRequesting);
@@ -60,7 +62,7 @@ bool Handshake::connect(Lane& lane, const ControlMessage& from_peer) {
 
 void Handshake::retry_now(Instant now) noexcept {
   for (const auto& lane : lanes_.all()) {
-    if (lane->state < State::kProbing) lane->start_timer(Lane::Timer::kRetry, now);
+    if (lane->state < State::kVerifying) lane->start_timer(Lane::Timer::kRetry, now);
   }
 }
 
@@ -72,7 +74,7 @@ void Handshake::enter(Instant now, Lane& lane, State state) noexcept {
 }
 
 void Handshake::repeat(Instant now, Lane& lane) noexcept {
-  assert(lane.state < State::kProbing || lane.state == State::kClosing);
+  assert(lane.state < State::kVerifying || lane.state == State::kClosing);
   const Duration first = lane.state == State::kClosing ? kFirstCloseRetry : kFirstOpenRetry;
   lane.start_timer(Lane::Timer::kRetry,
                    now + std::min(first * (1 << lane.attempts), kLongestRetry));
@@ -96,7 +98,7 @@ void Handshake::repeat(Instant now, Lane& lane) noexcept {
                .lane = lane.id,
                .queue_pair = factory_.info_of(lane),
                .slot = lane.slot,
-               .needs_probe = lane.needs_probe,
+               .needs_verification = lane.needs_verification,
                .may_evict = promotion_.may_evict(),
                .for_transfers = promotion_.needs_rdma()});
 }
@@ -157,7 +159,7 @@ void Handshake::on_request(Instant now, const ControlMessage& request, const Ori
     const bool yields = own->state == State::kRequesting && idle_state_.token < own_token_;
     if (!yields) {
       // The peer may be waiting for a message of ours whose retry is far off.
-      if (own->state < State::kProbing || own->state == State::kClosing) repeat(now, *own);
+      if (own->state < State::kVerifying || own->state == State::kClosing) repeat(now, *own);
       return;
     }
     lanes_.discard(*own);
@@ -171,15 +173,15 @@ void Handshake::on_request(Instant now, const ControlMessage& request, const Ori
   if (lane == nullptr) {
     paths_.send(now, paths_.twin_of(*path), {.kind = Kind::kRefuse, .lane = request.lane});
   } else if (connect(*lane, request)) {
-    lane->needs_probe = request.needs_probe;
+    lane->needs_verification = request.needs_verification;
     enter(now, *lane, State::kAccepting);
   }
 }
 
 void Handshake::on_accept(Instant now, Lane& lane, const ControlMessage& accept) {
   if (lane.state == State::kRequesting && connect(lane, accept)) {
-    if (lane.needs_probe) {
-      start_probe(now, lane);
+    if (lane.needs_verification) {
+      start_verification(now, lane);
     } else {
       make_ready(lane);
     }
@@ -198,15 +200,15 @@ void Handshake::on_refusal(Instant now, const Lane& lane) noexcept {
   }
 }
 
-void Handshake::on_probe_passed(Instant now, Lane& lane) noexcept {
-  if (lane.state != State::kProbing) return;
+void Handshake::on_verification_passed(Instant now, Lane& lane) noexcept {
+  if (lane.state != State::kVerifying) return;
   make_ready(lane);
   send_confirm(now, lane);
 }
 
-void Handshake::on_probe_failed(Instant now, Lane& lane) {
+void Handshake::on_verification_failed(Instant now, Lane& lane) {
   lanes_.close(now, lane, Reason::kSilent);
-  if (!silent_flows_.on_probe_failed()) return;
+  if (!silent_flows_.on_verification_failed()) return;
   if (lane.slot != 0) {
     spreading_.stop(now);
   } else {
@@ -296,8 +298,8 @@ void Handshake::on_timer(Instant now, bool ticking) noexcept {
       resources_.drain_later(*lane);
     } else if (!ticking || lane->state == State::kClosed) {
       continue;
-    } else if (lane->timers.is_due(Lane::Timer::kProbe, now)) {
-      on_probe_failed(now, *lane);
+    } else if (lane->timers.is_due(Lane::Timer::kVerification, now)) {
+      on_verification_failed(now, *lane);
     } else if (lane->timers.is_due(Lane::Timer::kRetry, now)) {
       repeat(now, *lane);
     }

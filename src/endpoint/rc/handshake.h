@@ -34,8 +34,8 @@ class Handshake {
   void on_control(Instant now, const ControlMessage& message, const Origin& origin);
   // Makes an accepting lane ready, now that the peer's end is known to be connected.
   void confirm(Lane& lane) noexcept;
-  // The read that probes `lane` has succeeded.
-  void on_probe_passed(Instant now, Lane& lane) noexcept;
+  // The read that verifies `lane` has succeeded.
+  void on_verification_passed(Instant now, Lane& lane) noexcept;
   // Repeats the unanswered requests and accepts at once, since they may have taken a dead flow.
   void retry_now(Instant now) noexcept;
 
@@ -64,7 +64,7 @@ class Handshake {
   void on_accept(Instant now, Lane& lane, const ControlMessage& accept);
   void on_refusal(Instant now, const Lane& lane) noexcept;
   void on_close(Instant now, Lane& lane, const ControlMessage& message);
-  void on_probe_failed(Instant now, Lane& lane);
+  void on_verification_failed(Instant now, Lane& lane);
   // Enters a state that waits for the peer, and sends that state's message.
   void enter(Instant now, Lane& lane, Lane::State state) noexcept;
   void repeat(Instant now, Lane& lane) noexcept;

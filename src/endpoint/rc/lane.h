@@ -22,7 +22,7 @@ struct Lane : Link<Lane> {
   enum class State : std::uint8_t {
     kRequesting,
     kAccepting,
-    kProbing,  // The requester's read of no bytes is on its way.
+    kVerifying,  // The requester's read of no bytes is on its way.
     kReady,
     kAborted,  // The completions of the lane's device are still to be collected.
     kClosing,  // The queue pair is destroyed, and the peer's report is awaited.
@@ -30,9 +30,9 @@ struct Lane : Link<Lane> {
   };
   // At most one runs at a time.
   enum class Timer : std::uint8_t {
-    kRetry,  // Repeats the request, the accept or the close that the peer has not answered.
-    kProbe,  // Gives up on the read that probes a new queue pair's flows.
-    kDrain,  // Destroys an aborted queue pair, once its NIC has had time to stop.
+    kRetry,         // Repeats the request, the accept or the close that the peer has not answered.
+    kVerification,  // Gives up on the read that verifies a new queue pair's flows.
+    kDrain,         // Destroys an aborted queue pair, once its NIC has had time to stop.
     kCount,
   };
 
@@ -49,7 +49,7 @@ struct Lane : Link<Lane> {
   [[nodiscard]] bool ready() const noexcept { return state == State::kReady; }
   // Whether the handshake is so young that operations are better off waiting for it.
   [[nodiscard]] bool is_about_to_open() const noexcept {
-    return state < State::kReady && attempts <= 2 && !needs_probe;
+    return state < State::kReady && attempts <= 2 && !needs_verification;
   }
   void stop_timers() noexcept { timers = {}; }
   void start_timer(Timer timer, Instant due) noexcept {
@@ -70,10 +70,10 @@ struct Lane : Link<Lane> {
   std::uint8_t slot = 0;
   std::uint8_t flow = 0;
   std::uint8_t path_moves = path.moves;
-  bool needs_probe = false;     // No ping has proven the lane's flows, so a read must first.
-  bool progressed = false;      // The lane has had a completion since the last tick.
-  bool was_busy = false;        // The lane had work outstanding at the last tick.
-  std::uint32_t in_flight = 0;  // The operations and messages that the queue pair has.
+  bool needs_verification = false;  // No ping has proven the lane's flows, so a read must first.
+  bool progressed = false;          // The lane has had a completion since the last tick.
+  bool was_busy = false;            // The lane had work outstanding at the last tick.
+  std::uint32_t in_flight = 0;      // The operations and messages that the queue pair has.
   std::uint32_t messages_in_flight = 0;
   std::uint32_t writes_posted = 0;
   Rate rate;

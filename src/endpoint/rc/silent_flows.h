@@ -1,5 +1,5 @@
-// Decides when a stalled lane's own flow is to blame, and whether new lanes must be probed. It does
-// no I/O.
+// Decides when a stalled lane's own flow is to blame, and whether new lanes must be verified. This
+// file does no I/O.
 #pragma once
 
 #include <algorithm>
@@ -32,15 +32,15 @@ class SilentFlows {
     note_dead_flow();
   }
 
-  // Once either end has found a flow dead, a NIC's new lanes are probed before they are used.
+  // Once either end has found a flow dead, a NIC's new lanes are verified before they are used.
   void note_dead_flow() noexcept { any_dead_ = true; }
   [[nodiscard]] bool any_dead() const noexcept { return any_dead_; }
 
-  void on_lane_ready() noexcept { failed_probes_ = 0; }
-  // Returns whether so many probes have failed in a row that no flow is likely to work.
-  [[nodiscard]] bool on_probe_failed() noexcept {
-    if (++failed_probes_ < kMostFailedProbes) return false;
-    failed_probes_ = 0;
+  void on_lane_ready() noexcept { failed_verifications_ = 0; }
+  // Returns whether so many verifications have failed in a row that no flow is likely to work.
+  [[nodiscard]] bool on_verification_failed() noexcept {
+    if (++failed_verifications_ < kMostFailedVerifications) return false;
+    failed_verifications_ = 0;
     return true;
   }
 
@@ -49,13 +49,14 @@ class SilentFlows {
   static constexpr std::size_t kBytesPerTick = std::size_t{8} << 20;
   static constexpr std::uint8_t kMostSilences = 10;
   static constexpr Duration kForgottenAfter = 1min;
-  // With one of two routes dead, so many probes fail in a row once in a hundred million times.
-  static constexpr std::uint8_t kMostFailedProbes = 64;
+  // With one of two routes dead, so many verifications fail in a row once in a hundred million
+  // times.
+  static constexpr std::uint8_t kMostFailedVerifications = 64;
 
   std::size_t largest_transfer_ = 0;
   Instant last_silence_{};
   std::uint8_t silences_ = 0;  // Each doubles the time until the next flow is blamed.
-  std::uint8_t failed_probes_ = 0;
+  std::uint8_t failed_verifications_ = 0;
   bool any_dead_ = false;
 };
 

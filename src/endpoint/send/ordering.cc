@@ -40,7 +40,7 @@ void Ordering::on_started(Operation& operation, Lane* lane, std::uint32_t number
 
 void Ordering::on_posted(Operation& operation, Lane& lane, std::uint32_t next_number) noexcept {
   on_started(operation, &lane, next_number);
-  if (operation.kind == Kind::kWrite) operation.ticket = lane.writes_posted++;
+  if (operation.kind == Kind::kWrite) operation.write_number = lane.writes_posted++;
   ++lane.in_flight;
   lane.path.status->bytes += operation.local.size();
 }

@@ -19,7 +19,7 @@ bool RmaEmulator::start(Operation& whole) noexcept {
   SoftwareRma rma{
       .kind = operation.kind,
       .width = static_cast<std::uint8_t>(operation.local.size()),
-      .ticket = wants_reply ? next_ticket_ : operation.ticket,
+      .request_id = wants_reply ? next_request_id_ : operation.request_id,
       .key = operation.key[kEngineIndex],
       .address = operation.remote_address,
       .operand = operation.kind == Kind::kRead ? operation.local.size() : operation.operand,
@@ -43,7 +43,7 @@ bool RmaEmulator::start(Operation& whole) noexcept {
     messages_.stream().request_ack();
   }
   if (wants_reply) {
-    operation.ticket = next_ticket_++;
+    operation.request_id = next_request_id_++;
     ordering_.start_awaiting_reply(operation);
   }
   return true;
@@ -51,7 +51,7 @@ bool RmaEmulator::start(Operation& whole) noexcept {
 
 Operation* RmaEmulator::on_reply(const SoftwareRma& reply) noexcept {
   for (Operation& operation : operations_) {
-    if (!operation.awaits_reply || operation.ticket != reply.ticket) continue;
+    if (!operation.awaits_reply || operation.request_id != reply.request_id) continue;
     if (!operation.is_atomic()) {
       if (reply.data.size() != operation.local.size()) return nullptr;
       if (!operation.cancelled) copy_bytes(operation.local.data(), reply.data);
@@ -76,7 +76,7 @@ bool RmaEmulator::serve(const SoftwareRma& request) noexcept {
   if (!result) return false;
   Operation& reply = *pool_.make();
   reply.kind = Kind::kReply;
-  reply.ticket = request.ticket;
+  reply.request_id = request.request_id;
   reply.key[kEngineIndex] = request.key;
   reply.remote_address = request.address;
   (is_read ? reply.operand : reply.compare) = *result;

@@ -44,7 +44,7 @@ class RmaEmulator {
   OperationList& operations_;
   Ordering& ordering_;
   List<Operation> replies_;
-  std::uint32_t next_ticket_ = kFirstNumber;
+  std::uint32_t next_request_id_ = kFirstNumber;
   bool access_error_ = false;
 };
 

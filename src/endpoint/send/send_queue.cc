@@ -254,7 +254,8 @@ void SendQueue::replay(Lane& lane, Report report) noexcept {
     } else if (operation.is_in_flight() && operation.lane == &lane) {
       // A write must not be repeated once its target may know of it, and have reused the memory.
       const bool is_passed = !operation.striped && ahead_of(operation.number, delivered()) > 0;
-      const bool is_served = report.writes != 0 && ahead_of(operation.ticket, report.writes) > 0;
+      const bool is_served =
+          report.writes != 0 && ahead_of(operation.write_number, report.writes) > 0;
       if (operation.kind == Kind::kWrite && (is_passed || is_served)) {
         on_carried(operation);
       } else {

@@ -36,7 +36,7 @@ void SoftwareRma::encode(std::byte* out) const noexcept {
   MessageHeader::write_type(out, width, static_cast<std::uint8_t>(kind));
   MessageHeader::write_counts(out, 0, 0);
   Writer writer{out + kMessageHeaderSize};
-  writer.big_endian<4>(ticket);
+  writer.big_endian<4>(request_id);
   writer.big_endian<4>(static_cast<std::uint32_t>(key));
   writer.big_endian<8>(address);
   writer.big_endian<8>(operand);
@@ -50,7 +50,7 @@ std::optional<SoftwareRma> SoftwareRma::decode(Bytes message) noexcept {
   const MessageHeader header = MessageHeader::read(in.bytes(kMessageHeaderSize));
   software_rma.kind = Kind{header.kind};
   software_rma.width = header.id;
-  software_rma.ticket = in.big_endian<4>();
+  software_rma.request_id = in.big_endian<4>();
   software_rma.key = Rkey{in.big_endian<4>()};
   software_rma.address = in.big_endian<8>();
   software_rma.operand = in.big_endian<8>();

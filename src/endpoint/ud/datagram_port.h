@@ -32,7 +32,7 @@ class DatagramPort {
   }
 
   [[nodiscard]] bool can_send() const noexcept { return !broken_ && !free_.empty(); }
-  // Whether a burst of probes would go out whole.
+  // Whether a burst of pings would go out whole.
   [[nodiscard]] bool has_spare() const noexcept { return free_.size() >= kSends / 2; }
   // Adds `message` to the next batch, if the port can_send(). `message` has encode().
   template <typename Message>

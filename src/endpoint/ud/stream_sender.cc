@@ -7,7 +7,7 @@ namespace {
 
 // A datagram is lost when one that was sent this much later has arrived.
 constexpr std::int32_t kReorderingAllowed = 3;
-// The least that a probe timeout adds to the round trip.
+// The least that the timeout of a tail-loss probe adds to the round trip.
 constexpr Duration kLeastSlack = 500us;
 // A receiver that has had no room is asked again this soon.
 constexpr Duration kSlackWithoutCredit = 1ms;
@@ -73,7 +73,8 @@ bool StreamSender::poll_datagram(Instant now, std::size_t room, Datagram& datagr
     datagram.exhausted = in_flight_ == credit_ ? credit_ : 0;
     last_was_urgent_ = is_last && datagram.urgent;
   } else {
-    // The receiver may merely not be running, so it gets a small probe and not the data again.
+    // The receiver may merely not be running, so it gets a small tail-loss probe and not the data
+    // again.
     const bool overdue = now >= deadline();
     // The window may have shrunk below what is in flight, after the last datagram went.
     const bool shut_out = !asked_ && in_flight_ != 0 && (unsent() != 0 || !lost_.empty());

@@ -59,18 +59,19 @@ class StreamSender {
   void on_ack(Instant now, const Acknowledgement& ack);
   // The peer has had all messages before `count`, which is not beyond those that were posted.
   void on_delivered(std::uint32_t count) noexcept;
-  // When poll_datagram() has a probe to send.
+  // When poll_datagram() has a tail-loss probe to send.
   [[nodiscard]] Instant deadline() const noexcept;
 
  private:
   struct Range {
     std::uint32_t message = 0;
     std::uint16_t offset = 0;
-    std::uint16_t size = 0;  // 0 for a probe, which has no data.
+    std::uint16_t size = 0;  // 0 for a tail-loss probe, which has no data.
   };
   struct Sent {
     Range range;
-    Instant time;       // kNever for a probe that was repeated, as its answer times nothing.
+    // kNever for a tail-loss probe that was repeated, as its answer times nothing.
+    Instant time;
     bool open = false;  // Neither acknowledged nor taken for lost.
   };
 
