@@ -155,7 +155,7 @@ std::vector<Callback> ActiveState::cancel(const void* owner) noexcept {
   }
   const Instant now = env_.host.now();
   for (Lane* const lane : cancellation.lanes) {
-    if (lane->state < Lane::State::kAborted) lanes_.close(now, *lane);
+    if (lane->state() < Lane::State::kAborted) lanes_.close(now, *lane);
   }
   if (!cancellation.lanes.empty()) {
     keep_ticking(now);
@@ -288,7 +288,7 @@ void ActiveState::on_numbered(Instant now, const Datagram& datagram, MutableByte
 
 void ActiveState::on_received(Lane& lane, MutableBytes message, Scattered* pieces) noexcept {
   keepalive_.on_heard();
-  if (lane.state == Lane::State::kAccepting) [[unlikely]] {
+  if (lane.state() == Lane::State::kAccepting) [[unlikely]] {
     lanes_.handshake().confirm(lane);
     advance(env_.host.now());
   }
@@ -353,13 +353,13 @@ void ActiveState::on_completion(Operation& operation, CompletionStatus status) n
     on_error(lane, status);
     return;
   }
-  lane.progressed = true;
+  lane.stall.on_completion();
   send_queue_.on_carried(operation);
   on_progress();
 }
 
 void ActiveState::on_acknowledged(Lane& lane, std::uint32_t messages) noexcept {
-  lane.progressed = true;
+  lane.stall.on_completion();
   send_queue_.on_acknowledged(lane, messages);
   on_progress();
 }
@@ -404,7 +404,7 @@ void ActiveState::on_error(Lane& lane, CompletionStatus status) noexcept {
     fail_with(status);
     return;
   }
-  if (lane.state >= Lane::State::kAborted) return;
+  if (lane.state() >= Lane::State::kAborted) return;
   const Instant now = env_.host.now();
   keep_ticking(now);
   // Flushed requests follow a failure, but may be seen before the event that tells its cause.
@@ -436,7 +436,8 @@ void ActiveState::reconsider(Instant now) {
   lanes_.follow_paths(now);
   send_queue_.set_active_lanes(lanes_.choose(now, send_queue_.primary()));
   while (const auto closed = lanes_.handshake().take_closed()) {
-    send_queue_.replay(*closed, closed->peer_report.value_or(Report{send_queue_.delivered()}));
+    send_queue_.replay(*closed,
+                       closed->handshake.peer_report().value_or(Report{send_queue_.delivered()}));
     lanes_.follow_paths(now);
   }
   if (!lanes_.error().empty()) {

@@ -77,7 +77,7 @@ struct ControlMessage {
   // Why the queue pair was closed, or the connection given up.
   device::CompletionStatus cause = device::CompletionStatus::kOk;
   Reason reason = Reason::kOutdated;
-  // The fields of a request. Lane describes `slot` and `needs_verification`.
+  // The fields of a request. Lane describes `slot`, and LaneHandshake `needs_verification`.
   std::uint8_t slot = 0;
   bool needs_verification = false;
   bool may_evict = false;  // The requester is so busy that an idle peer is to make room for it.

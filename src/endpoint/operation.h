@@ -11,7 +11,7 @@
 
 namespace roceway::endpoint {
 
-struct Lane;
+class Lane;
 
 // Who wants to hear that an operation has ended. Both functions are optional.
 struct Callback {

@@ -193,7 +193,7 @@ void Transport::on_receive(LocalDevice& local, const device::Completion& complet
   if (completion.status != device::CompletionStatus::kOk) [[unlikely]] {
     lane->active_state.on_error(*lane, completion.status);
   } else if (completion.kind != device::WorkKind::kReceive) {
-    if (completion.kind == device::WorkKind::kReceiveOfWrite) ++lane->writes_served;
+    if (completion.kind == device::WorkKind::kReceiveOfWrite) lane->on_write_served();
   } else {
     const std::size_t deferred = upcalls_.deferred_messages();
     const MutableBytes message = buffer.memory.first(completion.length);
@@ -253,10 +253,7 @@ void Transport::drain_lanes() noexcept {
   timers_.set(Timer::kIdlePoll, now_);  // The engine is drained too.
   List<Lane> closing;
   rc_resources_.take_lanes_to_drain(closing);
-  for (Lane& lane : closing) {
-    lane.writes_served += lane.queue_pair->writes_served();
-    lane.queue_pair.reset();
-  }
+  for (Lane& lane : closing) lane.destroy_queue_pair();
   drain_devices(kPollsToEmpty);
   while (Lane* const lane = closing.pop_front()) {
     lane->device.remove(lane->qpn);

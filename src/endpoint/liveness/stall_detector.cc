@@ -47,19 +47,18 @@ bool StallDetector::check_stream(Instant now) {
 
 bool StallDetector::check_lane(Instant now, Duration elapsed, Lane& lane, bool count_moved) {
   const bool is_primary = &lane == send_queue_.primary();
-  const bool busy = lane.in_flight != 0 || lane.queue_pair->awaits_credit() ||
+  const bool busy = lane.in_flight.any() || lane.queue_pair()->awaits_credit() ||
                     (is_primary && send_queue_.unconfirmed() != 0);
-  const bool was_busy = std::exchange(lane.was_busy, busy);
-  if (std::exchange(lane.progressed, false) || (is_primary && count_moved)) {
-    lane.stalled = {};
+  const StallClock::Finding finding = lane.stall.on_tick(busy, is_primary && count_moved);
+  if (finding == StallClock::Finding::kProgressed) {
     if (lane.slot == 0) validator_.on_traffic_passed(lane.path);
     return true;
   }
-  if (!was_busy || !busy) return false;
+  if (finding == StallClock::Finding::kIdle) return false;
   // A stall counts against the lane only while pings pass. The UD stream is then the way out, since
   // its datagrams are like pings.
-  if (answered_ && !lane.path.validating()) lane.stalled += elapsed;
-  if (!lanes_.replace_silent_flows(now, lane) && lane.stalled >= env_.settings.peer_timeout) {
+  if (answered_ && !lane.path.validating()) lane.stall.add(elapsed);
+  if (!lanes_.replace_silent_flows(now, lane) && lane.stall.time() >= env_.settings.peer_timeout) {
     // This is not a warning, since a UCX program that computes for long has the same effect.
     env_.log.info(explain_stall(env_.host, idle_state_, lane.path));
     lanes_.give_up(now, lane);

@@ -14,7 +14,7 @@
 
 namespace roceway::endpoint {
 
-struct Lane;
+class Lane;
 
 class LocalDevice {
  public:

@@ -9,14 +9,13 @@ namespace {
 using Kind = ControlMessage::Kind;
 using Reason = ControlMessage::Reason;
 using State = Lane::State;
+using Timer = LaneHandshake::Timer;
 using device::CompletionStatus;
 
 // Closing is part of a failover. Opening waits as long as a tail-loss probe would, since the peer
 // may be slow.
 constexpr Duration kFirstCloseRetry = 4ms;
 constexpr Duration kFirstOpenRetry = 2 * congestion::kAckDelay;
-constexpr Duration kLongestRetry = 400ms;
-constexpr std::uint8_t kMostRetryDoublings = 5;
 // A NIC answers the verifying read by itself, and an engine only when its rank runs.
 constexpr Duration kNicVerificationTimeout = 25ms;
 constexpr Duration kEngineVerificationTimeout = 200ms;
@@ -24,12 +23,12 @@ constexpr std::size_t kMostClosedLanes = 4 * kMostStripes;
 
 // The read's request and response take the two flows that the data will, and need no key.
 void start_verification(Instant now, Lane& lane) noexcept {
-  lane.state = State::kVerifying;
-  lane.start_timer(Lane::Timer::kVerification,
-                   now + (lane.device_index == kEngineIndex ? kEngineVerificationTimeout
-                                                            : kNicVerificationTimeout));
+  lane.set_state(State::kVerifying);
+  lane.handshake.start_timer(Timer::kVerification,
+                             now + (lane.device_index == kEngineIndex ? kEngineVerificationTimeout
+                                                                      : kNicVerificationTimeout));
   const device::SendRequest read{.kind = device::WorkKind::kRead};
-  static_cast<void>(lane.queue_pair->post_send({&read, 1}));  // A refused read times out.
+  static_cast<void>(lane.queue_pair()->post_send({&read, 1}));  // A refused read times out.
 }
 
 }  // namespace
@@ -44,8 +43,9 @@ bool Handshake::open(Instant now, Path& path, std::uint32_t mtu, std::uint8_t sl
       make_ready(*lane);
     return true;
   }
-  lane->needs_verification =
-      slot != 0 || (silent_flows_.any_dead() && lane->device_index != kEngineIndex);
+  if (slot != 0 || (silent_flows_.any_dead() && lane->device_index != kEngineIndex)) {
+    lane->handshake.require_verification();
+  }
   // The handshake takes the engines' flows, which the same dead route may have silenced.
   if (silent_flows_.any_dead()) validator_.revalidate(now, paths_.twin_of(path));
   enter(now, *lane, State::kRequesting);
@@ -62,34 +62,32 @@ bool Handshake::connect(Lane& lane, const ControlMessage& from_peer) {
 
 void Handshake::retry_now(Instant now) noexcept {
   for (const auto& lane : lanes_.all()) {
-    if (lane->state < State::kVerifying) lane->start_timer(Lane::Timer::kRetry, now);
+    if (lane->state() < State::kVerifying) lane->handshake.start_timer(Timer::kRetry, now);
   }
 }
 
 void Handshake::enter(Instant now, Lane& lane, State state) noexcept {
-  lane.state = state;
-  lane.attempts = 0;
+  lane.set_state(state);
+  lane.handshake.on_new_step();
   lanes_.mark_changed();
   repeat(now, lane);
 }
 
 void Handshake::repeat(Instant now, Lane& lane) noexcept {
-  assert(lane.state < State::kVerifying || lane.state == State::kClosing);
-  const Duration first = lane.state == State::kClosing ? kFirstCloseRetry : kFirstOpenRetry;
-  lane.start_timer(Lane::Timer::kRetry,
-                   now + std::min(first * (1 << lane.attempts), kLongestRetry));
+  assert(lane.state() < State::kVerifying || lane.state() == State::kClosing);
+  const Duration first = lane.state() == State::kClosing ? kFirstCloseRetry : kFirstOpenRetry;
   if (lane.is_about_to_open()) lanes_.mark_changed();
-  lane.attempts = std::min<std::uint8_t>(lane.attempts + 1, kMostRetryDoublings);
-  if (lane.state == State::kClosing) {
+  lane.handshake.on_attempt(now, first);
+  if (lane.state() == State::kClosing) {
     send_report(now, Kind::kClose, lane);
     return;
   }
   // The path may have failed since it was validated.
-  if (lane.attempts == kMostRetryDoublings) {
+  if (lane.handshake.is_overdue()) {
     validator_.revalidate(now, lane.path);
     validator_.revalidate(now, paths_.twin_of(lane.path));
   }
-  const bool requesting = lane.state == State::kRequesting;
+  const bool requesting = lane.state() == State::kRequesting;
   paths_.send(now, paths_.twin_of(lane.path),
               {.kind = requesting ? Kind::kRequest : Kind::kAccept,
                .mtu = requesting ? lane.mtu : 0,
@@ -98,7 +96,7 @@ void Handshake::repeat(Instant now, Lane& lane) noexcept {
                .lane = lane.id,
                .queue_pair = factory_.info_of(lane),
                .slot = lane.slot,
-               .needs_verification = lane.needs_verification,
+               .needs_verification = lane.handshake.needs_verification(),
                .may_evict = promotion_.may_evict(),
                .for_transfers = promotion_.needs_rdma()});
 }
@@ -110,9 +108,9 @@ void Handshake::send_confirm(Instant now, const Lane& lane) noexcept {
 void Handshake::send_report(Instant now, Kind kind, const Lane& lane) noexcept {
   send_on_all_paths(now, {.kind = kind,
                           .lane = lane.id,
-                          .report = {idle_state_.messages_received, lane.writes_served},
-                          .cause = lane.cause,
-                          .reason = lane.reason});
+                          .report = {idle_state_.messages_received, lane.writes_served()},
+                          .cause = lane.handshake.cause(),
+                          .reason = lane.handshake.reason()});
 }
 
 // Reports take every path, since which of the paths work is just what is in question.
@@ -143,7 +141,7 @@ void Handshake::on_control(Instant now, const ControlMessage& message, const Ori
     confirm(*lane);
   } else if (message.kind != Kind::kRefuse) {
     on_close(now, *lane, message);
-  } else if (lane->state == State::kRequesting) {
+  } else if (lane->state() == State::kRequesting) {
     on_refusal(now, *lane);
   }
 }
@@ -156,10 +154,10 @@ void Handshake::on_request(Instant now, const ControlMessage& request, const Ori
   }
   if (std::ranges::find(closed_, request.lane, &ClosedLane::id) != closed_.end()) return;
   if (Lane* const own = lanes_.on_path(*path, request.slot)) {
-    const bool yields = own->state == State::kRequesting && idle_state_.token < own_token_;
+    const bool yields = own->state() == State::kRequesting && idle_state_.token < own_token_;
     if (!yields) {
       // The peer may be waiting for a message of ours whose retry is far off.
-      if (own->state < State::kVerifying || own->state == State::kClosing) repeat(now, *own);
+      if (own->state() < State::kVerifying || own->state() == State::kClosing) repeat(now, *own);
       return;
     }
     lanes_.discard(*own);
@@ -173,14 +171,14 @@ void Handshake::on_request(Instant now, const ControlMessage& request, const Ori
   if (lane == nullptr) {
     paths_.send(now, paths_.twin_of(*path), {.kind = Kind::kRefuse, .lane = request.lane});
   } else if (connect(*lane, request)) {
-    lane->needs_verification = request.needs_verification;
+    if (request.needs_verification) lane->handshake.require_verification();
     enter(now, *lane, State::kAccepting);
   }
 }
 
 void Handshake::on_accept(Instant now, Lane& lane, const ControlMessage& accept) {
-  if (lane.state == State::kRequesting && connect(lane, accept)) {
-    if (lane.needs_verification) {
+  if (lane.state() == State::kRequesting && connect(lane, accept)) {
+    if (lane.handshake.needs_verification()) {
       start_verification(now, lane);
     } else {
       make_ready(lane);
@@ -201,7 +199,7 @@ void Handshake::on_refusal(Instant now, const Lane& lane) noexcept {
 }
 
 void Handshake::on_verification_passed(Instant now, Lane& lane) noexcept {
-  if (lane.state != State::kVerifying) return;
+  if (lane.state() != State::kVerifying) return;
   make_ready(lane);
   send_confirm(now, lane);
 }
@@ -212,20 +210,20 @@ void Handshake::on_verification_failed(Instant now, Lane& lane) {
   if (lane.slot != 0) {
     spreading_.stop(now);
   } else {
-    lane.cause = CompletionStatus::kRetryExceeded;
-    validator_.mark_failed(now, lane.path, lane.cause);
+    lane.handshake.blame_path(CompletionStatus::kRetryExceeded);
+    validator_.mark_failed(now, lane.path, CompletionStatus::kRetryExceeded);
   }
 }
 
 void Handshake::confirm(Lane& lane) noexcept {
-  if (lane.state == State::kAccepting) make_ready(lane);
+  if (lane.state() == State::kAccepting) make_ready(lane);
 }
 
 void Handshake::make_ready(Lane& lane) noexcept {
   promotion_.on_lane_ready();
   silent_flows_.on_lane_ready();
-  lane.state = State::kReady;
-  lane.stop_timers();
+  lane.set_state(State::kReady);
+  lane.handshake.stop_timers();
   lanes_.mark_changed();
   ++env_.counters.rc_connections;
   env_.log.info(env_.host.name() + " has an RC queue pair with " + idle_state_.host->name +
@@ -234,8 +232,8 @@ void Handshake::make_ready(Lane& lane) noexcept {
 }
 
 void Handshake::on_close(Instant now, Lane& lane, const ControlMessage& message) {
-  lane.peer_report = message.report;
-  if (lane.state < State::kAborted) {
+  lane.handshake.on_peer_report(message.report);
+  if (lane.state() < State::kAborted) {
     lanes_.close(now, lane);
     if (message.reason == Reason::kSilent) silent_flows_.note_dead_flow();
     if (message.cause != CompletionStatus::kOk) {
@@ -248,22 +246,22 @@ void Handshake::on_close(Instant now, Lane& lane, const ControlMessage& message)
     } else {
       validator_.mark_suspect(now, lane.path);
     }
-  } else if (lane.state == State::kClosing) {
-    lane.state = State::kClosed;
+  } else if (lane.state() == State::kClosing) {
+    lane.set_state(State::kClosed);
     lanes_.mark_changed();
     if (message.kind == Kind::kClose) send_report(now, Kind::kClosed, lane);
   }
 }
 
 void Handshake::on_drained(Instant now, Lane& lane) noexcept {
-  assert(lane.state == State::kAborted);
+  assert(lane.state() == State::kAborted);
   if (aborted_) {
-    lane.state = State::kClosing;
-  } else if (!lane.peer_report) {
+    lane.set_state(State::kClosing);
+  } else if (!lane.handshake.peer_report()) {
     enter(now, lane, State::kClosing);
   } else {
     send_report(now, Kind::kClosed, lane);
-    lane.state = State::kClosed;
+    lane.set_state(State::kClosed);
     lanes_.mark_changed();
   }
 }
@@ -272,7 +270,7 @@ std::unique_ptr<Lane> Handshake::take_closed() noexcept {
   std::unique_ptr<Lane> lane = lanes_.take_closed();
   if (!lane) return nullptr;
   if (closed_.size() == kMostClosedLanes) closed_.erase(closed_.begin());
-  closed_.push_back({lane->id, lane->writes_served});
+  closed_.push_back({lane->id, lane->writes_served()});
   return lane;
 }
 
@@ -286,21 +284,21 @@ void Handshake::abort_all(Instant now) noexcept {
   aborted_ = true;
   for (const auto& lane : lanes_.all()) {
     lanes_.close(now, *lane);
-    if (lane->state != State::kAborted) lane->stop_timers();
+    if (lane->state() != State::kAborted) lane->handshake.stop_timers();
   }
   promotion_.demote();
 }
 
 void Handshake::on_timer(Instant now, bool ticking) noexcept {
   for (const auto& lane : lanes_.all()) {
-    if (lane->timers.is_due(Lane::Timer::kDrain, now)) {
-      lane->stop_timers();
+    if (lane->handshake.timers().is_due(Timer::kDrain, now)) {
+      lane->handshake.stop_timers();
       resources_.drain_later(*lane);
-    } else if (!ticking || lane->state == State::kClosed) {
+    } else if (!ticking || lane->state() == State::kClosed) {
       continue;
-    } else if (lane->timers.is_due(Lane::Timer::kVerification, now)) {
+    } else if (lane->handshake.timers().is_due(Timer::kVerification, now)) {
       on_verification_failed(now, *lane);
-    } else if (lane->timers.is_due(Lane::Timer::kRetry, now)) {
+    } else if (lane->handshake.timers().is_due(Timer::kRetry, now)) {
       repeat(now, *lane);
     }
   }
@@ -309,8 +307,8 @@ void Handshake::on_timer(Instant now, bool ticking) noexcept {
 Instant Handshake::deadline(bool ticking) const noexcept {
   Instant earliest = kNever;
   for (const auto& lane : lanes_.all()) {
-    earliest = std::min(
-        earliest, ticking ? lane->timers.earliest() : lane->timers.deadline(Lane::Timer::kDrain));
+    const TimerTable<Timer>& timers = lane->handshake.timers();
+    earliest = std::min(earliest, ticking ? timers.earliest() : timers.deadline(Timer::kDrain));
   }
   return earliest;
 }

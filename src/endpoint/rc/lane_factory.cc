@@ -7,15 +7,12 @@ namespace roceway::endpoint {
 Lane* LaneFactory::create(Instant now, Path& path, std::uint32_t id, std::uint32_t mtu,
                           std::uint8_t slot) {
   LocalDevice& device = devices_.get(path.device_index);
-  auto lane = std::make_unique<Lane>(owner_, path, device);
-  lane->id = id;
-  lane->mtu = mtu;
-  lane->slot = slot;
-  lane->flow = spreading_.choose_flow(devices_, path, slot);
+  const Lane::Parameters parameters{id, mtu, slot, spreading_.choose_flow(devices_, path, slot)};
+  std::unique_ptr<device::RcQueuePair> queue_pair;
   try {
     if (!device.post_receives_for_new_lane()) throw Error{explain_shortage(env_.host)};
     // A NIC's send queue has one more entry, and is rounded up to a power of two.
-    lane->queue_pair = device.create_rc(Lane::kDepth - (path.device_index != kEngineIndex ? 1 : 0));
+    queue_pair = device.create_rc(Lane::kDepth - (path.device_index != kEngineIndex ? 1 : 0));
   } catch (const Error& error) {
     if (slot != 0) return nullptr;
     if (env_.settings.endpoints == EndpointUse::kRc) {
@@ -28,15 +25,14 @@ Lane* LaneFactory::create(Instant now, Path& path, std::uint32_t id, std::uint32
     promotion_.pause(now);
     return nullptr;
   }
-  lane->qpn = lane->queue_pair->info().qpn;
-  device.add(lane->qpn, *lane);
   path.mtu_raised = false;
   path.had_queue_pair = true;
-  return &lanes_.add(std::move(lane));
+  return &lanes_.add(
+      std::make_unique<Lane>(owner_, path, device, parameters, std::move(queue_pair)));
 }
 
 device::QueuePairInfo LaneFactory::info_of(const Lane& lane) const noexcept {
-  device::QueuePairInfo info = lane.queue_pair->info();
+  device::QueuePairInfo info = lane.queue_pair()->info();
   if (lane.device_index == kEngineIndex)
     info.source_port = devices_.socket().source_port(lane.flow);
   return info;
@@ -47,12 +43,12 @@ bool LaneFactory::connect(Lane& lane, const ControlMessage& from_peer) {
   // never times out. A NIC answers for a stopped process.
   const Duration timeout =
       lane.device_index == kEngineIndex ? Duration::max() : env_.settings.peer_timeout;
-  lane.peer_device_index = from_peer.device_index;
+  lane.set_peer_device_index(from_peer.device_index);
   device::Path route = lane.path.path;
   route.flow = lane.flow;
   try {
-    lane.queue_pair->connect({route, lane.mtu, from_peer.queue_pair, timeout, lane.path.version,
-                              lane.device_index != kEngineIndex});
+    lane.queue_pair()->connect({route, lane.mtu, from_peer.queue_pair, timeout, lane.path.version,
+                                lane.device_index != kEngineIndex});
     return true;
   } catch (const Error& error) {
     env_.log.info(env_.host.name() + " cannot connect a queue pair over " +

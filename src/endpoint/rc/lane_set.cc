@@ -29,40 +29,36 @@ Lane* LaneSet::with_id(std::uint32_t id) const noexcept {
 
 bool LaneSet::any_closing() const noexcept {
   return std::ranges::any_of(lanes_,
-                             [](const auto& lane) { return lane->state == State::kClosing; });
+                             [](const auto& lane) { return lane->state() == State::kClosing; });
 }
 
 bool LaneSet::any_live() const noexcept {
   return std::ranges::any_of(lanes_,
-                             [](const auto& lane) { return lane->state < State::kClosing; });
+                             [](const auto& lane) { return lane->state() < State::kClosing; });
 }
 
 bool LaneSet::any_stopping() const noexcept {
   return std::ranges::any_of(lanes_, [](const auto& lane) {
-    return lane->state == State::kAborted && lane->device_index != kEngineIndex;
+    return lane->state() == State::kAborted && lane->device_index != kEngineIndex;
   });
 }
 
 void LaneSet::discard(const Lane& lane) noexcept {
-  assert(lane.state == State::kRequesting);
+  assert(lane.state() == State::kRequesting);
   std::erase_if(lanes_, [&](const auto& own) { return own.get() == &lane; });
   changed_ = true;
 }
 
 void LaneSet::close(Instant now, Lane& lane, Reason reason,
                     device::CompletionStatus cause) noexcept {
-  if (lane.state >= State::kAborted) return;
-  lane.queue_pair->abort();
-  lane.state = State::kAborted;
-  lane.cause = cause;
-  lane.reason = reason;
-  lane.start_timer(Lane::Timer::kDrain, now + kTimeToStop);
+  if (lane.state() >= State::kAborted) return;
+  lane.abort(now + kTimeToStop, reason, cause);
   changed_ = true;
 }
 
 std::unique_ptr<Lane> LaneSet::take_closed() noexcept {
-  const auto found =
-      std::ranges::find_if(lanes_, [](const auto& lane) { return lane->state == State::kClosed; });
+  const auto found = std::ranges::find_if(
+      lanes_, [](const auto& lane) { return lane->state() == State::kClosed; });
   if (found == lanes_.end()) return nullptr;
   std::unique_ptr<Lane> lane = std::move(*found);
   lanes_.erase(found);
@@ -72,14 +68,14 @@ std::unique_ptr<Lane> LaneSet::take_closed() noexcept {
 std::uint32_t LaneSet::traffic() const noexcept {
   std::uint32_t count = submitted_ + idle_state_.messages_sent + idle_state_.messages_received;
   for (const auto& lane : lanes_) {
-    if (lane->ready()) count += lane->writes_served + lane->queue_pair->writes_served();
+    if (lane->ready()) count += lane->writes_served() + lane->queue_pair()->writes_served();
   }
   return count;
 }
 
 bool LaneSet::is_transferring() const noexcept {
   return std::ranges::any_of(
-      lanes_, [](const auto& lane) { return lane->was_busy && lane->in_flight != 0; });
+      lanes_, [](const auto& lane) { return lane->stall.was_busy() && lane->in_flight.any(); });
 }
 
 }  // namespace roceway::endpoint

@@ -44,7 +44,7 @@ void Lanes::follow_paths(Instant now) {
     const bool outdone = on_nic && lane->device_index == kEngineIndex;
     const bool resized =
         path.mtu_confirmed && (path.mtu < lane->mtu || (path.mtu_raised && path.mtu > lane->mtu));
-    const bool moved = lane->path_moves != path.moves;
+    const bool moved = lane->path_has_moved();
     if (moved) silent_flows_.note_dead_flow();
     if (!path.good() || resized || outdone || moved) {
       lanes_.close(now, *lane, moved ? Reason::kSilent : Reason::kOutdated);
@@ -76,7 +76,7 @@ void Lanes::open_first_lanes(Instant now) {
     const auto is_in_the_way = [&](const auto& lane) {
       if (lane->slot != 0) return false;
       return &lane->path == &candidate ||
-             (lane->state <= Lane::State::kReady && lane->path.grade() == candidate.grade() &&
+             (lane->state() <= Lane::State::kReady && lane->path.grade() == candidate.grade() &&
               lane->path.shares_a_link_with(candidate) &&
               (&candidate != best || lane->path.speed() >= candidate.speed()));
     };

@@ -23,7 +23,7 @@ class SilentFlows {
     const unsigned doublings = now < last_silence_ + kForgottenAfter ? silences_ : 0;
     const auto ticks =
         static_cast<Duration::rep>((1 + largest_transfer_ / kBytesPerTick) << doublings);
-    return lane.stalled >= ticks * SilenceClassifier::kTick;
+    return lane.stall.time() >= ticks * SilenceClassifier::kTick;
   }
   // This end has replaced lanes because is_silent() said so.
   void on_lanes_replaced(Instant now) noexcept {

@@ -59,7 +59,7 @@ bool Spreading::acquire_permit(Instant now) noexcept {
 
 void Spreading::stop_if_competing(Instant now) noexcept {
   const auto competes = [](const auto& lane) {
-    return lane->slot != 0 && lane->ready() && lane->queue_pair->competes();
+    return lane->slot != 0 && lane->ready() && lane->queue_pair()->competes();
   };
   if (std::ranges::any_of(lanes_.all(), competes)) stop(now);
 }

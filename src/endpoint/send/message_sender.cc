@@ -28,14 +28,13 @@ bool MessageSender::start(MutableBytes message, const Registration& registration
   if (primary_ != nullptr) [[likely]] {
     Lane& lane = *primary_;
     const device::Lkey lkey = registration.regions[lane.device_index].lkey;
-    if (tail == nullptr ? !lane.queue_pair->post_message(message, lkey)
-                        : !lane.queue_pair->post_gathered(
+    if (tail == nullptr ? !lane.queue_pair()->post_message(message, lkey)
+                        : !lane.queue_pair()->post_gathered(
                               message, lkey, tail->local,
                               tail->registration->regions[lane.device_index].lkey)) {
       return false;
     }
-    ++lane.in_flight;
-    ++lane.messages_in_flight;
+    lane.in_flight.on_message_posted();
     lane.path.status->bytes += message.size() + (tail != nullptr ? tail->local.size() : 0);
   } else if (stream_.has_room()) {
     stream_.post(idle_state_.messages_sent, message);
@@ -50,13 +49,13 @@ void MessageSender::request_ack() noexcept {
   if (primary_ == nullptr) {
     stream_.request_ack();
   } else if (primary_->ready()) {
-    primary_->queue_pair->request_ack();
+    primary_->queue_pair()->request_ack();
   }
 }
 
 bool MessageSender::on_acknowledged(const Lane& lane) noexcept {
   // A lane that is no longer the primary has had all of its messages delivered.
-  const std::uint32_t end = idle_state_.messages_sent - lane.messages_in_flight;
+  const std::uint32_t end = idle_state_.messages_sent - lane.in_flight.messages();
   if (&lane != primary_ || is_acknowledged(end)) return false;
   acknowledged_ = end;
   return true;

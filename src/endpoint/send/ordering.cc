@@ -40,8 +40,8 @@ void Ordering::on_started(Operation& operation, Lane* lane, std::uint32_t number
 
 void Ordering::on_posted(Operation& operation, Lane& lane, std::uint32_t next_number) noexcept {
   on_started(operation, &lane, next_number);
-  if (operation.kind == Kind::kWrite) operation.write_number = lane.writes_posted++;
-  ++lane.in_flight;
+  if (operation.kind == Kind::kWrite) operation.write_number = lane.in_flight.take_write_number();
+  lane.in_flight.on_transfer_posted();
   lane.path.status->bytes += operation.local.size();
 }
 
@@ -54,7 +54,7 @@ void Ordering::on_sent_as_message(Operation& operation, Buffer& buffer,
 
 void Ordering::on_landed(Operation& operation, BufferShare& buffers) noexcept {
   operation.state = Operation::State::kLanded;
-  if (operation.lane != nullptr) --operation.lane->in_flight;
+  if (operation.lane != nullptr) operation.lane->in_flight.on_transfer_landed();
   if (!operation.striped) --on_primary_;
   if (operation.kind == Kind::kWrite) --(operation.striped ? striped_writes_ : writes_on_primary_);
   if (operation.message == nullptr) return;

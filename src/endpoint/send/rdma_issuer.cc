@@ -21,7 +21,7 @@ device::SendRequest request_for(Operation& operation, const Lane& lane) noexcept
           .buffer = operation.local,
           .lkey = registration != nullptr ? registration->regions[lane.device_index].lkey
                                           : device::Lkey{},
-          .rkey = operation.key[lane.peer_device_index],
+          .rkey = operation.key[lane.peer_device_index()],
           .remote_address = operation.remote_address,
           .immediate = counted ? std::optional{0U} : std::nullopt};
 }
@@ -39,7 +39,7 @@ bool RdmaIssuer::is_to_be_striped(const Operation& operation) const noexcept {
 bool RdmaIssuer::runs_over_nics(bool striped) const noexcept {
   const auto joins_nics = [](const Lane* lane) {
     return lane != nullptr && lane->device_index != kEngineIndex &&
-           lane->peer_device_index != kEngineIndex;
+           lane->peer_device_index() != kEngineIndex;
   };
   return striped ? std::ranges::all_of(active_.striped(), joins_nics)
                  : joins_nics(messages_.primary());
@@ -60,7 +60,7 @@ bool RdmaIssuer::post_chain(Operation& first) noexcept {
     chain_.push_back(request_for(*next, lane));
     next = operations_.after(*next);
   } while (next != nullptr && chain_.size() < kLongestChain && may_join_chain(*next));
-  const std::size_t taken = lane.queue_pair->post_send(chain_);
+  const std::size_t taken = lane.queue_pair()->post_send(chain_);
   for (const device::SendRequest& request : std::span{chain_}.first(taken)) {
     ordering_.on_posted(*static_cast<Operation*>(request.context), lane, messages_.next_number());
   }
@@ -80,11 +80,11 @@ bool RdmaIssuer::post_stripes(Operation& operation) noexcept {
     operation.striped = true;
     Operation& part = operations_.split(operation, shares[i]);
     const device::SendRequest request = request_for(part, lane);
-    if (lane.queue_pair->post_send({&request, 1}) == 0) return false;
+    if (lane.queue_pair()->post_send({&request, 1}) == 0) return false;
     ordering_.on_posted(part, lane, messages_.next_number());
     lane.rate.on_posted(now, shares[i]);
     if (&lane != messages_.primary()) env_.counters.bytes_striped += shares[i];
-    if (part.kind == Kind::kWrite) lane.queue_pair->request_ack();
+    if (part.kind == Kind::kWrite) lane.queue_pair()->request_ack();
   }
   return operation.has_started();
 }

@@ -1,6 +1,5 @@
 #include "endpoint/send/send_queue.h"
 
-#include <cassert>
 #include <utility>
 
 namespace roceway::endpoint {
@@ -178,7 +177,7 @@ void SendQueue::land_delivered(Operations& list) noexcept {
     if (ahead_of(operation.number, delivered()) <= 0) return;
     // A NIC that has missed the acknowledgement reads the caller's memory again.
     if (operation.kind == Kind::kSend && messages_.gathers() &&
-        messages_.next_number() - operation.number <= primary()->messages_in_flight) {
+        messages_.next_number() - operation.number <= primary()->in_flight.messages()) {
       return;
     }
     on_carried(operation);
@@ -196,9 +195,7 @@ void SendQueue::on_carried(Operation& operation) noexcept {
 }
 
 void SendQueue::on_acknowledged(Lane& lane, std::uint32_t count) noexcept {
-  assert(count <= lane.messages_in_flight);
-  lane.in_flight -= count;
-  lane.messages_in_flight -= count;
+  lane.in_flight.on_messages_acknowledged(count);
   if (operations_.sends() != 0) land_delivered(operations_);
   // What the peer's engine has acknowledged lies in the peer's own memory, and so is delivered.
   if (messages_.on_acknowledged(lane) && lane.device_index == kEngineIndex)
@@ -242,7 +239,7 @@ void SendQueue::replay(Lane& lane, Report report) noexcept {
   // A count from before the lane became the primary is no news, as all earlier messages were
   // delivered.
   on_delivered(report.messages);
-  lane.messages_in_flight = 0;
+  lane.in_flight.forget_messages();
   land_delivered(operations_);
   const bool was_primary = primary() == &lane;
   const auto review = [&](Operation& operation) {

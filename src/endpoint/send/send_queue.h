@@ -71,7 +71,7 @@ class SendQueue {
     const SendLog& log = messages_.log();
     const std::size_t waiting = log.waiting() != 0 ? log.waiting() + operations_.sends() : 0;
     if (const Lane* const lane = primary())
-      return waiting + (lane->ready() ? lane->queue_pair->unsent() : 0);
+      return waiting + (lane->ready() ? lane->queue_pair()->unsent() : 0);
     // Any undelivered message may be among the datagrams for which the socket had no room.
     return socket_.writable() ? waiting + messages_.stream().unsent()
                               : log.size() + operations_.sends();
