@@ -25,13 +25,13 @@ ActiveState::ActiveState(Connection& connection, const TransportParts& parts, Id
       timer_queue_{parts.timers},
       path_reporter_{parts.path_reporter},
       idle_state_{idle_state},
-      remote_host_{parts.hosts.remote_host(*idle_state.host)},
-      paths_{env_, control_, path_reporter_, idle_state},
-      validator_{env_.settings,     devices_,   parts.hosts, path_reporter_,
-                 parts.scan_budget, idle_state, paths_},
+      remote_host_{parts.hosts.remote_host(*idle_state.peer.host)},
+      paths_{env_, control_, path_reporter_, idle_state.peer},
+      validator_{env_.settings,        devices_, parts.hosts, path_reporter_, parts.scan_budget,
+                 idle_state.readiness, paths_},
       lanes_{*this,      env_,   devices_,  control_.token(), parts.rc_resources,
              idle_state, paths_, validator_},
-      ud_receiver_{env_.counters, devices_, upcalls_, parts.reassembly_pool, idle_state},
+      ud_receiver_{env_.counters, devices_, upcalls_, parts.reassembly_pool, idle_state.messages},
       ud_sender_{env_.counters, devices_, control_, idle_state, paths_, validator_, ud_receiver_},
       send_queue_{env_,
                   parts.memory,
@@ -39,7 +39,7 @@ ActiveState::ActiveState(Connection& connection, const TransportParts& parts, Id
                   parts.operations,
                   parts.request_chain,
                   devices_.socket(),
-                  idle_state,
+                  idle_state.messages,
                   ud_sender_.stream()},
       stall_detector_{env_,
                       devices_.prober(),
@@ -69,7 +69,7 @@ void ActiveState::start() {
   state_ = State::kStarted;
   const Instant now = env_.host.now();
   if (ud_sender_.path() == nullptr && !inherit_path()) {
-    if (paths_.joins_nics() || remote_host_.take_turn(idle_state_.token, false, now)) {
+    if (paths_.joins_nics() || remote_host_.take_turn(idle_state_.peer.token, false, now)) {
       validator_.validate_new(now);
       if (paths_.all().empty()) {
         fail(Fault::kNoRoute);
@@ -86,7 +86,7 @@ void ActiveState::start() {
 bool ActiveState::inherit_path() {
   const auto& proven = remote_host_.path();
   if (paths_.joins_nics() || !proven || !paths_.inherit(*proven)) return false;
-  idle_state_.needs_introduction = true;
+  idle_state_.readiness.on_path_inherited();
   return true;
 }
 
@@ -94,7 +94,7 @@ void ActiveState::share_path(Instant now) {
   const auto proven = paths_.to_share(ud_sender_.path());
   if (!proven || ud_sender_.path()->proven <= remote_host_.last_loss()) return;
   remote_host_.set_path(*proven);
-  if (!stall_detector_.is_stalled()) remote_host_.end_turn(idle_state_.token);
+  if (!stall_detector_.is_stalled()) remote_host_.end_turn(idle_state_.peer.token);
   List<ActiveState, AwaitingPath> waiting;
   waiting.append(remote_host_.waiting());
   while (ActiveState* const other = waiting.pop_front()) {
@@ -131,7 +131,7 @@ void ActiveState::request_ack() noexcept {
 }
 
 void ActiveState::check() noexcept {
-  if (failed() || !idle_state_.ready || !keepalive_.check()) return;
+  if (failed() || !idle_state_.readiness.ready() || !keepalive_.check()) return;
   const Instant now = env_.host.now();
   keep_ticking(now);
   if (const Path* const path = ud_sender_.path()) paths_.ping(now, *path, wire::kMinMtu);
@@ -174,14 +174,14 @@ void ActiveState::on_evicted(Instant now) noexcept {
 bool ActiveState::admits(const Origin& origin) {
   const SocketAddress& source = origin.path.remote;
   if (!origin.is_ping_or_pong) return remote_host_.sends_from(source.port);
-  if (idle_state_.host->find(source.ip) != nullptr) remote_host_.add_source_port(source.port);
+  if (idle_state_.peer.host->find(source.ip) != nullptr) remote_host_.add_source_port(source.port);
   return true;
 }
 
 bool ActiveState::on_introduction(Instant now, Bytes introduction) {
-  idle_state_.needs_introduction = false;
-  if (idle_state_.host->knows(introduction)) return true;
-  const auto peer = Address::from_introduction(idle_state_.token, introduction);
+  idle_state_.readiness.on_peer_heard();
+  if (idle_state_.peer.host->knows(introduction)) return true;
+  const auto peer = Address::from_introduction(idle_state_.peer.token, introduction);
   if (peer) validator_.on_introduction(now, *peer);
   return peer.has_value();
 }
@@ -193,10 +193,10 @@ void ActiveState::on_control(const ControlMessage& message, const Origin& origin
     if (message.kind == Kind::kReset || message.kind == Kind::kPong) return;
     control_.send(now, origin.device_index,
                   {paths_.way_back(origin), origin.source, DatagramPort::kKey, message.version},
-                  {.kind = Kind::kReset, .to = idle_state_.token, .cause = cause_});
+                  {.kind = Kind::kReset, .to = idle_state_.peer.token, .cause = cause_});
   } else if (!on_introduction(now, message.introduction)) {
     ++env_.counters.dropped_malformed;
-  } else if (idle_state_.host->find(origin.path.remote.ip) == nullptr) {
+  } else if (idle_state_.peer.host->find(origin.path.remote.ip) == nullptr) {
     ++env_.counters.dropped_stray;
   } else if (message.kind == Kind::kReset && message.cause == CompletionStatus::kOk) {
     fail(Fault::kReset);
@@ -294,7 +294,7 @@ void ActiveState::on_received(Lane& lane, MutableBytes message, Scattered* piece
   }
   const MessageHeader header = MessageHeader::read(message);
   if (message.size() < kMessageHeaderSize || failed() ||
-      header.number != static_cast<std::uint16_t>(idle_state_.messages_received)) [[unlikely]] {
+      header.number != static_cast<std::uint16_t>(idle_state_.messages.received)) [[unlikely]] {
     on_unexpected(lane, message);
     return;
   }
@@ -315,7 +315,7 @@ void ActiveState::on_unexpected(Lane& lane, MutableBytes message) noexcept {
 }
 
 void ActiveState::consume(MutableBytes message, Scattered* pieces) noexcept {
-  ++idle_state_.messages_received;
+  ++idle_state_.messages.received;
   const std::uint8_t kind = MessageHeader::read(message).kind;
   if (kind == 0) [[likely]] {
     upcalls_.deliver(message, pieces);
@@ -451,7 +451,7 @@ void ActiveState::reconsider(Instant now) {
   const bool moved = paths_.take_moved();
   ud_sender_.set_path(best, moved);
   if (moved) lanes_.handshake().retry_now(now);
-  if (best != nullptr && !std::exchange(idle_state_.ready, true)) {
+  if (best != nullptr && idle_state_.readiness.on_path_found()) {
     ++env_.counters.connections;
     keepalive_.on_heard();
     stall_detector_.on_answer();

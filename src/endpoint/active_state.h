@@ -115,7 +115,7 @@ class ActiveState : public Link<PendingCompletions>,
   // Whether the peer's silence matters.
   [[nodiscard]] bool needs_peer() const noexcept {
     return send_queue_.has_work() || keepalive_.pending() ||
-           (state_ == State::kStarted && !idle_state_.ready);
+           (state_ == State::kStarted && !idle_state_.readiness.ready());
   }
 
   Connection& connection_;

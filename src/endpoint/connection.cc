@@ -9,7 +9,8 @@ namespace roceway::endpoint {
 
 Connection::Connection(const TransportParts& parts, const Address& peer, bool introduced)
     : parts_{parts},
-      idle_state_{&parts.hosts.intern(peer, introduced), peer.token, peer.control_qpn, peer.port} {}
+      idle_state_{.peer = {&parts.hosts.intern(peer, introduced), peer.token, peer.control_qpn,
+                           peer.port}} {}
 
 Connection::~Connection() = default;
 

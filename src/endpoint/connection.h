@@ -26,7 +26,7 @@ class Connection {
   Connection& operator=(const Connection&) = delete;
   ~Connection();
 
-  [[nodiscard]] bool ready() const noexcept { return idle_state_.ready && !failed(); }
+  [[nodiscard]] bool ready() const noexcept { return idle_state_.readiness.ready() && !failed(); }
   [[nodiscard]] bool failed() const noexcept { return fault() != Fault::kNone; }
   [[nodiscard]] Fault fault() const noexcept;
   // For a connection that has failed: a sentence that names both hosts, the paths, the likely cause

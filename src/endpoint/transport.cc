@@ -57,7 +57,7 @@ device::Capabilities Transport::capabilities() const noexcept {
 
 Connection& Transport::connect(const Address& peer) {
   Connection& connection = router_.connection_to(peer, false);
-  if (!connection.idle_state().ready) connection.active_state().start();
+  if (!connection.idle_state().readiness.ready()) connection.active_state().start();
   return connection;
 }
 

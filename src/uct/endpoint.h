@@ -45,7 +45,9 @@ class Endpoint final : public uct_ep_t, public Link<Endpoint> {
 
   [[nodiscard]] Interface& interface() const noexcept { return interface_; }
   [[nodiscard]] endpoint::Connection& connection() const noexcept { return connection_; }
-  [[nodiscard]] endpoint::Token peer() const noexcept { return connection_.idle_state().token; }
+  [[nodiscard]] endpoint::Token peer() const noexcept {
+    return connection_.idle_state().peer.token;
+  }
   [[nodiscard]] Backlog& backlog();
 
   // Whether a new operation may start. None may overtake a pending request.

@@ -27,9 +27,10 @@ std::string explain_no_route(const fabric::Host& host, const PeerHost& peer) {
 
 bool all_may_miss_the_peer(const fabric::Host& host, const IdleState& idle_state,
                            const Paths& paths) {
-  return !idle_state.has_answered() && std::ranges::all_of(paths.all(), [&](const auto& path) {
-    return may_miss_the_peer(host, *idle_state.host, *path);
-  });
+  return !idle_state.readiness.has_answered() &&
+         std::ranges::all_of(paths.all(), [&](const auto& path) {
+           return may_miss_the_peer(host, *idle_state.peer.host, *path);
+         });
 }
 
 // Returns an empty text if no answer by TCP has shown a translation.
@@ -49,12 +50,12 @@ std::string explain_cause(const Environment& environment, const fabric::Liveness
                           const IdleState& idle_state, const Paths& paths, Fault fault,
                           std::string_view detail) {
   const fabric::Host& host = environment.host;
-  const std::string port = std::to_string(idle_state.port);
+  const std::string port = std::to_string(idle_state.peer.port);
   const std::string seconds = std::to_string(environment.settings.peer_timeout / 1s) + " s";
   switch (fault) {
     case Fault::kDead:
       // A port that has never answered may never have been open to us.
-      return (idle_state.has_answered()
+      return (idle_state.readiness.has_answered()
                   ? ""
                   : "port " + port + " is refused, so a firewall rejects it, or ") +
              "the process there has died, or ended early; look for its own error message, or for "
@@ -81,11 +82,11 @@ std::string explain_cause(const Environment& environment, const fabric::Liveness
       if (std::string cause = explain_translation(prober, paths); !cause.empty()) return cause;
       return "the process answers by TCP, but has not by UDP for " + seconds +
              "; likely a firewall drops UDP, so open port " + port +
-             " and the rest of ROCEWAY_PORTS" + (idle_state.on_nic ? ", and 4791" : "");
+             " and the rest of ROCEWAY_PORTS" + (idle_state.peer.on_nic ? ", and 4791" : "");
     case Fault::kReset:
       return "the process there has given up the connection; see its own message";
     case Fault::kNoRoute:
-      return explain_no_route(host, *idle_state.host);
+      return explain_no_route(host, *idle_state.peer.host);
     default:
       return std::string{detail};
   }
@@ -97,8 +98,8 @@ std::string explain_failure(const Environment& environment, const fabric::Livene
                             const IdleState& idle_state, const Paths& paths, Fault fault,
                             std::string_view detail) {
   const fabric::Host& host = environment.host;
-  return host.name() + (idle_state.has_answered() ? " has lost " : " cannot reach ") +
-         idle_state.host->name + ": " +
+  return host.name() + (idle_state.readiness.has_answered() ? " has lost " : " cannot reach ") +
+         idle_state.peer.host->name + ": " +
          explain_cause(environment, prober, idle_state, paths, fault, detail) +
          list_paths(host, paths, detail);
 }
@@ -106,21 +107,21 @@ std::string explain_failure(const Environment& environment, const fabric::Livene
 std::string explain_stop(const fabric::Host& host, const IdleState& idle_state,
                          const Paths& paths) {
   const Path* const best = paths.best_for_datagrams();
-  return host.name() + " waits for a process on " + idle_state.host->name + " over " +
+  return host.name() + " waits for a process on " + idle_state.peer.host->name + " over " +
          describe(host, best != nullptr ? *best : *paths.all().front()) +
          " that is stopped, as by a debugger or the scheduler";
 }
 
 std::string explain_stall(const fabric::Host& host, const IdleState& idle_state, const Path& path) {
-  return host.name() + " has got nothing through its RC queue pair with " + idle_state.host->name +
-         " over " + describe(host, path) +
+  return host.name() + " has got nothing through its RC queue pair with " +
+         idle_state.peer.host->name + " over " + describe(host, path) +
          ", though pings return, and goes on over UD for now; likely that process takes no " +
          "messages, or a firewall drops RC packets";
 }
 
 std::string explain_engines(const fabric::Host& host, const IdleState& idle_state,
                             const Paths& paths) {
-  return host.name() + " and " + idle_state.host->name +
+  return host.name() + " and " + idle_state.peer.host->name +
          " have NICs, but no path between those works, so their engines talk; likely the NICs "
          "share no network, or a firewall or router does not pass UDP port 4791" +
          list_paths(host, paths, {});

@@ -48,8 +48,9 @@ void FailureDetector::add_targets() {
     const auto has_led_there = [&](const auto& other) {
       return other->has_worked() && other->path == path->path;
     };
-    if (idle_state_.has_answered() ? std::ranges::any_of(paths_.all(), has_led_there)
-                                   : !may_miss_the_peer(env_.host, *idle_state_.host, *path)) {
+    if (idle_state_.readiness.has_answered()
+            ? std::ranges::any_of(paths_.all(), has_led_there)
+            : !may_miss_the_peer(env_.host, *idle_state_.peer.host, *path)) {
       const auto works = [&](const auto& other) {
         return other->good() && other->path == path->path;
       };

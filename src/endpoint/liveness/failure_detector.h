@@ -53,7 +53,7 @@ class FailureDetector {
   void probe_again(Target& target);
   [[nodiscard]] std::unique_ptr<fabric::LivenessProbe> ask(fabric::Question question,
                                                            const Target& target) {
-    return prober_.ask(question, target.path, identity_of(idle_state_.token));
+    return prober_.ask(question, target.path, identity_of(idle_state_.peer.token));
   }
 
   const Environment& env_;

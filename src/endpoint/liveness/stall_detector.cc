@@ -29,7 +29,7 @@ StallDetector::Outcome StallDetector::on_tick(Instant now, Duration elapsed, boo
   }
   if (!std::exchange(stalled_at_this_tick_, false) && is_stalled()) {
     state_ = State::kFlowing;
-    remote_host_.end_turn(idle_state_.token);
+    remote_host_.end_turn(idle_state_.peer.token);
     queue_entry_.leave();
   }
   return {.progressed = progressed};
@@ -84,8 +84,8 @@ bool StallDetector::on_stall(Instant now) noexcept {
   stalled_at_this_tick_ = true;
   if (!is_stalled()) stalled_since_ = now;
   const bool is_admitted = now >= stalled_since_ + kLongestWaitForATurn && queue_entry_.apply();
-  const bool may_ping =
-      is_admitted || remote_host_.take_turn(idle_state_.token, idle_state_.ready, now);
+  const bool may_ping = is_admitted || remote_host_.take_turn(idle_state_.peer.token,
+                                                              idle_state_.readiness.ready(), now);
   state_ = !may_ping && queue_entry_.waits() ? State::kQueued : State::kStalled;
   if (is_queued()) failure_detector_.suspend();
   return may_ping;

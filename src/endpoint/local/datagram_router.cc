@@ -58,11 +58,11 @@ void DatagramRouter::on_control(Instant now, const ControlMessage& message, cons
   // A ping that tells nothing new is answered without an active state.
   const bool is_ping = message.kind == ControlMessage::Kind::kPing;
   if (!is_ping || connection->failed() ||
-      !connection->idle_state().host->knows(message.introduction)) {
+      !connection->idle_state().peer.host->knows(message.introduction)) {
     connection->active_state().on_control(message, origin);
   }
   if (!is_ping || connection->failed()) return;
-  if (connection->idle_state().host->find(origin.path.remote.ip) == nullptr) {
+  if (connection->idle_state().peer.host->find(origin.path.remote.ip) == nullptr) {
     ++env_.counters.dropped_stray;
     return;
   }
@@ -74,7 +74,7 @@ Connection* DatagramRouter::find(Token token, const Origin& origin) noexcept {
   if (found == connections_.end()) return nullptr;
   // A NIC's datagrams come from any port.
   const bool from_its_port = origin.device_index != kEngineIndex ||
-                             origin.path.remote.port == found->second.idle_state().port;
+                             origin.path.remote.port == found->second.idle_state().peer.port;
   return from_its_port || found->second.active_state().admits(origin) ? &found->second : nullptr;
 }
 

@@ -178,9 +178,9 @@ void PathValidator::on_timer(Instant now, bool needed) {
 
 // Rounds in which no path answers give no verdict, so they back off.
 Duration PathValidator::round_length(std::uint32_t youngest) const noexcept {
-  const Duration first = should_slow_down()  ? kRoundUnderOverload
-                         : idle_state_.ready ? round_
-                                             : kFirstRound;
+  const Duration first = should_slow_down()   ? kRoundUnderOverload
+                         : readiness_.ready() ? round_
+                                              : kFirstRound;
   const unsigned doublings =
       std::min({youngest - 1, std::uint32_t{silent_rounds_}, kMostRoundDoublings});
   return std::min(first * (1 << doublings), std::max({kSlowRound, round_, first}));

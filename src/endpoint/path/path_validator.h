@@ -13,12 +13,12 @@ namespace roceway::endpoint {
 class PathValidator {
  public:
   PathValidator(const Settings& settings, const Devices& devices, HostDirectory& hosts,
-                PathReporter& reporter, ScanBudget& budget, const IdleState& idle_state,
+                PathReporter& reporter, ScanBudget& budget, const Readiness& readiness,
                 Paths& paths) noexcept
       : devices_{devices},
         hosts_{hosts},
         reporter_{reporter},
-        idle_state_{idle_state},
+        readiness_{readiness},
         paths_{paths},
         mtu_discovery_{paths, reporter},
         flow_search_{settings, devices, budget, paths} {}
@@ -75,7 +75,7 @@ class PathValidator {
   const Devices& devices_;
   HostDirectory& hosts_;
   PathReporter& reporter_;
-  const IdleState& idle_state_;
+  const Readiness& readiness_;
   Paths& paths_;
   MtuDiscovery mtu_discovery_;
   FlowSearch flow_search_;

@@ -19,16 +19,16 @@ bool is_quicker(const Path& path, const Path& than) noexcept {
 }  // namespace
 
 Paths::Paths(const Environment& environment, ControlChannel& control, PathReporter& reporter,
-             IdleState& idle_state)
-    : env_{environment}, control_{control}, reporter_{reporter}, idle_state_{idle_state} {
-  const IdleState::KnownPath known = idle_state.path;
+             PeerRecord& record)
+    : env_{environment}, control_{control}, reporter_{reporter}, record_{record} {
+  const PeerRecord::KnownPath known = record.path;
   if (known.mtu == 0) return;
-  const Route route{env_.host.rails()[known.local], idle_state.host->contacts[known.remote],
-                    idle_state.port, false};
+  const Route route{env_.host.rails()[known.local], record.host->contacts[known.remote],
+                    record.port, false};
   Path* path = &add(route);
-  if (known.on_nic != 0) path = &add({*route.local, *route.remote, idle_state.port, true});
+  if (known.on_nic != 0) path = &add({*route.local, *route.remote, record.port, true});
   path->datagrams = known.datagrams;
-  path->path.flow = idle_state.flow;
+  path->path.flow = record.flow;
   path->history = Path::History::kWorked;
   mark_valid(*path, known.mtu);
   path->mtu_confirmed = known.mtu_confirmed != 0;
@@ -36,22 +36,21 @@ Paths::Paths(const Environment& environment, ControlChannel& control, PathReport
 
 void Paths::remember() noexcept {
   const Path* const path = best_for_datagrams();
-  idle_state_.path = {};
-  if (path == nullptr || idle_state_.host->find(path->remote->ip) != path->remote) return;
-  idle_state_.path.mtu_confirmed = path->mtu_confirmed ? 1 : 0;
-  idle_state_.flow = path->path.flow & (device::kFlows - 1);
-  idle_state_.path.datagrams = path->datagrams;
-  idle_state_.path.mtu = static_cast<std::uint16_t>(path->mtu);
-  idle_state_.path.local = static_cast<std::uint8_t>(path->local - env_.host.rails().data());
-  idle_state_.path.remote =
-      static_cast<std::uint8_t>(path->remote - idle_state_.host->contacts.data());
-  idle_state_.path.on_nic = path->device_index != kEngineIndex ? 1 : 0;
+  record_.path = {};
+  if (path == nullptr || record_.host->find(path->remote->ip) != path->remote) return;
+  record_.path.mtu_confirmed = path->mtu_confirmed ? 1 : 0;
+  record_.flow = path->path.flow & (device::kFlows - 1);
+  record_.path.datagrams = path->datagrams;
+  record_.path.mtu = static_cast<std::uint16_t>(path->mtu);
+  record_.path.local = static_cast<std::uint8_t>(path->local - env_.host.rails().data());
+  record_.path.remote = static_cast<std::uint8_t>(path->remote - record_.host->contacts.data());
+  record_.path.on_nic = path->device_index != kEngineIndex ? 1 : 0;
 }
 
 Path& Paths::add(const Route& route) {
   Path& path = *paths_.emplace_back(std::make_unique<Path>(route));
   const bool on_nic = route.device_index != kEngineIndex;
-  if (!on_nic) path.datagrams = idle_state_.control_qpn;
+  if (!on_nic) path.datagrams = record_.control_qpn;
   path.status = &env_.counters.rails.row(route.local->interface,
                                          on_nic ? RailProvider::kVerbs : RailProvider::kEngine);
   return path;
@@ -70,17 +69,17 @@ Path* Paths::find(const device::Path& addresses, bool on_nic) const noexcept {
 Path* Paths::find_or_add(const device::Path& addresses, bool on_nic) {
   if (Path* const known = find(addresses, on_nic)) return known;
   const fabric::Rail* const local = env_.host.find_rail(addresses.local);
-  const Contact* const remote = idle_state_.host->find(addresses.remote.ip);
+  const Contact* const remote = record_.host->find(addresses.remote.ip);
   if (local == nullptr || remote == nullptr) return nullptr;
-  const Route engines{*local, *remote, idle_state_.port, false};
+  const Route engines{*local, *remote, record_.port, false};
   if (on_nic && !engines.joins_nics()) return nullptr;
   Path* const twin = find(addresses, false) == nullptr ? &add(engines) : nullptr;
-  return on_nic ? &add({*local, *remote, idle_state_.port, true}) : twin;
+  return on_nic ? &add({*local, *remote, record_.port, true}) : twin;
 }
 
 bool Paths::inherit(const RemoteHost::ProvenPath& proven) {
   const IpAddress& local = env_.host.rails()[proven.local].address;
-  Path* const path = find_or_add({local, {proven.remote, idle_state_.port}}, false);
+  Path* const path = find_or_add({local, {proven.remote, record_.port}}, false);
   if (path == nullptr || path->largest_mtu() < proven.mtu) return false;
   adopt(*path, proven.mtu);
   path->mtu_confirmed = true;
@@ -101,13 +100,13 @@ std::optional<RemoteHost::ProvenPath> Paths::to_share(const Path* path) const no
 
 void Paths::list_candidates() {
   if (std::exchange(listed_, true)) return;
-  for (const Route& route : candidate_routes(env_.host, *idle_state_.host, idle_state_.port)) {
+  for (const Route& route : candidate_routes(env_.host, *record_.host, record_.port)) {
     static_cast<void>(find_or_add(route.path, route.joins_nics()));
   }
 }
 
 bool Paths::set_peer(const PeerHost& host) {
-  const PeerHost& before = *std::exchange(idle_state_.host, &host);
+  const PeerHost& before = *std::exchange(record_.host, &host);
   for (const auto& path : paths_) {
     if (const Contact* const contact = host.find(path->path.remote.ip)) path->remote = contact;
   }
@@ -132,8 +131,8 @@ void Paths::mark_valid(Path& path, std::uint32_t mtu) {
   path.state = Path::State::kValid;
   path.mtu = mtu;
   path.mtu_confirmed = mtu == path.largest_mtu();
-  if (path.device_index != kEngineIndex && !idle_state_.on_nic) {
-    idle_state_.on_nic = true;
+  if (path.device_index != kEngineIndex && !record_.on_nic) {
+    record_.on_nic = true;
     ++env_.counters.nic_connections;
   }
 }
@@ -152,7 +151,7 @@ void Paths::move(Path& path, std::uint8_t flow) noexcept {
 bool Paths::usable(const Path& path) const noexcept {
   if (!path.good()) return false;
   if (path.device_index != kEngineIndex || env_.settings.nic != NicUse::kRequired ||
-      !idle_state_.host->has_nic()) {
+      !record_.host->has_nic()) {
     return true;
   }
   const Path* const nics = find(path.path, true);
@@ -189,8 +188,8 @@ bool Paths::nics_undecided() const noexcept {
 }
 
 bool Paths::nics_unreachable() const noexcept {
-  if (!listed_ || idle_state_.on_nic || !idle_state_.host->introduced || env_.host.nics().empty() ||
-      !idle_state_.host->has_nic()) {
+  if (!listed_ || record_.on_nic || !record_.host->introduced || env_.host.nics().empty() ||
+      !record_.host->has_nic()) {
     return false;
   }
   return std::all_of(paths_.begin(), paths_.end(), [](const auto& path) {
@@ -211,14 +210,13 @@ device::DatagramTarget Paths::target_of(const Path& path) noexcept {
 
 device::Path Paths::way_back(const Origin& origin) const noexcept {
   const Path* const path = find(origin.path, origin.device_index != kEngineIndex);
-  return path != nullptr
-             ? path->path
-             : device::Path{origin.path.local, {origin.path.remote.ip, idle_state_.port}};
+  return path != nullptr ? path->path
+                         : device::Path{origin.path.local, {origin.path.remote.ip, record_.port}};
 }
 
 void Paths::send(Instant now, const Path& path, ControlMessage message,
                  std::uint8_t flow) noexcept {
-  message.to = idle_state_.token;
+  message.to = record_.token;
   device::DatagramTarget target = target_of(path);
   target.path.flow = flow;
   control_.send(now, path.device_index, target, message);

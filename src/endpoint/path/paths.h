@@ -16,14 +16,14 @@ namespace roceway::endpoint {
 // PathValidator finds out which of the paths work.
 class Paths {
  public:
-  // Starts with the path that `idle_state` knows, if any, and no other until list_candidates().
+  // Starts with the path that `record` knows, if any, and no other until list_candidates().
   Paths(const Environment& environment, ControlChannel& control, PathReporter& reporter,
-        IdleState& idle_state);
-  // Leaves the best path for datagrams in the idle state.
+        PeerRecord& record);
+  // Leaves the best path for datagrams in the peer's record.
   void remember() noexcept;
 
   [[nodiscard]] const std::vector<std::unique_ptr<Path>>& all() const noexcept { return paths_; }
-  [[nodiscard]] const PeerHost& peer() const noexcept { return *idle_state_.host; }
+  [[nodiscard]] const PeerHost& peer() const noexcept { return *record_.host; }
   [[nodiscard]] Path* find(const device::Path& addresses, bool on_nic) const noexcept;
   // Returns null if `addresses` are not ours and the peer's.
   [[nodiscard]] Path* find_or_add(const device::Path& addresses, bool on_nic);
@@ -85,7 +85,7 @@ class Paths {
   const Environment& env_;
   ControlChannel& control_;
   PathReporter& reporter_;
-  IdleState& idle_state_;
+  PeerRecord& record_;
   std::vector<std::unique_ptr<Path>> paths_;
   bool listed_ = false;
   bool changed_ = true;

@@ -9,12 +9,12 @@ using Reply = ControlMessage::Reply;
 
 std::uint8_t remembered_flow(const fabric::Host& host, const IdleState& idle_state,
                              const Origin& origin) noexcept {
-  const IdleState::KnownPath& known = idle_state.path;
+  const PeerRecord::KnownPath& known = idle_state.peer.path;
   const bool is_known = known.mtu != 0 &&
                         (known.on_nic != 0) == (origin.device_index != kEngineIndex) &&
                         host.rails()[known.local].address == origin.path.local &&
-                        idle_state.host->contacts[known.remote].ip == origin.path.remote.ip;
-  return is_known ? idle_state.flow : 0;
+                        idle_state.peer.host->contacts[known.remote].ip == origin.path.remote.ip;
+  return is_known ? idle_state.peer.flow : 0;
 }
 
 }  // namespace
@@ -24,7 +24,7 @@ void PingResponder::answer(Instant now, Connection& connection, const ControlMes
   if (ping.reply != Reply::kAsUsual && !devices_.has_flow(origin.device_index, ping.flows.back))
     return;
   device::Path path = origin.path;
-  path.remote.port = connection.idle_state().port;
+  path.remote.port = connection.idle_state().peer.port;
   if (ping.reply == Reply::kTry) {
     path.flow = ping.flows.back;
   } else if (ping.reply == Reply::kAsUsual && connection.inactive()) {

@@ -37,7 +37,7 @@ bool Handshake::open(Instant now, Path& path, std::uint32_t mtu, std::uint8_t sl
   const auto id = static_cast<std::uint32_t>(env_.host.random().next());
   Lane* const lane = factory_.create(now, path, id, mtu, slot);
   if (lane == nullptr) return false;
-  if (idle_state_.token == own_token_) {
+  if (idle_state_.peer.token == own_token_) {
     // A queue pair may be connected to itself, with no messages.
     if (connect(*lane, {.device_index = lane->device_index, .queue_pair = factory_.info_of(*lane)}))
       make_ready(*lane);
@@ -108,7 +108,7 @@ void Handshake::send_confirm(Instant now, const Lane& lane) noexcept {
 void Handshake::send_report(Instant now, Kind kind, const Lane& lane) noexcept {
   send_on_all_paths(now, {.kind = kind,
                           .lane = lane.id,
-                          .report = {idle_state_.messages_received, lane.writes_served()},
+                          .report = {idle_state_.messages.received, lane.writes_served()},
                           .cause = lane.handshake.cause(),
                           .reason = lane.handshake.reason()});
 }
@@ -134,7 +134,7 @@ void Handshake::on_control(Instant now, const ControlMessage& message, const Ori
     const std::uint32_t writes = closed != closed_.end() ? closed->writes_served : 0;
     send_on_all_paths(now, {.kind = Kind::kClosed,
                             .lane = message.lane,
-                            .report = {idle_state_.messages_received, writes}});
+                            .report = {idle_state_.messages.received, writes}});
   } else if (message.kind == Kind::kAccept) {
     on_accept(now, *lane, message);
   } else if (message.kind == Kind::kConfirm) {
@@ -154,7 +154,7 @@ void Handshake::on_request(Instant now, const ControlMessage& request, const Ori
   }
   if (std::ranges::find(closed_, request.lane, &ClosedLane::id) != closed_.end()) return;
   if (Lane* const own = lanes_.on_path(*path, request.slot)) {
-    const bool yields = own->state() == State::kRequesting && idle_state_.token < own_token_;
+    const bool yields = own->state() == State::kRequesting && idle_state_.peer.token < own_token_;
     if (!yields) {
       // The peer may be waiting for a message of ours whose retry is far off.
       if (own->state() < State::kVerifying || own->state() == State::kClosing) repeat(now, *own);
@@ -226,7 +226,7 @@ void Handshake::make_ready(Lane& lane) noexcept {
   lane.handshake.stop_timers();
   lanes_.mark_changed();
   ++env_.counters.rc_connections;
-  env_.log.info(env_.host.name() + " has an RC queue pair with " + idle_state_.host->name +
+  env_.log.info(env_.host.name() + " has an RC queue pair with " + idle_state_.peer.host->name +
                 " over " + describe(env_.host, lane.path) + " with an MTU of " +
                 std::to_string(lane.mtu));
 }

@@ -66,7 +66,7 @@ std::unique_ptr<Lane> LaneSet::take_closed() noexcept {
 }
 
 std::uint32_t LaneSet::traffic() const noexcept {
-  std::uint32_t count = submitted_ + idle_state_.messages_sent + idle_state_.messages_received;
+  std::uint32_t count = submitted_ + counts_.sent + counts_.received;
   for (const auto& lane : lanes_) {
     if (lane->ready()) count += lane->writes_served() + lane->queue_pair()->writes_served();
   }

@@ -14,7 +14,7 @@ class LaneSet {
  public:
   using Reason = ControlMessage::Reason;
 
-  explicit LaneSet(const IdleState& idle_state) noexcept : idle_state_{idle_state} {}
+  explicit LaneSet(const MessageCounts& counts) noexcept : counts_{counts} {}
 
   [[nodiscard]] const std::vector<std::unique_ptr<Lane>>& all() const noexcept { return lanes_; }
   [[nodiscard]] Lane* on_path(const Path& path, std::uint8_t slot) const noexcept;
@@ -48,7 +48,7 @@ class LaneSet {
   [[nodiscard]] bool is_transferring() const noexcept;
 
  private:
-  const IdleState& idle_state_;
+  const MessageCounts& counts_;
   std::vector<std::unique_ptr<Lane>> lanes_;
   std::uint32_t submitted_ = 0;  // Counts operations and kibibytes.
   bool changed_ = false;

@@ -16,15 +16,14 @@ void MessageSender::add(std::uint8_t id, Buffer& large, std::size_t size) noexce
 
 bool MessageSender::start_logged() noexcept {
   if (!start(log_.next(), log_.registration())) return false;
-  end_of_log_ = idle_state_.messages_sent;
+  end_of_log_ = counts_.sent;
   log_.on_started(end_of_log_ - 1);
   return true;
 }
 
 bool MessageSender::start(MutableBytes message, const Registration& registration,
                           const Operation* tail) noexcept {
-  MessageHeader::write_counts(message.data(), idle_state_.messages_sent,
-                              idle_state_.messages_received);
+  MessageHeader::write_counts(message.data(), counts_.sent, counts_.received);
   if (primary_ != nullptr) [[likely]] {
     Lane& lane = *primary_;
     const device::Lkey lkey = registration.regions[lane.device_index].lkey;
@@ -37,11 +36,11 @@ bool MessageSender::start(MutableBytes message, const Registration& registration
     lane.in_flight.on_message_posted();
     lane.path.status->bytes += message.size() + (tail != nullptr ? tail->local.size() : 0);
   } else if (stream_.has_room()) {
-    stream_.post(idle_state_.messages_sent, message);
+    stream_.post(counts_.sent, message);
   } else {
     return false;
   }
-  ++idle_state_.messages_sent;
+  ++counts_.sent;
   return true;
 }
 
@@ -55,14 +54,14 @@ void MessageSender::request_ack() noexcept {
 
 bool MessageSender::on_acknowledged(const Lane& lane) noexcept {
   // A lane that is no longer the primary has had all of its messages delivered.
-  const std::uint32_t end = idle_state_.messages_sent - lane.in_flight.messages();
+  const std::uint32_t end = counts_.sent - lane.in_flight.messages();
   if (&lane != primary_ || is_acknowledged(end)) return false;
   acknowledged_ = end;
   return true;
 }
 
 bool MessageSender::on_delivered(std::uint32_t count) noexcept {
-  if (count - delivered_ - 1 >= idle_state_.messages_sent - delivered_) return false;
+  if (count - delivered_ - 1 >= counts_.sent - delivered_) return false;
   delivered_ = count;
   if (!is_acknowledged(count)) acknowledged_ = count;
   log_.release(count);
@@ -74,7 +73,7 @@ bool MessageSender::on_delivered(std::uint32_t count) noexcept {
 std::uint32_t MessageSender::rewind() noexcept {
   const std::uint32_t started = log_.size() - log_.waiting();
   log_.rewind();
-  idle_state_.messages_sent = acknowledged_ = delivered_;
+  counts_.sent = acknowledged_ = delivered_;
   primary_ = nullptr;
   return started;
 }

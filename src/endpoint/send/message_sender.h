@@ -20,8 +20,8 @@ namespace roceway::endpoint {
 // buffer of its own, and takes its number when it starts.
 class MessageSender {
  public:
-  MessageSender(SendBuffers& buffers, IdleState& idle_state, StreamSender& stream) noexcept
-      : idle_state_{idle_state}, stream_{stream}, buffers_{buffers} {}
+  MessageSender(SendBuffers& buffers, MessageCounts& counts, StreamSender& stream) noexcept
+      : counts_{counts}, stream_{stream}, buffers_{buffers} {}
 
   [[nodiscard]] BufferShare& buffers() noexcept { return buffers_; }
   [[nodiscard]] const BufferShare& buffers() const noexcept { return buffers_; }
@@ -37,7 +37,7 @@ class MessageSender {
   // Whether the primary lane sends from the program's memory.
   [[nodiscard]] bool gathers() const noexcept { return primary_ != nullptr && primary_->gathers; }
 
-  [[nodiscard]] std::uint32_t next_number() const noexcept { return idle_state_.messages_sent; }
+  [[nodiscard]] std::uint32_t next_number() const noexcept { return counts_.sent; }
   [[nodiscard]] std::uint32_t acknowledged() const noexcept { return acknowledged_; }
   [[nodiscard]] std::uint32_t delivered() const noexcept { return delivered_; }
   [[nodiscard]] bool all_delivered() const noexcept { return delivered_ == next_number(); }
@@ -89,13 +89,13 @@ class MessageSender {
   void clear() noexcept { log_.clear(); }
 
  private:
-  IdleState& idle_state_;
+  MessageCounts& counts_;
   StreamSender& stream_;
   BufferShare buffers_;
   SendLog log_{buffers_};
   Lane* primary_ = nullptr;
   // delivered_ <= acknowledged_ <= next_number(), on the circle.
-  std::uint32_t delivered_ = idle_state_.messages_sent;
+  std::uint32_t delivered_ = counts_.sent;
   std::uint32_t acknowledged_ = delivered_;
   std::uint32_t end_of_log_ =
       0;  // The number after that of the last message to start from the log.

@@ -23,11 +23,11 @@ class SendQueue {
 
   SendQueue(const Environment& environment, Memory& memory, SendBuffers& buffers,
             Pool<Operation>& pool, std::vector<device::SendRequest>& chain, engine::Socket& socket,
-            IdleState& idle_state, StreamSender& stream) noexcept
+            MessageCounts& counts, StreamSender& stream) noexcept
       : env_{environment},
         memory_{memory},
         socket_{socket},
-        messages_{buffers, idle_state, stream},
+        messages_{buffers, counts, stream},
         operations_{pool, messages_.buffers()},
         rdma_{environment, chain, active_, messages_, operations_, ordering_},
         emulator_{memory.engine_keys(), pool, messages_, operations_, ordering_} {}

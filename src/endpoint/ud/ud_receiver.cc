@@ -14,7 +14,7 @@ UdReceiver::Result UdReceiver::on_datagram(Instant now, const Datagram& datagram
                      datagram.exhausted);
 
   const Fragment& fragment = datagram.fragment;
-  const std::int32_t ahead = ahead_of(idle_state_.messages_received, fragment.message);
+  const std::int32_t ahead = ahead_of(counts_.received, fragment.message);
   const bool is_new = !fragment.data.empty() && ahead >= 0;
   const bool is_due = is_new && ahead == 0 && !upcalls_.backed_up();
   const bool is_whole = is_due && fragment.data.size() == fragment.total;

@@ -20,11 +20,11 @@ class UdReceiver {
   };
 
   UdReceiver(Counters& counters, Devices& devices, const Upcalls& upcalls, ReassemblyPool& pool,
-             const IdleState& idle_state) noexcept
+             const MessageCounts& counts) noexcept
       : counters_{counters},
         devices_{devices},
         upcalls_{upcalls},
-        idle_state_{idle_state},
+        counts_{counts},
         reassembly_{pool} {}
 
   // Takes a numbered datagram that has come on `path`.
@@ -37,9 +37,7 @@ class UdReceiver {
   }
   [[nodiscard]] bool holds_fragments() const noexcept { return !reassembly_.empty(); }
   // Returns the next message if it is whole, and otherwise one without a buffer.
-  [[nodiscard]] PooledMessage take_next() noexcept {
-    return reassembly_.take(idle_state_.messages_received);
-  }
+  [[nodiscard]] PooledMessage take_next() noexcept { return reassembly_.take(counts_.received); }
 
   // The path by which the peer's last datagram came. It is not null while an acknowledgement is
   // owed.
@@ -47,8 +45,7 @@ class UdReceiver {
   // When an acknowledgement must be sent, or kNever if none is owed.
   [[nodiscard]] Instant ack_deadline() const noexcept { return acks_.deadline(); }
   [[nodiscard]] Acknowledgement poll_ack(Instant now) noexcept {
-    return acks_.poll_ack(now, idle_state_.messages_received,
-                          upcalls_.backed_up() ? 0 : share_.credit());
+    return acks_.poll_ack(now, counts_.received, upcalls_.backed_up() ? 0 : share_.credit());
   }
   // The queue to which the peer is to send on the device, or 0 for the queue pair's own.
   [[nodiscard]] Qpn receive_qpn(std::size_t device_index) const noexcept {
@@ -65,7 +62,7 @@ class UdReceiver {
   Counters& counters_;
   Devices& devices_;
   const Upcalls& upcalls_;
-  const IdleState& idle_state_;
+  const MessageCounts& counts_;
   AckTracker acks_;
   DatagramCredits::Share share_;
   Reassembly reassembly_;

@@ -28,7 +28,8 @@ void UdSender::transmit_stream(Instant now, Path& path) {
   const bool writable = path.device_index != kEngineIndex || devices_.socket().writable();
   // While an introduction is needed, `path` is the inherited one, whose MTU has room for it: any
   // pong would have ended the need.
-  const Bytes introduction = idle_state_.needs_introduction ? control_.introduction() : Bytes{};
+  const Bytes introduction =
+      idle_state_.readiness.needs_introduction() ? control_.introduction() : Bytes{};
   const std::size_t room = Datagram::room(path.mtu, introduction.size());
   bool any = false;
   for (;; any = true) {
@@ -54,7 +55,7 @@ void UdSender::send_empty(Instant now, const Path& path, bool urgent) noexcept {
 }
 
 void UdSender::add(Instant now, const Path& path, Datagram& datagram) noexcept {
-  datagram.to = idle_state_.token;
+  datagram.to = idle_state_.peer.token;
   datagram.from = control_.token();
   datagram.mtu = std::max<std::uint32_t>(path.mtu, wire::kMinMtu);
   datagram.version = path.version;

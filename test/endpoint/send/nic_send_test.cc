@@ -66,7 +66,7 @@ TEST(ZeroCopySend, EndsAfterOneRoundTripButNotWhileTheNicMayReadItAgain) {
   ASSERT_TRUE(send_in_place(pair.a, pair.b, message));
   EXPECT_FALSE(pair.net.run_until(has_ended, 20ms));
   EXPECT_EQ(pair.a.to(pair.b).active_state().send_queue().delivered(),
-            pair.a.to(pair.b).idle_state().messages_sent);
+            pair.a.to(pair.b).idle_state().messages.sent);
   pair.net.filter = {};
   EXPECT_TRUE(pair.net.run_until(has_ended, 1s));
 }
