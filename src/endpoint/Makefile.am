@@ -15,6 +15,7 @@ src_libstack_la_SOURCES += \
   src/endpoint/path/flow_search.cc \
   src/endpoint/path/mtu_discovery.cc \
   src/endpoint/path/path_reporter.cc \
+  src/endpoint/path/path_sharing.cc \
   src/endpoint/path/path_validator.cc \
   src/endpoint/path/paths.cc \
   src/endpoint/path/ping_responder.cc \

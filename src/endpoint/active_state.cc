@@ -29,6 +29,8 @@ ActiveState::ActiveState(Connection& connection, const TransportParts& parts, Id
       paths_{env_, control_, path_reporter_, idle_state.peer},
       validator_{env_.settings,        devices_, parts.hosts, path_reporter_, parts.scan_budget,
                  idle_state.readiness, paths_},
+      sharing_{*this,  remote_host_, idle_state.peer.token, idle_state.readiness,
+               paths_, validator_},
       lanes_{*this,      env_,   devices_,  control_.token(), parts.rc_resources,
              idle_state, paths_, validator_},
       ud_receiver_{env_.counters, devices_, upcalls_, parts.reassembly_pool, idle_state.messages},
@@ -68,40 +70,12 @@ void ActiveState::start() {
   if (state_ != State::kPassive) return;
   state_ = State::kStarted;
   const Instant now = env_.host.now();
-  if (ud_sender_.path() == nullptr && !inherit_path()) {
-    if (paths_.joins_nics() || remote_host_.take_turn(idle_state_.peer.token, false, now)) {
-      validator_.validate_new(now);
-      if (paths_.all().empty()) {
-        fail(Fault::kNoRoute);
-        return;
-      }
-    } else {
-      remote_host_.waiting().push_back(*this);
-    }
+  if (!has_path() && !sharing_.acquire(now)) {
+    fail(Fault::kNoRoute);
+    return;
   }
   keep_ticking(now);
   advance(now);
-}
-
-bool ActiveState::inherit_path() {
-  const auto& proven = remote_host_.path();
-  if (paths_.joins_nics() || !proven || !paths_.inherit(*proven)) return false;
-  idle_state_.readiness.on_path_inherited();
-  return true;
-}
-
-void ActiveState::share_path(Instant now) {
-  const auto proven = paths_.to_share(ud_sender_.path());
-  if (!proven || ud_sender_.path()->proven <= remote_host_.last_loss()) return;
-  remote_host_.set_path(*proven);
-  if (!stall_detector_.is_stalled()) remote_host_.end_turn(idle_state_.peer.token);
-  List<ActiveState, AwaitingPath> waiting;
-  waiting.append(remote_host_.waiting());
-  while (ActiveState* const other = waiting.pop_front()) {
-    if (other == this || other->ud_sender_.path() != nullptr || other->failed()) continue;
-    if (!other->inherit_path()) other->validator_.validate_new(now);
-    other->advance(now);
-  }
 }
 
 void ActiveState::on_submitted(std::size_t size) noexcept {
@@ -456,7 +430,7 @@ void ActiveState::reconsider(Instant now) {
     keepalive_.on_heard();
     stall_detector_.on_answer();
   }
-  share_path(now);
+  sharing_.share(now, ud_sender_.path(), stall_detector_.is_stalled());
   if (paths_.nics_unreachable()) on_nics_unreachable();
 }
 
@@ -465,7 +439,7 @@ void ActiveState::on_nics_unreachable() {
     fail(Fault::kDevice,
          "both have NICs, but no path between those works, and the setting nic is required; put "
          "their addresses in one subnet or route between them, and let UDP port 4791 pass");
-  } else if (ud_sender_.path() != nullptr && path_reporter_.take_nic_warning()) {
+  } else if (has_path() && path_reporter_.take_nic_warning()) {
     env_.log.warn_job("nic-path", explain_engines(env_.host, idle_state_, paths_));
   }
 }
@@ -541,7 +515,7 @@ void ActiveState::fail(Fault fault, std::string_view detail, CompletionStatus ca
   fault_ = fault;
   cause_ = cause;
   ud_receiver_.release_credit();
-  if (fault == Fault::kDevice && ud_sender_.path() != nullptr) {
+  if (fault == Fault::kDevice && has_path()) {
     paths_.send(now, *ud_sender_.path(), {.kind = ControlMessage::Kind::kReset, .cause = cause});
   }
   send_queue_.set_active_lanes({.blocked = true});

@@ -10,12 +10,11 @@
 #include "endpoint/liveness/keepalive.h"
 #include "endpoint/liveness/stall_detector.h"
 #include "endpoint/local/parts.h"
+#include "endpoint/path/path_sharing.h"
 
 namespace roceway::endpoint {
 
-class ActiveState : public Link<PendingCompletions>,
-                    public Link<PendingFailure>,
-                    public Link<AwaitingPath> {
+class ActiveState : public Link<PendingCompletions>, public Link<PendingFailure> {
  public:
   ActiveState(Connection& connection, const TransportParts& parts, IdleState& idle_state);
   ~ActiveState();
@@ -25,6 +24,8 @@ class ActiveState : public Link<PendingCompletions>,
   [[nodiscard]] Fault fault() const noexcept { return fault_; }
   [[nodiscard]] const std::string& failure() const noexcept { return failure_; }
   [[nodiscard]] bool failed() const noexcept { return state_ == State::kFailed; }
+  // Whether the UD stream has a path.
+  [[nodiscard]] bool has_path() const noexcept { return ud_sender_.path() != nullptr; }
 
   // Starts to look for a path, unless one is known.
   void start();
@@ -89,8 +90,6 @@ class ActiveState : public Link<PendingCompletions>,
 
   static constexpr std::uint8_t kIdleTicks = 10;
 
-  [[nodiscard]] bool inherit_path();
-  void share_path(Instant now);
   // Returns false if `introduction` is malformed.
   [[nodiscard]] bool on_introduction(Instant now, Bytes introduction);
   void on_numbered(Instant now, const Datagram& datagram, MutableBytes bytes, const Origin& origin,
@@ -134,6 +133,7 @@ class ActiveState : public Link<PendingCompletions>,
 
   Paths paths_;
   PathValidator validator_;
+  PathSharing sharing_;
   Lanes lanes_;
   UdReceiver ud_receiver_;
   UdSender ud_sender_;

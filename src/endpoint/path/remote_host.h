@@ -16,8 +16,7 @@
 
 namespace roceway::endpoint {
 
-class ActiveState;
-struct AwaitingPath;
+class PathSharing;
 
 class RemoteHost {
  public:
@@ -67,7 +66,7 @@ class RemoteHost {
   [[nodiscard]] const std::optional<ProvenPath>& path() const noexcept { return path_; }
   void set_path(const ProvenPath& path) noexcept { path_ = path; }
   // The new connections that wait while another connection looks for a path.
-  [[nodiscard]] List<ActiveState, AwaitingPath>& waiting() noexcept { return waiting_; }
+  [[nodiscard]] List<PathSharing>& waiting() noexcept { return waiting_; }
 
  private:
   // A turn is long enough for a verdict on a path.
@@ -81,7 +80,7 @@ class RemoteHost {
   static constexpr std::size_t kMostSourcePorts = 128;
 
   std::optional<ProvenPath> path_;
-  List<ActiveState, AwaitingPath> waiting_;
+  List<PathSharing> waiting_;
   std::vector<std::uint16_t> source_ports_;
   Token turn_{};
   Instant turn_ends_{};
