@@ -291,7 +291,7 @@ void ActiveState::on_unexpected(Lane& lane, MutableBytes message) noexcept {
 void ActiveState::consume(MutableBytes message, Scattered* pieces) noexcept {
   ++idle_state_.messages.received;
   const std::uint8_t kind = MessageHeader::read(message).kind;
-  if (kind == 0) [[likely]] {
+  if (kind == MessageHeader::kForListener) [[likely]] {
     upcalls_.deliver(message, pieces);
   } else if (kind == MessageHeader::kAwaited) {
     on_awaited(message);

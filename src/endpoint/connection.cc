@@ -77,7 +77,7 @@ Operation* Connection::prepare_send(std::uint8_t id, Bytes header, MutableBytes 
                                     const Registration* registration) noexcept {
   Operation* const operation = prepare(Operation::Kind::kSend, kMessageHeaderSize + header.size());
   if (operation == nullptr) return nullptr;
-  MessageHeader::write_type(operation->local.data(), id, 0);
+  MessageHeader::write_type(operation->local.data(), id, MessageHeader::kForListener);
   copy_bytes(operation->local.data() + kMessageHeaderSize, header);
   operation->operand = std::exchange(operation->local, memory).size();
   operation->registration = registration;

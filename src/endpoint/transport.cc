@@ -214,7 +214,8 @@ void Transport::on_scattered(Lane& lane, MutableBytes message,
                              std::span<const Bytes> pieces) noexcept {
   Scattered scattered{message.data(), pieces};
   scattered.gather(message.first(kMessageHeaderSize));
-  const bool for_listener = upcalls_.allowed() && MessageHeader::read(message).kind == 0;
+  const bool for_listener =
+      upcalls_.allowed() && MessageHeader::read(message).kind == MessageHeader::kForListener;
   if (!for_listener) scattered.gather(message);
   lane.active_state.on_received(lane, message, for_listener ? &scattered : nullptr);
 }

@@ -49,17 +49,20 @@ class Devices {
   void expect_traffic(std::size_t index, Instant until) noexcept {
     if (index == kEngineIndex) expected_until_ = std::max(expected_until_, until);
   }
-  // Follows a control message on the device.
+  // A control message has been sent on the device.
   void expect_answer(std::size_t index, Instant now) noexcept {
     expect_traffic(index, now + (devices_.size() == 1 ? kAnswerExpected : kExpectedBesideNics));
   }
-  // Follows a datagram with data on the device, in either direction.
+  // A datagram with data has been sent or received on the device.
   void expect_more_data(std::size_t index, Instant now, bool both_have_nics) noexcept {
     expect_traffic(index, now + (both_have_nics ? kExpectedBesideNics : kMoreDataExpected));
   }
 
  private:
+  // This time outlasts a first round of pings. A later answer waits only for the next idle poll.
   static constexpr Duration kAnswerExpected = 5ms;
+  // This time outlasts a delayed acknowledgement and the tail-loss probe that may follow, so a
+  // stream that is in use is read at every poll.
   static constexpr Duration kMoreDataExpected = 200ms;
   // Where NICs are to carry the data, the engine's traffic is only the start of a connection.
   static constexpr Duration kExpectedBesideNics = 500us;

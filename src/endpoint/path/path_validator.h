@@ -29,9 +29,10 @@ class PathValidator {
   void validate_unusable(Instant now);
   // Validates `path` again if it is good, as when what was sent on it has had no answer.
   void revalidate(Instant now, Path& path);
-  // Traffic has passed on `path`, so it needs no validation after all.
+  // Traffic has passed on `path`, so the path needs no validation after all.
   void on_traffic_passed(Path& path) noexcept;
-  // A queue pair on `path` was closed without an error. None is opened until the path has answered.
+  // A queue pair on `path` was closed without an error. No new queue pair is opened until the path
+  // has answered.
   void mark_suspect(Instant now, Path& path);
   // A queue pair on `path` has failed with `error`.
   void mark_failed(Instant now, Path& path, device::CompletionStatus error);
@@ -55,6 +56,8 @@ class PathValidator {
     kCount,
   };
 
+  // The least length of a round once the peer has been reached. A verdict takes twelve rounds, so a
+  // path is given up after no less than 0.3 s of silence.
   static constexpr Duration kShortestRound = 25ms;
 
   void validate(Instant now, Path& path);
@@ -80,7 +83,7 @@ class PathValidator {
   MtuDiscovery mtu_discovery_;
   FlowSearch flow_search_;
   TimerTable<Timer> timers_;
-  Duration round_ = kShortestRound;  // As long as the last pong took, within bounds.
+  Duration round_ = kShortestRound;  // The last round trip of a ping, within bounds.
   unsigned link_changes_ = 0;
   std::uint16_t silent_rounds_ = 0;  // The number of rounds since any path answered.
   bool answered_ = false;            // Some path has answered in this round.

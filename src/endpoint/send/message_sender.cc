@@ -7,7 +7,8 @@ namespace roceway::endpoint {
 void MessageSender::add(std::uint8_t id, Buffer& large, std::size_t size) noexcept {
   std::byte* const place = size <= SendBuffers::kMostPacked ? add(id, size) : nullptr;
   if (place == nullptr) {
-    MessageHeader::write_type(log_.append(large, kMessageHeaderSize + size), id, 0);
+    MessageHeader::write_type(log_.append(large, kMessageHeaderSize + size), id,
+                              MessageHeader::kForListener);
     return;
   }
   copy_bytes(place, large.memory.subspan(SendLog::kOverhead + kMessageHeaderSize, size));

@@ -65,7 +65,7 @@ class MessageSender {
     if (message == nullptr) [[unlikely]] {
       return nullptr;
     }
-    MessageHeader::write_type(message, id, 0);
+    MessageHeader::write_type(message, id, MessageHeader::kForListener);
     return message + kMessageHeaderSize;
   }
   // Appends a message whose payload has been written into `large`, and takes that buffer over.

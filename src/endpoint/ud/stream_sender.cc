@@ -24,7 +24,7 @@ void StreamSender::post(std::uint32_t number, Bytes data) {
   }
   messages_.push_back(data);
   unsent_bytes_ += data.size();
-  last_was_urgent_ = false;
+  if (urgency_ == Urgency::kAskedAtTail) urgency_ = Urgency::kAsked;
 }
 
 void StreamSender::on_new_path() noexcept {
@@ -71,13 +71,16 @@ bool StreamSender::poll_datagram(Instant now, std::size_t room, Datagram& datagr
     datagram.urgent =
         in_flight_ == window || (is_last ? ack_requested_ : in_flight_ == (window + 1) / 2);
     datagram.exhausted = in_flight_ == credit_ ? credit_ : 0;
-    last_was_urgent_ = is_last && datagram.urgent;
+    urgency_ = !datagram.urgent ? Urgency::kNone
+               : is_last        ? Urgency::kAskedAtTail
+                                : Urgency::kAsked;
   } else {
     // The receiver may merely not be running, so it gets a small tail-loss probe and not the data
     // again.
     const bool overdue = now >= deadline();
     // The window may have shrunk below what is in flight, after the last datagram went.
-    const bool shut_out = !asked_ && in_flight_ != 0 && (unsent() != 0 || !lost_.empty());
+    const bool shut_out =
+        urgency_ == Urgency::kNone && in_flight_ != 0 && (unsent() != 0 || !lost_.empty());
     if (!overdue && !shut_out && !(ack_requested_ && unsent() == 0)) return false;
     if (overdue) {
       timeouts_ = std::min<std::uint8_t>(timeouts_ + 1, 16);
@@ -85,10 +88,9 @@ bool StreamSender::poll_datagram(Instant now, std::size_t room, Datagram& datagr
     }
     datagram.fragment = {};
     datagram.urgent = true;
-    last_was_urgent_ = unsent() == 0;
+    urgency_ = unsent() == 0 ? Urgency::kAskedAtTail : Urgency::kAsked;
   }
-  asked_ = datagram.urgent;
-  if (last_was_urgent_) ack_requested_ = false;
+  if (urgency_ == Urgency::kAskedAtTail) ack_requested_ = false;
   last_sent_ = now;
   if (range.size == 0 && !sent_.empty() && sent_.back().open && sent_.back().range.size == 0) {
     sent_.back().time = kNever;

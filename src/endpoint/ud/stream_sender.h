@@ -49,7 +49,7 @@ class StreamSender {
   // Messages have consecutive numbers until the stream is idle again. The stream borrows `data`.
   void post(std::uint32_t number, Bytes data);
   // Asks for an acknowledgement without delay.
-  void request_ack() noexcept { ack_requested_ = !idle() && !last_was_urgent_; }
+  void request_ack() noexcept { ack_requested_ = !idle() && urgency_ != Urgency::kAskedAtTail; }
   // Another path is to be used, on which earlier silence says nothing.
   void on_new_path() noexcept;
 
@@ -63,6 +63,12 @@ class StreamSender {
   [[nodiscard]] Instant deadline() const noexcept;
 
  private:
+  // Whether the latest datagram asked for an acknowledgement at once.
+  enum class Urgency : std::uint8_t {
+    kNone,
+    kAsked,
+    kAskedAtTail,  // No data waits behind that datagram, so asking again would add nothing.
+  };
   struct Range {
     std::uint32_t message = 0;
     std::uint16_t offset = 0;
@@ -98,8 +104,7 @@ class StreamSender {
   Instant last_sent_{};
   std::uint8_t timeouts_ = 0;
   bool ack_requested_ = false;
-  bool asked_ = false;            // The latest datagram was urgent.
-  bool last_was_urgent_ = false;  // The latest datagram was urgent, and nothing follows it.
+  Urgency urgency_ = Urgency::kNone;
 };
 
 }  // namespace roceway::endpoint
