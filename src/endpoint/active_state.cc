@@ -120,8 +120,8 @@ void ActiveState::on_goodbye() noexcept {
   advance(now);
 }
 
-// A queue pair cannot take back one request. So it is closed, and the requests of other owners
-// start again.
+// A queue pair cannot take back one request. So the queue pair is closed, and the requests of other
+// owners start again.
 std::vector<Callback> ActiveState::cancel(const void* owner) noexcept {
   SendQueue::Cancellation cancellation = send_queue_.cancel(owner, !failed());
   if (cancellation.lacks_memory) {
@@ -144,7 +144,8 @@ void ActiveState::on_evicted(Instant now) noexcept {
   advance(now);
 }
 
-// Only a ping or a pong makes a port known, and what answers it goes to the peer's own port.
+// Only a ping or a pong makes a further source port known. Answers always go to the peer's own
+// port.
 bool ActiveState::admits(const Origin& origin) {
   const SocketAddress& source = origin.path.remote;
   if (!origin.is_ping_or_pong) return remote_host_.sends_from(source.port);
@@ -485,7 +486,7 @@ void ActiveState::on_tick(Instant now) {
   keepalive_.on_tick();
   ud_receiver_.on_tick();
   // The query lets an idle log give its buffers back. While the count moves, the peer's messages
-  // bring it.
+  // bring the count, and no query is needed.
   if (send_queue_.unconfirmed() != 0 && !stall_detector_.count_has_moved()) {
     ud_sender_.query_count(now, send_queue_.delivered());
   }

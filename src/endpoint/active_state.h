@@ -1,4 +1,4 @@
-// A connection while something goes on in it. The active state hands each event to the part that it
+// A connection while it is in use. The active state hands each event to the part that it
 // concerns, and then lets all parts catch up in advance().
 #pragma once
 

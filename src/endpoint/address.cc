@@ -30,7 +30,7 @@ std::optional<Contact> read_contact(unsigned kind, Reader& in) noexcept {
   return Contact{IpAddress{ip}, *mtu, {(kind & kNicV1) != 0, (kind & kNicV2) != 0}};
 }
 
-// Of a name that is too long, the domain says the least.
+// A host name that is too long loses its domain first, since the domain says the least.
 Bytes short_name(const std::string& host) noexcept {
   constexpr std::size_t kMost = Address::kHostSize;
   const std::size_t size = host.size() <= kMost ? host.size() : std::min(host.find('.'), kMost);

@@ -16,8 +16,8 @@
 
 namespace roceway::endpoint {
 
-// Covers all that ranks exchange: addresses, the handshake, the engines' extensions, and the
-// records of the protocols above.
+// The wire version covers all that ranks exchange: addresses, the handshake, the engines'
+// extensions, and the records of the protocols above.
 inline constexpr std::uint8_t kWireVersion = 3;
 // Throws Error if what `host` published is of another version.
 void check_wire_version(unsigned version, const std::string& host);
@@ -26,7 +26,8 @@ void check_wire_version(unsigned version, const std::string& host);
 // a handshake must quote it.
 enum class Token : std::uint64_t {};
 
-// What a prober tells anyone who asks: too little to find the token from.
+// The identity that a liveness prober tells anyone who asks. It reveals too little to find the
+// token.
 constexpr std::uint32_t identity_of(Token token) noexcept {
   return static_cast<std::uint32_t>(mix(static_cast<std::uint64_t>(token)));
 }
@@ -51,7 +52,7 @@ struct Address {
   Token token{};
   std::uint16_t port = 0;
   Qpn control_qpn{};
-  std::vector<Contact> contacts;  // The best first. Those that do not fit are not published.
+  std::vector<Contact> contacts;  // The best first. Only those that fit are published.
   std::string host;               // Used only in texts, and cut to fit.
   std::uint8_t revision = 0;      // Counts the times that contacts were added. Not published.
 

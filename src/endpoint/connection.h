@@ -41,8 +41,8 @@ class Connection {
   // Whether a message or an operation would be taken.
   [[nodiscard]] bool has_room() const noexcept;
   // Gives the place of a message of `size` bytes, at most the transport's largest, or null if there
-  // is no room for now. The caller writes it and calls commit(), with no other call in between.
-  // `id` goes with it, to the peer's listener.
+  // is no room for now. The caller writes the message and calls commit(), with no other call in
+  // between. The peer's listener gets `id` with the message.
   [[nodiscard]] std::byte* reserve(std::uint8_t id, std::size_t size) noexcept;
   void commit(std::size_t size) noexcept;
   // Like reserve(), for a caller that knows the size only afterwards, and may make other calls
@@ -53,8 +53,9 @@ class Connection {
   }
   void commit(std::uint8_t id, Buffer& buffer, std::size_t size) noexcept;
 
-  // An operation whose `local` is `size` bytes of its own, at most the transport's max_copy(). The
-  // caller fills it in and submits it. Returns null if there is no room for now.
+  // Prepares an operation whose `local` is `size` bytes of its own, at most the transport's
+  // max_copy(). The caller fills the operation in and submits it. Returns null if there is no room
+  // for now.
   [[nodiscard]] Operation* prepare(Operation::Kind kind, std::size_t size) noexcept;
   // Prepares an operation on the caller's registered memory.
   [[nodiscard]] Operation* prepare(Operation::Kind kind, MutableBytes memory,
@@ -76,7 +77,7 @@ class Connection {
   void flush(const Callback& callback) noexcept;
   // The next operation starts only when all before it have ended.
   void fence() noexcept;
-  // Sees to it that all that was submitted ends as soon as it can.
+  // Asks the peer to acknowledge without delay, so that all that was submitted ends soon.
   void request_ack() noexcept;
   // The callbacks of `owner` are not to be called any more.
   void disown(const void* owner) noexcept;
@@ -86,7 +87,7 @@ class Connection {
   // Whether a NIC that was told to stop may not have finished what it had begun.
   [[nodiscard]] bool is_stopping() const noexcept;
 
-  // The rest is for the transport. An inactive connection has no active state.
+  // The remaining calls are for the transport. An inactive connection has no active state.
   [[nodiscard]] const IdleState& idle_state() const noexcept { return idle_state_; }
   [[nodiscard]] bool inactive() const noexcept { return !active_state_; }
   [[nodiscard]] ActiveState& active_state() {

@@ -26,9 +26,9 @@ struct Report {
 };
 
 struct ControlMessage {
-  // A datagram of a stream has 0 in this place.
+  // A datagram of a stream has 0 in the byte that holds the kind.
   enum class Kind : std::uint8_t {
-    kPing = 1,  // Needs no connection.
+    kPing = 1,  // A ping needs no connection.
     kPong,      // As large as its ping, so it proves the path for that size in both directions.
     kRequest,   // Asks for a queue pair on the addresses by which it came.
     kAccept,

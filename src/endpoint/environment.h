@@ -1,4 +1,4 @@
-// What a transport is given. The transport borrows all four.
+// What a transport is given. The transport borrows each of these members.
 #pragma once
 
 #include "base/counters/counters.h"

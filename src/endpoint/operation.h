@@ -13,7 +13,7 @@ namespace roceway::endpoint {
 
 class Lane;
 
-// Who wants to hear that an operation has ended. Both functions are optional.
+// The functions to call when an operation has ended. Both functions are optional.
 struct Callback {
   // Gets what a read or an atomic fetched into the operation's own buffer.
   void (*unpack)(void* argument, const void* data, std::size_t size) = nullptr;

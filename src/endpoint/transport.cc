@@ -17,8 +17,8 @@ constexpr Duration kIdlePollInterval = 100us;
 constexpr Duration kHousekeepingInterval = 100ms;
 constexpr unsigned kTimersPerPoll = 16;
 constexpr unsigned kPollsToCatchUp = 256;
-// Timers wait at most this long for the program's own polls. With an acknowledgement's own delay,
-// that stays below the peer's timeout.
+// Timers wait at most this long for the program's own polls. Even with an acknowledgement's own
+// delay added, the wait stays below the peer's timeout.
 constexpr Duration kLongestTimerDelay = congestion::kAckDelay / 2;
 // This many polls take more completions than any device can have had. There must be a limit, as
 // packets may keep coming.
@@ -98,8 +98,8 @@ unsigned Transport::poll() noexcept {
     }
   }
   if (router_.had_pings()) [[unlikely]] {
-    // A rank that is seldom scheduled must see the pings and pongs of all paths together, or those
-    // that it sees late would seem lost.
+    // A rank that is seldom scheduled must see the pings and pongs of all paths together, or the
+    // paths whose pongs it sees late would seem silent.
     events += drain_devices(kPollsToCatchUp);
     router_.clear_had_pings();
   }

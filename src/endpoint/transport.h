@@ -34,7 +34,8 @@ class Transport {
   // events.
   unsigned progress() noexcept;
   // Like progress() without any call back, for a thread from which the layer above cannot take
-  // them: it acknowledges, repairs and answers, and queues the rest for the next progress().
+  // them: maintain() acknowledges, repairs and answers, and queues the rest for the next
+  // progress().
   unsigned maintain() noexcept;
   // Whether progress() has deferred calls to make.
   [[nodiscard]] bool has_news() const noexcept { return upcalls_.has_deferred(); }

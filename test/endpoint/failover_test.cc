@@ -58,7 +58,7 @@ class Actor {
     return true;
   }
 
-  // As a program does that waits for a flag: it finds the write, and resets the place.
+  // Acts as a program that waits for a flag: finds the write, and resets the place.
   void look_for_writes() {
     for (Step& step : steps_) {
       if (step.kind == Kind::kWrite && step.size <= kSmall && !step.seen && step.size >= 8 &&

@@ -13,7 +13,7 @@ namespace roceway::endpoint {
 
 class Node final : private Transport::Listener {
  public:
-  // The host's rails are as they are to stay.
+  // The host must have all of its rails by now.
   explicit Node(sim::Host& own_host)
       : host{own_host}, memory{host}, transport{host.environment(), memory, *this} {
     host.step = [this] { return (computing ? transport.maintain() : transport.progress()) != 0; };
@@ -47,7 +47,7 @@ class Node final : private Transport::Listener {
   std::vector<sim::Data> messages;
   std::vector<bool> outcomes;
   std::vector<std::string> failures;
-  std::function<void(Bytes)> on_arrival;  // If set, it gets what would go to `messages`.
+  std::function<void(Bytes)> on_arrival;  // If set, gets the messages in place of `messages`.
 
  private:
   void on_message(std::uint8_t id, MutableBytes data) noexcept override {
@@ -60,7 +60,7 @@ class Node final : private Transport::Listener {
   }
 };
 
-// Consecutive seeds go through the three values of the setting.
+// Consecutive seeds go through the three values of the setting `endpoints`.
 inline EndpointUse endpoints_for(std::uint64_t seed) { return static_cast<EndpointUse>(seed % 3); }
 
 // Adds a host that has e1 to e`rails - 1` besides e0, each on a network of its own.

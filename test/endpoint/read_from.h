@@ -5,7 +5,7 @@
 
 namespace roceway::endpoint {
 
-// Returns whether `reader` got all of `size` bytes of `owner`'s.
+// Returns whether `reader` has read all `size` bytes from the memory of `owner`.
 inline bool read_from(sim::Network& net, Node& reader, Node& owner, std::size_t size) {
   sim::Data source = sim::pattern(size, size);
   sim::Data target(size);

@@ -23,7 +23,7 @@ class FailureDetector {
     classifier_.on_progress();
     targets_.clear();
   }
-  // Gives up the probes. The next tick starts anew.
+  // Gives up the probes. The next tick counts the silence from zero.
   void suspend() noexcept {
     classifier_.suspend();
     targets_.clear();
@@ -41,7 +41,8 @@ class FailureDetector {
     // The address worked until this silence, so its answer alone proves a death.
     bool was_working = false;
     std::unique_ptr<fabric::LivenessProbe> process{};
-    // These two probes run only while `process` does not reach the peer's kernel.
+    // The probes `listener` and `udp_port` run only while `process` does not reach the peer's
+    // kernel.
     std::unique_ptr<fabric::LivenessProbe> listener{};
     std::unique_ptr<fabric::LivenessProbe> udp_port{};
     bool has_accepted = false;

@@ -1,4 +1,4 @@
-// Follows the checks by which the layer above says that it expects something of an idle peer.
+// Follows the checks by which the layer above says that it waits for an idle peer.
 #pragma once
 
 #include <utility>

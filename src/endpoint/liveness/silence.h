@@ -1,5 +1,5 @@
-// Decides what a peer's silence means. It does no I/O, and counts only the time that it is given,
-// so time in which this process itself was stopped need not count.
+// Decides what a peer's silence means. The classifier does no I/O, and counts only the time that it
+// is given, so time in which this process itself was stopped need not count.
 #pragma once
 
 #include <algorithm>
@@ -36,7 +36,7 @@ class SilenceClassifier {
   struct Actions {
     bool probe = false;       // Probe the peer's kernel anew.
     bool warn = false;        // Warn that the peer is stopped, once for each silence.
-    bool is_stopped = false;  // The peer has been stopped for long enough to be warned of.
+    bool is_stopped = false;  // The peer has been stopped for long enough to warrant a warning.
     Fault fault = Fault::kNone;
   };
 
@@ -45,7 +45,7 @@ class SilenceClassifier {
   // Forgets the silence so far, but not that the user was warned.
   void suspend() noexcept { warned_ = std::exchange(*this, SilenceClassifier{}).warned_; }
 
-  // `presence` is the latest answer to an `probe`, and kAsking before the first.
+  // `presence` is the latest answer to a liveness probe, and kAsking before the first answer.
   [[nodiscard]] Actions on_tick(Duration elapsed, fabric::Presence presence,
                                 Duration limit) noexcept {
     using fabric::Presence;
@@ -56,7 +56,8 @@ class SilenceClassifier {
       const bool warn = is_stopped && !std::exchange(warned_, true);
       // An answer that merely takes a moment must not keep the limit from ever being reached.
       if (stopped_ >= kReallyStopped) silent_ = {};
-      // Only a probe that waits in the peer's queue tells by itself when that ends.
+      // A probe that waits in the peer's accept queue is answered when the peer runs again. A probe
+      // of the listener is not, and so must be repeated.
       if (presence == Presence::kListening) return {probe_is_due(elapsed), warn, is_stopped};
       if (stopped_ >= kReallyStopped) until_probe_ = {};
       return {false, warn, is_stopped};
@@ -70,11 +71,14 @@ class SilenceClassifier {
   }
 
  private:
-  // The silence before the first probe, and between the later ones.
+  // The silence before the first liveness probe, and the time between the later probes.
   static constexpr Duration kFirstProbe = 250ms;
   static constexpr Duration kProbeInterval = 1s;
-  // A peer that has seemed stopped for this long is, and its silence does not count.
+  // A peer that has seemed stopped for this long is taken to be stopped, and not merely slow to
+  // answer. Its silence so far then no longer counts towards the limit.
   static constexpr Duration kReallyStopped = 1s;
+  // The user is warned of a peer that has been stopped for this long, or for the limit if that is
+  // less.
   static constexpr Duration kWarnAfter = 5s;
 
   static constexpr Fault verdict_for(fabric::Presence presence) noexcept {

@@ -7,7 +7,8 @@
 namespace roceway::endpoint {
 namespace {
 
-// What concerns one peer alone, such as its death, is looked into after this without a turn.
+// A fault of one peer alone, such as its death, does not show in another connection's turn. So a
+// connection that has been stalled for this long enters the probe queue, and needs no turn.
 constexpr Duration kLongestWaitForATurn = 4s;
 
 }  // namespace
@@ -59,7 +60,7 @@ bool StallDetector::check_lane(Instant now, Duration elapsed, Lane& lane, bool c
   // its datagrams are like pings.
   if (answered_ && !lane.path.validating()) lane.stall.add(elapsed);
   if (!lanes_.replace_silent_flows(now, lane) && lane.stall.time() >= env_.settings.peer_timeout) {
-    // This is not a warning, since a UCX program that computes for long has the same effect.
+    // The stall gets no warning, since a UCX program that computes for long has the same effect.
     env_.log.info(explain_stall(env_.host, idle_state_, lane.path));
     lanes_.give_up(now, lane);
   }

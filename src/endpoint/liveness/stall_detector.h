@@ -13,7 +13,7 @@ namespace roceway::endpoint {
 class StallDetector {
  public:
   struct Outcome {
-    bool progressed = false;  // Something was delivered or completed since the last tick.
+    bool progressed = false;  // A message or an operation has ended since the last tick.
     Fault fault = Fault::kNone;
   };
 
@@ -59,7 +59,7 @@ class StallDetector {
     kQueued,   // The peer is long silent, and waits in the probe queue behind other such peers.
   };
 
-  // Both return whether there was progress.
+  // check_stream() and check_lane() return whether there was progress.
   [[nodiscard]] bool check_stream(Instant now);
   [[nodiscard]] bool check_lane(Instant now, Duration elapsed, Lane& lane, bool count_moved);
   [[nodiscard]] Fault check_peer(Instant now, Duration elapsed);
@@ -81,7 +81,7 @@ class StallDetector {
   Instant stalled_since_{};
   bool stalled_at_this_tick_ = false;
   bool answered_ = false;  // The peer has answered since the last tick.
-  // These three are as they were at the last tick.
+  // The next three members hold what was true at the last tick.
   bool stream_was_busy_ = false;
   bool was_needed_ = false;
   std::uint32_t delivered_at_tick_ = send_queue_.delivered();

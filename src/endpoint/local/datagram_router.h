@@ -26,7 +26,7 @@ class DatagramRouter {
   }
 
   void on_datagram(Instant now, MutableBytes bytes, const Origin& origin);
-  // Answers the datagrams that have come together, all at once.
+  // Answers all the datagrams of a batch at once.
   void end_batch() noexcept {
     if (batch_from_ != nullptr) advance_batch();
   }

@@ -52,9 +52,9 @@ class LocalDevice {
   }
 
   [[nodiscard]] bool in_use() const noexcept { return !lanes_.empty(); }
-  // A NIC may give out a number again as soon as its queue pair is destroyed, while completions
-  // that bear it are still to be handled. This returns a queue pair whose number means nothing else
-  // here. Throws Error.
+  // Returns a queue pair whose number means nothing else on this device. A NIC may give out a
+  // number again as soon as its queue pair is destroyed, while completions that bear the number are
+  // still to be handled. Throws Error.
   [[nodiscard]] std::unique_ptr<device::RcQueuePair> create_rc(std::size_t send_depth) {
     std::vector<std::unique_ptr<device::RcQueuePair>> passed_over;  // Keeps their numbers taken.
     for (;;) {

@@ -12,8 +12,8 @@ namespace roceway::endpoint {
 
 class Connection;
 
-// A connection's deadline moves all the time, so entries are never taken back. A connection adds
-// one only for an earlier deadline than it has queued, and ignores an entry that is out of date.
+// A connection's deadline moves all the time, so entries are never taken back. A connection adds an
+// entry only for an earlier deadline than it has queued, and ignores an entry that is out of date.
 class TimerQueue {
  public:
   using Entry = std::pair<Instant, Connection*>;

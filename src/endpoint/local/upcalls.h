@@ -63,7 +63,7 @@ class Upcalls {
   void defer_completions(ActiveState& state) noexcept;
   void defer_failure(ActiveState& state) noexcept;
   // Keeps the receive buffer of a deferred message from its device until run_deferred(), so that
-  // senders wait.
+  // the senders have to wait.
   void withhold(LocalDevice& device, Buffer& buffer) noexcept {
     withheld_.emplace_back(&device, &buffer);
   }

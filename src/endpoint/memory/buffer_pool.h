@@ -41,7 +41,7 @@ class BufferPool {
   // Lets the pool try to grow again, as memory may have been freed since it last failed to.
   void try_again() noexcept { stuck_ = false; }
 
-  // Grows by a slab when it must. Returns null if that cannot be registered.
+  // Grows by a slab when it must. Returns null if the slab cannot be had or registered.
   [[nodiscard]] Buffer* take() noexcept {
     if (free_.empty() && !grow()) [[unlikely]] {
       return nullptr;

@@ -15,7 +15,7 @@ inline constexpr std::size_t kMaxDevices = 1 + fabric::kMostNics;
 // Each device has an index. The one engine, which serves all rails, comes first. The NICs follow.
 inline constexpr std::size_t kEngineIndex = 0;
 
-// An entry for each device, so that an operation can move to another one.
+// A packed key has an entry for each device, so that an operation can move to another device.
 using PackedKey = std::array<Rkey, kMaxDevices>;
 
 struct Registration {
@@ -42,13 +42,13 @@ class Memory {
     }
   }
 
-  // Whether a NIC among `device_mask` would pin the memory, and may have more than it needs.
+  // Whether a NIC among `device_mask` would pin the memory, and may pin more memory than it needs.
   [[nodiscard]] bool is_pinned_freely(unsigned device_mask) const noexcept {
     return (device_mask & freely_pinned_) != 0;
   }
 
-  // `device_mask` has a bit for each device that is to know the memory. Returns null if one of them
-  // refuses.
+  // `device_mask` has a bit for each device that is to know the memory. Returns null if one of
+  // those devices refuses.
   [[nodiscard]] Registration* add(MutableBytes memory, device::Access access,
                                   unsigned device_mask = kAllDevices) {
     return fill(*registrations_.make(), device_mask, [&](std::size_t index) {

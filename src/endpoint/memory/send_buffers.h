@@ -36,7 +36,7 @@ struct SendBuffers {
   BufferPool small;
   BufferPool medium;
   BufferPool large;
-  // For replies to the reads of a peer that has no NIC, and so asks for more at a time.
+  // Holds the replies to the reads of a peer without a NIC, which asks for more at a time.
   BufferPool replies;
 };
 

@@ -39,8 +39,8 @@ void FlowSearch::scan_flows(Instant now, Path& path, bool urgent) noexcept {
 }
 
 // The pings on the path's own flow went first, so a peer that was merely slow has answered those by
-// now. But a full socket may have dropped them. So the path moves only when another flow passes
-// again in a later round, which was sent after the peer was seen to read.
+// now. But a full socket may have dropped those pings. So the path moves only when another flow
+// passes again in a later round, which was sent after the peer was seen to read.
 FlowSearch::Finding FlowSearch::on_pong(Instant now, Path& path, FlowPair flows,
                                         Instant sent) noexcept {
   Path::Validation& validation = path.validation;

@@ -9,7 +9,7 @@ class FlowSearch {
  public:
   enum class Finding : std::uint8_t {
     kNothing,
-    kCandidate,  // Another flow has answered once. The next round is to confirm that, at once.
+    kCandidate,  // Another flow has answered once. A round is to confirm that flow at once.
     kMoved,      // The path has moved to another flow.
   };
 
@@ -18,7 +18,7 @@ class FlowSearch {
       : settings_{settings}, devices_{devices}, budget_{budget}, paths_{paths} {}
 
   // Pings on each flow of a silent path, if the budget allows. A scan is `urgent` if traffic
-  // depends on it.
+  // depends on the path.
   void scan_flows(Instant now, Path& path, bool urgent) noexcept;
   // A scan's ping on `flows`, which left at `sent`, has been answered.
   [[nodiscard]] Finding on_pong(Instant now, Path& path, FlowPair flows, Instant sent) noexcept;

@@ -1,4 +1,4 @@
-// Which flows to try when a path is silent, and how often a rank may. It does no I/O.
+// Which flows to try when a path is silent, and how often a rank may try them. No I/O is done here.
 #pragma once
 
 #include <algorithm>
@@ -16,10 +16,11 @@ struct FlowPair {
   bool operator==(const FlowPair&) const = default;
 };
 
-// Goes through all pairs. A scan has each flow of both ends once.
+// Goes through all pairs of flows. One scan pings on each flow of both ends once.
 class FlowScan {
  public:
-  // With one of two routes dead, one pair in four works, and a scan finds one 99 times in 100.
+  // With one of two routes dead, one pair in four works, and a scan finds such a pair 99 times in
+  // 100.
   static constexpr unsigned kPings = device::kFlows;
 
   [[nodiscard]] FlowPair next() noexcept {

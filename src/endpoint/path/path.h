@@ -64,8 +64,8 @@ struct Path : Route {
     history = History::kCarriedData;
     if (status->state == RailState::kIdle) status->state = RailState::kUp;
   }
-  // Ends the validation, and schedules the next. With `back_off`, the one after that comes twice as
-  // late.
+  // Ends the validation, and schedules the next. With `back_off`, the wait after the next
+  // validation is twice as long.
   void revalidate_later(Instant now, bool back_off) noexcept {
     // A rail that has carried data is looked for twice a second, unless it keeps failing.
     constexpr Duration kFirstDelay = 500ms;
@@ -80,19 +80,20 @@ struct Path : Route {
   History history = History::kNeverWorked;
   std::uint32_t mtu = 0;  // The largest size that is proven to pass.
   // The next four flags are independent properties, and no steps of `state`.
-  // No larger MTU is being tried, so a queue pair may be made for this one.
+  // No larger MTU is being tried, so a queue pair may be made for `mtu`.
   bool mtu_confirmed = false;
   bool mtu_raised = false;      // The MTU has grown since the path's queue pair was made.
   bool had_queue_pair = false;  // An RC queue pair has been made on the path, at some time.
-  // No flow carries the NICs' datagrams, and RC queue pairs are to show whether theirs do better.
+  // No flow carries the NICs' datagrams, and RC queue pairs are to show whether their flows do
+  // better.
   bool ud_blocked = false;
   std::uint8_t moves = 0;  // Counts the path's changes of flow, which outdate its queue pairs.
   FlowScan scan;
   Qpn datagrams{};  // The peer's UD queue pair, or 0 where a NIC at either end lacks UD.
   std::uint8_t samples = 0;
-  Duration round_trip{};  // The least of the samples.
+  Duration round_trip{};  // The least of the `samples` round trips that were measured.
   Validation validation{};
-  std::uint8_t backoffs = 0;  // Each doubles the time to the next validation.
+  std::uint8_t backoffs = 0;  // Each backoff doubles the time to the next validation.
   TimerTable<Timer> timers;
   Instant good_since{};
   Instant answered_at{};
@@ -110,7 +111,7 @@ struct Origin {
   std::uint8_t device_index = 0;
   device::Path path;
   Qpn source{};
-  bool marked = false;  // With ECN.
+  bool marked = false;  // The datagram had an ECN mark.
   bool is_ping_or_pong = false;
 };
 

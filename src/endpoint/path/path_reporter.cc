@@ -5,8 +5,8 @@
 namespace roceway::endpoint {
 namespace {
 
-// When a rail of this host fails, so do its paths to every other host. Those beyond this many are
-// only counted.
+// When a rail of this host fails, so do its paths to every other host. Events beyond this many
+// warnings are only counted.
 constexpr std::size_t kMostLines = 16;
 
 std::string key_of(const Path& path) {

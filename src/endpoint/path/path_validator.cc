@@ -186,7 +186,7 @@ Duration PathValidator::round_length(std::uint32_t youngest) const noexcept {
   return std::min(first * (1 << doublings), std::max({kSlowRound, round_, first}));
 }
 
-// A verdict can wait while the traffic has a path. Ranks that have none must get through to an
+// A verdict can wait while the traffic has a path. Ranks that have no path must get through to an
 // overloaded peer first.
 bool PathValidator::should_slow_down() const noexcept {
   const Path* const best = peer_overloaded_ ? paths_.best_for_datagrams() : nullptr;
@@ -245,7 +245,8 @@ Path* PathValidator::on_pong(Instant now, const ControlMessage& pong, const Orig
   Path* const path = paths_.find(origin.path, origin.device_index != kEngineIndex);
   if (path == nullptr) return nullptr;
   announcing_ = false;
-  // A peer that is behind with its pings answers in no order, and more of them would make it worse.
+  // A peer that is behind with its pings answers in no order, and more pings would put it further
+  // behind.
   const Duration sample = (stamp_of(now) - pong.stamp) * kStampUnit;
   if (sample <= 2 * round_) answered_ = true;
   round_ = std::clamp(sample, kShortestRound, kLongestRound);
@@ -325,7 +326,7 @@ void PathValidator::fail(Instant now, Path& path) {
   if (!path.has_carried_data()) return;
   path.history = Path::History::kLossUnreported;
   remote_host().on_path_lost(now);
-  // The paths that seem good may have gone down with this one.
+  // The paths that seem good may have gone down with the failed path.
   for (const auto& other : paths_.all()) {
     if (other->good() && !other->validating()) {
       other->validation = {.goal = other->mtu_confirmed ? other->mtu : other->largest_mtu()};

@@ -31,7 +31,7 @@ class Paths {
   [[nodiscard]] Path& twin_of(const Path& path) const noexcept { return *find(path.path, false); }
   // Adds every route that is worth a ping, unless that has been done.
   void list_candidates();
-  // Makes list_candidates() look again. Returns whether it had looked before.
+  // Makes list_candidates() look again. Returns whether the candidates had been listed.
   [[nodiscard]] bool forget_listing() noexcept { return std::exchange(listed_, false); }
   // Takes `host` as the peer's from now on. Returns whether it may have new contacts.
   [[nodiscard]] bool set_peer(const PeerHost& host);
@@ -52,8 +52,8 @@ class Paths {
   // Whether nothing would be lost by forgetting all paths but the one that remember() keeps.
   [[nodiscard]] bool at_rest() const noexcept;
 
-  // Takes over the path of another rank on the peer's host. Returns false if it does not suit this
-  // peer.
+  // Takes over the path of another rank on the peer's host. Returns false if that path does not
+  // suit this peer.
   [[nodiscard]] bool inherit(const RemoteHost::ProvenPath& proven);
   // Returns `path` if connections to other ranks on the peer's host may start on it.
   [[nodiscard]] std::optional<RemoteHost::ProvenPath> to_share(const Path* path) const noexcept;

@@ -1,4 +1,4 @@
-// Whether a rank is being pinged by so many that they should all slow down. It does no I/O.
+// Whether a rank is being pinged by so many peers that they should all slow down.
 #pragma once
 
 #include "base/time.h"

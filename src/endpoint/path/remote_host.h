@@ -27,9 +27,9 @@ class RemoteHost {
     std::uint32_t mtu = 0;
   };
 
-  // Silence mostly means that a rank has not run, and pings to many such would keep all ranks from
-  // reading. So the connections to a host take turns at pinging, and a connection that finds out
-  // something about a path does so for all. Returns whether the connection to `peer` may ping.
+  // Silence mostly means that a rank has not run, and pings to many such ranks would keep all ranks
+  // from reading. So the connections to a host take turns at pinging, and a connection that finds
+  // out something about a path does so for all. Returns whether the connection to `peer` may ping.
   [[nodiscard]] bool take_turn(Token peer, bool has_path, Instant now) noexcept {
     if (now < suspended_until_) return true;
     if (now >= turn_ends_ && (peer != turn_ || turn_ends_ == Instant{})) {
@@ -71,8 +71,8 @@ class RemoteHost {
  private:
   // A turn is long enough for a verdict on a path.
   static constexpr Duration kTurn = 1s;
-  // While no path is known, new connections wait for one, and the peer that is asked may be
-  // stopped.
+  // While no path is known, the turns are short: new connections wait for a path, and the peer that
+  // is asked may be stopped.
   static constexpr Duration kSearchTurn = 100ms;
 
   // The default range has this many ports for flows. A limit is needed, as jobs that come and go

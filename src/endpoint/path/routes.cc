@@ -8,8 +8,8 @@ namespace {
 
 constexpr std::size_t kMostCandidates = 16;
 
-// One address of each interface that may lead to `remote`, since more would only test the same
-// cable.
+// Returns one address of each interface that may lead to `remote`, since more addresses would only
+// test the same cable.
 std::vector<const fabric::Rail*> rails_towards(const fabric::Host& host, const IpAddress& remote) {
   std::vector<const fabric::Rail*> rails;
   const auto add_those = [&](auto leads_there) {
@@ -74,8 +74,8 @@ bool may_miss_the_peer(const fabric::Host& host, const PeerHost& peer, const Rou
 
 std::vector<Route> candidate_routes(const fabric::Host& host, const PeerHost& peer,
                                     std::uint16_t port) {
-  // An address that both ends have, such as a container bridge's, leads back to this host. That is
-  // right only if the peer has no other: then it may be on this host.
+  // An address that both ends have, such as a container bridge's, leads back to this host. Such an
+  // address is tried only if the peer has no other, since the peer may then be on this host.
   const auto is_ours = [&](const Contact& contact) { return is_own_address(host, contact.ip); };
   const bool same_host = std::all_of(peer.contacts.begin(), peer.contacts.end(), is_ours);
   std::vector<Route> routes;

@@ -24,7 +24,7 @@ struct Route {
   [[nodiscard]] bool direct() const noexcept {
     return remote->ip.within(local->address, local->prefix);
   }
-  // Whether the NICs at its ends could talk. RoCE v1 cannot be routed.
+  // Whether the NICs at the route's ends could talk. RoCE v1 cannot be routed.
   [[nodiscard]] bool joins_nics() const noexcept {
     return (local->versions.v2 && remote->nic.v2) ||
            (local->versions.v1 && remote->nic.v1 && direct());
@@ -62,7 +62,8 @@ struct Route {
 [[nodiscard]] std::vector<Route> candidate_routes(const fabric::Host& host, const PeerHost& peer,
                                                   std::uint16_t port);
 
-// "e0 (10.0.0.1 to 10.0.0.2:24791)", or "e0 (10.0.0.1 to 10.0.0.2; mlx5_0 port 1, GID 3, RoCE v2)".
+// Returns a text such as "e0 (10.0.0.1 to 10.0.0.2:24791)", or "e0 (10.0.0.1 to 10.0.0.2; mlx5_0
+// port 1, GID 3, RoCE v2)".
 [[nodiscard]] std::string describe(const fabric::Host& host, const Route& route);
 
 }  // namespace roceway::endpoint

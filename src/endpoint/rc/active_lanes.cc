@@ -7,7 +7,7 @@
 namespace roceway::endpoint {
 namespace {
 
-// A link that is slower than the best by more than this factor could add next to nothing.
+// A link that is slower than the best by this factor or more could add next to nothing.
 constexpr std::uint32_t kWidestSpeedRatio = 16;
 
 bool is_much_faster(const Lane& lane, const Lane& than) noexcept {

@@ -8,9 +8,9 @@
 
 namespace roceway::endpoint {
 
-// A lane opens by request, accept and confirm. If both ends request one on the same path at once,
-// the request of the end with the lower token prevails. A lane closes when each end has destroyed
-// its queue pair and has the other's report of what it had received.
+// A lane opens by request, accept and confirm. If both ends request a lane on the same path at
+// once, the request of the end with the lower token prevails. A lane closes when each end has
+// destroyed its queue pair and has the other's report of what it had received.
 class Handshake {
  public:
   Handshake(const Environment& environment, Token own_token, RcResources& resources,

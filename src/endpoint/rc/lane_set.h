@@ -29,8 +29,8 @@ class LaneSet {
   Lane& add(std::unique_ptr<Lane> lane) { return *lanes_.emplace_back(std::move(lane)); }
   // Destroys a lane that was never connected.
   void discard(const Lane& lane) noexcept;
-  // Stops the lane's queue pair, unless it is stopped. The handshake tells the peer once it is
-  // drained.
+  // Stops the lane's queue pair, unless it is stopped already. The handshake tells the peer once
+  // the lane is drained.
   void close(Instant now, Lane& lane, Reason reason = Reason::kOutdated,
              device::CompletionStatus cause = device::CompletionStatus::kOk) noexcept;
   // Removes a lane that is closed at both ends. Returns null if there is none.
@@ -43,7 +43,7 @@ class LaneSet {
   void count_submitted(std::size_t size) noexcept {
     submitted_ += 1 + static_cast<std::uint32_t>(size / 1024);
   }
-  // PermitHolder describes these two.
+  // PermitHolder describes traffic() and is_transferring().
   [[nodiscard]] std::uint32_t traffic() const noexcept;
   [[nodiscard]] bool is_transferring() const noexcept;
 

@@ -128,8 +128,8 @@ void Lanes::close(Instant now, Lane& lane, device::CompletionStatus cause) {
   }
 }
 
-// Lanes with nothing in flight may be as dead, and each would cost a pause of its own. So all lanes
-// on the path whose flows no ping proves are replaced.
+// Lanes with nothing in flight may be as dead as the stalled lane, and each would cost a pause of
+// its own. So all lanes on the path whose flows no ping proves are replaced.
 bool Lanes::replace_silent_flows(Instant now, const Lane& lane) {
   if (!silent_flows_.is_silent(now, lane)) return false;
   silent_flows_.on_lanes_replaced(now);

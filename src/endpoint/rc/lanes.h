@@ -34,8 +34,8 @@ class Lanes {
   void follow_paths(Instant now);
   [[nodiscard]] ActiveLanes choose(Instant now, const Lane* primary) const noexcept;
 
-  // Closes `lane`. Its path has failed if there is a `cause`, and otherwise gets a new lane once it
-  // has answered.
+  // Closes `lane`. Its path has failed if there is a `cause`, and otherwise gets a new lane after
+  // answering a ping.
   void close(Instant now, Lane& lane,
              device::CompletionStatus cause = device::CompletionStatus::kOk);
   // If the flow of the stalled `lane` is to blame, replaces the lanes on its path and returns true.

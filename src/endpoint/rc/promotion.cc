@@ -9,11 +9,12 @@ namespace roceway::endpoint {
 namespace {
 
 // A burst is so many operations or kibibytes, with no pause of a second between them. The first
-// burst promotes the peer. An engine's first is longer: only by then has UD cost it as much more
-// than RC as it costs to make a queue pair with its socket.
+// burst promotes the peer. An engine's first burst is longer: only after that many operations does
+// the extra cost of UD equal the cost of making a queue pair with its socket.
 constexpr std::size_t kBurst = 16;
 constexpr std::size_t kFirstBurstOfEngine = 128;
-// A peer displaces an idle one after so many bursts within the window. One all-to-all has fewer.
+// A peer displaces an idle peer after so many bursts within the window. One all-to-all has fewer
+// bursts.
 constexpr std::uint32_t kBurstsToEvict = 8;
 constexpr Duration kBurstWindow = 1s;
 // A NIC takes about a millisecond to make and connect a queue pair, in which a rank copies this
@@ -111,7 +112,8 @@ void Promotion::on_goodbye(Instant now) noexcept {
   release(now);
 }
 
-// The peer's quota may be used up only for now, and it evicts for a request that may_evict().
+// The peer's quota may be used up only for now, and the peer evicts another rank for a request that
+// has `may_evict`.
 void Promotion::on_refusal(Instant now) noexcept {
   refusals_ = std::min<std::uint8_t>(refusals_ + 1, kMostRefusals);
   const Instant until = now + kFirstPauseAfterRefusal * (1 << (refusals_ - 1));

@@ -17,15 +17,15 @@ class Promotion final : private PermitHolder {
   // Whether the settings and the peer allow lanes just now.
   [[nodiscard]] bool allows_lanes(Instant now) const noexcept;
   [[nodiscard]] bool peer_leaves() const noexcept { return peer_leaves_; }
-  // Whether this connection is so busy that an idle one is to be evicted for it.
+  // Whether this connection is so busy that an idle connection is to be evicted for it.
   [[nodiscard]] bool may_evict() const noexcept { return may_evict_; }
-  // Whether copying its transfers over UD has cost more than a NIC's queue pair does.
+  // Whether copying the connection's transfers over UD has cost more than a NIC's queue pair does.
   [[nodiscard]] bool needs_rdma() const noexcept;
 
   // Counts what was submitted, and tries for a permit after each burst.
   void on_submitted(Instant now, std::size_t size);
-  // Returns whether the connection is promoted. With `for_transfers`, it may exceed the usual
-  // limit.
+  // Returns whether the connection is promoted. With `for_transfers`, the usual limit on peers may
+  // be exceeded.
   [[nodiscard]] bool promote(Instant now, bool may_evict, bool for_transfers);
   // Gives the permits back, and leaves closing the lanes to the caller.
   void demote() noexcept;
@@ -40,7 +40,7 @@ class Promotion final : private PermitHolder {
 
  private:
   enum class Timer : std::uint8_t {
-    kPause,        // No lane is opened or accepted before this, after a refusal or a failure.
+    kPause,        // Keeps lanes from being opened or accepted after a refusal or a failure.
     kBurstWindow,  // Ends the second in which bursts are counted towards an eviction.
     kCount,
   };

@@ -1,5 +1,5 @@
-// Decides when a stalled lane's own flow is to blame, and whether new lanes must be verified. This
-// file does no I/O.
+// Decides when a stalled lane's own flow is to blame, and whether new lanes must be verified. No
+// I/O is done here.
 #pragma once
 
 #include <algorithm>
@@ -45,7 +45,8 @@ class SilentFlows {
   }
 
  private:
-  // A transfer shows no progress until it ends, so it is given a tick for each of these: 0.7 Gb/s.
+  // A transfer shows no progress until it ends, so it is given one tick for every so many bytes,
+  // which is 0.7 Gb/s.
   static constexpr std::size_t kBytesPerTick = std::size_t{8} << 20;
   static constexpr std::uint8_t kMostSilences = 10;
   static constexpr Duration kForgottenAfter = 1min;
@@ -55,7 +56,7 @@ class SilentFlows {
 
   std::size_t largest_transfer_ = 0;
   Instant last_silence_{};
-  std::uint8_t silences_ = 0;  // Each doubles the time until the next flow is blamed.
+  std::uint8_t silences_ = 0;  // Each silence doubles the time until the next flow is blamed.
   std::uint8_t failed_verifications_ = 0;
   bool any_dead_ = false;
 };

@@ -9,7 +9,7 @@ namespace {
 
 // Seven more handshakes cost nothing beside this many bytes.
 constexpr std::size_t kWorthSpreading = std::size_t{8} << 20;
-// A rank with more peers than this in large transfers has flows enough without spreading.
+// A rank with more peers than this in large transfers has enough flows without spreading.
 constexpr std::size_t kMostSpreadPeers = 4;
 constexpr Duration kSpreadingPause = 5s;
 

@@ -28,7 +28,7 @@ class Spreading final : private PermitHolder {
   // Only a connection that is `promoted` starts to spread.
   void on_large_transfer(Instant now, std::size_t size, bool promoted) noexcept;
   [[nodiscard]] bool acquire_permit(Instant now) noexcept;
-  // Each flow takes a share of its own from other traffic, so this stops if a further flow
+  // Each flow takes a share of its own from other traffic, so spreading stops if a further flow
   // competes.
   void stop_if_competing(Instant now) noexcept;
   // Closes the further flows, and opens none for a while.

@@ -8,8 +8,8 @@ namespace roceway::endpoint {
 namespace {
 
 constexpr std::size_t kFirstRoom = std::size_t{64} << 10;
-// The smallest share is this times the number of stripes. Eight stripes then each send at least one
-// full batch of packets.
+// The smallest share is this size times the number of stripes. Eight stripes then each send at
+// least one full batch of packets.
 constexpr std::size_t kSmallestShare = std::size_t{8} << 10;
 constexpr std::size_t kGrain = 4096;
 // A rate covers at most this much busy time, and is forgotten after being idle for kStale.
@@ -48,7 +48,8 @@ double Rate::value() const noexcept {
 
 double Rate::backlog(Instant now) const noexcept {
   if (in_flight_ == 0) return 0;
-  // Past half, the guess is wrong in a way that says the rail is slower than it seemed.
+  // At least half of the bytes count as backlog: if more should have gone and no completion has
+  // come, the rail is slower than it seemed.
   const double gone = value() * static_cast<double>((now - since_).count());
   return std::max(static_cast<double>(in_flight_) - gone, static_cast<double>(in_flight_) / 2);
 }

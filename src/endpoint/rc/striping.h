@@ -8,7 +8,7 @@
 
 namespace roceway::endpoint {
 
-// Bytes carried in the time in which there were any to carry.
+// A lane's rate: the bytes that it has carried, over the time in which it had any to carry.
 class Rate {
  public:
   void on_posted(Instant now, std::size_t bytes) noexcept;
@@ -20,10 +20,10 @@ class Rate {
   [[nodiscard]] bool measured() const noexcept { return total_ >= kMeasured; }
   // In bytes a nanosecond, or 0 if nothing is known.
   [[nodiscard]] double value() const noexcept;
-  // What is thought to be still on its way.
+  // An estimate of the bytes that are still on their way.
   [[nodiscard]] double backlog(Instant now) const noexcept;
-  // How many more bytes the lane may be given. Until its rate is measured, that doubles with each
-  // round trip.
+  // How many more bytes the lane may be given. Until its rate is measured, the room doubles with
+  // each round trip.
   [[nodiscard]] std::size_t room() const noexcept;
 
  private:
@@ -42,8 +42,9 @@ inline constexpr std::size_t kMostStripes = 8;
 // A smaller transfer is not worth dividing.
 inline constexpr std::size_t kSmallestStriped = std::size_t{128} << 10;
 
-// Fills `shares`, one for each of `rates`, so that all would finish together. They add up to less
-// than `size` only where some have no room; the rest is to be divided when they have.
+// Fills `shares`, one for each of `rates`, so that all lanes would finish together. The shares add
+// up to less than `size` only where some lanes have no room. The rest is to be divided when they
+// have room again.
 void divide(Instant now, std::size_t size, std::span<Rate* const> rates,
             std::span<std::size_t> shares) noexcept;
 

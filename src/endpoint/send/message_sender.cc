@@ -3,7 +3,7 @@
 namespace roceway::endpoint {
 
 // A caller that packs as it goes has to be given a large buffer. A small message is copied out of
-// it, so that what is kept until delivery is no larger than it must be.
+// that buffer, so that what is kept until delivery is no larger than it must be.
 void MessageSender::add(std::uint8_t id, Buffer& large, std::size_t size) noexcept {
   std::byte* const place = size <= SendBuffers::kMostPacked ? add(id, size) : nullptr;
   if (place == nullptr) {

@@ -73,18 +73,18 @@ class MessageSender {
 
   // Starts the first message that waits in the log. Returns false if there is no room for it.
   [[nodiscard]] bool start_logged() noexcept;
-  // Starts a message that is not in the log. With `tail`, it goes on in the memory of that
-  // operation.
+  // Starts a message that is not in the log. With `tail`, the message's payload continues in the
+  // memory of that operation.
   [[nodiscard]] bool start(MutableBytes message, const Registration& registration,
                            const Operation* tail = nullptr) noexcept;
   void request_ack() noexcept;
 
   // `lane` has fewer messages in flight than before. Returns whether that raises acknowledged().
   [[nodiscard]] bool on_acknowledged(const Lane& lane) noexcept;
-  // The peer has had all messages before `count`. Returns whether that is news.
+  // The peer has had all messages before `count`. Returns whether the count is news.
   [[nodiscard]] bool on_delivered(std::uint32_t count) noexcept;
-  // The primary lane is closed, so the undelivered messages are to start again. Returns how many
-  // the log has of those.
+  // The primary lane is closed, so the undelivered messages are to start again. Returns how many of
+  // those messages are in the log.
   [[nodiscard]] std::uint32_t rewind() noexcept;
   void clear() noexcept { log_.clear(); }
 
@@ -97,8 +97,8 @@ class MessageSender {
   // delivered_ <= acknowledged_ <= next_number(), on the circle.
   std::uint32_t delivered_ = counts_.sent;
   std::uint32_t acknowledged_ = delivered_;
-  std::uint32_t end_of_log_ =
-      0;  // The number after that of the last message to start from the log.
+  // The number after that of the last message to start from the log.
+  std::uint32_t end_of_log_ = 0;
 };
 
 }  // namespace roceway::endpoint

@@ -38,7 +38,8 @@ Operation& OperationList::split(Operation& operation, std::size_t size) noexcept
   return part;
 }
 
-// The parts that were split from an operation stand right before it, and only it has a callback.
+// The parts that were split from an operation stand right before that operation, and have no
+// callback.
 Operation& OperationList::whole_of(Operation& part) const noexcept {
   Operation* whole = &part;
   while (whole->callback.done == nullptr && after(*whole) != nullptr) whole = after(*whole);

@@ -17,7 +17,7 @@ class OperationList {
   OperationList(Pool<Operation>& pool, BufferShare& buffers) noexcept
       : pool_{pool}, buffers_{buffers} {}
 
-  // Both counts include the operations that have been made and not yet appended.
+  // size() and sends() include the operations that have been made and not yet appended.
   [[nodiscard]] std::uint32_t size() const noexcept { return size_; }
   [[nodiscard]] std::uint32_t sends() const noexcept { return sends_; }
 
@@ -36,12 +36,13 @@ class OperationList {
   [[nodiscard]] Operation& make(Operation::Kind kind) noexcept;
   // `position` is the end of the send log.
   void append(Operation& operation, std::uint32_t position) noexcept;
-  // Returns the first `size` bytes of `operation`: a new operation before it, unless they are all.
+  // Returns the first `size` bytes of `operation`, as a new operation before it, or as `operation`
+  // itself if it has no more bytes.
   [[nodiscard]] Operation& split(Operation& operation, std::size_t size) noexcept;
   // The operation from which `part` was split, or `part` itself.
   [[nodiscard]] Operation& whole_of(Operation& part) const noexcept;
   // Lets `operation` go on from a private copy of the caller's memory. Returns false if there is no
-  // memory for one.
+  // memory for the copy.
   [[nodiscard]] bool move_to_copy(Operation& operation, Memory& memory) noexcept;
   // Frees `operation` and calls back. The callback may submit further operations.
   void complete(Operation& operation, bool succeeded) noexcept;

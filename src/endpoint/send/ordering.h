@@ -42,7 +42,7 @@ class Ordering {
   std::uint32_t as_messages_ = 0;
   std::uint32_t writes_on_primary_ = 0;
   std::uint32_t striped_writes_ = 0;
-  // These two count the operations whose replies are awaited.
+  // `atomics_` and `bytes_requested_` count the operations whose replies are awaited.
   std::uint32_t atomics_ = 0;
   std::size_t bytes_requested_ = 0;
 };

@@ -27,9 +27,10 @@ class RdmaIssuer {
   // Whether every lane that an operation would take has a NIC at both ends.
   [[nodiscard]] bool runs_over_nics(bool striped) const noexcept;
   // Posts `first` and the operations that may follow it, in one call. Returns whether the lane took
-  // all.
+  // the whole chain.
   [[nodiscard]] bool post_chain(Operation& first) noexcept;
-  // Posts as much of `operation` as the lanes have room for. Returns whether that was all.
+  // Posts as much of `operation` as the lanes have room for. Returns whether all of the operation
+  // is posted.
   [[nodiscard]] bool post_stripes(Operation& operation) noexcept;
 
  private:

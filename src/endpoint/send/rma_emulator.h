@@ -26,8 +26,8 @@ class RmaEmulator {
   // Returns the operation that `reply` has completed, or null if it answers none.
   [[nodiscard]] Operation* on_reply(const SoftwareRma& reply) noexcept;
 
-  // Carries out the peer's request, and queues a reply if it needs one. Returns false if its key
-  // does not allow it.
+  // Carries out the peer's request, and queues a reply if it needs one. Returns false if the
+  // request's key does not allow the access.
   [[nodiscard]] bool serve(const SoftwareRma& request) noexcept;
   // The replies that are not yet delivered. They pass all operations that wait, or two peers that
   // each wait for a reply would wait for ever.

@@ -1,4 +1,4 @@
-// The messages to one peer that it is not known to have, end to end in a chain of buffers.
+// The messages that one peer is not known to have received, end to end in a chain of buffers.
 #pragma once
 
 #include <cassert>
@@ -97,7 +97,7 @@ class SendLog {
 
     [[nodiscard]] std::byte* place() const noexcept { return buffer->memory.data() + offset; }
     [[nodiscard]] Prefix& prefix() const noexcept { return *reinterpret_cast<Prefix*>(place()); }
-    // There must be a later message.
+    // The log must have a message after the one at the cursor.
     void advance() noexcept {
       offset += footprint(prefix().size);
       if (offset == buffer->used) *this = {buffer->next};

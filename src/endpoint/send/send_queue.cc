@@ -64,8 +64,8 @@ void SendQueue::disown(const void* owner) noexcept {
 }
 
 // A message in the log cannot be taken back, and may tell the peer that the writes and sends before
-// it have come. So those go on, from a copy if need be. The operations that follow the last message
-// are dropped.
+// it have come. So those operations go on, from a copy if need be. The operations that follow the
+// last message are dropped.
 SendQueue::Cancellation SendQueue::cancel(const void* owner, bool goes_on) noexcept {
   Cancellation result;
   for (Operation& operation : operations_) {
@@ -211,7 +211,8 @@ bool SendQueue::on_delivered(std::uint32_t count) noexcept {
   return true;
 }
 
-// Operations end in order, and the acknowledgement of one before `done` may be delayed for long.
+// Operations end in order, and the acknowledgement of an operation before `done` may be delayed for
+// long.
 void SendQueue::request_ack_before(const Operation& done) noexcept {
   if (done.callback.done != nullptr && !has_ended()) request_ack();
 }

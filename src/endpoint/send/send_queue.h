@@ -41,7 +41,7 @@ class SendQueue {
     return !idle() || (reply != nullptr &&
                        !(reply->has_started() && messages_.is_acknowledged(reply->number + 1)));
   }
-  // Whether issue() may have something to do.
+  // Whether issue() may have work.
   [[nodiscard]] bool has_waiting() const noexcept {
     return has_unstarted() || primary() != active_.primary || !emulator_.replies().empty();
   }
@@ -58,8 +58,8 @@ class SendQueue {
   [[nodiscard]] std::uint32_t unconfirmed() const noexcept {
     return messages_.acknowledged() - delivered();
   }
-  // Whether the peer should be asked for its count of delivered messages, as something waits for
-  // that or soon will.
+  // Whether the peer should be asked for its count of delivered messages, as a message, a buffer or
+  // a change of lanes waits for that count or soon will.
   [[nodiscard]] bool needs_count() const noexcept {
     return unconfirmed() != 0 &&
            (unconfirmed() >= Lane::kDepth / 4 || messages_.buffers().is_quarter_used() ||
@@ -102,7 +102,7 @@ class SendQueue {
     return operations_.next() == nullptr && primary() != nullptr && primary() == active_.primary &&
            start_logged() && messages_.log().waiting() == 0;
   }
-  // Starts all that may start. It calls nobody back.
+  // Starts all messages and operations that may start, and makes no callback.
   void issue() noexcept;
 
   // A lane's device has carried `operation` out, or the peer has counted the message that stands
@@ -110,7 +110,7 @@ class SendQueue {
   void on_carried(Operation& operation) noexcept;
   // The peer's device has `count` more of the messages on `lane`.
   void on_acknowledged(Lane& lane, std::uint32_t count) noexcept;
-  // The peer has had all messages before `count`. Returns whether that is news.
+  // The peer has had all messages before `count`. Returns whether the count is news.
   bool on_delivered(std::uint32_t count) noexcept;
   // Returns kOk, or what is wrong with the request or the reply.
   [[nodiscard]] device::CompletionStatus on_software_rma(const SoftwareRma& rma) noexcept;
@@ -143,7 +143,7 @@ class SendQueue {
   }
   void add_fence() noexcept;
 
-  // Each of these returns whether it got anywhere.
+  // The calls from here to start_send() return false if the work must wait.
   [[nodiscard]] bool change_primary() noexcept;
   [[nodiscard]] bool start_logged() noexcept {
     return ordering_.messages_may_start() && messages_.start_logged();
@@ -166,8 +166,8 @@ class SendQueue {
   Ordering ordering_;
   ActiveLanes active_;
   bool fence_next_ = false;
-  bool ack_wanted_ =
-      false;  // An acknowledgement is to be requested once all that waits has started.
+  // An acknowledgement is to be requested once all that waits has started.
+  bool ack_wanted_ = false;
   RdmaIssuer rdma_;
   RmaEmulator emulator_;
 };

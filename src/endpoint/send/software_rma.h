@@ -1,6 +1,6 @@
 // Puts, gets and atomics as messages, which the target's processor carries out once each. Puts and
-// gets go so where there is no RC queue pair. Atomics always do: a NIC's cannot be replayed, and
-// are not atomic with the processor's.
+// gets go as messages where there is no RC queue pair. Atomics always do, since a NIC's atomics
+// cannot be replayed, and are not atomic with the processor's.
 #pragma once
 
 #include <cstdint>
@@ -29,7 +29,7 @@ struct SoftwareRma {
   void encode(std::byte* out) const noexcept;
   [[nodiscard]] static std::optional<SoftwareRma> decode(Bytes message) noexcept;
 
-  // Each of these three fails, and touches nothing, if the key does not allow it.
+  // write(), read() and apply() fail, and touch nothing, if the key does not allow the access.
   [[nodiscard]] bool write(const engine::KeyTable& keys) const noexcept;
   [[nodiscard]] std::optional<Bytes> read(const engine::KeyTable& keys) const noexcept;
   // Carries out an atomic, and returns the old value.

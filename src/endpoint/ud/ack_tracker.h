@@ -1,4 +1,5 @@
-// Which datagrams of a stream have arrived, and when their sender is to be told. It does no I/O.
+// Which datagrams of a stream have arrived, and when their sender is to be told. No I/O is done
+// here.
 #pragma once
 
 #include <algorithm>

@@ -48,7 +48,7 @@ struct Datagram {
   device::RoceVersion version = device::RoceVersion::kV2;
   bool numbered = false;     // An unnumbered datagram is only an acknowledgement, and gets none.
   bool urgent = false;       // To be answered at once, even if it is not numbered.
-  std::uint32_t number = 0;  // Never used twice, so an acknowledgement times one sending.
+  std::uint32_t number = 0;  // Never used twice, so each round trip is unambiguous.
   Acknowledgement ack{};
   Fragment fragment{};         // Without data, the datagram only asks what has arrived.
   Bytes introduction{};        // Sent until the receiver is known to have the sender's address.

@@ -12,8 +12,9 @@
 
 namespace roceway::endpoint {
 
-// A sender's credit starts small, and grows when it runs short. An engine opens further queues for
-// that. Where the room cannot grow, all get the same part of what they want.
+// A sender's credit starts small, and grows when it runs short. An engine opens further queues to
+// make room for more credit. Where the room cannot grow, all senders get the same fraction of what
+// they want.
 class DatagramCredits {
  public:
   // One peer's share of the credits.

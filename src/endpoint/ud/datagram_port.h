@@ -11,7 +11,8 @@ namespace roceway::endpoint {
 
 class DatagramPort {
  public:
-  // The token does the guarding. A key with its top bit set would be a privileged one on a NIC.
+  // The token, and not this Q_Key, keeps strangers out. A key with its top bit set would be a
+  // privileged one on a NIC.
   static constexpr Qkey kKey{0x526f'6365};
 
   DatagramPort(Memory& memory, std::size_t device_index, std::size_t receives) noexcept;

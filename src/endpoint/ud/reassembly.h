@@ -21,8 +21,7 @@ class Reassembly {
   // Returns false if the fragment was not taken: for lack of room, unless its message `is_due`, or
   // because it contradicts an earlier fragment.
   [[nodiscard]] bool add(const Fragment& fragment, bool is_due);
-  // Returns message `number` if it is whole, and otherwise no buffer. Forgets the messages before
-  // it.
+  // Returns message `number` if it is whole, and otherwise no buffer. Forgets all earlier messages.
   [[nodiscard]] PooledMessage take(std::uint32_t number) noexcept;
 
  private:

@@ -1,5 +1,5 @@
-// The sending half of a stream: reliable, ordered messages over datagrams. It does no I/O and knows
-// no path, so what is lost on one may be repeated on another.
+// The sending half of a stream: reliable, ordered messages over datagrams. The sender does no I/O
+// and knows no path, so what is lost on one path may be repeated on another.
 #pragma once
 
 #include <cstdint>
@@ -53,7 +53,7 @@ class StreamSender {
   // Another path is to be used, on which earlier silence says nothing.
   void on_new_path() noexcept;
 
-  // Fills in the number and a fragment of at most `room` bytes, if something is to go.
+  // Fills in the number and a fragment of at most `room` bytes, if a datagram is due.
   [[nodiscard]] bool poll_datagram(Instant now, std::size_t room, Datagram& datagram);
   // The caller follows with on_delivered(), for the acknowledgement's count of messages.
   void on_ack(Instant now, const Acknowledgement& ack);
@@ -95,7 +95,7 @@ class StreamSender {
   std::uint32_t unsent_message_ = 0;  // With the offset, the first byte that was never sent.
   std::uint16_t unsent_offset_ = 0;
 
-  Ring<Sent> sent_;  // The last has the number before IdleState::next_datagram.
+  Ring<Sent> sent_;  // The last entry has the number before IdleState::next_datagram.
   Ring<Range> lost_;
   std::uint32_t in_flight_ = 0;
   congestion::LossWindow window_{2, 1};

@@ -7,10 +7,10 @@
 namespace roceway::endpoint {
 namespace {
 
-// A query for the peer's count is repeated after this, and then twice as late each time.
+// A query for the peer's count is repeated after this time, and then twice as late each time.
 constexpr Duration kFirstQueryRetry = 1ms;
 constexpr std::uint8_t kMostQueryDoublings = 7;
-// A full port has room again as soon as its device has sent. A broken one is reopened only by
+// A full port has room again as soon as its device has sent. A broken port is reopened only by
 // housekeeping.
 constexpr Duration kRetryWhenFull = 10us;
 constexpr Duration kRetryWhenBroken = 10ms;
@@ -26,8 +26,8 @@ void UdSender::transmit(Instant now) {
 void UdSender::transmit_stream(Instant now, Path& path) {
   const DatagramPort& port = devices_.datagrams(path.device_index);
   const bool writable = path.device_index != kEngineIndex || devices_.socket().writable();
-  // While an introduction is needed, `path` is the inherited one, whose MTU has room for it: any
-  // pong would have ended the need.
+  // While an introduction is needed, `path` is the inherited one, whose MTU has room for the
+  // introduction: any pong would have ended the need.
   const Bytes introduction =
       idle_state_.readiness.needs_introduction() ? control_.introduction() : Bytes{};
   const std::size_t room = Datagram::room(path.mtu, introduction.size());
@@ -72,7 +72,8 @@ void UdSender::flush(const Path& path) noexcept {
   path.status->bytes += devices_.datagrams(path.device_index).flush(target, false);
 }
 
-// The query goes in a datagram, which costs nothing if the peer has ended. A queue pair would fail.
+// The query goes in a datagram, which costs nothing if the peer has ended. An RC queue pair would
+// fail in that case.
 void UdSender::query_count(Instant now, std::uint32_t delivered) noexcept {
   if (std::exchange(count_at_query_, delivered) != delivered) {
     queries_ = 0;

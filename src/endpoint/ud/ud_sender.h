@@ -40,7 +40,7 @@ class UdSender {
   // the count as last heard.
   void query_count(Instant now, std::uint32_t delivered) noexcept;
 
-  // When transmit() has something to do.
+  // When transmit() next has a datagram to send.
   [[nodiscard]] Instant deadline(Instant now) const noexcept;
   // When query_count() will ask again.
   [[nodiscard]] Instant next_query() const noexcept { return timers_.deadline(Timer::kCountQuery); }

@@ -117,7 +117,7 @@ TEST(Flows, AConnectionThatSleepsKeepsTheFlowsThatItHasFound) {
   });
 }
 
-// As on Soft-RoCE, where a flow label does not change the source port.
+// The NICs behave like Soft-RoCE, where a flow label does not change the source port.
 TEST(Flows, ANicWhoseDatagramsCannotMoveKeepsItsRailByNewQueuePairs) {
   for_seeds(schedule_count(16), [](std::uint64_t seed) {
     Fabric fabric{seed, true};

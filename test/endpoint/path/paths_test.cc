@@ -275,7 +275,7 @@ double striped_rate(const std::vector<double>& speeds, std::size_t depth) {
   pointers.reserve(rates.size());
   for (Rate& rate : rates) pointers.push_back(&rate);
   std::vector<Instant> free_at(speeds.size());
-  std::deque<Part> parts;  // In the order of their start, in which they are retired.
+  std::deque<Part> parts;  // The parts are retired in the order of their start.
   Instant now{1s};
   for (std::size_t started = 0, retired = 0; retired < kTotal;) {
     std::array<std::size_t, kMostStripes> shares{};
