@@ -91,7 +91,7 @@ struct Path : Route {
   FlowScan scan;
   Qpn datagrams{};  // The peer's UD queue pair, or 0 where a NIC at either end lacks UD.
   std::uint8_t samples = 0;
-  Duration round_trip{};  // The least of the `samples` round trips that were measured.
+  Duration round_trip{};  // The shortest round trip that was measured.
   Validation validation{};
   std::uint8_t backoffs = 0;  // Each backoff doubles the time to the next validation.
   TimerTable<Timer> timers;

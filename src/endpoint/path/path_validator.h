@@ -56,8 +56,8 @@ class PathValidator {
     kCount,
   };
 
-  // The least length of a round once the peer has been reached. A verdict takes twelve rounds, so a
-  // path is given up after no less than 0.3 s of silence.
+  // The length of a round once the peer has been reached, unless its pongs take longer. A verdict
+  // takes twelve rounds, so a path is given up after about 0.3 s of silence.
   static constexpr Duration kShortestRound = 25ms;
 
   void validate(Instant now, Path& path);

@@ -14,8 +14,8 @@ namespace roceway::endpoint {
 struct SoftwareRma {
   Operation::Kind kind = Operation::Kind::kWrite;
   std::uint8_t width = 0;  // The size of an atomic's word.
-  std::uint32_t request_id =
-      0;  // A reply quotes its request's. A write has no reply, and no use for it.
+  // A reply quotes the ID of its request. A write gets no reply, so its ID is ignored.
+  std::uint32_t request_id = 0;
   Rkey key{};
   std::uint64_t address = 0;
   std::uint64_t operand = 0;  // An atomic's operand, or a read's size.

@@ -69,6 +69,7 @@ class StreamSender {
     kAsked,
     kAskedAtTail,  // No data waits behind that datagram, so asking again would add nothing.
   };
+
   struct Range {
     std::uint32_t message = 0;
     std::uint16_t offset = 0;
