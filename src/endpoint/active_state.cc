@@ -25,13 +25,15 @@ ActiveState::ActiveState(Connection& connection, const TransportParts& parts, Id
       timer_queue_{parts.timers},
       path_reporter_{parts.path_reporter},
       idle_state_{idle_state},
-      remote_host_{parts.hosts.remote_host(*idle_state.host)},
-      paths_{env_, control_, path_reporter_, idle_state},
-      validator_{env_.settings,      devices_,   parts.hosts, path_reporter_,
-                 parts.sweep_budget, idle_state, paths_},
+      remote_host_{parts.hosts.remote_host(*idle_state.peer.host)},
+      paths_{env_, control_, path_reporter_, idle_state.peer},
+      validator_{env_.settings,        devices_, parts.hosts, path_reporter_, parts.scan_budget,
+                 idle_state.readiness, paths_},
+      sharing_{*this,  remote_host_, idle_state.peer.token, idle_state.readiness,
+               paths_, validator_},
       lanes_{*this,      env_,   devices_,  control_.token(), parts.rc_resources,
              idle_state, paths_, validator_},
-      ud_receiver_{env_.counters, devices_, upcalls_, parts.reassembly_pool, idle_state},
+      ud_receiver_{env_.counters, devices_, upcalls_, parts.reassembly_pool, idle_state.messages},
       ud_sender_{env_.counters, devices_, control_, idle_state, paths_, validator_, ud_receiver_},
       send_queue_{env_,
                   parts.memory,
@@ -39,7 +41,7 @@ ActiveState::ActiveState(Connection& connection, const TransportParts& parts, Id
                   parts.operations,
                   parts.request_chain,
                   devices_.socket(),
-                  idle_state,
+                  idle_state.messages,
                   ud_sender_.stream()},
       stall_detector_{env_,
                       devices_.prober(),
@@ -68,40 +70,12 @@ void ActiveState::start() {
   if (state_ != State::kPassive) return;
   state_ = State::kStarted;
   const Instant now = env_.host.now();
-  if (ud_sender_.path() == nullptr && !inherit_path()) {
-    if (paths_.joins_nics() || remote_host_.take_turn(idle_state_.token, false, now)) {
-      validator_.validate_new(now);
-      if (paths_.all().empty()) {
-        fail(Fault::kNoRoute);
-        return;
-      }
-    } else {
-      remote_host_.waiting().push_back(*this);
-    }
+  if (!has_path() && !sharing_.acquire(now)) {
+    fail(Fault::kNoRoute);
+    return;
   }
   keep_ticking(now);
   advance(now);
-}
-
-bool ActiveState::inherit_path() {
-  const auto& proven = remote_host_.path();
-  if (paths_.joins_nics() || !proven || !paths_.inherit(*proven)) return false;
-  idle_state_.needs_introduction = true;
-  return true;
-}
-
-void ActiveState::share_path(Instant now) {
-  const auto proven = paths_.to_share(ud_sender_.path());
-  if (!proven || ud_sender_.path()->proven <= remote_host_.last_loss()) return;
-  remote_host_.set_path(*proven);
-  if (!stall_detector_.is_stalled()) remote_host_.end_turn(idle_state_.token);
-  List<ActiveState, AwaitingPath> waiting;
-  waiting.append(remote_host_.waiting());
-  while (ActiveState* const other = waiting.pop_front()) {
-    if (other == this || other->ud_sender_.path() != nullptr || other->failed()) continue;
-    if (!other->inherit_path()) other->validator_.validate_new(now);
-    other->advance(now);
-  }
 }
 
 void ActiveState::on_submitted(std::size_t size) noexcept {
@@ -131,7 +105,7 @@ void ActiveState::request_ack() noexcept {
 }
 
 void ActiveState::check() noexcept {
-  if (failed() || !idle_state_.ready || !keepalive_.check()) return;
+  if (failed() || !idle_state_.readiness.ready() || !keepalive_.check()) return;
   const Instant now = env_.host.now();
   keep_ticking(now);
   if (const Path* const path = ud_sender_.path()) paths_.ping(now, *path, wire::kMinMtu);
@@ -146,8 +120,8 @@ void ActiveState::on_goodbye() noexcept {
   advance(now);
 }
 
-// A queue pair cannot take back one request. So it is closed, and the requests of other owners
-// start again.
+// A queue pair cannot take back one request. So the queue pair is closed, and the requests of other
+// owners start again.
 std::vector<Callback> ActiveState::cancel(const void* owner) noexcept {
   SendQueue::Cancellation cancellation = send_queue_.cancel(owner, !failed());
   if (cancellation.lacks_memory) {
@@ -155,7 +129,7 @@ std::vector<Callback> ActiveState::cancel(const void* owner) noexcept {
   }
   const Instant now = env_.host.now();
   for (Lane* const lane : cancellation.lanes) {
-    if (lane->state < Lane::State::kAborted) lanes_.close(now, *lane);
+    if (lane->state() < Lane::State::kAborted) lanes_.close(now, *lane);
   }
   if (!cancellation.lanes.empty()) {
     keep_ticking(now);
@@ -170,18 +144,19 @@ void ActiveState::on_evicted(Instant now) noexcept {
   advance(now);
 }
 
-// Only a ping or a pong makes a port known, and what answers it goes to the peer's own port.
+// Only a ping or a pong makes a further source port known. Answers always go to the peer's own
+// port.
 bool ActiveState::admits(const Origin& origin) {
   const SocketAddress& source = origin.path.remote;
-  if (!origin.is_probe) return remote_host_.sends_from(source.port);
-  if (idle_state_.host->find(source.ip) != nullptr) remote_host_.add_source_port(source.port);
+  if (!origin.is_ping_or_pong) return remote_host_.sends_from(source.port);
+  if (idle_state_.peer.host->find(source.ip) != nullptr) remote_host_.add_source_port(source.port);
   return true;
 }
 
 bool ActiveState::on_introduction(Instant now, Bytes introduction) {
-  idle_state_.needs_introduction = false;
-  if (idle_state_.host->knows(introduction)) return true;
-  const auto peer = Address::from_introduction(idle_state_.token, introduction);
+  idle_state_.readiness.on_peer_heard();
+  if (idle_state_.peer.host->knows(introduction)) return true;
+  const auto peer = Address::from_introduction(idle_state_.peer.token, introduction);
   if (peer) validator_.on_introduction(now, *peer);
   return peer.has_value();
 }
@@ -193,10 +168,10 @@ void ActiveState::on_control(const ControlMessage& message, const Origin& origin
     if (message.kind == Kind::kReset || message.kind == Kind::kPong) return;
     control_.send(now, origin.device_index,
                   {paths_.way_back(origin), origin.source, DatagramPort::kKey, message.version},
-                  {.kind = Kind::kReset, .to = idle_state_.token, .cause = cause_});
+                  {.kind = Kind::kReset, .to = idle_state_.peer.token, .cause = cause_});
   } else if (!on_introduction(now, message.introduction)) {
     ++env_.counters.dropped_malformed;
-  } else if (idle_state_.host->find(origin.path.remote.ip) == nullptr) {
+  } else if (idle_state_.peer.host->find(origin.path.remote.ip) == nullptr) {
     ++env_.counters.dropped_stray;
   } else if (message.kind == Kind::kReset && message.cause == CompletionStatus::kOk) {
     fail(Fault::kReset);
@@ -288,13 +263,13 @@ void ActiveState::on_numbered(Instant now, const Datagram& datagram, MutableByte
 
 void ActiveState::on_received(Lane& lane, MutableBytes message, Scattered* pieces) noexcept {
   keepalive_.on_heard();
-  if (lane.state == Lane::State::kAccepting) [[unlikely]] {
+  if (lane.state() == Lane::State::kAccepting) [[unlikely]] {
     lanes_.handshake().confirm(lane);
     advance(env_.host.now());
   }
   const MessageHeader header = MessageHeader::read(message);
   if (message.size() < kMessageHeaderSize || failed() ||
-      header.number != static_cast<std::uint16_t>(idle_state_.messages_received)) [[unlikely]] {
+      header.number != static_cast<std::uint16_t>(idle_state_.messages.received)) [[unlikely]] {
     on_unexpected(lane, message);
     return;
   }
@@ -315,9 +290,9 @@ void ActiveState::on_unexpected(Lane& lane, MutableBytes message) noexcept {
 }
 
 void ActiveState::consume(MutableBytes message, Scattered* pieces) noexcept {
-  ++idle_state_.messages_received;
+  ++idle_state_.messages.received;
   const std::uint8_t kind = MessageHeader::read(message).kind;
-  if (kind == 0) [[likely]] {
+  if (kind == MessageHeader::kForListener) [[likely]] {
     upcalls_.deliver(message, pieces);
   } else if (kind == MessageHeader::kAwaited) {
     on_awaited(message);
@@ -353,13 +328,13 @@ void ActiveState::on_completion(Operation& operation, CompletionStatus status) n
     on_error(lane, status);
     return;
   }
-  lane.progressed = true;
+  lane.stall.on_completion();
   send_queue_.on_carried(operation);
   on_progress();
 }
 
 void ActiveState::on_acknowledged(Lane& lane, std::uint32_t messages) noexcept {
-  lane.progressed = true;
+  lane.stall.on_completion();
   send_queue_.on_acknowledged(lane, messages);
   on_progress();
 }
@@ -386,13 +361,13 @@ void ActiveState::retire() noexcept {
   advance(env_.host.now());
 }
 
-void ActiveState::on_probe_ended(Lane& lane, CompletionStatus status) noexcept {
+void ActiveState::on_verification_ended(Lane& lane, CompletionStatus status) noexcept {
   if (status != CompletionStatus::kOk) {
     on_error(lane, status);
     return;
   }
   const Instant now = env_.host.now();
-  lanes_.handshake().on_probe_passed(now, lane);
+  lanes_.handshake().on_verification_passed(now, lane);
   advance(now);
 }
 
@@ -404,7 +379,7 @@ void ActiveState::on_error(Lane& lane, CompletionStatus status) noexcept {
     fail_with(status);
     return;
   }
-  if (lane.state >= Lane::State::kAborted) return;
+  if (lane.state() >= Lane::State::kAborted) return;
   const Instant now = env_.host.now();
   keep_ticking(now);
   // Flushed requests follow a failure, but may be seen before the event that tells its cause.
@@ -436,7 +411,8 @@ void ActiveState::reconsider(Instant now) {
   lanes_.follow_paths(now);
   send_queue_.set_active_lanes(lanes_.choose(now, send_queue_.primary()));
   while (const auto closed = lanes_.handshake().take_closed()) {
-    send_queue_.replay(*closed, closed->peer_report.value_or(Report{send_queue_.delivered()}));
+    send_queue_.replay(*closed,
+                       closed->handshake.peer_report().value_or(Report{send_queue_.delivered()}));
     lanes_.follow_paths(now);
   }
   if (!lanes_.error().empty()) {
@@ -450,12 +426,12 @@ void ActiveState::reconsider(Instant now) {
   const bool moved = paths_.take_moved();
   ud_sender_.set_path(best, moved);
   if (moved) lanes_.handshake().retry_now(now);
-  if (best != nullptr && !std::exchange(idle_state_.ready, true)) {
+  if (best != nullptr && idle_state_.readiness.on_path_found()) {
     ++env_.counters.connections;
     keepalive_.on_heard();
     stall_detector_.on_answer();
   }
-  share_path(now);
+  sharing_.share(now, ud_sender_.path(), stall_detector_.is_stalled());
   if (paths_.nics_unreachable()) on_nics_unreachable();
 }
 
@@ -464,7 +440,7 @@ void ActiveState::on_nics_unreachable() {
     fail(Fault::kDevice,
          "both have NICs, but no path between those works, and the setting nic is required; put "
          "their addresses in one subnet or route between them, and let UDP port 4791 pass");
-  } else if (ud_sender_.path() != nullptr && path_reporter_.take_nic_warning()) {
+  } else if (has_path() && path_reporter_.take_nic_warning()) {
     env_.log.warn_job("nic-path", explain_engines(env_.host, idle_state_, paths_));
   }
 }
@@ -510,7 +486,7 @@ void ActiveState::on_tick(Instant now) {
   keepalive_.on_tick();
   ud_receiver_.on_tick();
   // The query lets an idle log give its buffers back. While the count moves, the peer's messages
-  // bring it.
+  // bring the count, and no query is needed.
   if (send_queue_.unconfirmed() != 0 && !stall_detector_.count_has_moved()) {
     ud_sender_.query_count(now, send_queue_.delivered());
   }
@@ -540,7 +516,7 @@ void ActiveState::fail(Fault fault, std::string_view detail, CompletionStatus ca
   fault_ = fault;
   cause_ = cause;
   ud_receiver_.release_credit();
-  if (fault == Fault::kDevice && ud_sender_.path() != nullptr) {
+  if (fault == Fault::kDevice && has_path()) {
     paths_.send(now, *ud_sender_.path(), {.kind = ControlMessage::Kind::kReset, .cause = cause});
   }
   send_queue_.set_active_lanes({.blocked = true});

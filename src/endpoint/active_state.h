@@ -1,4 +1,4 @@
-// A connection while something goes on in it. The active state hands each event to the part that it
+// A connection while it is in use. The active state hands each event to the part that it
 // concerns, and then lets all parts catch up in advance().
 #pragma once
 
@@ -10,12 +10,11 @@
 #include "endpoint/liveness/keepalive.h"
 #include "endpoint/liveness/stall_detector.h"
 #include "endpoint/local/parts.h"
+#include "endpoint/path/path_sharing.h"
 
 namespace roceway::endpoint {
 
-class ActiveState : public Link<PendingCompletions>,
-                    public Link<PendingFailure>,
-                    public Link<AwaitingPath> {
+class ActiveState : public Link<PendingCompletions>, public Link<PendingFailure> {
  public:
   ActiveState(Connection& connection, const TransportParts& parts, IdleState& idle_state);
   ~ActiveState();
@@ -25,6 +24,8 @@ class ActiveState : public Link<PendingCompletions>,
   [[nodiscard]] Fault fault() const noexcept { return fault_; }
   [[nodiscard]] const std::string& failure() const noexcept { return failure_; }
   [[nodiscard]] bool failed() const noexcept { return state_ == State::kFailed; }
+  // Whether the UD stream has a path.
+  [[nodiscard]] bool has_path() const noexcept { return ud_sender_.path() != nullptr; }
 
   // Starts to look for a path, unless one is known.
   void start();
@@ -60,8 +61,8 @@ class ActiveState : public Link<PendingCompletions>,
   void on_received(Lane& lane, MutableBytes message, Scattered* pieces = nullptr) noexcept;
   void on_completion(Operation& operation, device::CompletionStatus status) noexcept;
   void on_acknowledged(Lane& lane, std::uint32_t messages) noexcept;
-  // The read that probes a new queue pair has ended.
-  [[gnu::cold]] void on_probe_ended(Lane& lane, device::CompletionStatus status) noexcept;
+  // The read that verifies a new queue pair has ended.
+  [[gnu::cold]] void on_verification_ended(Lane& lane, device::CompletionStatus status) noexcept;
   [[gnu::cold]] void on_error(Lane& lane, device::CompletionStatus status) noexcept;
   void on_drained(Lane& lane) noexcept;
 
@@ -87,10 +88,10 @@ class ActiveState : public Link<PendingCompletions>,
     kCount,
   };
 
+  // So many ticks are a second. A connection on UD that is quiet for that long gives up its active
+  // state, and with it the operations that were counted towards a burst.
   static constexpr std::uint8_t kIdleTicks = 10;
 
-  [[nodiscard]] bool inherit_path();
-  void share_path(Instant now);
   // Returns false if `introduction` is malformed.
   [[nodiscard]] bool on_introduction(Instant now, Bytes introduction);
   void on_numbered(Instant now, const Datagram& datagram, MutableBytes bytes, const Origin& origin,
@@ -115,7 +116,7 @@ class ActiveState : public Link<PendingCompletions>,
   // Whether the peer's silence matters.
   [[nodiscard]] bool needs_peer() const noexcept {
     return send_queue_.has_work() || keepalive_.pending() ||
-           (state_ == State::kStarted && !idle_state_.ready);
+           (state_ == State::kStarted && !idle_state_.readiness.ready());
   }
 
   Connection& connection_;
@@ -134,6 +135,7 @@ class ActiveState : public Link<PendingCompletions>,
 
   Paths paths_;
   PathValidator validator_;
+  PathSharing sharing_;
   Lanes lanes_;
   UdReceiver ud_receiver_;
   UdSender ud_sender_;

@@ -17,8 +17,8 @@ constexpr Duration kIdlePollInterval = 100us;
 constexpr Duration kHousekeepingInterval = 100ms;
 constexpr unsigned kTimersPerPoll = 16;
 constexpr unsigned kPollsToCatchUp = 256;
-// Timers wait at most this long for the program's own polls. With an acknowledgement's own delay,
-// that stays below the peer's timeout.
+// Timers wait at most this long for the program's own polls. Even with an acknowledgement's own
+// delay added, the wait stays below the peer's timeout.
 constexpr Duration kLongestTimerDelay = congestion::kAckDelay / 2;
 // This many polls take more completions than any device can have had. There must be a limit, as
 // packets may keep coming.
@@ -37,7 +37,7 @@ Transport::Transport(const Environment& environment, Memory& memory, Listener& l
       upcalls_{listener, reassembly_pool_},
       parts_{env_,           memory,         send_buffers_, reassembly_pool_, operations_,
              request_chain_, devices_,       control_,      upcalls_,         timer_queue_,
-             hosts_,         path_reporter_, sweep_budget_, probe_queue_,     rc_resources_},
+             hosts_,         path_reporter_, scan_budget_,  probe_queue_,     rc_resources_},
       router_{env_, devices_, control_, parts_} {
   if (!send_buffers_.preallocate())
     throw Error{env_.host.name() + ": " + explain_shortage(env_.host)};
@@ -57,7 +57,7 @@ device::Capabilities Transport::capabilities() const noexcept {
 
 Connection& Transport::connect(const Address& peer) {
   Connection& connection = router_.connection_to(peer, false);
-  if (!connection.idle_state().ready) connection.active_state().start();
+  if (!connection.idle_state().readiness.ready()) connection.active_state().start();
   return connection;
 }
 
@@ -97,11 +97,11 @@ unsigned Transport::poll() noexcept {
       watch_idle_descriptors();
     }
   }
-  if (router_.probed()) [[unlikely]] {
-    // A rank that is seldom scheduled must see the probes of all paths together, or those that it
-    // sees late would seem lost.
+  if (router_.had_pings()) [[unlikely]] {
+    // A rank that is seldom scheduled must see the pings and pongs of all paths together, or the
+    // paths whose pongs it sees late would seem silent.
     events += drain_devices(kPollsToCatchUp);
-    router_.clear_probed();
+    router_.clear_had_pings();
   }
   if (!look) return events;
   if (woken_ || timers_.is_due(Timer::kHousekeeping, now_) || timer_queue_.is_due(now_))
@@ -164,8 +164,8 @@ unsigned Transport::poll_device(LocalDevice& local) noexcept {
       if (!completion.more) router_.end_batch();
       port.finish(completion);
     } else if (completion.kind == device::WorkKind::kRead && completion.context == nullptr) {
-      if (Lane* const probed = local.find(completion.qpn)) {
-        probed->active_state.on_probe_ended(*probed, completion.status);
+      if (Lane* const verified = local.find(completion.qpn)) {
+        verified->active_state.on_verification_ended(*verified, completion.status);
       }
     } else if (completion.kind < device::WorkKind::kReceive) {
       auto& operation = *static_cast<Operation*>(completion.context);
@@ -193,7 +193,7 @@ void Transport::on_receive(LocalDevice& local, const device::Completion& complet
   if (completion.status != device::CompletionStatus::kOk) [[unlikely]] {
     lane->active_state.on_error(*lane, completion.status);
   } else if (completion.kind != device::WorkKind::kReceive) {
-    if (completion.kind == device::WorkKind::kReceiveOfWrite) ++lane->writes_served;
+    if (completion.kind == device::WorkKind::kReceiveOfWrite) lane->on_write_served();
   } else {
     const std::size_t deferred = upcalls_.deferred_messages();
     const MutableBytes message = buffer.memory.first(completion.length);
@@ -214,7 +214,8 @@ void Transport::on_scattered(Lane& lane, MutableBytes message,
                              std::span<const Bytes> pieces) noexcept {
   Scattered scattered{message.data(), pieces};
   scattered.gather(message.first(kMessageHeaderSize));
-  const bool for_listener = upcalls_.allowed() && MessageHeader::read(message).kind == 0;
+  const bool for_listener =
+      upcalls_.allowed() && MessageHeader::read(message).kind == MessageHeader::kForListener;
   if (!for_listener) scattered.gather(message);
   lane.active_state.on_received(lane, message, for_listener ? &scattered : nullptr);
 }
@@ -253,10 +254,7 @@ void Transport::drain_lanes() noexcept {
   timers_.set(Timer::kIdlePoll, now_);  // The engine is drained too.
   List<Lane> closing;
   rc_resources_.take_lanes_to_drain(closing);
-  for (Lane& lane : closing) {
-    lane.writes_served += lane.queue_pair->writes_served();
-    lane.queue_pair.reset();
-  }
+  for (Lane& lane : closing) lane.destroy_queue_pair();
   drain_devices(kPollsToEmpty);
   while (Lane* const lane = closing.pop_front()) {
     lane->device.remove(lane->qpn);

@@ -7,7 +7,8 @@
 namespace roceway::endpoint {
 namespace {
 
-// What concerns one peer alone, such as its death, is looked into after this without a turn.
+// A fault of one peer alone, such as its death, does not show in another connection's turn. So a
+// connection that has been stalled for this long enters the probe queue, and needs no turn.
 constexpr Duration kLongestWaitForATurn = 4s;
 
 }  // namespace
@@ -29,8 +30,8 @@ StallDetector::Outcome StallDetector::on_tick(Instant now, Duration elapsed, boo
   }
   if (!std::exchange(stalled_at_this_tick_, false) && is_stalled()) {
     state_ = State::kFlowing;
-    remote_host_.end_turn(idle_state_.token);
-    ticket_.leave();
+    remote_host_.end_turn(idle_state_.peer.token);
+    queue_entry_.leave();
   }
   return {.progressed = progressed};
 }
@@ -47,20 +48,19 @@ bool StallDetector::check_stream(Instant now) {
 
 bool StallDetector::check_lane(Instant now, Duration elapsed, Lane& lane, bool count_moved) {
   const bool is_primary = &lane == send_queue_.primary();
-  const bool busy = lane.in_flight != 0 || lane.queue_pair->awaits_credit() ||
+  const bool busy = lane.in_flight.any() || lane.queue_pair()->awaits_credit() ||
                     (is_primary && send_queue_.unconfirmed() != 0);
-  const bool was_busy = std::exchange(lane.was_busy, busy);
-  if (std::exchange(lane.progressed, false) || (is_primary && count_moved)) {
-    lane.stalled = {};
+  const StallClock::Finding finding = lane.stall.on_tick(busy, is_primary && count_moved);
+  if (finding == StallClock::Finding::kProgressed) {
     if (lane.slot == 0) validator_.on_traffic_passed(lane.path);
     return true;
   }
-  if (!was_busy || !busy) return false;
+  if (finding == StallClock::Finding::kIdle) return false;
   // A stall counts against the lane only while pings pass. The UD stream is then the way out, since
   // its datagrams are like pings.
-  if (answered_ && !lane.path.validating()) lane.stalled += elapsed;
-  if (!lanes_.replace_silent_flows(now, lane) && lane.stalled >= env_.settings.peer_timeout) {
-    // This is not a warning, since a UCX program that computes for long has the same effect.
+  if (answered_ && !lane.path.validating()) lane.stall.add(elapsed);
+  if (!lanes_.replace_silent_flows(now, lane) && lane.stall.time() >= env_.settings.peer_timeout) {
+    // The stall gets no warning, since a UCX program that computes for long has the same effect.
     env_.log.info(explain_stall(env_.host, idle_state_, lane.path));
     lanes_.give_up(now, lane);
   }
@@ -77,17 +77,17 @@ Fault StallDetector::check_peer(Instant now, Duration elapsed) {
     ++env_.counters.peers_stopped;
     env_.log.warning(explain_stop(env_.host, idle_state_, paths_));
   }
-  if (actions.is_stopped) ticket_.give_way();
+  if (actions.is_stopped) queue_entry_.give_way();
   return Fault::kNone;
 }
 
 bool StallDetector::on_stall(Instant now) noexcept {
   stalled_at_this_tick_ = true;
   if (!is_stalled()) stalled_since_ = now;
-  const bool is_admitted = now >= stalled_since_ + kLongestWaitForATurn && ticket_.apply();
-  const bool may_ping =
-      is_admitted || remote_host_.take_turn(idle_state_.token, idle_state_.ready, now);
-  state_ = !may_ping && ticket_.waits() ? State::kQueued : State::kStalled;
+  const bool is_admitted = now >= stalled_since_ + kLongestWaitForATurn && queue_entry_.apply();
+  const bool may_ping = is_admitted || remote_host_.take_turn(idle_state_.peer.token,
+                                                              idle_state_.readiness.ready(), now);
+  state_ = !may_ping && queue_entry_.waits() ? State::kQueued : State::kStalled;
   if (is_queued()) failure_detector_.suspend();
   return may_ping;
 }

@@ -13,7 +13,7 @@ namespace roceway::endpoint {
 class StallDetector {
  public:
   struct Outcome {
-    bool progressed = false;  // Something was delivered or completed since the last tick.
+    bool progressed = false;  // A message or an operation has ended since the last tick.
     Fault fault = Fault::kNone;
   };
 
@@ -30,7 +30,7 @@ class StallDetector {
         ud_sender_{ud_sender},
         send_queue_{send_queue},
         failure_detector_{environment, prober, idle_state, paths},
-        ticket_{probe_queue} {}
+        queue_entry_{probe_queue} {}
 
   [[nodiscard]] bool is_stalled() const noexcept { return state_ != State::kFlowing; }
   // Whether the connection must send no pings, because it waits in the probe queue.
@@ -49,7 +49,7 @@ class StallDetector {
   // Gives up all liveness probes of a connection that has failed.
   void stop() noexcept {
     failure_detector_.on_progress();
-    ticket_.leave();
+    queue_entry_.leave();
   }
 
  private:
@@ -59,7 +59,7 @@ class StallDetector {
     kQueued,   // The peer is long silent, and waits in the probe queue behind other such peers.
   };
 
-  // Both return whether there was progress.
+  // check_stream() and check_lane() return whether there was progress.
   [[nodiscard]] bool check_stream(Instant now);
   [[nodiscard]] bool check_lane(Instant now, Duration elapsed, Lane& lane, bool count_moved);
   [[nodiscard]] Fault check_peer(Instant now, Duration elapsed);
@@ -76,12 +76,12 @@ class StallDetector {
   UdSender& ud_sender_;
   const SendQueue& send_queue_;
   FailureDetector failure_detector_;
-  ProbeTicket ticket_;
+  ProbeQueue::Entry queue_entry_;
   State state_ = State::kFlowing;
   Instant stalled_since_{};
   bool stalled_at_this_tick_ = false;
   bool answered_ = false;  // The peer has answered since the last tick.
-  // These three are as they were at the last tick.
+  // The next three members hold what was true at the last tick.
   bool stream_was_busy_ = false;
   bool was_needed_ = false;
   std::uint32_t delivered_at_tick_ = send_queue_.delivered();

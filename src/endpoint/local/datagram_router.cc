@@ -18,7 +18,7 @@ void DatagramRouter::on_datagram(Instant now, MutableBytes bytes, const Origin& 
     ++env_.counters.dropped_stray;
   } else {
     Origin from = origin;
-    from.is_probe = message->is_probe();
+    from.is_ping_or_pong = message->is_ping_or_pong();
     on_control(now, *message, from);
   }
 }
@@ -54,15 +54,15 @@ void DatagramRouter::on_control(Instant now, const ControlMessage& message, cons
     ++env_.counters.dropped_stray;
     return;
   }
-  if (message.is_probe()) probed_ = true;
+  if (message.is_ping_or_pong()) had_pings_ = true;
   // A ping that tells nothing new is answered without an active state.
   const bool is_ping = message.kind == ControlMessage::Kind::kPing;
   if (!is_ping || connection->failed() ||
-      !connection->idle_state().host->knows(message.introduction)) {
+      !connection->idle_state().peer.host->knows(message.introduction)) {
     connection->active_state().on_control(message, origin);
   }
   if (!is_ping || connection->failed()) return;
-  if (connection->idle_state().host->find(origin.path.remote.ip) == nullptr) {
+  if (connection->idle_state().peer.host->find(origin.path.remote.ip) == nullptr) {
     ++env_.counters.dropped_stray;
     return;
   }
@@ -74,7 +74,7 @@ Connection* DatagramRouter::find(Token token, const Origin& origin) noexcept {
   if (found == connections_.end()) return nullptr;
   // A NIC's datagrams come from any port.
   const bool from_its_port = origin.device_index != kEngineIndex ||
-                             origin.path.remote.port == found->second.idle_state().port;
+                             origin.path.remote.port == found->second.idle_state().peer.port;
   return from_its_port || found->second.active_state().admits(origin) ? &found->second : nullptr;
 }
 

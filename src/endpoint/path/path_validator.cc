@@ -117,7 +117,7 @@ void PathValidator::start_round_by(Instant when) noexcept {
 }
 
 void PathValidator::send_round(Instant now, Path& path) noexcept {
-  if (path.validation.rounds++ == 0) path.validation.silent_since = path.validation.swept = now;
+  if (path.validation.rounds++ == 0) path.validation.silent_since = path.validation.scanned = now;
   // On a path between NICs, the engines go first. Their pong names the NIC's queue pair, and leaves
   // the peer's link address resolved, for which a NIC would block.
   const bool on_nic = path.device_index != kEngineIndex;
@@ -169,7 +169,7 @@ void PathValidator::on_timer(Instant now, bool needed) {
     }
   }
   for (const auto& path : paths_.all()) {
-    flow_search_.sweep(now, *path, lacks_path || needs_verdict(*path));
+    flow_search_.scan_flows(now, *path, lacks_path || needs_verdict(*path));
   }
   report_losses();
   const bool goes_on = std::ranges::any_of(paths_.all(), &Path::validating);
@@ -178,15 +178,15 @@ void PathValidator::on_timer(Instant now, bool needed) {
 
 // Rounds in which no path answers give no verdict, so they back off.
 Duration PathValidator::round_length(std::uint32_t youngest) const noexcept {
-  const Duration first = should_slow_down()  ? kRoundUnderOverload
-                         : idle_state_.ready ? round_
-                                             : kFirstRound;
+  const Duration first = should_slow_down()   ? kRoundUnderOverload
+                         : readiness_.ready() ? round_
+                                              : kFirstRound;
   const unsigned doublings =
       std::min({youngest - 1, std::uint32_t{silent_rounds_}, kMostRoundDoublings});
   return std::min(first * (1 << doublings), std::max({kSlowRound, round_, first}));
 }
 
-// A verdict can wait while the traffic has a path. Ranks that have none must get through to an
+// A verdict can wait while the traffic has a path. Ranks that have no path must get through to an
 // overloaded peer first.
 bool PathValidator::should_slow_down() const noexcept {
   const Path* const best = peer_overloaded_ ? paths_.best_for_datagrams() : nullptr;
@@ -245,7 +245,8 @@ Path* PathValidator::on_pong(Instant now, const ControlMessage& pong, const Orig
   Path* const path = paths_.find(origin.path, origin.device_index != kEngineIndex);
   if (path == nullptr) return nullptr;
   announcing_ = false;
-  // A peer that is behind with its pings answers in no order, and more of them would make it worse.
+  // A peer that is behind with its pings answers in no order, and more pings would put it further
+  // behind.
   const Duration sample = (stamp_of(now) - pong.stamp) * kStampUnit;
   if (sample <= 2 * round_) answered_ = true;
   round_ = std::clamp(sample, kShortestRound, kLongestRound);
@@ -258,7 +259,7 @@ Path* PathValidator::on_pong(Instant now, const ControlMessage& pong, const Orig
     }
   }
   if (pong.reply == ControlMessage::Reply::kTry) {
-    on_sweep_pong(now, *path, pong.flows, now - sample);
+    on_scan_pong(now, *path, pong.flows, now - sample);
     return nullptr;
   }
   path->answered_at = now;
@@ -274,7 +275,7 @@ Path* PathValidator::on_pong(Instant now, const ControlMessage& pong, const Orig
   return path;
 }
 
-void PathValidator::on_sweep_pong(Instant now, Path& path, FlowPair flows, Instant sent) {
+void PathValidator::on_scan_pong(Instant now, Path& path, FlowPair flows, Instant sent) {
   const FlowSearch::Finding finding = flow_search_.on_pong(now, path, flows, sent);
   if (finding == FlowSearch::Finding::kCandidate) {
     timers_.set(Timer::kRound, now);
@@ -325,7 +326,7 @@ void PathValidator::fail(Instant now, Path& path) {
   if (!path.has_carried_data()) return;
   path.history = Path::History::kLossUnreported;
   remote_host().on_path_lost(now);
-  // The paths that seem good may have gone down with this one.
+  // The paths that seem good may have gone down with the failed path.
   for (const auto& other : paths_.all()) {
     if (other->good() && !other->validating()) {
       other->validation = {.goal = other->mtu_confirmed ? other->mtu : other->largest_mtu()};

@@ -13,12 +13,12 @@ namespace roceway::endpoint {
 class PathValidator {
  public:
   PathValidator(const Settings& settings, const Devices& devices, HostDirectory& hosts,
-                PathReporter& reporter, SweepBudget& budget, const IdleState& idle_state,
+                PathReporter& reporter, ScanBudget& budget, const Readiness& readiness,
                 Paths& paths) noexcept
       : devices_{devices},
         hosts_{hosts},
         reporter_{reporter},
-        idle_state_{idle_state},
+        readiness_{readiness},
         paths_{paths},
         mtu_discovery_{paths, reporter},
         flow_search_{settings, devices, budget, paths} {}
@@ -29,9 +29,10 @@ class PathValidator {
   void validate_unusable(Instant now);
   // Validates `path` again if it is good, as when what was sent on it has had no answer.
   void revalidate(Instant now, Path& path);
-  // Traffic has passed on `path`, so it needs no validation after all.
+  // Traffic has passed on `path`, so the path needs no validation after all.
   void on_traffic_passed(Path& path) noexcept;
-  // A queue pair on `path` was closed without an error. None is opened until the path has answered.
+  // A queue pair on `path` was closed without an error. No new queue pair is opened until the path
+  // has answered.
   void mark_suspect(Instant now, Path& path);
   // A queue pair on `path` has failed with `error`.
   void mark_failed(Instant now, Path& path, device::CompletionStatus error);
@@ -55,6 +56,8 @@ class PathValidator {
     kCount,
   };
 
+  // The length of a round once the peer has been reached, unless its pongs take longer. A verdict
+  // takes twelve rounds, so a path is given up after about 0.3 s of silence.
   static constexpr Duration kShortestRound = 25ms;
 
   void validate(Instant now, Path& path);
@@ -65,7 +68,7 @@ class PathValidator {
   [[nodiscard]] Duration round_length(std::uint32_t youngest) const noexcept;
   [[nodiscard]] bool should_slow_down() const noexcept;
   void on_verdict(Instant now, Path& path);
-  void on_sweep_pong(Instant now, Path& path, FlowPair flows, Instant sent);
+  void on_scan_pong(Instant now, Path& path, FlowPair flows, Instant sent);
   void sample_round_trip(Instant now, Path& path, Duration sample) noexcept;
   void on_nic_named(Instant now, Path& path, const ControlMessage& pong);
   void fail(Instant now, Path& path);
@@ -75,12 +78,12 @@ class PathValidator {
   const Devices& devices_;
   HostDirectory& hosts_;
   PathReporter& reporter_;
-  const IdleState& idle_state_;
+  const Readiness& readiness_;
   Paths& paths_;
   MtuDiscovery mtu_discovery_;
   FlowSearch flow_search_;
   TimerTable<Timer> timers_;
-  Duration round_ = kShortestRound;  // As long as the last pong took, within bounds.
+  Duration round_ = kShortestRound;  // The last round trip of a ping, within bounds.
   unsigned link_changes_ = 0;
   std::uint16_t silent_rounds_ = 0;  // The number of rounds since any path answered.
   bool answered_ = false;            // Some path has answered in this round.

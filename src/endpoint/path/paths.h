@@ -16,22 +16,22 @@ namespace roceway::endpoint {
 // PathValidator finds out which of the paths work.
 class Paths {
  public:
-  // Starts with the path that `idle_state` knows, if any, and no other until list_candidates().
+  // Starts with the path that `record` knows, if any, and no other until list_candidates().
   Paths(const Environment& environment, ControlChannel& control, PathReporter& reporter,
-        IdleState& idle_state);
-  // Leaves the best path for datagrams in the idle state.
+        PeerRecord& record);
+  // Leaves the best path for datagrams in the peer's record.
   void remember() noexcept;
 
   [[nodiscard]] const std::vector<std::unique_ptr<Path>>& all() const noexcept { return paths_; }
-  [[nodiscard]] const PeerHost& peer() const noexcept { return *idle_state_.host; }
+  [[nodiscard]] const PeerHost& peer() const noexcept { return *record_.host; }
   [[nodiscard]] Path* find(const device::Path& addresses, bool on_nic) const noexcept;
   // Returns null if `addresses` are not ours and the peer's.
   [[nodiscard]] Path* find_or_add(const device::Path& addresses, bool on_nic);
   // The path between the engines at the same addresses as `path`.
   [[nodiscard]] Path& twin_of(const Path& path) const noexcept { return *find(path.path, false); }
-  // Adds every route that is worth a probe, unless that has been done.
+  // Adds every route that is worth a ping, unless that has been done.
   void list_candidates();
-  // Makes list_candidates() look again. Returns whether it had looked before.
+  // Makes list_candidates() look again. Returns whether the candidates had been listed.
   [[nodiscard]] bool forget_listing() noexcept { return std::exchange(listed_, false); }
   // Takes `host` as the peer's from now on. Returns whether it may have new contacts.
   [[nodiscard]] bool set_peer(const PeerHost& host);
@@ -52,8 +52,8 @@ class Paths {
   // Whether nothing would be lost by forgetting all paths but the one that remember() keeps.
   [[nodiscard]] bool at_rest() const noexcept;
 
-  // Takes over the path of another rank on the peer's host. Returns false if it does not suit this
-  // peer.
+  // Takes over the path of another rank on the peer's host. Returns false if that path does not
+  // suit this peer.
   [[nodiscard]] bool inherit(const RemoteHost::ProvenPath& proven);
   // Returns `path` if connections to other ranks on the peer's host may start on it.
   [[nodiscard]] std::optional<RemoteHost::ProvenPath> to_share(const Path* path) const noexcept;
@@ -85,7 +85,7 @@ class Paths {
   const Environment& env_;
   ControlChannel& control_;
   PathReporter& reporter_;
-  IdleState& idle_state_;
+  PeerRecord& record_;
   std::vector<std::unique_ptr<Path>> paths_;
   bool listed_ = false;
   bool changed_ = true;

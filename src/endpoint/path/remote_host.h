@@ -16,8 +16,7 @@
 
 namespace roceway::endpoint {
 
-class ActiveState;
-struct AwaitingPath;
+class PathSharing;
 
 class RemoteHost {
  public:
@@ -28,9 +27,9 @@ class RemoteHost {
     std::uint32_t mtu = 0;
   };
 
-  // Silence mostly means that a rank has not run, and pings to many such would keep all ranks from
-  // reading. So the connections to a host take turns at pinging, and a connection that finds out
-  // something about a path does so for all. Returns whether the connection to `peer` may ping.
+  // Silence mostly means that a rank has not run, and pings to many such ranks would keep all ranks
+  // from reading. So the connections to a host take turns at pinging, and a connection that finds
+  // out something about a path does so for all. Returns whether the connection to `peer` may ping.
   [[nodiscard]] bool take_turn(Token peer, bool has_path, Instant now) noexcept {
     if (now < suspended_until_) return true;
     if (now >= turn_ends_ && (peer != turn_ || turn_ends_ == Instant{})) {
@@ -67,13 +66,13 @@ class RemoteHost {
   [[nodiscard]] const std::optional<ProvenPath>& path() const noexcept { return path_; }
   void set_path(const ProvenPath& path) noexcept { path_ = path; }
   // The new connections that wait while another connection looks for a path.
-  [[nodiscard]] List<ActiveState, AwaitingPath>& waiting() noexcept { return waiting_; }
+  [[nodiscard]] List<PathSharing>& waiting() noexcept { return waiting_; }
 
  private:
   // A turn is long enough for a verdict on a path.
   static constexpr Duration kTurn = 1s;
-  // While no path is known, new connections wait for one, and the peer that is asked may be
-  // stopped.
+  // While no path is known, the turns are short: new connections wait for a path, and the peer that
+  // is asked may be stopped.
   static constexpr Duration kSearchTurn = 100ms;
 
   // The default range has this many ports for flows. A limit is needed, as jobs that come and go
@@ -81,7 +80,7 @@ class RemoteHost {
   static constexpr std::size_t kMostSourcePorts = 128;
 
   std::optional<ProvenPath> path_;
-  List<ActiveState, AwaitingPath> waiting_;
+  List<PathSharing> waiting_;
   std::vector<std::uint16_t> source_ports_;
   Token turn_{};
   Instant turn_ends_{};

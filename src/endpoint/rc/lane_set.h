@@ -14,7 +14,7 @@ class LaneSet {
  public:
   using Reason = ControlMessage::Reason;
 
-  explicit LaneSet(const IdleState& idle_state) noexcept : idle_state_{idle_state} {}
+  explicit LaneSet(const MessageCounts& counts) noexcept : counts_{counts} {}
 
   [[nodiscard]] const std::vector<std::unique_ptr<Lane>>& all() const noexcept { return lanes_; }
   [[nodiscard]] Lane* on_path(const Path& path, std::uint8_t slot) const noexcept;
@@ -29,8 +29,8 @@ class LaneSet {
   Lane& add(std::unique_ptr<Lane> lane) { return *lanes_.emplace_back(std::move(lane)); }
   // Destroys a lane that was never connected.
   void discard(const Lane& lane) noexcept;
-  // Stops the lane's queue pair, unless it is stopped. The handshake tells the peer once it is
-  // drained.
+  // Stops the lane's queue pair, unless it is stopped already. The handshake tells the peer once
+  // the lane is drained.
   void close(Instant now, Lane& lane, Reason reason = Reason::kOutdated,
              device::CompletionStatus cause = device::CompletionStatus::kOk) noexcept;
   // Removes a lane that is closed at both ends. Returns null if there is none.
@@ -43,12 +43,12 @@ class LaneSet {
   void count_submitted(std::size_t size) noexcept {
     submitted_ += 1 + static_cast<std::uint32_t>(size / 1024);
   }
-  // PermitHolder describes these two.
+  // PermitHolder describes traffic() and is_transferring().
   [[nodiscard]] std::uint32_t traffic() const noexcept;
   [[nodiscard]] bool is_transferring() const noexcept;
 
  private:
-  const IdleState& idle_state_;
+  const MessageCounts& counts_;
   std::vector<std::unique_ptr<Lane>> lanes_;
   std::uint32_t submitted_ = 0;  // Counts operations and kibibytes.
   bool changed_ = false;

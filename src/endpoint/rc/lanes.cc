@@ -12,10 +12,16 @@ Lanes::Lanes(ActiveState& owner, const Environment& environment, const Devices& 
     : settings_{environment.settings},
       paths_{paths},
       validator_{validator},
-      lanes_{idle_state},
-      spreading_{owner, resources.spreading_quota(), lanes_, idle_state.token == own_token},
-      promotion_{owner,  environment, resources.peer_quota(),       paths, validator,
-                 lanes_, spreading_,  idle_state.token == own_token},
+      lanes_{idle_state.messages},
+      spreading_{owner, resources.spreading_quota(), lanes_, idle_state.peer.token == own_token},
+      promotion_{owner,
+                 environment,
+                 resources.peer_quota(),
+                 paths,
+                 validator,
+                 lanes_,
+                 spreading_,
+                 idle_state.peer.token == own_token},
       factory_{owner, environment, devices, resources, paths, lanes_, promotion_, spreading_},
       handshake_{environment, own_token, resources,  idle_state, paths,        validator,
                  lanes_,      factory_,  promotion_, spreading_, silent_flows_} {}
@@ -44,7 +50,7 @@ void Lanes::follow_paths(Instant now) {
     const bool outdone = on_nic && lane->device_index == kEngineIndex;
     const bool resized =
         path.mtu_confirmed && (path.mtu < lane->mtu || (path.mtu_raised && path.mtu > lane->mtu));
-    const bool moved = lane->path_moves != path.moves;
+    const bool moved = lane->path_has_moved();
     if (moved) silent_flows_.note_dead_flow();
     if (!path.good() || resized || outdone || moved) {
       lanes_.close(now, *lane, moved ? Reason::kSilent : Reason::kOutdated);
@@ -76,7 +82,7 @@ void Lanes::open_first_lanes(Instant now) {
     const auto is_in_the_way = [&](const auto& lane) {
       if (lane->slot != 0) return false;
       return &lane->path == &candidate ||
-             (lane->state <= Lane::State::kReady && lane->path.grade() == candidate.grade() &&
+             (lane->state() <= Lane::State::kReady && lane->path.grade() == candidate.grade() &&
               lane->path.shares_a_link_with(candidate) &&
               (&candidate != best || lane->path.speed() >= candidate.speed()));
     };
@@ -122,8 +128,8 @@ void Lanes::close(Instant now, Lane& lane, device::CompletionStatus cause) {
   }
 }
 
-// Lanes with nothing in flight may be as dead, and each would cost a pause of its own. So all lanes
-// on the path whose flows no ping proves are replaced.
+// Lanes with nothing in flight may be as dead as the stalled lane, and each would cost a pause of
+// its own. So all lanes on the path whose flows no ping proves are replaced.
 bool Lanes::replace_silent_flows(Instant now, const Lane& lane) {
   if (!silent_flows_.is_silent(now, lane)) return false;
   silent_flows_.on_lanes_replaced(now);

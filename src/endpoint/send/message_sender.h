@@ -20,8 +20,8 @@ namespace roceway::endpoint {
 // buffer of its own, and takes its number when it starts.
 class MessageSender {
  public:
-  MessageSender(SendBuffers& buffers, IdleState& idle_state, StreamSender& stream) noexcept
-      : idle_state_{idle_state}, stream_{stream}, buffers_{buffers} {}
+  MessageSender(SendBuffers& buffers, MessageCounts& counts, StreamSender& stream) noexcept
+      : counts_{counts}, stream_{stream}, buffers_{buffers} {}
 
   [[nodiscard]] BufferShare& buffers() noexcept { return buffers_; }
   [[nodiscard]] const BufferShare& buffers() const noexcept { return buffers_; }
@@ -37,7 +37,7 @@ class MessageSender {
   // Whether the primary lane sends from the program's memory.
   [[nodiscard]] bool gathers() const noexcept { return primary_ != nullptr && primary_->gathers; }
 
-  [[nodiscard]] std::uint32_t next_number() const noexcept { return idle_state_.messages_sent; }
+  [[nodiscard]] std::uint32_t next_number() const noexcept { return counts_.sent; }
   [[nodiscard]] std::uint32_t acknowledged() const noexcept { return acknowledged_; }
   [[nodiscard]] std::uint32_t delivered() const noexcept { return delivered_; }
   [[nodiscard]] bool all_delivered() const noexcept { return delivered_ == next_number(); }
@@ -65,7 +65,7 @@ class MessageSender {
     if (message == nullptr) [[unlikely]] {
       return nullptr;
     }
-    MessageHeader::write_type(message, id, 0);
+    MessageHeader::write_type(message, id, MessageHeader::kForListener);
     return message + kMessageHeaderSize;
   }
   // Appends a message whose payload has been written into `large`, and takes that buffer over.
@@ -73,32 +73,32 @@ class MessageSender {
 
   // Starts the first message that waits in the log. Returns false if there is no room for it.
   [[nodiscard]] bool start_logged() noexcept;
-  // Starts a message that is not in the log. With `tail`, it goes on in the memory of that
-  // operation.
+  // Starts a message that is not in the log. With `tail`, the message's payload continues in the
+  // memory of that operation.
   [[nodiscard]] bool start(MutableBytes message, const Registration& registration,
                            const Operation* tail = nullptr) noexcept;
   void request_ack() noexcept;
 
   // `lane` has fewer messages in flight than before. Returns whether that raises acknowledged().
   [[nodiscard]] bool on_acknowledged(const Lane& lane) noexcept;
-  // The peer has had all messages before `count`. Returns whether that is news.
+  // The peer has had all messages before `count`. Returns whether the count is news.
   [[nodiscard]] bool on_delivered(std::uint32_t count) noexcept;
-  // The primary lane is closed, so the undelivered messages are to start again. Returns how many
-  // the log has of those.
+  // The primary lane is closed, so the undelivered messages are to start again. Returns how many of
+  // those messages are in the log.
   [[nodiscard]] std::uint32_t rewind() noexcept;
   void clear() noexcept { log_.clear(); }
 
  private:
-  IdleState& idle_state_;
+  MessageCounts& counts_;
   StreamSender& stream_;
   BufferShare buffers_;
   SendLog log_{buffers_};
   Lane* primary_ = nullptr;
   // delivered_ <= acknowledged_ <= next_number(), on the circle.
-  std::uint32_t delivered_ = idle_state_.messages_sent;
+  std::uint32_t delivered_ = counts_.sent;
   std::uint32_t acknowledged_ = delivered_;
-  std::uint32_t end_of_log_ =
-      0;  // The number after that of the last message to start from the log.
+  // The number after that of the last message to start from the log.
+  std::uint32_t end_of_log_ = 0;
 };
 
 }  // namespace roceway::endpoint

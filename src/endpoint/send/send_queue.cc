@@ -1,6 +1,5 @@
 #include "endpoint/send/send_queue.h"
 
-#include <cassert>
 #include <utility>
 
 namespace roceway::endpoint {
@@ -65,8 +64,8 @@ void SendQueue::disown(const void* owner) noexcept {
 }
 
 // A message in the log cannot be taken back, and may tell the peer that the writes and sends before
-// it have come. So those go on, from a copy if need be. The operations that follow the last message
-// are dropped.
+// it have come. So those operations go on, from a copy if need be. The operations that follow the
+// last message are dropped.
 SendQueue::Cancellation SendQueue::cancel(const void* owner, bool goes_on) noexcept {
   Cancellation result;
   for (Operation& operation : operations_) {
@@ -178,7 +177,7 @@ void SendQueue::land_delivered(Operations& list) noexcept {
     if (ahead_of(operation.number, delivered()) <= 0) return;
     // A NIC that has missed the acknowledgement reads the caller's memory again.
     if (operation.kind == Kind::kSend && messages_.gathers() &&
-        messages_.next_number() - operation.number <= primary()->messages_in_flight) {
+        messages_.next_number() - operation.number <= primary()->in_flight.messages()) {
       return;
     }
     on_carried(operation);
@@ -196,9 +195,7 @@ void SendQueue::on_carried(Operation& operation) noexcept {
 }
 
 void SendQueue::on_acknowledged(Lane& lane, std::uint32_t count) noexcept {
-  assert(count <= lane.messages_in_flight);
-  lane.in_flight -= count;
-  lane.messages_in_flight -= count;
+  lane.in_flight.on_messages_acknowledged(count);
   if (operations_.sends() != 0) land_delivered(operations_);
   // What the peer's engine has acknowledged lies in the peer's own memory, and so is delivered.
   if (messages_.on_acknowledged(lane) && lane.device_index == kEngineIndex)
@@ -214,7 +211,8 @@ bool SendQueue::on_delivered(std::uint32_t count) noexcept {
   return true;
 }
 
-// Operations end in order, and the acknowledgement of one before `done` may be delayed for long.
+// Operations end in order, and the acknowledgement of an operation before `done` may be delayed for
+// long.
 void SendQueue::request_ack_before(const Operation& done) noexcept {
   if (done.callback.done != nullptr && !has_ended()) request_ack();
 }
@@ -242,7 +240,7 @@ void SendQueue::replay(Lane& lane, Report report) noexcept {
   // A count from before the lane became the primary is no news, as all earlier messages were
   // delivered.
   on_delivered(report.messages);
-  lane.messages_in_flight = 0;
+  lane.in_flight.forget_messages();
   land_delivered(operations_);
   const bool was_primary = primary() == &lane;
   const auto review = [&](Operation& operation) {
@@ -254,7 +252,8 @@ void SendQueue::replay(Lane& lane, Report report) noexcept {
     } else if (operation.is_in_flight() && operation.lane == &lane) {
       // A write must not be repeated once its target may know of it, and have reused the memory.
       const bool is_passed = !operation.striped && ahead_of(operation.number, delivered()) > 0;
-      const bool is_served = report.writes != 0 && ahead_of(operation.ticket, report.writes) > 0;
+      const bool is_served =
+          report.writes != 0 && ahead_of(operation.write_number, report.writes) > 0;
       if (operation.kind == Kind::kWrite && (is_passed || is_served)) {
         on_carried(operation);
       } else {

@@ -11,7 +11,8 @@ namespace roceway::endpoint {
 
 class DatagramPort {
  public:
-  // The token does the guarding. A key with its top bit set would be a privileged one on a NIC.
+  // The token, and not this Q_Key, keeps strangers out. A key with its top bit set would be a
+  // privileged one on a NIC.
   static constexpr Qkey kKey{0x526f'6365};
 
   DatagramPort(Memory& memory, std::size_t device_index, std::size_t receives) noexcept;
@@ -32,7 +33,7 @@ class DatagramPort {
   }
 
   [[nodiscard]] bool can_send() const noexcept { return !broken_ && !free_.empty(); }
-  // Whether a burst of probes would go out whole.
+  // Whether a burst of pings would go out whole.
   [[nodiscard]] bool has_spare() const noexcept { return free_.size() >= kSends / 2; }
   // Adds `message` to the next batch, if the port can_send(). `message` has encode().
   template <typename Message>

@@ -1,5 +1,5 @@
-// The sending half of a stream: reliable, ordered messages over datagrams. It does no I/O and knows
-// no path, so what is lost on one may be repeated on another.
+// The sending half of a stream: reliable, ordered messages over datagrams. The sender does no I/O
+// and knows no path, so what is lost on one path may be repeated on another.
 #pragma once
 
 #include <cstdint>
@@ -49,28 +49,36 @@ class StreamSender {
   // Messages have consecutive numbers until the stream is idle again. The stream borrows `data`.
   void post(std::uint32_t number, Bytes data);
   // Asks for an acknowledgement without delay.
-  void request_ack() noexcept { ack_requested_ = !idle() && !last_was_urgent_; }
+  void request_ack() noexcept { ack_requested_ = !idle() && urgency_ != Urgency::kAskedAtTail; }
   // Another path is to be used, on which earlier silence says nothing.
   void on_new_path() noexcept;
 
-  // Fills in the number and a fragment of at most `room` bytes, if something is to go.
+  // Fills in the number and a fragment of at most `room` bytes, if a datagram is due.
   [[nodiscard]] bool poll_datagram(Instant now, std::size_t room, Datagram& datagram);
   // The caller follows with on_delivered(), for the acknowledgement's count of messages.
   void on_ack(Instant now, const Acknowledgement& ack);
   // The peer has had all messages before `count`, which is not beyond those that were posted.
   void on_delivered(std::uint32_t count) noexcept;
-  // When poll_datagram() has a probe to send.
+  // When poll_datagram() has a tail-loss probe to send.
   [[nodiscard]] Instant deadline() const noexcept;
 
  private:
+  // Whether the latest datagram asked for an acknowledgement at once.
+  enum class Urgency : std::uint8_t {
+    kNone,
+    kAsked,
+    kAskedAtTail,  // No data waits behind that datagram, so asking again would add nothing.
+  };
+
   struct Range {
     std::uint32_t message = 0;
     std::uint16_t offset = 0;
-    std::uint16_t size = 0;  // 0 for a probe, which has no data.
+    std::uint16_t size = 0;  // 0 for a tail-loss probe, which has no data.
   };
   struct Sent {
     Range range;
-    Instant time;       // kNever for a probe that was repeated, as its answer times nothing.
+    // kNever for a tail-loss probe that was repeated, as its answer times nothing.
+    Instant time;
     bool open = false;  // Neither acknowledged nor taken for lost.
   };
 
@@ -88,7 +96,7 @@ class StreamSender {
   std::uint32_t unsent_message_ = 0;  // With the offset, the first byte that was never sent.
   std::uint16_t unsent_offset_ = 0;
 
-  Ring<Sent> sent_;  // The last has the number before IdleState::next_datagram.
+  Ring<Sent> sent_;  // The last entry has the number before IdleState::next_datagram.
   Ring<Range> lost_;
   std::uint32_t in_flight_ = 0;
   congestion::LossWindow window_{2, 1};
@@ -97,8 +105,7 @@ class StreamSender {
   Instant last_sent_{};
   std::uint8_t timeouts_ = 0;
   bool ack_requested_ = false;
-  bool asked_ = false;            // The latest datagram was urgent.
-  bool last_was_urgent_ = false;  // The latest datagram was urgent, and nothing follows it.
+  Urgency urgency_ = Urgency::kNone;
 };
 
 }  // namespace roceway::endpoint
