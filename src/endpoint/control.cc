@@ -26,7 +26,7 @@ std::size_t ControlMessage::encode(std::byte* out) const noexcept {
     writer.big_endian<1>(unsigned{flows.out} << 4 | flows.back);
     writer.big_endian<1>(introduction.size());
     writer.bytes(introduction);
-    const MutableBytes padding = writer.take(wire::probe_size(mtu) - writer.size());
+    const MutableBytes padding = writer.take(wire::ping_size(mtu) - writer.size());
     std::fill(padding.begin(), padding.end(), std::byte{0});
     return writer.size();
   }
@@ -78,7 +78,7 @@ std::optional<ControlMessage> ControlMessage::decode(Bytes datagram) noexcept {
     message.flows = {static_cast<std::uint8_t>(flows >> 4), static_cast<std::uint8_t>(flows & 15)};
     message.introduction = in.bytes(in.big_endian<1>());
     valid =
-        is_mtu && message.reply <= Reply::kMove && datagram.size() == wire::probe_size(message.mtu);
+        is_mtu && message.reply <= Reply::kMove && datagram.size() == wire::ping_size(message.mtu);
   } else {
     message.lane = in.big_endian<4>();
     message.queue_pair.qpn = Qpn{in.big_endian<3>()};

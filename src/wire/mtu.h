@@ -20,10 +20,10 @@ inline constexpr auto kMtus =
 
 // The payload of a datagram that proves `mtu`. The engines' own MTUs are cut so fine that the frame
 // must be as large as that of a write, whose header is the longest.
-constexpr std::uint32_t probe_size(std::uint32_t mtu) noexcept {
+constexpr std::uint32_t ping_size(std::uint32_t mtu) noexcept {
   return std::has_single_bit(mtu) ? mtu : mtu + 8;
 }
-inline constexpr std::uint32_t kMaxPayload = probe_size(kMtus.back());
+inline constexpr std::uint32_t kMaxPayload = ping_size(kMtus.back());
 
 // The largest MTU that is at most `size`, or 0.
 constexpr std::uint32_t mtu_within(std::uint32_t size, bool for_nic) noexcept {
