@@ -34,7 +34,7 @@ struct Backlog : Link<Blocked>, Link<Cancelled>, Link<Unreported> {
 class Endpoint final : public uct_ep_t, public Link<Endpoint> {
  public:
   static constexpr std::size_t kMaxShortMessage = endpoint::SendBuffers::kMostPacked;
-  static constexpr std::size_t kMaxHeader = 120;
+  static constexpr std::size_t kMaxHeader = endpoint::kRoomForUpperHeader;
   static constexpr std::size_t kMaxShortPut = 248;
   static constexpr std::size_t kMaxZeroCopy = std::size_t{8} << 20;
   // What calls and completions give once the connection has failed.
