@@ -4,8 +4,11 @@ import pytest
 
 from support.machine import ROOT
 
+# Other compilers inline other functions, and come with another C library and Open MPI.
+MARGIN_FOR_OTHER_COMPILERS = 1.05
 
-# The limits hold for Debian 12's compiler. A change that lowers a count lowers its limit too.
+
+# The limits are for Debian 12's compiler. A change that lowers a count lowers its limit too.
 @pytest.mark.limit(900)
 @pytest.mark.parametrize(
     ("call", "ranks", "most"),
@@ -15,6 +18,8 @@ from support.machine import ROOT
         pytest.param("isend", 9, 3670, id="isend_with_eight_peers", marks=pytest.mark.slow),
     ],
 )
-def test_instructions_stay_within_their_limit(guest, build, call, ranks, most):
+def test_instructions_stay_within_their_limit(local, guest, build, call, ranks, most):
+    if local.run("g++", "-dumpversion").stdout.strip() != "12":
+        most *= MARGIN_FOR_OTHER_COMPILERS
     options = "--count", build.folder, build.prefix, "roceway", call, ranks
     assert 0 < int(guest.run(ROOT / "contrib/cost", *options).stdout) <= most

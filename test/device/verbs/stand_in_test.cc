@@ -81,6 +81,7 @@ class StandIn : public testing::Test {
     link.a->request_ack();
     EXPECT_TRUE(poll_until(
         a(), a(), [&] { return !a().sent.empty(); }, 5s));
+    EXPECT_EQ(outcomes(a().sent), CompletionStatuses{kOk});
     link.b->abort();
     b().destroy(*link.b);
     a().destroy(*link.a);

@@ -3,10 +3,12 @@
 
 #include <dlfcn.h>
 
+#include <optional>
 #include <string>
 #include <type_traits>
 
 #include "test/mpi/harness/case.h"
+#include "test/mpi/harness/sanitizers.h"
 
 namespace roceway::mpi_test {
 
@@ -22,6 +24,15 @@ inline void* find_persistent(const std::string& name) {
   return found;
 }
 
+// Open MPI frees no schedule of a persistent collective. leaks.supp names the component that has
+// them, but Open MPI 5 has that component built in, where no suppression can name it.
+template <typename Init, typename... Arguments>
+void init_persistent(const char* name, Arguments... arguments) {
+  std::optional<IgnoredLeaks> ignored;
+  if (OMPI_MAJOR_VERSION >= 5) ignored.emplace();
+  reinterpret_cast<Init>(find_persistent(name))(arguments...);
+}
+
 template <typename... Arguments, typename Starting>
 void call_in(Form form, const char* name, int (*blocking)(Arguments...), Starting starting,
              std::type_identity_t<Arguments>... arguments) {
@@ -33,7 +44,7 @@ void call_in(Form form, const char* name, int (*blocking)(Arguments...), Startin
     wait(request);
   } else {
     using Init = int (*)(Arguments..., MPI_Info, MPI_Request*);
-    reinterpret_cast<Init>(find_persistent(name))(arguments..., MPI_INFO_NULL, &request);
+    init_persistent<Init>(name, arguments..., MPI_INFO_NULL, &request);
     MPI_Start(&request);
     wait(request);
     MPI_Request_free(&request);

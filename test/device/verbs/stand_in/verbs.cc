@@ -211,9 +211,19 @@ using namespace roceway::test::stand_in;
   const Held nic{context};
   const auto made_up = nic ? nic->events.take_made_up() : std::nullopt;
   last_event_was_made_up = made_up.has_value();
-  if (!made_up) return real(ibv_get_async_event, "ibv_get_async_event")(context, event);
-  *event = *made_up;
-  return 0;
+  if (made_up) {
+    *event = *made_up;
+    return 0;
+  }
+  // Linux 6.12's Soft-RoCE announces the last receive itself, and so before the stand-in has let
+  // that receive complete.
+  const bool hides_last_receive = nic && nic->profile.flush != Flush::kAtOnce;
+  for (;; real(ibv_ack_async_event, "ibv_ack_async_event")(event)) {
+    const int result = real(ibv_get_async_event, "ibv_get_async_event")(context, event);
+    if (result != 0 || !hides_last_receive || event->event_type != IBV_EVENT_QP_LAST_WQE_REACHED) {
+      return result;
+    }
+  }
 }
 
 [[gnu::visibility("default")]] void ibv_ack_async_event(ibv_async_event* event) {
