@@ -4,6 +4,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <deque>
 #include <fstream>
 #include <string>
@@ -79,9 +80,13 @@ class StandIn : public testing::Test {
     a().sent.clear();
     post(link.a, a().add(pattern(8)).request(kSend));
     link.a->request_ack();
-    EXPECT_TRUE(poll_until(
-        a(), a(), [&] { return !a().sent.empty(); }, 5s));
-    EXPECT_EQ(outcomes(a().sent), CompletionStatuses{kOk});
+    // The sends of other queue pairs may complete meanwhile.
+    const auto has_arrived = [&] {
+      return std::ranges::any_of(a().sent, [&](const device::Completion& sent) {
+        return sent.qpn == link.a->info().qpn && sent.status == kOk;
+      });
+    };
+    EXPECT_TRUE(poll_until(a(), a(), has_arrived, 5s));
     link.b->abort();
     b().destroy(*link.b);
     a().destroy(*link.a);

@@ -46,7 +46,7 @@ def check_offload(site, value, source):
     assert settings_in_info(site)["offload"] == {"value": value, "source": str(source)}
     forwarded = ["-x", "ROCEWAY_OFFLOAD"] if "ROCEWAY_OFFLOAD" in site.hosts.env else []
     counter = "--nonzero=segmented_sends" if value == "on" else "--zero=segmented_sends"
-    if forwarded and not site.is_open_mpi_4():
+    if source == "ROCEWAY_OFFLOAD" and not site.is_open_mpi_4():
         # Its mpirun puts the user's file before a variable that `roceway run` has not handed over.
         site.cases("1+1", "--light", counter, "sizes")
     else:
