@@ -190,6 +190,8 @@ TEST_F(StandIn, LastingQueuePairIsFailedOnlyOnceHalfOfTheReceivesAreLost) {
   const Connection lasting = connect(a(), b());
   for (int i = 0; i < 6; ++i) post_receive(b(), 8);
   Instant later = kRealClock.now();
+  // No audit may come by the real clock, while carries() has a seventh receive posted.
+  b().poll(later += 1min);
   const auto carry_on = [&] {
     for (int round = 0; round < 4 && b().failures.empty(); ++round) {
       ASSERT_TRUE(carries(lasting));
