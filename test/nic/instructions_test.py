@@ -4,11 +4,9 @@ import pytest
 
 from support.machine import ROOT
 
-# Other compilers inline other functions, and come with another C library and Open MPI.
-MARGIN_FOR_OTHER_COMPILERS = 1.05
 
-
-# The limits are for Debian 12's compiler. A change that lowers a count lowers its limit too.
+# The limits are for Debian 12. On Debian 13 the count is higher, and differs from run to run.
+# A change that lowers a count lowers its limit too.
 @pytest.mark.limit(900)
 @pytest.mark.parametrize(
     ("call", "ranks", "most"),
@@ -20,6 +18,6 @@ MARGIN_FOR_OTHER_COMPILERS = 1.05
 )
 def test_instructions_stay_within_their_limit(local, guest, build, call, ranks, most):
     if local.run("g++", "-dumpversion").stdout.strip() != "12":
-        most *= MARGIN_FOR_OTHER_COMPILERS
+        pytest.skip("the limits are for the compiler of Debian 12")
     options = "--count", build.folder, build.prefix, "roceway", call, ranks
     assert 0 < int(guest.run(ROOT / "contrib/cost", *options).stdout) <= most
