@@ -76,6 +76,12 @@ void PathValidator::mark_failed(Instant now, Path& path, device::CompletionStatu
   validate_new(now);
 }
 
+void PathValidator::on_peer_mtu(Instant now, Path& path, std::uint32_t mtu) noexcept {
+  if (path.mtu_confirmed && mtu > std::max(path.mtu, path.validation.goal)) {
+    validate_full_size(now, path);
+  }
+}
+
 void PathValidator::on_flow_lost(Instant now, const Path& path) {
   flow_search_.on_flow_lost(now);
   remote_host().suspend_turns(now);
@@ -95,11 +101,16 @@ void PathValidator::on_tick(Instant now, unsigned link_changes) {
     paths_.ping(now, paths_.twin_of(*best), wire::kMinMtu);
   }
   for (const auto& path : paths_.all()) {
-    if (!path->timers.is_due(Path::Timer::kRevalidation, now) || path->validating()) continue;
-    path->timers.stop(Path::Timer::kRevalidation);
-    path->validation = {.goal = path->largest_mtu()};
-    start_round_by(now);
+    if (path->timers.is_due(Path::Timer::kRevalidation, now) && !path->validating()) {
+      validate_full_size(now, *path);
+    }
   }
+}
+
+void PathValidator::validate_full_size(Instant now, Path& path) noexcept {
+  path.timers.stop(Path::Timer::kRevalidation);
+  path.validation = {.goal = path.largest_mtu()};
+  start_round_by(now);
 }
 
 void PathValidator::validate(Instant now, Path& path) {

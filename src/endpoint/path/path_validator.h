@@ -36,6 +36,9 @@ class PathValidator {
   void mark_suspect(Instant now, Path& path);
   // A queue pair on `path` has failed with `error`.
   void mark_failed(Instant now, Path& path, device::CompletionStatus error);
+  // The peer has asked for a queue pair of `mtu` on `path`. If this end has found the path
+  // narrower, it tries the full size again, so that the two ends come to agree.
+  void on_peer_mtu(Instant now, Path& path, std::uint32_t mtu) noexcept;
   // A flow of `path` was found dead, so other connections will have lost theirs too.
   void on_flow_lost(Instant now, const Path& path);
 
@@ -61,6 +64,7 @@ class PathValidator {
   static constexpr Duration kShortestRound = 25ms;
 
   void validate(Instant now, Path& path);
+  void validate_full_size(Instant now, Path& path) noexcept;
   void start_round_by(Instant when) noexcept;
   void send_round(Instant now, Path& path) noexcept;
   void conclude_round(Instant now, Path& path, bool any_answered, bool keep_trying);

@@ -163,6 +163,9 @@ void Handshake::on_request(Instant now, const ControlMessage& request, const Ori
     lanes_.discard(*own);
   }
   if (!path->good()) paths_.adopt(*path, request.mtu);
+  // A lane that is too wide for this end's path is accepted and then closed, which makes the peer
+  // validate its own MTU.
+  validator_.on_peer_mtu(now, *path, request.mtu);
   const bool permitted = request.slot == 0
                              ? promotion_.promote(now, request.may_evict, request.for_transfers)
                              : promotion_.promoted() && spreading_.acquire_permit(now);

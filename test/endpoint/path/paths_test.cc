@@ -161,6 +161,32 @@ TEST(Paths, TheMtuFollowsAPathThatNarrowsAndWidens) {
   });
 }
 
+// An end that sends nothing has no reason of its own to try the full size again.
+TEST(Paths, AQueuePairOpensThoughOnlyTheIdleEndHasSeenThePathNarrow) {
+  for_seeds(8, [](std::uint64_t seed) {
+    const bool has_healed = seed % 2 == 0;
+    Pair pair{{.seed = seed, .mtu = 4096}};
+    pair.use(EndpointUse::kUd);
+    ASSERT_TRUE(pair.exchange());
+    pair.net.run_for(100ms);
+    pair.net.filter = [](const sim::Frame& frame) { return frame.data.size() < 1472; };
+    ASSERT_TRUE(pair.b.send(pair.b.to(pair.a), sim::pattern(5000, seed)));
+    pair.net.run_for(3s);
+    ASSERT_EQ(pair.b.host.counters.mtu_reductions.value(), 1U);
+    ASSERT_EQ(pair.a.host.counters.mtu_reductions.value(), 0U);
+
+    if (has_healed) pair.net.filter = nullptr;
+    pair.use(EndpointUse::kRc);
+    Connection& connection = pair.a.to(pair.b);
+    const sim::Data message = sim::pattern(20'000, seed);
+    ASSERT_TRUE(pair.a.send(connection, message));
+    EXPECT_TRUE(pair.net.run_until([&] { return connection.idle(); }, 2s));
+    EXPECT_TRUE(pair.b.messages.back() == message);
+    pair.net.run_for(2s);
+    EXPECT_LE(pair.a.host.counters.rc_connections.value(), 3U);
+  });
+}
+
 TEST(Paths, TrafficLeavesASilentRailWithinASecondAndTakesItBack) {
   for_seeds(6, [](std::uint64_t seed) {
     Pair pair{{.seed = seed}, 2};
