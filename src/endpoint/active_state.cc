@@ -194,8 +194,7 @@ void ActiveState::on_control(const ControlMessage& message, const Origin& origin
 
 std::uint8_t ActiveState::on_ping(Instant now, const ControlMessage& ping, const Origin& origin) {
   const bool moves = ping.reply == ControlMessage::Reply::kMove;
-  if (Path* const path =
-          moves ? paths_.find_or_add(origin.path, origin.device_index != kEngineIndex) : nullptr) {
+  if (Path* const path = moves ? paths_.find_or_add(origin.path, origin.on_nic()) : nullptr) {
     paths_.move(*path, ping.flows.back);
   }
   // The peer may have missed all word that a queue pair is closed, and be stalled on it.
@@ -216,7 +215,7 @@ void ActiveState::on_datagram(const Datagram& datagram, MutableBytes bytes, cons
     ++env_.counters.dropped_malformed;
     return;
   }
-  Path* const path = paths_.find_or_add(origin.path, origin.device_index != kEngineIndex);
+  Path* const path = paths_.find_or_add(origin.path, origin.on_nic());
   if (path == nullptr) {
     ++env_.counters.dropped_stray;
     return;

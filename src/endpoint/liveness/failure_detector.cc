@@ -43,7 +43,7 @@ void FailureDetector::before_sending(Instant now) noexcept {
 void FailureDetector::add_targets() {
   for (const auto& path : paths_.all()) {
     const auto is_this = [&](const Target& target) { return target.path == path->path; };
-    if (path->device_index != kEngineIndex || std::ranges::any_of(targets_, is_this)) continue;
+    if (path->on_nic() || std::ranges::any_of(targets_, is_this)) continue;
     // An address that has never led to the peer may be another host's, whose word means nothing.
     const auto has_led_there = [&](const auto& other) {
       return other->has_worked() && other->path == path->path;

@@ -73,8 +73,8 @@ Connection* DatagramRouter::find(Token token, const Origin& origin) noexcept {
   const auto found = connections_.find(token);
   if (found == connections_.end()) return nullptr;
   // A NIC's datagrams come from any port.
-  const bool from_its_port = origin.device_index != kEngineIndex ||
-                             origin.path.remote.port == found->second.idle_state().peer.port;
+  const bool from_its_port =
+      origin.on_nic() || origin.path.remote.port == found->second.idle_state().peer.port;
   return from_its_port || found->second.active_state().admits(origin) ? &found->second : nullptr;
 }
 

@@ -7,13 +7,10 @@
 
 #include "base/containers/pool.h"
 #include "device/engine/key_table.h"
+#include "endpoint/device_index.h"
 #include "fabric/host.h"
 
 namespace roceway::endpoint {
-
-inline constexpr std::size_t kMaxDevices = 1 + fabric::kMostNics;
-// Each device has an index. The one engine, which serves all rails, comes first. The NICs follow.
-inline constexpr std::size_t kEngineIndex = 0;
 
 // A packed key has an entry for each device, so that an operation can move to another device.
 using PackedKey = std::array<Rkey, kMaxDevices>;

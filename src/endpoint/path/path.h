@@ -108,7 +108,9 @@ inline constexpr std::uint8_t kRoundTripSamples = 3;
 
 // Where a datagram came in.
 struct Origin {
-  std::uint8_t device_index = 0;
+  [[nodiscard]] bool on_nic() const noexcept { return device_index != kEngineIndex; }
+
+  std::uint8_t device_index = kEngineIndex;
   device::Path path;
   Qpn source{};
   bool marked = false;  // The datagram had an ECN mark.

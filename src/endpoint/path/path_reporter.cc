@@ -10,8 +10,7 @@ namespace {
 constexpr std::size_t kMostLines = 16;
 
 std::string key_of(const Path& path) {
-  return path.path.local.text() + ' ' + path.path.remote.ip.text() +
-         (path.device_index != 0 ? " nic" : "");
+  return path.path.local.text() + ' ' + path.path.remote.ip.text() + (path.on_nic() ? " nic" : "");
 }
 
 std::string addresses_of(const Path& path) {

@@ -30,7 +30,7 @@ constexpr Duration kStableAfter = 1min;
 
 // Whether silence on `path` must end in a verdict. Any other path is simply tried again later.
 bool needs_verdict(const Path& path) noexcept {
-  return path.good() || (path.state == State::kUntried && path.device_index != kEngineIndex);
+  return path.good() || (path.state == State::kUntried && path.on_nic());
 }
 
 }  // namespace
@@ -131,11 +131,10 @@ void PathValidator::send_round(Instant now, Path& path) noexcept {
   if (path.validation.rounds++ == 0) path.validation.silent_since = path.validation.scanned = now;
   // On a path between NICs, the engines go first. Their pong names the NIC's queue pair, and leaves
   // the peer's link address resolved, for which a NIC would block.
-  const bool on_nic = path.device_index != kEngineIndex;
-  if (on_nic && (!path.good() || path.validation.rounds > 1)) {
+  if (path.on_nic() && (!path.good() || path.validation.rounds > 1)) {
     paths_.ping(now, paths_.twin_of(path), wire::kMinMtu);
   }
-  if (!on_nic || path.good()) mtu_discovery_.ping_sizes(now, path);
+  if (!path.on_nic() || path.good()) mtu_discovery_.ping_sizes(now, path);
 }
 
 void PathValidator::on_timer(Instant now, bool needed) {
@@ -253,7 +252,7 @@ void PathValidator::on_verdict(Instant now, Path& path) {
 }
 
 Path* PathValidator::on_pong(Instant now, const ControlMessage& pong, const Origin& origin) {
-  Path* const path = paths_.find(origin.path, origin.device_index != kEngineIndex);
+  Path* const path = paths_.find(origin.path, origin.on_nic());
   if (path == nullptr) return nullptr;
   announcing_ = false;
   // A peer that is behind with its pings answers in no order, and more pings would put it further
@@ -278,8 +277,7 @@ Path* PathValidator::on_pong(Instant now, const ControlMessage& pong, const Orig
   if (pong.mtu == path->mtu && path->mtu_confirmed && !peer_overloaded_) {
     sample_round_trip(now, *path, sample);
   }
-  if (Path* const nics =
-          origin.device_index == kEngineIndex ? paths_.find(origin.path, true) : nullptr) {
+  if (Path* const nics = origin.on_nic() ? nullptr : paths_.find(origin.path, true)) {
     on_nic_named(now, *nics, pong);
   }
   report_losses();

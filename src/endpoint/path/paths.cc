@@ -44,22 +44,21 @@ void Paths::remember() noexcept {
   record_.path.mtu = static_cast<std::uint16_t>(path->mtu);
   record_.path.local = static_cast<std::uint8_t>(path->local - env_.host.rails().data());
   record_.path.remote = static_cast<std::uint8_t>(path->remote - record_.host->contacts.data());
-  record_.path.on_nic = path->device_index != kEngineIndex ? 1 : 0;
+  record_.path.on_nic = path->on_nic() ? 1 : 0;
 }
 
 Path& Paths::add(const Route& route) {
   Path& path = *paths_.emplace_back(std::make_unique<Path>(route));
-  const bool on_nic = route.device_index != kEngineIndex;
-  if (!on_nic) path.datagrams = record_.control_qpn;
-  path.status = &env_.counters.rails.row(route.local->interface,
-                                         on_nic ? RailProvider::kVerbs : RailProvider::kEngine);
+  if (!route.on_nic()) path.datagrams = record_.control_qpn;
+  path.status = &env_.counters.rails.row(
+      route.local->interface, route.on_nic() ? RailProvider::kVerbs : RailProvider::kEngine);
   return path;
 }
 
 Path* Paths::find(const device::Path& addresses, bool on_nic) const noexcept {
   for (const auto& path : paths_) {
     if (path->path.local == addresses.local && path->path.remote.ip == addresses.remote.ip &&
-        (path->device_index != kEngineIndex) == on_nic) {
+        path->on_nic() == on_nic) {
       return path.get();
     }
   }
@@ -131,7 +130,7 @@ void Paths::mark_valid(Path& path, std::uint32_t mtu) {
   path.state = Path::State::kValid;
   path.mtu = mtu;
   path.mtu_confirmed = mtu == path.largest_mtu();
-  if (path.device_index != kEngineIndex && !record_.on_nic) {
+  if (path.on_nic() && !record_.on_nic) {
     record_.on_nic = true;
     ++env_.counters.nic_connections;
   }
@@ -150,8 +149,7 @@ void Paths::move(Path& path, std::uint8_t flow) noexcept {
 
 bool Paths::usable(const Path& path) const noexcept {
   if (!path.good()) return false;
-  if (path.device_index != kEngineIndex || env_.settings.nic != NicUse::kRequired ||
-      !record_.host->has_nic()) {
+  if (path.on_nic() || env_.settings.nic != NicUse::kRequired || !record_.host->has_nic()) {
     return true;
   }
   const Path* const nics = find(path.path, true);
@@ -182,8 +180,7 @@ Path* Paths::best_for_datagrams() const noexcept {
 
 bool Paths::nics_undecided() const noexcept {
   return std::any_of(paths_.begin(), paths_.end(), [](const auto& path) {
-    return path->device_index != kEngineIndex && path->state == Path::State::kUntried &&
-           path->validating();
+    return path->on_nic() && path->state == Path::State::kUntried && path->validating();
   });
 }
 
@@ -193,7 +190,7 @@ bool Paths::nics_unreachable() const noexcept {
     return false;
   }
   return std::all_of(paths_.begin(), paths_.end(), [](const auto& path) {
-    return path->device_index == kEngineIndex || path->state == Path::State::kFailed;
+    return !path->on_nic() || path->state == Path::State::kFailed;
   });
 }
 
@@ -209,7 +206,7 @@ device::DatagramTarget Paths::target_of(const Path& path) noexcept {
 }
 
 device::Path Paths::way_back(const Origin& origin) const noexcept {
-  const Path* const path = find(origin.path, origin.device_index != kEngineIndex);
+  const Path* const path = find(origin.path, origin.on_nic());
   return path != nullptr ? path->path
                          : device::Path{origin.path.local, {origin.path.remote.ip, record_.port}};
 }

@@ -10,8 +10,7 @@ using Reply = ControlMessage::Reply;
 std::uint8_t remembered_flow(const fabric::Host& host, const IdleState& idle_state,
                              const Origin& origin) noexcept {
   const PeerRecord::KnownPath& known = idle_state.peer.path;
-  const bool is_known = known.mtu != 0 &&
-                        (known.on_nic != 0) == (origin.device_index != kEngineIndex) &&
+  const bool is_known = known.mtu != 0 && (known.on_nic != 0) == origin.on_nic() &&
                         host.rails()[known.local].address == origin.path.local &&
                         idle_state.peer.host->contacts[known.remote].ip == origin.path.remote.ip;
   return is_known ? idle_state.peer.flow : 0;

@@ -98,11 +98,10 @@ std::vector<Route> candidate_routes(const fabric::Host& host, const PeerHost& pe
 
 std::string describe(const fabric::Host& host, const Route& route) {
   const device::Path& path = route.path;
-  const std::string target =
-      route.device_index == 0
-          ? path.remote.text()
-          : path.remote.ip.text() + "; " +
-                host.nics()[route.device_index - 1].nic->describe(path.local, route.version);
+  const std::string target = route.on_nic() ? path.remote.ip.text() + "; " +
+                                                  host.nics()[route.device_index - 1].nic->describe(
+                                                      path.local, route.version)
+                                            : path.remote.text();
   return route.local->interface + " (" + path.local.text() + " to " + target + ')';
 }
 

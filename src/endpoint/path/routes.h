@@ -7,6 +7,7 @@
 
 #include "device/work.h"
 #include "endpoint/address.h"
+#include "endpoint/device_index.h"
 #include "fabric/host.h"
 
 namespace roceway::endpoint {
@@ -16,11 +17,12 @@ struct Route {
   device::Path path;
   const fabric::Rail* local = nullptr;
   const Contact* remote = nullptr;
-  std::uint8_t device_index = 0;  // The index of our NIC, or kEngineIndex.
+  std::uint8_t device_index = kEngineIndex;
   device::RoceVersion version = device::RoceVersion::kV2;
 
   Route(const fabric::Rail& from, const Contact& to, std::uint16_t port, bool on_nic) noexcept;
 
+  [[nodiscard]] bool on_nic() const noexcept { return device_index != kEngineIndex; }
   [[nodiscard]] bool direct() const noexcept {
     return remote->ip.within(local->address, local->prefix);
   }
@@ -37,7 +39,8 @@ struct Route {
   [[nodiscard]] std::uint32_t speed() const noexcept;
   // A lower grade is better. RoCE v2 on a NIC is 0, then come v1 and the engine.
   [[nodiscard]] int grade() const noexcept {
-    return device_index == 0 ? 2 : version == device::RoceVersion::kV1 ? 1 : 0;
+    if (!on_nic()) return 2;
+    return version == device::RoceVersion::kV1 ? 1 : 0;
   }
 
   // A network that was given routes of its own is meant for data, though a LAN has fewer hops.

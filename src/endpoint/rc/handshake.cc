@@ -24,9 +24,9 @@ constexpr std::size_t kMostClosedLanes = 4 * kMostStripes;
 // The read's request and response take the two flows that the data will, and need no key.
 void start_verification(Instant now, Lane& lane) noexcept {
   lane.set_state(State::kVerifying);
-  lane.handshake.start_timer(Timer::kVerification,
-                             now + (lane.device_index == kEngineIndex ? kEngineVerificationTimeout
-                                                                      : kNicVerificationTimeout));
+  lane.handshake.start_timer(
+      Timer::kVerification,
+      now + (lane.on_nic() ? kNicVerificationTimeout : kEngineVerificationTimeout));
   const device::SendRequest read{.kind = device::WorkKind::kRead};
   static_cast<void>(lane.queue_pair()->post_send({&read, 1}));  // A refused read times out.
 }
@@ -43,7 +43,7 @@ bool Handshake::open(Instant now, Path& path, std::uint32_t mtu, std::uint8_t sl
       make_ready(*lane);
     return true;
   }
-  if (slot != 0 || (silent_flows_.any_dead() && lane->device_index != kEngineIndex)) {
+  if (slot != 0 || (silent_flows_.any_dead() && lane->on_nic())) {
     lane->handshake.require_verification();
   }
   // The handshake takes the engines' flows, which the same dead route may have silenced.
@@ -116,7 +116,7 @@ void Handshake::send_report(Instant now, Kind kind, const Lane& lane) noexcept {
 // Reports take every path, since which of the paths work is just what is in question.
 void Handshake::send_on_all_paths(Instant now, const ControlMessage& message) noexcept {
   for (const auto& path : paths_.all()) {
-    if (path->device_index == kEngineIndex || (path->good() && path->carries_datagrams())) {
+    if (!path->on_nic() || (path->good() && path->carries_datagrams())) {
       paths_.send(now, *path, message);
     }
   }

@@ -60,6 +60,7 @@ class Lane : public Link<Lane> {
     if (state_ < State::kClosing) device.remove(qpn);
   }
 
+  [[nodiscard]] bool on_nic() const noexcept { return device_index != kEngineIndex; }
   [[nodiscard]] State state() const noexcept { return state_; }
   void set_state(State next) noexcept {
     assert(next >= state_);

@@ -38,9 +38,8 @@ bool LaneSet::any_live() const noexcept {
 }
 
 bool LaneSet::any_stopping() const noexcept {
-  return std::ranges::any_of(lanes_, [](const auto& lane) {
-    return lane->state() == State::kAborted && lane->device_index != kEngineIndex;
-  });
+  return std::ranges::any_of(
+      lanes_, [](const auto& lane) { return lane->state() == State::kAborted && lane->on_nic(); });
 }
 
 void LaneSet::discard(const Lane& lane) noexcept {

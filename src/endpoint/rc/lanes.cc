@@ -42,12 +42,12 @@ void Lanes::on_submitted(Instant now, std::size_t size) {
 
 void Lanes::follow_paths(Instant now) {
   const bool on_nic = std::ranges::any_of(lanes_.all(), [](const auto& lane) {
-    return lane->ready() && lane->device_index != kEngineIndex && lane->path.good();
+    return lane->ready() && lane->on_nic() && lane->path.good();
   });
   for (const auto& lane : lanes_.all()) {
     const Path& path = lane->path;
     // An engine with a queue pair costs every poll a system call.
-    const bool outdone = on_nic && lane->device_index == kEngineIndex;
+    const bool outdone = on_nic && !lane->on_nic();
     const bool resized =
         path.mtu_confirmed && (path.mtu < lane->mtu || (path.mtu_raised && path.mtu > lane->mtu));
     const bool moved = lane->path_has_moved();
@@ -77,7 +77,7 @@ void Lanes::open_first_lanes(Instant now) {
     return best;
   };
   const Path* const best = best_of([](const Path&) { return true; });
-  if (best == nullptr || (best->device_index == kEngineIndex && engines_wait)) return;
+  if (best == nullptr || (!best->on_nic() && engines_wait)) return;
   const auto deserves_lane = [&](const Path& candidate) {
     const auto is_in_the_way = [&](const auto& lane) {
       if (lane->slot != 0) return false;
@@ -134,7 +134,7 @@ bool Lanes::replace_silent_flows(Instant now, const Lane& lane) {
   if (!silent_flows_.is_silent(now, lane)) return false;
   silent_flows_.on_lanes_replaced(now);
   for (const auto& other : lanes_.all()) {
-    if (&other->path == &lane.path && (other->slot != 0 || other->device_index != kEngineIndex)) {
+    if (&other->path == &lane.path && (other->slot != 0 || other->on_nic())) {
       lanes_.close(now, *other, Reason::kSilent);
     }
   }

@@ -19,7 +19,7 @@ class SilentFlows {
   // dead.
   [[nodiscard]] bool is_silent(Instant now, const Lane& lane) const noexcept {
     // The first lane on an engine's path shares the flows of the pings.
-    if (lane.slot == 0 && lane.device_index == kEngineIndex) return false;
+    if (lane.slot == 0 && !lane.on_nic()) return false;
     const unsigned doublings = now < last_silence_ + kForgottenAfter ? silences_ : 0;
     const auto ticks =
         static_cast<Duration::rep>((1 + largest_transfer_ / kBytesPerTick) << doublings);

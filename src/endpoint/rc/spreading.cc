@@ -19,7 +19,7 @@ constexpr Duration kSpreadingPause = 5s;
 // ties each queue pair to one port of a bond, and takes the ports in turn.
 std::size_t Spreading::useful_flows(const Lane& first) noexcept {
   if (!first.path.direct()) return kMostStripes;
-  return first.device_index != kEngineIndex ? first.path.local->ports : 1;
+  return first.on_nic() ? first.path.local->ports : 1;
 }
 
 bool Spreading::suits(Instant now, const Lane& first) const noexcept {
@@ -30,7 +30,7 @@ bool Spreading::suits(Instant now, const Lane& first) const noexcept {
 // A NIC draws a flow label for each queue pair by itself.
 std::uint8_t Spreading::choose_flow(const Devices& devices, const Path& path,
                                     std::uint8_t slot) noexcept {
-  if (slot == 0 || path.device_index != kEngineIndex) return path.path.flow;
+  if (slot == 0 || path.on_nic()) return path.path.flow;
   for (unsigned tries = 0; tries < device::kFlows; ++tries) {
     last_flow_ = (last_flow_ + 1) % device::kFlows;
     const auto uses_it = [&](const auto& lane) {

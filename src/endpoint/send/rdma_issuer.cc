@@ -15,7 +15,7 @@ device::SendRequest request_for(Operation& operation, const Lane& lane) noexcept
   const Registration* const registration = operation.registration;
   // A NIC does not count the writes that it serves, so after a failover a write that the target has
   // seen would be repeated. Immediate data gives the target a completion to count.
-  const bool counted = operation.kind == Kind::kWrite && lane.device_index != kEngineIndex;
+  const bool counted = operation.kind == Kind::kWrite && lane.on_nic();
   return {.context = &operation,
           .kind = static_cast<device::WorkKind>(operation.kind),
           .buffer = operation.local,
@@ -38,8 +38,7 @@ bool RdmaIssuer::is_to_be_striped(const Operation& operation) const noexcept {
 
 bool RdmaIssuer::runs_over_nics(bool striped) const noexcept {
   const auto joins_nics = [](const Lane* lane) {
-    return lane != nullptr && lane->device_index != kEngineIndex &&
-           lane->peer_device_index() != kEngineIndex;
+    return lane != nullptr && lane->on_nic() && lane->peer_device_index() != kEngineIndex;
   };
   return striped ? std::ranges::all_of(active_.striped(), joins_nics)
                  : joins_nics(messages_.primary());

@@ -198,8 +198,7 @@ void SendQueue::on_acknowledged(Lane& lane, std::uint32_t count) noexcept {
   lane.in_flight.on_messages_acknowledged(count);
   if (operations_.sends() != 0) land_delivered(operations_);
   // What the peer's engine has acknowledged lies in the peer's own memory, and so is delivered.
-  if (messages_.on_acknowledged(lane) && lane.device_index == kEngineIndex)
-    on_delivered(messages_.acknowledged());
+  if (messages_.on_acknowledged(lane) && !lane.on_nic()) on_delivered(messages_.acknowledged());
 }
 
 bool SendQueue::on_delivered(std::uint32_t count) noexcept {

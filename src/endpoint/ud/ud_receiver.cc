@@ -10,8 +10,7 @@ UdReceiver::Result UdReceiver::on_datagram(Instant now, const Datagram& datagram
   received_since_tick_ = true;
   if (origin.marked) acks_.on_mark();
   share_.on_datagram(devices_.credits(origin.device_index),
-                     origin.device_index == kEngineIndex ? engine::charge(datagram.mtu) : 1,
-                     datagram.exhausted);
+                     origin.on_nic() ? 1 : engine::charge(datagram.mtu), datagram.exhausted);
 
   const Fragment& fragment = datagram.fragment;
   const std::int32_t ahead = ahead_of(counts_.received, fragment.message);

@@ -25,7 +25,7 @@ void UdSender::transmit(Instant now) {
 
 void UdSender::transmit_stream(Instant now, Path& path) {
   const DatagramPort& port = devices_.datagrams(path.device_index);
-  const bool writable = path.device_index != kEngineIndex || devices_.socket().writable();
+  const bool writable = path.on_nic() || devices_.socket().writable();
   // While an introduction is needed, `path` is the inherited one, whose MTU has room for the
   // introduction: any pong would have ended the need.
   const Bytes introduction =
