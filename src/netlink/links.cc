@@ -68,19 +68,6 @@ void add_address(const ifaddrmsg& header, const std::vector<Attribute>& attribut
       {IpAddress{raw}, header.ifa_prefixlen, label.empty() ? link.name : label});
 }
 
-// Returns 0, or an errno.
-int dump(Listing& listing) {
-  const int error = query({RTM_GETLINK, bytes_of(ifinfomsg{})},
-                          [&listing](const Attribute& header, const std::vector<Attribute>& rest) {
-                            add_link(header.as<ifinfomsg>(), rest, listing);
-                          });
-  if (error != 0) return error;
-  return query({RTM_GETADDR, bytes_of(ifaddrmsg{})},
-               [&listing](const Attribute& header, const std::vector<Attribute>& rest) {
-                 add_address(header.as<ifaddrmsg>(), rest, listing);
-               });
-}
-
 std::string device_folder(const Interface& link) {
   return "/sys/class/net/" + link.port + "/device";
 }
@@ -89,8 +76,15 @@ std::string device_folder(const Interface& link) {
 
 std::vector<Interface> list_links() {
   Listing listing;
-  const int error = dump(listing);
-  if (error != 0) throw Error{"cannot list the interfaces: " + describe_errno(error)};
+  const auto dump = [&listing]<typename Header>(std::uint16_t type, Header header, auto add) {
+    const int error = query({type, bytes_of(header)},
+                            [&](const Attribute& first, const std::vector<Attribute>& rest) {
+                              add(first.as<Header>(), rest, listing);
+                            });
+    if (error != 0) throw Error{"cannot list the interfaces: " + describe_errno(error)};
+  };
+  dump(RTM_GETLINK, ifinfomsg{}, add_link);
+  dump(RTM_GETADDR, ifaddrmsg{}, add_address);
   for (const auto& [vlan, port] : listing.port_of_vlan) {
     const auto found = listing.by_index.find(port);
     if (found != listing.by_index.end()) listing.by_index[vlan].port = found->second.name;
