@@ -18,7 +18,7 @@ class PscwState {
     awaits_post_ = !unchecked;
   }
   [[nodiscard]] bool is_target() const noexcept { return is_target_; }
-  // Whether the last epoch that was started has yet to use a post of the member's.
+  // Whether an open epoch has yet to use a post of the member's.
   [[nodiscard]] bool awaits_post() const noexcept { return awaits_post_; }
   // Whether the epoch needs a post that has not come.
   [[nodiscard]] bool lacks_post() const noexcept { return awaits_post_ && posts_ == 0; }
@@ -31,6 +31,7 @@ class PscwState {
   [[nodiscard]] bool complete() noexcept {
     is_target_ = false;
     if (!lacks_post()) return true;
+    awaits_post_ = false;
     ++posts_forgone_;
     return false;
   }

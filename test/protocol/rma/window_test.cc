@@ -37,6 +37,10 @@ class Windows {
   }
 
   Window& operator[](int rank) { return *parts_[rank].window; }
+  // `call` runs in place of the next poll of a wait of `rank`'s.
+  void while_waiting(int rank, std::function<void()> call) {
+    parts_[rank].meanwhile = std::move(call);
+  }
   Members& members(int rank) { return parts_[rank]; }
   Epochs& epochs(int rank) { return parts_[rank].window->epochs(); }
   Service& service(int rank) { return cluster_[rank].worker->one_sided(); }
@@ -207,6 +211,25 @@ TEST(Window, DetachWaitsForAccessesThatAreUnderWay) {
     EXPECT_EQ(windows[0].access(1, address, put(out)), Status::kOutOfRange);
     EXPECT_TRUE(cluster[0].fatal.empty() && cluster[1].fatal.empty());
   });
+}
+
+TEST(Window, APostThatAnEndedEpochDidWithoutIsNotListedAsAwaited) {
+  Cluster cluster{2};
+  Windows windows{cluster, 1, Flavor::kDynamic};
+  const MutableBytes memory = std::as_writable_bytes(std::span{windows.memory(1)});
+  ASSERT_OK(windows[1].attach(memory));
+  ASSERT_OK(windows.epochs(0).start(std::array{1}, false));
+  ASSERT_OK(windows.epochs(0).complete());
+  ASSERT_OK(windows.epochs(0).lock_all(true));
+  std::vector<diagnosis::Operation> waits;
+  std::vector<diagnosis::Operation> locks;
+  windows.while_waiting(0, [&] { windows.service(0).list_waits(waits, locks); });
+  // The first access waits for the target to describe its memory.
+  const Word one = 1;
+  ASSERT_OK(windows[0].access(1, static_cast<Word>(address_of(memory.data())), put({&one, 1})));
+  ASSERT_OK(windows.epochs(0).unlock_all());
+  ASSERT_EQ(waits.size(), 1U);
+  EXPECT_EQ(waits.front().kind, diagnosis::Operation::Kind::kTransfer);
 }
 
 TEST(Window, ATargetThatDiesEndsTheJobOfAnOriginThatOnlyWaits) {
