@@ -5,7 +5,7 @@ namespace roceway::wire {
 Bytes AckExtension::encode(Encoded& storage) const noexcept {
   Writer out{storage.data()};
   out.big_endian<1>(static_cast<std::uint8_t>(kind));
-  out.big_endian<3>(hold.encode());
+  out.big_endian<3>(delay.encode());
   out.big_endian<2>(0);
   out.big_endian<2>(unanswered);
   out.big_endian<8>(probe);
@@ -24,7 +24,7 @@ std::optional<AckExtension> AckExtension::decode(Bytes payload) noexcept {
   Reader in{payload};
   AckExtension extension;
   extension.kind = Kind{in.big_endian<1>()};
-  extension.hold = Hold::decode(in.big_endian<3>());
+  extension.delay = AckDelay::decode(in.big_endian<3>());
   in.bytes(2);
   extension.unanswered = in.big_endian<2>();
   extension.probe = in.big_endian<8>();

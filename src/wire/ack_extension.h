@@ -15,7 +15,7 @@
 namespace roceway::wire {
 
 // How long ago a request arrived, when its answer is sent. It takes the place of a response's MSN.
-struct Hold {
+struct AckDelay {
   Duration time{};
   bool exact = false;  // Counted from the kernel's time of arrival, and not from when it was read.
 
@@ -24,7 +24,7 @@ struct Hold {
     const auto units = std::clamp<Duration::rep>(time / kUnit, 0, kExact - 1);
     return static_cast<std::uint32_t>(units) | (exact && units < kExact - 1 ? kExact : 0);
   }
-  [[nodiscard]] static constexpr Hold decode(std::uint32_t field) noexcept {
+  [[nodiscard]] static constexpr AckDelay decode(std::uint32_t field) noexcept {
     return {kUnit * (field & (kExact - 1)), (field & kExact) != 0};
   }
 
@@ -36,10 +36,10 @@ struct Hold {
 // An acknowledgement that rides on the last packet of a send, as its immediate data. The solicited
 // bit tells it from the sender's own.
 struct CarriedAck {
-  static constexpr Duration kLongestHold = 127us;  // This stands for any longer hold too.
+  static constexpr Duration kLongestDelay = 127us;  // This stands for any longer delay too.
 
   Psn expected;  // All requests before this one have been carried out.
-  Duration hold{};
+  Duration delay{};
   bool all_read = false;  // The packet's sender awaits no response.
 
   // Whether `packet` can carry an acknowledgement. It must not grow past the others of its batch.
@@ -48,7 +48,7 @@ struct CarriedAck {
            packet.payload.size() + sizeof packet.immediate <= mtu;
   }
   constexpr void put_in(Packet& packet) const noexcept {
-    const auto units = static_cast<std::uint32_t>(std::clamp(hold, 0ns, kLongestHold) / 1us);
+    const auto units = static_cast<std::uint32_t>(std::clamp(delay, 0ns, kLongestDelay) / 1us);
     packet.opcode =
         request_opcode(Opcode::kSendFirst, packet.opcode == Opcode::kSendOnly, true, true);
     packet.solicited = true;
@@ -86,8 +86,8 @@ struct AckExtension {
   using Encoded = std::array<std::byte, 16 + 4 * kMostRanges>;
 
   Kind kind = Kind::kAnswer;
-  // The hold of the last packet that is acknowledged.
-  Hold hold{};
+  // The ACK delay of the last packet that is acknowledged.
+  AckDelay delay{};
   // A query's place among all that the requester has sent. An answer repeats the highest seen.
   std::uint64_t probe = 0;
   // So many of the last PSNs that are acknowledged may still have responses to come.

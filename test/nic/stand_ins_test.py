@@ -1,4 +1,4 @@
-"""Jobs on the stand-ins for real cards that test/device/verbs/stand_in has."""
+"""Jobs on the stand-ins for real NICs that test/device/verbs/stand_in has."""
 
 import re
 
@@ -50,14 +50,14 @@ def test_nics_of_two_vendors_talk(mpi, first, second):
 
 @pytest.mark.slow
 @verbose
-def test_cards_with_only_roce_v1_talk(mpi):
+def test_nics_with_only_roce_v1_talk(mpi):
     job = run_between(mpi, "v1", "v1")
     assert warnings(job) == []
     assert_connected(job, "h1", "h2", r"eth0 .*rxe0 port 1, GID \d+, RoCE v1")
 
 
 @pytest.mark.slow
-def test_the_engine_sends_the_datagrams_of_a_card_that_refuses_queues(mpi):
+def test_the_engine_sends_the_datagrams_of_a_nic_that_refuses_queues(mpi):
     job = run_between(mpi, "stingy", "stingy")
     assert len(warnings(job)) == 1
     assert_says(job, "datagrams through the engine", "cannot make a queue pair")
@@ -81,7 +81,7 @@ def test_the_fastest_roce_port_is_chosen(mpi, hosts):
 # With no cache, every large message is registered anew with all NICs.
 @pytest.mark.env(ROCEWAY_RAILS=ADDED_RAILS, ROCEWAY_REGISTRATION_CACHE=0)
 @pytest.mark.limit(300)
-def test_a_card_that_dies_does_not_hold_up_the_other(mpi, hosts):
+def test_a_nic_that_dies_does_not_hold_up_the_other(mpi, hosts):
     add_nics(hosts)
     arguments = "--zero=registration_failures", "weather.until_told_to_stop"
     job = start_on_stand_ins(mpi, ["test1=dying"] * 2, *arguments)
@@ -96,7 +96,7 @@ def test_a_card_that_dies_does_not_hold_up_the_other(mpi, hosts):
 
 
 def check_gpu_direct(mpi, vendor, *arguments):
-    """The stand-in cards take the dma-bufs of the stand-in GPUs."""
+    """The stand-in NICs take the dma-bufs of the stand-in GPUs."""
     counters = "--nonzero=gpu_registrations", "--zero=failovers"
     job = start_on_stand_ins(with_gpu(mpi, vendor), ["mlx5", "mlx5"], *counters, *arguments)
     assert warnings(job.wait()) == []
@@ -105,7 +105,7 @@ def check_gpu_direct(mpi, vendor, *arguments):
 @gpu_direct
 @pytest.mark.limit(300)
 @pytest.mark.parametrize("vendor", ["cuda", pytest.param("hip", marks=pytest.mark.slow)])
-def test_a_card_reads_gpu_memory_in_place(mpi, vendor):
+def test_a_nic_reads_gpu_memory_in_place(mpi, vendor):
     check_gpu_direct(mpi, vendor, "gpu_indirect", "gpu_direct")
 
 
@@ -120,5 +120,5 @@ def test_gpu_memory_is_not_read_in_place_over_ud(mpi):
 @pytest.mark.slow
 @gpu_direct
 @pytest.mark.limit(300)
-def test_gpu_messages_go_on_when_the_card_dies(mpi):
-    start_on_stand_ins(with_gpu(mpi, "cuda"), ["dying", "mlx5"], "gpu_dying_card").wait()
+def test_gpu_messages_go_on_when_the_nic_dies(mpi):
+    start_on_stand_ins(with_gpu(mpi, "cuda"), ["dying", "mlx5"], "gpu_dying_nic").wait()

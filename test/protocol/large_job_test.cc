@@ -76,9 +76,9 @@ class ManyRanks : public testing::TestWithParam<bool> {
             .nics = GetParam()};
   }
 
-  static Costs measure(const LargeJobOptions& terms, const std::string& label) {
-    const std::uint32_t ranks = terms.ranks;
-    LargeJob job{terms};
+  static Costs measure(const LargeJobOptions& job_options, const std::string& label) {
+    const std::uint32_t ranks = job_options.ranks;
+    LargeJob job{job_options};
     const LargeJob::Process& hub = job[0];
     const auto record = [&](const std::string& name, double value) {
       RecordProperty(name + "_at_" + std::to_string(ranks) + label, std::to_string(value));
@@ -98,7 +98,7 @@ class ManyRanks : public testing::TestWithParam<bool> {
     run("gather", [&] { return exchange(job, kMessage); });
     run("incast", [&] { return incast(job); });
     std::vector<std::string> warnings;
-    for (std::uint32_t rank = 0; rank < ranks; rank += terms.ranks_per_host) {
+    for (std::uint32_t rank = 0; rank < ranks; rank += job_options.ranks_per_host) {
       std::ranges::copy(job[rank].host.log.lines, std::back_inserter(warnings));
     }
     EXPECT_TRUE(warnings.empty()) << warnings.size() << ", such as " << warnings.front();

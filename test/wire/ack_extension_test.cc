@@ -11,13 +11,13 @@ TEST(AckExtension, DecodesToWhatWasEncoded) {
                           {{{1, 3}, {9, 4000}}}};
   const AckExtension got = AckExtension::decode(sent.encode(storage)).value();
   EXPECT_TRUE(got.kind == sent.kind);
-  EXPECT_TRUE(got.hold.time == 512us && got.hold.exact);
+  EXPECT_TRUE(got.delay.time == 512us && got.delay.exact);
   EXPECT_TRUE(got.probe == sent.probe && got.unanswered == sent.unanswered);
   EXPECT_TRUE(std::ranges::equal(got.held(), sent.held()));
 }
 
-TEST(AckExtension, HoldThatIsTooLongToTellIsNotExact) {
-  const Hold got = Hold::decode(Hold{1h, true}.encode());
+TEST(AckExtension, DelayThatIsTooLongToTellIsNotExact) {
+  const AckDelay got = AckDelay::decode(AckDelay{1h, true}.encode());
   EXPECT_TRUE(got.time > 2s && !got.exact);
 }
 

@@ -67,7 +67,7 @@ TEST_F(Engine, LoneSendIsAcknowledgedLateButWithinTheBound) {
   EXPECT_EQ(node_b.counters.packets_sent.value(), 1U);
 }
 
-TEST_F(Engine, WriteAndHurriedSendAreAcknowledgedAtOnce) {
+TEST_F(Engine, WriteAndSendWithAnAckRequestAreAcknowledgedAtOnce) {
   for (const std::size_t count : {1, 2}) {
     post(link.a, a.add(pattern(8)).request(kWrite, b.add(Data(8))));
     EXPECT_TRUE(await(a.sent, count, round_trip));

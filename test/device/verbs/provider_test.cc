@@ -33,7 +33,7 @@ bool sleep_on(Wakeups& wakeups, Duration limit) {
 }
 
 // Polls the station only when it asks for that, as the keeper does.
-bool tend_until(Station& station, const std::function<bool()>& done) {
+bool progress_until(Station& station, const std::function<bool()>& done) {
   for (const Instant end = kRealClock.now() + kLimit; !done();) {
     Wakeups wakeups;
     station.device.add_wakeups(wakeups);
@@ -74,11 +74,11 @@ class VerbsProvider : public testing::Test {
   Connection link = connect(a, b);
 };
 
-TEST_F(VerbsProvider, LastSmallSendsCompleteWithoutHurryEvenForASleeper) {
+TEST_F(VerbsProvider, LastSmallSendsCompleteWithoutAnAckRequestEvenForASleeper) {
   for (int i = 0; i < 4; ++i) post_receive(b, 8);
   b.poll(kRealClock.now());
   for (int i = 0; i < 3; ++i) post(link.a, a.add(pattern(8)).request(kSend));
-  ASSERT_TRUE(tend_until(a, [&] { return a.sent.size() >= 3; }));
+  ASSERT_TRUE(progress_until(a, [&] { return a.sent.size() >= 3; }));
   EXPECT_EQ(outcomes(a.sent), CompletionStatuses(3, kOk));
 
   // The request that fetched their completions has used no receive.
@@ -89,7 +89,7 @@ TEST_F(VerbsProvider, LastSmallSendsCompleteWithoutHurryEvenForASleeper) {
   EXPECT_EQ(a.sent.size(), 3U);
 }
 
-TEST_F(VerbsProvider, HurryBringsCompletionsWhileTimeStandsStill) {
+TEST_F(VerbsProvider, AnAckRequestBringsCompletionsWhileTimeStandsStill) {
   const Instant frozen = kRealClock.now();
   post_receive(b, 8);
   b.poll(frozen);
@@ -118,8 +118,8 @@ TEST_F(VerbsProvider, MessageThatCameBeforeTheSleepPreventsIt) {
   post_receive(b, 1000);
   b.poll(kRealClock.now());
   post(link.a, a.add(pattern(1000)).request(kSend));
-  ASSERT_TRUE(tend_until(a, [&] { return !a.sent.empty(); }));
-  EXPECT_TRUE(tend_until(b, [&] { return !b.received.empty(); }));
+  ASSERT_TRUE(progress_until(a, [&] { return !a.sent.empty(); }));
+  EXPECT_TRUE(progress_until(b, [&] { return !b.received.empty(); }));
 }
 
 TEST_F(VerbsProvider, QueuePairsGetTheTrafficClassAndFlowLabelsOfTheirOwn) {
@@ -148,7 +148,8 @@ TEST_F(VerbsProvider, EachRankOfALargeJobFindsAReceiveForItsFirstDatagrams) {
   for (std::size_t sent = 0; sent < 2 * kRanks; a.poll(kRealClock.now())) {
     sent += from->post_send({a.path_to(root.station), to->qpn(), kKey}, {&send, 1});
   }
-  EXPECT_TRUE(tend_until(root.station, [&] { return root.station.received.size() == 2 * kRanks; }));
+  EXPECT_TRUE(
+      progress_until(root.station, [&] { return root.station.received.size() == 2 * kRanks; }));
 }
 
 TEST_F(VerbsProvider, LimitsShowInTheCapabilitiesAndBindThePeer) {
@@ -206,7 +207,7 @@ TEST_F(ChangingPort, GidIsFoundAfterItsIndexHasMoved) {
   EXPECT_EQ(attributes_of(link.a).ah_attr.grh.sgid_index, index_of(1));
   const Buffer& target = station.add(Data(8));
   post(link.a, station.add(pattern(8)).request(kWrite, target));
-  ASSERT_TRUE(tend_until(station, [&] { return !station.sent.empty(); }));
+  ASSERT_TRUE(progress_until(station, [&] { return !station.sent.empty(); }));
   EXPECT_EQ(target.data, pattern(8));
 }
 
@@ -224,9 +225,9 @@ TEST_F(ChangingPort, PeerThatAnswersOnlyTheSecondArpRequestIsConnected) {
 TEST_F(ChangingPort, GoingDownAndUpWakesTheDeviceAndIsReported) {
   const std::vector<std::string>& lines = host.log.lines;
   run("ip link set spare down");
-  ASSERT_TRUE(tend_until(station, [&] { return !lines.empty(); }));
+  ASSERT_TRUE(progress_until(station, [&] { return !lines.empty(); }));
   run("ip link set spare up");
-  ASSERT_TRUE(tend_until(station, [&] { return lines.size() >= 2; }));
+  ASSERT_TRUE(progress_until(station, [&] { return lines.size() >= 2; }));
   const std::string port = "rxe_spare port 1 on " + host_name();
   EXPECT_THAT(lines,
               ElementsAre(HasSubstr(port + " has gone down"), HasSubstr(port + " is up again")));

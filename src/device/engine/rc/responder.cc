@@ -343,10 +343,10 @@ bool Responder::poll_response(Instant now, wire::Packet& packet, std::uint32_t l
   repeating_ = !repairs_.empty();
   Ring<Response>& queue = repeating_ ? repairs_ : responses_;
   Response& response = queue.front();
-  const wire::Hold hold{now - response.requested.time, response.requested.exact};
+  const wire::AckDelay delay{now - response.requested.time, response.requested.exact};
   packet = {.destination = attributes_.remote,
             .psn = response.psn,
-            .msn = attributes_.extended ? hold.encode() : msn_};
+            .msn = attributes_.extended ? delay.encode() : msn_};
   const std::uint32_t count = std::clamp(response.length / attributes_.mtu, 1U, longest);
   const std::uint32_t size = std::min(response.length, count * attributes_.mtu);
   if (response.original) {
@@ -364,7 +364,8 @@ bool Responder::poll_response(Instant now, wire::Packet& packet, std::uint32_t l
       }
       return false;
     }
-    // To an engine each stands alone: all have an AETH for the hold, and one size for their batch.
+    // To an engine each stands alone: all have an AETH for the ACK delay, and one size for their
+    // batch.
     packet.opcode = attributes_.extended
                         ? wire::Opcode::kReadResponseOnly
                         : wire::read_response_opcode(!response.started, response.packets == 1);
@@ -418,7 +419,7 @@ wire::CarriedAck Responder::poll_carried_ack(Instant now) noexcept {
 void Responder::extend(Instant now, wire::Packet& ack) noexcept {
   const std::int32_t unanswered = responses_.empty() ? 0 : expected_.since(responses_.front().psn);
   wire::AckExtension extension{
-      .hold = {now - last_arrival_.time, last_arrival_.exact},
+      .delay = {now - last_arrival_.time, last_arrival_.exact},
       .probe = probe_,
       .unanswered = static_cast<std::uint16_t>(std::min<std::int32_t>(unanswered, 0xffff))};
   held_.report(expected_, extension);

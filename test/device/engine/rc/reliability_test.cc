@@ -226,7 +226,7 @@ TEST_P(Recovery, SilentPeerIsAskedLessAndLessOften) {
   EXPECT_EQ(b.received.size(), 1U);
 }
 
-TEST_P(Recovery, ReceiverThatIsNotReadyIsWaitedForBeyondPatience) {
+TEST_P(Recovery, ReceiverThatIsNotReadyIsWaitedForBeyondTheTimeout) {
   post(connect(a, b, {.timeout = 50ms, .extensions = GetParam()}).a,
        a.add(pattern(8)).request(kSend));
   network.run_for(2s);

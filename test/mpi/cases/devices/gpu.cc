@@ -186,7 +186,7 @@ PAIR_CASE(gpu_direct, large_messages_are_read_in_place) {
 }
 
 // The cue makes the first host's NIC die.
-PAIR_CASE(gpu_dying_card, large_messages_go_on) {
+PAIR_CASE(gpu_dying_nic, large_messages_go_on) {
   start_stand_in_gpu();
   for (int i = 0; i < 6; ++i) trade(pair, kMiB, Kind::kFirstDevice);
   CHECK(counter("sends_read") > 0);

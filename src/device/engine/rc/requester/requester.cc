@@ -270,8 +270,8 @@ void Requester::on_carried_ack(Instant now, Stamp arrived, const wire::CarriedAc
   const PacketNumber end = queue_.number_of(ack.expected);
   if (end <= scoreboard_.executed() || end > queue_.highest()) return;
   timers_.on_answer();
-  if (ack.hold < wire::CarriedAck::kLongestHold && !scoreboard_[end - 1].fetched) {
-    measure(now, arrived, end - 1, {ack.hold});
+  if (ack.delay < wire::CarriedAck::kLongestDelay && !scoreboard_[end - 1].fetched) {
+    measure(now, arrived, end - 1, {ack.delay});
   }
   scoreboard_.on_executed(end);
   retire_acked(now, {});
@@ -289,7 +289,7 @@ void Requester::on_report(Instant now, Stamp arrived, PacketNumber end, wire::Sy
   }
   if (end < scoreboard_.executed()) return;
   if (end > scoreboard_.executed() && !scoreboard_[end - 1].fetched) {
-    measure(now, arrived, end - 1, report.hold);
+    measure(now, arrived, end - 1, report.delay);
   }
   const bool not_ready = nak && wire::is_rnr_nak(syndrome);
   if (not_ready) scoreboard_.on_refused(end);
@@ -306,7 +306,8 @@ void Requester::on_engine_response(Instant now, Stamp arrived, PacketNumber numb
     return;
   }
   if (!place(queue_.work_of(number), number, response)) return;
-  if (arrived.time != measured_) measure(now, arrived, number, wire::Hold::decode(response.msn));
+  if (arrived.time != measured_)
+    measure(now, arrived, number, wire::AckDelay::decode(response.msn));
   if (number != queue_.unacked()) {
     reads_.on_early_response(number);
     timers_.restart(now, awaiting());
@@ -332,15 +333,16 @@ void Requester::on_run(Instant now, std::uint32_t count) noexcept {
   retire_acked(now, {});
 }
 
-void Requester::measure(Instant now, Stamp arrived, PacketNumber number, wire::Hold hold) noexcept {
+void Requester::measure(Instant now, Stamp arrived, PacketNumber number,
+                        wire::AckDelay delay) noexcept {
   const Scoreboard::Entry& entry = scoreboard_[number];
-  const Duration time = arrived.time - entry.sent - hold.time;
+  const Duration time = arrived.time - entry.sent - delay.time;
   if (time < 0ns) return;
   measured_ = arrived.time;
   // The first copy of a repeated packet is nearly always lost. Timers must not count on that, but a
   // controller must go on hearing from a flow that does nothing but repair.
   if (!entry.repeated) timers_.on_round_trip(time);
-  const bool exact = arrived.exact && hold.exact;
+  const bool exact = arrived.exact && delay.exact;
   if (exact && !entry.repeated) window_.on_fabric_delay(now, time);
   congestion::Flow& flow = entry.fetched ? inbound_ : outbound_;
   flow.controller().on_sample(now, {entry.sent, exact ? std::optional{time} : std::nullopt});

@@ -115,7 +115,7 @@ class Requester {
   void on_engine_response(Instant now, Stamp arrived, PacketNumber number,
                           const wire::Packet& response) noexcept;
   // Takes a sample of the round trip from the answer to the packet `number`.
-  void measure(Instant now, Stamp arrived, PacketNumber number, wire::Hold hold) noexcept;
+  void measure(Instant now, Stamp arrived, PacketNumber number, wire::AckDelay delay) noexcept;
   // Acts on what the scoreboard has just learnt.
   void retire_acked(Instant now, const Scoreboard::Losses& losses) noexcept;
 
