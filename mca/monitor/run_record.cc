@@ -27,7 +27,7 @@ ompi_hook_base_component_t* hooks() noexcept {
   component.hookm_mpi_init_bottom = [](int /*argc*/, char** /*argv*/, int /*requested*/,
                                        int* /*provided*/) {
     statistics::WaitTimes& times = publisher().segment().times;
-    // Otherwise a session has already begun the run.
+    // A total above zero means that an MPI session has already begun the run.
     if (times.total.value() == 0) times.start.set(stamp_now());
   };
   component.hookm_mpi_finalize_top = [] { running->end(); };

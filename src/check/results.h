@@ -75,9 +75,10 @@ struct FlowResults {
   std::uint32_t lost = 0;        // Flows of which no probe arrived.
   std::uint32_t unanswered = 0;  // Flows whose probes arrived, with no answer coming back.
   // The remaining members locate the lost flows.
-  std::uint16_t port = 0;                    // The source port of one lost flow.
-  std::string interface;                     // The interface that they alone leave by, if any.
-  std::string router;                        // Else the last router that this flow reached.
+  std::uint16_t port = 0;  // The source port of one lost flow.
+  std::string interface;   // The interface that they alone leave by, if any.
+  // The last router that the lost flow reached, if no interface is to blame.
+  std::string router;
   std::vector<std::string> working_routers;  // Where working flows go on to from there.
 
   [[nodiscard]] bool any_silent() const noexcept { return lost + unanswered != 0; }

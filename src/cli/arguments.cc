@@ -53,7 +53,7 @@ std::optional<std::uint32_t> parse_rounds(std::string_view text) {
 // "100M", "100 MB/s", "1.5GB/s".
 std::optional<double> parse_bandwidth(std::string_view text) {
   text = bare_value(text);
-  // That is bits, which parse_size() would take for bytes.
+  // A lower-case b means bits, which parse_size() would take for bytes.
   if (text.ends_with("b/s")) return std::nullopt;
   if (text.ends_with("/s")) text.remove_suffix(2);
   const auto size = parse_size(text);

@@ -88,8 +88,8 @@ class ActiveState : public Link<PendingCompletions>, public Link<PendingFailure>
     kCount,
   };
 
-  // So many ticks are a second. A connection on UD that is quiet for that long gives up its active
-  // state, and with it the operations that were counted towards a burst.
+  // This many ticks are a second. A connection on UD that is quiet for that long gives up its
+  // active state, and with it the operations that were counted towards a burst.
   static constexpr std::uint8_t kIdleTicks = 10;
 
   // Returns false if `introduction` is malformed.

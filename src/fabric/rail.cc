@@ -102,7 +102,7 @@ void consult_routes(netlink::Links links, std::span<Rail> rails,
 }
 
 void mark_those_in_use(std::span<Rail> rails) {
-  // So many addresses always fit in a published address, and then no choice has to be made.
+  // This many addresses always fit in a published address, and then no choice has to be made.
   constexpr std::ptrdiff_t kFew = 5;
   constexpr std::ptrdiff_t kFewOfV6 = 2;
   const auto counts = [](const Rail& rail) { return !rail.address.is_loopback(); };

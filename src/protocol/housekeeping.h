@@ -6,7 +6,7 @@
 
 namespace roceway::protocol {
 
-// Its callers hold the worker's lock.
+// Callers of this class hold the worker's lock.
 class Housekeeping {
  public:
   Housekeeping(Ifaces& ifaces, Peers& peers, Mailboxes& mailboxes, Outbox& outbox,

@@ -29,7 +29,7 @@ class Series : public Request {
   virtual void on_finished(Request& part) noexcept = 0;
 };
 
-// Its callers hold the worker's lock.
+// Callers of this class hold the worker's lock.
 class SeriesRunner {
  public:
   // `traffic` is null unless a report is wanted.

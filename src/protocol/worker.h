@@ -116,7 +116,7 @@ class Worker final : private Keeper::Client {
  private:
   enum class Timer : std::uint8_t {
     kSweep,     // Housekeeping: nothing else notices a peer that dies while it is only waited for.
-    kTestPoll,  // Until it is due, a test skips the network, whose poll is a system call.
+    kTestPoll,  // Until this is due, MPI_Test skips the network, whose poll is a system call.
     kCount,
   };
 

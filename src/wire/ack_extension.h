@@ -90,7 +90,7 @@ struct AckExtension {
   AckDelay delay{};
   // A query's place among all that the requester has sent. An answer repeats the highest seen.
   std::uint64_t probe = 0;
-  // So many of the last PSNs that are acknowledged may still have responses to come.
+  // This many of the last PSNs that are acknowledged may still have responses to come.
   std::uint16_t unanswered = 0;
   // What has arrived beyond a gap, in rising order. If there are kMostRanges, there may be more.
   std::size_t range_count = 0;

@@ -9,7 +9,7 @@
 namespace roceway::check {
 namespace {
 
-// So many losses in a row are no accident, even on a path that loses a third of its packets.
+// This many losses in a row are no accident, even on a path that loses a third of its packets.
 constexpr unsigned kTriesOfAFlow = 16;
 // How long an echo, or a router's ICMP message, is awaited before the probe is repeated.
 constexpr Duration kRepeatAfter = 50ms;

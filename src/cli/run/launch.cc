@@ -99,9 +99,9 @@ class Planner {
     preload(installation_.ucx_transport);
     select(ucx_transport_selector());
     if (launch_.variables.back().value == kUcxTransports) {
-      // Else UCP would send large messages over TCP too.
+      // Without this setting, UCP would send large messages over TCP too.
       keep_or_set("UCX_TCP_PUT_ENABLE", "n");
-      // Else each rank would warn of the kinds of GPU that its host lacks.
+      // Without this setting, each rank would warn of the kinds of GPU that its host lacks.
       keep_or_set("UCX_WARN_INVALID_CONFIG", "n");
     }
     select(ucx_device_selector());

@@ -70,7 +70,7 @@ class Credit {
   }
 
  private:
-  // So that one idle peer cannot keep all of the spare buffers.
+  // This limit stops one idle peer from keeping all of the spare buffers.
   static constexpr std::uint32_t kLargestWindow = 128;
 
   [[nodiscard]] std::uint32_t grantable(std::uint32_t posted) const noexcept {

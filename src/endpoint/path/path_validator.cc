@@ -19,9 +19,9 @@ constexpr Duration kRoundUnderOverload = 500ms;
 constexpr std::uint16_t kEagerRounds = 16;
 constexpr Duration kSlowRound = 250ms;
 constexpr unsigned kMostRoundDoublings = 6;
-// So many missed rounds in a row are no chance, even on a path that loses a third of its packets.
+// This many missed rounds in a row are no chance, even on a path that loses a third of its packets.
 constexpr std::uint8_t kRoundsForVerdict = 12;
-// So many silent rounds make a good path suspect, and end a validation on which nothing depends.
+// This many silent rounds make a good path suspect, and end a validation on which nothing depends.
 constexpr std::uint16_t kRoundsForSuspicion = 2;
 // A round that finds too few send buffers waits for the next poll to bring them back.
 constexpr Duration kWaitForBuffers = 20us;

@@ -24,7 +24,7 @@ struct Transfers {
   const Send* next_pending = nullptr;  // The oldest send that waits for credit.
 };
 
-// Its callers hold the worker's lock.
+// Callers of this class hold the worker's lock.
 class OpenRequests {
  public:
   OpenRequests(Peers& peers, const Sender& sender, const OpenSends& sends,

@@ -29,7 +29,7 @@ struct Program {
   Blocker blocker = Blocker::kNone;
 };
 
-// Its callers hold the worker's lock, but for on_test().
+// Callers of this class hold the worker's lock, but for on_test().
 class StateReader {
  public:
   StateReader(const Keeper& keeper, const Clock& clock, const Counters& counters, Peers& peers,

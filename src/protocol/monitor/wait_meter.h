@@ -15,7 +15,7 @@
 
 namespace roceway::protocol {
 
-// Its callers hold the worker's lock, but for a Scope and enter().
+// Callers of this class hold the worker's lock, but for a Scope and enter().
 class WaitMeter {
  public:
   // Lives for as long as the program is in a call that blocks. The waits of several threads count

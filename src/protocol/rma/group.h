@@ -30,7 +30,7 @@ struct Target {
   std::atomic<const Member*> member{nullptr};  // The keeper may set it, by meeting the rank.
 };
 
-// Its callers hold the worker's lock, and only once, unless a comment says otherwise.
+// Callers of this class hold the worker's lock, and only once, unless a comment says otherwise.
 class Group {
  public:
   using Neighbours = std::unordered_map<int, Neighbour>;

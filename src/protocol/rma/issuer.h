@@ -10,8 +10,8 @@
 
 namespace roceway::protocol::rma {
 
-// One Issuer serves all windows of a rank, and owns the queues to each peer. Its callers hold the
-// worker's lock.
+// One Issuer serves all windows of a rank, and owns the queues to each peer. Callers of this class
+// hold the worker's lock.
 class Issuer {
  public:
   Issuer(Peers& peers, Outbox& outbox, Accesses& accesses, Rdma& rdma, const Settings& settings,

@@ -6,7 +6,8 @@
 
 namespace roceway::protocol::rma {
 
-// Its callers hold the worker's lock, and only once. Every poll lets go of the lock meanwhile.
+// Callers of this class hold the worker's lock, and only once. Every poll lets go of the lock
+// meanwhile.
 class Waiter {
  public:
   Waiter(Keeper& lock, Members& members, const Group& group, Peers& peers, const Ifaces& ifaces,

@@ -22,7 +22,7 @@ constexpr int kLocalWhole = 8 * kKiB;
 constexpr int kNetworkWhole = 32 * kKiB;
 
 constexpr int kSmall = 100;
-constexpr int kMedium = 20'011;  // In several packets between hosts, and in parts within one.
+constexpr int kMedium = 20'011;  // Several packets between hosts, or fragments within one.
 constexpr int kLarge = 300'007;
 inline constexpr std::array kSizes{0, kSmall, kMedium, kLarge};
 

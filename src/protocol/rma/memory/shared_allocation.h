@@ -17,7 +17,8 @@ struct Allocation {
   SegmentName segment;
 };
 
-// Fills in the group's neighbours. Its callers hold the worker's lock, but for describe().
+// Fills in the group's neighbours. Callers of this class hold the worker's lock, but for
+// describe().
 class SharedAllocation {
  public:
   SharedAllocation(Group& group, Waiter& waiter, Barrier& barrier, Ifaces& ifaces,

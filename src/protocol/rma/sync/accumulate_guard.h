@@ -24,7 +24,8 @@ class AccumulateGuard {
   SharedState* locked_;
 };
 
-// Takes those spin locks in the name of this rank. Its callers need not hold the worker's lock.
+// Takes those spin locks in the name of this rank. Callers of this class need not hold the worker's
+// lock.
 class AccumulateLocker {
  public:
   AccumulateLocker(int own_rank, Keeper& worker_lock, const Clock& clock, Waiter& waiter) noexcept

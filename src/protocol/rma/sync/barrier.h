@@ -9,7 +9,7 @@
 
 namespace roceway::protocol::rma {
 
-// Its callers hold the worker's lock.
+// Callers of this class hold the worker's lock.
 class Barrier {
  public:
   Barrier(Group& group, Waiter& waiter) noexcept : group_{group}, waiter_{waiter} {}

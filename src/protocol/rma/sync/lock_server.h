@@ -9,7 +9,7 @@
 namespace roceway::protocol::rma {
 
 // Each rank serves the lock of its own memory, and rank 0 also that of the whole window, which it
-// grants as a lease. See Locks for the origin's side. Its callers hold the worker's lock.
+// grants as a lease. See Locks for the origin's side. Callers of this class hold the worker's lock.
 class LockServer {
  public:
   LockServer(Group& group, Waiter& waiter) noexcept : group_{group}, waiter_{waiter} {}

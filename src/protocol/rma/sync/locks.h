@@ -9,7 +9,7 @@ namespace roceway::protocol::rma {
 // ranks have mapped all memory. MPI_Win_lock_all takes none of those locks, but the lock of the
 // whole window, which rank 0 serves and which exclusive lockers hold in another mode. A rank keeps
 // the window's lock as a lease, until rank 0 recalls it for another rank. So while a program stays
-// with one kind of lock, rank 0 hears nothing of it. Its callers hold the worker's lock.
+// with one kind of lock, rank 0 hears nothing of it. Callers of this class hold the worker's lock.
 class Locks {
  public:
   Locks(Group& group, Waiter& waiter, Activity& activity) noexcept
