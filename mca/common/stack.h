@@ -29,8 +29,7 @@ class Stack {
   [[nodiscard]] static Log& log() noexcept { return instance->log_; }
 
   // A peer's address is fetched when it is first needed. Ends the job if there is none.
-  [[nodiscard, gnu::always_inline]] static protocol::Peer& peer(ompi_communicator_t* communicator,
-                                                                int rank) noexcept {
+  [[nodiscard]] static protocol::Peer& peer(ompi_communicator_t* communicator, int rank) noexcept {
     ompi_proc_t& process = *ompi_comm_peer_lookup(communicator, rank);
     protocol::Peer* const known = instance->known_peers_.find(process);
     return known != nullptr ? *known : meet(process);

@@ -26,7 +26,7 @@ inline std::atomic<link_map* const*> successor{&kAnyLibrary};
 void watch_for_drivers(std::string marker, const bool& threads);
 
 // While this is false, locate() would find no GPU. This check is all that a job with no GPU pays.
-[[nodiscard, gnu::always_inline]] inline bool may_be_in_use() noexcept {
+[[nodiscard]] inline bool may_be_in_use() noexcept {
   return __atomic_load_n(detail::successor.load(std::memory_order_acquire), __ATOMIC_RELAXED) !=
          nullptr;
 }
