@@ -41,14 +41,23 @@ AC_DEFUN([ROCEWAY_WARNINGS], [
   AC_SUBST([WARNING_FLAGS])
 ])
 
-dnl On x86, GCC clears a structure of a hundred bytes with `rep stos`, which takes longer to start
-dnl than plain stores take to finish. Every packet and request is such a structure.
+dnl Adds a flag to TUNING_FLAGS if the compiler takes it without a warning.
+AC_DEFUN([ROCEWAY_TUNING_FLAG], [
+  roceway_flags_before=$CXXFLAGS
+  CXXFLAGS="$CXXFLAGS -Werror $1"
+  AC_COMPILE_IFELSE([AC_LANG_PROGRAM()], [TUNING_FLAGS="$TUNING_FLAGS $1"])
+  CXXFLAGS=$roceway_flags_before
+])
+
 AC_DEFUN([ROCEWAY_TUNING], [
   AC_LANG_PUSH([C++])
-  roceway_flags_before=$CXXFLAGS
-  CXXFLAGS="$CXXFLAGS -Werror -mstringop-strategy=libcall"
-  AC_COMPILE_IFELSE([AC_LANG_PROGRAM()], [AC_SUBST([TUNING_FLAGS], [-mstringop-strategy=libcall])])
-  CXXFLAGS=$roceway_flags_before
+  AC_SUBST([TUNING_FLAGS], [""])
+  dnl On x86, GCC clears a structure of a hundred bytes with `rep stos`, which takes longer to start
+  dnl than plain stores take to finish. Every packet and request is such a structure.
+  ROCEWAY_TUNING_FLAG([-mstringop-strategy=libcall])
+  dnl At link time a whole component is one unit, and GCC stops inlining once that has grown by 40%.
+  dnl Which calls of the fast path are left then changes with every edit elsewhere.
+  ROCEWAY_TUNING_FLAG([--param=inline-unit-growth=100])
   dnl Open MPI's free lists swap 16 bytes at once. All files get the flag, as GCC refuses a
   dnl precompiled header that was made without it.
   AS_CASE([$host_cpu], [x86_64], [TUNING_FLAGS="$TUNING_FLAGS -mcx16"])
