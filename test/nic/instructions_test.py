@@ -11,9 +11,9 @@ from support.machine import ROOT
 @pytest.mark.parametrize(
     ("call", "ranks", "most"),
     [
-        pytest.param("send", 1, 2960, id="send"),
-        pytest.param("isend", 1, 3800, id="isend", marks=pytest.mark.slow),
-        pytest.param("isend", 9, 3670, id="isend_with_eight_peers", marks=pytest.mark.slow),
+        pytest.param("send", 1, 2880, id="send"),
+        pytest.param("isend", 1, 3680, id="isend", marks=pytest.mark.slow),
+        pytest.param("isend", 9, 3560, id="isend_with_eight_peers", marks=pytest.mark.slow),
     ],
 )
 def test_instructions_stay_within_their_limit(local, guest, build, call, ranks, most):
