@@ -35,6 +35,9 @@ class Stack {
     return known != nullptr ? *known : meet(process);
   }
   [[gnu::cold]] static protocol::Peer& meet(ompi_proc_t& process) noexcept;
+  [[nodiscard]] static bool is_self(const protocol::Peer& peer) noexcept {
+    return instance->known_peers_.find(*ompi_proc_local()) == &peer;
+  }
 
  private:
   Stack();

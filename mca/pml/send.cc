@@ -143,19 +143,29 @@ void SendRequest::cancel() noexcept {
   SendRequest& cancellation = make(nullptr, 0, MPI_BYTE, req_mpi_object.comm, false);
   cancellation.to_cancel_ = this;
   cancellation.payload = {};
+  cancellation.activate();
+  cancellation.outstanding_.store(1, std::memory_order_relaxed);
+  // Another thread may free this request once it is cancelled, so its peer is read first.
+  const bool is_to_self = Stack::is_self(*peer);
   if (Stack::worker().cancel(*this, cancellation)) cancellation.on_finished(false);
+  // Programs expect to know at once whether a send to their own rank is cancelled. One that took
+  // the send for still valid would wait for its message forever.
+  if (is_to_self) {
+    cancellation.wait_and_release(MPI_STATUS_IGNORE);
+  } else {
+    cancellation.release();
+  }
 }
 
 void SendRequest::on_finished(bool at_once) noexcept {
-  SendRequest* request = this;
   if (to_cancel_ != nullptr) [[unlikely]] {
-    request = std::exchange(to_cancel_, nullptr);
-    request->req_status._cancelled = cancelled ? 1 : 0;
-    release();
+    SendRequest& send = *std::exchange(to_cancel_, nullptr);
+    send.req_status._cancelled = cancelled ? 1 : 0;
+    if (add(send.outstanding_, -1) == 0) send.complete(at_once);
   } else if (attached_space_ != nullptr) [[unlikely]] {
     mca_pml_base_bsend_request_free(std::exchange(attached_space_, nullptr));
   }
-  if (add(request->outstanding_, -1) == 0) request->complete(at_once);
+  if (add(outstanding_, -1) == 0) complete(at_once);
 }
 
 }  // namespace roceway::mca

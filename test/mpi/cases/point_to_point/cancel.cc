@@ -93,6 +93,26 @@ ROCEWAY_PAIR_CASE(cancel, send_that_has_not_matched_is_cancelled) {
   MPI_Buffer_detach(static_cast<void*>(&start), &size);
 }
 
+// mpi4py's tests look only once, and receive the message unless they find the send cancelled.
+ROCEWAY_PAIR_CASE(cancel, send_to_the_rank_itself_is_cancelled_within_the_call) {
+  const Group self = pair.with(pair.rank);
+  for (const StartSend call : {MPI_Isend, MPI_Issend}) {
+    for (const int size : kSizes) {
+      const Context context{"%d bytes", size};
+      const Buffer out = Buffer::filled(size, 1);
+      MPI_Request send = start(call, self, out, size);
+      MPI_Probe(pair.rank, 0, pair.comm, MPI_STATUS_IGNORE);
+      MPI_Cancel(&send);
+      int is_complete = 0;
+      MPI_Status status;
+      MPI_Request_get_status(send, &is_complete, &status);
+      CHECK(is_complete != 0 && was_cancelled(status));
+      MPI_Request_free(&send);
+      self.exchange(size, 2);
+    }
+  }
+}
+
 ROCEWAY_PAIR_CASE(cancel, cancelled_persistent_send_restarts) {
   for (const int size : {kSmall, kLarge}) {
     const Buffer out = Buffer::filled(size, 1);
