@@ -54,15 +54,18 @@ def test_mypy(linter, python_linters):
     linter(python_linters / "mypy", *(path for path in files_in("contrib") if path.suffix == ".py"))
 
 
-def test_clang_tidy(linter, build, folder):
-    def ask_make(target):
-        return shlex.split(linter("make", "-s", "-C", build.folder, target).stdout)
+@pytest.fixture
+def ask_make(linter, build):
+    return lambda target: shlex.split(linter("make", "-s", "-C", build.folder, target).stdout)
 
+
+@pytest.fixture
+def findings_in(linter, ask_make, folder):
     flags = ask_make("print-lint-flags")
 
-    def findings_in(sources):
+    def findings(sources):
         """Reads the sources as one, as most of the time goes on the headers that they share."""
-        together = folder / "-".join(Path(sources[0]).parts)
+        together = folder / sources[0].replace("/", "-")
         together.write_text("".join(f'#include "{ROOT / name}"  // NOLINT\n' for name in sources))
         standard = ["-std=c++20"] if together.suffix == ".cc" else []
         options = "--quiet", "--config-file=.clang-tidy"
@@ -70,9 +73,20 @@ def test_clang_tidy(linter, build, folder):
         # Sources that define the same name, for instance, cannot be read as one.
         if "[clang-diagnostic-error]" in tidy.output and len(sources) > 1:
             half = len(sources) // 2
-            return findings_in(sources[:half]) + findings_in(sources[half:])
+            return findings(sources[:half]) + findings(sources[half:])
         return tidy.output if tidy.status != 0 else ""
 
+    return findings
+
+
+def test_clang_tidy_reports_a_planted_finding(findings_in, folder):
+    planted = folder / "src/planted.cc"
+    planted.parent.mkdir()
+    planted.write_text("int WrongCase() { return 0; }\n")
+    assert "readability-identifier-naming" in findings_in([str(planted)])
+
+
+def test_clang_tidy(findings_in, ask_make):
     groups = collections.defaultdict(list)
     fuzzers = [str(path.relative_to(ROOT)) for path in (ROOT / "test/fuzz").glob("*.cc")]
     for name in ask_make("print-sources") + fuzzers:
