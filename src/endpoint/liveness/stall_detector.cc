@@ -52,7 +52,8 @@ bool StallDetector::check_lane(Instant now, Duration elapsed, Lane& lane, bool c
                     (is_primary && send_queue_.unconfirmed() != 0);
   const StallClock::Finding finding = lane.stall.on_tick(busy, is_primary && count_moved);
   if (finding == StallClock::Finding::kProgressed) {
-    if (lane.slot == 0) validator_.on_traffic_passed(lane.path);
+    // A lane that the peer has made narrower proves nothing of the path's MTU.
+    if (lane.slot == 0 && lane.mtu >= lane.path.mtu) validator_.on_traffic_passed(lane.path);
     return true;
   }
   if (finding == StallClock::Finding::kIdle) return false;

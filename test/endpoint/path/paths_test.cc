@@ -184,6 +184,7 @@ TEST(Paths, AQueuePairOpensThoughOnlyTheIdleEndHasSeenThePathNarrow) {
     EXPECT_TRUE(pair.b.messages.back() == message);
     pair.net.run_for(2s);
     EXPECT_LE(pair.a.host.counters.rc_connections.value(), 3U);
+    EXPECT_EQ(pair.a.host.counters.mtu_reductions.value(), has_healed ? 0U : 1U);
   });
 }
 
