@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <bit>
 #include <cstdio>
 #include <vector>
 
@@ -162,14 +161,20 @@ WORLD_CASE(crowd, alltoall_and_allreduce) {
   }
 }
 
-// A rank that has spoken only to its neighbours knows no other, but for those that have gone on to
-// the barrier behind this case.
+// A rank that has spoken only to its neighbours knows no other. This must be the job's first case.
 WORLD_CASE(crowd, only_addresses_in_use_are_fetched) {
   Buffer in{kSmall};
   Requests receive{world.previous().irecv(in)};
   world.next().give(kSmall, 1);
   wait_all_idly(receive);
-  if (!options().stock) CHECK_LE(counter("peers_known"), 2 + std::bit_width(unsigned(world.size)));
+  if (!options().stock) CHECK_LE(counter("peers_known"), 2);
+  // The barrier behind this case makes further ranks known. A token goes round twice, so that no
+  // rank enters the barrier before all have looked.
+  for (int lap = 0; lap < 2; ++lap) {
+    if (world.rank != 0) world.previous().await_signal();
+    world.next().signal();
+    if (world.rank == 0) world.previous().await_signal();
+  }
 }
 
 }  // namespace
