@@ -160,8 +160,13 @@ def test_the_pack_of_gpu_check_needs_nothing_installed(mpi, hosts, build, folder
     assert {path.name for path in libraries} == set(names)
     for path in [*libraries, "/usr/share/openmpi", "/etc/openmpi"]:
         hosts.run("mount", "-n", "-t", "tmpfs", "none", path)
+    # The host has a component of another PMIx, which the packed PMIx cannot load.
+    pmix = next(path for path in libraries if path.name == "pmix2")
+    hosts.run("install", "-D", "/dev/null", pmix / "lib/pmix/pmix_mca_pcompress_zlib.so")
     clean = "env", "-i", "PATH=/usr/bin:/bin", f"HOME={folder}"
-    assert_checks_and_times(hosts.run(*clean, "pack/gpu-check", "--stand-in"))
+    gpu_check = hosts.run(*clean, "pack/gpu-check", "--stand-in")
+    assert_checks_and_times(gpu_check)
+    assert "pcompress" not in gpu_check.output
 
 
 @pytest.mark.builds("plain", "debian-13")
